@@ -1,0 +1,20 @@
+AM_CPPFLAGS = -include config.h -I$(srcdir) $(LIBDW_CFLAGS) $(JANSSON_CFLAGS)
+AM_CFLAGS = -std=gnu11 $(WARNINGS)
+ARFLAGS = cr
+
+# One library a layer, each before those that it uses. None is installed.
+noinst_LIBRARIES = libstub.a libdwarf.a libprotocol.a libarch.a libbase.a
+LDADD = $(noinst_LIBRARIES) $(LIBDW_LIBS) $(LIBELF_LIBS) $(JANSSON_LIBS) -lm
+
+bin_PROGRAMS = dwstub
+dwstub_SOURCES = stub/cli/main.c
+
+EXTRA_DIST =
+CLEANFILES =
+
+include base/local.mk
+include arch/local.mk
+include protocol/local.mk
+include dwarf/local.mk
+include stub/local.mk
+include tests/local.mk

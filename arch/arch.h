@@ -1,0 +1,92 @@
+/* What differs between processors, as constant tables and pure functions. Every architecture
+ * compiles on every host, and is chosen from the target, never from dwstub's own word size. */
+#pragma once
+
+#include "arch/registers.h"
+
+enum {
+    TRAP_MAX_SIZE = 4,
+    INSTRUCTION_MAX_SIZE = 16,
+    DETOUR_MAX_SIZE = 32,
+    ATOMIC_SEQUENCE_MAX_SIZE = 64,
+    ATOMIC_SEQUENCE_MAX_EXITS = 4,
+};
+
+/* A breakpoint instruction. */
+struct trap {
+    unsigned kind; /* As the Z0 packet names it. */
+    uint8_t size;
+    uint8_t bytes[TRAP_MAX_SIZE];
+};
+
+/* Machine code as the program has it, without traps. */
+struct code {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size; /* May reach past the instruction, or fall short at the end of a mapping. */
+    const struct trap *trap; /* The trap that fits here, which tells ARM from Thumb. */
+};
+
+/* Code that does the work of one instruction at another address: a single instruction, then a
+ * jump back. */
+struct detour_code {
+    uint8_t bytes[DETOUR_MAX_SIZE];
+    uint8_t size;
+    uint8_t jump_offset;   /* Where the jump back begins. */
+    uint8_t original_size; /* Of the instruction that it stands for. */
+};
+
+/* A store that an emulated instruction makes; `size` is 0 for none. */
+struct emulated_store {
+    uint64_t address;
+    uint64_t value;
+    uint8_t size;
+};
+
+struct arch {
+    const char *name;     /* As the JSON output spells it. */
+    const char *gdb_name; /* The <architecture> of a target description. */
+    uint16_t elf_machine;
+    uint8_t address_size;
+
+    /* Registers. */
+    void (*describe_registers)(struct reg_layout *layout);
+    const char *pc_name, *sp_name, *fp_name;
+    const char *syscall_number_name;
+    const char *thread_pointer_name; /* NULL where no register holds it. */
+
+    /* The calling convention. */
+    uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
+
+    /* Run control. Functions may be NULL where they have nothing to say. */
+    const struct trap *traps; /* The first is the default. */
+    size_t trap_count;
+    uint8_t trap_advance;      /* How far past a trap the kernel leaves the PC. */
+    bool hardware_traps_again; /* Resuming at a hardware breakpoint or watchpoint hits it again. */
+
+    /* The trap for the instruction that a thread is about to run. NULL for the default. */
+    const struct trap *(*trap_at_pc)(struct regfile *registers);
+
+    bool (*is_syscall)(const struct code *code);
+
+    /* False if the instruction cannot run at `address`. */
+    bool (*relocate)(const struct code *code, uint64_t address, struct detour_code *detour);
+
+    /* Does the instruction's work on `registers`, PC included, or is false and changes nothing.
+     * For those that `relocate` refuses. */
+    bool (*emulate)(const struct code *code, struct regfile *registers,
+                    struct emulated_store *store);
+
+    /* If a load-exclusive sequence starts here, which a single step would restart for ever: the
+     * addresses at which it can be left. Returns their count. */
+    size_t (*atomic_sequence_exits)(const struct code *code,
+                                    uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);
+};
+
+extern const struct arch arch_x86_64, arch_i386;
+
+/* The architecture of an ELF file with this e_machine and address size, or NULL. */
+const struct arch *arch_for_elf(unsigned machine, unsigned address_size);
+
+/* The trap of this kind, the default one for kind 0, or NULL. */
+const struct trap *arch_trap(const struct arch *arch, unsigned kind);

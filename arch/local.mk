@@ -1,0 +1,2 @@
+libarch_a_SOURCES = arch/arch.h
+libarch_a_SOURCES += arch/registers.h

@@ -1,0 +1,10 @@
+libbase_a_SOURCES = base/alloc.h
+libbase_a_SOURCES += base/buffer.c base/buffer.h
+libbase_a_SOURCES += base/bytes.h
+libbase_a_SOURCES += base/cleanup.h
+libbase_a_SOURCES += base/clock.h
+libbase_a_SOURCES += base/containers.h
+libbase_a_SOURCES += base/error.c base/error.h
+libbase_a_SOURCES += base/log.c base/log.h
+libbase_a_SOURCES += base/macros.h
+libbase_a_SOURCES += base/text.c base/text.h

@@ -1,0 +1,92 @@
+#include "base/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static struct {
+    bool enabled[LOG_TOPIC_COUNT];
+    bool timestamps;
+    int fd;
+} debug = { .fd = STDERR_FILENO };
+
+static void write_line(int fd, const char *prefix, const char *format, va_list arguments)
+{
+    int saved_errno = errno;
+    AUTO_BUFFER struct buffer raw = { 0 };
+    AUTO_BUFFER struct buffer line = { 0 };
+    buffer_vprintf(&raw, format, arguments);
+    text_add_printable(&line, raw.data, raw.size);
+    dprintf(fd, "%s%s\n", prefix, buffer_text(&line));
+    errno = saved_errno;
+}
+
+void log_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(STDERR_FILENO, "", format, arguments);
+    va_end(arguments);
+}
+
+void log_warning(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(STDERR_FILENO, "dwstub: warning: ", format, arguments);
+    va_end(arguments);
+}
+
+void log_error(struct error *error)
+{
+    log_line("dwstub: %s", error->message);
+    error_free(error);
+}
+
+void log_debug(enum log_topic topic, const char *format, ...)
+{
+    static const char *const names[] = { "threads", "remote", "event-loop" };
+    if (!debug.enabled[topic])
+        return;
+    AUTO_BUFFER struct buffer prefix = { 0 };
+    if (debug.timestamps) {
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        buffer_printf(&prefix, "%" PRIu64 ".%06" PRIu64 " ", now / NS_PER_S,
+                      now % NS_PER_S / NS_PER_US);
+    }
+    buffer_printf(&prefix, "[%s] ", names[topic]);
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(debug.fd, prefix.data, format, arguments);
+    va_end(arguments);
+}
+
+void log_enable(enum log_topic topic, bool enabled)
+{
+    debug.enabled[topic] = enabled;
+}
+
+bool log_is_enabled(enum log_topic topic)
+{
+    return debug.enabled[topic];
+}
+
+void log_set_timestamps(bool enabled)
+{
+    debug.timestamps = enabled;
+}
+
+struct error *log_set_debug_file(const char *path)
+{
+    int fd = *path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDERR_FILENO;
+    if (fd < 0)
+        return error_system(errno, "cannot open %s for writing", path);
+    if (debug.fd != STDERR_FILENO)
+        close(debug.fd);
+    debug.fd = fd;
+    return NULL;
+}

@@ -1,0 +1,85 @@
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* The length of the UTF-8 character that `bytes` begins with, or 0. Not mbrtowc: that needs a
+ * UTF-8 locale, which a static dwstub in an empty root does not have. */
+static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
+{
+    static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+    *code = bytes[0];
+    if (bytes[0] < 0x80)
+        return 1;
+    size_t length = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4 || length > size)
+        return 0;
+    *code &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (bytes[i] & 0x3fU);
+    }
+    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+}
+
+static bool is_printable(uint32_t code)
+{
+    bool control = code < 0x20 || (code >= 0x7f && code <= 0x9f);
+    bool reorders = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return !control && !reorders && code != 0xfffe && code != 0xffff;
+}
+
+static void add_escaped(struct buffer *out, const char *text, size_t size, bool printable_only)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    size_t copied = 0;
+    for (size_t at = 0; at < size;) {
+        uint32_t code;
+        size_t length = decode(bytes + at, size - at, &code);
+        if (length > 0 && (!printable_only || is_printable(code))) {
+            at += length;
+            continue;
+        }
+        buffer_add(out, text + copied, at - copied);
+        buffer_printf(out, "\\x%02x", bytes[at]);
+        copied = ++at;
+    }
+    if (size > copied)
+        buffer_add(out, text + copied, size - copied);
+}
+
+void text_add_utf8(struct buffer *out, const char *bytes, size_t size)
+{
+    add_escaped(out, bytes, size, false);
+}
+
+void text_add_printable(struct buffer *out, const char *bytes, size_t size)
+{
+    add_escaped(out, bytes, size, true);
+}
+
+void text_add_xml(struct buffer *out, const char *text)
+{
+    while (*text) {
+        size_t plain = strcspn(text, "<>&\"'\t\n\r");
+        text_add_printable(out, text, plain);
+        text += plain;
+        if (*text)
+            buffer_printf(out, "&#%d;", *text++);
+    }
+}
+
+void text_add_shell_word(struct buffer *out, const char *word)
+{
+    buffer_add_char(out, '\'');
+    for (; *word; word++) {
+        if (*word == '\'')
+            buffer_add_text(out, "'\\''");
+        else
+            buffer_add_char(out, *word);
+    }
+    buffer_add_char(out, '\'');
+}

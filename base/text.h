@@ -1,0 +1,17 @@
+/* Bytes from the target or the user, made safe for where they are going. Each function appends to
+ * `out`. A byte that cannot stand as it is becomes the four characters \xNN. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Valid UTF-8, as JSON needs it. Control characters stay, for the JSON writer to escape. */
+void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
+
+/* Valid UTF-8 on one line, without any character that a terminal would act on. */
+void text_add_printable(struct buffer *out, const char *bytes, size_t size);
+
+/* As text_add_printable, for XML content and attribute values. */
+void text_add_xml(struct buffer *out, const char *text);
+
+/* One word for a POSIX shell; every byte arrives intact. */
+void text_add_shell_word(struct buffer *out, const char *word);

@@ -1,0 +1,62 @@
+AC_PREREQ([2.69])
+AC_INIT([dwstub], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_SRCDIR([stub/cli/main.c])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Werror])
+AM_SILENT_RULES([yes])
+
+AC_CANONICAL_HOST
+AC_USE_SYSTEM_EXTENSIONS
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+
+m4_ifndef([PKG_PROG_PKG_CONFIG],
+          [m4_fatal([pkg.m4 is missing: install the package pkg-config])])
+PKG_PROG_PKG_CONFIG
+AS_IF([test -z "$PKG_CONFIG"],
+      [AC_MSG_ERROR([pkg-config is missing: install the package pkg-config])])
+
+dnl DWSTUB_MISSING(WHAT, DEBIAN-PACKAGE)
+AC_DEFUN([DWSTUB_MISSING], [AC_MSG_ERROR([$1 is missing: install the package $2])])
+
+AS_CASE([$host],
+        [x86_64-*linux*], [host_port=x86],
+        [aarch64-*linux*], [host_port=aarch64],
+        [AC_MSG_ERROR([dwstub runs on x86-64 and AArch64 Linux, not on $host])])
+AM_CONDITIONAL([HOST_X86], [test "$host_port" = x86])
+AM_CONDITIONAL([HOST_AARCH64], [test "$host_port" = aarch64])
+
+PKG_CHECK_MODULES([LIBELF], [libelf], [], [DWSTUB_MISSING([libelf], [libelf-dev])])
+PKG_CHECK_MODULES([LIBDW], [libdw >= 0.188], [],
+                  [DWSTUB_MISSING([libdw 0.188 or later], [libdw-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [DWSTUB_MISSING([Jansson], [libjansson-dev])])
+AC_CHECK_HEADER([uthash.h], [], [DWSTUB_MISSING([uthash], [uthash-dev])])
+AC_CHECK_DECLS([basename], [], [], [[#include <string.h>]])
+AC_CHECK_LIB([iberty], [cplus_demangle], [], [DWSTUB_MISSING([libiberty], [libiberty-dev])])
+AC_SEARCH_LIBS([pthread_create], [pthread])
+
+AC_ARG_WITH([zydis],
+            [AS_HELP_STRING([--without-zydis],
+                            [do not decode x86 code; conditional breakpoints become slower])])
+have_zydis=no
+AS_IF([test "$with_zydis" != no && test "$host_port" = x86],
+      [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [have_zydis=yes])])
+AS_IF([test "$have_zydis" = yes],
+      [AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis 4 decodes x86 instructions.])
+       LIBS="-lZydis $LIBS"],
+      [test "$with_zydis" = yes], [DWSTUB_MISSING([Zydis 4], [libzydis-dev])])
+
+PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
+                  [have_check=no
+                   AC_MSG_WARN([the unit tests need check: install the package check])])
+AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

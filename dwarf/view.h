@@ -1,0 +1,37 @@
+/* All that dwarf/ knows of a program's state: its memory, and each thread's registers. Live
+ * processes, snapshots, cores and test fakes implement it, by embedding a struct view. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "arch/arch.h"
+
+struct view {
+    const struct arch *arch;
+
+    /* Reads up to `size` bytes, without traps, and returns how many leading ones it could read. */
+    size_t (*read)(struct view *view, uint64_t address, void *bytes, size_t size);
+
+    /* How many reads so far saw memory that may have changed since the registers were taken.
+     * Whatever was computed while this grew is "live". */
+    uint64_t live_reads;
+};
+
+struct view_thread {
+    pid_t tid;
+    struct regfile *registers; /* NULL for a thread that could not be stopped. */
+    uint64_t thread_pointer;   /* 0 if unknown. */
+};
+
+/* True if all `size` bytes were read. */
+static inline bool view_read(struct view *view, uint64_t address, void *bytes, size_t size)
+{
+    return view->read(view, address, bytes, size) == size;
+}
+
+/* Reads a word of the target's address size. */
+static inline bool view_read_word(struct view *view, uint64_t address, uint64_t *word)
+{
+    *word = 0;
+    return view_read(view, address, word, view->arch->address_size);
+}

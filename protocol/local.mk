@@ -1,0 +1,1 @@
+libprotocol_a_SOURCES =

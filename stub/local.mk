@@ -1,0 +1,1 @@
+libstub_a_SOURCES = stub/io/loop.h
