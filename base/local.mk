@@ -8,3 +8,4 @@ libbase_a_SOURCES += base/error.c base/error.h
 libbase_a_SOURCES += base/log.c base/log.h
 libbase_a_SOURCES += base/macros.h
 libbase_a_SOURCES += base/text.c base/text.h
+libbase_a_SOURCES += base/floats.h

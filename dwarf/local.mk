@@ -1,3 +1,11 @@
 libdwarf_a_SOURCES = dwarf/frame.h
 libdwarf_a_SOURCES += dwarf/module.h
 libdwarf_a_SOURCES += dwarf/view.h
+libdwarf_a_SOURCES += dwarf/callsite.h
+libdwarf_a_SOURCES += dwarf/evaluator.h
+libdwarf_a_SOURCES += dwarf/expression.h
+libdwarf_a_SOURCES += dwarf/location.h
+libdwarf_a_SOURCES += dwarf/machine.h
+libdwarf_a_SOURCES += dwarf/type.h
+libdwarf_a_SOURCES += dwarf/value.h
+libdwarf_a_SOURCES += dwarf/variable.h

@@ -15,6 +15,8 @@ struct view {
     /* How many reads so far saw memory that may have changed since the registers were taken.
      * Whatever was computed while this grew is "live". */
     uint64_t live_reads;
+
+    struct entry_records *entry_records; /* See dwarf/callsite.h. May be NULL. */
 };
 
 struct view_thread {

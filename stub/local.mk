@@ -1,1 +1,2 @@
 libstub_a_SOURCES = stub/io/loop.h
+libstub_a_SOURCES += stub/inspect/render.h

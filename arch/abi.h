@@ -1,0 +1,63 @@
+/* What each architecture's Linux ABI says about C's types and about returning them. */
+#pragma once
+
+#include "base/floats.h"
+
+enum {
+    RETURN_MAX_FIELDS = 16,
+    RETURN_MAX_PARTS = 4,
+};
+
+enum abi_class {
+    ABI_INTEGER, /* Pointers too. */
+    ABI_FLOAT,
+    ABI_X87,
+    ABI_VECTOR,
+};
+
+/* A scalar within a returned value. A complex number is two of them. */
+struct abi_field {
+    enum abi_class class;
+    uint64_t offset, size;
+};
+
+/* A function's return type, flattened. */
+struct return_shape {
+    uint64_t size;
+    bool is_aggregate; /* A struct or union. */
+    bool is_complex;
+    bool is_variadic; /* The function is. */
+    bool in_memory;   /* It has too many fields or a misaligned one, or C++ may not copy it. */
+    size_t field_count;
+    struct abi_field fields[RETURN_MAX_FIELDS];
+};
+
+/* `size` bytes of the value, from the low end of a DWARF register. */
+struct return_part {
+    unsigned dwarf;
+    uint64_t size;
+    bool from_x87; /* The register holds a wider number, which must be rounded. */
+};
+
+/* Where a value is just after its function has returned. */
+struct return_place {
+    enum {
+        RETURN_LOST, /* In memory whose address the callee need not keep. */
+        RETURN_IN_REGISTERS,
+        RETURN_AT_ADDRESS, /* In memory, to which the first part points. */
+    } kind;
+    size_t part_count;
+    struct return_part parts[RETURN_MAX_PARTS];
+};
+
+struct abi {
+    bool char_is_signed;
+    enum float_format long_double_format;
+    uint8_t long_double_size;
+    /* A float in one of these DWARF registers is held in x87's format, whatever its type. */
+    unsigned first_x87_register, x87_register_count;
+    uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
+    struct return_place (*place_return)(const struct return_shape *shape);
+};
+
+extern const struct abi abi_x86_64, abi_i386, abi_aarch64, abi_arm;

@@ -1,0 +1,35 @@
+/* DWARF expressions as bytes, and their operations.
+ *
+ * dwstub decodes these itself rather than use libdw's Dwarf_Op. libdw 0.188 refuses any expression
+ * with DW_OP_GNU_uninit, and the rest of its location list with it; it reads an implicit pointer's
+ * offset as unsigned; and it takes only attributes, so that no test could hand it raw bytes. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct expression {
+    const uint8_t *bytes;
+    size_t size;
+    uint8_t address_size;
+    uint8_t reference_size; /* Of an offset in .debug_info. */
+    Dwarf_CU *unit;         /* NULL outside .debug_info and location lists. */
+};
+
+struct operation {
+    uint8_t code;
+    uint64_t operands[2];    /* Signed ones are sign-extended. */
+    struct expression block; /* An operand that is a constant's bytes or an inner expression. */
+};
+
+/* Decodes the operation at `*offset`, and moves past it. False if it is unknown or cut short. */
+bool expression_next(const struct expression *expression, size_t *offset,
+                     struct operation *operation);
+
+/* Such as "DW_OP_breg7". Appends the code in hex if it is unknown. */
+void operation_add_name(struct buffer *out, uint8_t code);
+
+/* Appends the operations, as "DW_OP_breg7 8; DW_OP_deref". */
+void expression_add_text(struct buffer *out, const struct expression *expression);

@@ -1,0 +1,28 @@
+/* Values as text in gdb's manner, and as JSON. */
+#pragma once
+
+#include <jansson.h>
+
+#include "dwarf/value.h"
+
+/* How much of one value is shown. */
+enum {
+    RENDER_MAX_ELEMENTS = 200, /* Of each array. */
+    RENDER_MAX_STRING = 4096,
+    RENDER_MAX_DEPTH = 20,
+    RENDER_MAX_PARTS = 2000, /* At all depths together. */
+};
+
+/* Appends what gdb's `info locals` prints after "name = ", on one line that is safe for a
+ * terminal. An unknown value reads "<optimized out>", "<not saved>" and so on. */
+void render_value_text(struct buffer *out, const struct value *value);
+
+/* The same, but "..." for anything with parts, as in gdb's list of a frame's arguments. */
+void render_value_brief(struct buffer *out, const struct value *value);
+
+/* A new VALUE object. */
+json_t *render_value_json(const struct value *value);
+
+/* As the JSON spells them. */
+const char *value_state_name(enum value_state state);
+const char *value_origin_name(enum value_origin origin);
