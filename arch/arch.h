@@ -7,6 +7,7 @@
 enum {
     TRAP_MAX_SIZE = 4,
     INSTRUCTION_MAX_SIZE = 16,
+    CALL_MAX_SIZE = 8,
     DETOUR_MAX_SIZE = 32,
     ATOMIC_SEQUENCE_MAX_SIZE = 64,
     ATOMIC_SEQUENCE_MAX_EXITS = 4,
@@ -43,6 +44,26 @@ struct emulated_store {
     uint8_t size;
 };
 
+/* A signal trampoline, and where the kernel has put the interrupted registers when it runs. */
+struct signal_frame {
+    uint8_t code[12];
+    uint8_t code_size;
+    uint8_t second_instruction; /* Its offset in `code`. */
+
+    uint16_t registers_offset; /* From the stack pointer to a word for each of `registers`. */
+    const int16_t *registers;  /* DWARF numbers, or NO_DWARF_NUMBER for a word to skip. */
+    uint8_t register_count;
+    uint8_t pc_index; /* Which of those words is the PC. */
+
+    /* A run of vector registers, `offset` bytes past the stack pointer or, if `pointer_offset` is
+     * not 0, past the address stored that far from the stack pointer. */
+    struct {
+        uint16_t pointer_offset, offset;
+        uint16_t first_dwarf;
+        uint8_t count, size;
+    } vectors;
+};
+
 struct arch {
     const char *name;     /* As the JSON output spells it. */
     const char *gdb_name; /* The <architecture> of a target description. */
@@ -57,6 +78,19 @@ struct arch {
 
     /* The calling convention. */
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
+
+    /* Unwinding. */
+    const char *link_register_name; /* NULL where a call pushes the return address. */
+    bool has_frame_records; /* The frame pointer points at its saved self and a return address. */
+    bool has_thumb_bit;     /* Bit 0 of a code address selects the instruction set. */
+    const struct signal_frame *signal_frames;
+    size_t signal_frame_count;
+
+    /* Whether the CALL_MAX_SIZE bytes before `return_address` end in a call. May be NULL. */
+    bool (*ends_in_call)(const uint8_t *bytes, uint64_t return_address);
+
+    /* A return address without its signature. May be NULL. */
+    uint64_t (*strip_return_address)(struct regfile *registers, uint64_t address);
 
     /* Run control. Functions may be NULL where they have nothing to say. */
     const struct trap *traps; /* The first is the default. */

@@ -1,30 +1,128 @@
 /* An ELF file as a program has it loaded, with its debug information. Files are opened on first
- * need. A set of modules, and all that comes from it, belongs to one thread at a time. */
+ * need. A set of modules, and all that comes from it, belongs to one thread at a time.
+ *
+ * Every address that dwarf/ takes or gives is an address in the program, with the bias applied.
+ * Only what is read from libdw or libelf directly needs module_bias. */
 #pragma once
 
 #include <elfutils/libdw.h>
+#include <gelf.h>
 
 #include "arch/arch.h"
+#include "base/error.h"
+#include "dwarf/view.h"
 
 struct module;
 
 /* All the modules of one program. */
 struct modules;
 
+/* Where the user wants files looked for. The strings must outlive the modules. */
+struct file_search {
+    const char *sysroot;           /* Stands for the target's root directory. May be NULL. */
+    const char *const *debug_dirs; /* On this machine; tried before /usr/lib/debug. */
+    size_t debug_dir_count;
+
+    /* Told of slow work as it goes on, and with NULL when it is over. May be NULL. */
+    void (*progress)(const char *activity);
+};
+
+/* A range of the program's address space. */
+struct region {
+    uint64_t start, end;
+    uint64_t offset;  /* In the file. */
+    uint64_t inode;   /* 0 if unknown. */
+    const char *path; /* As the target names it; "[vdso]"; NULL for other memory. */
+    bool executable;  /* Also true where that is not known. */
+};
+
+/* How to reach a program's files. Embed it to give `open_region` a context. */
+struct module_source {
+    struct view *view;
+    int root_fd; /* The directory in which the target's paths resolve. */
+
+    /* A descriptor for the very file that is mapped, even if its path now names another, or -1 to
+     * have the path tried. May be NULL. */
+    int (*open_region)(struct module_source *source, const struct region *region);
+};
+
+/* An empty set, for modules_update. `source` must outlive it; `search` is copied. */
+struct modules *modules_new(struct module_source *source, const struct file_search *search);
+
+/* Makes the set match `regions`, which are sorted by address, and copied. The module that holds
+ * `entry_point` is the executable. Modules that are still mapped stay, with all that they have
+ * cached; the others are freed. */
+void modules_update(struct modules *modules, const struct region *regions, size_t count,
+                    uint64_t entry_point);
+
+/* A set of one module, with no bias: the file at `path` on this machine. The error says whether
+ * the file is missing, not ELF or truncated. */
+MUST_USE struct error *modules_open_file(const char *path, const struct file_search *search,
+                                         struct modules **modules);
+
+/* Accepts NULL. */
+void modules_free(struct modules *modules);
+
+static inline void cleanup_modules(struct modules **modules)
+{
+    modules_free(*modules);
+}
+
+#define AUTO_MODULES CLEANUP(cleanup_modules)
+
 /* The module mapped at `address`, or NULL. */
 struct module *modules_find(struct modules *modules, uint64_t address);
+
+/* Whether the program could run code at `address`, in a module or not. */
+bool modules_is_code(const struct modules *modules, uint64_t address);
 
 /* The executable first, then the others by address. */
 size_t modules_count(const struct modules *modules);
 struct module *modules_at(struct modules *modules, size_t index);
 
+/* Reads from the file mapped at `address`, for memory that a core leaves out. Returns how many
+ * leading bytes it could read. */
+size_t modules_read_file(struct modules *modules, uint64_t address, void *bytes, size_t size);
+
+/* The oldest problem with a file that has not been taken yet, for the caller to show and free, or
+ * NULL. Each is raised once. */
+char *modules_take_warning(struct modules *modules);
+
 /* As the target names it. */
 const char *module_path(const struct module *module);
 
+/* The addresses that its segments span. */
+uint64_t module_start(const struct module *module);
+uint64_t module_end(const struct module *module);
+
+/* NULL only for a file of an architecture that dwstub cannot debug, opened by itself. */
 const struct arch *module_arch(struct module *module);
 
 /* What to add to an address in the module's DWARF to get the address in the program. */
 uint64_t module_bias(struct module *module);
 
+/* Its first program header of this type, such as PT_TLS, without the bias, or NULL. Opens no
+ * file. */
+const GElf_Phdr *module_segment(const struct module *module, uint32_t type);
+
+/* Sets *bytes and returns their count, which is 0 without a build id. */
+size_t module_build_id(const struct module *module, const uint8_t **bytes);
+
+/* The file that is loaded; NULL if it cannot be found. */
+Elf *module_elf(struct module *module);
+
 /* NULL if there is no debug information. */
 Dwarf *module_dwarf(struct module *module);
+
+/* The same, with an error that says why there is none. */
+MUST_USE struct error *module_require_dwarf(struct module *module, Dwarf **dwarf);
+
+/* A slot in which another part of dwstub keeps what it has worked out about a module. `kind` is a
+ * constant whose address names the slot. */
+struct module_cache {
+    size_t size;
+    void (*release)(void *cache); /* Frees what the cache points to. May be NULL. */
+};
+
+/* The module's cache of this kind: `size` bytes, zeroed on first use, freed with the module. */
+void *module_cache(struct module *module, const struct module_cache *kind);
