@@ -1,0 +1,53 @@
+/* Option tables, and the one parser that reads them. */
+#pragma once
+
+#include "base/containers.h"
+#include "base/error.h"
+
+enum option_form {
+    OPTION_PLAIN,          /* --name, or --name VALUE if the row names an argument */
+    OPTION_OPTIONAL_VALUE, /* --name[=VALUE]; the setter gets NULL without one */
+    OPTION_WORDS,          /* --name WORD... --; the setter is called for each word */
+};
+
+/* A table ends with a zeroed row. */
+struct option_row {
+    const char *name;     /* Without the dashes. */
+    const char *argument; /* As the help names it; NULL for a flag. */
+    const char *help;     /* Whole sentences. */
+
+    /* Stores `value` in `field`, which lies `offset` bytes into the settings: with offset 0, a
+     * setter sees them whole. `value` lasts as long as the words parsed. */
+    struct error *(*set)(void *field, const char *value);
+    size_t offset;
+
+    char letter; /* The short form, or 0. */
+    enum option_form form;
+};
+
+/* Setters, by the type of their field. */
+struct error *option_set_true(void *field, const char *value);    /* bool */
+struct error *option_set_false(void *field, const char *value);   /* bool */
+struct error *option_set_text(void *field, const char *value);    /* const char * */
+struct error *option_add_text(void *field, const char *value);    /* UT_array of const char * */
+struct error *option_set_count(void *field, const char *value);   /* uint64_t, from 1 up */
+struct error *option_set_id(void *field, const char *value);      /* pid_t, from 1 up */
+struct error *option_set_seconds(void *field, const char *value); /* uint64_t, in nanoseconds */
+
+/* A table and the object that it fills in. */
+struct option_group {
+    const struct option_row *rows;
+    void *settings;
+};
+
+struct option_syntax {
+    const struct option_group *groups;
+    size_t group_count;
+    size_t program_operand; /* Which operand, from 1, ends the options as "--" does; 0 for none. */
+    bool dashed_operands;   /* "-x" is an operand unless x is an option's letter. */
+};
+
+/* Parses words[1] to words[count - 1], options and operands in any order, and appends the index
+ * of each operand to `operands` (int). Errors are ERROR_USAGE. Not for two threads at once. */
+MUST_USE struct error *options_parse(const struct option_syntax *syntax, int count, char **words,
+                                     UT_array *operands);

@@ -1,0 +1,27 @@
+/* Where a command writes: a descriptor, or a buffer that a front end sends on. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct output {
+    struct buffer text; /* Append to this. */
+    int fd;             /* -1 if the text is only collected. */
+    bool color;         /* The reader is a terminal that wants colour. */
+    bool json;          /* --json was given. */
+};
+
+/* An output to `fd`, which stays the caller's. */
+struct output output_to_fd(int fd);
+
+/* Adds `document` as one line, and releases it. */
+void output_add_json(struct output *output, json_t *document);
+
+/* A warning, on stderr; collected text gets it too, unless it is JSON. */
+void output_warn(struct output *output, const char *format, ...) PRINTF_LIKE(2);
+
+/* Writes out the text so far, if there is a descriptor. Front ends do so when a command returns;
+ * a command with much to say does so now and then. */
+MUST_USE struct error *output_flush(struct output *output);
