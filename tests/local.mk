@@ -6,3 +6,12 @@ tests_unit_run_CFLAGS = -std=gnu11 -Wall -Wextra $(CHECK_CFLAGS)
 tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_run_SOURCES = tests/unit/unit.c tests/unit/unit.h
 tests_unit_run_SOURCES += tests/unit/base_test.c
+
+EXTRA_DIST += tests/run-tests tests/integration tests/programs
+
+# CHECK_FLAGS goes to the runner: make check CHECK_FLAGS='-v test_stack'
+check-local: dwstub$(EXEEXT) $(check_PROGRAMS)
+	@$(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
+
+clean-local:
+	rm -rf tests/cache

@@ -1,0 +1,31 @@
+"""A dwstub that serves the remote protocol."""
+
+import socket
+from functools import cached_property
+
+from .process import Process
+from .procfs import Proc
+from .waiting import TIMEOUT
+
+
+class Stub(Process):
+    @cached_property
+    def port(self):
+        return int(self.stderr.expect(r"Listening on port (\d+)\n")[1])
+
+    @property
+    def address(self):
+        """HOST:PORT, for a client."""
+        return "%s:%d" % self.machine.reach(self.port)
+
+    @property
+    def target(self):
+        """The Proc of the program that it launched or attached to last."""
+        pid = self.stderr.text.rpartition("; pid = ")[2].split()[0]
+        return Proc(self.machine, int(pid))
+
+    def connect(self):
+        """A plain socket to it."""
+        connection = socket.create_connection(self.machine.reach(self.port), TIMEOUT)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return connection

@@ -1,0 +1,55 @@
+"""The source tree keeps to the layers that docs/architecture.md describes."""
+
+import re
+
+from harness import TOP, TestCase, needs
+
+# A folder may include its own headers, those listed, and whatever those may.
+LAYERS = {
+    "base": [],
+    "arch": ["base"],
+    "protocol": ["base"],
+    "protocol/agent": ["base"],
+    "dwarf": ["arch"],
+    "stub/linux": ["arch"],
+    "stub/io": ["base"],
+    "stub/control": ["stub/linux", "stub/io", "protocol/agent"],
+    "stub/inspect": ["stub/control", "dwarf"],
+    "stub/rsp": ["stub/inspect", "protocol"],
+    "stub/dap": ["stub/inspect", "protocol"],
+    "stub/cli": ["stub/rsp", "stub/dap"],
+}
+ARCHITECTURE_MACRO = r"__(x86_64|amd64|i386|aarch64|arm|thumb2?|ARM_\w+|LP64|ILP32)(__)?\b"
+
+
+def layer_of(path):
+    return max((layer for layer in LAYERS if path.startswith(layer + "/")), key=len, default=None)
+
+
+def visible_from(layer):
+    return {layer}.union(*map(visible_from, LAYERS[layer]))
+
+
+def matches(pattern):
+    """Yields (path, match) over the product's sources."""
+    for folder in {layer.split("/")[0] for layer in LAYERS}:
+        for path in (TOP / folder).rglob("*.[ch]"):
+            for match in re.finditer(pattern, path.read_text(), re.MULTILINE):
+                yield str(path.relative_to(TOP)), match
+
+
+@needs("local")
+class Layers(TestCase):
+    def test_includes_follow_the_table(self):
+        includes = [(path, match[1]) for path, match in matches(r'^\s*#\s*include "(.*)"')]
+        self.assertTrue(includes)
+        self.assertEqual([(path, header) for path, header in includes
+                          if layer_of(header) not in visible_from(layer_of(path))], [])
+
+    def test_only_the_ports_ask_for_the_architecture(self):
+        self.assertEqual([(path, match[0]) for path, match in matches(ARCHITECTURE_MACRO)
+                          if layer_of(path) not in ("arch", "stub/linux")], [])
+
+    def test_only_stub_linux_calls_ptrace_and_waitpid(self):
+        calls = matches(r"^[^*\"\n]*\b(ptrace|waitpid|waitid|wait4)\(")
+        self.assertEqual([path for path, _ in calls if layer_of(path) != "stub/linux"], [])
