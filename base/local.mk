@@ -10,3 +10,4 @@ libbase_a_SOURCES += base/macros.h
 libbase_a_SOURCES += base/text.c base/text.h
 libbase_a_SOURCES += base/floats.h
 libbase_a_SOURCES += base/suggest.c base/suggest.h
+libbase_a_SOURCES += base/rootpath.c base/rootpath.h

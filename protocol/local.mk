@@ -1,1 +1,7 @@
 libprotocol_a_SOURCES =
+libprotocol_a_SOURCES += protocol/rsp/block.h
+libprotocol_a_SOURCES += protocol/rsp/cursor.c protocol/rsp/cursor.h
+libprotocol_a_SOURCES += protocol/rsp/framing.c protocol/rsp/framing.h
+libprotocol_a_SOURCES += protocol/rsp/reply.c protocol/rsp/reply.h
+libprotocol_a_SOURCES += protocol/rsp/signals.c protocol/rsp/signals.h
+libprotocol_a_SOURCES += protocol/rsp/thread_id.c protocol/rsp/thread_id.h

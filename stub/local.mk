@@ -6,3 +6,7 @@ libstub_a_SOURCES += stub/inspect/command.c stub/inspect/command.h
 libstub_a_SOURCES += stub/inspect/help.c stub/inspect/help.h
 libstub_a_SOURCES += stub/inspect/options.c stub/inspect/options.h
 libstub_a_SOURCES += stub/inspect/output.c stub/inspect/output.h
+libstub_a_SOURCES += stub/io/access.h
+libstub_a_SOURCES += stub/io/connection.h
+libstub_a_SOURCES += stub/io/listener.h
+libstub_a_SOURCES += stub/io/worker.c stub/io/worker.h

@@ -1,0 +1,48 @@
+/* The remote protocol's frames: $PAYLOAD#CHECKSUM, and the single bytes that go between them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+enum {
+    /* The longest payload that is accepted, advertised as PacketSize. */
+    RSP_PACKET_MAX_SIZE = 256 * 1024,
+};
+
+enum rsp_token {
+    RSP_NOTHING, /* More input is needed. */
+    RSP_PACKET,
+    RSP_ACK,
+    RSP_NAK,
+    RSP_INTERRUPT,
+    RSP_BAD_CHECKSUM,
+    RSP_TOO_LONG, /* A packet past RSP_PACKET_MAX_SIZE has ended; its payload was dropped. */
+};
+
+/* A zeroed decoder is ready for use. */
+struct rsp_decoder {
+    struct buffer packet; /* After RSP_PACKET, the payload, still escaped, until the next call. */
+
+    enum {
+        RSP_BETWEEN_FRAMES,
+        RSP_IN_PAYLOAD,
+        RSP_IN_CHECKSUM
+    } state;
+    bool too_long;
+    char checksum[2];
+    uint8_t checksum_size;
+};
+
+/* Reads input up to the end of the next token, and returns the number of bytes used. Noise between
+ * frames is skipped, and a '$' in a payload abandons that frame for a new one. */
+size_t rsp_decode(struct rsp_decoder *decoder, const char *bytes, size_t size,
+                  enum rsp_token *token);
+
+void rsp_decoder_free(struct rsp_decoder *decoder);
+
+/* Each appends one frame, run-length encoded. Any part of the payload that may hold one of the
+ * bytes $ # } * must have come from reply_add_binary. */
+void rsp_encode_packet(struct buffer *out, const char *payload, size_t size);
+void rsp_encode_notification(struct buffer *out, const char *payload, size_t size);
