@@ -79,6 +79,11 @@ struct arch {
     /* The calling convention. */
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
 
+    /* Thread-local blocks lie below the thread pointer (variant II of the ELF ABI), or above it
+     * after a gap (variant I). */
+    bool tls_above_pointer;
+    uint8_t tls_gap;
+
     /* Unwinding. */
     const char *link_register_name; /* NULL where a call pushes the return address. */
     bool has_frame_records; /* The frame pointer points at its saved self and a return address. */

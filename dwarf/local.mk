@@ -14,3 +14,6 @@ libdwarf_a_SOURCES += dwarf/scopes.h
 libdwarf_a_SOURCES += dwarf/symbols.h
 libdwarf_a_SOURCES += dwarf/units.h
 libdwarf_a_SOURCES += dwarf/unwind.h
+libdwarf_a_SOURCES += dwarf/image.c dwarf/image.h
+libdwarf_a_SOURCES += dwarf/loader.c dwarf/loader.h
+libdwarf_a_SOURCES += dwarf/tls.c dwarf/tls.h

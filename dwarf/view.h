@@ -5,9 +5,14 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "base/bytes.h"
 
 struct view {
     const struct arch *arch;
+
+    /* The auxiliary vector, as /proc/PID/auxv and NT_AUXV hold it. May be empty. */
+    const void *auxv;
+    size_t auxv_size;
 
     /* Reads up to `size` bytes, without traps, and returns how many leading ones it could read. */
     size_t (*read)(struct view *view, uint64_t address, void *bytes, size_t size);
@@ -36,4 +41,16 @@ static inline bool view_read_word(struct view *view, uint64_t address, uint64_t 
 {
     *word = 0;
     return view_read(view, address, word, view->arch->address_size);
+}
+
+/* Reads `count` such words. */
+static inline bool view_read_words(struct view *view, uint64_t address, uint64_t *words,
+                                   size_t count)
+{
+    size_t size = view->arch->address_size;
+    if (!view_read(view, address, words, count * size))
+        return false;
+    for (size_t i = count; i-- > 0;) /* Widened in place, so from the end. */
+        words[i] = load_le((const uint8_t *)words + i * size, size);
+    return true;
 }
