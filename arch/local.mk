@@ -1,3 +1,11 @@
 libarch_a_SOURCES = arch/arch.h
 libarch_a_SOURCES += arch/registers.h
 libarch_a_SOURCES += arch/abi.h
+libarch_a_SOURCES += arch/arch.c
+libarch_a_SOURCES += arch/layout.c
+libarch_a_SOURCES += arch/regfile.c
+libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h
+libarch_a_SOURCES += arch/x86/general.c
+libarch_a_SOURCES += arch/x86/registers.h
+libarch_a_SOURCES += arch/x86/x86.c
+libarch_a_SOURCES += arch/x86/xsave.c

@@ -27,6 +27,10 @@ struct reg_codec {
     void (*write)(const struct reg *reg, uint8_t *regset, const uint8_t *value);
 };
 
+/* What happens without a codec, for codecs to build on. */
+void reg_copy_out(const struct reg *reg, const uint8_t *regset, uint8_t *value);
+void reg_copy_in(const struct reg *reg, uint8_t *regset, const uint8_t *value);
+
 /* A <feature> of the target description. */
 struct reg_feature {
     const char *name;
@@ -45,7 +49,7 @@ struct reg {
     uint32_t regset_offset;
     uint16_t stored_size; /* Bytes in the register set, where fewer than `size`; else 0. */
     const struct reg_codec *codec;
-    uint8_t component; /* For the codec. */
+    uint16_t component; /* For the codec. */
 
     /* Set by reg_layout_add. */
     const struct reg_feature *feature;
@@ -57,7 +61,8 @@ struct regset {
     size_t size;
 };
 
-/* What differs between processors of one architecture. All zero is the baseline. */
+/* What differs between processors of one architecture. All zero is the baseline. It is compared
+ * as bytes, so it must have no padding. */
 struct cpu {
     uint64_t xcr0;       /* x86: the enabled xsave components; 0 for an fxsave area alone. */
     uint32_t xsave_size; /* Including components that dwstub does not know. */

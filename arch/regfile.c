@@ -1,0 +1,121 @@
+/* One thread's register values. */
+#include "arch/registers.h"
+#include "base/alloc.h"
+#include "base/bytes.h"
+#include "base/macros.h"
+
+static uint8_t *image_storage(struct regfile *file, unsigned regset)
+{
+    if (!file->images[regset])
+        file->images[regset] = xcalloc(1, file->layout->regsets[regset].size);
+    return file->images[regset];
+}
+
+bool regfile_supply(struct regfile *file, unsigned note, const void *image, size_t size)
+{
+    for (unsigned i = 0; i < file->layout->regset_count; i++) {
+        const struct regset *regset = &file->layout->regsets[i];
+        if (regset->note == note && regset->size <= size) {
+            memcpy(image_storage(file, i), image, regset->size);
+            file->loaded |= 1U << i;
+            return true;
+        }
+    }
+    return false;
+}
+
+uint8_t *regfile_image(struct regfile *file, unsigned regset)
+{
+    if (!(file->loaded & 1U << regset)) {
+        if (!file->fetch || !file->fetch(file, regset, image_storage(file, regset)))
+            return NULL;
+        file->loaded |= 1U << regset;
+    }
+    return file->images[regset];
+}
+
+static size_t stored_size(const struct reg *reg)
+{
+    return reg->stored_size ? reg->stored_size : reg->size;
+}
+
+void reg_copy_out(const struct reg *reg, const uint8_t *regset, uint8_t *value)
+{
+    memset(value, 0, reg->size);
+    memcpy(value, regset + reg->regset_offset, stored_size(reg));
+}
+
+void reg_copy_in(const struct reg *reg, uint8_t *regset, const uint8_t *value)
+{
+    memcpy(regset + reg->regset_offset, value, stored_size(reg));
+}
+
+bool regfile_read(struct regfile *file, const struct reg *reg, void *value)
+{
+    const uint8_t *image = regfile_image(file, reg->regset);
+    if (!image)
+        return false;
+    (reg->codec ? reg->codec->read : reg_copy_out)(reg, image, value);
+    return true;
+}
+
+bool regfile_write(struct regfile *file, const struct reg *reg, const void *value)
+{
+    uint8_t *image = regfile_image(file, reg->regset);
+    if (!image)
+        return false;
+    (reg->codec ? reg->codec->write : reg_copy_in)(reg, image, value);
+    file->dirty |= 1U << reg->regset;
+    return true;
+}
+
+bool regfile_get(struct regfile *file, const struct reg *reg, uint64_t *value)
+{
+    uint8_t bytes[REG_MAX_SIZE];
+    if (!regfile_read(file, reg, bytes))
+        return false;
+    *value = load_le(bytes, reg->size);
+    return true;
+}
+
+bool regfile_set(struct regfile *file, const struct reg *reg, uint64_t value)
+{
+    uint8_t bytes[REG_MAX_SIZE];
+    if (!regfile_read(file, reg, bytes))
+        return false;
+    store_le(bytes, MIN(reg->size, sizeof value), value);
+    return regfile_write(file, reg, bytes);
+}
+
+size_t regfile_read_dwarf(struct regfile *file, unsigned dwarf, uint8_t value[REG_MAX_SIZE])
+{
+    const struct reg *first = reg_by_dwarf(file->layout, dwarf);
+    size_t size = 0;
+    for (const struct reg *reg = first; reg; reg = reg_by_number(file->layout, reg->number + 1)) {
+        if (reg->dwarf != first->dwarf)
+            continue;
+        if (size + reg->size > REG_MAX_SIZE || !regfile_read(file, reg, value + size))
+            break;
+        size += reg->size;
+        if (reg->regset == REGSET_GENERAL)
+            break; /* Only vector registers come in parts. */
+    }
+    return size;
+}
+
+struct regfile regfile_copy(const struct regfile *file)
+{
+    struct regfile copy = { .layout = file->layout, .loaded = file->loaded };
+    for (unsigned i = 0; i < file->layout->regset_count; i++) {
+        if (file->loaded & 1U << i)
+            memcpy(image_storage(&copy, i), file->images[i], file->layout->regsets[i].size);
+    }
+    return copy;
+}
+
+void regfile_free(struct regfile *file)
+{
+    for (unsigned i = 0; i < REGSET_MAX_COUNT; i++)
+        free(TAKE(file->images[i]));
+    file->loaded = file->dirty = 0;
+}

@@ -1,0 +1,44 @@
+/* The x86-64 and i386 architectures. */
+#include <elf.h>
+
+#include "arch/arch.h"
+#include "arch/x86/registers.h"
+
+static const struct trap int3 = { .kind = 1, .size = 1, .bytes = { 0xcc } };
+
+const struct arch arch_x86_64 = {
+    .name = "x86_64",
+    .gdb_name = "i386:x86-64",
+    .elf_machine = EM_X86_64,
+    .address_size = 8,
+
+    .describe_registers = x86_64_describe_registers,
+    .pc_name = "rip",
+    .sp_name = "rsp",
+    .fp_name = "rbp",
+    .syscall_number_name = "orig_rax",
+    .thread_pointer_name = "fs_base",
+
+    .red_zone = 128,
+
+    .traps = &int3,
+    .trap_count = 1,
+    .trap_advance = 1,
+};
+
+const struct arch arch_i386 = {
+    .name = "i386",
+    .gdb_name = "i386",
+    .elf_machine = EM_386,
+    .address_size = 4,
+
+    .describe_registers = i386_describe_registers,
+    .pc_name = "eip",
+    .sp_name = "esp",
+    .fp_name = "ebp",
+    .syscall_number_name = "orig_eax",
+
+    .traps = &int3,
+    .trap_count = 1,
+    .trap_advance = 1,
+};

@@ -1,0 +1,28 @@
+/* Surviving dwstub's own death.
+ *
+ * The process that the user started becomes a guard, and its child, in another process group, does
+ * the tracing. The guard passes on SIGTERM, SIGINT, SIGHUP and SIGQUIT, and exits as the child
+ * does. If the guard is killed, the child gets SIGTERM. If the child crashes, its handler repairs
+ * the targets from the journal; if it is killed outright, the guard tries the same. */
+#pragma once
+
+#include "base/error.h"
+#include "stub/io/loop.h"
+
+/* Returns only in the child. Call it once, before any thread or loop exists. A child that will
+ * read from the user's terminal needs `reads_terminal`, as it is not in the foreground. */
+MUST_USE struct error *guard_start(bool reads_terminal);
+
+/* The signals that ask dwstub to end. */
+struct termination {
+    int signal; /* The last one received, or 0. */
+
+    struct termination_signal {
+        struct loop_signal signal;
+        struct termination *termination;
+    } signals[4];
+};
+
+/* From now on they only set `termination->signal`; the caller's loop should then end and call
+ * control_free. `termination` must last as long as the loop. */
+void guard_watch_termination(struct loop *loop, struct termination *termination);

@@ -1,0 +1,120 @@
+/* A traced thread. The pointer is good until control returns to the event loop; keep the tid. */
+#pragma once
+
+#include "stub/control/event.h"
+
+/* What the client wants of a thread. It runs when this says so and nothing holds it. Reporting an
+ * event sets it to INTENT_STOP. */
+enum intent {
+    INTENT_STOP,
+    INTENT_CONTINUE,
+    INTENT_STEP,
+};
+
+struct resume {
+    enum intent intent;
+    int signal; /* To deliver; a reported signal that is not given here is dropped. */
+    uint64_t range_start, range_end; /* A step goes on while the PC is in this range. */
+};
+
+/* Makes a thread go one instruction at a time without the client's knowing. */
+struct step_observer {
+    /* After each instruction; false ends the observation. */
+    bool (*stepped)(struct step_observer *observer, struct thread *thread);
+    /* The observation is over, for whatever reason. */
+    void (*release)(struct step_observer *observer);
+};
+
+enum kernel_state {
+    THREAD_RUNNING,
+    THREAD_STOPPING, /* A stop is on its way: it was interrupted, or is new. */
+    THREAD_STOPPED,
+    THREAD_EXITING, /* Past its last stop. A leader stays so until the others have exited. */
+};
+
+/* How a thread is getting past a breakpoint whose owners have voted. */
+enum pass {
+    PASS_NONE,
+    PASS_DETOUR,    /* Through a copy of the instruction. */
+    PASS_STEP_OVER, /* With the trap lifted and the other threads held. */
+    PASS_HARDWARE,  /* One step with its debug registers off. */
+};
+
+struct thread {
+    /* For anyone to read. */
+    pid_t tid;
+    struct process *process;
+    struct resume resume;
+    struct event last_event; /* The last one reported, until the thread is resumed. */
+
+    /* For the client to set: EVENT_CLONE and EVENT_THREAD_EXITED for this thread alone. */
+    unsigned extra_events;
+
+    /* Run control's. */
+    enum kernel_state state;
+    bool stalled;        /* It is in the kernel and does not answer an interrupt. */
+    bool unannounced;    /* Its parent's event has not been reported yet. */
+    bool stop_requested; /* It owes the client an event. */
+    bool newborn;        /* Its first stop has not come yet. */
+    bool in_group_stop;  /* Job control stopped it. */
+    bool in_signal_stop; /* A signal can be injected at this stop. */
+    bool stepping;       /* It was resumed with a single step, which has not been seen to end. */
+    pid_t vfork_child;   /* Which it would wait for in the kernel, deaf to interrupts. */
+    int64_t syscall;     /* Seen at entry, or -1. */
+    struct event pending;
+    struct queued_signal *signals;
+    struct debt *saved_mask;
+    struct regfile registers;
+    struct step_observer *observer;
+    struct atomic_step *atomic_step;
+
+    bool voted; /* The owners at `voted_pc` have had this arrival. */
+    bool voted_in_hardware;
+    uint64_t voted_pc;
+    enum pass pass;
+    struct site *pass_site;
+
+    struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
+    uint64_t debug_generation;
+
+    struct thread *prev, *next;                 /* In the process, oldest first. */
+    struct thread *pending_prev, *pending_next; /* With a pending event. */
+    struct thread *changed_prev, *changed_next; /* For schedule() to look at. */
+    UT_hash_handle hh;
+};
+
+/* Whether the client may know of it: it has been announced and has not exited. */
+bool thread_is_visible(const struct thread *thread);
+
+/* Whether read-only mode allows this; thread_resume checks it too. */
+MUST_USE struct error *thread_check_resume(const struct thread *thread, struct resume resume);
+
+/* Lets the thread run, from the loop's next turn. It passes a breakpoint that it has already hit
+ * without hitting it again. A step that meets a signal reports it, quiet or not. */
+MUST_USE struct error *thread_resume(struct thread *thread, struct resume resume);
+
+/* Asks a resumed thread to stop: it reports EVENT_STOPPED, or an event that comes first. */
+void thread_request_stop(struct thread *thread);
+
+/* Makes the thread hit the breakpoint at its PC again when it resumes. */
+void thread_forget_hit(struct thread *thread);
+
+/* Replaces the observer; NULL ends the observation. From a `hit` callback, the first step is the
+ * instruction under the breakpoint. */
+void thread_observe_steps(struct thread *thread, struct step_observer *observer);
+
+/* For reading only; NULL unless the thread is stopped. Register sets are fetched on first use. */
+struct regfile *thread_registers(struct thread *thread);
+
+/* 0 unless the thread is stopped. */
+uint64_t thread_pc(struct thread *thread);
+uint64_t thread_pointer(struct thread *thread);
+
+/* Sets `count` registers, from number `first` on, to the values that lie end to end in `values`.
+ * After an error all are as they were. */
+MUST_USE struct error *thread_write_registers(struct thread *thread, unsigned first, unsigned count,
+                                              const void *values);
+
+/* The signal information of the thread's stop, in the host's layout. */
+MUST_USE struct error *thread_read_siginfo(struct thread *thread, siginfo_t *info);
+MUST_USE struct error *thread_write_siginfo(struct thread *thread, const siginfo_t *info);

@@ -1,0 +1,68 @@
+/* What /proc says of a target. `tid` may be any live thread: a leader that has exited has no
+ * maps, memory or executable. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/containers.h"
+#include "base/error.h"
+
+/* Opens /proc/TID/NAME, such as "root", "exe" or "map_files/…"; -1 and errno on failure. */
+int procfs_open(pid_t tid, const char *name, int flags);
+
+/* Appends the whole of /proc/TID/NAME, such as "auxv". */
+MUST_USE struct error *procfs_read(pid_t tid, const char *name, struct buffer *out);
+
+/* Where the link /proc/TID/NAME points, for the caller to free; NULL on failure. */
+char *procfs_read_link(pid_t tid, const char *name);
+
+/* Appends each thread's id to an array of pid_t. */
+MUST_USE struct error *procfs_list_threads(pid_t pid, UT_array *tids);
+
+enum {
+    THREAD_NAME_SIZE = 64
+};
+
+struct procfs_stat {
+    char name[THREAD_NAME_SIZE]; /* Raw bytes. */
+    char state;                  /* R, S, D, T, t, Z or X. */
+    unsigned processor;
+};
+
+/* False if the thread is gone. */
+bool procfs_read_stat(pid_t tid, struct procfs_stat *stat);
+
+struct procfs_status {
+    pid_t tgid, parent, tracer;
+    uid_t uid;
+    unsigned seccomp; /* 0 where it is off. */
+    uint64_t effective_capabilities;
+    bool has_shadow_stack;
+};
+
+/* False if the thread is gone. */
+bool procfs_read_status(pid_t tid, struct procfs_status *status);
+
+struct procfs_mapping {
+    uint64_t start, end, offset;
+    bool readable, writable, executable, shared;
+    dev_t device;
+    ino_t inode;
+    const char *path; /* "" if anonymous. As the kernel prints it: with any " (deleted)", and with
+                         \012 for a newline. */
+};
+
+struct procfs_maps {
+    UT_array mappings; /* struct procfs_mapping, by address */
+    struct buffer text;
+};
+
+/* Fills in `maps`, which must be freed even after an error. */
+MUST_USE struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps);
+void procfs_free_maps(struct procfs_maps *maps);
+
+#define AUTO_MAPS CLEANUP(procfs_free_maps)
+
+/* The mapping that holds `address`, or NULL. */
+const struct procfs_mapping *procfs_find_mapping(const struct procfs_maps *maps, uint64_t address);
