@@ -15,3 +15,4 @@ check-local: dwstub$(EXEEXT) $(check_PROGRAMS)
 
 clean-local:
 	rm -rf tests/cache
+tests_unit_run_SOURCES += tests/unit/rsp_test.c

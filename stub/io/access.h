@@ -26,6 +26,8 @@ struct access_policy {
 /* Adds the argument of --allow: ADDRESS or ADDRESS/BITS. A bad one is an ERROR_USAGE. */
 MUST_USE struct error *access_allow(struct access_policy *policy, const char *cidr);
 
+bool access_allows_address(const struct access_policy *policy, const struct in6_addr *address);
+
 /* An ERROR_DENIED unless the peer of this TCP or unix socket may be served. */
 MUST_USE struct error *access_check_peer(const struct access_policy *policy, int socket);
 

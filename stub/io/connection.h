@@ -31,7 +31,7 @@ enum {
 /* Takes over the descriptors, which may be the same one, and leaves their flags alone. */
 struct connection *connection_new(struct loop *loop, int input, int output);
 
-/* Starts reading, or changes who reads. `handler` must outlive the connection. */
+/* Starts reading, or changes who reads; NULL stops. `handler` must outlive the connection. */
 void connection_set_handler(struct connection *connection, const struct connection_handler *handler,
                             void *owner);
 
