@@ -9,7 +9,7 @@ LDADD = $(noinst_LIBRARIES) $(LIBDW_LIBS) $(LIBELF_LIBS) $(JANSSON_LIBS) -lm
 bin_PROGRAMS = dwstub
 dwstub_SOURCES = stub/cli/main.c
 
-EXTRA_DIST =
+EXTRA_DIST = LICENSE bootstrap examples
 CLEANFILES =
 
 include base/local.mk

@@ -9,10 +9,20 @@ tests_unit_run_SOURCES += tests/unit/base_test.c
 
 EXTRA_DIST += tests/run-tests tests/integration tests/programs
 
+check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
+
 # CHECK_FLAGS goes to the runner: make check CHECK_FLAGS='-v test_stack'
-check-local: dwstub$(EXEEXT) $(check_PROGRAMS)
+check-local: check-programs
 	@$(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
+
+.PHONY: check-programs
 
 clean-local:
 	rm -rf tests/cache
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
+
+# GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
+EXTRA_DIST += tests/gdb-suite
+.PHONY: check-gdb
+check-gdb: dwstub$(EXEEXT)
+	@$(srcdir)/tests/gdb-suite/run ./dwstub $(CHECK_FLAGS)

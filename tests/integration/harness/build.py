@@ -2,12 +2,14 @@
 
 import fcntl
 import hashlib
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 from .paths import BUILD, PROGRAMS
 
-CACHE = BUILD / "tests/cache"
+CACHE = Path(os.environ.get("DWSTUB_TEST_CACHE", BUILD / "tests/cache"))
 
 
 def cache_key(command, sources):
