@@ -17,3 +17,4 @@ libdwarf_a_SOURCES += dwarf/unwind.h
 libdwarf_a_SOURCES += dwarf/image.c dwarf/image.h
 libdwarf_a_SOURCES += dwarf/loader.c dwarf/loader.h
 libdwarf_a_SOURCES += dwarf/tls.c dwarf/tls.h
+libdwarf_a_SOURCES += dwarf/reader.h
