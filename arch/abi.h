@@ -36,7 +36,6 @@ struct return_shape {
 struct return_part {
     unsigned dwarf;
     uint64_t size;
-    bool from_x87; /* The register holds a wider number, which must be rounded. */
 };
 
 /* Where a value is just after its function has returned. */
@@ -59,5 +58,10 @@ struct abi {
     uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
     struct return_place (*place_return)(const struct return_shape *shape);
 };
+
+static inline bool abi_is_x87_register(const struct abi *abi, unsigned dwarf)
+{
+    return dwarf - abi->first_x87_register < abi->x87_register_count;
+}
 
 extern const struct abi abi_x86_64, abi_i386, abi_aarch64, abi_arm;

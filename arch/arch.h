@@ -2,6 +2,7 @@
  * compiles on every host, and is chosen from the target, never from dwstub's own word size. */
 #pragma once
 
+#include "arch/abi.h"
 #include "arch/registers.h"
 
 enum {
@@ -77,6 +78,7 @@ struct arch {
     const char *thread_pointer_name; /* NULL where no register holds it. */
 
     /* The calling convention. */
+    const struct abi *abi;
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
 
     /* Thread-local blocks lie below the thread pointer (variant II of the ELF ABI), or above it

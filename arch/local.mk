@@ -1,6 +1,6 @@
 libarch_a_SOURCES = arch/arch.h
 libarch_a_SOURCES += arch/registers.h
-libarch_a_SOURCES += arch/abi.h
+libarch_a_SOURCES += arch/abi.c arch/abi.h
 libarch_a_SOURCES += arch/arch.c
 libarch_a_SOURCES += arch/layout.c
 libarch_a_SOURCES += arch/regfile.c

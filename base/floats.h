@@ -32,6 +32,12 @@ wide_float float_load(enum float_format format, const void *bytes);
 /* Rounds to nearest, and writes float_size(format) bytes. */
 void float_store(enum float_format format, void *bytes, wide_float number);
 
+/* The nearest number that the format can hold. */
+wide_float float_round(enum float_format format, wide_float number);
+
+/* Truncates, and saturates. Unless `is_signed`, the result may need a cast to uint128_t. */
+int128_t float_to_integer(wide_float number, bool is_signed);
+
 /* Appends the shortest decimal text that reads back as the same number; or inf, -inf or nan. */
 void float_add_text(struct buffer *out, enum float_format format, wide_float number);
 

@@ -1,9 +1,7 @@
 /* The program that values are read from, and the memory that holds them. */
 #pragma once
 
-#include <obstack.h>
-
-#include "base/macros.h"
+#include "base/arena.h"
 #include "dwarf/module.h"
 #include "dwarf/view.h"
 
@@ -13,8 +11,7 @@ struct evaluator {
     struct modules *modules;
     /* Whose thread-locals to read where no frame is given. May be NULL. */
     const struct view_thread *thread;
-    struct obstack arena;
-    void *arena_start;
+    struct arena arena;
 };
 
 void evaluator_init(struct evaluator *evaluator, struct view *view, struct modules *modules);

@@ -20,13 +20,24 @@ struct expression {
 
 struct operation {
     uint8_t code;
-    uint64_t operands[2];    /* Signed ones are sign-extended. */
+    /* The one code for all that mean the same: DW_OP_constu for DW_OP_lit3, DW_OP_regx and
+     * DW_OP_bregx for their short forms, the standard operation for its GNU forerunner. */
+    uint8_t meaning;
+    uint64_t operands[2];    /* As `meaning` has them. Signed ones are sign-extended. */
     struct expression block; /* An operand that is a constant's bytes or an inner expression. */
 };
 
 /* Decodes the operation at `*offset`, and moves past it. False if it is unknown or cut short. */
 bool expression_next(const struct expression *expression, size_t *offset,
                      struct operation *operation);
+
+/* Appends the bytes of operations that libdw has decoded, which is all that it gives of a CFI rule.
+ * False for an operation that has no place there. */
+bool expression_encode(struct buffer *out, const Dwarf_Op *operations, size_t count,
+                       uint8_t address_size);
+
+/* Whether the expression is one DW_OP_regN or DW_OP_regx, and if so for which register. */
+bool expression_names_register(const struct expression *expression, unsigned *dwarf);
 
 /* Such as "DW_OP_breg7". Appends the code in hex if it is unknown. */
 void operation_add_name(struct buffer *out, uint8_t code);

@@ -1,46 +1,36 @@
 /* The DWARF expression machine. It knows the program only through a struct machine_host. */
 #pragma once
 
-#include <obstack.h>
-
-#include "base/floats.h"
+#include "dwarf/cell.h"
 #include "dwarf/expression.h"
 #include "dwarf/location.h"
 
 enum {
     MACHINE_MAX_STEPS = 100000, /* For one value, with all the expressions that it needs. */
     MACHINE_MAX_STACK = 256,
-    MACHINE_MAX_DEPTH = 2000, /* Expressions inside each other, as for entry values. */
+    MACHINE_MAX_DEPTH = 64, /* Expressions that need each other. */
     MACHINE_MAX_PIECES = 4096,
-};
-
-/* A number on the machine's stack. */
-struct cell {
-    uint128_t bits;
-    struct cell_type {
-        enum {
-            CELL_GENERIC, /* An integer of the address size. */
-            CELL_SIGNED,
-            CELL_UNSIGNED,
-            CELL_FLOAT,
-        } kind;
-        uint8_t size;
-        enum float_format format;
-    } type;
 };
 
 /* What one evaluation shares with all that it leads to. Start with { .arena = arena }. */
 struct evaluation {
-    struct obstack *arena; /* For pieces and reasons. May be NULL for machine_compute. */
+    struct arena *arena; /* For pieces and reasons. May be NULL for machine_compute. */
     unsigned steps, depth;
-    bool used_entry_value, used_record;
-    enum value_state state; /* Why it failed. */
-    const char *reason;
+    enum value_origin origin; /* Of the number being computed: see evaluation_note_origin. */
+    enum value_state state;   /* Why it failed. */
+    const char *reason;       /* Without an arena, a constant that says less. */
+    uint64_t fault_address;   /* For VALUE_UNREADABLE. */
 };
 
 /* Records why an evaluation fails, and returns false. */
 bool evaluation_fail(struct evaluation *evaluation, enum value_state state, const char *format, ...)
     PRINTF_LIKE(3);
+
+/* Notes what a number rests on. It starts as a constant; the most remarkable origin wins. */
+static inline void evaluation_note_origin(struct evaluation *evaluation, enum value_origin origin)
+{
+    evaluation->origin = MAX(evaluation->origin, origin);
+}
 
 /* What an expression can ask about the program, beside registers and memory. */
 enum machine_question {
@@ -53,7 +43,7 @@ enum machine_question {
     ASK_VARIABLE,      /* The value of the variable at this offset in .debug_info. */
 };
 
-/* Embed it. Functions that return false have called evaluation_fail. All but the first two may be
+/* Embed it. Functions that return false have called evaluation_fail. All but read_register may be
  * NULL, which makes the operations that need them errors. */
 struct machine_host {
     struct view *view;
