@@ -24,3 +24,6 @@ libstub_a_SOURCES += stub/control/thread.h
 libstub_a_SOURCES += stub/io/address.c stub/io/address.h
 libstub_a_SOURCES += stub/io/comm.c stub/io/comm.h
 libstub_a_SOURCES += stub/io/sockets.c stub/io/sockets.h
+libstub_a_SOURCES += stub/inspect/files.c stub/inspect/files.h
+libstub_a_SOURCES += stub/linux/osdata.c stub/linux/osdata.h
+libstub_a_SOURCES += stub/linux/osdata_processes.c stub/linux/osdata_tables.h

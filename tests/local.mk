@@ -26,3 +26,5 @@ EXTRA_DIST += tests/gdb-suite
 .PHONY: check-gdb
 check-gdb: dwstub$(EXEEXT)
 	@$(srcdir)/tests/gdb-suite/run ./dwstub $(CHECK_FLAGS)
+tests_unit_run_SOURCES += tests/unit/io_test.c
+tests_unit_run_SOURCES += tests/unit/rootpath_test.c

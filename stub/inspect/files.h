@@ -1,0 +1,47 @@
+/* The files of the target's machine, as one client uses them. This is where --read-only is
+ * enforced for them. Only regular files can be opened, so that no call waits for another process.
+ * Every error carries an errno. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "stub/control/control.h"
+
+enum {
+    FILES_MAX_OPEN = 4096, /* gdb keeps every library open. */
+};
+
+/* Start with FILES_OF(control). */
+struct files {
+    const struct control *control;
+    pid_t viewpoint; /* Paths mean what they mean to this process; to dwstub, if it is 0. */
+    UT_array open;   /* struct open_file, by handle */
+};
+
+struct open_file {
+    int fd;            /* -1 in a free slot. */
+    uint64_t read_end; /* The offset at which the last read ended. */
+};
+
+#define FILES_OF(owner) ((struct files){ .control = (owner), .open = ARRAY_OF(struct open_file) })
+
+/* Closes all that is open. */
+void files_free(struct files *files);
+
+/* `flags` and `mode` are those of open(2). */
+MUST_USE struct error *files_open(struct files *files, const char *path, int flags, mode_t mode,
+                                  uint64_t *handle);
+MUST_USE struct error *files_close(struct files *files, uint64_t handle);
+
+/* Appends at most `size` bytes, and none only at the end of the file. */
+MUST_USE struct error *files_read(struct files *files, uint64_t handle, uint64_t offset,
+                                  size_t size, struct buffer *out);
+MUST_USE struct error *files_write(struct files *files, uint64_t handle, uint64_t offset,
+                                   const struct buffer *bytes, size_t *written);
+MUST_USE struct error *files_stat_handle(struct files *files, uint64_t handle, struct stat *status);
+
+MUST_USE struct error *files_stat(const struct files *files, const char *path, bool follow,
+                                  struct stat *status);
+MUST_USE struct error *files_read_link(const struct files *files, const char *path,
+                                       struct buffer *out);
+MUST_USE struct error *files_unlink(const struct files *files, const char *path);
