@@ -9,3 +9,5 @@ libarch_a_SOURCES += arch/x86/general.c
 libarch_a_SOURCES += arch/x86/registers.h
 libarch_a_SOURCES += arch/x86/x86.c
 libarch_a_SOURCES += arch/x86/xsave.c
+libarch_a_SOURCES += arch/x86/instruction.c arch/x86/instruction.h
+libarch_a_SOURCES += arch/x86/relocate.c

@@ -28,3 +28,5 @@ check-gdb: dwstub$(EXEEXT)
 	@$(srcdir)/tests/gdb-suite/run ./dwstub $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/io_test.c
 tests_unit_run_SOURCES += tests/unit/rootpath_test.c
+tests_unit_run_SOURCES += tests/unit/agent_test.c
+tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c

@@ -2,6 +2,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/x86/instruction.h"
 #include "arch/x86/registers.h"
 
 static const struct trap int3 = { .kind = 1, .size = 1, .bytes = { 0xcc } };
@@ -24,6 +25,9 @@ const struct arch arch_x86_64 = {
     .traps = &int3,
     .trap_count = 1,
     .trap_advance = 1,
+    .is_syscall = x86_is_syscall,
+    .relocate = x86_64_relocate,
+    .emulate = x86_emulate,
 };
 
 const struct arch arch_i386 = {
@@ -41,4 +45,7 @@ const struct arch arch_i386 = {
     .traps = &int3,
     .trap_count = 1,
     .trap_advance = 1,
+    .is_syscall = x86_is_syscall,
+    .relocate = i386_relocate,
+    .emulate = x86_emulate,
 };

@@ -1,0 +1,14 @@
+/* Getting past an x86 instruction without lifting the trap that covers it. These are the hooks of
+ * the same names in struct arch. */
+#pragma once
+
+#include "arch/arch.h"
+
+bool x86_is_syscall(const struct code *code);
+
+/* Both refuse everything in a build without Zydis. */
+bool x86_64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
+bool i386_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
+
+/* Direct and register calls, pushes of a register, and the short instructions that do nothing. */
+bool x86_emulate(const struct code *code, struct regfile *registers, struct emulated_store *store);
