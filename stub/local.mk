@@ -27,3 +27,6 @@ libstub_a_SOURCES += stub/io/sockets.c stub/io/sockets.h
 libstub_a_SOURCES += stub/inspect/files.c stub/inspect/files.h
 libstub_a_SOURCES += stub/linux/osdata.c stub/linux/osdata.h
 libstub_a_SOURCES += stub/linux/osdata_processes.c stub/linux/osdata_tables.h
+libstub_a_SOURCES += stub/trace/collect.c stub/trace/collect.h
+libstub_a_SOURCES += stub/trace/frames.c stub/trace/frames.h
+libstub_a_SOURCES += stub/trace/tracer.c stub/trace/tracer.h

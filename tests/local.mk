@@ -30,3 +30,4 @@ tests_unit_run_SOURCES += tests/unit/io_test.c
 tests_unit_run_SOURCES += tests/unit/rootpath_test.c
 tests_unit_run_SOURCES += tests/unit/agent_test.c
 tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
+tests_unit_run_SOURCES += tests/unit/trace_frames_test.c

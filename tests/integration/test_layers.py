@@ -15,7 +15,8 @@ LAYERS = {
     "stub/io": ["base"],
     "stub/control": ["stub/linux", "stub/io", "protocol/agent"],
     "stub/inspect": ["stub/control", "dwarf"],
-    "stub/rsp": ["stub/inspect", "protocol"],
+    "stub/trace": ["stub/control"],
+    "stub/rsp": ["stub/inspect", "stub/trace", "protocol"],
     "stub/dap": ["stub/inspect", "protocol"],
     "stub/cli": ["stub/rsp", "stub/dap"],
 }
