@@ -30,3 +30,7 @@ libstub_a_SOURCES += stub/linux/osdata_processes.c stub/linux/osdata_tables.h
 libstub_a_SOURCES += stub/trace/collect.c stub/trace/collect.h
 libstub_a_SOURCES += stub/trace/frames.c stub/trace/frames.h
 libstub_a_SOURCES += stub/trace/tracer.c stub/trace/tracer.h
+libstub_a_SOURCES += stub/control/agent.h
+libstub_a_SOURCES += stub/rsp/packet.h
+libstub_a_SOURCES += stub/rsp/server.h
+libstub_a_SOURCES += stub/rsp/session.h

@@ -1,0 +1,63 @@
+/* The packet table. Each file of handlers defines one family of rows; dispatch.c lists them. */
+#pragma once
+
+#include "stub/rsp/session.h"
+
+enum packet_flag {
+    NEEDS_PROCESS = 1 << 0,
+    NEEDS_THREAD = 1 << 1,
+    NO_ARGUMENTS = 1 << 2,
+    LIVE_ONLY = 1 << 3,   /* Refused while a trace frame is selected. */
+    CODED_ERROR = 1 << 4, /* gdb takes "E.text" for data here, unless it has error-message+. */
+};
+
+struct packet {
+    /* What the packet begins with. A name of several characters that ends in a letter or digit
+     * matches only where no other follows. The longest match wins. */
+    const char *name;
+    unsigned flags;
+
+    /* Reads what follows the name, and appends to session->reply. An error replaces the reply, and
+     * must have changed nothing. */
+    struct error *(*handle)(struct session *session, struct cursor *args);
+
+    const char *feature;  /* What qSupported says for it, or NULL. */
+    unsigned if_client;   /* Said only to a client with these features. */
+    unsigned disabled_by; /* enum disabled_packet */
+};
+
+struct packet_family {
+    const struct packet *packets; /* Ends with a zeroed row. */
+
+    /* Each frees what the family keeps there, and may be NULL. Processes are still traced. */
+    void (*end_session)(struct session *session);
+    void (*end_server)(struct server *server);
+};
+
+/* Ends with NULL. */
+extern const struct packet_family *const packet_families[];
+
+#define FOR_EACH_PACKET(packet)                                                             \
+    for (const struct packet_family *const *family_ = packet_families; *family_; family_++) \
+        for (const struct packet *packet = (*family_)->packets; packet->name; packet++)
+
+/* Runs the handler for this payload. An unknown packet leaves the reply empty. */
+MUST_USE struct error *packet_dispatch(struct session *session, const char *payload, size_t size);
+
+/* For the handler of "qXfer:OBJECT:read:". It answers with the part of a document that `args` asks
+ * for. `write` makes the whole of it, once for a series of reads. */
+typedef struct error *xfer_writer(struct session *session, struct cursor *annex,
+                                  struct buffer *document);
+MUST_USE struct error *xfer_read(struct session *session, struct cursor *args, xfer_writer *write);
+
+extern const struct packet_family negotiation_packets;
+extern const struct packet_family stop_packets;
+extern const struct packet_family resume_packets;
+extern const struct packet_family thread_packets;
+extern const struct packet_family register_packets;
+extern const struct packet_family memory_packets;
+extern const struct packet_family breakpoint_packets;
+extern const struct packet_family process_packets;
+extern const struct packet_family run_packets;
+extern const struct packet_family xfer_packets;
+extern const struct packet_family monitor_packets;

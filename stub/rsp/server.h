@@ -1,0 +1,58 @@
+/* Serves the GDB remote protocol to one client after another. What outlives a client is here. */
+#pragma once
+
+#include "stub/control/control.h"
+#include "stub/io/listener.h"
+
+/* What --disable-packet turns off, to test clients against a lesser stub. */
+enum disabled_packet {
+    DISABLED_VCONT = 1 << 0,
+    DISABLED_STOP_THREAD = 1 << 1, /* "Tthread": the thread in a stop reply. */
+    DISABLED_QC = 1 << 2,
+    DISABLED_THREAD_INFO = 1 << 3,
+    DISABLED_T_REPLY = 1 << 4,
+};
+
+struct server_options {
+    const char *comm;
+    struct access_policy access;
+    bool multi, once;
+    bool keep_stopped, detach_on_kill, read_only;
+    unsigned disabled_packets;
+
+    /* What to debug from the start: one of these, or neither with `multi`. */
+    pid_t attach_pid;
+    char *const *command; /* The program and its arguments, up to a NULL. */
+
+    char *const *wrapper;
+    bool with_shell, disable_randomization;
+};
+
+/* How the next program will be started; clients change it. */
+struct run_settings {
+    char **command;     /* The last one that was run, or NULL. */
+    char *shell_text;   /* Its arguments, where they came as one string. */
+    char **environment; /* NULL for dwstub's own. */
+    char *directory;
+    bool with_shell, disable_randomization;
+};
+
+struct server {
+    const struct server_options *options;
+    struct loop *loop;
+    struct control *control;
+    struct listener *listener;
+    struct session *session; /* NULL between clients. */
+    struct run_settings run;
+    bool finished;
+
+    struct control_client unattended; /* Takes events between clients. */
+    struct operation startup;
+    struct error *failure;
+};
+
+/* Serves until there is nothing left to do or dwstub is told to end. */
+MUST_USE struct error *server_run(const struct server_options *options);
+
+/* Ends the session and frees it. `reason` is for the log, and may be NULL. */
+void server_lose_client(struct server *server, const char *reason);

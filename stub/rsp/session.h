@@ -1,0 +1,121 @@
+/* One client's connection: what it has negotiated and selected, and the request in hand. */
+#pragma once
+
+#include "protocol/rsp/framing.h"
+#include "protocol/rsp/reply.h"
+#include "protocol/rsp/thread_id.h"
+#include "stub/rsp/server.h"
+
+/* The longest reply before escapes, and so the most that one request can read. */
+enum {
+    REPLY_MAX_SIZE = 4 * RSP_PACKET_MAX_SIZE
+};
+
+/* What the client announced in qSupported. */
+enum client_feature {
+    CLIENT_MULTIPROCESS = 1 << 0,
+    CLIENT_SWBREAK = 1 << 1,
+    CLIENT_HWBREAK = 1 << 2,
+    CLIENT_FORK_EVENTS = 1 << 3,
+    CLIENT_VFORK_EVENTS = 1 << 4,
+    CLIENT_EXEC_EVENTS = 1 << 5,
+    CLIENT_NO_RESUMED = 1 << 6,
+    CLIENT_VCONT_SUPPORTED = 1 << 7,
+    CLIENT_ERROR_MESSAGE = 1 << 8,
+    CLIENT_SINGLE_ARGUMENT = 1 << 9,
+    CLIENT_XML_REGISTERS = 1 << 10,
+};
+
+/* Stands in for the live program when registers and memory are read, as a trace frame does.
+ * Nothing can be written meanwhile. */
+struct recorded_state {
+    const struct reg_layout *layout;
+
+    /* False if the register was not recorded. */
+    bool (*read_register)(struct recorded_state *state, const struct reg *reg, void *value);
+
+    /* Returns how many leading bytes were recorded. */
+    size_t (*read_memory)(struct recorded_state *state, uint64_t address, void *bytes, size_t size);
+};
+
+/* Where a request stands. */
+enum request_state {
+    REQUEST_NONE,
+    REQUEST_HANDLING,   /* The reply is sent when the handler returns. */
+    REQUEST_DEFERRED,   /* The reply comes by session_finish; further requests wait. */
+    REQUEST_UNANSWERED, /* The packet has no reply, or has a stop reply in time. */
+};
+
+struct session {
+    struct server *server;
+    struct control *control;
+
+    /* The handler of a request appends to this. Left empty, it means "unsupported". */
+    struct buffer reply;
+
+    unsigned features; /* enum client_feature */
+    bool extended;
+    bool non_stop;
+    struct thread_id selected; /* By Hg, and by a stop in all-stop mode. */
+    struct thread_id resumed;  /* By Hc. */
+    pid_t last_stopped_tid;
+    struct recorded_state *recorded; /* NULL for the live program. */
+
+    /* session.c */
+    struct connection *connection;
+    struct rsp_decoder decoder;
+    struct buffer last_frame; /* To send again if the client asks. */
+    bool acknowledges;
+    bool ends_after_reply;
+    enum request_state request;
+    const struct packet *packet; /* The row being served, or NULL. */
+    struct operation operation;  /* For a deferred request. */
+
+    /* stop.c */
+    struct control_client client;
+    bool awaits_stop;      /* All-stop: the client is waiting for a stop reply. */
+    bool notifying;        /* Non-stop: vStopped has not been answered with OK yet. */
+    pid_t unconfirmed_tid; /* Non-stop: the client may not have seen this thread's stop. */
+    UT_array replayed;     /* pid_t: the stopped threads that '?' has yet to list. */
+    struct pause pause;
+
+    /* xfer.c */
+    struct buffer document; /* The one being read, so that its parts agree. */
+    const void *document_source;
+
+    /* threads.c */
+    UT_array unlisted; /* struct thread_id: what qsThreadInfo has yet to list. */
+};
+
+/* Takes over the connection. */
+struct session *session_new(struct server *server, struct connection *connection);
+void session_free(struct session *session);
+
+static inline bool session_has(const struct session *session, enum client_feature feature)
+{
+    return session->features & feature;
+}
+
+/* The selected process and thread. A handler with NEEDS_PROCESS or NEEDS_THREAD always gets one. */
+struct process *session_process(const struct session *session);
+struct thread *session_thread(const struct session *session);
+
+/* The first thread that `id` covers, or NULL. */
+struct thread *session_find_thread(const struct session *session, struct thread_id id);
+
+/* Appends a thread's id in the form that the client knows. */
+void session_add_thread_id(const struct session *session, struct buffer *out, pid_t pid, pid_t tid);
+
+/* Replies OK; a handler ends with `return session_ok(session)`. */
+struct error *session_ok(struct session *session);
+
+/* For a handler that answers on a later turn, by session_finish. If the session ends first, the
+ * family's end_session must see to it that session_finish is not called. */
+void session_defer(struct session *session);
+
+/* Sends `reply`, or the error, which it takes over. */
+void session_finish(struct session *session, struct error *error);
+
+/* Sends a packet that is not the reply to the request in hand, such as console output. */
+void session_send(struct session *session, const char *payload, size_t size);
+void session_notify(struct session *session, const char *payload, size_t size);
