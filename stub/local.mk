@@ -34,3 +34,11 @@ libstub_a_SOURCES += stub/control/agent.h
 libstub_a_SOURCES += stub/rsp/packet.h
 libstub_a_SOURCES += stub/rsp/server.h
 libstub_a_SOURCES += stub/rsp/session.h
+libstub_a_SOURCES += stub/linux/memory.c
+libstub_a_SOURCES += stub/linux/procfs.c
+libstub_a_SOURCES += stub/linux/ptrace.c stub/linux/ptrace.h
+libstub_a_SOURCES += stub/linux/refusal.c stub/linux/refusal.h
+libstub_a_SOURCES += stub/linux/spawn.c
+if HOST_X86
+libstub_a_SOURCES += stub/linux/host_x86.c
+endif

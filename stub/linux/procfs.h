@@ -17,6 +17,9 @@ MUST_USE struct error *procfs_read(pid_t tid, const char *name, struct buffer *o
 /* Where the link /proc/TID/NAME points, for the caller to free; NULL on failure. */
 char *procfs_read_link(pid_t tid, const char *name);
 
+/* Calls `visit` for each thread; false if the process is gone. It allocates nothing. */
+bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);
+
 /* Appends each thread's id to an array of pid_t. */
 MUST_USE struct error *procfs_list_threads(pid_t pid, UT_array *tids);
 

@@ -39,3 +39,7 @@ MUST_USE struct error *spawn(const struct launch *launch, struct spawned *spawne
 
 /* Why the child ended with wait status `status` before the program started. */
 MUST_USE struct error *spawn_explain_exit(const struct spawned *spawned, int status);
+
+/* If the user started dwstub in the foreground of a terminal, puts the group of the program `pid`
+ * there, so that it can read; 0 takes the terminal back. SIGTTOU must be ignored. */
+void spawn_give_terminal(pid_t pid);

@@ -1,0 +1,179 @@
+#include "stub/linux/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+
+#include "base/alloc.h"
+
+enum {
+    READ_SIZE = 16 * 1024,
+    STAT_PROCESSOR_FIELD = 39
+};
+
+int procfs_open(pid_t tid, const char *name, int flags)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+static bool read_whole(pid_t tid, const char *name, struct buffer *out)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, name, O_RDONLY);
+    if (fd < 0)
+        return false;
+    char bytes[READ_SIZE];
+    ssize_t size;
+    while ((size = read(fd, bytes, sizeof bytes)) > 0)
+        buffer_add(out, bytes, (size_t)size);
+    return size == 0;
+}
+
+struct error *procfs_read(pid_t tid, const char *name, struct buffer *out)
+{
+    if (!read_whole(tid, name, out))
+        return error_system(errno, "cannot read /proc/%d/%s", tid, name);
+    return NULL;
+}
+
+char *procfs_read_link(pid_t tid, const char *name)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/%s", tid, name);
+    char target[PATH_MAX];
+    ssize_t size = readlink(path, target, sizeof target);
+    return size < 0 ? NULL : xstrndup(target, (size_t)size);
+}
+
+bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context)
+{
+    AUTO_CLOSE int fd = procfs_open(pid, "task", O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
+        return false;
+    _Alignas(struct dirent64) char entries[READ_SIZE];
+    ssize_t size;
+    while ((size = getdents64(fd, entries, sizeof entries)) > 0) {
+        for (ssize_t at = 0; at < size;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            if (entry->d_name[0] != '.')
+                visit(context, (pid_t)strtol(entry->d_name, NULL, 10));
+            at += entry->d_reclen;
+        }
+    }
+    return true;
+}
+
+static void add_tid(void *tids, pid_t tid)
+{
+    utarray_push_back((UT_array *)tids, &tid);
+}
+
+struct error *procfs_list_threads(pid_t pid, UT_array *tids)
+{
+    if (!procfs_each_thread(pid, add_tid, tids))
+        return error_system(errno, "cannot list the threads of process %d", pid);
+    return NULL;
+}
+
+bool procfs_read_stat(pid_t tid, struct procfs_stat *stat)
+{
+    /* /proc/TID/stat would sum over all the threads, which makes a thread list quadratic. */
+    AUTO_FREE char *name = xasprintf("task/%d/stat", tid);
+    AUTO_BUFFER struct buffer text = { 0 };
+    if (!read_whole(tid, name, &text))
+        return false;
+
+    /* The name may hold anything, brackets included. */
+    const char *open = strchr(buffer_text(&text), '(');
+    const char *close = strrchr(buffer_text(&text), ')');
+    if (!open || !close || close[1] != ' ')
+        return false;
+    snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
+    stat->state = close[2];
+
+    const char *field = close + 1;
+    for (int number = 3; field && number < STAT_PROCESSOR_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    stat->processor = field ? (unsigned)strtoul(field, NULL, 10) : 0;
+    return true;
+}
+
+/* What follows `key`, which begins with a newline; the kernel escapes those in the name. */
+static const char *status_field(const struct buffer *text, const char *key)
+{
+    const char *line = strstr(buffer_text(text), key);
+    return line ? line + strlen(key) : "";
+}
+
+bool procfs_read_status(pid_t tid, struct procfs_status *status)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    if (!read_whole(tid, "status", &text) || text.size == 0)
+        return false;
+    *status = (struct procfs_status){
+        .tgid = (pid_t)strtol(status_field(&text, "\nTgid:"), NULL, 10),
+        .parent = (pid_t)strtol(status_field(&text, "\nPPid:"), NULL, 10),
+        .tracer = (pid_t)strtol(status_field(&text, "\nTracerPid:"), NULL, 10),
+        .uid = (uid_t)strtoul(status_field(&text, "\nUid:"), NULL, 10),
+        .seccomp = (unsigned)strtoul(status_field(&text, "\nSeccomp:"), NULL, 10),
+        .effective_capabilities = strtoull(status_field(&text, "\nCapEff:"), NULL, 16),
+        .has_shadow_stack =
+            strncmp(status_field(&text, "\nx86_Thread_features:\t"), "shstk", 5) == 0,
+    };
+    return true;
+}
+
+/* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
+static struct procfs_mapping parse_mapping(char *line)
+{
+    struct procfs_mapping mapping = { 0 };
+    mapping.start = strtoull(line, &line, 16);
+    mapping.end = strtoull(line + 1, &line, 16);
+    mapping.readable = line[1] == 'r';
+    mapping.writable = line[2] == 'w';
+    mapping.executable = line[3] == 'x';
+    mapping.shared = line[4] == 's';
+    mapping.offset = strtoull(line + 5, &line, 16);
+    unsigned major = (unsigned)strtoul(line, &line, 16);
+    unsigned minor = (unsigned)strtoul(line + 1, &line, 16);
+    mapping.device = makedev(major, minor);
+    mapping.inode = strtoull(line, &line, 10);
+    mapping.path = line + strspn(line, " ");
+    return mapping;
+}
+
+struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps)
+{
+    *maps = (struct procfs_maps){ .mappings = ARRAY_OF(struct procfs_mapping) };
+    TRY(procfs_read(tid, "maps", &maps->text));
+    char *line = maps->text.data;
+    for (char *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        struct procfs_mapping mapping = parse_mapping(line);
+        utarray_push_back(&maps->mappings, &mapping);
+    }
+    return NULL;
+}
+
+void procfs_free_maps(struct procfs_maps *maps)
+{
+    array_free(&maps->mappings);
+    buffer_free(&maps->text);
+}
+
+static int compare_with_mapping(const void *key, const void *element)
+{
+    uint64_t address = *(const uint64_t *)key;
+    const struct procfs_mapping *mapping = element;
+    return address < mapping->start ? -1 : address >= mapping->end;
+}
+
+const struct procfs_mapping *procfs_find_mapping(const struct procfs_maps *maps, uint64_t address)
+{
+    if (utarray_len(&maps->mappings) == 0)
+        return NULL;
+    return utarray_find(&maps->mappings, &address, compare_with_mapping);
+}

@@ -1,0 +1,169 @@
+#include "stub/linux/ptrace.h"
+
+#include <linux/kcmp.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+#include "stub/linux/host.h"
+
+bool ptrace_seize(pid_t tid, bool dies_with_tracer)
+{
+    /* TRACEEXIT is the only word of a leader that exits before the other threads. */
+    long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
+                   PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC |
+                   PTRACE_O_TRACEEXIT | (dies_with_tracer ? PTRACE_O_EXITKILL : 0);
+    return ptrace(PTRACE_SEIZE, tid, 0L, options) == 0;
+}
+
+bool ptrace_interrupt(pid_t tid)
+{
+    return ptrace(PTRACE_INTERRUPT, tid, 0L, 0L) == 0;
+}
+
+bool ptrace_resume(pid_t tid, enum resume_mode mode, int signal)
+{
+    static const enum __ptrace_request requests[] = {
+        [RESUME_CONTINUE] = PTRACE_CONT,   [RESUME_TO_SYSCALL] = PTRACE_SYSCALL,
+        [RESUME_STEP] = PTRACE_SINGLESTEP, [RESUME_LISTEN] = PTRACE_LISTEN,
+        [RESUME_DETACH] = PTRACE_DETACH,
+    };
+    return ptrace(requests[mode], tid, 0L, (long)signal) == 0;
+}
+
+size_t ptrace_get_regset(pid_t tid, unsigned note, void *image, size_t size)
+{
+    struct iovec vector = { image, size };
+    return ptrace(PTRACE_GETREGSET, tid, (long)note, &vector) == 0 ? vector.iov_len : 0;
+}
+
+bool ptrace_set_regset(pid_t tid, unsigned note, const void *image, size_t size)
+{
+    struct iovec vector = { (void *)image, size };
+    return ptrace(PTRACE_SETREGSET, tid, (long)note, &vector) == 0;
+}
+
+bool ptrace_get_siginfo(pid_t tid, siginfo_t *info)
+{
+    return ptrace(PTRACE_GETSIGINFO, tid, 0L, info) == 0;
+}
+
+bool ptrace_set_siginfo(pid_t tid, const siginfo_t *info)
+{
+    return ptrace(PTRACE_SETSIGINFO, tid, 0L, info) == 0;
+}
+
+bool ptrace_get_signal_mask(pid_t tid, uint64_t *mask)
+{
+    return ptrace(PTRACE_GETSIGMASK, tid, sizeof *mask, mask) == 0;
+}
+
+bool ptrace_set_signal_mask(pid_t tid, uint64_t mask)
+{
+    return ptrace(PTRACE_SETSIGMASK, tid, sizeof mask, &mask) == 0;
+}
+
+pid_t ptrace_event_tid(pid_t tid)
+{
+    unsigned long message = 0;
+    siginfo_t info;
+    /* A thread that was killed meanwhile is in another stop, whose message is its status. */
+    if (ptrace(PTRACE_GETEVENTMSG, tid, 0L, &message) != 0 ||
+        (ptrace_get_siginfo(tid, &info) && info.si_code >> 8 == PTRACE_EVENT_EXIT))
+        return 0;
+    return (pid_t)message;
+}
+
+bool ptrace_is_syscall_entry(pid_t tid)
+{
+    uint8_t operation = PTRACE_SYSCALL_INFO_NONE;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof operation, &operation);
+    return operation == PTRACE_SYSCALL_INFO_ENTRY;
+}
+
+bool ptrace_trap_is_queued(pid_t tid)
+{
+    siginfo_t queued[8];
+    struct __ptrace_peeksiginfo_args range = { .nr = COUNT_OF(queued) };
+    for (long count = range.nr; count == range.nr; range.off += COUNT_OF(queued)) {
+        count = ptrace(PTRACE_PEEKSIGINFO, tid, &range, queued);
+        for (long i = 0; i < count; i++) {
+            if (queued[i].si_signo != SIGTRAP || host_trap_cause(&queued[i]) == TRAP_CAUSE_SENT)
+                continue;
+            uint64_t blocked =
+                0; /* A real trap unblocks it; one that the program forged may not. */
+            return ptrace_get_signal_mask(tid, &blocked) && !(blocked >> (SIGTRAP - 1) & 1);
+        }
+    }
+    return false;
+}
+
+bool ptrace_is_dying(pid_t tid)
+{
+    siginfo_t info;
+    return !ptrace_get_siginfo(tid, &info) || info.si_code == (PTRACE_EVENT_EXIT << 8 | SIGTRAP);
+}
+
+bool signal_resend(pid_t pid, pid_t tid, const siginfo_t *info)
+{
+    /* Nobody may pose as the kernel, kill() or tgkill(). */
+    if (info->si_code >= 0 || info->si_code == SI_TKILL)
+        return tgkill(pid, tid, info->si_signo) == 0;
+    return syscall(SYS_rt_tgsigqueueinfo, pid, tid, info->si_signo, info) == 0;
+}
+
+bool thread_belongs_to(pid_t pid, pid_t tid)
+{
+    return tgkill(pid, tid, 0) == 0;
+}
+
+bool threads_share_memory(pid_t a, pid_t b, bool presumed)
+{
+    long order = syscall(SYS_kcmp, a, b, KCMP_VM, 0L, 0L);
+    return order < 0 ? presumed : order == 0;
+}
+
+static enum stop_kind ptrace_stop_kind(int event, int signal)
+{
+    switch (event) {
+    case PTRACE_EVENT_CLONE:
+        return STOP_CLONE;
+    case PTRACE_EVENT_FORK:
+        return STOP_FORK;
+    case PTRACE_EVENT_VFORK:
+        return STOP_VFORK;
+    case PTRACE_EVENT_VFORK_DONE:
+        return STOP_VFORK_DONE;
+    case PTRACE_EVENT_EXEC:
+        return STOP_EXEC;
+    case PTRACE_EVENT_EXIT:
+        return STOP_EXITING;
+    case PTRACE_EVENT_STOP:
+        return signal == SIGTRAP ? STOP_INTERRUPT : STOP_JOB_CONTROL;
+    default:
+        return signal == (SIGTRAP | 0x80) ? STOP_SYSCALL : STOP_SIGNAL;
+    }
+}
+
+enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop)
+{
+    receipt->si_pid = 0;
+    if (waitid(tid < 0 ? P_ALL : P_PID, (id_t)MAX(tid, 0), receipt, WEXITED | WNOHANG | __WALL) !=
+        0)
+        return WAIT_NO_SUCH_CHILD;
+    if (receipt->si_pid == 0)
+        return WAIT_NOTHING_YET;
+
+    int code = receipt->si_status;
+    *stop = (struct stop){ .tid = receipt->si_pid, .kind = STOP_EXITED };
+    if (receipt->si_code == CLD_TRAPPED) {
+        stop->signal = code & 0xff;
+        stop->kind = ptrace_stop_kind(code >> 8, stop->signal);
+    } else {
+        stop->status = receipt->si_code == CLD_EXITED ? W_EXITCODE(code, 0) : W_EXITCODE(0, code);
+    }
+    return WAIT_STOP;
+}

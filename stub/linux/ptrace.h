@@ -1,0 +1,86 @@
+/* ptrace and waitpid, one request a function. False means failure, with errno set.
+ *
+ * Any of them can fail with ESRCH, because a thread can be killed at any moment. Its exit status
+ * then follows, so callers need do nothing. All are safe in a signal handler. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Traces the thread, and all that it creates, without stopping it. */
+bool ptrace_seize(pid_t tid, bool dies_with_tracer);
+bool ptrace_interrupt(pid_t tid);
+
+enum resume_mode {
+    RESUME_CONTINUE,
+    RESUME_TO_SYSCALL,
+    RESUME_STEP,
+    RESUME_LISTEN, /* Stay in the job-control stop until SIGCONT. */
+    RESUME_DETACH,
+};
+
+/* `signal` is delivered only from a signal-delivery stop; anywhere else the kernel drops it. */
+bool ptrace_resume(pid_t tid, enum resume_mode mode, int signal);
+
+/* Returns the size that the kernel filled in, or 0. */
+size_t ptrace_get_regset(pid_t tid, unsigned note, void *image, size_t size);
+bool ptrace_set_regset(pid_t tid, unsigned note, const void *image, size_t size);
+
+bool ptrace_get_siginfo(pid_t tid, siginfo_t *info);
+bool ptrace_set_siginfo(pid_t tid, const siginfo_t *info);
+bool ptrace_get_signal_mask(pid_t tid, uint64_t *mask);
+bool ptrace_set_signal_mask(pid_t tid, uint64_t mask);
+
+/* The new thread's id at a clone or fork, or the former id at an exec; 0 on failure. */
+pid_t ptrace_event_tid(pid_t tid);
+
+/* At a system-call stop: whether it is the entry. */
+bool ptrace_is_syscall_entry(pid_t tid);
+
+/* Whether the thread has run into a trap whose SIGTRAP it has yet to take. An interrupt can
+ * overtake that signal, and leave the thread stopped in the middle of a hit. */
+bool ptrace_trap_is_queued(pid_t tid);
+
+/* Whether a thread that was stopped has been woken to die. */
+bool ptrace_is_dying(pid_t tid);
+
+/* Sends a thread the signal again, with its information if the kernel allows that. */
+bool signal_resend(pid_t pid, pid_t tid, const siginfo_t *info);
+
+bool thread_belongs_to(pid_t pid, pid_t tid);
+
+/* Whether two threads have one address space; `presumed` where the kernel will not say. */
+bool threads_share_memory(pid_t a, pid_t b, bool presumed);
+
+enum stop_kind {
+    STOP_EXITED, /* Or was killed. The thread is gone. */
+    STOP_SIGNAL,
+    STOP_INTERRUPT, /* Also a new thread's first stop, and the end of a job-control stop. */
+    STOP_JOB_CONTROL,
+    STOP_SYSCALL,
+    STOP_CLONE,
+    STOP_FORK,
+    STOP_VFORK,
+    STOP_VFORK_DONE,
+    STOP_EXEC,
+    STOP_EXITING,
+};
+
+struct stop {
+    pid_t tid;
+    enum stop_kind kind;
+    int signal; /* STOP_SIGNAL */
+    int status; /* STOP_EXITED: a wait status. */
+};
+
+enum wait_result {
+    WAIT_STOP,
+    WAIT_NOTHING_YET,
+    WAIT_NO_SUCH_CHILD
+};
+
+/* Collects a stop of `tid`, or of any thread for -1, without waiting. The kernel writes the raw
+ * result to `receipt`, so that not even a crash can lose it. */
+enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop);

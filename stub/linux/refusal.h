@@ -1,0 +1,9 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+
+/* Why the kernel would not let dwstub trace thread `tid` of process `pid`, and what to do about
+ * it. `errnum` is what PTRACE_SEIZE failed with. */
+MUST_USE struct error *explain_refusal(pid_t pid, pid_t tid, int errnum);
