@@ -136,7 +136,6 @@ static const uint8_t fixed_sizes[ENCODED + 1] = {
 enum {
     SERIES_LENGTH = 32,
     MAX_NESTING = 4, /* Of inner expressions, when printed. */
-    MAX_LEB_PADDING = 16,
 };
 
 static bool is_signed(enum form form)
@@ -229,48 +228,6 @@ bool expression_names_register(const struct expression *expression, unsigned *dw
         operation.meaning != DW_OP_regx || operation.operands[0] > UINT_MAX)
         return false;
     *dwarf = (unsigned)operation.operands[0];
-    return true;
-}
-
-static void add_leb(struct buffer *out, uint64_t number, bool with_sign)
-{
-    for (bool last = false; !last;) {
-        uint64_t low = number & 0x7f;
-        last = number == (with_sign ? (uint64_t)sign_extend(low, 7) : low);
-        buffer_add_char(out, (char)(last ? low : low | 0x80));
-        number = with_sign ? (uint64_t)((int64_t)number >> 7) : number >> 7;
-    }
-}
-
-static bool encode_operand(struct buffer *out, enum form form, uint64_t number,
-                           uint8_t address_size)
-{
-    size_t size = form == ADDRESS ? address_size : fixed_sizes[form];
-    if (form > ADDRESS || size > sizeof number)
-        return false;
-    if (form == ULEB || form == SLEB)
-        add_leb(out, number, form == SLEB);
-    else
-        buffer_add(out, &number, size);
-    return true;
-}
-
-bool expression_encode(struct buffer *out, const Dwarf_Op *operations, size_t count,
-                       uint8_t address_size)
-{
-    for (size_t i = 0; i < count; i++) {
-        const Dwarf_Op *operation = &operations[i];
-        const struct definition *definition = definition_of(operation->atom);
-        size_t start = out->size;
-        buffer_add_char(out, (char)operation->atom);
-        if (!encode_operand(out, definition->forms[0], operation->number, address_size) ||
-            !encode_operand(out, definition->forms[1], operation->number2, address_size))
-            return false;
-        /* Branches count bytes, and the original may have had longer LEB128 numbers. */
-        uint64_t length = i + 1 < count ? operations[i + 1].offset - operation->offset : 0;
-        while (length <= MAX_LEB_PADDING && out->size - start < length)
-            buffer_add_char(out, (char)DW_OP_nop);
-    }
     return true;
 }
 

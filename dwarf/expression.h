@@ -31,11 +31,6 @@ struct operation {
 bool expression_next(const struct expression *expression, size_t *offset,
                      struct operation *operation);
 
-/* Appends the bytes of operations that libdw has decoded, which is all that it gives of a CFI rule.
- * False for an operation that has no place there. */
-bool expression_encode(struct buffer *out, const Dwarf_Op *operations, size_t count,
-                       uint8_t address_size);
-
 /* Whether the expression is one DW_OP_regN or DW_OP_regx, and if so for which register. */
 bool expression_names_register(const struct expression *expression, unsigned *dwarf);
 

@@ -18,5 +18,5 @@ libdwarf_a_SOURCES += dwarf/image.c dwarf/image.h
 libdwarf_a_SOURCES += dwarf/loader.c dwarf/loader.h
 libdwarf_a_SOURCES += dwarf/tls.c dwarf/tls.h
 libdwarf_a_SOURCES += dwarf/cell.c dwarf/cell.h
-libdwarf_a_SOURCES += dwarf/cfi_expression.c dwarf/cfi_expression.h
 libdwarf_a_SOURCES += dwarf/operations.c dwarf/operations.h
+libdwarf_a_SOURCES += dwarf/reader.h
