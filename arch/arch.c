@@ -5,6 +5,8 @@
 static const struct arch *const architectures[] = {
     &arch_x86_64,
     &arch_i386,
+    &arch_aarch64,
+    &arch_arm,
 };
 
 const struct arch *arch_for_elf(unsigned machine, unsigned address_size)

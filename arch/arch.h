@@ -43,6 +43,7 @@ struct emulated_store {
     uint64_t address;
     uint64_t value;
     uint8_t size;
+    const struct reg *load_into; /* If set, it is a load, which the caller makes, zero-extended. */
 };
 
 /* A signal trampoline, and where the kernel has put the interrupted registers when it runs. */
@@ -70,6 +71,8 @@ struct arch {
     const char *gdb_name; /* The <architecture> of a target description. */
     uint16_t elf_machine;
     uint8_t address_size;
+    uint64_t address_tag_mask;      /* The bits of a pointer that loads and stores ignore. */
+    const char *gdb_marker_feature; /* A feature without registers for the description, or NULL. */
 
     /* Registers. */
     void (*describe_registers)(struct reg_layout *layout);
@@ -108,6 +111,13 @@ struct arch {
     /* The trap for the instruction that a thread is about to run. NULL for the default. */
     const struct trap *(*trap_at_pc)(struct regfile *registers);
 
+    /* code->trap, or the trap of the same instruction set that is as wide as the instruction. */
+    const struct trap *(*fit_trap)(const struct code *code);
+
+    /* Whether the next instruction runs under a condition that an earlier one set up, as in a
+     * Thumb IT block. A detour's jump back would fall under it too, so the thread may take none. */
+    bool (*is_predicated)(struct regfile *registers);
+
     bool (*is_syscall)(const struct code *code);
 
     /* False if the instruction cannot run at `address`. */
@@ -124,7 +134,13 @@ struct arch {
                                     uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);
 };
 
-extern const struct arch arch_x86_64, arch_i386;
+extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_arm;
+
+/* A data address as the processor takes it. */
+static inline uint64_t arch_untag(const struct arch *arch, uint64_t address)
+{
+    return address & ~arch->address_tag_mask;
+}
 
 /* The architecture of an ELF file with this e_machine and address size, or NULL. */
 const struct arch *arch_for_elf(unsigned machine, unsigned address_size);

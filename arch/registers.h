@@ -37,6 +37,11 @@ struct reg_feature {
     const char *types; /* XML that defines the types that its registers name, or NULL. */
 };
 
+/* Members of a <flags> type. */
+#define TDESC_FIELD(name, low, high) \
+    "<field name=\"" name "\" start=\"" #low "\" end=\"" #high "\"/>"
+#define TDESC_FLAG(name, bit) TDESC_FIELD(name, bit, bit)
+
 struct reg {
     char name[16];
     uint16_t size;
@@ -67,6 +72,8 @@ struct cpu {
     uint64_t xcr0;       /* x86: the enabled xsave components; 0 for an fxsave area alone. */
     uint32_t xsave_size; /* Including components that dwstub does not know. */
     uint32_t xsave_offsets[XSAVE_COMPONENT_COUNT];
+    uint16_t sve_size; /* AArch64: the bytes in an SVE vector; 0 without SVE. */
+    uint16_t has_pointer_authentication;
 };
 
 struct reg_layout {

@@ -23,6 +23,8 @@ static void write_features(const struct reg_layout *layout, struct buffer *out)
         write_register(reg, out);
     }
     buffer_add_text(out, "</feature>");
+    if (layout->arch->gdb_marker_feature)
+        buffer_printf(out, "<feature name=\"%s\"/>", layout->arch->gdb_marker_feature);
 }
 
 void tdesc_write(const struct reg_layout *layout, bool with_registers, struct buffer *out)

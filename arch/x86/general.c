@@ -4,15 +4,15 @@
 #include "arch/x86/registers.h"
 #include "base/macros.h"
 
-#define FLAG(name, bit) "<field name=\"" name "\" start=\"" #bit "\" end=\"" #bit "\"/>"
-
 /* clang-format off */
 static const struct reg_feature core = {
     "org.gnu.gdb.i386.core",
     "<flags id=\"i386_eflags\" size=\"4\">"
-    FLAG("CF", 0) FLAG("", 1) FLAG("PF", 2) FLAG("AF", 4) FLAG("ZF", 6) FLAG("SF", 7) FLAG("TF", 8)
-    FLAG("IF", 9) FLAG("DF", 10) FLAG("OF", 11) FLAG("NT", 14) FLAG("RF", 16) FLAG("VM", 17)
-    FLAG("AC", 18) FLAG("VIF", 19) FLAG("VIP", 20) FLAG("ID", 21)
+    TDESC_FLAG("CF", 0) TDESC_FLAG("", 1) TDESC_FLAG("PF", 2) TDESC_FLAG("AF", 4)
+    TDESC_FLAG("ZF", 6) TDESC_FLAG("SF", 7) TDESC_FLAG("TF", 8) TDESC_FLAG("IF", 9)
+    TDESC_FLAG("DF", 10) TDESC_FLAG("OF", 11) TDESC_FLAG("NT", 14) TDESC_FLAG("RF", 16)
+    TDESC_FLAG("VM", 17) TDESC_FLAG("AC", 18) TDESC_FLAG("VIF", 19) TDESC_FLAG("VIP", 20)
+    TDESC_FLAG("ID", 21)
     "</flags>",
 };
 /* clang-format on */

@@ -118,7 +118,9 @@ bool x86_emulate(const struct code *code, struct regfile *registers, struct emul
     *store = (struct emulated_store){ 0 };
     if (in.effect != NOTHING) {
         sp = low_bits(sp - word, 8U * word);
-        *store = (struct emulated_store){ sp, in.effect == PUSH_REGISTER ? operand : next, word };
+        *store = (struct emulated_store){ .address = sp,
+                                          .value = in.effect == PUSH_REGISTER ? operand : next,
+                                          .size = word };
     }
     return regfile_set(registers, layout->sp, sp) && regfile_set(registers, layout->pc, pc);
 }

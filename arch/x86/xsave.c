@@ -77,8 +77,6 @@ static const struct reg_codec tags_codec = { read_tags, write_tags };
 
 #define VECTOR(id, type, count) "<vector id=\"" id "\" type=\"" type "\" count=\"" #count "\"/>"
 #define FIELD(name, type) "<field name=\"" name "\" type=\"" type "\"/>"
-#define FLAG(name, bit) "<field name=\"" name "\" start=\"" #bit "\" end=\"" #bit "\"/>"
-
 /* clang-format off */
 #define VEC128_TYPE \
     VECTOR("v8bf16", "bfloat16", 8) VECTOR("v8h", "ieee_half", 8) \
@@ -93,9 +91,10 @@ static const struct reg_codec tags_codec = { read_tags, write_tags };
 static const struct reg_feature sse = {
     "org.gnu.gdb.i386.sse",
     VEC128_TYPE "<flags id=\"i386_mxcsr\" size=\"4\">"
-    FLAG("IE", 0) FLAG("DE", 1) FLAG("ZE", 2) FLAG("OE", 3) FLAG("UE", 4) FLAG("PE", 5)
-    FLAG("DAZ", 6) FLAG("IM", 7) FLAG("DM", 8) FLAG("ZM", 9) FLAG("OM", 10) FLAG("UM", 11)
-    FLAG("PM", 12) FLAG("FZ", 15)
+    TDESC_FLAG("IE", 0) TDESC_FLAG("DE", 1) TDESC_FLAG("ZE", 2) TDESC_FLAG("OE", 3)
+    TDESC_FLAG("UE", 4) TDESC_FLAG("PE", 5) TDESC_FLAG("DAZ", 6) TDESC_FLAG("IM", 7)
+    TDESC_FLAG("DM", 8) TDESC_FLAG("ZM", 9) TDESC_FLAG("OM", 10) TDESC_FLAG("UM", 11)
+    TDESC_FLAG("PM", 12) TDESC_FLAG("FZ", 15)
     "</flags>",
 };
 static const struct reg_feature mpx = {

@@ -1,0 +1,51 @@
+/* The parts of the AArch64 architecture. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* Register numbers in every AArch64 layout. */
+enum {
+    AARCH64_LR = 30,
+    AARCH64_SP,
+    AARCH64_PC,
+    AARCH64_CPSR,
+};
+
+enum {
+    AARCH64_INSTRUCTION_SIZE = 4,
+    AARCH64_DWARF_V0 = 64,
+    AARCH64_VECTOR_SIZE = 16,
+    AARCH64_VECTOR_COUNT = 32,
+
+    /* struct user_fpsimd_state: the vectors, then fpsr and fpcr. */
+    FPSIMD_STATUS_OFFSET = AARCH64_VECTOR_COUNT * AARCH64_VECTOR_SIZE,
+    FPSIMD_SIZE = FPSIMD_STATUS_OFFSET + 16,
+};
+
+/* struct user_sve_header, with which NT_ARM_SVE begins. */
+struct sve_header {
+    uint32_t size, max_size;
+    uint16_t vector_size, max_vector_size;
+    uint16_t flags, reserved;
+};
+
+/* registers.c */
+void aarch64_describe_registers(struct reg_layout *layout);
+uint64_t aarch64_strip_return_address(struct regfile *registers, uint64_t address);
+
+/* vectors.c: v0 to v31, or with SVE z0 to z31 and the predicates; and fpsr and fpcr. */
+void aarch64_add_vector_registers(struct reg_layout *layout);
+
+/* sve.c: codecs for NT_ARM_SVE. A register's regset_offset is its index among its kind. */
+extern const struct reg_codec sve_vector_codec, sve_predicate_codec, sve_status_codec,
+    sve_granules_codec;
+size_t sve_regset_size(unsigned vector_size);
+
+/* instructions.c */
+bool aarch64_ends_in_call(const uint8_t *bytes, uint64_t return_address);
+bool aarch64_is_syscall(const struct code *code);
+bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
+bool aarch64_emulate(const struct code *code, struct regfile *registers,
+                     struct emulated_store *access);
+size_t aarch64_atomic_sequence_exits(const struct code *code,
+                                     uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);

@@ -1,0 +1,224 @@
+/* The A64 instructions that depend on where they are, and what to do in place of them. */
+#include "arch/aarch64/aarch64.h"
+#include "arch/arm/flow.h"
+#include "base/macros.h"
+
+enum form {
+    FORM_ANYWHERE,
+    FORM_B, /* And bl. */
+    FORM_B_COND,
+    FORM_CBZ, /* And cbnz. */
+    FORM_TBZ, /* And tbnz. */
+    FORM_BLR,
+    FORM_SIGNED_CALL,
+    FORM_INDIRECT_JUMP, /* And returns. */
+    FORM_ADR,           /* And adrp. */
+    FORM_LDR_LITERAL,   /* Of a w or x register. */
+    FORM_LOAD_EXCLUSIVE,
+    FORM_STORE_EXCLUSIVE,
+    FORM_SVC,
+    FORM_IN_PLACE, /* Anything else that must run at its own address. */
+};
+
+static const uint32_t OPCODE_B = 0x14000000;
+static const uint32_t LINK_BIT = 0x80000000;
+static const uint64_t CPSR_BTYPE = 3 << 10;
+
+enum {
+    B_DISTANCE_BITS = 28,
+    ZERO_REGISTER = 31,
+    PAGE_BITS = 12,
+};
+
+/* The first match counts. */
+static const struct {
+    uint32_t mask, bits;
+    enum form form;
+} forms[] = {
+    { 0x7c000000, 0x14000000, FORM_B },
+    { 0xff000000, 0x54000000, FORM_B_COND },
+    { 0x7e000000, 0x34000000, FORM_CBZ },
+    { 0x7e000000, 0x36000000, FORM_TBZ },
+    { 0xfffffc1f, 0xd63f0000, FORM_BLR },
+    { 0xfefff800, 0xd63f0800, FORM_SIGNED_CALL },
+    { 0xfe000000, 0xd6000000, FORM_INDIRECT_JUMP },
+    { 0x1f000000, 0x10000000, FORM_ADR },
+    { 0xbf000000, 0x18000000, FORM_LDR_LITERAL },
+    { 0x3b000000, 0x18000000, FORM_IN_PLACE }, /* Other literals. */
+    { 0xbfa00000, 0x08200000, FORM_ANYWHERE }, /* casp, among the exclusives' encodings. */
+    { 0x3fc00000, 0x08400000, FORM_LOAD_EXCLUSIVE },
+    { 0x3fc00000, 0x08000000, FORM_STORE_EXCLUSIVE },
+    { 0xffe0001f, 0xd4000001, FORM_SVC },
+    { 0xff000000, 0xd4000000, FORM_IN_PLACE }, /* brk and other exceptions. */
+    { 0xffff0000, 0x00000000, FORM_IN_PLACE }, /* udf */
+};
+
+struct instruction {
+    enum form form;
+    uint32_t bits;
+    uint64_t address;
+};
+
+static struct instruction decode(const struct code *code)
+{
+    if (code->size < AARCH64_INSTRUCTION_SIZE)
+        return (struct instruction){ .form = FORM_IN_PLACE };
+    uint32_t bits = (uint32_t)load_le(code->bytes, AARCH64_INSTRUCTION_SIZE);
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if ((bits & forms[i].mask) == forms[i].bits)
+            return (struct instruction){ forms[i].form, bits, code->address };
+    }
+    return (struct instruction){ FORM_ANYWHERE, bits, code->address };
+}
+
+/* The address that a direct branch, an adr or a literal load names. */
+static uint64_t target_of(struct instruction it)
+{
+    if (it.form == FORM_ADR) {
+        uint64_t distance = bit_field(it.bits, 5, 19) << 2 | bit_field(it.bits, 29, 2);
+        if (!(it.bits >> 31))
+            return add_signed(it.address, distance, 21);
+        return add_signed(it.address >> PAGE_BITS, distance, 21) << PAGE_BITS;
+    }
+    unsigned width = it.form == FORM_B ? 26 : it.form == FORM_TBZ ? 14 : 19;
+    uint64_t words = bit_field(it.bits, it.form == FORM_B ? 0 : 5, width);
+    return add_signed(it.address, words << 2, width + 2);
+}
+
+static bool is_call(struct instruction it)
+{
+    return it.form == FORM_BLR || it.form == FORM_SIGNED_CALL ||
+           (it.form == FORM_B && it.bits & LINK_BIT);
+}
+
+bool aarch64_ends_in_call(const uint8_t *bytes, uint64_t return_address)
+{
+    struct code last = { .bytes = bytes + CALL_MAX_SIZE - AARCH64_INSTRUCTION_SIZE,
+                         .size = AARCH64_INSTRUCTION_SIZE };
+    return return_address % AARCH64_INSTRUCTION_SIZE == 0 && is_call(decode(&last));
+}
+
+bool aarch64_is_syscall(const struct code *code)
+{
+    return decode(code).form == FORM_SVC;
+}
+
+/* No register is free for an indirect jump, so the detour must be within reach of a direct one. */
+bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour)
+{
+    struct instruction it = decode(code);
+    uint64_t distance = code->address - address;
+    if ((it.form != FORM_ANYWHERE && it.form != FORM_INDIRECT_JUMP) ||
+        address % AARCH64_INSTRUCTION_SIZE != 0 ||
+        add_signed(0, distance, B_DISTANCE_BITS) != distance)
+        return false;
+
+    const uint32_t words[] = { it.bits,
+                               OPCODE_B | (uint32_t)low_bits(distance, B_DISTANCE_BITS) >> 2 };
+    *detour = (struct detour_code){ .size = sizeof words,
+                                    .jump_offset = AARCH64_INSTRUCTION_SIZE,
+                                    .original_size = AARCH64_INSTRUCTION_SIZE };
+    memcpy(detour->bytes, words, sizeof words);
+    return true;
+}
+
+/* The general register set must be loaded. */
+static uint64_t get(struct regfile *registers, unsigned number)
+{
+    uint64_t value = 0;
+    regfile_get(registers, reg_by_number(registers->layout, number), &value);
+    return value;
+}
+
+static void set(struct regfile *registers, unsigned number, uint64_t value)
+{
+    regfile_set(registers, reg_by_number(registers->layout, number), value);
+}
+
+static uint64_t operand(struct regfile *registers, unsigned number)
+{
+    return number == ZERO_REGISTER ? 0 : get(registers, number);
+}
+
+static bool branch_is_taken(struct instruction it, struct regfile *registers)
+{
+    uint64_t value = operand(registers, bit_field(it.bits, 0, 5));
+    bool if_nonzero = bit_field(it.bits, 24, 1);
+    unsigned high = bit_field(it.bits, 31, 1);
+    switch (it.form) {
+    case FORM_B_COND:
+        return condition_holds(bit_field(it.bits, 0, 4), get(registers, AARCH64_CPSR));
+    case FORM_CBZ:
+        return (low_bits(value, high ? 64 : 32) != 0) == if_nonzero;
+    case FORM_TBZ:
+        return (value >> (high << 5 | bit_field(it.bits, 19, 5)) & 1) == if_nonzero;
+    default:
+        return true;
+    }
+}
+
+bool aarch64_emulate(const struct code *code, struct regfile *registers,
+                     struct emulated_store *access)
+{
+    struct instruction it = decode(code);
+    unsigned destination = bit_field(it.bits, 0, 5);
+    uint64_t next = it.address + AARCH64_INSTRUCTION_SIZE;
+    uint64_t cpsr;
+    if (!regfile_get(registers, reg_by_number(registers->layout, AARCH64_CPSR), &cpsr))
+        return false;
+
+    *access = (struct emulated_store){ 0 };
+    switch (it.form) {
+    case FORM_B:
+    case FORM_B_COND:
+    case FORM_CBZ:
+    case FORM_TBZ:
+        next = branch_is_taken(it, registers) ? target_of(it) : next;
+        break;
+    case FORM_BLR:
+        next = operand(registers, bit_field(it.bits, 5, 5));
+        break;
+    case FORM_ADR:
+        if (destination != ZERO_REGISTER)
+            set(registers, destination, target_of(it));
+        break;
+    case FORM_LDR_LITERAL:
+        if (destination == ZERO_REGISTER)
+            return false;
+        access->address = target_of(it);
+        access->size = bit_field(it.bits, 30, 1) ? 8 : 4;
+        access->load_into = reg_by_number(registers->layout, destination);
+        break;
+    default:
+        return false;
+    }
+    if (is_call(it))
+        set(registers, AARCH64_LR, it.address + AARCH64_INSTRUCTION_SIZE);
+    set(registers, AARCH64_PC, next);
+    /* Left set after an indirect branch here, it would demand that `next` be a landing pad. */
+    set(registers, AARCH64_CPSR, cpsr & ~CPSR_BTYPE);
+    return true;
+}
+
+static struct flow flow_of(const struct code *code)
+{
+    struct instruction it = decode(code);
+    struct flow flow = { .size = AARCH64_INSTRUCTION_SIZE };
+    if (is_call(it) || it.form == FORM_INDIRECT_JUMP || it.form >= FORM_SVC) {
+        flow.kind = FLOW_LEAVES;
+    } else if (it.form >= FORM_B && it.form <= FORM_TBZ) {
+        flow.kind = FLOW_BRANCH;
+        flow.target = target_of(it);
+    } else if (it.form == FORM_LOAD_EXCLUSIVE) {
+        flow.kind = FLOW_LOAD_EXCLUSIVE;
+    } else if (it.form == FORM_STORE_EXCLUSIVE) {
+        flow.kind = FLOW_STORE_EXCLUSIVE;
+    }
+    return flow;
+}
+
+size_t aarch64_atomic_sequence_exits(const struct code *code,
+                                     uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS])
+{
+    return exclusive_sequence_exits(code, flow_of, exits);
+}

@@ -1,0 +1,68 @@
+/* The parts of the 32-bit ARM architecture, with its two instruction sets. */
+#pragma once
+
+#include "arch/arch.h"
+
+/* Register numbers in the layout. Those up to the PC are DWARF's too. */
+enum {
+    ARM_SP = 13,
+    ARM_LR,
+    ARM_PC,
+    ARM_CPSR,
+};
+
+enum {
+    ARM_DWARF_S0 = 64,
+    ARM_DWARF_D0 = 256,
+};
+
+/* As the Z0 packet numbers them. */
+enum arm_trap_kind {
+    TRAP_THUMB = 2,
+    TRAP_THUMB_WIDE = 3,
+    TRAP_A32 = 4,
+};
+
+/* What an instruction does, as far as that depends on where it is. */
+struct arm_instruction {
+    enum {
+        OP_ANYWHERE,
+        OP_INDIRECT_JUMP, /* It can run anywhere too, but does not go on to the next. */
+
+        /* From here to OP_IF_THEN they can be emulated. */
+        OP_BRANCH,         /* To `value`. */
+        OP_BRANCH_IF_ZERO, /* To `value`, by register `source`. */
+        OP_BRANCH_IF_NONZERO,
+        OP_CALL,          /* Of `value`, whose bit 0 selects Thumb. */
+        OP_CALL_REGISTER, /* Of register `source`. */
+        OP_SET,           /* `destination` = `value` */
+        OP_ADD,           /* `destination` = `value` + register `source` */
+        OP_LOAD,          /* `destination` = the word at `value` */
+        OP_IF_THEN,       /* `value` is the IT state. */
+
+        OP_LOAD_EXCLUSIVE,
+        OP_STORE_EXCLUSIVE,
+        OP_SVC,
+        OP_IN_PLACE, /* Anything else that may depend on its address. */
+    } op;
+    uint8_t size; /* 0 if the code ends too soon. */
+    unsigned condition;
+    unsigned destination, source;
+    uint32_t value;
+};
+
+/* a32.c and thumb.c */
+struct arm_instruction arm_decode_a32(const struct code *code);
+struct arm_instruction arm_decode_thumb(const struct code *code);
+
+/* instructions.c */
+extern const struct trap arm_traps[3];
+const struct trap *arm_trap_at_pc(struct regfile *registers);
+const struct trap *arm_fit_trap(const struct code *code);
+bool arm_is_predicated(struct regfile *registers);
+bool arm_ends_in_call(const uint8_t *bytes, uint64_t return_address);
+bool arm_is_syscall(const struct code *code);
+bool arm_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
+bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_store *access);
+size_t arm_atomic_sequence_exits(const struct code *code,
+                                 uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);

@@ -1,0 +1,178 @@
+/* Traps, detours and emulation, for A32 and Thumb alike. */
+#include "arch/arm/arm.h"
+#include "arch/arm/flow.h"
+
+enum {
+    CPSR_THUMB = 1 << 5,
+    CPSR_IF_THEN = 0x3 << 25 | 0x3f << 10,
+    WORD_SIZE = 4,
+};
+
+/* The undefined instructions that Linux reports as SIGTRAP. */
+const struct trap arm_traps[] = {
+    { .kind = TRAP_A32, .size = 4, .bytes = { 0xf0, 0x01, 0xf0, 0xe7 } },
+    { .kind = TRAP_THUMB, .size = 2, .bytes = { 0x01, 0xde } },
+    { .kind = TRAP_THUMB_WIDE, .size = 4, .bytes = { 0xf0, 0xf7, 0x00, 0xa0 } },
+};
+
+static bool is_thumb(const struct code *code)
+{
+    return code->trap->kind != TRAP_A32;
+}
+
+static struct arm_instruction decode(const struct code *code)
+{
+    return is_thumb(code) ? arm_decode_thumb(code) : arm_decode_a32(code);
+}
+
+/* 0 if the general registers are unavailable. */
+static uint32_t get(struct regfile *registers, unsigned number)
+{
+    uint64_t value = 0;
+    regfile_get(registers, reg_by_number(registers->layout, number), &value);
+    return (uint32_t)value;
+}
+
+static void set(struct regfile *registers, unsigned number, uint32_t value)
+{
+    regfile_set(registers, reg_by_number(registers->layout, number), value);
+}
+
+const struct trap *arm_trap_at_pc(struct regfile *registers)
+{
+    return arch_trap(&arch_arm, get(registers, ARM_CPSR) & CPSR_THUMB ? TRAP_THUMB : TRAP_A32);
+}
+
+/* An IT block skips a trap as it would the instruction; under a narrow one, the second half of a
+ * wide instruction would then run. */
+const struct trap *arm_fit_trap(const struct code *code)
+{
+    if (!is_thumb(code))
+        return code->trap;
+    return arch_trap(&arch_arm, decode(code).size == 4 ? TRAP_THUMB_WIDE : TRAP_THUMB);
+}
+
+bool arm_is_predicated(struct regfile *registers)
+{
+    return get(registers, ARM_CPSR) & CPSR_IF_THEN;
+}
+
+bool arm_ends_in_call(const uint8_t *bytes, uint64_t return_address)
+{
+    const struct trap *trap = arch_trap(&arch_arm, return_address & 1 ? TRAP_THUMB : TRAP_A32);
+    for (size_t size = trap->size; size <= WORD_SIZE; size += 2) {
+        struct code last = { .bytes = bytes + CALL_MAX_SIZE - size, .size = size, .trap = trap };
+        struct arm_instruction it = decode(&last);
+        if (it.size == size && (it.op == OP_CALL || it.op == OP_CALL_REGISTER))
+            return true;
+    }
+    return false;
+}
+
+bool arm_is_syscall(const struct code *code)
+{
+    return decode(code).op == OP_SVC;
+}
+
+/* The instruction, `ldr pc, [pc, #n]`, and at the eighth byte the address to go back to. */
+bool arm_relocate(const struct code *code, uint64_t address, struct detour_code *detour)
+{
+    struct arm_instruction it = decode(code);
+    if ((it.op != OP_ANYWHERE && it.op != OP_INDIRECT_JUMP) || address % WORD_SIZE != 0)
+        return false;
+
+    uint32_t jump = !is_thumb(code) ? 0xe51ff004 : it.size == 2 ? 0xf004f8df : 0xf000f8df;
+    *detour = (struct detour_code){ .size = 3 * WORD_SIZE,
+                                    .jump_offset = it.size,
+                                    .original_size = it.size };
+    memcpy(detour->bytes, code->bytes, it.size);
+    store_le(detour->bytes + it.size, WORD_SIZE, jump);
+    store_le(detour->bytes + 2 * WORD_SIZE, WORD_SIZE, code->address + it.size + is_thumb(code));
+    return true;
+}
+
+static void call(struct regfile *registers, uint32_t callee)
+{
+    uint32_t cpsr = get(registers, ARM_CPSR);
+    set(registers, ARM_LR, get(registers, ARM_PC) | (cpsr & CPSR_THUMB ? 1 : 0));
+    set(registers, ARM_CPSR, callee & 1 ? cpsr | CPSR_THUMB : cpsr & ~(uint32_t)CPSR_THUMB);
+    set(registers, ARM_PC, callee & ~1U);
+}
+
+/* The PC is already at the next instruction. */
+static void execute(const struct arm_instruction *it, struct regfile *registers,
+                    struct emulated_store *access)
+{
+    uint32_t source = get(registers, it->source);
+    switch (it->op) {
+    case OP_CALL:
+    case OP_CALL_REGISTER:
+        call(registers, it->op == OP_CALL ? it->value : source);
+        break;
+    case OP_SET:
+    case OP_ADD:
+        set(registers, it->destination, it->value + (it->op == OP_ADD ? source : 0));
+        break;
+    case OP_LOAD:
+        access->address = it->value;
+        access->size = WORD_SIZE;
+        access->load_into = reg_by_number(registers->layout, it->destination);
+        break;
+    case OP_IF_THEN:
+        set(registers, ARM_CPSR,
+            get(registers, ARM_CPSR) | (it->value & 3) << 25 | it->value >> 2 << 10);
+        break;
+    default:
+        if (it->op == OP_BRANCH || (source == 0) == (it->op == OP_BRANCH_IF_ZERO))
+            set(registers, ARM_PC, it->value);
+    }
+}
+
+bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_store *access)
+{
+    struct arm_instruction it = decode(code);
+    if (it.op < OP_BRANCH || it.op > OP_IF_THEN || !regfile_image(registers, REGSET_GENERAL) ||
+        arm_is_predicated(registers))
+        return false;
+    *access = (struct emulated_store){ 0 };
+    set(registers, ARM_PC, (uint32_t)code->address + it.size);
+    if (condition_holds(it.condition, get(registers, ARM_CPSR)))
+        execute(&it, registers, access);
+    return true;
+}
+
+static struct flow flow_of(const struct code *code)
+{
+    struct arm_instruction it = decode(code);
+    struct flow flow = { .size = it.size, .target = it.value };
+    switch (it.op) {
+    case OP_LOAD_EXCLUSIVE:
+        flow.kind = FLOW_LOAD_EXCLUSIVE;
+        break;
+    case OP_STORE_EXCLUSIVE:
+        flow.kind = FLOW_STORE_EXCLUSIVE;
+        break;
+    case OP_BRANCH:
+    case OP_BRANCH_IF_ZERO:
+    case OP_BRANCH_IF_NONZERO:
+        flow.kind = FLOW_BRANCH;
+        break;
+    case OP_IF_THEN:
+        flow.predicates = 4 - (unsigned)__builtin_ctz(it.value);
+        break;
+    case OP_INDIRECT_JUMP:
+    case OP_CALL:
+    case OP_CALL_REGISTER:
+    case OP_SVC:
+        flow.kind = FLOW_LEAVES;
+        break;
+    default:
+        break;
+    }
+    return flow;
+}
+
+size_t arm_atomic_sequence_exits(const struct code *code, uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS])
+{
+    return exclusive_sequence_exits(code, flow_of, exits);
+}
