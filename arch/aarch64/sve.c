@@ -11,6 +11,8 @@ enum {
     STATUS_SIZE = 4,
 };
 
+static const size_t QUADWORD = 16;
+
 struct span {
     size_t offset, size;
 };
@@ -37,14 +39,14 @@ static struct span predicate_span(struct sve_header header, size_t index)
 
 static struct span status_span(struct sve_header header, size_t index)
 {
-    size_t start = roundup(predicate_span(header, PREDICATES_WITH_FFR).offset, 16);
+    size_t start = roundup(predicate_span(header, PREDICATES_WITH_FFR).offset, QUADWORD);
     return (struct span){ start + index * STATUS_SIZE, STATUS_SIZE };
 }
 
 size_t sve_regset_size(unsigned vector_size)
 {
     struct sve_header header = { .vector_size = (uint16_t)vector_size, .flags = SVE_FORMAT };
-    return roundup(status_span(header, 2).offset, 16);
+    return roundup(status_span(header, 2).offset, QUADWORD);
 }
 
 static void expand_to_sve_format(uint8_t *regset)

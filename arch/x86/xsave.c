@@ -77,6 +77,7 @@ static const struct reg_codec tags_codec = { read_tags, write_tags };
 
 #define VECTOR(id, type, count) "<vector id=\"" id "\" type=\"" type "\" count=\"" #count "\"/>"
 #define FIELD(name, type) "<field name=\"" name "\" type=\"" type "\"/>"
+
 /* clang-format off */
 #define VEC128_TYPE \
     VECTOR("v8bf16", "bfloat16", 8) VECTOR("v8h", "ieee_half", 8) \
