@@ -42,3 +42,5 @@ libstub_a_SOURCES += stub/linux/spawn.c
 if HOST_X86
 libstub_a_SOURCES += stub/linux/host_x86.c
 endif
+libstub_a_SOURCES += stub/rsp/hostio.c
+libstub_a_SOURCES += stub/rsp/osdata.c

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
+#include "base/alloc.h"
 #include "base/rootpath.h"
 #include "stub/linux/procfs.h"
 
@@ -13,6 +14,17 @@ enum {
     /* gdb fills its cache with a whole packet wherever it reads, which on a slow link is worth it
      * only if it goes on from there. */
     READ_SIZE_AFTER_SEEK = 32 * 1024,
+};
+
+struct open_file {
+    int fd;            /* -1 in a free slot. */
+    uint64_t read_end; /* The offset at which the last read ended. */
+};
+
+struct files {
+    const struct control *control;
+    pid_t viewpoint;
+    UT_array open; /* struct open_file, by handle */
 };
 
 /* A path, and the root that it is to be resolved in. */
@@ -27,6 +39,28 @@ static void rooted_close(const struct rooted *rooted)
 }
 
 #define AUTO_ROOTED CLEANUP(rooted_close)
+
+struct files *files_new(const struct control *control)
+{
+    struct files *files = NEW(struct files);
+    *files = (struct files){ .control = control, .open = ARRAY_OF(struct open_file) };
+    return files;
+}
+
+void files_free(struct files *files)
+{
+    if (!files)
+        return;
+    ARRAY_EACH(struct open_file, file, &files->open)
+        cleanup_close(&file->fd);
+    array_free(&files->open);
+    free(files);
+}
+
+void files_set_viewpoint(struct files *files, pid_t pid)
+{
+    files->viewpoint = pid;
+}
 
 static bool shares_with_us(pid_t tid, const char *name)
 {
@@ -115,13 +149,6 @@ struct error *files_close(struct files *files, uint64_t handle)
     struct open_file *file;
     TRY(find_open(files, handle, &file));
     return close(take_fd(&file->fd)) < 0 ? error_system(errno, "cannot close the file") : NULL;
-}
-
-void files_free(struct files *files)
-{
-    ARRAY_EACH(struct open_file, file, &files->open)
-        cleanup_close(&file->fd);
-    array_free(&files->open);
 }
 
 struct error *files_read(struct files *files, uint64_t handle, uint64_t offset, size_t size,

@@ -11,22 +11,13 @@ enum {
     FILES_MAX_OPEN = 4096, /* gdb keeps every library open. */
 };
 
-/* Start with FILES_OF(control). */
-struct files {
-    const struct control *control;
-    pid_t viewpoint; /* Paths mean what they mean to this process; to dwstub, if it is 0. */
-    UT_array open;   /* struct open_file, by handle */
-};
+struct files *files_new(const struct control *control);
 
-struct open_file {
-    int fd;            /* -1 in a free slot. */
-    uint64_t read_end; /* The offset at which the last read ended. */
-};
-
-#define FILES_OF(owner) ((struct files){ .control = (owner), .open = ARRAY_OF(struct open_file) })
-
-/* Closes all that is open. */
+/* Closes all that is open. Accepts NULL. */
 void files_free(struct files *files);
+
+/* From now on paths mean what they mean to this process, or to dwstub if it is 0. */
+void files_set_viewpoint(struct files *files, pid_t pid);
 
 /* `flags` and `mode` are those of open(2). */
 MUST_USE struct error *files_open(struct files *files, const char *path, int flags, mode_t mode,

@@ -61,3 +61,5 @@ extern const struct packet_family process_packets;
 extern const struct packet_family run_packets;
 extern const struct packet_family xfer_packets;
 extern const struct packet_family monitor_packets;
+extern const struct packet_family hostio_packets;
+extern const struct packet_family osdata_packets;

@@ -83,6 +83,9 @@ struct session {
     struct buffer document; /* The one being read, so that its parts agree. */
     const void *document_source;
 
+    /* hostio.c */
+    struct files *files;
+
     /* threads.c */
     UT_array unlisted; /* struct thread_id: what qsThreadInfo has yet to list. */
 };
