@@ -20,3 +20,6 @@ libdwarf_a_SOURCES += dwarf/tls.c dwarf/tls.h
 libdwarf_a_SOURCES += dwarf/cell.c dwarf/cell.h
 libdwarf_a_SOURCES += dwarf/operations.c dwarf/operations.h
 libdwarf_a_SOURCES += dwarf/reader.h
+libdwarf_a_SOURCES += dwarf/expr/expr.h
+libdwarf_a_SOURCES += dwarf/names.c dwarf/names.h
+libdwarf_a_SOURCES += dwarf/where.h

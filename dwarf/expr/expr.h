@@ -1,0 +1,85 @@
+/* C expressions, as gdb's users type them. One is compiled once for a place in the program, and
+ * can then be evaluated there many times. It never changes the program or runs its code. */
+#pragma once
+
+#include "dwarf/variable.h"
+
+enum {
+    EXPR_MAX_LENGTH = 16384,
+    EXPR_MAX_DEPTH = 256,
+};
+
+/* The place whose names an expression sees. */
+struct expr_scope {
+    struct view *view;
+    struct modules *modules;         /* NULL to check the syntax alone: no name is found. */
+    const struct reg_layout *layout; /* NULL if there are no registers. */
+
+    /* As in struct frame. Without them, only globals and statics are seen. */
+    struct module *module;
+    const Dwarf_Die *scopes;
+    size_t scope_count;
+
+    bool is_return; /* The function has just returned: there are $retval and $elapsed_ns. */
+};
+
+struct expr_scope expr_scope_of_frame(struct frame *frame);
+
+struct expr;
+
+/* Parses `text`, finds its names and checks its types. The error is ERROR_INVALID for bad syntax,
+ * ERROR_NOT_FOUND for an unknown name or member, ERROR_UNSUPPORTED for a wrong operand, or
+ * ERROR_LIMIT. Its `address` is the offset in `text` of the place at fault. The expression must
+ * not outlive the modules that it names: see expr_uses_module. */
+MUST_USE struct error *expr_compile(const char *text, const struct expr_scope *scope,
+                                    struct expr **expr);
+
+/* Appends two printable lines: `text`, and a mark under the place of expr_compile's `error`. */
+void expr_add_error_place(struct buffer *out, const char *text, const struct error *error);
+
+/* Accepts NULL. */
+void expr_free(struct expr *expr);
+
+static inline void cleanup_expr(struct expr **expr)
+{
+    expr_free(*expr);
+}
+
+#define AUTO_EXPR CLEANUP(cleanup_expr)
+
+const struct type *expr_type(const struct expr *expr);
+bool expr_uses_module(const struct expr *expr, const struct module *module);
+
+/* One mention of an argument or a local variable. */
+struct expr_local {
+    const struct variable *variable;
+    bool at_entry; /* As `x@entry`. */
+};
+
+/* An array of struct expr_local. */
+const UT_array *expr_locals(const struct expr *expr);
+
+/* What there is to know when a function has returned, and its frame is gone. */
+struct expr_return {
+    const struct value *value;
+    uint64_t elapsed_ns;
+    const struct value *(*local)(const struct expr_return *returned,
+                                 const struct variable *variable);
+};
+
+struct expr_context {
+    struct evaluator *evaluator;
+    struct frame *frame;                /* Of the scope compiled for. May be NULL. */
+    const struct expr_return *returned; /* If the scope had `is_return`. */
+};
+
+/* The result is named by the expression's text, and must not outlive the expression. What goes
+ * wrong only now, such as a division by zero, gives VALUE_ERROR. */
+const struct value *expr_evaluate(const struct expr *expr, const struct expr_context *context);
+
+/* As expr_compile, for an expression that must be true or false. */
+MUST_USE struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
+                                              struct expr **expr);
+
+/* Whether a condition's result, which must be VALUE_OK, is true. */
+bool expr_is_true(const struct value *value);

@@ -1,0 +1,65 @@
+/* WHERE: a place in the code as a user names it, and the addresses that it stands for. */
+#pragma once
+
+#include "dwarf/scopes.h"
+
+enum where_kind {
+    WHERE_FUNCTION, /* FUNCTION, or FILE:FUNCTION */
+    WHERE_OFFSET,   /* FUNCTION+OFFSET */
+    WHERE_RETURN,   /* FUNCTION%return, whose sites are those of FUNCTION */
+    WHERE_LINE,     /* FILE:LINE */
+    WHERE_ADDRESS,  /* *ADDRESS */
+};
+
+/* It owns its strings. A front end that has the parts already may fill it in itself. */
+struct where {
+    enum where_kind kind;
+    char *text;      /* For messages. */
+    char *function;  /* `f` also means `ns::f` and `f<int>`. */
+    char *file;      /* A whole path or its last components; NULL for any. */
+    uint64_t number; /* The offset, line or address. */
+
+    /* Go past an unoptimised function's prologue even if it has no arguments, as a debugger that
+     * shows locals would. */
+    bool skip_prologue;
+};
+
+/* Free `where` even after an error, which is ERROR_INVALID. */
+MUST_USE struct error *where_parse(const char *text, struct where *where);
+
+/* Accepts a zeroed one. */
+void where_free(struct where *where);
+
+#define AUTO_WHERE CLEANUP(where_free)
+
+/* What it points to lives as long as its module. */
+struct where_site {
+    struct module *module; /* NULL for an address outside any file. */
+    uint64_t address;
+    uint64_t entry; /* Of the machine function that holds it; 0 if unknown. */
+    struct source_position position;
+
+    /* As in struct frame, for the function that was meant. At the very start of an inlined copy,
+     * the stack may not show that function yet. */
+    const Dwarf_Die *scopes;
+    size_t scope_count;
+
+    bool is_inlined;
+    bool is_clone; /* The compiler may have changed its arguments and result. */
+    bool is_thumb;
+};
+
+/* Appends the sites in one module to `sites` (struct where_site). Finding none is no error; a
+ * place that exists but cannot take a trap, such as the middle of an instruction, is one. */
+MUST_USE struct error *where_resolve_in(const struct where *where, struct module *module,
+                                        UT_array *sites);
+
+/* The same for every module. With no site at all, the error is where_not_found's. */
+MUST_USE struct error *where_resolve(const struct where *where, struct modules *modules,
+                                     UT_array *sites);
+
+/* An ERROR_NOT_FOUND that says what is missing, and suggests near names. */
+MUST_USE struct error *where_not_found(const struct where *where, struct modules *modules);
+
+/* Where the body of `function`, a subprogram entered at `entry`, begins; `entry` if unknown. */
+uint64_t where_prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry);
