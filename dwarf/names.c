@@ -56,12 +56,12 @@ static struct name_index *index_of(struct module *module)
 
 static void *allocate(struct name_index *index, size_t size)
 {
-    return memset(obstack_alloc(&index->arena, (int)size), 0, size);
+    return memset(obstack_alloc(&index->arena, size), 0, size);
 }
 
 static const char *keep_text(struct name_index *index, char *text)
 {
-    const char *kept = obstack_copy0(&index->arena, text, (int)strlen(text));
+    const char *kept = obstack_copy0(&index->arena, text, strlen(text));
     free(text);
     return kept;
 }
