@@ -1,14 +1,11 @@
 #include "dwarf/names.h"
 
 #include <dwarf.h>
-#include <obstack.h>
+#include <libiberty/objalloc.h>
 
 #include "base/alloc.h"
 #include "dwarf/scopes.h"
 #include "dwarf/units.h"
-
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
 
 enum {
     NESTING_MAX_DEPTH = 200,
@@ -28,8 +25,7 @@ struct indexed_unit {
 };
 
 struct name_index {
-    struct obstack arena;
-    bool has_arena;
+    struct objalloc *arena;
     struct bucket *buckets;
     struct indexed_unit *units;
     unsigned depths; /* Those that are done for every unit. */
@@ -40,28 +36,29 @@ static void release_index(void *cache)
     struct name_index *index = cache;
     HASH_CLEAR(hh, index->buckets);
     HASH_CLEAR(hh, index->units);
-    if (index->has_arena)
-        obstack_free(&index->arena, NULL);
+    objalloc_free(index->arena);
 }
 
 static struct name_index *index_of(struct module *module)
 {
     static const struct module_cache kind = { sizeof(struct name_index), release_index };
     struct name_index *index = module_cache(module, &kind);
-    if (!index->has_arena)
-        obstack_init(&index->arena);
-    index->has_arena = true;
+    if (!index->arena && !(index->arena = objalloc_create()))
+        xmalloc_failed(sizeof *index->arena);
     return index;
 }
 
 static void *allocate(struct name_index *index, size_t size)
 {
-    return memset(obstack_alloc(&index->arena, size), 0, size);
+    void *memory = _objalloc_alloc(index->arena, size);
+    if (!memory)
+        xmalloc_failed(size);
+    return memset(memory, 0, size);
 }
 
 static const char *keep_text(struct name_index *index, char *text)
 {
-    const char *kept = obstack_copy0(&index->arena, text, strlen(text));
+    const char *kept = memcpy(allocate(index, strlen(text) + 1), text, strlen(text) + 1);
     free(text);
     return kept;
 }
