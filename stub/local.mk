@@ -42,5 +42,8 @@ libstub_a_SOURCES += stub/linux/spawn.c
 if HOST_X86
 libstub_a_SOURCES += stub/linux/host_x86.c
 endif
+if HOST_AARCH64
+libstub_a_SOURCES += stub/linux/host_aarch64.c
+endif
 libstub_a_SOURCES += stub/rsp/hostio.c
 libstub_a_SOURCES += stub/rsp/osdata.c

@@ -18,7 +18,7 @@ check-local: check-programs
 .PHONY: check-programs
 
 clean-local:
-	rm -rf tests/cache
+	rm -rf tests/cache arm
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
 
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
@@ -31,3 +31,9 @@ tests_unit_run_SOURCES += tests/unit/rootpath_test.c
 tests_unit_run_SOURCES += tests/unit/agent_test.c
 tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
 tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
+
+# The same tests on AArch64, ARM and Thumb: make check-arm CHECK_FLAGS='-v thumb-O2:'
+EXTRA_DIST += tests/arm
+.PHONY: check-arm
+check-arm:
+	@$(srcdir)/tests/arm/check arm $(CHECK_FLAGS)

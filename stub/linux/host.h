@@ -49,6 +49,24 @@ struct debug_slots {
     size_t count;
 };
 
+static inline bool debug_slots_have(const struct debug_slots *slots, struct debug_slot slot)
+{
+    for (size_t i = 0; i < slots->count; i++) {
+        const struct debug_slot *old = &slots->slots[i];
+        if (old->type == slot.type && old->address == slot.address && old->size == slot.size)
+            return true;
+    }
+    return false;
+}
+
+/* The largest power of two, up to `limit`, that `range` holds and to which it is aligned. */
+static inline uint64_t debug_slot_aligned_size(struct debug_slot range, uint64_t limit)
+{
+    while (limit > range.size || range.address % limit != 0)
+        limit /= 2;
+    return limit;
+}
+
 /* Adds the slots that cover `range`, sharing those that are there. After an error, `slots` is of
  * no use. `range.size` is the trap kind for a breakpoint. `tid` need not be stopped here. */
 MUST_USE struct error *host_add_debug_slots(pid_t tid, const struct arch *arch,

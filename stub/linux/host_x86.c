@@ -83,11 +83,8 @@ enum trap_cause host_trap_cause(const siginfo_t *info)
 
 static bool add_slot(struct debug_slots *slots, struct debug_slot slot)
 {
-    for (size_t i = 0; i < slots->count; i++) {
-        const struct debug_slot *old = &slots->slots[i];
-        if (old->type == slot.type && old->address == slot.address && old->size == slot.size)
-            return true;
-    }
+    if (debug_slots_have(slots, slot))
+        return true;
     if (slots->count == ADDRESS_REGISTER_COUNT)
         return false;
     slots->slots[slots->count++] = slot;
@@ -104,9 +101,7 @@ struct error *host_add_debug_slots(pid_t tid UNUSED, const struct arch *arch,
 
     /* A register covers 1, 2, 4 or 8 bytes, aligned to that size. */
     while (range.size > 0) {
-        uint64_t size = arch->address_size;
-        while (size > range.size || range.address % size != 0)
-            size /= 2;
+        uint64_t size = debug_slot_aligned_size(range, arch->address_size);
         if (!add_slot(slots, (struct debug_slot){ range.type, range.address, size }))
             return error_new(ERROR_LIMIT, "the %d debug registers are not enough; watch less",
                              ADDRESS_REGISTER_COUNT);

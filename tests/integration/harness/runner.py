@@ -1,6 +1,7 @@
 """Finds tests, and runs them side by side, each in a forked process that outlives nothing."""
 
 import contextlib
+import fnmatch
 import io
 import multiprocessing
 import multiprocessing.connection
@@ -13,6 +14,7 @@ import time
 import unittest
 from dataclasses import dataclass
 
+from .guest import TARGETS, GuestMachine
 from .machine import LOCAL, libc
 from .paths import BUILD, TOP
 from .procfs import Proc
@@ -94,23 +96,39 @@ def flatten(suite):
         yield from flatten(test) if isinstance(test, unittest.TestSuite) else [test]
 
 
-def is_unit_name(name):
-    return name.split(".")[0] == "unit"
+def integration_tests():
+    return list(flatten(unittest.TestLoader().discover(str(TOP / "tests/integration"))))
 
 
-def unit_jobs(names):
-    return [UnitJob(name) for name in names or ["unit"] if is_unit_name(name)]
+def select(jobs, names):
+    """Those that apply and have one of `names`, or its file's name, in theirs."""
+    parts = [name.rpartition("/")[2].removesuffix(".py") for name in names] or [""]
+    return [job for job in jobs if job.applies and any(part in job.name for part in parts)]
 
 
-def integration_tests(names):
-    parts = [name.rpartition("/")[2].removesuffix(".py") for name in names
-             if not is_unit_name(name)]
-    tests = flatten(unittest.TestLoader().discover(str(TOP / "tests/integration")))
-    return [test for test in tests if not names or any(part in test.id() for part in parts)]
+def local_jobs(names):
+    units = [name for name in names or ["unit"] if name.split(".")[0] == "unit"]
+    others = [name for name in names if name not in units]
+    tests = integration_tests() if others or not names else []
+    return [*map(UnitJob, units), *select(map(IntegrationJob, tests), others)]
 
 
-def integration_jobs(names):
-    return [job for job in map(IntegrationJob, integration_tests(names)) if job.applies]
+def guest_jobs(guest, names, unlisted):
+    """Each is named for its variant too, as in thumb-O2:test_stack.Stack.test_signal."""
+    lines = (TOP / "tests/arm/tests.list").read_text().splitlines()
+    rows = [row for line in lines if (row := line.partition("#")[0].split())]
+    tests = integration_tests()
+    for pattern, *_ in rows:
+        assert fnmatch.filter((test.id() for test in tests), pattern), f"no test is {pattern}"
+
+    def is_listed(test, variant):
+        return any(fnmatch.fnmatch(test.id(), pattern) and
+                   any(fnmatch.fnmatch(variant, wanted) for wanted in variants)
+                   for pattern, *variants in rows)
+
+    return select((IntegrationJob(test, GuestMachine(guest, target, level), f"{target}{level}:")
+                   for test in tests for target in TARGETS for level in ("-O0", "-O2")
+                   if unlisted or is_listed(test, target + level)), names)
 
 
 def kill_descendants():

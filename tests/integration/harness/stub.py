@@ -13,10 +13,14 @@ class Stub(Process):
     def port(self):
         return int(self.stderr.expect(r"Listening on port (\d+)\n")[1])
 
+    @cached_property
+    def endpoint(self):
+        return self.machine.reach(self.port)
+
     @property
     def address(self):
         """HOST:PORT, for a client."""
-        return "%s:%d" % self.machine.reach(self.port)
+        return "%s:%d" % self.endpoint
 
     @property
     def target(self):
@@ -26,6 +30,6 @@ class Stub(Process):
 
     def connect(self):
         """A plain socket to it."""
-        connection = socket.create_connection(self.machine.reach(self.port), TIMEOUT)
+        connection = socket.create_connection(self.endpoint, TIMEOUT)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return connection
