@@ -37,3 +37,4 @@ EXTRA_DIST += tests/arm
 .PHONY: check-arm
 check-arm:
 	@$(srcdir)/tests/arm/check arm $(CHECK_FLAGS)
+tests_unit_run_SOURCES += tests/unit/arm_test.c

@@ -142,7 +142,7 @@ static void relay(int input, int output, int errors, pid_t child)
         ssize_t size = receive_message();
         if (size < 0)
             return;
-        if (size == 0 || write(input, message, (size_t)size) < 0) {
+        if (input >= 0 && (size == 0 || write(input, message, (size_t)size) < 0)) {
             if (shutdown(input, SHUT_WR) != 0)
                 close(input);
             input = -1;

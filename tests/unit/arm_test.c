@@ -1,0 +1,279 @@
+/* The ARM instruction sets. Each instruction is at BASE. */
+#include <elf.h>
+
+#include "arch/aarch64/aarch64.h"
+#include "arch/arm/arm.h"
+#include "arch/arm/flow.h"
+#include "tests/unit/unit.h"
+
+enum {
+    BASE = 0x10000,
+    DETOUR = 0x20000,
+    A64 = 0, /* In place of a trap kind. */
+    Z_FLAG = 1 << 30,
+    THUMB_STATE = 1 << 5,
+};
+
+static const struct arch *arch_of(unsigned set)
+{
+    return set == A64 ? &arch_aarch64 : &arch_arm;
+}
+
+static struct code code_of(unsigned set, const void *bytes, size_t size)
+{
+    return (struct code){ BASE, bytes, size, arch_trap(arch_of(set), set) };
+}
+
+static struct regfile blank_registers(const struct arch *arch, struct cpu cpu)
+{
+    static const uint8_t zeros[16384];
+    struct regfile file = { .layout = reg_layout_get(arch, &cpu) };
+    for (unsigned i = 0; i < file.layout->regset_count; i++)
+        regfile_supply(&file, file.layout->regsets[i].note, zeros, sizeof zeros);
+    return file;
+}
+
+static uint64_t get(struct regfile *file, const char *name)
+{
+    uint64_t value;
+    ck_assert(regfile_get(file, reg_by_name(file->layout, name), &value));
+    return value;
+}
+
+static void set(struct regfile *file, const char *name, uint64_t value)
+{
+    ck_assert(regfile_set(file, reg_by_name(file->layout, name), value));
+}
+
+#define WIDE(first, second) ((uint32_t)(second) << 16 | (first))
+
+static const struct {
+    unsigned set;
+    uint32_t bits;
+    const char *input;
+    uint64_t input_value;
+    uint64_t pc;
+    const char *output;
+    uint64_t output_value;
+} emulated[] = {
+    { A64, 0x17fffffe, NULL, 0, BASE - 8, "x30", 0 },                  /* b .-8 */
+    { A64, 0x94000010, NULL, 0, BASE + 64, "x30", BASE + 4 },          /* bl .+64 */
+    { A64, 0xd63f03c0, "x30", 0x5000, 0x5000, "x30", BASE + 4 },       /* blr x30 */
+    { A64, 0x54000080, "cpsr", Z_FLAG, BASE + 16, "cpsr", Z_FLAG },    /* b.eq .+16 */
+    { A64, 0x54000080, "cpsr", 1 << 10, BASE + 4, "cpsr", 0 },         /* The same, after br. */
+    { A64, 0x34000081, "x1", 1UL << 32, BASE + 16, "x30", 0 },         /* cbz w1, .+16 */
+    { A64, 0xb4000081, "x1", 1UL << 32, BASE + 4, "x30", 0 },          /* cbz x1, .+16 */
+    { A64, 0xb70fffe2, "x2", 1UL << 33, BASE - 4, "x30", 0 },          /* tbnz x2, #33, .-4 */
+    { A64, 0x70ffffe3, NULL, 0, BASE + 4, "x3", BASE - 1 },            /* adr x3, .-1 */
+    { A64, 0xf0ffffe3, NULL, 0, BASE + 4, "x3", BASE - 4096 },         /* adrp x3, .-4096 */
+    { TRAP_A32, 0xebfffffc, NULL, 0, BASE - 8, "lr", BASE + 4 },       /* bl .-8 */
+    { TRAP_A32, 0x0a000002, NULL, 0, BASE + 4, "lr", 0 },              /* beq .+16 */
+    { TRAP_A32, 0xfb000002, NULL, 0, BASE + 18, "cpsr", THUMB_STATE }, /* blx .+18 */
+    { TRAP_A32, 0xe12fff3e, "lr", 0x5001, 0x5000, "lr", BASE + 4 },    /* blx lr */
+    { TRAP_A32, 0xe08f3002, "r2", 100, BASE + 4, "r3", BASE + 108 },   /* add r3, pc, r2 */
+    { TRAP_A32, 0xe24f0b01, NULL, 0, BASE + 4, "r0", BASE - 1016 },    /* sub r0, pc, #1024 */
+    { TRAP_THUMB, 0xe7fc, NULL, 0, BASE - 4, "lr", 0 },                /* b .-4 */
+    { TRAP_THUMB, 0xd106, NULL, 0, BASE + 16, "lr", 0 },               /* bne .+16 */
+    { TRAP_THUMB, 0xb332, NULL, 0, BASE + 80, "lr", 0 },               /* cbz r2, .+80 */
+    { TRAP_THUMB, 0xbb32, NULL, 0, BASE + 2, "lr", 0 },                /* cbnz r2, .+80 */
+    { TRAP_THUMB, 0x447b, "r3", 100, BASE + 2, "r3", BASE + 104 },     /* add r3, pc */
+    { TRAP_THUMB, 0x4798, "r3", 0x5000, 0x5000, "lr", BASE + 3 },      /* blx r3 */
+    { TRAP_THUMB, 0xbf19, NULL, 0, BASE + 2, "cpsr", 0x02001820 },     /* ittee ne */
+    { TRAP_THUMB, WIDE(0xf7ff, 0xfffa), NULL, 0, BASE - 8, "lr", BASE + 5 }, /* bl .-8 */
+    { TRAP_THUMB, WIDE(0xf000, 0xe81e), NULL, 0, BASE + 64, "cpsr", 0 },     /* blx .+64 */
+    { TRAP_THUMB, WIDE(0xf47f, 0xa800), NULL, 0, BASE - 4092, "lr", 0 },     /* bne.w .-4092 */
+};
+
+TEST_EACH(arm, emulates_what_depends_on_its_address, COUNT_OF(emulated))
+{
+    const struct arch *arch = arch_of(emulated[_i].set);
+    struct code code = code_of(emulated[_i].set, &emulated[_i].bits, 4);
+    struct regfile file = blank_registers(arch, (struct cpu){ 0 });
+    set(&file, "cpsr", emulated[_i].set == TRAP_THUMB ? THUMB_STATE : 0);
+    if (emulated[_i].input)
+        set(&file, emulated[_i].input, emulated[_i].input_value);
+
+    struct detour_code detour;
+    struct emulated_store access;
+    ck_assert(!arch->relocate(&code, DETOUR, &detour));
+    ck_assert(arch->emulate(&code, &file, &access));
+    ck_assert_uint_eq(access.size, 0);
+    ck_assert_uint_eq(get(&file, "pc"), emulated[_i].pc);
+    ck_assert_uint_eq(get(&file, emulated[_i].output), emulated[_i].output_value);
+    regfile_free(&file);
+}
+
+static const struct {
+    unsigned set;
+    uint32_t bits;
+    const char *into;
+    uint64_t address;
+    unsigned size;
+} literals[] = {
+    { A64, 0x58000085, "x5", BASE + 16, 8 },
+    { A64, 0x18ffffe5, "x5", BASE - 4, 4 },
+    { TRAP_A32, 0xe51f2010, "r2", BASE - 8, 4 },
+    { TRAP_THUMB, 0x4b05, "r3", BASE + 24, 4 },
+    { TRAP_THUMB, WIDE(0xf8df, 0xc100), "r12", BASE + 260, 4 },
+};
+
+TEST_EACH(arm, leaves_a_literal_load_to_the_caller, COUNT_OF(literals))
+{
+    const struct arch *arch = arch_of(literals[_i].set);
+    struct code code = code_of(literals[_i].set, &literals[_i].bits, 4);
+    struct regfile file = blank_registers(arch, (struct cpu){ 0 });
+    struct emulated_store access;
+    ck_assert(arch->emulate(&code, &file, &access));
+    ck_assert_str_eq(access.load_into->name, literals[_i].into);
+    ck_assert_uint_eq(access.address, literals[_i].address);
+    ck_assert_uint_eq(access.size, literals[_i].size);
+    regfile_free(&file);
+}
+
+static const struct {
+    unsigned set;
+    uint32_t bits;
+    uint32_t detour[3]; /* All 0 if it must run in place. */
+} relocated[] = {
+    { A64, 0xa9bf7bfd, { 0xa9bf7bfd, 0x17ffc000 } },                    /* stp x29, x30, ... */
+    { A64, 0xd503233f, { 0xd503233f, 0x17ffc000 } },                    /* paciasp */
+    { A64, 0x885f7c01, { 0 } },                                         /* ldxr */
+    { A64, 0x5c000080, { 0 } },                                         /* ldr d0, .+16 */
+    { A64, 0xd4000001, { 0 } },                                         /* svc */
+    { A64, 0xd73f0822, { 0 } },                                         /* blraa x1, x2 */
+    { TRAP_A32, 0xe92d4800, { 0xe92d4800, 0xe51ff004, BASE + 4 } },     /* push {fp, lr} */
+    { TRAP_A32, 0xe92d8000, { 0 } },                                    /* push {pc} */
+    { TRAP_A32, 0xe79f3002, { 0 } },                                    /* ldr r3, [pc, r2] */
+    { TRAP_A32, 0xe1a0e00f, { 0 } },                                    /* mov lr, pc */
+    { TRAP_A32, 0xed9f0b02, { 0 } },                                    /* vldr d0, [pc, #8] */
+    { TRAP_THUMB, 0xb580, { WIDE(0xb580, 0xf8df), 0xf004, BASE + 3 } }, /* push {r7, lr} */
+    { TRAP_THUMB, 0x4ff0e92d, { 0x4ff0e92d, 0xf000f8df, BASE + 5 } },   /* push.w */
+    { TRAP_THUMB, 0x467b, { 0 } },                                      /* mov r3, pc */
+    { TRAP_THUMB, WIDE(0xe8df, 0xf000), { 0 } },                        /* tbb [pc, r0] */
+    { TRAP_THUMB, WIDE(0xe850, 0x3f00), { 0 } },                        /* ldrex */
+    { TRAP_THUMB, WIDE(0xed9f, 0x0b02), { 0 } },                        /* vldr d0, [pc, #8] */
+};
+
+TEST_EACH(arm, relocates_only_what_can_run_anywhere, COUNT_OF(relocated))
+{
+    const struct arch *arch = arch_of(relocated[_i].set);
+    struct code code = code_of(relocated[_i].set, &relocated[_i].bits, 4);
+    struct detour_code detour = { 0 };
+    ck_assert_int_eq(arch->relocate(&code, DETOUR, &detour), relocated[_i].detour[0] != 0);
+    ck_assert_mem_eq(detour.bytes, relocated[_i].detour, sizeof relocated[_i].detour);
+
+    struct regfile file = blank_registers(arch, (struct cpu){ 0 });
+    ck_assert(!arch->emulate(&code, &file, &(struct emulated_store){ 0 }));
+    ck_assert_uint_eq(file.dirty, 0);
+    regfile_free(&file);
+}
+
+TEST(arm, a_detour_must_be_within_reach_on_aarch64)
+{
+    uint32_t nop = 0xd503201f;
+    struct code code = code_of(A64, &nop, 4);
+    struct detour_code detour;
+    ck_assert(arch_aarch64.relocate(&code, BASE + (1 << 27), &detour));
+    ck_assert(!arch_aarch64.relocate(&code, BASE + (1 << 27) + 4, &detour));
+}
+
+TEST(arm, nothing_is_emulated_inside_an_it_block)
+{
+    uint16_t branch = 0xe7fc;
+    struct code code = code_of(TRAP_THUMB, &branch, 2);
+    struct regfile file = blank_registers(&arch_arm, (struct cpu){ 0 });
+    set(&file, "cpsr", THUMB_STATE | 0x1800);
+    ck_assert(arch_arm.is_predicated(&file));
+    ck_assert(!arch_arm.emulate(&code, &file, &(struct emulated_store){ 0 }));
+    regfile_free(&file);
+}
+
+TEST(arm, a_thumb_trap_is_as_wide_as_its_instruction)
+{
+    uint32_t narrow = 0xb580, wide = 0x4ff0e92d;
+    struct code code = code_of(TRAP_THUMB_WIDE, &narrow, 4);
+    ck_assert_uint_eq(arch_arm.fit_trap(&code)->kind, TRAP_THUMB);
+    code = code_of(TRAP_THUMB, &wide, 4);
+    ck_assert_uint_eq(arch_arm.fit_trap(&code)->kind, TRAP_THUMB_WIDE);
+}
+
+static const struct {
+    unsigned set;
+    uint32_t words[6];
+    uint64_t exits[2];
+} sequences[] = {
+    /* ldaxr; cmp; b.ne past the retry; stlxr; cbnz */
+    { A64,
+      { 0x885ffc01, 0x6b02003f, 0x54000061, 0x8804fc03, 0x35ffff84 },
+      { BASE + 16, BASE + 20 } },
+    { A64, { 0x885ffc01, 0x94000010, 0x8804fc03 }, { 0 } }, /* A call breaks it anyway. */
+    { A64, { 0x48207c82, 0x8804fc03 }, { 0 } },             /* casp needs no pair. */
+    { TRAP_A32, { 0xe1903f9f, 0xe2833001, 0xe1802f93 }, { BASE + 12 } },
+    /* ldrex; cmp; itt eq; strexeq; cmpeq */
+    { TRAP_THUMB, { 0x3f00e850, WIDE(0x428b, 0xbf04), 0x2400e840, 0x2c00 }, { BASE + 14 } },
+};
+
+TEST_EACH(arm, finds_the_exits_of_an_exclusive_sequence, COUNT_OF(sequences))
+{
+    struct code code = code_of(sequences[_i].set, sequences[_i].words, sizeof sequences[_i].words);
+    uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS] = { 0 };
+    size_t count = arch_of(sequences[_i].set)->atomic_sequence_exits(&code, exits);
+    ck_assert_uint_eq(count, (sequences[_i].exits[0] != 0) + (sequences[_i].exits[1] != 0));
+    ck_assert_mem_eq(exits, sequences[_i].exits, sizeof sequences[_i].exits);
+}
+
+TEST(arm, conditions_agree_with_comparisons)
+{
+    uint64_t seed = 1;
+    for (int i = 0; i < 1000; i++) {
+        int32_t a = (int32_t)(unit_random(&seed) << 29), b = (int32_t)(unit_random(&seed) << 29);
+        int32_t difference;
+        bool overflow = __builtin_sub_overflow(a, b, &difference);
+        uint32_t ua = (uint32_t)a, ub = (uint32_t)b;
+        uint64_t status =
+            (uint64_t)((difference < 0) << 3 | (a == b) << 2 | (ua >= ub) << 1 | overflow) << 28;
+        const bool expected[] = { a == b,
+                                  a != b,
+                                  ua >= ub,
+                                  ua < ub,
+                                  difference<0, difference >= 0, overflow, !overflow, ua> ub,
+                                  ua <= ub,
+                                  a >= b,
+                                  a<b, a> b,
+                                  a <= b,
+                                  true };
+        for (unsigned condition = 0; condition < COUNT_OF(expected); condition++)
+            ck_assert_int_eq(condition_holds(condition, status), expected[condition]);
+    }
+}
+
+TEST(arm, sve_state_is_made_only_for_a_value_that_needs_it)
+{
+    struct regfile file = blank_registers(&arch_aarch64, (struct cpu){ .sve_size = 64 });
+    const struct reg *z31 = reg_by_name(file.layout, "z31");
+    struct sve_header *header = (struct sve_header *)file.images[z31->regset];
+    header->vector_size = 64;
+    set(&file, "z1", 11);
+    set(&file, "fpcr", 22);
+    ck_assert_uint_eq(header->flags, 0);
+    ck_assert_uint_eq(load_le((uint8_t *)(header + 1) + FPSIMD_STATUS_OFFSET + 4, 4), 22);
+
+    uint8_t value[64] = { [63] = 33 };
+    ck_assert(regfile_write(&file, z31, value));
+    ck_assert_uint_eq(header->flags, 1);
+    ck_assert_uint_eq(((uint8_t *)(header + 1))[32 * 64 - 1], 33);
+    ck_assert_uint_eq(get(&file, "z1"), 11);
+    ck_assert_uint_eq(get(&file, "fpcr"), 22);
+    ck_assert_uint_eq(get(&file, "vg"), 8);
+    regfile_free(&file);
+}
+
+TEST(arm, a_signature_is_stripped_by_the_kernels_mask)
+{
+    struct regfile file = { .layout = reg_layout_get(&arch_aarch64, &(struct cpu){ 0 }) };
+    uint64_t masks[] = { 0, 0x007f000000000000 }, address = 0x0023aaaa00001234;
+    ck_assert_uint_eq(arch_aarch64.strip_return_address(&file, address), address);
+    ck_assert(regfile_supply(&file, NT_ARM_PAC_MASK, masks, sizeof masks));
+    ck_assert_uint_eq(arch_aarch64.strip_return_address(&file, address), 0xaaaa00001234);
+    regfile_free(&file);
+}
