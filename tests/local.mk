@@ -1,6 +1,9 @@
+check_PROGRAMS =
 if HAVE_CHECK
-check_PROGRAMS = tests/unit/run
+check_PROGRAMS += tests/unit/run
 endif
+
+include tests/fuzz/local.mk
 
 tests_unit_run_CFLAGS = -std=gnu11 -Wall -Wextra $(CHECK_CFLAGS)
 tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)

@@ -1,0 +1,35 @@
+/* The fuzzers' harnesses. One program holds them all: linked with libfuzzer.c it fuzzes, and with
+ * replay.c it replays a corpus under any compiler. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Bytes from the fuzzer, taken from the front. */
+struct input {
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* The next `size` bytes, or as many as are left. */
+struct input input_take(struct input *input, size_t size);
+
+/* A number from the next `size` bytes, where missing ones are zero. */
+uint64_t input_number(struct input *input, size_t size);
+
+/* A small memory for evaluators to read: the addresses below FUZZ_MEMORY_SIZE, each word of which
+ * points at another. Returns how many leading bytes it could read. */
+enum {
+    FUZZ_MEMORY_SIZE = 0x4000
+};
+size_t fuzz_read_memory(uint64_t address, void *bytes, size_t size);
+
+/* Reads every byte, so that the sanitizers see a result that points at bad memory. */
+void fuzz_touch(const void *bytes, size_t size);
+
+typedef void harness(struct input input);
+
+/* The harness of this name. Without one, it lists the names and exits. */
+harness *fuzz_find_harness(const char *name);
+
+harness fuzz_framing, fuzz_agent, fuzz_location;
