@@ -47,3 +47,9 @@ libstub_a_SOURCES += stub/linux/host_aarch64.c
 endif
 libstub_a_SOURCES += stub/rsp/hostio.c
 libstub_a_SOURCES += stub/rsp/osdata.c
+libstub_a_SOURCES += stub/inspect/process_view.c stub/inspect/process_view.h
+libstub_a_SOURCES += stub/rsp/libraries.c
+libstub_a_SOURCES += stub/rsp/trace.h
+libstub_a_SOURCES += stub/rsp/trace_define.c
+libstub_a_SOURCES += stub/rsp/trace_frames.c
+libstub_a_SOURCES += stub/rsp/trace_run.c

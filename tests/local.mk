@@ -41,3 +41,10 @@ EXTRA_DIST += tests/arm
 check-arm:
 	@$(srcdir)/tests/arm/check arm $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/arm_test.c
+# Beside gdbserver, lldb-server, eu-stack and gdb: make bench BENCH_FLAGS='--repeat 1 condition'
+EXTRA_DIST += tests/bench
+CLEANFILES += performance.svg
+.PHONY: bench
+bench: dwstub$(EXEEXT)
+	@$(srcdir)/tests/bench/run --build . $(BENCH_FLAGS)
+tests_unit_run_SOURCES += tests/unit/loader_test.c

@@ -3,6 +3,8 @@
 
 #include "stub/control/event.h"
 
+struct thread;
+
 /* What the client wants of a thread. It runs when this says so and nothing holds it. Reporting an
  * event sets it to INTENT_STOP. */
 enum intent {

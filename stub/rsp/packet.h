@@ -63,3 +63,7 @@ extern const struct packet_family xfer_packets;
 extern const struct packet_family monitor_packets;
 extern const struct packet_family hostio_packets;
 extern const struct packet_family osdata_packets;
+extern const struct packet_family library_packets;
+extern const struct packet_family trace_define_packets;
+extern const struct packet_family trace_run_packets;
+extern const struct packet_family trace_frame_packets;

@@ -44,6 +44,7 @@ struct server {
     struct listener *listener;
     struct session *session; /* NULL between clients. */
     struct run_settings run;
+    struct tracer *tracer; /* NULL until a client speaks of tracing. */
     bool finished;
 
     struct control_client unattended; /* Takes events between clients. */

@@ -86,6 +86,10 @@ struct session {
     /* hostio.c */
     struct files *files;
 
+    /* trace_define.c */
+    struct buffer trace_listing;
+    struct cursor trace_unlisted; /* What qTsP or qTsV has yet to give of that. */
+
     /* threads.c */
     UT_array unlisted; /* struct thread_id: what qsThreadInfo has yet to list. */
 };

@@ -2,37 +2,24 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
-#include "protocol/agent/agent.h"
+#include "stub/control/agent.h"
 
 /* One frame in the making. */
 struct collector {
-    struct agent_target target;
+    struct thread_agent agent;
     struct tracer *tracer;
-    struct thread *thread;
     struct buffer blocks;
     size_t register_size; /* 0 until the registers are in. */
 };
 
 static struct collector *collector_of(struct agent_target *target)
 {
-    return CONTAINER_OF(target, struct collector, target);
+    return CONTAINER_OF(target, struct collector, agent.target);
 }
 
 static void collector_free(struct collector *collector)
 {
     buffer_free(&collector->blocks);
-}
-
-static bool read_register(struct agent_target *target, unsigned number, uint64_t *value)
-{
-    struct regfile *registers = thread_registers(collector_of(target)->thread);
-    const struct reg *reg = registers ? reg_by_number(registers->layout, number) : NULL;
-    return reg && regfile_get(registers, reg, value);
-}
-
-static size_t read_memory(struct agent_target *target, uint64_t address, void *bytes, size_t size)
-{
-    return process_read_memory(collector_of(target)->thread->process, address, bytes, size);
 }
 
 static struct error *no_variable(unsigned number)
@@ -72,7 +59,7 @@ static struct error *collect_memory(struct agent_target *target, uint64_t addres
     struct collector *collector = collector_of(target);
     char chunk[UINT16_MAX];
     while (size && collector->blocks.size <= collector->tracer->buffer.capacity) {
-        size_t got = read_memory(target, address, chunk, MIN(size, sizeof chunk));
+        size_t got = target->read_memory(target, address, chunk, MIN(size, sizeof chunk));
         trace_block_add_memory(&collector->blocks, address, chunk, got);
         address += got;
         size = got == sizeof chunk ? size - got : 0;
@@ -82,25 +69,18 @@ static struct error *collect_memory(struct agent_target *target, uint64_t addres
 
 static struct collector collector_for(struct tracer *tracer, struct thread *thread)
 {
-    return (struct collector){
-        .target = {
-            .address_size = thread->process->arch->address_size,
-            .read_register = read_register,
-            .read_memory = read_memory,
-            .get_variable = get_variable,
-            .set_variable = set_variable,
-            .collect_memory = collect_memory,
-            .collect_variable = collect_variable,
-        },
-        .tracer = tracer,
-        .thread = thread,
-    };
+    struct collector collector = { .agent = thread_agent_for(thread), .tracer = tracer };
+    collector.agent.target.get_variable = get_variable;
+    collector.agent.target.set_variable = set_variable;
+    collector.agent.target.collect_memory = collect_memory;
+    collector.agent.target.collect_variable = collect_variable;
+    return collector;
 }
 
 /* All or nothing, since a trace file has no way to say that one register is unknown. */
 static void collect_registers(struct collector *collector)
 {
-    struct regfile *registers = thread_registers(collector->thread);
+    struct regfile *registers = thread_registers(collector->agent.thread);
     if (!registers || collector->register_size)
         return;
     size_t size = 0, start = collector->blocks.size;
@@ -122,7 +102,7 @@ static struct error *collect_range(struct agent_target *target, const struct tra
 {
     uint64_t base = 0;
     if (action->base_register >= 0 &&
-        !read_register(target, (unsigned)action->base_register, &base))
+        !target->read_register(target, (unsigned)action->base_register, &base))
         return error_new(ERROR_NOT_FOUND, "register %d is unavailable", action->base_register);
     return collect_memory(target, low_bits(base + action->offset, 8 * target->address_size),
                           action->size);
@@ -135,10 +115,11 @@ static struct error *run_action(struct collector *collector, const struct trace_
         return NULL;
     }
     if (action->kind == ACTION_MEMORY)
-        return collect_range(&collector->target, action);
+        return collect_range(&collector->agent.target, action);
 
     /* A bad pointer is the program's business: what lies behind it is merely unavailable. */
-    struct error *error = agent_run(&collector->target, action->code.data, action->code.size, NULL);
+    struct error *error =
+        agent_run(&collector->agent.target, action->code.data, action->code.size, NULL);
     if (error && error->kind == ERROR_FAULT)
         error_free(TAKE(error));
     return error;
@@ -270,7 +251,7 @@ static bool condition_holds(struct tracepoint *tracepoint, struct thread *thread
         return true;
     CLEANUP(collector_free) struct collector collector = collector_for(tracepoint->tracer, thread);
     uint64_t value = 0;
-    struct error *error = agent_run(&collector.target, code->data, code->size, &value);
+    struct error *error = agent_run(&collector.agent.target, code->data, code->size, &value);
     if (error)
         stop_run(tracepoint, TRACE_FAILED, error);
     return value != 0;

@@ -66,18 +66,21 @@ void trace_actions_free(UT_array *actions)
     array_free(actions);
 }
 
+void tracepoint_delete(struct tracepoint *tracepoint)
+{
+    HASH_DEL(tracepoint->tracer->tracepoints, tracepoint);
+    buffer_free(&tracepoint->condition);
+    buffer_free(&tracepoint->description);
+    trace_actions_free(&tracepoint->actions);
+    trace_actions_free(&tracepoint->step_actions);
+    free(tracepoint);
+}
+
 static void free_tracepoints(struct tracer *tracer)
 {
-    struct tracepoint *tracepoint = tracer->tracepoints;
-    HASH_CLEAR(hh, tracer->tracepoints);
-    for (struct tracepoint *next; tracepoint; tracepoint = next) {
-        next = tracepoint->hh.next;
-        buffer_free(&tracepoint->condition);
-        buffer_free(&tracepoint->description);
-        trace_actions_free(&tracepoint->actions);
-        trace_actions_free(&tracepoint->step_actions);
-        free(tracepoint);
-    }
+    struct tracepoint *tracepoint, *next;
+    HASH_ITER(hh, tracer->tracepoints, tracepoint, next)
+        tracepoint_delete(tracepoint);
 }
 
 static void free_variables(struct tracer *tracer)

@@ -107,6 +107,9 @@ MUST_USE struct error *tracer_reserve(struct tracer *tracer, size_t size);
 MUST_USE struct error *tracer_add(struct tracer *tracer, struct tracepoint_id id,
                                   struct tracepoint **tracepoint);
 
+/* Only for one that is not inserted, and has no hits if there is a run. */
+void tracepoint_delete(struct tracepoint *tracepoint);
+
 /* NULL if there is none. */
 struct tracepoint *tracer_find(struct tracer *tracer, struct tracepoint_id id);
 

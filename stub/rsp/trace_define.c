@@ -1,0 +1,265 @@
+/* Defining tracepoints and state variables, and listing them for a later client. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <limits.h>
+
+#include "stub/rsp/packet.h"
+#include "stub/rsp/trace.h"
+
+#define AUTO_ACTIONS CLEANUP(trace_actions_free)
+
+struct tracepoint_id cursor_tracepoint_id(struct cursor *args)
+{
+    struct tracepoint_id id = { .number = cursor_hex(args) };
+    cursor_expect(args, ":");
+    id.address = cursor_hex(args);
+    return id;
+}
+
+struct error *session_find_tracepoint(struct session *session, struct tracepoint_id id,
+                                      struct tracepoint **tracepoint)
+{
+    *tracepoint = tracer_find(session_tracer(session), id);
+    if (!*tracepoint)
+        return error_new(ERROR_NOT_FOUND, "there is no tracepoint %" PRIu64 " at 0x%" PRIx64,
+                         id.number, id.address);
+    return NULL;
+}
+
+/* "LENGTH,BYTES". */
+static void parse_bytecode(struct cursor *args, struct buffer *code)
+{
+    size_t size = cursor_hex_up_to(args, cursor_remaining(args) / 2);
+    cursor_expect(args, ",");
+    cursor_hex_bytes(args, buffer_extend(code, size), size);
+}
+
+/* A tracepoint that is defined during a run joins it with its last packet. */
+static struct error *complete(struct session *session, struct tracepoint *tracepoint)
+{
+    struct error *error = tracepoint_enable(tracepoint, tracepoint->enabled);
+    if (!error)
+        return session_ok(session);
+    if (tracepoint->hits == 0)
+        tracepoint_delete(tracepoint);
+    return error;
+}
+
+static struct error *define_tracepoint(struct session *session, struct cursor *args)
+{
+    AUTO_BUFFER struct buffer condition = { 0 };
+    struct tracepoint_id id = cursor_tracepoint_id(args);
+    bool enabled = cursor_accept(args, ":E:");
+    if (!enabled)
+        cursor_expect(args, ":D:");
+    uint64_t step_count = cursor_hex(args);
+    cursor_expect(args, ":");
+    uint64_t pass_count = cursor_hex(args);
+    if (cursor_accept(args, ":F") || cursor_accept(args, ":S"))
+        return error_new(ERROR_UNSUPPORTED, "fast and static tracepoints are not supported");
+    if (cursor_accept(args, ":X"))
+        parse_bytecode(args, &condition);
+    bool continues = cursor_accept(args, "-");
+    TRY(cursor_check_end(args));
+
+    struct tracer *tracer = session_tracer(session);
+    struct tracepoint *tracepoint;
+    TRY(tracer_reserve(tracer, sizeof *tracepoint + condition.size));
+    TRY(tracer_add(tracer, id, &tracepoint));
+    tracepoint->enabled = enabled;
+    tracepoint->step_count = step_count;
+    tracepoint->pass_count = pass_count;
+    buffer_add(&tracepoint->condition, buffer_text(&condition), condition.size);
+    return continues ? session_ok(session) : complete(session, tracepoint);
+}
+
+/* gdb writes "no register" as -1 or as FFFFFFFF. */
+static int parse_base_register(struct cursor *args)
+{
+    if (cursor_accept(args, "-1"))
+        return -1;
+    uint64_t number = cursor_hex_up_to(args, UINT32_MAX);
+    return number > INT_MAX ? -1 : (int)number;
+}
+
+static struct trace_action parse_action(struct cursor *args)
+{
+    struct trace_action action = { .kind = ACTION_REGISTERS };
+    if (cursor_accept(args, "X")) {
+        action.kind = ACTION_BYTECODE;
+        parse_bytecode(args, &action.code);
+    } else if (cursor_accept(args, "M")) {
+        action.kind = ACTION_MEMORY;
+        action.base_register = parse_base_register(args);
+        cursor_expect(args, ",");
+        action.offset = cursor_hex(args);
+        cursor_expect(args, ",");
+        action.size = cursor_hex(args);
+    } else {
+        /* The mask does not matter: a trace file holds all registers or none. */
+        cursor_expect(args, "R");
+        while (!cursor_at_end(args) && isxdigit((unsigned char)*args->next))
+            cursor_char(args);
+    }
+    return action;
+}
+
+/* Keeps a line of the listing, in which `text` stands as the client sent it. */
+static void describe(struct tracepoint *tracepoint, char kind, struct cursor text)
+{
+    buffer_printf(&tracepoint->description, "%c%" PRIx64 ":%" PRIx64 ":%.*s\n", kind,
+                  tracepoint->id.number, tracepoint->id.address, (int)cursor_remaining(&text),
+                  text.next);
+}
+
+static struct error *add_actions(struct session *session, struct cursor *args)
+{
+    struct tracepoint_id id = cursor_tracepoint_id(args);
+    cursor_expect(args, ":");
+    bool begins_steps = cursor_accept(args, "S");
+    struct cursor text = *args;
+    AUTO_ACTIONS UT_array actions = ARRAY_OF(struct trace_action);
+    while (!cursor_at_end(args) && *args->next != '-') {
+        struct trace_action action = parse_action(args);
+        utarray_push_back(&actions, &action);
+    }
+    text.end = args->next;
+    bool continues = cursor_accept(args, "-");
+    TRY(cursor_check_end(args));
+
+    struct tracepoint *tracepoint;
+    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(tracer_reserve(tracepoint->tracer,
+                       (utarray_len(&actions) + 1) * sizeof(struct trace_action) +
+                           2 * cursor_remaining(&text)));
+    bool stepping = begins_steps || utarray_len(&tracepoint->step_actions) > 0;
+    UT_array *list = stepping ? &tracepoint->step_actions : &tracepoint->actions;
+    utarray_concat(list, &actions);
+    array_free(&actions); /* Their bytecode has moved. */
+    describe(tracepoint, stepping ? 'S' : 'A', text);
+    return continues ? session_ok(session) : complete(session, tracepoint);
+}
+
+/* "TYPE:START:LENGTH:TEXT": what the user typed, which means nothing here. */
+static struct error *add_source(struct session *session, struct cursor *args)
+{
+    struct tracepoint_id id = cursor_tracepoint_id(args);
+    cursor_expect(args, ":");
+    struct cursor text = *args;
+    while (!cursor_at_end(args) && (isalnum((unsigned char)*args->next) || *args->next == ':'))
+        cursor_char(args);
+    TRY(cursor_check_end(args));
+
+    struct tracepoint *tracepoint;
+    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(tracer_reserve(tracepoint->tracer, sizeof id + cursor_remaining(&text)));
+    describe(tracepoint, 'Z', text);
+    return complete(session, tracepoint); /* gdb may have promised actions, and had none. */
+}
+
+static struct error *set_enabled(struct session *session, struct cursor *args, bool enabled)
+{
+    struct tracepoint_id id = cursor_tracepoint_id(args);
+    TRY(cursor_check_end(args));
+    struct tracepoint *tracepoint;
+    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(tracepoint_enable(tracepoint, enabled));
+    return session_ok(session);
+}
+
+static struct error *enable_tracepoint(struct session *session, struct cursor *args)
+{
+    return set_enabled(session, args, true);
+}
+
+static struct error *disable_tracepoint(struct session *session, struct cursor *args)
+{
+    return set_enabled(session, args, false);
+}
+
+static struct error *define_variable(struct session *session, struct cursor *args)
+{
+    unsigned number = (unsigned)cursor_hex_up_to(args, TRACE_MAX_NUMBER);
+    cursor_expect(args, ":");
+    uint64_t initial = cursor_hex(args);
+    cursor_expect(args, ":");
+    bool builtin = cursor_hex_up_to(args, 1);
+    cursor_expect(args, ":");
+    AUTO_FREE char *name = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+
+    struct tracer *tracer = session_tracer(session);
+    TRY(tracer_reserve(tracer, sizeof(struct trace_variable) + strlen(name)));
+    TRY(tracer_define_variable(tracer, number, name, initial, builtin));
+    return session_ok(session);
+}
+
+/* A listing is made whole, then given out a line at a time. */
+static struct error *list_next(struct session *session, struct cursor *args UNUSED)
+{
+    struct cursor line = cursor_field(&session->trace_unlisted, '\n');
+    if (cursor_at_end(&line))
+        buffer_add_char(&session->reply, 'l');
+    else
+        buffer_add(&session->reply, line.next, cursor_remaining(&line));
+    return NULL;
+}
+
+static struct error *list_first(struct session *session, struct cursor *args)
+{
+    const struct buffer *listing = &session->trace_listing;
+    session->trace_unlisted = cursor_over(buffer_text(listing), listing->size);
+    return list_next(session, args);
+}
+
+static struct error *list_tracepoints(struct session *session, struct cursor *args)
+{
+    struct buffer *listing = &session->trace_listing;
+    buffer_free(listing);
+    for (struct tracepoint *each = session_tracer(session)->tracepoints; each;
+         each = each->hh.next) {
+        buffer_printf(listing, "T%" PRIx64 ":%" PRIx64 ":%c:%" PRIx64 ":%" PRIx64, each->id.number,
+                      each->id.address, each->enabled ? 'E' : 'D', each->step_count,
+                      each->pass_count);
+        if (each->condition.size) {
+            buffer_printf(listing, ":X%zx,", each->condition.size);
+            reply_add_hex(listing, each->condition.data, each->condition.size);
+        }
+        buffer_printf(listing, "\n%s", buffer_text(&each->description));
+    }
+    return list_first(session, args);
+}
+
+static struct error *list_variables(struct session *session, struct cursor *args)
+{
+    struct buffer *listing = &session->trace_listing;
+    buffer_free(listing);
+    for (struct trace_variable *each = session_tracer(session)->variables; each;
+         each = each->hh.next) {
+        buffer_printf(listing, "%x:%" PRIx64 ":%d:", each->number, each->initial, each->is_clock);
+        reply_add_hex_text(listing, each->name);
+        buffer_add_char(listing, '\n');
+    }
+    return list_first(session, args);
+}
+
+static void end_session(struct session *session)
+{
+    buffer_free(&session->trace_listing);
+}
+
+static const struct packet packets[] = {
+    { "QTDP:", .handle = define_tracepoint, .feature = "ConditionalTracepoints+;InstallInTrace+" },
+    { "QTDP:-", .handle = add_actions, .feature = "tracenz+" },
+    { "QTDPsrc:", .handle = add_source, .feature = "TracepointSource+" },
+    { "QTEnable:", .handle = enable_tracepoint, .feature = "EnableDisableTracepoints+" },
+    { "QTDisable:", .handle = disable_tracepoint },
+    { "QTDV:", .handle = define_variable, .feature = "TraceStateVariables+" },
+    { "qTfP", NO_ARGUMENTS, .handle = list_tracepoints },
+    { "qTsP", NO_ARGUMENTS, .handle = list_next },
+    { "qTfV", NO_ARGUMENTS, .handle = list_variables },
+    { "qTsV", NO_ARGUMENTS, .handle = list_next },
+    { 0 },
+};
+
+const struct packet_family trace_define_packets = { packets, .end_session = end_session };

@@ -1,0 +1,6 @@
+__thread long in_library = -1;
+
+void set_in_library(long value)
+{
+    in_library = value;
+}
