@@ -10,7 +10,7 @@ from serving import BulkClient, attach_time
 from snapshots import check_frames, dwstub_stack
 
 
-def time_and_memory(job, small, large, limit=10):
+def time_and_memory(job, small, large, limit=Growth.limit):
     yield Growth(f"{job}: time", seconds, small[0], large[0], limit)
     yield Growth(f"{job}: memory", mebibytes, small[1], large[1], limit)
 

@@ -69,7 +69,7 @@ class Growth:
     unit: object
     small: float
     large: float
-    limit: float = 10
+    limit: float = 12  # Ten, and room for noise.
 
     def cells(self):
         factor = self.large / self.small

@@ -121,7 +121,7 @@ def count_for_lldb(lab, name, *commands):
 def lldb_round_trips(runner):
     def measure(lab, name):
         total, output = count_for_lldb(lab, name, "continue", "thread backtrace all")
-        lab.assert_count(output, r"frame #\d+: \S+ service`descend\b", 31 * 10)
+        lab.assert_count(output, r"frame #\d+: \S+ service`descend\(", 31 * 10)
         lab.assertIn("stop reason = breakpoint", output)
         return total - count_for_lldb(lab, name)[0]
 

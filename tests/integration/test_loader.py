@@ -94,7 +94,8 @@ class LibraryList(TestCase):
         return [str(shutil.copy(library, self.tmp / name)) for name in names]
 
     def libraries(self, client, annex=""):
-        return [each.attrib for each in ElementTree.fromstring(client.xfer("libraries-svr4", annex))]
+        document = ElementTree.fromstring(client.xfer("libraries-svr4", annex))
+        return [library.attrib for library in document]
 
     def test_namespaces_odd_names_and_the_rest_of_a_list(self):
         paths = self.copies("apart.so", "a <b> & \"é\".so", "last.so")

@@ -169,11 +169,12 @@ class BadPackets(TestCase):
         client.ok("QTinit")
         client.ok("QTDP:1:10:E:0:0")
         status = client.request("qTStatus")
-        for packet in ("QTDP:1:10:E:0:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:F5", "QTDP:2:10:Q:0:0",
-                       "QTDP:2:10:E:0:0:Xffffffff,27", "QTDP:-2:10:R1", "QTDP:-1:10:R1M1,2",
-                       "QTDP:-1:10:L", "QTDPsrc:1:10:at:0:1:\n", "QTDV:1:0:1:78", "QTEnable:3:10",
-                       "QTBuffer:size:ffffffffff", "QTNotes:user:41;notes:4", "QTro:1", "QTFrame:pc:",
-                       "qTBuffer:1,1", "qTP:9:9", "qXfer:traceframe-info:read::0,100", "QTStart"):
+        for packet in (
+                "QTDP:1:10:E:0:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:F5", "QTDP:2:10:Q:0:0",
+                "QTDP:2:10:E:0:0:Xffffffff,27", "QTDP:-2:10:R1", "QTDP:-1:10:R1M1,2",
+                "QTDP:-1:10:L", "QTDPsrc:1:10:at:0:1:\n", "QTDV:1:0:1:78", "QTEnable:3:10",
+                "QTBuffer:size:ffffffffff", "QTNotes:user:41;notes:4", "QTro:1", "QTFrame:pc:",
+                "qTBuffer:1,1", "qTP:9:9", "qXfer:traceframe-info:read::0,100", "QTStart"):
             self.assertRegex(client.request(packet), "^E", packet)
         self.assertEqual(client.request("qTStatus"), status)
         self.assertEqual([client.request("qTfP"), client.request("qTsP")], ["T1:10:E:0:0", "l"])

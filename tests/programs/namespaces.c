@@ -1,5 +1,5 @@
 /* namespaces LIBRARY...: loads the first library into a namespace of its own, the rest as usual. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 
 #include "ready.h"

@@ -13,7 +13,7 @@ static void long_function(void)
 int main(int argc, char **argv)
 {
     int fd = argc == 2 ? open(argv[1], O_RDONLY) : -1;
-    off_t size = lseek(fd, 0, SEEK_END);
+    off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
     if (size < 0)
         return 1;
     char *copy = malloc(size + 1);
