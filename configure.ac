@@ -32,6 +32,8 @@ PKG_CHECK_MODULES([LIBELF], [libelf], [], [DWSTUB_MISSING([libelf], [libelf-dev]
 PKG_CHECK_MODULES([LIBDW], [libdw >= 0.188], [],
                   [DWSTUB_MISSING([libdw 0.188 or later], [libdw-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [DWSTUB_MISSING([Jansson], [libjansson-dev])])
+PKG_CHECK_MODULES([ZLIB], [zlib], [], [DWSTUB_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([LZMA], [liblzma], [], [DWSTUB_MISSING([liblzma], [liblzma-dev])])
 AC_CHECK_HEADER([uthash.h], [], [DWSTUB_MISSING([uthash], [uthash-dev])])
 AC_CHECK_DECLS([basename], [], [], [[#include <string.h>]])
 AC_CHECK_LIB([iberty], [cplus_demangle], [], [DWSTUB_MISSING([libiberty], [libiberty-dev])])
@@ -47,6 +49,16 @@ AS_IF([test "$have_zydis" = yes],
       [AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis 4 decodes x86 instructions.])
        LIBS="-lZydis $LIBS"],
       [test "$with_zydis" = yes], [DWSTUB_MISSING([Zydis 4], [libzydis-dev])])
+
+dnl Only the header is needed: the library is loaded on first use, which a static binary cannot do.
+AC_ARG_WITH([debuginfod],
+            [AS_HELP_STRING([--without-debuginfod], [never download debug information])])
+AS_IF([test "$with_debuginfod" != no && test "$enable_static_binary" != yes],
+      [AC_CHECK_HEADER([elfutils/debuginfod.h],
+                       [AC_DEFINE([HAVE_DEBUGINFOD], [1], [Define to use libdebuginfod.])
+                        AC_SEARCH_LIBS([dlopen], [dl])],
+                       [AS_IF([test "$with_debuginfod" = yes],
+                              [DWSTUB_MISSING([libdebuginfod], [libdebuginfod-dev])])])])
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
                   [have_check=no

@@ -79,6 +79,7 @@ struct frame {
     struct source_position position;
 
     const struct register_slots *registers; /* NULL where they are the thread's own. */
+    uint64_t stack_floor;                   /* Its stack pointer, or a bound below it. */
 };
 
 /* Unwinds nothing yet. The view, the modules and the thread's registers must outlive the stack. A

@@ -20,9 +20,7 @@ struct line_row {
 
 /* A unit's rows, sorted by address. */
 struct line_table {
-    struct module *module;
-    const char *directory;
-    Dwarf_Lines *lines;
+    const struct line_row *rows;
     size_t count;
 };
 
@@ -30,11 +28,20 @@ struct line_table {
 bool line_table_open(struct module *module, Dwarf_Die *unit, struct line_table *table);
 
 /* `index` is below table->count. */
-struct line_row line_table_row(const struct line_table *table, size_t index);
+static inline struct line_row line_table_row(const struct line_table *table, size_t index)
+{
+    return table->rows[index];
+}
 
 /* The row that describes the instruction at `address`. Of several rows for one address, that is
  * the last statement. */
 bool line_at(struct module *module, uint64_t address, struct line_row *row);
+
+/* Whether `row` describes the instruction at `address`, if only as one of several. */
+static inline bool line_row_holds(const struct line_row *row, uint64_t address)
+{
+    return address >= row->address && address < row->end;
+}
 
 /* Where an inlined subroutine is called, and where anything is declared. */
 struct source_position die_call_position(struct module *module, Dwarf_Die *inlined);

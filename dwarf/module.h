@@ -34,12 +34,14 @@ struct region {
     uint64_t inode;   /* 0 if unknown. */
     const char *path; /* As the target names it; "[vdso]"; NULL for other memory. */
     bool executable;  /* Also true where that is not known. */
+    bool writable;
+    bool is_local;    /* The user gave the path, so it names a file on this machine. */
 };
 
 /* How to reach a program's files. Embed it to give `open_region` a context. */
 struct module_source {
     struct view *view;
-    int root_fd; /* The directory in which the target's paths resolve. */
+    int root_fd; /* Where the target's paths resolve, as for rootpath_open; -1 for nowhere. */
 
     /* A descriptor for the very file that is mapped, even if its path now names another, or -1 to
      * have the path tried. May be NULL. */
@@ -73,6 +75,9 @@ static inline void cleanup_modules(struct modules **modules)
 /* The module mapped at `address`, or NULL. */
 struct module *modules_find(struct modules *modules, uint64_t address);
 
+/* The region that holds `address`, or NULL. */
+const struct region *modules_region_at(const struct modules *modules, uint64_t address);
+
 /* Whether the program could run code at `address`, in a module or not. */
 bool modules_is_code(const struct modules *modules, uint64_t address);
 
@@ -94,6 +99,9 @@ const char *module_path(const struct module *module);
 /* The addresses that its segments span. */
 uint64_t module_start(const struct module *module);
 uint64_t module_end(const struct module *module);
+
+/* Its ELF entry point. */
+uint64_t module_entry(const struct module *module);
 
 /* NULL only for a file of an architecture that dwstub cannot debug, opened by itself. */
 const struct arch *module_arch(struct module *module);

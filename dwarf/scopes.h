@@ -19,6 +19,10 @@ struct function_scope {
  * one. */
 const struct function_scope *scopes_at(struct module *module, uint64_t address, size_t *count);
 
+/* Appends to `scopes` (Dwarf_Die) the subprogram, inlined subroutines and blocks that hold
+ * `address`, outermost first. Caches nothing for the address. */
+void scopes_list(struct module *module, uint64_t address, UT_array *scopes);
+
 /* The subprogram whose machine code holds `address`. */
 bool scopes_subprogram_at(struct module *module, uint64_t address, Dwarf_Die *subprogram);
 

@@ -26,6 +26,7 @@ struct unwind_step {
     enum unwound_by method;
     bool has_cfa; /* The callee's. A step that ends the stack may still know it. */
     uint64_t cfa;
+    uint64_t stack_floor; /* The caller's. */
     bool from_signal; /* The callee is a signal trampoline, so the caller was interrupted. */
     uint64_t pc;      /* The caller's, as it was saved: signed, or with its Thumb bit. */
     struct register_slot slots[REGISTER_SLOTS_MAX];
@@ -48,6 +49,27 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
 enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step);
+
+/* Whether `address` is just after a call, or is a signal trampoline: the test for a return address
+ * that was guessed. */
+bool is_return_address(struct stack *stack, uint64_t address);
+
+/* `address` without a signature or a Thumb bit. */
+uint64_t plain_code_address(const struct stack *stack, uint64_t address);
+
+/* The trampoline whose code is at `address`, or NULL. */
+const struct signal_frame *signal_trampoline_at(struct view *view, uint64_t address);
+
+/* The DWARF numbers (uint16_t) of the registers that a callee must preserve. */
+const UT_array *stack_callee_saved(const struct stack *stack);
+
+/* The CFI for the frame's address, or NULL. */
+const struct cfi_row *frame_cfi_row(const struct frame *frame);
+
+/* Where `frame` has a register. False if it was not saved. */
+bool frame_find_slot(const struct frame *frame, unsigned dwarf, struct register_slot *slot);
+
+void slot_read(struct stack *stack, struct register_slot slot, struct frame_register *result);
 
 /* For methods. A later slot for a register replaces an earlier one. */
 

@@ -1,0 +1,80 @@
+/* ELF files through libelf: opening them from a descriptor or from a program's memory, and finding
+ * their parts. Only little-endian files are accepted. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/error.h"
+#include "dwarf/view.h"
+
+enum {
+    BUILD_ID_MAX_SIZE = 64,
+    ELF_IMAGE_MAX_SIZE = 512 << 20, /* Of a file that is unpacked or copied from memory. */
+};
+
+struct elf_file {
+    Elf *elf;    /* NULL where there is no file. */
+    void *image; /* The bytes of one that is not on disk. */
+};
+
+struct build_id {
+    uint8_t bytes[BUILD_ID_MAX_SIZE];
+    size_t size; /* 0 for none. */
+};
+
+/* What identifies a file and says how it is loaded. */
+struct elf_headers {
+    uint16_t type, machine;
+    uint8_t address_size;
+    uint64_t entry;
+    GElf_Phdr *segments;
+    size_t segment_count;
+    struct build_id build_id;
+};
+
+/* Maps the file; `fd` may be closed afterwards. `name` is for messages. */
+MUST_USE struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file);
+
+/* The same for a path inside `root`, as rootpath_open takes them. */
+MUST_USE struct error *elf_file_open(int root, const char *path, struct elf_file *file);
+
+/* Takes over `image`, which came from malloc. */
+bool elf_file_from_bytes(void *image, size_t size, struct elf_file *file);
+
+/* Puts together what a program has loaded of a file: its segments, without sections. */
+bool elf_file_from_memory(struct view *view, const struct elf_headers *headers, uint64_t bias,
+                          struct elf_file *file);
+
+/* Leaves `file` empty. */
+void elf_file_close(struct elf_file *file);
+
+#define AUTO_ELF_FILE CLEANUP(elf_file_close)
+
+/* An error if the file ends before its section headers do. */
+MUST_USE struct error *elf_check_complete(Elf *elf, const char *name);
+
+bool elf_headers_of(Elf *elf, struct elf_headers *headers);
+
+/* The same from the first page of a file that is mapped at `address`. */
+bool elf_headers_in_memory(struct view *view, uint64_t address, struct elf_headers *headers);
+
+void elf_headers_free(struct elf_headers *headers);
+
+#define AUTO_ELF_HEADERS CLEANUP(elf_headers_free)
+
+/* The first segment of this type, or NULL. */
+const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type);
+
+struct build_id elf_build_id(Elf *elf);
+bool build_id_equal(const struct build_id *first, const struct build_id *second);
+
+/* The section with this name and with contents, or NULL. ".debug_x" also finds ".zdebug_x". `elf`
+ * and `header` may be NULL. */
+Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+
+/* Such a section's contents. Debug sections are inflated once libdw has opened the file. */
+Elf_Data *elf_section_data(Elf *elf, const char *name);
+
+/* The file's bytes from the unbiased `address` to the end of its segment, or NULL. */
+const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
+                            size_t *size);

@@ -1,0 +1,20 @@
+/* Arrays of address ranges, sorted once and then searched. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/containers.h"
+
+/* The first member of each element. */
+struct span {
+    uint64_t start, end;
+};
+
+/* By start; of equal starts, the shortest last. */
+void spans_sort(UT_array *spans);
+
+/* How many elements start at or below `address`. They need only begin with that address. */
+size_t spans_rank(const UT_array *spans, uint64_t address);
+
+/* The last element that starts at or below `address`, if it holds it; else NULL. */
+void *spans_find(const UT_array *spans, uint64_t address);
