@@ -102,6 +102,11 @@ struct arch {
     /* A return address without its signature. May be NULL. */
     uint64_t (*strip_return_address)(struct regfile *registers, uint64_t address);
 
+    /* Cores. Each is shown every note of a thread, and may be NULL. */
+    void (*cpu_from_note)(unsigned note, const uint8_t *bytes, size_t size, struct cpu *cpu);
+    uint64_t (*thread_pointer_from_note)(unsigned note, const uint8_t *bytes, size_t size,
+                                         struct regfile *registers); /* 0 if it is not there. */
+
     /* Run control. Functions may be NULL where they have nothing to say. */
     const struct trap *traps; /* The first is the default. */
     size_t trap_count;

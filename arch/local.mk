@@ -21,3 +21,7 @@ libarch_a_SOURCES += arch/arm/arm.c arch/arm/arm.h
 libarch_a_SOURCES += arch/arm/flow.c arch/arm/flow.h
 libarch_a_SOURCES += arch/arm/instructions.c
 libarch_a_SOURCES += arch/arm/thumb.c
+libarch_a_SOURCES += arch/x86/frames.c
+libarch_a_SOURCES += arch/x86/frames.h
+libarch_a_SOURCES += arch/x86/notes.c
+libarch_a_SOURCES += arch/x86/notes.h

@@ -6,7 +6,9 @@
 #include "dwarf/debugsearch.h"
 #include "dwarf/module_private.h"
 
-enum { COMPRESSION_ZSTD = 2 }; /* ELFCOMPRESS_ZSTD, which older headers lack. */
+enum {
+    COMPRESSION_ZSTD = 2
+}; /* ELFCOMPRESS_ZSTD, which older headers lack. */
 
 struct debug_info {
     bool sought_file, opened_dwarf;
@@ -120,7 +122,7 @@ Dwarf *module_dwarf(struct module *module)
             dwarf_setalt(info->dwz, no_dwz_file());
     }
     if (info->failure)
-        module_warn(module, "%s", info->failure->message);
+        modules_warn(module->set, "%s", info->failure->message);
     return info->dwarf;
 }
 

@@ -50,8 +50,8 @@ static bool try_elf(struct search *search, int fd, const char *path)
     if (!error)
         error = check_elf(search, file.elf, path);
     if (error) {
-        module_warn(search->module, "%s; it is not used for %s", error->message,
-                    module_path(search->module));
+        modules_warn(search->module->set, "%s; it is not used for %s", error->message,
+                     module_path(search->module));
         return false;
     }
     *search->found = (struct elf_file){ .elf = TAKE(file.elf) };

@@ -46,8 +46,8 @@ int download_file(struct module *module, const struct build_id *id, enum file_ro
     if (download.library)
         download.client = LIBRARY_FUNCTION(download.library, debuginfod_begin)();
     if (!download.client) {
-        module_warn(module, "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME
-                                 " cannot be loaded; install the package libdebuginfod1");
+        modules_warn(module->set, "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME
+                                  " cannot be loaded; install the package libdebuginfod1");
         return -1;
     }
     current = &download;
@@ -60,8 +60,8 @@ int download_file(struct module *module, const struct build_id *id, enum file_ro
     current = NULL;
     module_show_progress(module, NULL);
     if (fd < 0 && fd != -ENOENT)
-        module_warn(module, "debuginfod failed for %s: %s; check DEBUGINFOD_URLS",
-                    module_path(module), strerror(-fd));
+        modules_warn(module->set, "debuginfod failed for %s: %s; check DEBUGINFOD_URLS",
+                     module_path(module), strerror(-fd));
     return MAX(fd, -1);
 }
 
@@ -71,8 +71,9 @@ int download_file(struct module *module, const struct build_id *id UNUSED,
                   enum file_role role UNUSED)
 {
     if (is_wanted())
-        module_warn(module, "DEBUGINFOD_URLS is set, but this dwstub was built without "
-                                 "debuginfod; fetch files with debuginfod-find and give --debug-dir");
+        modules_warn(module->set,
+                     "DEBUGINFOD_URLS is set, but this dwstub was built without "
+                     "debuginfod; fetch files with debuginfod-find and give --debug-dir");
     return -1;
 }
 

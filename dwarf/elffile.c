@@ -5,7 +5,9 @@
 #include "base/alloc.h"
 #include "base/rootpath.h"
 
-enum { HEADER_PAGE_SIZE = 4096 };
+enum {
+    HEADER_PAGE_SIZE = 4096
+};
 
 static bool is_little_endian(Elf *elf)
 {
@@ -152,6 +154,14 @@ void elf_headers_free(struct elf_headers *headers)
     *headers = (struct elf_headers){ 0 };
 }
 
+struct error *elf_refuse_machine(const struct elf_headers *headers, const char *name)
+{
+    const char *machine = dwelf_elf_e_machine_string(headers->machine);
+    return error_new(ERROR_UNSUPPORTED,
+                     "%s is for %s (%u-bit); dwstub supports x86-64, i386, AArch64 and ARM", name,
+                     machine ? machine : "an unknown architecture", headers->address_size * 8U);
+}
+
 const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type)
 {
     for (size_t i = 0; i < headers->segment_count; i++) {
@@ -180,8 +190,8 @@ bool build_id_equal(const struct build_id *first, const struct build_id *second)
 
 static bool section_name_matches(const char *found, const char *wanted)
 {
-    return strcmp(found, wanted) == 0 ||
-           (strncmp(found, ".zdebug", strlen(".zdebug")) == 0 && strcmp(found + 2, wanted + 1) == 0);
+    return strcmp(found, wanted) == 0 || (strncmp(found, ".zdebug", strlen(".zdebug")) == 0 &&
+                                          strcmp(found + 2, wanted + 1) == 0);
 }
 
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)

@@ -62,6 +62,9 @@ void elf_headers_free(struct elf_headers *headers);
 
 #define AUTO_ELF_HEADERS CLEANUP(elf_headers_free)
 
+/* The error for a file whose architecture dwstub cannot debug, which names it. */
+MUST_USE struct error *elf_refuse_machine(const struct elf_headers *headers, const char *name);
+
 /* The first segment of this type, or NULL. */
 const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type);
 

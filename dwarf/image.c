@@ -33,17 +33,6 @@ static uint64_t wrap(const struct view *view, uint64_t address)
     return low_bits(address, 8U * view->arch->address_size);
 }
 
-static uint64_t auxv_value(const struct view *view, uint64_t type)
-{
-    size_t word = view->arch->address_size;
-    const uint8_t *auxv = view->auxv;
-    for (size_t at = 0; at + 2 * word <= view->auxv_size; at += 2 * word) {
-        if (load_le(auxv + at, word) == type)
-            return load_le(auxv + at + word, word);
-    }
-    return 0;
-}
-
 /* Without a PT_PHDR, the bias follows from where the file's start, `elf_header`, is mapped. */
 static bool read_program_headers(struct view *view, uint64_t elf_header, uint64_t table,
                                  uint64_t count, struct image *image)
@@ -92,13 +81,14 @@ static bool image_at(struct view *view, uint64_t address, struct image *image)
 
 bool image_of_executable(struct view *view, struct image *image)
 {
-    uint64_t table = auxv_value(view, AT_PHDR);
-    return read_program_headers(view, page_of(table), table, auxv_value(view, AT_PHNUM), image);
+    uint64_t table = view_auxv_value(view, AT_PHDR);
+    return read_program_headers(view, page_of(table), table, view_auxv_value(view, AT_PHNUM),
+                                image);
 }
 
 bool image_of_loader(struct view *view, struct image *image)
 {
-    uint64_t base = auxv_value(view, AT_BASE);
+    uint64_t base = view_auxv_value(view, AT_BASE);
     return base ? image_at(view, base, image) : image_of_executable(view, image);
 }
 

@@ -56,3 +56,7 @@ libdwarf_a_SOURCES += dwarf/unwind.c
 libdwarf_a_SOURCES += dwarf/unwind_cfi.c
 libdwarf_a_SOURCES += dwarf/unwind_guess.c
 libdwarf_a_SOURCES += dwarf/unwind_signal.c
+libdwarf_a_SOURCES += dwarf/core.c
+libdwarf_a_SOURCES += dwarf/core.h
+libdwarf_a_SOURCES += dwarf/corenotes.c
+libdwarf_a_SOURCES += dwarf/corenotes.h

@@ -88,8 +88,7 @@ char *module_directory(const struct module *module)
     return xstrdup(dirname(path));
 }
 
-/* Compares with the headers that the program has in memory, where those are known. */
-static bool is_loaded_file(const struct module *module, Elf *elf)
+bool module_matches_file(const struct module *module, Elf *elf)
 {
     const struct elf_headers *loaded = &module->headers;
     AUTO_ELF_HEADERS struct elf_headers found = { 0 };
@@ -109,7 +108,7 @@ static struct error *adopt_file(struct module *module, int fd)
     AUTO_ELF_FILE struct elf_file file = { 0 };
     TRY(elf_file_from_fd(fd, path, &file));
     TRY(elf_check_complete(file.elf, path));
-    if (!is_loaded_file(module, file.elf))
+    if (!module_matches_file(module, file.elf))
         return error_new(ERROR_INVALID, "%s is not the file that the program loaded: %s", path,
                          module->headers.build_id.size ? "its build id differs"
                                                        : "its headers differ");
@@ -163,9 +162,10 @@ static void find_file(struct module *module)
         return;
     if (module->headers.segments &&
         elf_file_from_memory(source->view, &module->headers, module->bias, &module->file))
-        module_warn(module, "%s; using what is in memory", error->message);
+        modules_warn(module->set, "%s; using what is in memory", error->message);
     else
-        module_warn(module, "%s; give the right file with --exe or --sysroot", error->message);
+        modules_warn(module->set, "%s; give the right file with --exe or --sysroot",
+                     error->message);
 }
 
 Elf *module_elf(struct module *module)

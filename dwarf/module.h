@@ -35,8 +35,11 @@ struct region {
     const char *path; /* As the target names it; "[vdso]"; NULL for other memory. */
     bool executable;  /* Also true where that is not known. */
     bool writable;
-    bool is_local;    /* The user gave the path, so it names a file on this machine. */
+    bool is_local; /* The user gave the path, so it names a file on this machine. */
 };
+
+/* The length of a mapped file's path without the " (deleted)" that the kernel may have added. */
+size_t path_length_undeleted(const char *path);
 
 /* How to reach a program's files. Embed it to give `open_region` a context. */
 struct module_source {

@@ -7,9 +7,9 @@
 struct modules {
     struct module_source *source; /* NULL for a file opened by itself. */
     struct file_search search;
-    int sysroot_fd;   /* -1 without one. */
-    UT_array regions; /* struct region, which own their paths */
-    UT_array placed;  /* struct placed_module, by address */
+    int sysroot_fd;    /* -1 without one. */
+    UT_array regions;  /* struct region, which own their paths */
+    UT_array placed;   /* struct placed_module, by address */
     size_t executable; /* Its index in `placed`. */
     UT_array warnings; /* char * */
     size_t warnings_taken;
@@ -34,9 +34,14 @@ struct module *module_new(struct modules *set, const struct region *origin);
  * if it is no ELF file that could be loaded there. */
 bool module_locate(struct module *module);
 
+/* Whether `elf` has the headers that the program has in memory, where those are known. */
+bool module_matches_file(const struct module *module, Elf *elf);
+
 void module_free(struct module *module);
 
-enum { MODULE_MAX_ROOTS = 2 };
+enum {
+    MODULE_MAX_ROOTS = 2
+};
 
 /* The directories in which the module's own path, and paths that it names, resolve. */
 size_t module_roots(const struct module *module, int roots[MODULE_MAX_ROOTS]);
@@ -51,4 +56,4 @@ bool module_keeps_code_at(const struct module *module, uint64_t address);
 void module_show_progress(const struct module *module, const char *activity);
 
 /* Raises a warning, unless the same one has been raised before. */
-void module_warn(struct module *module, const char *format, ...) PRINTF_LIKE(2);
+void modules_warn(struct modules *modules, const char *format, ...) PRINTF_LIKE(2);

@@ -58,6 +58,14 @@ void modules_free(struct modules *modules)
     free(modules);
 }
 
+size_t path_length_undeleted(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+    size_t kept = length - strlen(mark);
+    return kept < length && strcmp(path + kept, mark) == 0 ? kept : length;
+}
+
 static bool same_file(const struct region *first, const struct region *second)
 {
     return first->path && second->path && first->inode == second->inode &&
@@ -87,7 +95,8 @@ static bool segments_are_mapped(const struct module *module)
         uint64_t address = module->bias + segment->p_vaddr;
         const struct region *region = modules_region_at(module->set, address);
         if (!region || !region->path)
-            continue; /* Programs move their code to huge pages, and unmap what they are done with. */
+            continue; /* Programs move their code to huge pages, and unmap what they are done with.
+                       */
         if (!same_file(region, &module->origin) ||
             region->offset + (address - region->start) != segment->p_offset)
             return false;
@@ -227,9 +236,9 @@ void module_show_progress(const struct module *module, const char *activity)
         module->set->search.progress(activity);
 }
 
-void module_warn(struct module *module, const char *format, ...)
+void modules_warn(struct modules *modules, const char *format, ...)
 {
-    UT_array *warnings = &module->set->warnings;
+    UT_array *warnings = &modules->warnings;
     if (utarray_len(warnings) == MAX_WARNINGS)
         return;
     AUTO_BUFFER struct buffer text = { 0 };

@@ -84,15 +84,15 @@ static void find_split_unit(struct module *module, Dwarf_Die *die, struct skelet
         return;
     const char *path = module_path(module);
     if (debug_search_has_package(module))
-        module_warn(module,
-                    "dwstub cannot read the DWARF package %s.dwp; keep the .dwo files, and give "
-                    "their directory with --debug-dir",
-                    path);
+        modules_warn(module->set,
+                     "dwstub cannot read the DWARF package %s.dwp; keep the .dwo files, and give "
+                     "their directory with --debug-dir",
+                     path);
     else
-        module_warn(module,
-                    "%s, which holds debug information of %s, is missing or from another build; "
-                    "give its directory with --debug-dir",
-                    skeleton->dwo_name, path);
+        modules_warn(module->set,
+                     "%s, which holds debug information of %s, is missing or from another build; "
+                     "give its directory with --debug-dir",
+                     skeleton->dwo_name, path);
 }
 
 void split_follow(struct module *module, Dwarf_Die *unit)

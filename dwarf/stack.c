@@ -1,17 +1,15 @@
 /* From unwinding steps to the frames that people see: inlined functions and tail calls too. */
-#include <obstack.h>
-
 #include "base/alloc.h"
+#include "base/arena.h"
 #include "dwarf/callsite.h"
 #include "dwarf/unwind.h"
 
-#define obstack_chunk_alloc xmalloc
-#define obstack_chunk_free free
-
-enum { MAX_STACK_SWITCHES = 256 };
+enum {
+    MAX_STACK_SWITCHES = 256
+};
 
 struct unwinder {
-    struct obstack arena;
+    struct arena arena;
     UT_array callee_saved; /* uint16_t: DWARF numbers */
     bool has_next;
     struct frame next;  /* The machine frame that the last step found. */
@@ -32,7 +30,6 @@ static void list_callee_saved(const struct reg_layout *layout, UT_array *numbers
 struct stack *stack_new(struct view *view, struct modules *modules, struct view_thread thread)
 {
     struct unwinder *unwinder = NEW(struct unwinder);
-    obstack_init(&unwinder->arena);
     unwinder->callee_saved = ARRAY_OF(uint16_t);
     unwinder->switches = ARRAY_OF(uint64_t);
     struct stack *stack = NEW(struct stack);
@@ -60,7 +57,7 @@ void stack_free(struct stack *stack)
 {
     if (!stack)
         return;
-    obstack_free(&stack->unwinder->arena, NULL);
+    arena_free(&stack->unwinder->arena);
     array_free(&stack->unwinder->callee_saved);
     array_free(&stack->unwinder->switches);
     free(stack->unwinder);
@@ -75,7 +72,7 @@ const UT_array *stack_callee_saved(const struct stack *stack)
 
 static void *keep(struct stack *stack, const void *bytes, size_t size)
 {
-    return obstack_copy(&stack->unwinder->arena, bytes, (int)size);
+    return arena_copy(&stack->unwinder->arena, bytes, size);
 }
 
 /* Adds a frame for each function that is inlined at this one's address, and then for itself. */

@@ -5,54 +5,34 @@
 
 struct frame_host {
     struct machine_host host;
-    struct view view; /* The stack's, watched for faults. */
     struct frame *frame;
-    bool faulted;
-    uint64_t fault;
 };
 
-static size_t read_memory(struct view *view, uint64_t address, void *bytes, size_t size)
+static void read_register(struct machine_host *host, unsigned dwarf, struct frame_register *result)
 {
-    struct frame_host *host = CONTAINER_OF(view, struct frame_host, view);
-    struct view *real = host->frame->stack->view;
-    size_t done = real->read(real, address, bytes, size);
-    if (done < size) {
-        host->faulted = true;
-        host->fault = address + done;
-    }
-    return done;
+    frame_read_register(CONTAINER_OF(host, struct frame_host, host)->frame, dwarf, result);
 }
 
-static void read_register(struct machine_host *machine, unsigned dwarf,
-                          struct frame_register *result)
-{
-    struct frame_host *host = CONTAINER_OF(machine, struct frame_host, host);
-    frame_read_register(host->frame, dwarf, result);
-    if (result->state == REGISTER_UNREADABLE) {
-        host->faulted = true;
-        host->fault = result->address;
-    }
-}
-
-/* `cfa` is NULL while the CFA itself is being found. On false, *end says why. */
+/* `cfa` is NULL while the CFA itself is being found. On false, step->end says why. */
 static bool evaluate(struct frame *frame, const struct cfi_rule *rule, const uint64_t *cfa,
-                     uint64_t *result, struct stack_end *end)
+                     uint64_t *result, struct unwind_step *step)
 {
     struct frame_host host = {
-        .host = { &host.view, module_bias(frame->module), read_register },
-        .view = { .arch = frame->stack->view->arch, .read = read_memory },
-        .frame = frame,
+        { .view = frame->stack->view,
+          .bias = module_bias(frame->module),
+          .read_register = read_register },
+        frame,
     };
+    struct evaluation evaluation = { 0 };
     struct cell cell;
-    if (machine_compute(&host.host, &(struct evaluation){ 0 }, &rule->expression, cfa, &cell)) {
+    if (machine_compute(&host.host, &evaluation, &rule->expression, cfa, &cell)) {
         *result = (uint64_t)cell.bits;
         return true;
     }
-    if (host.faulted)
-        *end = (struct stack_end){ END_UNREADABLE_MEMORY, true, host.fault, NULL };
+    if (evaluation.state == VALUE_UNREADABLE)
+        step_end(step, END_UNREADABLE_MEMORY, evaluation.fault_address, NULL);
     else
-        *end = (struct stack_end){ END_BAD_UNWIND_INFO, true, frame->pc,
-                                   "a CFI expression cannot be evaluated" };
+        step_end(step, END_BAD_UNWIND_INFO, frame->pc, "a CFI expression cannot be evaluated");
     return false;
 }
 
@@ -61,7 +41,7 @@ static enum step_result find_cfa(struct frame *callee, const struct cfi_rule *ru
 {
     uint64_t cfa;
     if (rule->kind == RULE_VAL_EXPRESSION) {
-        if (!evaluate(callee, rule, NULL, &cfa, &step->end))
+        if (!evaluate(callee, rule, NULL, &cfa, step))
             return STEP_END;
     } else if (rule->kind == RULE_REGISTER) {
         struct frame_register base;
@@ -94,7 +74,7 @@ static bool apply_rule(struct frame *callee, const struct cfi_rule *rule, struct
         return true;
     case RULE_EXPRESSION:
     case RULE_VAL_EXPRESSION:
-        if (!evaluate(callee, rule, &step->cfa, &slot.at, &step->end)) {
+        if (!evaluate(callee, rule, &step->cfa, &slot.at, step)) {
             step_drop_slot(step, rule->dwarf);
             return false;
         }
@@ -103,7 +83,8 @@ static bool apply_rule(struct frame *callee, const struct cfi_rule *rule, struct
     case RULE_VAL_OFFSET:
         break;
     }
-    slot.home = rule->kind == RULE_OFFSET || rule->kind == RULE_EXPRESSION ? HOME_MEMORY : HOME_NONE;
+    slot.home =
+        rule->kind == RULE_OFFSET || rule->kind == RULE_EXPRESSION ? HOME_MEMORY : HOME_NONE;
     slot.at = low_bits(slot.at, callee->stack->view->arch->address_size * 8U);
     step_set_slot(step, slot);
     return true;

@@ -53,3 +53,5 @@ libstub_a_SOURCES += stub/rsp/trace.h
 libstub_a_SOURCES += stub/rsp/trace_define.c
 libstub_a_SOURCES += stub/rsp/trace_frames.c
 libstub_a_SOURCES += stub/rsp/trace_run.c
+libstub_a_SOURCES += stub/inspect/target.c
+libstub_a_SOURCES += stub/inspect/target_core.c

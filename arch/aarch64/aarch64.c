@@ -28,6 +28,13 @@ static const struct signal_frame signal_frame = {
                  .size = AARCH64_VECTOR_SIZE },
 };
 
+static void cpu_from_note(unsigned note, const uint8_t *bytes UNUSED, size_t size UNUSED,
+                          struct cpu *cpu)
+{
+    if (note == NT_ARM_PAC_MASK)
+        cpu->has_pointer_authentication = true;
+}
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .gdb_name = "aarch64",
@@ -53,6 +60,8 @@ const struct arch arch_aarch64 = {
     .signal_frame_count = 1,
     .ends_in_call = aarch64_ends_in_call,
     .strip_return_address = aarch64_strip_return_address,
+
+    .cpu_from_note = cpu_from_note,
 
     .traps = &brk0,
     .trap_count = 1,

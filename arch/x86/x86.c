@@ -2,8 +2,11 @@
 #include <elf.h>
 
 #include "arch/arch.h"
+#include "arch/x86/frames.h"
 #include "arch/x86/instruction.h"
+#include "arch/x86/notes.h"
 #include "arch/x86/registers.h"
+#include "base/macros.h"
 
 static const struct trap int3 = { .kind = 1, .size = 1, .bytes = { 0xcc } };
 
@@ -21,6 +24,13 @@ const struct arch arch_x86_64 = {
     .thread_pointer_name = "fs_base",
 
     .red_zone = 128,
+
+    .has_frame_records = true,
+    .signal_frames = x86_64_signal_frames,
+    .signal_frame_count = COUNT_OF(x86_64_signal_frames),
+    .ends_in_call = x86_ends_in_call,
+
+    .cpu_from_note = x86_cpu_from_note,
 
     .traps = &int3,
     .trap_count = 1,
@@ -41,6 +51,14 @@ const struct arch arch_i386 = {
     .sp_name = "esp",
     .fp_name = "ebp",
     .syscall_number_name = "orig_eax",
+
+    .has_frame_records = true,
+    .signal_frames = i386_signal_frames,
+    .signal_frame_count = COUNT_OF(i386_signal_frames),
+    .ends_in_call = x86_ends_in_call,
+
+    .cpu_from_note = x86_cpu_from_note,
+    .thread_pointer_from_note = i386_thread_pointer_from_note,
 
     .traps = &int3,
     .trap_count = 1,

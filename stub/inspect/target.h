@@ -69,3 +69,7 @@ MUST_USE struct error *target_find_thread(struct target *target, pid_t tid,
 
 /* The thread's stack, for the caller to free. */
 struct stack *target_stack(struct target *target, const struct target_thread *thread);
+
+/* For the kinds of target: emptying the list of threads, and putting it in order. */
+void target_clear_threads(struct target *target);
+void target_sort_threads(struct target *target);

@@ -6,6 +6,7 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+#include "arch/x86/notes.h"
 #include "arch/x86/registers.h"
 #include "base/alloc.h"
 #include "base/bytes.h"
@@ -50,18 +51,11 @@ const struct reg_layout *host_register_layout(pid_t tid)
     return reg_layout_get(size == sizeof general ? &arch_x86_64 : &arch_i386, &cpu);
 }
 
-/* In a 32-bit program it is the base of the segment that gs selects. */
 uint64_t host_thread_pointer(pid_t tid, struct regfile *registers)
 {
-    uint64_t selector = 0;
-    struct user_desc entries[TLS_ENTRY_COUNT];
+    uint8_t entries[TLS_ENTRY_COUNT * sizeof(struct user_desc)];
     size_t size = ptrace_get_regset(tid, NT_386_TLS, entries, sizeof entries);
-    regfile_get(registers, reg_by_name(registers->layout, "gs"), &selector);
-    for (size_t i = 0; i < size / sizeof entries[0]; i++) {
-        if (entries[i].entry_number == selector >> 3)
-            return entries[i].base_addr;
-    }
-    return 0;
+    return i386_thread_pointer_from_note(NT_386_TLS, entries, size, registers);
 }
 
 enum trap_cause host_trap_cause(const siginfo_t *info)

@@ -1,0 +1,8 @@
+/* What the unwinder needs to know of x86 code that has no CFI. See struct arch. */
+#pragma once
+
+#include "arch/arch.h"
+
+extern const struct signal_frame x86_64_signal_frames[1], i386_signal_frames[2];
+
+bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address);
