@@ -60,3 +60,5 @@ libdwarf_a_SOURCES += dwarf/core.c
 libdwarf_a_SOURCES += dwarf/core.h
 libdwarf_a_SOURCES += dwarf/corenotes.c
 libdwarf_a_SOURCES += dwarf/corenotes.h
+libdwarf_a_SOURCES += dwarf/die.c dwarf/die.h
+libdwarf_a_SOURCES += dwarf/memo.c dwarf/memo.h
