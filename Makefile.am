@@ -16,5 +16,6 @@ include base/local.mk
 include arch/local.mk
 include protocol/local.mk
 include dwarf/local.mk
+include packaging/local.mk
 include stub/local.mk
 include tests/local.mk

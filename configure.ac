@@ -28,6 +28,16 @@ AS_CASE([$host],
 AM_CONDITIONAL([HOST_X86], [test "$host_port" = x86])
 AM_CONDITIONAL([HOST_AARCH64], [test "$host_port" = aarch64])
 
+AC_ARG_ENABLE([static-binary],
+              [AS_HELP_STRING([--enable-static-binary],
+                              [link one file that needs no library at run time])])
+AS_IF([test "$enable_static_binary" = yes],
+      [AC_DEFINE([STATIC_BINARY], [1], [Define if no library can be loaded at run time.])
+       PKG_CONFIG="$PKG_CONFIG --static"
+       CFLAGS="$CFLAGS -ffunction-sections -fdata-sections"
+       LDFLAGS="$LDFLAGS -static -Wl,--gc-sections"
+       AC_CHECK_LIB([bz2], [BZ2_bzDecompress], [:], [DWSTUB_MISSING([libbz2.a], [libbz2-dev])])])
+
 PKG_CHECK_MODULES([LIBELF], [libelf], [], [DWSTUB_MISSING([libelf], [libelf-dev])])
 PKG_CHECK_MODULES([LIBDW], [libdw >= 0.188], [],
                   [DWSTUB_MISSING([libdw 0.188 or later], [libdw-dev])])

@@ -62,3 +62,4 @@ libdwarf_a_SOURCES += dwarf/corenotes.c
 libdwarf_a_SOURCES += dwarf/corenotes.h
 libdwarf_a_SOURCES += dwarf/die.c dwarf/die.h
 libdwarf_a_SOURCES += dwarf/memo.c dwarf/memo.h
+libdwarf_a_SOURCES += dwarf/exidx.c dwarf/exidx.h

@@ -10,7 +10,7 @@ tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_run_SOURCES = tests/unit/unit.c tests/unit/unit.h
 tests_unit_run_SOURCES += tests/unit/base_test.c
 
-EXTRA_DIST += tests/run-tests tests/integration tests/programs
+EXTRA_DIST += tests/build-aside tests/run-tests tests/integration tests/programs
 
 check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
 
@@ -20,8 +20,14 @@ check-local: check-programs
 
 .PHONY: check-programs
 
+# Line coverage under the tests, from a build of its own: make coverage
+EXTRA_DIST += tests/coverage
+.PHONY: coverage
+coverage:
+	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
+
 clean-local:
-	rm -rf tests/cache arm
+	rm -rf tests/cache build-arm build-coverage
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
 
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
@@ -39,7 +45,7 @@ tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
 EXTRA_DIST += tests/arm
 .PHONY: check-arm
 check-arm:
-	@$(srcdir)/tests/arm/check arm $(CHECK_FLAGS)
+	@$(srcdir)/tests/arm/check build-arm $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/arm_test.c
 # Beside gdbserver, lldb-server, eu-stack and gdb: make bench BENCH_FLAGS='--repeat 1 condition'
 EXTRA_DIST += tests/bench
@@ -48,3 +54,4 @@ CLEANFILES += performance.svg
 bench: dwstub$(EXEEXT)
 	@$(srcdir)/tests/bench/run --build . $(BENCH_FLAGS)
 tests_unit_run_SOURCES += tests/unit/loader_test.c
+tests_unit_run_SOURCES += tests/unit/exidx_test.c

@@ -16,7 +16,7 @@ static uint32_t branch_target(uint32_t bits, uint32_t pc)
     return (uint32_t)add_signed(pc, bit_field(bits, 0, 24) << 2, 26);
 }
 
-static uint32_t rotated_immediate(uint32_t bits)
+uint32_t arm_a32_constant(uint32_t bits)
 {
     uint64_t twice = bit_field(bits, 0, 8) * UINT64_C(0x100000001);
     return (uint32_t)(twice >> 2 * bit_field(bits, 8, 4));
@@ -44,7 +44,7 @@ static void decode_pc_relative(uint32_t bits, uint32_t pc, struct arm_instructio
     } else if (IS(0x0fff0000, 0x028f0000) || IS(0x0fff0000, 0x024f0000)) { /* adr */
         it->op = OP_SET;
         it->value =
-            bit_field(bits, 23, 1) ? pc + rotated_immediate(bits) : pc - rotated_immediate(bits);
+            bit_field(bits, 23, 1) ? pc + arm_a32_constant(bits) : pc - arm_a32_constant(bits);
     } else if (IS(0x0fff0ff0, 0x008f0000) && it->source != ARM_PC) { /* add rd, pc, rm */
         it->op = OP_ADD;
         it->value = pc;

@@ -12,6 +12,7 @@ enum {
 };
 
 enum {
+    ARM_CPSR_THUMB = 1 << 5,
     ARM_DWARF_S0 = 64,
     ARM_DWARF_D0 = 256,
 };
@@ -54,6 +55,15 @@ struct arm_instruction {
 /* a32.c and thumb.c */
 struct arm_instruction arm_decode_a32(const struct code *code);
 struct arm_instruction arm_decode_thumb(const struct code *code);
+
+/* The rotated constant of an A32 arithmetic instruction. */
+uint32_t arm_a32_constant(uint32_t bits);
+
+/* How many instructions an OP_IF_THEN makes conditional. */
+static inline unsigned arm_it_block_length(const struct arm_instruction *it)
+{
+    return 4 - (unsigned)__builtin_ctz(it->value);
+}
 
 /* instructions.c */
 extern const struct trap arm_traps[3];

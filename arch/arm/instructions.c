@@ -3,7 +3,6 @@
 #include "arch/arm/flow.h"
 
 enum {
-    CPSR_THUMB = 1 << 5,
     CPSR_IF_THEN = 0x3 << 25 | 0x3f << 10,
     WORD_SIZE = 4,
 };
@@ -40,7 +39,7 @@ static void set(struct regfile *registers, unsigned number, uint32_t value)
 
 const struct trap *arm_trap_at_pc(struct regfile *registers)
 {
-    return arch_trap(&arch_arm, get(registers, ARM_CPSR) & CPSR_THUMB ? TRAP_THUMB : TRAP_A32);
+    return arch_trap(&arch_arm, get(registers, ARM_CPSR) & ARM_CPSR_THUMB ? TRAP_THUMB : TRAP_A32);
 }
 
 /* An IT block skips a trap as it would the instruction; under a narrow one, the second half of a
@@ -94,8 +93,8 @@ bool arm_relocate(const struct code *code, uint64_t address, struct detour_code 
 static void call(struct regfile *registers, uint32_t callee)
 {
     uint32_t cpsr = get(registers, ARM_CPSR);
-    set(registers, ARM_LR, get(registers, ARM_PC) | (cpsr & CPSR_THUMB ? 1 : 0));
-    set(registers, ARM_CPSR, callee & 1 ? cpsr | CPSR_THUMB : cpsr & ~(uint32_t)CPSR_THUMB);
+    set(registers, ARM_LR, get(registers, ARM_PC) | (cpsr & ARM_CPSR_THUMB ? 1 : 0));
+    set(registers, ARM_CPSR, callee & 1 ? cpsr | ARM_CPSR_THUMB : cpsr & ~(uint32_t)ARM_CPSR_THUMB);
     set(registers, ARM_PC, callee & ~1U);
 }
 
@@ -158,7 +157,7 @@ static struct flow flow_of(const struct code *code)
         flow.kind = FLOW_BRANCH;
         break;
     case OP_IF_THEN:
-        flow.predicates = 4 - (unsigned)__builtin_ctz(it.value);
+        flow.predicates = arm_it_block_length(&it);
         break;
     case OP_INDIRECT_JUMP:
     case OP_CALL:

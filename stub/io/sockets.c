@@ -51,6 +51,14 @@ static void add_address(struct addresses *addresses, int family, struct in6_addr
         addresses->each[addresses->count++] = address;
 }
 
+#ifdef STATIC_BINARY
+/* The C library would load the machine's name-service modules, which need not match it. */
+static struct error *look_up(const struct comm *comm UNUSED, struct addresses *addresses UNUSED)
+{
+    return error_new(ERROR_UNSUPPORTED,
+                     "a static dwstub looks up no names; give an address of this machine");
+}
+#else
 static struct error *look_up(const struct comm *comm, struct addresses *addresses)
 {
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *results;
@@ -66,6 +74,7 @@ static struct error *look_up(const struct comm *comm, struct addresses *addresse
     freeaddrinfo(results);
     return NULL;
 }
+#endif
 
 /* Loopback is both families': a client tries either first, and another user could hold the other.
  */

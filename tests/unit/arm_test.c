@@ -11,7 +11,6 @@ enum {
     DETOUR = 0x20000,
     A64 = 0, /* In place of a trap kind. */
     Z_FLAG = 1 << 30,
-    THUMB_STATE = 1 << 5,
 };
 
 static const struct arch *arch_of(unsigned set)
@@ -56,29 +55,29 @@ static const struct {
     const char *output;
     uint64_t output_value;
 } emulated[] = {
-    { A64, 0x17fffffe, NULL, 0, BASE - 8, "x30", 0 },                  /* b .-8 */
-    { A64, 0x94000010, NULL, 0, BASE + 64, "x30", BASE + 4 },          /* bl .+64 */
-    { A64, 0xd63f03c0, "x30", 0x5000, 0x5000, "x30", BASE + 4 },       /* blr x30 */
-    { A64, 0x54000080, "cpsr", Z_FLAG, BASE + 16, "cpsr", Z_FLAG },    /* b.eq .+16 */
-    { A64, 0x54000080, "cpsr", 1 << 10, BASE + 4, "cpsr", 0 },         /* The same, after br. */
-    { A64, 0x34000081, "x1", 1UL << 32, BASE + 16, "x30", 0 },         /* cbz w1, .+16 */
-    { A64, 0xb4000081, "x1", 1UL << 32, BASE + 4, "x30", 0 },          /* cbz x1, .+16 */
-    { A64, 0xb70fffe2, "x2", 1UL << 33, BASE - 4, "x30", 0 },          /* tbnz x2, #33, .-4 */
-    { A64, 0x70ffffe3, NULL, 0, BASE + 4, "x3", BASE - 1 },            /* adr x3, .-1 */
-    { A64, 0xf0ffffe3, NULL, 0, BASE + 4, "x3", BASE - 4096 },         /* adrp x3, .-4096 */
-    { TRAP_A32, 0xebfffffc, NULL, 0, BASE - 8, "lr", BASE + 4 },       /* bl .-8 */
-    { TRAP_A32, 0x0a000002, NULL, 0, BASE + 4, "lr", 0 },              /* beq .+16 */
-    { TRAP_A32, 0xfb000002, NULL, 0, BASE + 18, "cpsr", THUMB_STATE }, /* blx .+18 */
-    { TRAP_A32, 0xe12fff3e, "lr", 0x5001, 0x5000, "lr", BASE + 4 },    /* blx lr */
-    { TRAP_A32, 0xe08f3002, "r2", 100, BASE + 4, "r3", BASE + 108 },   /* add r3, pc, r2 */
-    { TRAP_A32, 0xe24f0b01, NULL, 0, BASE + 4, "r0", BASE - 1016 },    /* sub r0, pc, #1024 */
-    { TRAP_THUMB, 0xe7fc, NULL, 0, BASE - 4, "lr", 0 },                /* b .-4 */
-    { TRAP_THUMB, 0xd106, NULL, 0, BASE + 16, "lr", 0 },               /* bne .+16 */
-    { TRAP_THUMB, 0xb332, NULL, 0, BASE + 80, "lr", 0 },               /* cbz r2, .+80 */
-    { TRAP_THUMB, 0xbb32, NULL, 0, BASE + 2, "lr", 0 },                /* cbnz r2, .+80 */
-    { TRAP_THUMB, 0x447b, "r3", 100, BASE + 2, "r3", BASE + 104 },     /* add r3, pc */
-    { TRAP_THUMB, 0x4798, "r3", 0x5000, 0x5000, "lr", BASE + 3 },      /* blx r3 */
-    { TRAP_THUMB, 0xbf19, NULL, 0, BASE + 2, "cpsr", 0x02001820 },     /* ittee ne */
+    { A64, 0x17fffffe, NULL, 0, BASE - 8, "x30", 0 },                     /* b .-8 */
+    { A64, 0x94000010, NULL, 0, BASE + 64, "x30", BASE + 4 },             /* bl .+64 */
+    { A64, 0xd63f03c0, "x30", 0x5000, 0x5000, "x30", BASE + 4 },          /* blr x30 */
+    { A64, 0x54000080, "cpsr", Z_FLAG, BASE + 16, "cpsr", Z_FLAG },       /* b.eq .+16 */
+    { A64, 0x54000080, "cpsr", 1 << 10, BASE + 4, "cpsr", 0 },            /* The same, after br. */
+    { A64, 0x34000081, "x1", 1UL << 32, BASE + 16, "x30", 0 },            /* cbz w1, .+16 */
+    { A64, 0xb4000081, "x1", 1UL << 32, BASE + 4, "x30", 0 },             /* cbz x1, .+16 */
+    { A64, 0xb70fffe2, "x2", 1UL << 33, BASE - 4, "x30", 0 },             /* tbnz x2, #33, .-4 */
+    { A64, 0x70ffffe3, NULL, 0, BASE + 4, "x3", BASE - 1 },               /* adr x3, .-1 */
+    { A64, 0xf0ffffe3, NULL, 0, BASE + 4, "x3", BASE - 4096 },            /* adrp x3, .-4096 */
+    { TRAP_A32, 0xebfffffc, NULL, 0, BASE - 8, "lr", BASE + 4 },          /* bl .-8 */
+    { TRAP_A32, 0x0a000002, NULL, 0, BASE + 4, "lr", 0 },                 /* beq .+16 */
+    { TRAP_A32, 0xfb000002, NULL, 0, BASE + 18, "cpsr", ARM_CPSR_THUMB }, /* blx .+18 */
+    { TRAP_A32, 0xe12fff3e, "lr", 0x5001, 0x5000, "lr", BASE + 4 },       /* blx lr */
+    { TRAP_A32, 0xe08f3002, "r2", 100, BASE + 4, "r3", BASE + 108 },      /* add r3, pc, r2 */
+    { TRAP_A32, 0xe24f0b01, NULL, 0, BASE + 4, "r0", BASE - 1016 },       /* sub r0, pc, #1024 */
+    { TRAP_THUMB, 0xe7fc, NULL, 0, BASE - 4, "lr", 0 },                   /* b .-4 */
+    { TRAP_THUMB, 0xd106, NULL, 0, BASE + 16, "lr", 0 },                  /* bne .+16 */
+    { TRAP_THUMB, 0xb332, NULL, 0, BASE + 80, "lr", 0 },                  /* cbz r2, .+80 */
+    { TRAP_THUMB, 0xbb32, NULL, 0, BASE + 2, "lr", 0 },                   /* cbnz r2, .+80 */
+    { TRAP_THUMB, 0x447b, "r3", 100, BASE + 2, "r3", BASE + 104 },        /* add r3, pc */
+    { TRAP_THUMB, 0x4798, "r3", 0x5000, 0x5000, "lr", BASE + 3 },         /* blx r3 */
+    { TRAP_THUMB, 0xbf19, NULL, 0, BASE + 2, "cpsr", 0x02001820 },        /* ittee ne */
     { TRAP_THUMB, WIDE(0xf7ff, 0xfffa), NULL, 0, BASE - 8, "lr", BASE + 5 }, /* bl .-8 */
     { TRAP_THUMB, WIDE(0xf000, 0xe81e), NULL, 0, BASE + 64, "cpsr", 0 },     /* blx .+64 */
     { TRAP_THUMB, WIDE(0xf47f, 0xa800), NULL, 0, BASE - 4092, "lr", 0 },     /* bne.w .-4092 */
@@ -89,7 +88,7 @@ TEST_EACH(arm, emulates_what_depends_on_its_address, COUNT_OF(emulated))
     const struct arch *arch = arch_of(emulated[_i].set);
     struct code code = code_of(emulated[_i].set, &emulated[_i].bits, 4);
     struct regfile file = blank_registers(arch, (struct cpu){ 0 });
-    set(&file, "cpsr", emulated[_i].set == TRAP_THUMB ? THUMB_STATE : 0);
+    set(&file, "cpsr", emulated[_i].set == TRAP_THUMB ? ARM_CPSR_THUMB : 0);
     if (emulated[_i].input)
         set(&file, emulated[_i].input, emulated[_i].input_value);
 
@@ -182,7 +181,7 @@ TEST(arm, nothing_is_emulated_inside_an_it_block)
     uint16_t branch = 0xe7fc;
     struct code code = code_of(TRAP_THUMB, &branch, 2);
     struct regfile file = blank_registers(&arch_arm, (struct cpu){ 0 });
-    set(&file, "cpsr", THUMB_STATE | 0x1800);
+    set(&file, "cpsr", ARM_CPSR_THUMB | 0x1800);
     ck_assert(arch_arm.is_predicated(&file));
     ck_assert(!arch_arm.emulate(&code, &file, &(struct emulated_store){ 0 }));
     regfile_free(&file);

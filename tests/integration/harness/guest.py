@@ -109,7 +109,8 @@ class GuestChild:
         return self._status
 
     def wait(self, timeout):
-        assert self._exited.wait(timeout), f"{self.pid} did not exit within {timeout:g} s"
+        if not self._exited.wait(timeout):
+            raise subprocess.TimeoutExpired(f"process {self.pid}", timeout)
         return self._status
 
 

@@ -5,4 +5,5 @@ from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[3]
 PROGRAMS = TOP / "tests/programs"
-BUILD = Path(os.environ.get("DWSTUB_BUILD", TOP / "build")).resolve()
+USUAL_BUILD = TOP if (TOP / "config.status").exists() else TOP / "build"
+BUILD = Path(os.environ.get("DWSTUB_BUILD", USUAL_BUILD)).resolve()

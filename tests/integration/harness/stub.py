@@ -1,11 +1,16 @@
 """A dwstub that serves the remote protocol."""
 
+import contextlib
+import signal
 import socket
+import subprocess
 from functools import cached_property
 
 from .process import Process
 from .procfs import Proc
 from .waiting import TIMEOUT
+
+GRACE = 5
 
 
 class Stub(Process):
@@ -27,6 +32,14 @@ class Stub(Process):
         """The Proc of the program that it launched or attached to last."""
         pid = self.stderr.text.rpartition("; pid = ")[2].split()[0]
         return Proc(self.machine, int(pid))
+
+    def kill(self):
+        """Asks first, since only an orderly exit checks for leaks and records coverage."""
+        if self.running:
+            with contextlib.suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                self.signal(signal.SIGTERM)
+                self.wait(GRACE)
+        super().kill()
 
     def connect(self):
         """A plain socket to it."""
