@@ -10,9 +10,8 @@ static const struct {
     const char *name;
     harness *run;
 } harnesses[] = {
-    { "agent", fuzz_agent },
-    { "framing", fuzz_framing },
-    { "location", fuzz_location },
+    { "lines", fuzz_lines },     { "core", fuzz_core },         { "agent", fuzz_agent },
+    { "framing", fuzz_framing }, { "location", fuzz_location },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -1,5 +1,7 @@
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_sources += tests/fuzz/agent.c
+fuzz_sources += tests/fuzz/lines.c
+fuzz_sources += tests/fuzz/core.c
 fuzz_sources += tests/fuzz/framing.c
 fuzz_sources += tests/fuzz/location.c
 

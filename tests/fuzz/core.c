@@ -1,0 +1,54 @@
+/* The notes of a core file, for every architecture, and each register that they give. */
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "dwarf/corenotes.h"
+#include "tests/fuzz/fuzz.h"
+
+/* Sound framing around each body, which is padded with zeros, saves the fuzzer from having to find
+ * notes that are several hundred bytes long. */
+static void add_note(struct buffer *segment, struct input *input)
+{
+    static const uint32_t types[] = { NT_PRSTATUS,     NT_FPREGSET, NT_PRPSINFO, NT_AUXV,
+                                      NT_FILE,         NT_PRXFPREG, NT_386_TLS,  NT_X86_XSTATE,
+                                      NT_ARM_PAC_MASK, NT_ARM_VFP,  NT_ARM_TLS,  NT_ARM_SVE };
+    Elf32_Nhdr header = { .n_namesz = sizeof "CORE" };
+    header.n_type = types[input_number(input, 1) % COUNT_OF(types)];
+    header.n_descsz = 4 * (input_number(input, 2) % 0x1000);
+    buffer_add(segment, &header, sizeof header);
+    buffer_add(segment, "CORE\0\0\0", 8);
+
+    size_t offset = input_number(input, 2) % (header.n_descsz + 1);
+    struct input body = input_take(input, input_number(input, 1));
+    char *description = memset(buffer_extend(segment, header.n_descsz), 0, header.n_descsz);
+    memcpy(description + offset, body.bytes, MIN(body.size, header.n_descsz - offset));
+}
+
+static void read_registers(struct regfile *registers)
+{
+    uint8_t value[REG_MAX_SIZE];
+    ARRAY_EACH(const struct reg, reg, &registers->layout->regs) {
+        regfile_read(registers, reg, value);
+        if (reg->dwarf != NO_DWARF_NUMBER)
+            regfile_read_dwarf(registers, (unsigned)reg->dwarf, value);
+    }
+}
+
+void fuzz_core(struct input input)
+{
+    static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64,
+                                                 &arch_arm };
+    uint64_t choices = input_number(&input, 1);
+    AUTO_BUFFER struct buffer segment = { 0 };
+    for (uint64_t framed = choices >> 2 & 7; framed > 0; framed--)
+        add_note(&segment, &input);
+    buffer_add(&segment, input.bytes, input.size);
+    AUTO_FREE void *exact = xmemdup(buffer_text(&segment), segment.size, segment.size);
+
+    CLEANUP(core_notes_free) struct core_notes notes = core_notes_for(arches[choices & 3]);
+    core_notes_parse(&notes, exact, segment.size);
+    fuzz_touch(notes.auxv, notes.auxv_size);
+    ARRAY_EACH(const struct region, file, &notes.files)
+        fuzz_touch(file->path, strlen(file->path));
+    ARRAY_EACH(struct core_thread, thread, &notes.threads)
+        read_registers(&thread->registers);
+}
