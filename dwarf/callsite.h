@@ -5,7 +5,8 @@
 #include "dwarf/frame.h"
 
 enum {
-    TAIL_CHAIN_MAX_LENGTH = 16
+    TAIL_CHAIN_MAX_LENGTH = 16,
+    TAIL_GRAPH_MAX_FUNCTIONS = 256, /* That tail calls can reach from one function. */
 };
 
 struct call_site {
@@ -13,10 +14,40 @@ struct call_site {
     Dwarf_Die die;
     uint64_t return_pc; /* Just after the call or jump. */
     bool is_tail_call;
+    bool is_direct; /* It names the function that it calls. */
+    bool from_gcc;
 };
 
 /* The call that returns to `return_pc`, or NULL. */
 const struct call_site *call_site_at(struct modules *modules, uint64_t return_pc);
+
+/* A function with machine code. */
+struct function {
+    struct module *module;
+    Dwarf_Die die;
+    uint64_t entry;
+    const struct call_site *sites; /* By return_pc. */
+    size_t site_count;
+    bool lists_all_tail_calls;
+};
+
+/* The function whose code holds `pc`; NULL without debug information. */
+const struct function *function_at(struct modules *modules, uint64_t pc);
+
+/* Whether a direct call goes to `function`. */
+bool call_site_calls(struct modules *modules, const struct call_site *site,
+                     const struct function *function);
+
+/* Where a direct call goes; false if that is not known. `is_ifunc` is set where the loader chose
+ * one of several functions, and the address is only that of the chooser. */
+bool call_site_target(struct modules *modules, const struct call_site *site, uint64_t *address,
+                      bool *is_ifunc);
+
+/* One of DWARF 5's DW_AT_call_* attributes, or else its GNU forerunner; NULL if both are missing. */
+Dwarf_Attribute *call_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
+
+/* False if it is certain that no chain of tail calls leads from `function` back to it. */
+bool function_may_reenter(struct modules *modules, const struct function *function);
 
 /* The tail calls that certainly ran between a call and the function that is now running. */
 struct tail_chain {

@@ -9,6 +9,13 @@ bool attribute_number(Dwarf_Attribute *attribute, uint64_t *number)
     return attribute && dwarf_formudata(attribute, number) == 0;
 }
 
+bool die_location_attribute(Dwarf_Die *die, Dwarf_Attribute *attribute)
+{
+    return dwarf_attr(die, DW_AT_location, attribute) ||
+           dwarf_attr_integrate(die, DW_AT_const_value, attribute) ||
+           dwarf_attr_integrate(die, DW_AT_location, attribute);
+}
+
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
 {
     Dwarf_Attribute attribute;

@@ -12,6 +12,14 @@
 /* A signed form is sign-extended. False if the attribute is missing or not a constant. */
 bool attribute_number(Dwarf_Attribute *attribute, uint64_t *number);
 
+static inline bool attribute_is_signed(const Dwarf_Attribute *attribute)
+{
+    return attribute->form == DW_FORM_sdata || attribute->form == DW_FORM_implicit_const;
+}
+
+/* DW_AT_location or DW_AT_const_value, whichever is nearer. */
+bool die_location_attribute(Dwarf_Die *die, Dwarf_Attribute *attribute);
+
 uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise);
 bool die_flag(Dwarf_Die *die, unsigned name);
 

@@ -54,6 +54,7 @@ struct stack {
 
     UT_array frames; /* struct frame *, those unwound so far */
     struct unwinder *unwinder;
+    struct entry_answer *entry_answers; /* Kept by entry.c. */
 };
 
 /* Its identity is its CFA, function and inline depth. */

@@ -1,5 +1,7 @@
 #include "dwarf/location.h"
 
+#include <inttypes.h>
+
 #include "base/bytes.h"
 
 static const struct gap not_kept = { VALUE_OPTIMIZED_OUT, "the compiler did not keep it", 0 };
@@ -12,6 +14,46 @@ struct piece piece_of_register(struct arena *arena, const struct frame_register 
     piece.home_register = contents->number;
     piece.address = contents->address;
     return piece;
+}
+
+const char *gap_reason(struct arena *arena, const struct gap *gap)
+{
+    return gap->reason ? gap->reason
+                       : arena_printf(arena, "cannot access memory at 0x%" PRIx64, gap->address);
+}
+
+struct location location_of_piece(struct arena *arena, struct piece piece)
+{
+    return (struct location){ .pieces = arena_copy(arena, &piece, sizeof piece), .count = 1 };
+}
+
+static void fit_x87(struct arena *arena, struct piece *piece)
+{
+    uint8_t *bytes = arena_alloc(arena, sizeof(wide_float));
+    enum float_format format = piece->bit_size == 32   ? FLOAT_SINGLE
+                               : piece->bit_size == 64 ? FLOAT_DOUBLE
+                                                       : FLOAT_X87;
+    float_store(format, bytes, float_load(FLOAT_X87, piece->bytes));
+    piece->bytes = bytes;
+    piece->size = sizeof(wide_float);
+    piece->is_x87 = false;
+    if (format != FLOAT_X87)
+        piece->home = HOME_NONE;
+}
+
+struct location location_fit(struct arena *arena, struct location location, uint64_t size)
+{
+    if (location.count == 1 && location.pieces[0].kind != PIECE_BYTES)
+        return location;
+    struct piece *pieces = arena_copy(arena, location.pieces, location.count * sizeof *pieces);
+    if (pieces[0].bit_size == PIECE_WHOLE && size > 0)
+        pieces[0].bit_size = 8 * size;
+    for (size_t i = 0; i < location.count; i++) {
+        if (pieces[i].is_x87)
+            fit_x87(arena, &pieces[i]);
+    }
+    location.pieces = pieces;
+    return location;
 }
 
 const struct piece *location_piece_at(const struct location *location, uint64_t *offset)

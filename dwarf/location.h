@@ -64,6 +64,7 @@ struct piece {
 struct location {
     const struct piece *pieces;
     size_t count;
+    bool is_pointee; /* It was reached through an implicit pointer. */
 };
 
 /* Each makes a piece that is a whole object. */
@@ -94,6 +95,14 @@ struct gap {
     const char *reason;     /* NULL for unreadable memory at `address`. */
     uint64_t address;
 };
+
+const char *gap_reason(struct arena *arena, const struct gap *gap);
+
+struct location location_of_piece(struct arena *arena, struct piece piece);
+
+/* The same location, for an object of `size` bytes: nothing past its end is known unless it is in
+ * memory, and a float in an x87 register is rounded to its own format. */
+struct location location_fit(struct arena *arena, struct location location, uint64_t size);
 
 /* The piece that holds the bit at `*offset`, which becomes an offset into that piece; or NULL. */
 const struct piece *location_piece_at(const struct location *location, uint64_t *offset);

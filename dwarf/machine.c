@@ -284,5 +284,5 @@ struct location machine_locate(struct machine_host *host, struct evaluation *eva
     if (has_last)
         pieces[count++] = last;
     array_free(&machine.pieces);
-    return (struct location){ pieces, count };
+    return (struct location){ .pieces = pieces, .count = count };
 }

@@ -1,7 +1,7 @@
 /* From unwinding steps to the frames that people see: inlined functions and tail calls too. */
 #include "base/alloc.h"
 #include "base/arena.h"
-#include "dwarf/callsite.h"
+#include "dwarf/entry.h"
 #include "dwarf/unwind.h"
 
 enum {
@@ -57,6 +57,7 @@ void stack_free(struct stack *stack)
 {
     if (!stack)
         return;
+    entry_answers_free(stack);
     arena_free(&stack->unwinder->arena);
     array_free(&stack->unwinder->callee_saved);
     array_free(&stack->unwinder->switches);

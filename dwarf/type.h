@@ -7,6 +7,13 @@
 #include "base/floats.h"
 #include "dwarf/evaluator.h"
 
+enum {
+    TYPE_MAX_DEPTH = 100 /* Of types made from each other. */
+};
+
+/* Past any real object, and small enough that its bits can be counted. */
+#define TYPE_MAX_SIZE (UINT64_C(1) << 56)
+
 enum type_kind {
     TYPE_VOID,
     TYPE_BOOL,
@@ -27,6 +34,7 @@ struct type {
     enum type_kind kind;
     const char *name; /* As gdb spells it: "const char *", "int (*)[3]". */
     size_t name_hole; /* Where in `name` a declaration would put its identifier. */
+    bool name_has_pointer; /* There is a `*` or `&` before the hole. */
     uint64_t size;    /* 0 if `is_incomplete` or `is_dynamic`. */
 
     /* What a pointer or reference refers to, an array or complex number holds, or a function
@@ -105,6 +113,19 @@ struct member {
 
 /* The base classes and non-static data members of a struct or union. */
 const struct member *type_members(const struct type *type, size_t *count);
+
+/* Whether a struct holds one of several variants, as a Rust enum does. If so, sets the member that
+ * selects it, or NULL where there is nothing to select. */
+bool type_has_variants(const struct type *type, const struct member **discriminant);
+
+/* The member that such a struct holds for this discriminant, or NULL. */
+const struct member *type_variant(const struct type *type, int128_t discriminant);
+
+/* An array dimension's count or upper bound; false if it has neither. */
+bool dimension_bound(Dwarf_Die *dimension, Dwarf_Attribute *bound);
+
+/* How many elements an array's dimension has, from the value of its count or upper bound. */
+uint64_t dimension_count(Dwarf_Die *dimension, uint64_t bound);
 
 struct enumerator {
     const char *name;

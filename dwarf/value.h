@@ -24,6 +24,7 @@ struct value {
     struct evaluator *evaluator;
     const char *name; /* A variable's or member's, or "[3]"; may be NULL. */
     enum value_role role;
+    bool is_base; /* It is a base class of the value that it is a part of. */
     const struct type *type;
 
     /* A scalar is VALUE_OK if all of it is known; anything else, if some of it may be. The address
@@ -96,7 +97,7 @@ wide_float value_float(const struct value *value);
 /* Copies up to `size` bytes from `offset` on, and returns how many leading ones are known. */
 size_t value_read(const struct value *value, uint64_t offset, void *bytes, size_t size);
 
-/* Whether value_string applies: a pointer to, or an array of, one-byte characters. */
+/* Whether value_string applies: a pointer to, or an array of, one-byte characters, or Rust's &str. */
 bool value_is_string(const struct value *value);
 
 enum string_end {
@@ -138,6 +139,10 @@ const struct value *value_element(const struct value *value, int64_t index);
 
 /* What a pointer, implicit or not, or a reference refers to; an array's first element. */
 const struct value *value_dereference(const struct value *value);
+
+/* The same for a pointer or reference, but without the search through all debug information that a
+ * type may need if it is only declared. */
+const struct value *value_peek(const struct value *pointer);
 
 /* An implicit pointer moved by `count` elements, for pointer arithmetic. */
 const struct value *value_synthetic_add(const struct value *pointer, int64_t count);

@@ -8,6 +8,9 @@ struct variable {
     enum value_role role;
     struct module *module;
     Dwarf_Die die;
+    const struct type *type;
+    const struct location_list *locations; /* NULL for a constant, or one without any. */
+    bool is_external;
 };
 
 /* For a DW_TAG_variable, DW_TAG_formal_parameter or DW_TAG_constant. */

@@ -55,3 +55,6 @@ libstub_a_SOURCES += stub/rsp/trace_frames.c
 libstub_a_SOURCES += stub/rsp/trace_run.c
 libstub_a_SOURCES += stub/inspect/target.c
 libstub_a_SOURCES += stub/inspect/target_core.c
+libstub_a_SOURCES += stub/inspect/render_json.c
+libstub_a_SOURCES += stub/inspect/render_text.c
+libstub_a_SOURCES += stub/inspect/render_scalar.c stub/inspect/render_scalar.h
