@@ -6,6 +6,7 @@
 #include "arch/registers.h"
 
 enum {
+    HALF_REGISTER_SIZE = 4,
     TRAP_MAX_SIZE = 4,
     INSTRUCTION_MAX_SIZE = 16,
     CALL_MAX_SIZE = 8,
@@ -80,6 +81,12 @@ struct arch {
     const char *syscall_number_name;
     const char *thread_pointer_name; /* NULL where no register holds it. */
 
+    /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,
+     * as ARM's s0 and s1 do of d0. */
+    struct {
+        uint16_t first, count, first_whole;
+    } halves;
+
     /* The calling convention. */
     const struct abi *abi;
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
@@ -140,6 +147,19 @@ struct arch {
 };
 
 extern const struct arch arch_x86_64, arch_i386, arch_aarch64, arch_arm;
+
+/* The register that holds DWARF register `dwarf`: itself, unless it is a half. */
+static inline unsigned arch_whole_register(const struct arch *arch, unsigned dwarf)
+{
+    unsigned index = dwarf - arch->halves.first;
+    return index < arch->halves.count ? arch->halves.first_whole + index / 2 : dwarf;
+}
+
+static inline bool arch_is_high_half(const struct arch *arch, unsigned dwarf)
+{
+    unsigned index = dwarf - arch->halves.first;
+    return index < arch->halves.count && index % 2 == 1;
+}
 
 /* A data address as the processor takes it. */
 static inline uint64_t arch_untag(const struct arch *arch, uint64_t address)

@@ -1,5 +1,5 @@
 /* One thread's register values. */
-#include "arch/registers.h"
+#include "arch/arch.h"
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/macros.h"
@@ -89,7 +89,8 @@ bool regfile_set(struct regfile *file, const struct reg *reg, uint64_t value)
 
 size_t regfile_read_dwarf(struct regfile *file, unsigned dwarf, uint8_t value[REG_MAX_SIZE])
 {
-    const struct reg *first = reg_by_dwarf(file->layout, dwarf);
+    const struct arch *arch = file->layout->arch;
+    const struct reg *first = reg_by_dwarf(file->layout, arch_whole_register(arch, dwarf));
     size_t size = 0;
     for (const struct reg *reg = first; reg; reg = reg_by_number(file->layout, reg->number + 1)) {
         if (reg->dwarf != first->dwarf)
@@ -100,7 +101,10 @@ size_t regfile_read_dwarf(struct regfile *file, unsigned dwarf, uint8_t value[RE
         if (reg->regset == REGSET_GENERAL)
             break; /* Only vector registers come in parts. */
     }
-    return size;
+    if (size == 0 || !arch_is_high_half(arch, dwarf))
+        return size;
+    memcpy(value, value + HALF_REGISTER_SIZE, HALF_REGISTER_SIZE);
+    return HALF_REGISTER_SIZE;
 }
 
 struct regfile regfile_copy(const struct regfile *file)

@@ -7,7 +7,7 @@ const struct cfi_row *frame_cfi_row(const struct frame *frame)
     return frame->module ? cfi_row_at(frame->module, frame->lookup_pc) : NULL;
 }
 
-bool frame_find_slot(const struct frame *frame, unsigned dwarf, struct register_slot *slot)
+static bool find_whole_slot(const struct frame *frame, unsigned dwarf, struct register_slot *slot)
 {
     *slot = (struct register_slot){ (uint16_t)dwarf, HOME_REGISTER, .at = dwarf };
     if (!frame->registers)
@@ -23,6 +23,25 @@ bool frame_find_slot(const struct frame *frame, unsigned dwarf, struct register_
         }
     }
     return false;
+}
+
+/* A low half is given as the whole register, since gcc names a double by it too. */
+bool frame_find_slot(const struct frame *frame, unsigned dwarf, struct register_slot *slot)
+{
+    const struct arch *arch = frame->stack->view->arch;
+    unsigned whole = arch_whole_register(arch, dwarf);
+    if (!find_whole_slot(frame, whole, slot))
+        return false;
+    if (!arch_is_high_half(arch, dwarf))
+        return true;
+    if (slot->home == HOME_MEMORY) {
+        slot->size = HALF_REGISTER_SIZE;
+        slot->at += HALF_REGISTER_SIZE;
+        return true;
+    }
+    bool is_in_place = slot->home == HOME_REGISTER && slot->at == whole;
+    slot->at = dwarf;
+    return is_in_place;
 }
 
 /* CFI does not say how much of a register was saved: no ABI preserves more than eight bytes. */
@@ -71,12 +90,15 @@ void frame_read_register(struct frame *frame, unsigned dwarf, struct frame_regis
         result->size = MIN(result->size, sizeof(uint64_t));
 }
 
-enum { MAX_PRESERVING_FRAMES = 64 };
+enum {
+    MAX_PRESERVING_FRAMES = 64
+};
 
 void frame_read_preserved_register(struct frame *frame, unsigned dwarf,
                                    struct frame_register *result)
 {
-    const struct reg *reg = reg_by_dwarf(frame->stack->thread.registers->layout, dwarf);
+    const struct reg_layout *layout = frame->stack->thread.registers->layout;
+    const struct reg *reg = reg_by_dwarf(layout, arch_whole_register(layout->arch, dwarf));
     struct register_slot slot;
     for (unsigned i = 0; i < MAX_PRESERVING_FRAMES; i++) {
         if (frame_find_slot(frame, dwarf, &slot)) {

@@ -76,3 +76,4 @@ libdwarf_a_SOURCES += dwarf/value_parts.c
 libdwarf_a_SOURCES += dwarf/value_private.h
 libdwarf_a_SOURCES += dwarf/value_registers.c
 libdwarf_a_SOURCES += dwarf/value_string.c
+libdwarf_a_SOURCES += dwarf/unwind_exidx.c

@@ -5,10 +5,8 @@
 
 /* The surest first. */
 static enum step_result (*const methods[])(struct frame *, struct unwind_step *) = {
-    unwind_by_signal_context,
-    unwind_by_cfi,
-    unwind_by_leaf,
-    unwind_by_frame_pointer,
+    unwind_by_signal_context, unwind_by_cfi,           unwind_by_exidx,
+    unwind_by_leaf,           unwind_by_frame_pointer,
 };
 
 void step_drop_slot(struct unwind_step *step, unsigned dwarf)
@@ -50,7 +48,8 @@ void step_set_cfa(struct unwind_step *step, struct frame *callee, uint64_t cfa)
     const struct reg_layout *layout = callee->stack->thread.registers->layout;
     step->has_cfa = true;
     step->stack_floor = step->cfa = low_bits(cfa, layout->arch->address_size * 8U);
-    step_set_slot(step, (struct register_slot){ .dwarf = (uint16_t)layout->sp->dwarf, .at = step->cfa });
+    step_set_slot(step,
+                  (struct register_slot){ .dwarf = (uint16_t)layout->sp->dwarf, .at = step->cfa });
 }
 
 enum step_result step_end(struct unwind_step *step, enum end_reason reason, uint64_t address,

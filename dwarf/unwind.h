@@ -27,8 +27,8 @@ struct unwind_step {
     bool has_cfa; /* The callee's. A step that ends the stack may still know it. */
     uint64_t cfa;
     uint64_t stack_floor; /* The caller's. */
-    bool from_signal; /* The callee is a signal trampoline, so the caller was interrupted. */
-    uint64_t pc;      /* The caller's, as it was saved: signed, or with its Thumb bit. */
+    bool from_signal;     /* The callee is a signal trampoline, so the caller was interrupted. */
+    uint64_t pc;          /* The caller's, as it was saved: signed, or with its Thumb bit. */
     struct register_slot slots[REGISTER_SLOTS_MAX];
     size_t slot_count;
     struct stack_end end;
@@ -47,6 +47,7 @@ bool unwind_step(struct frame *callee, struct unwind_step *step);
 /* The methods. Each is given a step with no slots. */
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step);
+enum step_result unwind_by_exidx(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step);
 

@@ -61,21 +61,26 @@ static enum step_result find_cfa(struct frame *callee, const struct cfi_rule *ru
 /* On false, the register is lost, and step->end says why. */
 static bool apply_rule(struct frame *callee, const struct cfi_rule *rule, struct unwind_step *step)
 {
-    struct register_slot slot = { .dwarf = rule->dwarf, .at = step->cfa + (uint64_t)rule->offset };
+    /* Compilers save whole registers, though gcc writes a rule for each half. */
+    const struct arch *arch = callee->stack->view->arch;
+    if (arch_is_high_half(arch, rule->dwarf))
+        return true;
+    struct register_slot slot = { .dwarf = (uint16_t)arch_whole_register(arch, rule->dwarf),
+                                  .at = step->cfa + (uint64_t)rule->offset };
     switch (rule->kind) {
     case RULE_UNDEFINED:
-        step_drop_slot(step, rule->dwarf);
+        step_drop_slot(step, slot.dwarf);
         step_end(step, END_OUTERMOST, 0, NULL);
         return false;
     case RULE_SAME_VALUE:
     case RULE_REGISTER:
-        step_inherit(step, callee, rule->dwarf,
-                     rule->kind == RULE_REGISTER ? rule->source : rule->dwarf);
+        step_inherit(step, callee, slot.dwarf,
+                     rule->kind == RULE_REGISTER ? rule->source : slot.dwarf);
         return true;
     case RULE_EXPRESSION:
     case RULE_VAL_EXPRESSION:
         if (!evaluate(callee, rule, &step->cfa, &slot.at, step)) {
-            step_drop_slot(step, rule->dwarf);
+            step_drop_slot(step, slot.dwarf);
             return false;
         }
         break;
@@ -85,7 +90,7 @@ static bool apply_rule(struct frame *callee, const struct cfi_rule *rule, struct
     }
     slot.home =
         rule->kind == RULE_OFFSET || rule->kind == RULE_EXPRESSION ? HOME_MEMORY : HOME_NONE;
-    slot.at = low_bits(slot.at, callee->stack->view->arch->address_size * 8U);
+    slot.at = low_bits(slot.at, arch->address_size * 8U);
     step_set_slot(step, slot);
     return true;
 }

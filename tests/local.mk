@@ -44,8 +44,8 @@ tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
 # The same tests on AArch64, ARM and Thumb: make check-arm CHECK_FLAGS='-v thumb-O2:'
 EXTRA_DIST += tests/arm
 .PHONY: check-arm
-check-arm:
-	@$(srcdir)/tests/arm/check build-arm $(CHECK_FLAGS)
+check-arm: dwstub$(EXEEXT)
+	@DWSTUB_NATIVE=$(abs_builddir)/dwstub $(srcdir)/tests/arm/check build-arm $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/arm_test.c
 # Beside gdbserver, lldb-server, eu-stack and gdb: make bench BENCH_FLAGS='--repeat 1 condition'
 EXTRA_DIST += tests/bench

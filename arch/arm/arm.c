@@ -107,6 +107,7 @@ const struct arch arch_arm = {
     .fp_name = "r11",
     .syscall_number_name = "r7",
     .thread_pointer_name = "tpidruro",
+    .halves = { ARM_DWARF_S0, 32, ARM_DWARF_D0 },
 
     .tls_above_pointer = true,
     .tls_gap = 8,

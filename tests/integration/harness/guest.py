@@ -141,6 +141,10 @@ class GuestMachine:
         self.kit = guest.kit
         self._guest = guest
 
+    def sibling(self, target):
+        """The same guest, for programs of another of TARGETS."""
+        return GuestMachine(self._guest, target, "-O0")
+
     def compiler(self, name):
         path = self.kit / f"bin/{self._prefix}-{name}"
         return [str(path)] if path.exists() else None

@@ -1,0 +1,190 @@
+"""What is particular to AArch64, ARM and Thumb. `make check-arm` runs these."""
+
+import json
+import os
+import re
+
+from harness import TestCase, needs
+
+ROUNDS = 20
+STACK = ["wait_here", "handler", "compare", "main"]
+
+
+def ours(thread):
+    return [frame["function"] for frame in thread["frames"] if frame.get("function") in STACK]
+
+
+@needs("guest")
+class Registers(TestCase):
+    def session(self, *commands):
+        program = self.build("arm_data.c")
+        return self.gdb_batch(program, self.serve(program), "break *scale", "continue", *commands)
+
+    def test_a_vector_register_is_read_and_written(self):
+        register = "$d0.f" if self.machine.arch == "aarch64" else "$d0"
+        output = self.session(f"print {register}", f"set var {register} = 4.5", "continue")
+        self.assert_in_order(output, r"\$1 = 1\.5", "exited with code 011")
+
+    def test_the_thread_pointer_leads_to_thread_locals(self):
+        output = self.session("print per_thread", "monitor eval per_thread")
+        self.assert_in_order(output, r"\$1 = 77", r"per_thread = 77")
+
+    @needs("aarch64")
+    def test_sve_registers_survive_a_step(self):
+        output = self.session("print $vg * 8 == sizeof $z9", "set var $z9.d.u[$vg - 1] = 12345",
+                              "set var $p3[1] = 7", "stepi", "print $z9.d.u[$vg - 1]",
+                              "print/d $p3[1]", "print $vg > 2", "continue")
+        self.assert_in_order(output, r"\$1 = 1\n", r"\$2 = 12345", r"\$3 = 7", r"\$4 = 1",
+                             "exited with code 03")
+
+    @needs("aarch64")
+    def test_gdb_unwinds_signed_return_addresses(self):
+        program = self.build("arm_stack.c")
+        output = self.gdb_batch(program, self.serve(program), "break number", "continue", "bt")
+        self.assertRegex(output, r"#2 .* \[PAC\] in main")
+
+    @needs("arm")
+    def test_neon_registers_overlay_the_doubles(self):
+        self.assertIn("$1 = 1.5", self.session("print $q0.f64[0]"))
+
+    @needs("aarch64")
+    def test_a_tagged_pointer_is_followed(self):
+        output = self.session("print tagged", "print *tagged", "monitor eval *tagged")
+        self.assert_in_order(output, r"\$1 = \(int \*\) 0xa5", r"\$2 = 42", r"\*tagged = 42")
+
+    def test_watchpoints_cover_exactly_their_bytes(self):
+        output = self.session("watch -location *(char (*)[7])&bytes[3]", "watch *tagged",
+                              "continue", "print/d bytes[9]", "continue")
+        self.assert_in_order(output, "Hardware watchpoint 2", "Hardware watchpoint 3", r"\$1 = 2",
+                             "Old value = 42\nNew value = 43")
+
+    def test_a_read_watchpoint_and_a_hardware_breakpoint(self):
+        program = self.build("arm_instructions.c")
+        output = self.gdb_batch(program, self.serve(program), "hbreak *literal", "continue",
+                                "continue", "print rounds_done", "delete", "rwatch rounds_done",
+                                "continue", "delete", "continue")
+        self.assert_in_order(output, "Hardware assisted breakpoint 1", r"\$1 = 1", "Value = 1",
+                             "exited normally")
+
+    def test_exec_to_the_other_word_size(self):
+        other = self.machine.sibling("thumb" if self.machine.arch == "aarch64" else "aarch64")
+        first = self.build("arm_data.c")
+        self.machine = other
+        second = self.build("arm_data.c")
+        output = self.gdb_batch(first, self.serve(first, second), "break scale", "continue",
+                                "print sizeof tagged", "print factor", "continue")
+        self.assert_in_order(output, "is executing new program", rf"\$1 = {other.pointer_size}",
+                             r"\$2 = 1\.5", "exited with code 03")
+
+
+@needs("guest")
+class Instructions(TestCase):
+    def setUp(self):
+        self.program = self.build("arm_instructions.c")
+        self.stub = self.serve(self.program)
+        self.session = self.gdb(self.program, self.stub,
+                                before=["set breakpoint condition-evaluation target"])
+        self.session.command("break checkpoint")
+        self.session.command("continue")
+
+    def wakeups_of_the_idle_thread(self):
+        target = self.stub.target
+        return int(target.status(target.threads()[-1])["voluntary_ctxt_switches"])
+
+    def test_false_conditions_stop_no_other_thread(self):
+        for label in "plain", "literal", "address", "branch", "call", "leave":
+            self.session.command(f"break *{label} if rounds_done < 0")
+        before = self.wakeups_of_the_idle_thread()
+        self.assertIn("checkpoint", self.session.command("continue"))
+        self.assertLess(self.wakeups_of_the_idle_thread() - before, ROUNDS / 2)
+        self.assertIn("exited normally", self.session.command("continue"))
+
+    def test_a_condition_on_a_load_exclusive(self):
+        self.session.command("delete")
+        self.session.command("break *load_exclusive if counter == 7")
+        self.session.command("continue")
+        self.assertEqual(self.session.value("rounds_done"), "7")
+        self.assertIn("exited normally", self.session.command("continue"))
+
+    def test_steps_get_through_an_exclusive_sequence(self):
+        self.session.command("tbreak *load_exclusive")
+        self.session.command("continue")
+        self.session.command("stepi 8")
+        self.assertEqual(self.session.value("counter"), "1")
+
+    @needs("arm")
+    def test_breakpoints_in_an_it_block(self):
+        self.session.command("delete")
+        for label in "if_then", "if_even":
+            self.session.command(f"break *{label} if rounds_done < 0")
+        self.session.command("break *if_odd if rounds_done == 5")
+        self.assertIn("Breakpoint 4,", self.session.command("continue"))
+        self.assertIn("exited normally", self.session.command("continue"))
+
+
+@needs("guest")
+class Stacks(TestCase):
+    def thread(self, program, *options):
+        target = self.start(program)
+        target.proc.wait_for_state("S")
+        return self.dwstub_json("stack", "--locals", *options, "-p", target.pid)["threads"][0]
+
+    def assert_whole(self, thread):
+        self.assertEqual(ours(thread), STACK)
+        self.assertEqual([frame["kind"] for frame in thread["frames"]].count("signal"), 1)
+        self.assertEqual(thread["end"]["reason"], "outermost")
+        self.assertEqual([f for f in thread["frames"] if f.get("function", "").startswith("$")], [])
+
+    def assert_floats(self, thread):
+        [frame] = [frame for frame in thread["frames"] if frame.get("function") == "compare"]
+        values = {variable["name"]: variable.get("value") for variable in frame["variables"]}
+        self.assertEqual([values[name] for name in ("low", "high", "wide")],
+                         ["0.25", "0.5", "1.75"])
+
+    def test_through_the_library_and_a_signal(self):
+        thread = self.thread(self.build("arm_stack.c"))
+        self.assert_whole(thread)
+        self.assert_floats(thread)
+        expected = {"exidx", "debug_frame"} if self.machine.arch == "arm" else {"eh_frame"}
+        self.assertLessEqual(expected, {frame["unwound_by"] for frame in thread["frames"]})
+
+    @needs("arm")
+    def test_by_the_librarys_separate_debug_frame(self):
+        thread = self.thread(self.build("arm_stack.c"), "--debug-dir", self.machine.kit / "debug")
+        self.assert_whole(thread)
+        self.assertNotIn("exidx", [frame["unwound_by"] for frame in thread["frames"]])
+
+    @needs("arm")
+    def test_by_exidx_alone(self):
+        self.assert_whole(self.thread(self.build("arm_stack.c", "-g0", "-funwind-tables")))
+
+    def stacks_at_each_instruction(self, program):
+        commands = ["monitor stack --json", "stepi"] * 40
+        output = self.gdb_batch(program, self.serve(program), "break *middle", "continue", *commands)
+        threads = [json.loads(line)["threads"][0] for line in re.findall(r"(?m)^\{.*", output)]
+        self.assertEqual(len(threads), 40)
+        stacks = [" ".join(frame.get("function", "?") for frame in thread["frames"])
+                  for thread in threads]
+        return {stack.partition("main")[0] + stack.partition("main")[1] for stack in stacks}
+
+    def test_at_each_instruction(self):
+        self.assertLessEqual(self.stacks_at_each_instruction(self.build("arm_stack.c", "-static")),
+                             {"main", "middle main", "number middle main"})
+
+    @needs("arm")
+    def test_at_each_instruction_by_exidx(self):
+        program = self.build("arm_stack.c", "-O2", "-g0", "-funwind-tables", "-static")
+        self.assertLessEqual(self.stacks_at_each_instruction(program),
+                             {"main", "middle main", "number middle main"})
+
+    def test_this_host_reads_the_core(self):
+        program = self.build("arm_stack.c")
+        script = 'ulimit -c unlimited; cd "$(mktemp -d)"; "$1" crash; cp core "$2"'
+        self.run_program("sh", "-c", script, "-", program, self.tmp)
+        result = self.run_program(os.environ["DWSTUB_NATIVE"], "stack", "--json", "--locals",
+                                  "--core", self.tmp / "core", "--exe", program,
+                                  "--sysroot", self.machine.sysroot, local=True)
+        document = json.loads(result.stdout)
+        self.assertEqual(document["arch"], self.machine.arch)
+        self.assert_whole(document["threads"][0])
+        self.assert_floats(document["threads"][0])
