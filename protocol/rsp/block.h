@@ -22,3 +22,13 @@ static inline size_t block_find(byte_block block)
         return (size_t)__builtin_ctzll(halves[0]) / 8;
     return halves[1] ? 8 + (size_t)__builtin_ctzll(halves[1]) / 8 : sizeof block;
 }
+
+static inline unsigned block_sum(byte_block block)
+{
+    uint8_t bytes[sizeof block];
+    memcpy(bytes, &block, sizeof bytes);
+    unsigned sum = 0;
+    for (size_t i = 0; i < sizeof bytes; i++)
+        sum += bytes[i];
+    return sum;
+}

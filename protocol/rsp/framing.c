@@ -10,7 +10,14 @@ enum {
     RUN_BIAS = 29,
     RUN_MIN_REPEATS = ' ' - RUN_BIAS,
     RUN_MAX_REPEATS = '~' - RUN_BIAS,
+};
+
+/* Runs are looked for by sampling words. In a small reply, such as registers, that finds all of 15
+ * bytes or more. In bulk data, short runs would cost more time than they save. */
+enum {
     WORD = sizeof(uint64_t),
+    BULK_SIZE = 8192,
+    BULK_STRIDE = 16 * WORD,
 };
 
 static uint8_t checksum(const char *bytes, size_t size)
@@ -19,9 +26,7 @@ static uint8_t checksum(const char *bytes, size_t size)
     size_t i = 0;
     for (; i + sizeof sums <= size; i += sizeof sums)
         sums += block_load(bytes + i);
-    unsigned sum = 0;
-    for (size_t lane = 0; lane < sizeof sums; lane++)
-        sum += sums[lane];
+    unsigned sum = block_sum(sums);
     for (; i < size; i++)
         sum += (uint8_t)bytes[i];
     return (uint8_t)sum;
@@ -114,16 +119,16 @@ static bool word_is_run(const char *bytes, char byte)
     return load_le(bytes, WORD) == (uint8_t)byte * UINT64_C(0x0101010101010101);
 }
 
-/* Finds the next run in [from, end), or an empty one at `end`. Looking at whole words misses some
- * runs of under 15 bytes, which would save little, and keeps data without runs at memory speed. */
-static const char *find_run(const char *from, const char *end, const char **run_end)
+/* Finds the next run in [from, end), or an empty one at `end`. */
+static const char *find_run(const char *from, const char *end, size_t stride, const char **run_end)
 {
-    const char *start = from;
-    while (end - start >= WORD && !word_is_run(start, *start))
-        start += WORD;
-    if (end - start < WORD)
+    size_t size = (size_t)(end - from), at = 0;
+    while (at + WORD <= size && !word_is_run(from + at, from[at]))
+        at += stride;
+    if (at + WORD > size)
         return *run_end = end;
 
+    const char *start = from + at;
     char byte = *start;
     const char *stop = start + WORD;
     while (end - stop >= WORD && word_is_run(stop, byte))
@@ -159,9 +164,10 @@ static void encode_frame(struct buffer *out, char opener, const char *payload, s
     buffer_add_char(out, opener);
     char *body = buffer_extend(out, size);
     char *next = body;
+    size_t stride = size < BULK_SIZE ? WORD : BULK_STRIDE;
     for (size_t done = 0; done < size;) {
         const char *run_end;
-        const char *run = find_run(payload + done, payload + size, &run_end);
+        const char *run = find_run(payload + done, payload + size, stride, &run_end);
         next = mempcpy(next, payload + done, (size_t)(run - payload) - done);
         if (run < run_end)
             next = write_run(next, *run, (size_t)(run_end - run));

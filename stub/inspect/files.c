@@ -107,12 +107,15 @@ static struct error *check_writable(const struct files *files)
     return error;
 }
 
-static struct error *find_open(struct files *files, uint64_t handle, struct open_file **file)
+static struct open_file *find_open(struct files *files, uint64_t handle)
 {
-    static struct open_file none = { .fd = -1 };
-    *file = handle < utarray_len(&files->open) ? ARRAY_AT(struct open_file, &files->open, handle)
-                                               : &none;
-    return (*file)->fd < 0 ? error_system(EBADF, "no such open file") : NULL;
+    struct open_file *file = utarray_eltptr(&files->open, handle);
+    return file && file->fd >= 0 ? file : NULL;
+}
+
+static struct error *not_open(void)
+{
+    return error_system(EBADF, "no such open file");
 }
 
 static struct error *find_free_slot(struct files *files, uint64_t *handle)
@@ -146,16 +149,18 @@ struct error *files_open(struct files *files, const char *path, int flags, mode_
 
 struct error *files_close(struct files *files, uint64_t handle)
 {
-    struct open_file *file;
-    TRY(find_open(files, handle, &file));
+    struct open_file *file = find_open(files, handle);
+    if (!file)
+        return not_open();
     return close(take_fd(&file->fd)) < 0 ? error_system(errno, "cannot close the file") : NULL;
 }
 
 struct error *files_read(struct files *files, uint64_t handle, uint64_t offset, size_t size,
                          struct buffer *out)
 {
-    struct open_file *file;
-    TRY(find_open(files, handle, &file));
+    struct open_file *file = find_open(files, handle);
+    if (!file)
+        return not_open();
     if (offset != file->read_end)
         size = MIN(size, (size_t)READ_SIZE_AFTER_SEEK);
     size_t start = out->size;
@@ -170,8 +175,9 @@ struct error *files_read(struct files *files, uint64_t handle, uint64_t offset, 
 struct error *files_write(struct files *files, uint64_t handle, uint64_t offset,
                           const struct buffer *bytes, size_t *written)
 {
-    struct open_file *file;
-    TRY(find_open(files, handle, &file));
+    struct open_file *file = find_open(files, handle);
+    if (!file)
+        return not_open();
     ssize_t size = pwrite(file->fd, buffer_text(bytes), bytes->size, (off_t)offset);
     *written = (size_t)MAX(size, 0);
     return size < 0 ? error_system(errno, "cannot write the file") : NULL;
@@ -179,8 +185,9 @@ struct error *files_write(struct files *files, uint64_t handle, uint64_t offset,
 
 struct error *files_stat_handle(struct files *files, uint64_t handle, struct stat *status)
 {
-    struct open_file *file;
-    TRY(find_open(files, handle, &file));
+    struct open_file *file = find_open(files, handle);
+    if (!file)
+        return not_open();
     return fstat(file->fd, status) < 0 ? error_system(errno, "cannot examine the file") : NULL;
 }
 

@@ -58,9 +58,8 @@ static struct error *collect_memory(struct agent_target *target UNUSED, uint64_t
 void fuzz_agent(struct input input)
 {
     uint64_t choices = input_number(&input, 1);
-    struct fake_target fake = {
-        .target = { choices & 1 ? 4 : 8, .read_register = read_register, .read_memory = read_memory }
-    };
+    struct fake_target fake = { .target = { choices & 1 ? 4 : 8, .read_register = read_register,
+                                            .read_memory = read_memory } };
     if (choices & 2) {
         fake.target.print = print;
         fake.target.get_variable = get_variable;

@@ -29,9 +29,9 @@ static bool base_type(struct machine_host *host UNUSED, struct evaluation *evalu
                       const struct expression *from UNUSED, uint64_t offset, struct cell_type *type)
 {
     static const struct cell_type types[] = {
-        { CELL_SIGNED, .width = 1 },    { CELL_SIGNED, .width = 8 },
-        { CELL_SIGNED, .width = 64 },   { CELL_SIGNED, .width = 128 },
-        { CELL_UNSIGNED, .width = 17 }, { CELL_UNSIGNED, .width = 128 },
+        { CELL_SIGNED, .width = 1 },      { CELL_SIGNED, .width = 8 },
+        { CELL_SIGNED, .width = 64 },     { CELL_SIGNED, .width = 128 },
+        { CELL_UNSIGNED, .width = 17 },   { CELL_UNSIGNED, .width = 128 },
         { CELL_FLOAT, 32, FLOAT_SINGLE }, { CELL_FLOAT, 64, FLOAT_DOUBLE },
         { CELL_FLOAT, 128, FLOAT_X87 },   { CELL_FLOAT, 128, FLOAT_QUAD },
     };
@@ -66,7 +66,8 @@ void fuzz_location(struct input input)
     struct view view = { .arch = choices & 1 ? &arch_i386 : &arch_x86_64, .read = read_memory };
     struct machine_host host = { .view = &view, .bias = 0x10, .read_register = read_register };
     if (choices & 2)
-        host = (struct machine_host){ &view, 0, read_register, ask, base_type, procedure, entry_value };
+        host = (struct machine_host){ &view,     0,         read_register, ask,
+                                      base_type, procedure, entry_value };
     struct expression expression = { input.bytes, input.size, view.arch->address_size,
                                      .reference_size = choices & 4 ? 8 : 4 };
     const uint64_t *initial = choices & 8 ? &bit_offset : NULL;

@@ -143,8 +143,8 @@ TEST(io, requests_wait_while_the_client_does_not_read)
 {
     CLEANUP(stop_server) struct server server;
     start_server(&server);
-    for (char request = 0; request < REQUEST_COUNT; request++)
-        ck_assert_int_eq(write(server.requests, &request, 1), 1);
+    for (int request = 0; request < REQUEST_COUNT; request++)
+        ck_assert_int_eq(write(server.requests, &(char){ (char)request }, 1), 1);
     while (!connection_is_congested(server.connection))
         loop_turn(server.loop);
     ck_assert_uint_le(server.answered, CONNECTION_CONGESTED_SIZE / REPLY_SIZE + 2);

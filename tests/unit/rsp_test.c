@@ -117,7 +117,8 @@ TEST(rsp, binary_replies_reach_gdb_and_lldb_intact)
 {
     for (uint64_t seed = 1, round = 0; round < 2000; round++) {
         AUTO_BUFFER struct buffer data = { 0 }, payload = { 0 }, frame = { 0 };
-        add_awkward_bytes(&data, &seed);
+        for (int pieces = round % 50 ? 1 : 100; pieces > 0; pieces--)
+            add_awkward_bytes(&data, &seed);
         reply_add_binary(&payload, data.data, data.size);
         rsp_encode_packet(&frame, payload.data, payload.size);
 
