@@ -79,6 +79,7 @@ struct arch {
     void (*describe_registers)(struct reg_layout *layout);
     const char *pc_name, *sp_name, *fp_name;
     const char *syscall_number_name;
+    uint16_t thread_exit_syscall;    /* exit, as opposed to exit_group. */
     const char *thread_pointer_name; /* NULL where no register holds it. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,

@@ -12,3 +12,4 @@ libbase_a_SOURCES += base/floats.c base/floats.h
 libbase_a_SOURCES += base/suggest.c base/suggest.h
 libbase_a_SOURCES += base/rootpath.c base/rootpath.h
 libbase_a_SOURCES += base/arena.c base/arena.h
+libbase_a_SOURCES += base/crash.h

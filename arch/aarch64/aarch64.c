@@ -49,6 +49,7 @@ const struct arch arch_aarch64 = {
     .sp_name = "sp",
     .fp_name = "x29",
     .syscall_number_name = "x8",
+    .thread_exit_syscall = 93,
     .thread_pointer_name = "tpidr",
 
     .tls_above_pointer = true,

@@ -106,6 +106,7 @@ const struct arch arch_arm = {
     .sp_name = "sp",
     .fp_name = "r11",
     .syscall_number_name = "r7",
+    .thread_exit_syscall = 1,
     .thread_pointer_name = "tpidruro",
     .halves = { ARM_DWARF_S0, 32, ARM_DWARF_D0 },
 

@@ -21,6 +21,7 @@ const struct arch arch_x86_64 = {
     .sp_name = "rsp",
     .fp_name = "rbp",
     .syscall_number_name = "orig_rax",
+    .thread_exit_syscall = 60,
     .thread_pointer_name = "fs_base",
 
     .red_zone = 128,
@@ -51,6 +52,7 @@ const struct arch arch_i386 = {
     .sp_name = "esp",
     .fp_name = "ebp",
     .syscall_number_name = "orig_eax",
+    .thread_exit_syscall = 1,
 
     .has_frame_records = true,
     .signal_frames = i386_signal_frames,

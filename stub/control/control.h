@@ -52,10 +52,11 @@ struct control {
     UT_array completions;       /* struct completion */
     bool client_waits;          /* It resumed something, and has had no event since. */
     bool holding_all;           /* All-stop is stopping everything for a report. */
-    bool interrupt_requested;
-    bool thread_left;   /* Since EVENT_NOTHING_RESUMED was last considered. */
-    bool expects_stops; /* Threads were interrupted, so they are worth collecting by tid. */
-    bool busy;          /* A breakpoint was passed on this turn; another hit is likely soon. */
+    bool interrupt_requested;   /* And not yet given to a thread. */
+    bool collecting;            /* Stops are being handled, so no thread or process may go away. */
+    bool thread_left;           /* Since EVENT_NOTHING_RESUMED was last considered. */
+    bool expects_stops;         /* Threads were interrupted, so they are worth collecting by tid. */
+    bool busy; /* A breakpoint was passed on this turn; another hit is likely soon. */
     uint64_t serial;
     struct loop_signal child_signal;
     struct loop_timer turn_timer, stall_timer;
@@ -108,3 +109,6 @@ bool control_discard_exit(struct control *control, pid_t pid);
  * policy and unreported events. Threads that ran go on running, and the others stay stopped. Its
  * breakpoints are for the caller to remove. */
 void control_reset_client(struct control *control);
+
+/* In read-only mode, an ERROR_DENIED that reads "cannot ACTION: …". */
+MUST_USE struct error *control_check_writable(const struct control *control, const char *action);

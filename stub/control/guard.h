@@ -17,12 +17,10 @@ MUST_USE struct error *guard_start(bool reads_terminal);
 struct termination {
     int signal; /* The last one received, or 0. */
 
-    struct termination_signal {
-        struct loop_signal signal;
-        struct termination *termination;
-    } signals[4];
+    struct loop_signal wake;
 };
 
 /* From now on they only set `termination->signal`; the caller's loop should then end and call
- * control_free. `termination` must last as long as the loop. */
+ * control_free. If that takes over a second, the targets are rescued as after a crash.
+ * `termination` must last as long as the loop. */
 void guard_watch_termination(struct loop *loop, struct termination *termination);

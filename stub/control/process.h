@@ -18,6 +18,7 @@ struct pause {
     void (*ready)(struct pause *pause);
 
     struct process *process;
+    struct control *control; /* While `ready` may still be called. */
     bool announced;
     struct pause *prev, *next;
 };
@@ -44,6 +45,8 @@ struct process {
     enum phase phase;
     bool hidden; /* Traced only because it shares memory that has traps. */
     bool is_our_child;
+    bool layout_is_guessed; /* No thread had stopped yet to say. */
+    pid_t vfork_parent;     /* The thread that waits for this process to exec or exit. */
     struct space *space;
     struct thread *threads;
     size_t unsettled; /* Threads that run or may yet stop. */
@@ -53,7 +56,7 @@ struct process {
     struct pause *pauses;
     struct breakpoint *watchpoints; /* With the hardware breakpoints. */
     struct debug_slots debug_slots;
-    uint64_t debug_generation;
+    uint64_t settings_generation; /* Grows when running threads must stop to take a change. */
     bool catches_syscalls;
     UT_array caught_syscalls; /* uint64_t; empty for all */
     struct journal_process *journal_entry;

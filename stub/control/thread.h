@@ -56,16 +56,19 @@ struct thread {
     enum kernel_state state;
     bool stalled;        /* It is in the kernel and does not answer an interrupt. */
     bool unannounced;    /* Its parent's event has not been reported yet. */
-    bool stop_requested; /* It owes the client an event. */
     bool newborn;        /* Its first stop has not come yet. */
     bool in_group_stop;  /* Job control stopped it. */
     bool in_signal_stop; /* A signal can be injected at this stop. */
     bool stepping;       /* It was resumed with a single step, which has not been seen to end. */
     pid_t vfork_child;   /* Which it would wait for in the kernel, deaf to interrupts. */
     int64_t syscall;     /* Seen at entry, or -1. */
+    enum event_kind owed_stop; /* EVENT_STOPPED or EVENT_INTERRUPTED, once asked for. */
     struct event pending;
+    const struct breakpoint_ops *pending_voter; /* Who voted for a pending breakpoint event. */
     struct queued_signal *signals;
-    struct debt *saved_mask;
+    bool masked; /* Its signals are blocked for one step; `own_mask` is the program's. */
+    uint64_t own_mask;
+    struct debt *mask_debt;
     struct regfile registers;
     struct step_observer *observer;
     struct atomic_step *atomic_step;
@@ -74,10 +77,10 @@ struct thread {
     bool voted_in_hardware;
     uint64_t voted_pc;
     enum pass pass;
-    struct site *pass_site;
+    const struct detour *detour;
 
     struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
-    uint64_t debug_generation;
+    uint64_t settings_generation;    /* The process's, when the thread was last resumed. */
 
     struct thread *prev, *next;                 /* In the process, oldest first. */
     struct thread *pending_prev, *pending_next; /* With a pending event. */

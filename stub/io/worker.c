@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/containers.h"
+#include "base/crash.h"
 #include "base/log.h"
 
 struct worker {
@@ -15,6 +16,7 @@ struct worker {
     struct loop_timer fallback;
     pthread_t thread;
     bool started;
+    char crash_stack[CRASH_STACK_SIZE];
 
     pthread_mutex_t lock; /* Guards the rest. */
     pthread_cond_t changed;
@@ -33,6 +35,7 @@ static struct job *pop(struct job **list)
 static void *run_jobs(void *argument)
 {
     struct worker *worker = argument;
+    crash_prepare_thread(worker->crash_stack);
     pthread_mutex_lock(&worker->lock);
     while (!worker->stopping) {
         struct job *job = pop(&worker->waiting);

@@ -44,6 +44,11 @@ struct debug_slot {
     uint64_t size;
 };
 
+static inline bool debug_slots_equal(const struct debug_slot *a, const struct debug_slot *b)
+{
+    return a->type == b->type && a->address == b->address && a->size == b->size;
+}
+
 struct debug_slots {
     struct debug_slot slots[DEBUG_SLOT_MAX_COUNT];
     size_t count;

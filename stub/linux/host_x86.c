@@ -43,7 +43,9 @@ static struct cpu describe_cpu(pid_t tid)
 
 const struct reg_layout *host_register_layout(pid_t tid)
 {
-    struct cpu cpu = describe_cpu(tid);
+    static struct cpu cpu; /* Kept, because cpuid is slow under a hypervisor. */
+    if (!cpu.xcr0)
+        cpu = describe_cpu(tid);
     struct user_regs_struct general;
     size_t size = ptrace_get_regset(tid, NT_PRSTATUS, &general, sizeof general);
     if (size == 0)

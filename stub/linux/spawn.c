@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <sys/personality.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -21,6 +22,7 @@ enum {
 
 static struct {
     sigset_t blocked, ignored;
+    struct rlimit open_files;
     pid_t group;
     pid_t lent_to; /* The group that has the terminal in that one's place. */
     bool remembered;
@@ -36,6 +38,7 @@ void spawn_remember_inheritance(void)
         if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
             sigaddset(&inheritance.ignored, number);
     }
+    getrlimit(RLIMIT_NOFILE, &inheritance.open_files);
     inheritance.group = getpgrp();
     inheritance.remembered = true;
 }
@@ -158,6 +161,7 @@ static bool prepare_child(const struct launch *launch)
             return false;
     }
     restore_signals();
+    setrlimit(RLIMIT_NOFILE, &inheritance.open_files);
     return !launch->directory || chdir(launch->directory) == 0;
 }
 

@@ -30,8 +30,8 @@ struct spawned {
     int report_fd;       /* For spawn_explain_exit; the caller closes it. */
 };
 
-/* Remembers the signal state and process group that programs inherit. Call it before dwstub
- * changes either. */
+/* Remembers the signal state, limits and group that programs inherit. Call it before dwstub
+ * changes any. */
 void spawn_remember_inheritance(void);
 
 /* Forks a child that is seized and on its way to its first exec. */

@@ -1,0 +1,151 @@
+/* How a process comes under control: by a launch or by an attach. */
+#include <errno.h>
+
+#include "stub/control/internal.h"
+#include "stub/linux/memory.h"
+#include "stub/linux/procfs.h"
+#include "stub/linux/refusal.h"
+
+static void become_traced(struct process *process)
+{
+    process->phase = PHASE_TRACED;
+    for (struct thread *thread = process->threads; thread; thread = thread->next) {
+        thread_set_intent(thread, INTENT_STOP);
+        thread->last_event = (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
+    }
+    control_complete(process, true, NULL);
+}
+
+struct error *control_launch(struct control *control, const struct launch *launch,
+                             struct operation *operation)
+{
+    TRY(control_check_writable(control, "start a program"));
+    struct spawned spawned;
+    TRY(spawn(launch, &spawned));
+    struct process *process = process_new(control, spawned.pid, PHASE_LAUNCHING,
+                                          space_new(++control->serial, spawned.pid));
+    process->spawned = spawned;
+    process->is_our_child = true;
+    process->outlives_dwstub = launch->outlives_dwstub;
+    process->operation = operation;
+    thread_set_intent(thread_new(process, spawned.pid, THREAD_RUNNING), INTENT_CONTINUE);
+    control_wake(control);
+    return NULL;
+}
+
+void launch_count_exec(struct thread *thread)
+{
+    if (--thread->process->spawned.exec_count > 0)
+        return;
+    /* It is still inside execve, where a step would do nothing and the result would overwrite a
+     * register. The interrupt stops it on the way out, before its first instruction. */
+    thread_set_intent(thread, INTENT_STOP);
+    ptrace_interrupt(thread->tid);
+    ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
+    thread_set_state(thread, THREAD_STOPPING, false);
+}
+
+void advance_launch(struct process *process)
+{
+    if (process->spawned.exec_count > 0 || !process_is_settled(process))
+        return;
+    close(take_fd(&process->spawned.report_fd));
+    become_traced(process);
+}
+
+/* A thread may have exited, or have been born to one that is traced already. */
+static bool is_harmless_refusal(pid_t tid)
+{
+    struct procfs_stat stat;
+    struct procfs_status status;
+    return !procfs_read_stat(tid, &stat) || stat.state == 'Z' || stat.state == 'X' ||
+           !procfs_read_status(tid, &status) || status.tracer == getpid();
+}
+
+/* Seizing stops nothing, so the threads are interrupted together afterwards. */
+static struct error *seize_new_threads(struct process *process)
+{
+    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
+    error_free(procfs_list_threads(process->pid, &tids));
+    ARRAY_EACH(pid_t, tid, &tids) {
+        if (thread_lookup(process->control, *tid))
+            continue;
+        if (ptrace_seize(*tid, false)) {
+            thread_new(process, *tid, THREAD_RUNNING);
+            continue;
+        }
+        int errnum = errno;
+        if (!is_harmless_refusal(*tid))
+            return explain_refusal(process->pid, *tid, errnum);
+    }
+    return process->threads ? NULL : explain_refusal(process->pid, process->pid, EPERM);
+}
+
+static void undo_attach(struct process *process, struct error *failure)
+{
+    process->failure = failure;
+    detach_begin(process);
+}
+
+static struct error *check_attachable(const struct control *control, pid_t pid)
+{
+    struct procfs_status status;
+    if (process_lookup(control, pid))
+        return error_new(ERROR_INVALID, "cannot attach to process %d: dwstub traces it already",
+                         pid);
+    if (pid > 0 && procfs_read_status(pid, &status) && status.tgid != pid)
+        return error_new(ERROR_INVALID, "cannot attach to %d: it is a thread; name its process, %d",
+                         pid, status.tgid);
+    return NULL;
+}
+
+struct error *control_attach(struct control *control, pid_t pid, struct operation *operation)
+{
+    TRY(check_attachable(control, pid));
+    struct process *process =
+        process_new(control, pid, PHASE_ATTACHING, space_new(++control->serial, pid));
+    process->attached = process->outlives_dwstub = true;
+    struct error *error = seize_new_threads(process);
+    if (!process->threads) {
+        process_free(process);
+        return error;
+    }
+    process->operation = operation;
+    if (error)
+        undo_attach(process, error);
+    control_wake(control);
+    return NULL;
+}
+
+/* Opened anew, since the process may have done an exec, or its leader may have exited. */
+static struct error *open_memory(struct process *process)
+{
+    struct space *space = process->space;
+    cleanup_close(&space->fd);
+    space->fd = memory_open(process_live_tid(process));
+    if (space->fd < 0)
+        return error_system(errno, "cannot open the memory of process %d", process->pid);
+    if (!process->layout)
+        process_identify(process, NULL);
+    if (!process->layout)
+        return error_new(ERROR_UNSUPPORTED, "process %d is of an unknown architecture",
+                         process->pid);
+    return NULL;
+}
+
+/* A thread that was in the middle of a clone when it was seized has a child that is not traced.
+ * So the list is only complete once it stays the same with every known thread stopped. */
+void advance_attach(struct process *process)
+{
+    if (!process_is_settled(process))
+        return;
+    struct error *error = seize_new_threads(process);
+    if (!error && process->unsettled > 0)
+        return;
+    if (!error)
+        error = open_memory(process);
+    if (error)
+        undo_attach(process, error);
+    else
+        become_traced(process);
+}

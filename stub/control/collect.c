@@ -1,0 +1,147 @@
+/* Takes stops from the kernel, and hands each to its handler. */
+#include "base/log.h"
+#include "stub/control/internal.h"
+#include "stub/control/journal.h"
+
+static bool is_caught(const struct process *process, uint64_t number)
+{
+    ARRAY_EACH(uint64_t, caught, &process->caught_syscalls) {
+        if (*caught == number)
+            return true;
+    }
+    return utarray_len(&process->caught_syscalls) == 0;
+}
+
+static void handle_syscall_stop(struct thread *thread)
+{
+    struct process *process = thread->process;
+    bool entry = ptrace_is_syscall_entry(thread->tid);
+    /* By its return, sigreturn or execve has changed the register. */
+    uint64_t number = (uint64_t)thread->syscall;
+    if (entry || thread->syscall < 0)
+        thread_read_named_register(thread, process->arch->syscall_number_name, &number);
+    thread->syscall = entry && process->catches_syscalls ? (int64_t)number : -1;
+    if (process->catches_syscalls && is_caught(process, number))
+        thread_post(thread, (struct event){ entry ? EVENT_SYSCALL_ENTRY : EVENT_SYSCALL_RETURN,
+                                            .syscall = number });
+}
+
+static void post_if_asked(struct thread *thread, enum event_kind kind)
+{
+    if (policy_reports(thread->process, kind))
+        thread_post(thread, (struct event){ .kind = kind });
+}
+
+static bool may_have_trapped(const struct thread *thread)
+{
+    return thread->stepping || thread->debug_slots ||
+           utarray_len(&thread->process->space->sites) > 0 ||
+           thread->process->control->policy.rewinds_foreign_traps;
+}
+
+/* An interrupt overtakes the SIGTRAP of a trap that the thread has already run into. Left like
+ * that, its PC is wrong and a detach would kill it. So it goes on to take the signal, which needs
+ * no instruction of the program's. */
+static bool take_overtaken_trap(struct thread *thread)
+{
+    if (!may_have_trapped(thread) || !ptrace_trap_is_queued(thread->tid))
+        return false;
+    ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
+    thread_set_state(thread, THREAD_STOPPING, false);
+    return true;
+}
+
+static void handle_quiet_stop(struct thread *thread, enum stop_kind kind)
+{
+    pass_end(thread);
+    atomic_step_end(thread);
+    if (kind == STOP_SYSCALL)
+        handle_syscall_stop(thread);
+    else if (kind == STOP_VFORK_DONE)
+        post_if_asked(thread, EVENT_VFORK_DONE);
+    else if (kind == STOP_CLONE || kind == STOP_FORK || kind == STOP_VFORK)
+        handle_birth(thread, kind);
+    else if (thread->newborn && !thread->unannounced)
+        post_if_asked(thread, EVENT_THREAD_STARTED);
+}
+
+void collect_stop(struct thread *thread, const struct stop *stop)
+{
+    struct process *process = thread->process;
+    if (stop->kind == STOP_EXITED) {
+        handle_exit(thread, stop->status);
+        return;
+    }
+    if ((stop->kind == STOP_INTERRUPT || stop->kind == STOP_JOB_CONTROL) &&
+        take_overtaken_trap(thread))
+        return;
+
+    thread->registers.loaded = 0; /* A stopped thread that is killed stops once more. */
+    thread_set_state(thread, THREAD_STOPPED, false);
+    thread->in_group_stop = stop->kind == STOP_JOB_CONTROL;
+    thread->in_signal_stop = stop->kind == STOP_SIGNAL;
+    thread_changed(thread);
+    if (!process->layout || process->layout_is_guessed)
+        process_identify(process, thread);
+
+    if (stop->kind == STOP_EXITING)
+        handle_exiting(thread);
+    else if (!process->layout)
+        return; /* It has been killed. */
+    else if (stop->kind == STOP_SIGNAL)
+        handle_signal_stop(thread);
+    else
+        handle_quiet_stop(thread, stop->kind);
+    thread->newborn = false;
+}
+
+static bool collect_one(struct control *control, pid_t tid)
+{
+    siginfo_t *receipt = &journal_get()->receipt;
+    struct stop stop;
+    if (wait_collect(tid, receipt, &stop) != WAIT_STOP)
+        return false;
+    log_debug(LOG_THREADS, "%d stopped: kind %d, signal %d", stop.tid, stop.kind, stop.signal);
+
+    /* An exec is reported under the leader's id, whichever thread did it. */
+    struct process *execed = stop.kind == STOP_EXEC ? process_lookup(control, stop.tid) : NULL;
+    struct thread *thread = thread_lookup(control, stop.tid);
+    if (execed)
+        handle_exec(execed);
+    else if (thread)
+        collect_stop(thread, &stop);
+    else
+        handle_stray(control, &stop);
+    receipt->si_pid = 0;
+    return true;
+}
+
+/* To wait for any thread makes the kernel scan them all, each time. */
+static bool collect_expected(struct control *control)
+{
+    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
+    for (const struct thread *thread = control->threads; thread; thread = thread->hh.next) {
+        if (thread->state == THREAD_STOPPING && !thread->stalled)
+            utarray_push_back(&tids, &thread->tid);
+    }
+    size_t collected = 0;
+    ARRAY_EACH(pid_t, tid, &tids)
+        collected += collect_one(control, *tid);
+    control->expects_stops = collected < utarray_len(&tids);
+    return collected > 0;
+}
+
+bool collect(struct control *control)
+{
+    bool any = false;
+    control->collecting = true;
+    for (;;) {
+        while (control->expects_stops && collect_expected(control))
+            any = true;
+        if (!collect_one(control, -1))
+            break;
+        any = true;
+    }
+    control->collecting = false;
+    return any;
+}

@@ -1,0 +1,206 @@
+/* What run control's files offer each other. docs/architecture.md tells how they fit together. */
+#pragma once
+
+#include "stub/control/control.h"
+#include "stub/control/space.h"
+#include "stub/linux/ptrace.h"
+
+/* control.c */
+
+/* Asks for a turn before the loop next sleeps. */
+void control_wake(struct control *control);
+
+/* Does now what needs no new stop: advances each process's phase, and resumes and interrupts. */
+void control_settle(struct control *control);
+
+/* Each queues a callback, which runs where it is free to change anything. */
+void control_complete(struct process *process, bool give_process, struct error *error);
+void control_announce_pause(struct control *control, struct pause *pause);
+void control_withdraw_pause(struct control *control, const struct pause *pause);
+
+/* process.c */
+
+struct process *process_new(struct control *control, pid_t pid, enum phase phase,
+                            struct space *space);
+
+/* Frees it with its threads, without touching the program. */
+void process_free(struct process *process);
+
+/* Visible or not. */
+struct process *process_lookup(const struct control *control, pid_t pid);
+
+/* Learns the architecture: from a stopped thread, or for NULL from the executable. */
+void process_identify(struct process *process, const struct thread *stopped);
+void process_set_layout(struct process *process, const struct reg_layout *layout);
+
+/* Lets the thread that vforked this process go on. */
+void process_release_vfork_parent(struct process *process);
+
+/* Whether nothing is on its way: every thread is stopped or stalled, and it is not exiting. */
+bool process_is_settled(const struct process *process);
+bool space_is_settled(const struct control *control, const struct space *space);
+
+/* Announces the pauses that are ready; all of them, without their process, if it is `leaving`. */
+void process_announce_pauses(struct process *process, bool leaving);
+
+/* thread.c */
+
+struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state state);
+void thread_free(struct thread *thread);
+
+/* The thread will not stop again: ends all that it was in the middle of. */
+void thread_retire(struct thread *thread);
+
+/* Visible or not. */
+struct thread *thread_lookup(const struct control *control, pid_t tid);
+
+void thread_set_state(struct thread *thread, enum kernel_state state, bool stalled);
+
+/* Sets the intent alone, dropping any range. */
+void thread_set_intent(struct thread *thread, enum intent intent);
+
+/* registers.c */
+
+void thread_set_pc(struct thread *thread, uint64_t pc);
+void thread_flush_registers(struct thread *thread);
+bool thread_read_named_register(struct thread *thread, const char *name, uint64_t *value);
+
+/* schedule.c */
+
+/* Each makes the next schedule() look at threads again. A NULL space means all. */
+void thread_changed(struct thread *thread);
+void process_changed(struct process *process);
+void space_changed(struct control *control, const struct space *space);
+
+/* Makes each changed thread run or stop, as its intent and what holds it say. No other code lets a
+ * thread run the program's instructions. */
+void schedule(struct control *control);
+
+/* Some threads have become THREAD_STOPPING. After a while, those that will not stop soon are marked
+ * as stalled. */
+void schedule_expect_stops(struct control *control);
+void schedule_find_stalls(struct loop_timer *timer);
+
+/* collect.c */
+
+/* Handles every stop that the kernel has; false if there was none. */
+bool collect(struct control *control);
+void collect_stop(struct thread *thread, const struct stop *stop);
+
+/* trap.c */
+
+void handle_signal_stop(struct thread *thread);
+
+/* The thread has done one instruction. */
+void handle_step(struct thread *thread);
+
+/* lifecycle.c */
+
+void handle_birth(struct thread *parent, enum stop_kind kind);
+void handle_exec(struct process *process);
+void handle_exiting(struct thread *thread);
+void handle_exit(struct thread *thread, int status);
+
+/* A stop of a thread that run control does not know, yet or any more. */
+void handle_stray(struct control *control, const struct stop *stop);
+void strays_free(struct control *control);
+
+/* report.c */
+
+bool policy_reports(const struct process *process, enum event_kind kind);
+
+/* Gives a stopped thread an event, which holds it until it is reported or dropped. */
+void thread_post(struct thread *thread, struct event event);
+
+/* The event will never be reported: its signal is queued, and its child is let go. */
+void thread_drop_event(struct thread *thread);
+
+/* Decides what all-stop holds; true if control_next_event has something to give. */
+bool report_prepare(struct control *control);
+
+/* signals.c */
+
+/* Queues a signal to deliver at the thread's next resume. */
+void signals_add(struct thread *thread, int number);
+
+/* Whether this arrival is only the echo of a queued signal that was sent again. */
+bool signals_claim(struct thread *thread, const siginfo_t *info);
+
+/* Delivers the queue; returns the signal to resume with. */
+int signals_deliver(struct thread *thread);
+
+/* Keeps the queue back for one instruction; false if it has nothing to deliver. With `mask`, no
+ * other signal can come before that instruction is done. */
+bool signals_postpone(struct thread *thread, bool mask);
+void signals_unmask(struct thread *thread);
+void signals_free(struct thread *thread);
+
+/* Whether the thread's own instruction raised it. */
+bool signal_is_fault(const siginfo_t *info);
+
+/* pass.c */
+
+/* If the thread is on a site that can only be stepped over, starts holding the others for that. */
+void pass_claim_step_over(struct thread *thread);
+
+/* Gets the thread ready to run past its breakpoint, if it is on one. False if it cannot be resumed
+ * now, because it waits for the others or because its instruction has just been emulated. */
+bool pass_begin(struct thread *thread);
+
+/* How to resume a thread that would otherwise be resumed in `mode`. */
+enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode);
+
+/* At any stop: puts the trap back, moves the PC out of a detour, and lets the others go. */
+void pass_end(struct thread *thread);
+
+/* atomic.c */
+
+/* If a single step cannot get the thread anywhere, puts traps where it is to stop instead. */
+bool atomic_step_begin(struct thread *thread);
+bool atomic_step_ends_at(const struct thread *thread, uint64_t pc);
+void atomic_step_end(struct thread *thread);
+
+/* breakpoint.c */
+
+/* Calls the owners of the site, or of the debug registers in the mask `hit`. If one votes to stop,
+ * fills in the event's breakpoint fields. */
+void breakpoints_vote(struct site *site, struct thread *thread, struct event *event);
+void watchpoints_vote(uint32_t hit, struct thread *thread, struct event *event);
+
+/* Whether the breakpoint that voted for the thread's pending event, or its twin, is still there. */
+bool breakpoint_event_stands(struct thread *thread);
+
+void breakpoints_inherit(struct process *parent, struct process *child);
+
+/* Removes the process's hardware breakpoints and watchpoints; with `software`, its space's too. */
+void breakpoints_clear(struct process *process, bool software);
+
+/* watch.c */
+
+/* Fits the process's watchpoints, with `added` if it is not NULL, into debug registers. */
+MUST_USE struct error *watch_plan(struct process *process, const struct breakpoint *added);
+
+/* Brings a stopped thread's debug registers up to date, or turns them off. */
+void watch_sync(struct thread *thread);
+void watch_disable(struct thread *thread);
+
+/* attach.c and detach.c: what each phase does once the threads have settled. */
+
+void advance_launch(struct process *process);
+void advance_attach(struct process *process);
+void advance_detach(struct process *process);
+void advance_kill(struct process *process);
+void advance_hidden(struct process *process);
+
+/* The thread of a process that is being launched has done an exec. */
+void launch_count_exec(struct thread *thread);
+
+/* Each starts an ending, which later turns finish. */
+void detach_begin(struct process *process);
+void kill_begin(struct process *process);
+
+/* Detaches, or hides the process for as long as it shares memory with one that stays. */
+void process_disown(struct process *process);
+
+/* Whether all that is left of an ending is to wait for threads that may never wake. */
+bool process_is_abandoned(const struct process *process);

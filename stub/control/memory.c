@@ -1,0 +1,66 @@
+/* A process's memory, as its clients see it. */
+#include "stub/linux/memory.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "stub/control/internal.h"
+
+/* From this size on, the call that copies once beats the file that copies twice. */
+enum {
+    BULK_SIZE = 8192
+};
+
+size_t process_read_memory(struct process *process, uint64_t address, void *bytes, size_t size)
+{
+    size_t got = 0;
+    if (size >= BULK_SIZE)
+        got = memory_read_as_program(process_live_tid(process), address, bytes, size);
+    if (got < size)
+        got += memory_read(process->space->fd, address + got, (char *)bytes + got, size - got);
+    space_hide_traps(process->space, address, bytes, got);
+    return got;
+}
+
+struct error *process_write_memory(struct process *process, uint64_t address, const void *bytes,
+                                   size_t size)
+{
+    if (size == 0)
+        return NULL;
+    TRY(control_check_writable(process->control, "write memory"));
+    return space_write(process->space, address, bytes, size);
+}
+
+/* A private copy of the space, with a descriptor of its own. */
+struct memory_reader {
+    struct space space;
+};
+
+struct memory_reader *process_open_reader(struct process *process)
+{
+    struct memory_reader *reader = NEW(struct memory_reader);
+    reader->space.fd = fcntl(process->space->fd, F_DUPFD_CLOEXEC, 0);
+    reader->space.sites = ARRAY_OF(struct site *);
+    ARRAY_EACH(struct site *, site, &process->space->sites) {
+        struct site *copy = xmemdup(*site, sizeof **site, sizeof **site);
+        copy->armed = copy->owners; /* A step-over lifts it only for a moment. */
+        utarray_push_back(&reader->space.sites, &copy);
+    }
+    return reader;
+}
+
+size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *bytes, size_t size)
+{
+    return space_read(&reader->space, address, bytes, size);
+}
+
+void memory_reader_free(struct memory_reader *reader)
+{
+    if (!reader)
+        return;
+    ARRAY_EACH(struct site *, site, &reader->space.sites)
+        free(*site);
+    array_free(&reader->space.sites);
+    cleanup_close(&reader->space.fd);
+    free(reader);
+}

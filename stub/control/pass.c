@@ -1,0 +1,184 @@
+/* Getting a thread past a breakpoint whose owners have voted, so that one arrival is one hit.
+ *
+ * The ways, cheapest first: a detour, emulation, and a step with the trap lifted while the other
+ * threads are held. None is atomic: the thread can stop for a signal or an interrupt before the
+ * instruction has run. Then `voted` stays set and the pass starts over, with the signal kept back
+ * until the instruction is done; a handler that returned to the trap would make a second hit. */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "stub/control/detour.h"
+#include "stub/control/internal.h"
+#include "stub/linux/memory.h"
+#include "stub/linux/procfs.h"
+
+static struct code read_instruction(const struct site *site, uint8_t bytes[INSTRUCTION_MAX_SIZE])
+{
+    size_t size = space_read(site->space, site->address, bytes, INSTRUCTION_MAX_SIZE);
+    return (struct code){ site->address, bytes, size, site->trap };
+}
+
+static enum site_plan choose_plan(struct site *site, const struct thread *thread)
+{
+    const struct arch *arch = thread->process->arch;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct code code = read_instruction(site, bytes);
+    if (detour_prepare(site, arch, &code, thread->tid))
+        return PLAN_DETOUR;
+
+    /* An emulated call would leave a shadow stack behind, and the return would fault. */
+    struct procfs_status status;
+    if (arch->emulate && procfs_read_status(thread->tid, &status) && !status.has_shadow_stack)
+        return PLAN_EMULATE;
+    return PLAN_STEP_OVER;
+}
+
+/* The site that the thread has to get past, with its plan made; or NULL. */
+static struct site *site_in_the_way(struct thread *thread)
+{
+    if (thread->voted && thread_pc(thread) != thread->voted_pc)
+        thread->voted = false;
+    if (!thread->voted || thread->voted_in_hardware)
+        return NULL;
+    struct site *site = space_find_site(thread->process->space, thread->voted_pc);
+    if (!site || !site->armed)
+        return NULL;
+    if (site->plan == PLAN_UNDECIDED)
+        site->plan = choose_plan(site, thread);
+    return site;
+}
+
+static bool emulate(struct site *site, struct thread *thread)
+{
+    /* A watchpoint would not see the store. */
+    if (thread->process->debug_slots.count > 0)
+        return false;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct code code = read_instruction(site, bytes);
+    struct regfile *registers = thread_registers(thread);
+    struct emulated_store store = { 0 };
+    if (!thread->process->arch->emulate(&code, registers, &store)) {
+        site->plan = PLAN_STEP_OVER;
+        return false;
+    }
+    /* If the store faults, the real instruction must do so too. */
+    if (store.size && memory_write_as_program(thread->tid, store.address, &store.value,
+                                              store.size) != store.size) {
+        registers->loaded = registers->dirty = 0;
+        return false;
+    }
+    thread_flush_registers(thread);
+    return true;
+}
+
+static void hold_the_others(struct thread *thread)
+{
+    thread->process->space->stepper = thread;
+    space_changed(thread->process->control, thread->process->space);
+}
+
+void pass_claim_step_over(struct thread *thread)
+{
+    const struct site *site = site_in_the_way(thread);
+    if (site && site->plan == PLAN_STEP_OVER && !site->space->stepper)
+        hold_the_others(thread);
+}
+
+static bool begin_step_over(struct site *site, struct thread *thread)
+{
+    if (site->space->stepper != thread)
+        hold_the_others(thread);
+    if (!space_is_settled(thread->process->control, site->space))
+        return false;
+    site->space->lifted = site;
+    site_disarm(site);
+    thread->pass = PASS_STEP_OVER;
+    return true;
+}
+
+static void release_the_others(struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    if (space->stepper != thread)
+        return;
+    struct site *site = TAKE(space->lifted);
+    if (site && site->owners)
+        site_arm(site);
+    space->stepper = NULL;
+    space_changed(thread->process->control, space);
+}
+
+bool pass_begin(struct thread *thread)
+{
+    struct site *site = site_in_the_way(thread);
+    if (!site) {
+        release_the_others(thread);
+        thread->voted &= thread->voted_in_hardware && thread->debug_slots;
+        if (thread->voted) {
+            watch_disable(thread);
+            thread->pass = PASS_HARDWARE;
+        }
+        return true;
+    }
+
+    thread->process->control->busy = true;
+    bool holds_the_others = site->space->stepper == thread;
+    if (site->plan == PLAN_DETOUR && !holds_the_others) {
+        thread->pass = PASS_DETOUR;
+        thread->detour = site->detour;
+        thread_set_pc(thread, site->detour->address);
+        return true;
+    }
+    if (site->plan == PLAN_EMULATE && !holds_the_others && emulate(site, thread)) {
+        thread->voted = false;
+        handle_step(thread);
+        thread_changed(thread);
+        return false;
+    }
+    return begin_step_over(site, thread);
+}
+
+static bool is_at_syscall(const struct thread *thread)
+{
+    const struct arch *arch = thread->process->arch;
+    if (thread->pass != PASS_STEP_OVER || !arch->is_syscall)
+        return false;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct code code = read_instruction(thread->process->space->lifted, bytes);
+    return arch->is_syscall(&code);
+}
+
+enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode)
+{
+    /* A system call may wait for a thread that is held, so its step-over ends at its entry. */
+    bool syscall = is_at_syscall(thread);
+    bool signals_wait = signals_postpone(thread, !syscall);
+    if (syscall)
+        return RESUME_TO_SYSCALL;
+    return thread->pass == PASS_DETOUR && !signals_wait ? mode : RESUME_STEP;
+}
+
+static void leave_detour(struct thread *thread)
+{
+    const struct detour *detour = thread->detour;
+    uint64_t pc = thread_pc(thread);
+    thread->voted = pc == detour->address;
+    if (pc == detour->address)
+        thread_set_pc(thread, detour->origin);
+    else if (pc == detour->address + detour->code.jump_offset)
+        thread_set_pc(thread, detour->origin + detour->code.original_size);
+}
+
+void pass_end(struct thread *thread)
+{
+    if (thread->pass == PASS_DETOUR)
+        leave_detour(thread);
+    else if (thread->pass != PASS_NONE)
+        thread->voted = thread_pc(thread) == thread->voted_pc;
+    if (thread->pass == PASS_HARDWARE)
+        thread->settings_generation--; /* So that watch_sync turns the debug registers on again. */
+    thread->pass = PASS_NONE;
+    thread->detour = NULL;
+    signals_unmask(thread);
+    release_the_others(thread);
+}

@@ -1,0 +1,266 @@
+/* Which event the client gets next, and what all-stop holds meanwhile. */
+#include "stub/control/internal.h"
+
+bool policy_reports(const struct process *process, enum event_kind kind)
+{
+    return process->phase == PHASE_TRACED && !process->hidden &&
+           process->control->policy.events & EVENT_BIT(kind);
+}
+
+void thread_post(struct thread *thread, struct event event)
+{
+    struct control *control = thread->process->control;
+    event.pid = thread->process->pid;
+    event.tid = thread->tid;
+    if (!thread->pending.kind)
+        DL_APPEND2(control->pending, thread, pending_prev, pending_next);
+    thread->pending = event;
+    control_wake(control);
+}
+
+static struct event take_pending(struct thread *thread)
+{
+    struct event event = thread->pending;
+    if (event.kind)
+        DL_DELETE2(thread->process->control->pending, thread, pending_prev, pending_next);
+    thread->pending = (struct event){ 0 };
+    thread_changed(thread);
+    return event;
+}
+
+void thread_drop_event(struct thread *thread)
+{
+    struct event event = take_pending(thread);
+    struct thread *child = thread_lookup(thread->process->control, event.child_tid);
+    if (event.kind == EVENT_SIGNAL)
+        signals_add(thread, event.signal);
+    if (child && child->process == thread->process) {
+        child->unannounced = false;
+        thread_set_intent(child, thread->resume.intent ? INTENT_CONTINUE : INTENT_STOP);
+    } else if (child && child->process->phase == PHASE_TRACED) {
+        process_disown(child->process);
+    }
+}
+
+/* The client may have changed its mind since the event happened. */
+static bool still_wanted(struct thread *thread)
+{
+    struct event *event = &thread->pending;
+    if (event->kind == EVENT_STEPPED && thread->resume.intent != INTENT_STEP) {
+        if (!event->at_breakpoint)
+            return false;
+        event->kind = EVENT_BREAKPOINT;
+    }
+    switch (event->kind) {
+    case EVENT_BREAKPOINT:
+        return breakpoint_event_stands(thread);
+    case EVENT_SIGNAL:
+        return thread->resume.intent == INTENT_STEP ||
+               !(thread->process->control->policy.quiet_signals & SIGNAL_BIT(event->signal));
+    case EVENT_SYSCALL_ENTRY:
+    case EVENT_SYSCALL_RETURN:
+        return thread->process->catches_syscalls;
+    case EVENT_THREAD_STARTED:
+        return policy_reports(thread->process, event->kind);
+    default:
+        return true;
+    }
+}
+
+/* A child is announced only once it has stopped, so that the client can look at it. */
+static bool awaits_child(const struct thread *thread)
+{
+    const struct thread *child = thread_lookup(thread->process->control, thread->pending.child_tid);
+    return child && child->state == THREAD_STOPPING && !child->stalled;
+}
+
+/* Oldest first is fair. A stepping thread goes before it, or the client would lose its step. */
+static struct thread *choose_thread(struct control *control)
+{
+    struct thread *oldest = NULL, *thread, *next;
+    DL_FOREACH_SAFE2(control->pending, thread, next, pending_next) {
+        if (thread->resume.intent == INTENT_STOP || !thread_is_visible(thread))
+            continue;
+        if (!still_wanted(thread))
+            thread_drop_event(thread);
+        else if (awaits_child(thread))
+            continue;
+        else if (thread->resume.intent == INTENT_STEP)
+            return thread;
+        else if (!oldest)
+            oldest = thread;
+    }
+    return oldest;
+}
+
+static struct thread *find_thread(const struct control *control, bool resumed, bool or_stalled)
+{
+    FOR_EACH_PROCESS(process, control) {
+        FOR_EACH_THREAD(thread, process) {
+            if ((thread->resume.intent != INTENT_STOP) == resumed &&
+                (or_stalled || !thread->stalled))
+                return thread;
+        }
+    }
+    return NULL;
+}
+
+static void assign_interrupt(struct control *control)
+{
+    struct thread *thread = find_thread(control, true, false) ?: find_thread(control, true, true);
+    if (!thread && control->policy.all_stop && control->client_waits)
+        thread = find_thread(control, false, true);
+    if (!thread)
+        return;
+    if (thread->resume.intent == INTENT_STOP)
+        thread_set_intent(thread, INTENT_CONTINUE);
+    thread->owed_stop = EVENT_INTERRUPTED;
+    thread_changed(thread);
+    control->interrupt_requested = false;
+}
+
+/* Not while a process is on its way out, for then its exit is the news. */
+static bool nothing_is_resumed(struct control *control)
+{
+    if (!control->thread_left || !(control->policy.events & EVENT_BIT(EVENT_NOTHING_RESUMED)))
+        return false;
+    if (find_thread(control, true, true)) {
+        control->thread_left = false;
+        return false;
+    }
+    FOR_EACH_PROCESS(process, control) {
+        const struct thread *thread = process_next_thread(process, NULL);
+        if (!thread || (thread->state == THREAD_STOPPED && ptrace_is_dying(thread->tid)))
+            return false;
+    }
+    return true;
+}
+
+static bool all_are_settled(const struct control *control)
+{
+    for (const struct process *process = control->processes; process; process = process->next) {
+        if (process->phase == PHASE_TRACED && !process->hidden && !process_is_settled(process))
+            return false;
+    }
+    return true;
+}
+
+static void hold_all(struct control *control, bool holding)
+{
+    if (control->holding_all != holding)
+        space_changed(control, NULL);
+    control->holding_all = holding;
+}
+
+bool report_prepare(struct control *control)
+{
+    bool all_stop = control->policy.all_stop;
+    if (control->interrupt_requested)
+        assign_interrupt(control);
+    bool has_event =
+        (!all_stop || control->client_waits) &&
+        (choose_thread(control) || utarray_len(&control->exits) > 0 || nothing_is_resumed(control));
+    hold_all(control, all_stop && has_event);
+    return has_event && (!all_stop || all_are_settled(control));
+}
+
+static void stop_thread(struct thread *thread)
+{
+    /* An interrupt that lost to another event is still owed: the client may resume on its own. */
+    if (thread->owed_stop == EVENT_INTERRUPTED || thread->pending.kind == EVENT_INTERRUPTED)
+        thread->process->control->interrupt_requested = true;
+    if (thread->pending.kind == EVENT_INTERRUPTED || thread->pending.kind == EVENT_STOPPED)
+        take_pending(thread);
+    thread->owed_stop = EVENT_NONE;
+    thread_set_intent(thread, INTENT_STOP);
+}
+
+void control_stop_all(struct control *control)
+{
+    FOR_EACH_PROCESS(process, control) {
+        FOR_EACH_THREAD(thread, process)
+            stop_thread(thread);
+    }
+    control->client_waits = control->thread_left = false;
+    hold_all(control, false);
+    control_wake(control);
+}
+
+static struct event report_thread(struct thread *thread)
+{
+    struct event event = take_pending(thread);
+    struct thread *child = thread_lookup(thread->process->control, event.child_tid);
+    if (child) {
+        child->unannounced = false;
+        child->last_event = (struct event){ EVENT_STOPPED, event.child_pid, .tid = child->tid };
+    }
+    thread->last_event = event;
+    stop_thread(thread);
+    return event;
+}
+
+bool control_next_event(struct control *control, struct event *event)
+{
+    if (!report_prepare(control))
+        return false;
+    struct thread *thread = choose_thread(control);
+    if (utarray_len(&control->exits) > 0) {
+        *event = *ARRAY_AT(struct event, &control->exits, 0);
+        utarray_erase(&control->exits, 0, 1);
+    } else if (thread) {
+        *event = report_thread(thread);
+    } else {
+        *event = (struct event){ .kind = EVENT_NOTHING_RESUMED };
+        control->thread_left = false;
+    }
+    if (control->policy.all_stop) {
+        control_stop_all(control);
+        FOR_EACH_PROCESS(process, control) {
+            if (process->space->users == 1)
+                space_prune(process->space);
+        }
+    }
+    return true;
+}
+
+void control_await_event(struct control *control)
+{
+    control->client_waits = control->thread_left = true;
+    control_wake(control);
+}
+
+void control_interrupt(struct control *control)
+{
+    control->interrupt_requested = true;
+    control_wake(control);
+}
+
+bool control_discard_exit(struct control *control, pid_t pid)
+{
+    bool found = false;
+    for (unsigned i = utarray_len(&control->exits); i-- > 0;) {
+        const struct event *event = ARRAY_AT(struct event, &control->exits, i);
+        if (event->pid != pid)
+            continue;
+        found |= event->kind == EVENT_PROCESS_EXITED;
+        utarray_erase(&control->exits, i, 1);
+    }
+    return found;
+}
+
+void control_reset_client(struct control *control)
+{
+    control->policy = POLICY_UNATTENDED;
+    FOR_EACH_PROCESS(process, control) {
+        process_catch_syscalls(process, false, NULL, 0);
+        FOR_EACH_THREAD(thread, process) {
+            if (thread->resume.intent == INTENT_STEP)
+                thread_set_intent(thread, INTENT_CONTINUE);
+            thread->owed_stop = EVENT_NONE;
+            thread->extra_events = 0;
+            thread_drop_event(thread);
+        }
+    }
+    control->interrupt_requested = control->client_waits = control->thread_left = false;
+    control_wake(control);
+}

@@ -1,0 +1,165 @@
+/* Decides which threads run. */
+#include "base/log.h"
+#include "stub/control/internal.h"
+#include "stub/linux/procfs.h"
+
+void thread_changed(struct thread *thread)
+{
+    if (!thread->changed_prev)
+        DL_APPEND2(thread->process->control->changed, thread, changed_prev, changed_next);
+}
+
+void process_changed(struct process *process)
+{
+    for (struct thread *thread = process->threads; thread; thread = thread->next)
+        thread_changed(thread);
+}
+
+void space_changed(struct control *control, const struct space *space)
+{
+    for (struct process *process = control->processes; process; process = process->next) {
+        if (!space || process->space == space)
+            process_changed(process);
+    }
+}
+
+static bool process_is_held(const struct process *process)
+{
+    if (process->phase != PHASE_TRACED)
+        return process->phase != PHASE_LAUNCHING;
+    return process->pauses || (process->control->holding_all && !process->hidden);
+}
+
+static bool may_run(const struct thread *thread)
+{
+    const struct thread *stepper = thread->process->space->stepper;
+    return thread->resume.intent != INTENT_STOP && !thread->pending.kind && !thread->owed_stop &&
+           !thread->unannounced && !thread->vfork_child && !process_is_held(thread->process) &&
+           (!stepper || stepper == thread);
+}
+
+static bool stays_in_group_stop(const struct thread *thread)
+{
+    return thread->in_group_stop && thread->process->control->policy.obeys_job_control;
+}
+
+static void let_go(struct thread *thread, enum resume_mode mode, int signal)
+{
+    log_debug(LOG_THREADS, "resuming %d: mode %d, signal %d, pass %d", thread->tid, mode, signal,
+              thread->pass);
+    ptrace_resume(thread->tid, mode, signal);
+    thread->stepping = mode == RESUME_STEP;
+    thread_set_state(thread, THREAD_RUNNING, false);
+}
+
+static enum resume_mode wanted_mode(const struct thread *thread)
+{
+    if (thread->resume.intent == INTENT_STEP || thread->observer)
+        return RESUME_STEP;
+    return thread->process->catches_syscalls ? RESUME_TO_SYSCALL : RESUME_CONTINUE;
+}
+
+static void resume(struct thread *thread)
+{
+    watch_sync(thread);
+    if (stays_in_group_stop(thread)) {
+        pass_end(thread);
+        let_go(thread, RESUME_LISTEN, 0);
+        return;
+    }
+    if (!pass_begin(thread))
+        return;
+
+    enum resume_mode mode = wanted_mode(thread);
+    int signal = 0;
+    if (thread->pass == PASS_NONE)
+        signal = signals_deliver(thread);
+    else
+        mode = pass_resume_mode(thread, mode);
+    if (mode == RESUME_STEP && !signal && atomic_step_begin(thread))
+        mode = RESUME_CONTINUE;
+    let_go(thread, mode, signal);
+}
+
+static void hold(struct thread *thread)
+{
+    if (thread->process->space->stepper == thread && thread->state == THREAD_STOPPED)
+        pass_end(thread);
+    if (thread->owed_stop && !thread->pending.kind) {
+        thread_post(thread, (struct event){ .kind = thread->owed_stop });
+        thread->owed_stop = EVENT_NONE;
+    }
+}
+
+/* Returns whether it interrupted the thread. */
+static bool look_at(struct thread *thread)
+{
+    bool runs = may_run(thread);
+    if (thread->state == THREAD_RUNNING &&
+        (!runs || thread->settings_generation != thread->process->settings_generation)) {
+        ptrace_interrupt(thread->tid);
+        thread_set_state(thread, THREAD_STOPPING, false);
+        return true;
+    }
+    if (thread->state == THREAD_STOPPED && runs)
+        resume(thread);
+    else if (thread->state == THREAD_STOPPED || (thread->stalled && !runs))
+        hold(thread);
+    return false;
+}
+
+/* Step-overs go first, or threads would be resumed only to be interrupted again. */
+static void start_step_overs(struct control *control)
+{
+    struct thread *thread;
+    DL_FOREACH2(control->changed, thread, changed_next) {
+        if (thread->voted && thread->state == THREAD_STOPPED && may_run(thread) &&
+            !stays_in_group_stop(thread))
+            pass_claim_step_over(thread);
+    }
+    for (struct process *process = control->processes; process; process = process->next) {
+        if (process->space->stepper)
+            thread_changed(process->space->stepper);
+    }
+}
+
+void schedule(struct control *control)
+{
+    bool interrupted = false;
+    start_step_overs(control);
+    while (control->changed) {
+        struct thread *thread = control->changed;
+        DL_DELETE2(control->changed, thread, changed_prev, changed_next);
+        thread->changed_prev = NULL;
+        interrupted |= look_at(thread);
+    }
+    if (interrupted)
+        schedule_expect_stops(control);
+}
+
+void schedule_expect_stops(struct control *control)
+{
+    control->expects_stops = true;
+    loop_start_timer(control->loop, &control->stall_timer, control->patience_ns);
+}
+
+/* A thread in uninterruptible sleep stops when it wakes, before it runs any of the program's code.
+ * Until then it is as good as stopped, though it has no registers to show. */
+void schedule_find_stalls(struct loop_timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, stall_timer);
+    for (struct thread *thread = control->threads; thread; thread = thread->hh.next) {
+        struct procfs_stat stat;
+        if (thread->state != THREAD_STOPPING || thread->stalled ||
+            !procfs_read_stat(thread->tid, &stat))
+            continue;
+        if (stat.state == 'D')
+            thread_set_state(thread, THREAD_STOPPING, true);
+        else if (stat.state == 'Z')
+            thread_retire(thread);
+        else
+            schedule_expect_stops(control);
+        thread_changed(thread);
+    }
+    control_wake(control);
+}

@@ -1,0 +1,127 @@
+/* Signals that a thread is to get.
+ *
+ * The kernel takes one with a resume, and only at a signal-delivery stop. Any other is sent to the
+ * thread again; when it arrives it gets its information back and is passed on without a report. */
+#include "base/alloc.h"
+#include "stub/control/internal.h"
+#include "stub/control/journal.h"
+
+struct queued_signal {
+    siginfo_t info;
+    bool sent; /* It is in the kernel's queue again. */
+    struct debt *debt;
+    struct queued_signal *next;
+};
+
+/* The kernel resets the handler of one of these if it is raised while it is blocked. */
+static const uint64_t fault_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
+                                      SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
+                                      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
+
+enum {
+    FIRST_QUEUED_SIGNAL = 32
+};
+
+bool signal_is_fault(const siginfo_t *info)
+{
+    return info->si_code > 0 && fault_signals & SIGNAL_BIT(info->si_signo);
+}
+
+void signals_add(struct thread *thread, int number)
+{
+    struct queued_signal *signal = NEW(struct queued_signal);
+    if (!ptrace_get_siginfo(thread->tid, &signal->info) || signal->info.si_signo != number ||
+        signal->info.si_code >> 8 > 0) {
+        signal->info = (siginfo_t){ .si_signo = number, .si_code = SI_USER };
+        signal->info.si_pid = getpid();
+        signal->info.si_uid = getuid();
+    }
+    LL_APPEND(thread->signals, signal);
+}
+
+static void forget(struct thread *thread, struct queued_signal *signal)
+{
+    journal_drop_debt(signal->debt);
+    LL_DELETE(thread->signals, signal);
+    free(signal);
+}
+
+/* Standard signals merge while they wait, so any arrival of that number is the one sent. */
+static bool is_echo(const struct queued_signal *signal, const siginfo_t *info)
+{
+    int code_sent = signal->info.si_code < 0 ? signal->info.si_code : SI_TKILL;
+    return signal->sent && signal->info.si_signo == info->si_signo &&
+           (info->si_signo < FIRST_QUEUED_SIGNAL || info->si_code == code_sent);
+}
+
+bool signals_claim(struct thread *thread, const siginfo_t *info)
+{
+    struct queued_signal *signal = thread->signals;
+    while (signal && !is_echo(signal, info))
+        signal = signal->next;
+    if (!signal)
+        return false;
+    if (info->si_code != SI_TKILL)
+        signal->info = *info; /* It carried its own, or is another that came first. */
+    signal->sent = false;
+    return true;
+}
+
+int signals_deliver(struct thread *thread)
+{
+    int injected = 0;
+    struct queued_signal *signal, *next;
+    LL_FOREACH_SAFE(thread->signals, signal, next) {
+        if (signal->sent)
+            continue;
+        if (thread->in_signal_stop && !injected) {
+            injected = signal->info.si_signo;
+            ptrace_set_siginfo(thread->tid, &signal->info);
+            forget(thread, signal);
+        } else {
+            signal->sent = true;
+            signal_resend(thread->process->pid, thread->tid, &signal->info);
+            journal_drop_debt(TAKE(signal->debt));
+        }
+    }
+    return injected;
+}
+
+static void mask_for_one_step(struct thread *thread)
+{
+    if (!ptrace_get_signal_mask(thread->tid, &thread->own_mask))
+        return;
+    struct debt debt = { .tid = (uint64_t)thread->tid, .mask = thread->own_mask };
+    thread->mask_debt = journal_add_debt(debt);
+    thread->masked = ptrace_set_signal_mask(thread->tid, thread->own_mask | ~fault_signals);
+}
+
+bool signals_postpone(struct thread *thread, bool mask)
+{
+    bool any = false;
+    for (const struct queued_signal *signal = thread->signals; signal; signal = signal->next)
+        any |= !signal->sent;
+    if (any && mask)
+        mask_for_one_step(thread);
+    for (struct queued_signal *signal = thread->signals; signal; signal = signal->next) {
+        struct debt debt = { .tid = (uint64_t)thread->tid, .signal = signal->info };
+        if (!signal->sent && !signal->debt)
+            signal->debt = journal_add_debt(debt);
+    }
+    return any;
+}
+
+void signals_unmask(struct thread *thread)
+{
+    if (thread->masked)
+        ptrace_set_signal_mask(thread->tid, thread->own_mask);
+    thread->masked = false;
+    journal_drop_debt(TAKE(thread->mask_debt));
+}
+
+void signals_free(struct thread *thread)
+{
+    signals_unmask(thread);
+    while (thread->signals)
+        forget(thread, thread->signals);
+}

@@ -1,0 +1,249 @@
+#include "stub/control/space.h"
+
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "stub/control/detour.h"
+#include "stub/control/journal.h"
+#include "stub/linux/memory.h"
+
+enum {
+    PRUNE_ABOVE = 1024
+};
+
+struct space *space_new(uint64_t id, pid_t tid)
+{
+    struct space *space = NEW(struct space);
+    *space = (struct space){ .id = id, .users = 1, .sites = ARRAY_OF(struct site *) };
+    space->fd = memory_open(tid);
+    return space;
+}
+
+static void free_site(struct site *site)
+{
+    journal_drop_trap(site->journal_entry);
+    free(site);
+}
+
+void space_release(struct space *space)
+{
+    if (--space->users > 0)
+        return;
+    /* Releasing one breakpoint may remove others, so no site is freed until all are gone. */
+    ARRAY_EACH(struct site *, site, &space->sites)
+        (*site)->armed = false;
+    ARRAY_EACH(struct site *, site, &space->sites) {
+        while ((*site)->owners)
+            breakpoint_remove((*site)->owners);
+    }
+    ARRAY_EACH(struct site *, site, &space->sites)
+        free_site(*site);
+    array_free(&space->sites);
+    detours_free(space);
+    cleanup_close(&space->fd);
+    free(space);
+}
+
+static struct site *site_at(const struct space *space, size_t index)
+{
+    return index < utarray_len(&space->sites) ? *ARRAY_AT(struct site *, &space->sites, index)
+                                              : NULL;
+}
+
+/* The index of the first site at or after `address`. */
+static unsigned lower_bound(const struct space *space, uint64_t address)
+{
+    unsigned low = 0, high = utarray_len(&space->sites);
+    while (low < high) {
+        unsigned middle = low + (high - low) / 2;
+        if (site_at(space, middle)->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Loops over the sites from `reach` bytes before `start` to the end of the range. */
+#define FOR_EACH_SITE_NEAR(site, space, start, size, reach)                 \
+    for (unsigned index_ = lower_bound(space, MAX(start, reach) - (reach)); \
+         ((site) = site_at(space, index_)) &&                               \
+         ((site)->address < (start) || (site)->address - (start) < (size)); \
+         index_++)
+
+struct site *space_find_site(const struct space *space, uint64_t address)
+{
+    struct site *site = site_at(space, lower_bound(space, address));
+    return site && site->address == address ? site : NULL;
+}
+
+bool memory_holds(int fd, uint64_t address, const uint8_t *bytes, size_t size)
+{
+    uint8_t present[DETOUR_MAX_SIZE];
+    return memory_read(fd, address, present, size) == size && memcmp(present, bytes, size) == 0;
+}
+
+bool restore_if_unchanged(int fd, uint64_t address, const uint8_t *ours, const uint8_t *original,
+                          size_t size)
+{
+    return memory_holds(fd, address, ours, size) &&
+           memory_write(fd, address, original, size) == size;
+}
+
+void site_arm(struct site *site)
+{
+    const struct trap *trap = site->trap;
+    if (!site->armed)
+        site->armed = memory_write(site->space->fd, site->address, trap->bytes, trap->size) > 0;
+}
+
+void site_disarm(struct site *site)
+{
+    if (site->armed)
+        restore_if_unchanged(site->space->fd, site->address, site->trap->bytes, site->original,
+                             site->trap->size);
+    site->armed = false;
+}
+
+static bool overlaps_another_trap(const struct space *space, uint64_t address, size_t size)
+{
+    const struct site *site;
+    FOR_EACH_SITE_NEAR(site, space, address, size, TRAP_MAX_SIZE) {
+        if (site->owners && site->address + site->trap->size > address &&
+            (site->address != address || site->trap->size != size))
+            return true;
+    }
+    return false;
+}
+
+static struct site *add_site(struct space *space, uint64_t address)
+{
+    struct journal_trap *entry =
+        journal_add_trap((struct journal_trap){ .space = space->id, .address = address });
+    if (!entry)
+        return NULL;
+    struct site *site = NEW(struct site);
+    *site = (struct site){ .space = space, .address = address, .journal_entry = entry };
+    unsigned index = lower_bound(space, address);
+    utarray_insert(&space->sites, &site, index);
+    return site;
+}
+
+static void set_original(struct site *site, const uint8_t *original)
+{
+    memcpy(site->original, original, site->trap->size);
+    memcpy(site->journal_entry->original, original, site->trap->size);
+    site->journal_entry->trap = *site->trap;
+    site->plan = PLAN_UNDECIDED;
+}
+
+struct error *space_place_trap(struct space *space, uint64_t address, const struct trap *trap,
+                               struct site **placed)
+{
+    uint8_t present[TRAP_MAX_SIZE];
+    if (memory_read(space->fd, address, present, trap->size) != trap->size)
+        return error_fault(address);
+    if (overlaps_another_trap(space, address, trap->size))
+        return error_new(ERROR_INVALID, "a trap at 0x%" PRIx64 " would overlap another", address);
+    struct site *site = space_find_site(space, address) ?: add_site(space, address);
+    if (!site)
+        return error_new(ERROR_LIMIT, "there are %d breakpoints already", JOURNAL_MAX_TRAPS);
+
+    *placed = site;
+    if (site == space->lifted || (site->armed && memcmp(present, trap->bytes, trap->size) == 0))
+        return NULL;
+    site->trap = trap;
+    site->armed = false;
+    set_original(site, present);
+    site_arm(site);
+    return site->armed ? NULL : error_fault(address);
+}
+
+void space_prune(struct space *space)
+{
+    unsigned kept = 0;
+    if (utarray_len(&space->sites) <= PRUNE_ABOVE || space->stepper)
+        return;
+    ARRAY_EACH(struct site *, site, &space->sites) {
+        if ((*site)->owners || (*site)->detour)
+            *ARRAY_AT(struct site *, &space->sites, kept++) = *site;
+        else
+            free_site(*site);
+    }
+    utarray_resize(&space->sites, kept);
+}
+
+void space_clean_memory(const struct space *space, int fd)
+{
+    /* Disarmed sites too: a fork may have copied the trap just before it was lifted. */
+    ARRAY_EACH(struct site *, entry, &space->sites) {
+        const struct site *site = *entry;
+        if (site->armed || fd != space->fd)
+            restore_if_unchanged(fd, site->address, site->trap->bytes, site->original,
+                                 site->trap->size);
+    }
+    detours_erase(space, fd);
+}
+
+void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct site *site;
+    FOR_EACH_SITE_NEAR(site, space, address, size, TRAP_MAX_SIZE) {
+        for (size_t i = 0; site->armed && i < site->trap->size; i++) {
+            uint64_t offset = site->address + i - address;
+            if (offset < size && bytes[offset] == site->trap->bytes[i])
+                bytes[offset] = site->original[i];
+        }
+    }
+}
+
+size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
+{
+    size_t got = memory_read(space->fd, address, bytes, size);
+    space_hide_traps(space, address, bytes, got);
+    return got;
+}
+
+static void keep_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct site *site;
+    FOR_EACH_SITE_NEAR(site, space, address, size, TRAP_MAX_SIZE) {
+        for (size_t i = 0; site->armed && i < site->trap->size; i++) {
+            if (site->address + i - address < size)
+                bytes[site->address + i - address] = site->trap->bytes[i];
+        }
+    }
+}
+
+/* Reaches as far back as an instruction, whose detour the write may have outdated. */
+static void update_originals(struct space *space, uint64_t address, const uint8_t *bytes,
+                             size_t size)
+{
+    struct site *site;
+    FOR_EACH_SITE_NEAR(site, space, address, size, INSTRUCTION_MAX_SIZE) {
+        uint8_t original[TRAP_MAX_SIZE];
+        for (size_t i = 0; i < site->trap->size; i++) {
+            uint64_t offset = site->address + i - address;
+            original[i] = offset < size ? bytes[offset] : site->original[i];
+        }
+        set_original(site, original);
+    }
+}
+
+struct error *space_write(struct space *space, uint64_t address, const void *bytes, size_t size)
+{
+    AUTO_FREE uint8_t *old = xmalloc(size);
+    size_t readable = memory_read(space->fd, address, old, size);
+    if (readable < size)
+        return error_fault(address + readable);
+
+    AUTO_FREE uint8_t *trapped = xmemdup(bytes, size, size);
+    keep_traps(space, address, trapped, size);
+    size_t written = memory_write(space->fd, address, trapped, size);
+    if (written < size) {
+        memory_write(space->fd, address, old, written);
+        return error_fault(address + written);
+    }
+    update_originals(space, address, bytes, size);
+    return NULL;
+}

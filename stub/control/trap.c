@@ -1,0 +1,169 @@
+/* What a signal-delivery stop means: a breakpoint, the end of a step, or the program's own signal.
+ */
+#include <string.h>
+
+#include "stub/control/detour.h"
+#include "stub/control/internal.h"
+#include "stub/control/journal.h"
+
+static bool is_quiet(const struct thread *thread, int signal)
+{
+    const struct process *process = thread->process;
+    if (process->hidden || process->phase == PHASE_LAUNCHING || process->phase == PHASE_DETACHING)
+        return true;
+    return process->control->policy.quiet_signals & SIGNAL_BIT(signal) &&
+           thread->resume.intent != INTENT_STEP;
+}
+
+static void handle_program_signal(struct thread *thread, const siginfo_t *info)
+{
+    /* The instruction cannot go on until the handler has run, so there is nothing to wait for. */
+    if (signal_is_fault(info))
+        thread->voted = false;
+    if (signals_claim(thread, info))
+        return;
+    if (is_quiet(thread, info->si_signo))
+        signals_add(thread, info->si_signo);
+    else
+        thread_post(thread, (struct event){ EVENT_SIGNAL, .signal = info->si_signo });
+}
+
+static void vote_at(struct site *site, struct thread *thread, struct event *event)
+{
+    thread->voted = true;
+    thread->voted_in_hardware = false;
+    thread->voted_pc = site->address;
+    breakpoints_vote(site, thread, event);
+}
+
+static void observe_step(struct thread *thread)
+{
+    if (thread->observer && !thread->observer->stepped(thread->observer, thread))
+        thread_observe_steps(thread, NULL);
+}
+
+void handle_step(struct thread *thread)
+{
+    observe_step(thread);
+    if (thread->resume.intent != INTENT_STEP)
+        return;
+
+    /* A step that lands on a site has arrived there. gdb would lift its own breakpoint to go on,
+     * and the other owners would never hear of it. */
+    struct event event = { .kind = EVENT_STEPPED };
+    uint64_t pc = thread_pc(thread);
+    struct site *site = space_find_site(thread->process->space, pc);
+    if (site && site->owners && !thread->voted)
+        vote_at(site, thread, &event);
+    if (event.at_breakpoint || pc < thread->resume.range_start || pc >= thread->resume.range_end)
+        thread_post(thread, event);
+}
+
+static void post_if_voted(struct thread *thread, struct event event)
+{
+    event.kind = EVENT_BREAKPOINT;
+    if (event.at_breakpoint)
+        thread_post(thread, event);
+}
+
+/* A site without owners counts too, unless a trap of the program's or the client's is there now. */
+static bool is_our_trap(const struct site *site)
+{
+    return site && (site->armed || !memory_holds(site->space->fd, site->address, site->trap->bytes,
+                                                 site->trap->size));
+}
+
+/* The client may have written the trap itself, and then expects what it would of a Z0. */
+static bool claims_foreign_trap(const struct thread *thread, uint64_t address)
+{
+    const struct process *process = thread->process;
+    const struct trap *trap = process->arch->traps;
+    return process->control->policy.rewinds_foreign_traps && process_is_visible(process) &&
+           (process->arch->trap_advance == 0 ||
+            memory_holds(process->space->fd, address, trap->bytes, trap->size));
+}
+
+static void handle_trap_instruction(struct thread *thread, const siginfo_t *info)
+{
+    uint64_t address = thread_pc(thread) - thread->process->arch->trap_advance;
+    struct site *site = space_find_site(thread->process->space, address);
+    bool ours = is_our_trap(site);
+    bool ends_step = atomic_step_ends_at(thread, address);
+    bool stops_client = !ours && claims_foreign_trap(thread, address);
+    pass_end(thread);
+    atomic_step_end(thread);
+    if ((ours || stops_client) && thread->process->arch->trap_advance)
+        thread_set_pc(thread, address);
+    journal_get()->receipt.si_pid = 0;
+
+    struct event event = { .at_breakpoint = stops_client, .breakpoint_address = address };
+    thread->pending_voter = NULL;
+    if (ends_step)
+        handle_step(thread);
+    else if (ours)
+        vote_at(site, thread, &event);
+    else if (!stops_client)
+        handle_program_signal(thread, info);
+    post_if_voted(thread, event);
+}
+
+static void handle_debug_trap(struct thread *thread, const siginfo_t *info, enum trap_cause cause)
+{
+    struct event event = { 0 };
+    uint32_t hit =
+        thread->debug_slots ? host_debug_slots_hit(thread->tid, info, thread->debug_slots) : 0;
+    if (cause == TRAP_CAUSE_DEBUG_REGISTER && thread->process->arch->hardware_traps_again) {
+        thread->voted = thread->voted_in_hardware = true;
+        thread->voted_pc = thread_pc(thread);
+    }
+    if (hit)
+        watchpoints_vote(hit, thread, &event);
+    if (cause != TRAP_CAUSE_DEBUG_REGISTER && event.at_breakpoint)
+        observe_step(thread);
+    else if (cause != TRAP_CAUSE_DEBUG_REGISTER)
+        handle_step(thread);
+    post_if_voted(thread, event);
+}
+
+/* A fault that names its instruction must name the original, not the detour. */
+static void correct_fault_address(struct thread *thread, siginfo_t *info)
+{
+    const struct detour *detour = thread->detour;
+    if (detour && signal_is_fault(info) && (uint64_t)info->si_addr == detour->address) {
+        info->si_addr = (void *)detour->origin;
+        ptrace_set_siginfo(thread->tid, info);
+    }
+}
+
+/* The program can set its own trace flag, or send itself a SIGTRAP that claims anything. */
+static enum trap_cause classify(const struct thread *thread, const siginfo_t *info)
+{
+    enum trap_cause cause = info->si_signo == SIGTRAP ? host_trap_cause(info) : TRAP_CAUSE_SENT;
+    bool is_step = cause == TRAP_CAUSE_STEP || cause == TRAP_CAUSE_HANDLER_ENTRY;
+    if ((is_step && !thread->stepping) ||
+        (cause == TRAP_CAUSE_DEBUG_REGISTER && !thread->debug_slots))
+        return TRAP_CAUSE_SENT;
+    return cause;
+}
+
+void handle_signal_stop(struct thread *thread)
+{
+    siginfo_t info;
+    if (!ptrace_get_siginfo(thread->tid, &info) || info.si_code >> 8 > 0) {
+        thread_set_state(thread, THREAD_STOPPING, false); /* It has been killed meanwhile. */
+        return;
+    }
+    enum trap_cause cause = classify(thread, &info);
+    if (cause == TRAP_CAUSE_INSTRUCTION) {
+        handle_trap_instruction(thread, &info);
+        return;
+    }
+    correct_fault_address(thread, &info);
+    pass_end(thread);
+    atomic_step_end(thread);
+    thread->in_signal_stop = cause != TRAP_CAUSE_HANDLER_ENTRY;
+    if (cause == TRAP_CAUSE_SENT)
+        handle_program_signal(thread, &info);
+    else
+        handle_debug_trap(thread, &info, cause);
+}
