@@ -27,3 +27,11 @@ const struct trap *arch_trap(const struct arch *arch, unsigned kind)
     }
     return NULL;
 }
+
+const struct trap *arch_trap_for(const struct arch *arch, bool is_thumb)
+{
+    for (size_t i = 0; is_thumb && i < arch->trap_count; i++)
+        if (arch->traps[i].size == sizeof(uint16_t))
+            return &arch->traps[i];
+    return arch->traps;
+}

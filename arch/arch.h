@@ -67,6 +67,25 @@ struct signal_frame {
     } vectors;
 };
 
+/* An instruction's size, which is 0 if it cannot be decoded, and where it may jump. */
+struct instruction_shape {
+    size_t size;
+    uint64_t jump_target; /* 0 unless it is a direct jump other than a call. */
+};
+
+/* Names for the low parts of registers: PREFIXnSUFFIX is `size` bytes of WHOLE_PREFIXn. */
+struct reg_part {
+    const char *prefix, *suffix, *whole_prefix;
+    uint8_t size;
+};
+
+/* Where longjmp finds the stack pointer that it restores. */
+struct jump_buffer {
+    const char *register_name; /* Points to it as longjmp is entered; NULL if the stack does. */
+    uint8_t sp_index;          /* In words. */
+    uint8_t rotation;          /* glibc rotates the word left, after mixing in its pointer guard. */
+};
+
 struct arch {
     const char *name;     /* As the JSON output spells it. */
     const char *gdb_name; /* The <architecture> of a target description. */
@@ -81,6 +100,7 @@ struct arch {
     const char *syscall_number_name;
     uint16_t thread_exit_syscall;    /* exit, as opposed to exit_group. */
     const char *thread_pointer_name; /* NULL where no register holds it. */
+    const struct reg_part *register_parts; /* Ends with a zeroed one. May be NULL. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,
      * as ARM's s0 and s1 do of d0. */
@@ -89,6 +109,7 @@ struct arch {
     } halves;
 
     /* The calling convention. */
+    struct jump_buffer jump_buffer;
     const struct abi *abi;
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
 
@@ -114,6 +135,8 @@ struct arch {
     void (*cpu_from_note)(unsigned note, const uint8_t *bytes, size_t size, struct cpu *cpu);
     uint64_t (*thread_pointer_from_note)(unsigned note, const uint8_t *bytes, size_t size,
                                          struct regfile *registers); /* 0 if it is not there. */
+
+    struct instruction_shape (*measure)(const struct code *code);
 
     /* Run control. Functions may be NULL where they have nothing to say. */
     const struct trap *traps; /* The first is the default. */
@@ -173,3 +196,6 @@ const struct arch *arch_for_elf(unsigned machine, unsigned address_size);
 
 /* The trap of this kind, the default one for kind 0, or NULL. */
 const struct trap *arch_trap(const struct arch *arch, unsigned kind);
+
+/* The trap for Thumb code, or else the default one. */
+const struct trap *arch_trap_for(const struct arch *arch, bool is_thumb);

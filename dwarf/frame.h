@@ -67,6 +67,7 @@ struct frame {
     bool live;          /* Finding it took memory that may have changed. */
     uint64_t pc;        /* In an outer frame, the return address. */
     uint64_t lookup_pc; /* Inside the instruction that is running: the call, in an outer frame. */
+    bool is_thumb;      /* A call will return to `pc` in Thumb state. */
     bool has_cfa;
     uint64_t cfa;
     unsigned inline_depth; /* 0 for the function that has the machine frame. */

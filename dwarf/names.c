@@ -1,9 +1,8 @@
 #include "dwarf/names.h"
 
-#include <dwarf.h>
-#include <libiberty/objalloc.h>
-
 #include "base/alloc.h"
+#include "base/arena.h"
+#include "dwarf/die.h"
 #include "dwarf/scopes.h"
 #include "dwarf/units.h"
 
@@ -25,7 +24,7 @@ struct indexed_unit {
 };
 
 struct name_index {
-    struct objalloc *arena;
+    struct arena arena;
     struct bucket *buckets;
     struct indexed_unit *units;
     unsigned depths; /* Those that are done for every unit. */
@@ -36,31 +35,13 @@ static void release_index(void *cache)
     struct name_index *index = cache;
     HASH_CLEAR(hh, index->buckets);
     HASH_CLEAR(hh, index->units);
-    objalloc_free(index->arena);
+    arena_free(&index->arena);
 }
 
 static struct name_index *index_of(struct module *module)
 {
     static const struct module_cache kind = { sizeof(struct name_index), release_index };
-    struct name_index *index = module_cache(module, &kind);
-    if (!index->arena && !(index->arena = objalloc_create()))
-        xmalloc_failed(sizeof *index->arena);
-    return index;
-}
-
-static void *allocate(struct name_index *index, size_t size)
-{
-    void *memory = _objalloc_alloc(index->arena, size);
-    if (!memory)
-        xmalloc_failed(size);
-    return memset(memory, 0, size);
-}
-
-static const char *keep_text(struct name_index *index, char *text)
-{
-    const char *kept = memcpy(allocate(index, strlen(text) + 1), text, strlen(text) + 1);
-    free(text);
-    return kept;
+    return module_cache(module, &kind);
 }
 
 static bool is_operator(const char *name)
@@ -98,10 +79,9 @@ Dwarf_Die names_source_unit(Dwarf_Die *die)
     Dwarf_Die unit = { 0 };
     dwarf_diecu(die, &unit, NULL, NULL);
     Dwarf_Die origin = *die;
-    Dwarf_Attribute attribute;
     for (int hop = 0; hop < ORIGIN_MAX_HOPS; hop++) {
         Dwarf_Die holder;
-        if (!dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &origin))
+        if (!die_follow(&origin, DW_AT_abstract_origin, &origin))
             break;
         if (dwarf_diecu(&origin, &holder, NULL, NULL) && dwarf_tag(&holder) != DW_TAG_partial_unit)
             unit = holder;
@@ -124,9 +104,79 @@ char *names_scope_of(struct module *module, Dwarf_Die *die)
 
 const char *name_entry_scope(struct module *module, struct name_entry *entry)
 {
-    if (!entry->scope)
-        entry->scope = keep_text(index_of(module), names_scope_of(module, &entry->die));
+    if (!entry->scope) {
+        AUTO_FREE char *scope = names_scope_of(module, &entry->die);
+        entry->scope = arena_printf(&index_of(module)->arena, "%s", scope);
+    }
     return entry->scope;
+}
+
+static void drop_template_arguments(char *name)
+{
+    char *kept = name;
+    for (int depth = 0; *name; name++) {
+        depth += *name == '<';
+        if (depth == 0)
+            *kept++ = *name;
+        depth -= *name == '>';
+    }
+    *kept = '\0';
+}
+
+/* Whether `tail` is all of `text`, or what follows a `separator` in it. */
+static bool ends_with_part(const char *text, const char *tail, char separator)
+{
+    size_t length = strlen(text), tail_length = strlen(tail);
+    return length >= tail_length && !strcmp(text + length - tail_length, tail) &&
+           (length == tail_length || text[length - tail_length - 1] == separator);
+}
+
+bool names_qualified_matches(const char *name, const char *qualified)
+{
+    AUTO_FREE char *compared = xstrdup(name);
+    if (!strchr(qualified, '<'))
+        drop_template_arguments(compared);
+    return ends_with_part(compared, qualified, ':');
+}
+
+bool name_entry_matches(struct module *module, struct name_entry *entry, const char *qualified)
+{
+    const char *name = name_last_part(qualified);
+    if (!name_entry_is(entry, name))
+        return false;
+    if (name == qualified)
+        return true;
+    AUTO_FREE char *wanted = xstrndup(qualified, (size_t)(name - qualified) - 2);
+    return names_qualified_matches(name_entry_scope(module, entry), wanted);
+}
+
+/* Without ".", ".." and doubled or leading slashes, for the caller to free. */
+static char *tidy_path(const char *path)
+{
+    struct buffer tidy = { 0 };
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        if (length == 2 && !strncmp(path, "..", 2) && tidy.size) {
+            const char *slash = strrchr(tidy.data, '/');
+            buffer_truncate(&tidy, slash ? (size_t)(slash - tidy.data) : 0);
+        } else if (length > 2 || strspn(path, ".") < length) {
+            buffer_printf(&tidy, "%s%.*s", tidy.size ? "/" : "", (int)length, path);
+        }
+    }
+    return buffer_take(&tidy);
+}
+
+bool names_path_matches(const char *path, const char *typed)
+{
+    if (!path || strcmp(lbasename(path), lbasename(typed)) != 0)
+        return false;
+    AUTO_FREE char *tidy = tidy_path(path);
+    AUTO_FREE char *tidy_typed = tidy_path(typed);
+    if (*typed == '/' && *path == '/')
+        return !strcmp(tidy, tidy_typed);
+    /* A build may have recorded its paths as relative ones. */
+    return *typed == '/' ? ends_with_part(tidy_typed, tidy, '/')
+                         : ends_with_part(tidy, tidy_typed, '/');
 }
 
 /* A place in the walk over one unit. */
@@ -146,7 +196,7 @@ static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enu
     if (!name)
         return NULL;
     struct name_index *index = walk->index;
-    struct name_entry *entry = allocate(index, sizeof *entry);
+    struct name_entry *entry = arena_alloc(&index->arena, sizeof *entry);
     *entry = (struct name_entry){ .name = name,
                                   .kind = kind,
                                   .is_declaration = dwarf_hasattr(die, DW_AT_declaration),
@@ -166,7 +216,7 @@ static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enu
     if (bucket) {
         bucket->last->next = entry;
     } else {
-        bucket = allocate(index, sizeof *bucket);
+        bucket = arena_alloc(&index->arena, sizeof *bucket);
         bucket->first = entry;
         HASH_ADD_KEYPTR(hh, index->buckets, name, length, bucket);
     }
@@ -178,7 +228,7 @@ static struct indexed_unit *unit_record(struct name_index *index, Dwarf_CU *unit
     struct indexed_unit *record;
     HASH_FIND_PTR(index->units, (void *)&unit, record);
     if (!record) {
-        record = allocate(index, sizeof *record);
+        record = arena_alloc(&index->arena, sizeof *record);
         record->unit = unit;
         HASH_ADD_PTR(index->units, unit, record);
     }
@@ -190,14 +240,13 @@ static struct walk enter_scope(struct walk walk, Dwarf_Die *die)
     const char *name = dwarf_diename(die);
     if (name && walk.has_scopes)
         walk.scope =
-            *walk.scope ? keep_text(walk.index, concat(walk.scope, "::", name, NULL)) : name;
+            *walk.scope ? arena_printf(&walk.index->arena, "%s::%s", walk.scope, name) : name;
     return walk;
 }
 
 static void add_enumerators(struct walk walk, Dwarf_Die *enumeration)
 {
-    Dwarf_Die child;
-    for (int end = dwarf_child(enumeration, &child); !end; end = dwarf_siblingof(&child, &child)) {
+    DIE_EACH_CHILD(child, enumeration) {
         struct name_entry *entry = dwarf_tag(&child) == DW_TAG_enumerator
                                        ? add_entry(&walk, &child, NAME_ENUMERATOR)
                                        : NULL;
@@ -211,10 +260,8 @@ static void walk_children(struct walk walk, Dwarf_Die *parent);
 /* What dwz moved to a partial unit counts as part of each unit that imports it. */
 static void walk_import(struct walk walk, Dwarf_Die *import)
 {
-    Dwarf_Attribute attribute;
     Dwarf_Die unit;
-    if (!dwarf_formref_die(dwarf_attr(import, DW_AT_import, &attribute), &unit) ||
-        dwarf_tag(&unit) != DW_TAG_partial_unit)
+    if (!die_follow(import, DW_AT_import, &unit) || dwarf_tag(&unit) != DW_TAG_partial_unit)
         return;
     struct indexed_unit *record = unit_record(walk.index, unit.cu);
     if (record->last_importer == walk.unit)
@@ -297,8 +344,7 @@ static void walk_children(struct walk walk, Dwarf_Die *parent)
 {
     if (++walk.nesting > NESTING_MAX_DEPTH)
         return;
-    Dwarf_Die child;
-    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+    DIE_EACH_CHILD(child, parent) {
         if (walk.depth == NAMES_OUTSIDE_FUNCTIONS)
             visit_outside_functions(walk, &child);
         else

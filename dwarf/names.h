@@ -45,6 +45,15 @@ char *names_scope_of(struct module *module, Dwarf_Die *die);
 /* Whether the entry's name is `name`, which may leave out template arguments. */
 bool name_entry_is(const struct name_entry *entry, const char *name);
 
+/* The same for a qualified name, which may leave out any outer scopes too. */
+bool name_entry_matches(struct module *module, struct name_entry *entry, const char *qualified);
+
+/* The same for a demangled name. */
+bool names_qualified_matches(const char *name, const char *qualified);
+
+/* Whether `typed` is the source file `path`, or its last components. `path` may be NULL. */
+bool names_path_matches(const char *path, const char *typed);
+
 /* The part of a qualified name after its last "::" outside brackets. */
 const char *name_last_part(const char *qualified);
 

@@ -145,6 +145,7 @@ static struct frame caller_of(const struct frame *callee, const struct unwind_st
         .stack = callee->stack,
         .unwound_by = step->method,
         .interrupted = step->from_signal,
+        .is_thumb = step->to_thumb,
         .pc = step->pc,
         .lookup_pc = step->from_signal ? step->pc : step->pc - 1,
         .registers = keep(callee->stack, &registers, sizeof registers),

@@ -121,6 +121,7 @@ static enum step_result check_step(struct frame *callee, struct unwind_step *ste
         return step_end(step, END_REPEATED_FRAME, step->stack_floor,
                         "the caller's frame would lie inside this one: the stack is corrupt");
     }
+    step->to_thumb = stack->view->arch->has_thumb_bit && step->pc & 1;
     step->pc = plain_code_address(stack, step->pc);
     if (step->from_signal || modules_is_code(stack->modules, step->pc - 1) ||
         modules_is_code(stack->modules, step->pc))

@@ -29,6 +29,7 @@ struct unwind_step {
     uint64_t stack_floor; /* The caller's. */
     bool from_signal;     /* The callee is a signal trampoline, so the caller was interrupted. */
     uint64_t pc;          /* The caller's, as it was saved: signed, or with its Thumb bit. */
+    bool to_thumb;
     struct register_slot slots[REGISTER_SLOTS_MAX];
     size_t slot_count;
     struct stack_end end;

@@ -34,7 +34,7 @@ void where_free(struct where *where);
 
 /* What it points to lives as long as its module. */
 struct where_site {
-    struct module *module; /* NULL for an address outside any file. */
+    struct module *module;
     uint64_t address;
     uint64_t entry; /* Of the machine function that holds it; 0 if unknown. */
     struct source_position position;
@@ -50,9 +50,10 @@ struct where_site {
 };
 
 /* Appends the sites in one module to `sites` (struct where_site). Finding none is no error; a
- * place that exists but cannot take a trap, such as the middle of an instruction, is one. */
-MUST_USE struct error *where_resolve_in(const struct where *where, struct module *module,
-                                        UT_array *sites);
+ * place that exists but cannot take a trap, such as the middle of an instruction, is one.
+ * `sites` may hold other modules' sites for this WHERE: only the nearest line's are kept. */
+MUST_USE struct error *where_resolve_in(const struct where *where, struct modules *modules,
+                                        struct module *module, UT_array *sites);
 
 /* The same for every module. With no site at all, the error is where_not_found's. */
 MUST_USE struct error *where_resolve(const struct where *where, struct modules *modules,
@@ -60,6 +61,9 @@ MUST_USE struct error *where_resolve(const struct where *where, struct modules *
 
 /* An ERROR_NOT_FOUND that says what is missing, and suggests near names. */
 MUST_USE struct error *where_not_found(const struct where *where, struct modules *modules);
+
+/* Whether its function's own code jumps back to the site, so that one call can reach it twice. */
+bool where_site_heads_loop(struct modules *modules, const struct where_site *site);
 
 /* Where the body of `function`, a subprogram entered at `entry`, begins; `entry` if unknown. */
 uint64_t where_prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry);

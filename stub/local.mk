@@ -82,3 +82,5 @@ libstub_a_SOURCES += stub/control/space.c stub/control/space.h
 libstub_a_SOURCES += stub/control/thread.c
 libstub_a_SOURCES += stub/control/trap.c
 libstub_a_SOURCES += stub/control/watch.c
+libstub_a_SOURCES += stub/inspect/entry_log.c stub/inspect/entry_log.h
+libstub_a_SOURCES += stub/inspect/placement.c stub/inspect/placement.h

@@ -35,6 +35,8 @@ static void cpu_from_note(unsigned note, const uint8_t *bytes UNUSED, size_t siz
         cpu->has_pointer_authentication = true;
 }
 
+static const struct reg_part register_parts[] = { { "w", "", "x", 4 }, { 0 } };
+
 const struct arch arch_aarch64 = {
     .name = "aarch64",
     .gdb_name = "aarch64",
@@ -43,6 +45,7 @@ const struct arch arch_aarch64 = {
     .address_tag_mask = UINT64_C(0xff) << 56,
 
     .abi = &abi_aarch64,
+    .jump_buffer = { "x0", .sp_index = 13 },
 
     .describe_registers = aarch64_describe_registers,
     .pc_name = "pc",
@@ -51,6 +54,7 @@ const struct arch arch_aarch64 = {
     .syscall_number_name = "x8",
     .thread_exit_syscall = 93,
     .thread_pointer_name = "tpidr",
+    .register_parts = register_parts,
 
     .tls_above_pointer = true,
     .tls_gap = 16,
@@ -60,6 +64,7 @@ const struct arch arch_aarch64 = {
     .signal_frames = &signal_frame,
     .signal_frame_count = 1,
     .ends_in_call = aarch64_ends_in_call,
+    .measure = aarch64_measure,
     .strip_return_address = aarch64_strip_return_address,
 
     .cpu_from_note = cpu_from_note,

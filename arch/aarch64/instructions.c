@@ -222,3 +222,8 @@ size_t aarch64_atomic_sequence_exits(const struct code *code,
 {
     return exclusive_sequence_exits(code, flow_of, exits);
 }
+
+struct instruction_shape aarch64_measure(const struct code *code)
+{
+    return flow_shape(code, flow_of(code));
+}

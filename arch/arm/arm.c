@@ -100,6 +100,7 @@ const struct arch arch_arm = {
     .address_size = 4,
 
     .abi = &abi_arm,
+    .jump_buffer = { "r0", .sp_index = 0 },
 
     .describe_registers = describe_registers,
     .pc_name = "pc",
@@ -118,6 +119,7 @@ const struct arch arch_arm = {
     .signal_frames = signal_frames,
     .signal_frame_count = COUNT_OF(signal_frames),
     .ends_in_call = arm_ends_in_call,
+    .measure = arm_measure,
 
     .traps = arm_traps,
     .trap_count = COUNT_OF(arm_traps),

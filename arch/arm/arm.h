@@ -71,6 +71,7 @@ const struct trap *arm_trap_at_pc(struct regfile *registers);
 const struct trap *arm_fit_trap(const struct code *code);
 bool arm_is_predicated(struct regfile *registers);
 bool arm_ends_in_call(const uint8_t *bytes, uint64_t return_address);
+struct instruction_shape arm_measure(const struct code *code);
 bool arm_is_syscall(const struct code *code);
 bool arm_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
 bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_store *access);

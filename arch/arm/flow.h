@@ -42,3 +42,10 @@ struct flow {
  */
 size_t exclusive_sequence_exits(const struct code *code, struct flow (*decode)(const struct code *),
                                 uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);
+
+/* As struct arch's measure, given the first instruction of `code`. */
+static inline struct instruction_shape flow_shape(const struct code *code, struct flow flow)
+{
+    return (struct instruction_shape){ flow.size <= code->size ? flow.size : 0,
+                                       flow.kind == FLOW_BRANCH ? flow.target : 0 };
+}

@@ -175,3 +175,8 @@ size_t arm_atomic_sequence_exits(const struct code *code, uint64_t exits[ATOMIC_
 {
     return exclusive_sequence_exits(code, flow_of, exits);
 }
+
+struct instruction_shape arm_measure(const struct code *code)
+{
+    return flow_shape(code, flow_of(code));
+}

@@ -117,17 +117,31 @@ static bool add_instruction(const struct builder *builder, const ZydisDecodedIns
            aim(builder, in->raw.disp.offset, next + (uint64_t)in->raw.disp.value);
 }
 
-static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
-                     struct detour_code *detour)
+static bool decode(const struct code *code, bool is_64_bit, ZydisDecodedInstruction *in)
 {
     ZydisDecoder decoder;
-    ZydisDecodedInstruction in;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     ZydisDecoderInit(&decoder,
                      is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
                      is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &in, operands)) ||
-        depends_on_its_address(&in))
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, in, operands));
+}
+
+static struct instruction_shape measure(const struct code *code, bool is_64_bit)
+{
+    ZydisDecodedInstruction in;
+    if (!decode(code, is_64_bit, &in))
+        return (struct instruction_shape){ 0 };
+    bool jumps = in.raw.imm[0].is_relative && in.meta.category != ZYDIS_CATEGORY_CALL;
+    uint64_t target = code->address + in.length + (uint64_t)in.raw.imm[0].value.s;
+    return (struct instruction_shape){ in.length, jumps ? target : 0 };
+}
+
+static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
+                     struct detour_code *detour)
+{
+    ZydisDecodedInstruction in;
+    if (!decode(code, is_64_bit, &in) || depends_on_its_address(&in))
         return false;
 
     *detour = (struct detour_code){ .original_size = in.length };
@@ -141,6 +155,11 @@ static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
 
 #else
 
+static struct instruction_shape measure(const struct code *code UNUSED, bool is_64_bit UNUSED)
+{
+    return (struct instruction_shape){ 0 };
+}
+
 static bool relocate(const struct code *code UNUSED, bool is_64_bit UNUSED, uint64_t address UNUSED,
                      struct detour_code *detour UNUSED)
 {
@@ -148,6 +167,16 @@ static bool relocate(const struct code *code UNUSED, bool is_64_bit UNUSED, uint
 }
 
 #endif
+
+struct instruction_shape x86_64_measure(const struct code *code)
+{
+    return measure(code, true);
+}
+
+struct instruction_shape i386_measure(const struct code *code)
+{
+    return measure(code, false);
+}
 
 bool x86_64_relocate(const struct code *code, uint64_t address, struct detour_code *detour)
 {

@@ -10,6 +10,10 @@
 
 static const struct trap int3 = { .kind = 1, .size = 1, .bytes = { 0xcc } };
 
+static const struct reg_part register_parts[] = { { "e", "", "r", 4 },
+                                                  { "r", "d", "r", 4 },
+                                                  { 0 } };
+
 const struct arch arch_x86_64 = {
     .name = "x86_64",
     .gdb_name = "i386:x86-64",
@@ -23,8 +27,10 @@ const struct arch arch_x86_64 = {
     .syscall_number_name = "orig_rax",
     .thread_exit_syscall = 60,
     .thread_pointer_name = "fs_base",
+    .register_parts = register_parts,
 
     .red_zone = 128,
+    .jump_buffer = { "rdi", .sp_index = 6, .rotation = 17 },
 
     .has_frame_records = true,
     .signal_frames = x86_64_signal_frames,
@@ -37,6 +43,7 @@ const struct arch arch_x86_64 = {
     .trap_count = 1,
     .trap_advance = 1,
     .is_syscall = x86_is_syscall,
+    .measure = x86_64_measure,
     .relocate = x86_64_relocate,
     .emulate = x86_emulate,
 };
@@ -62,10 +69,13 @@ const struct arch arch_i386 = {
     .cpu_from_note = x86_cpu_from_note,
     .thread_pointer_from_note = i386_thread_pointer_from_note,
 
+    .jump_buffer = { .sp_index = 4, .rotation = 9 },
+
     .traps = &int3,
     .trap_count = 1,
     .trap_advance = 1,
     .is_syscall = x86_is_syscall,
+    .measure = i386_measure,
     .relocate = i386_relocate,
     .emulate = x86_emulate,
 };

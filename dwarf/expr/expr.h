@@ -6,13 +6,14 @@
 
 enum {
     EXPR_MAX_LENGTH = 16384,
-    EXPR_MAX_DEPTH = 256,
+    EXPR_MAX_DEPTH = 1000,
+    EXPR_MAX_STRING = 1 << 20, /* For $_streq and $_strlen. */
 };
 
 /* The place whose names an expression sees. */
 struct expr_scope {
     struct view *view;
-    struct modules *modules;         /* NULL to check the syntax alone: no name is found. */
+    struct modules *modules;         /* If NULL, no name is found. */
     const struct reg_layout *layout; /* NULL if there are no registers. */
 
     /* As in struct frame. Without them, only globals and statics are seen. */
@@ -29,10 +30,13 @@ struct expr;
 
 /* Parses `text`, finds its names and checks its types. The error is ERROR_INVALID for bad syntax,
  * ERROR_NOT_FOUND for an unknown name or member, ERROR_UNSUPPORTED for a wrong operand, or
- * ERROR_LIMIT. Its `address` is the offset in `text` of the place at fault. The expression must
- * not outlive the modules that it names: see expr_uses_module. */
+ * ERROR_LIMIT. Its `address` is the offset in `text` of the place at fault. Compile it anew
+ * once any module has gone: it may name that module's variables and types. */
 MUST_USE struct error *expr_compile(const char *text, const struct expr_scope *scope,
                                     struct expr **expr);
+
+/* Reports only what would be wrong in any scope. */
+MUST_USE struct error *expr_check_syntax(const char *text);
 
 /* Appends two printable lines: `text`, and a mark under the place of expr_compile's `error`. */
 void expr_add_error_place(struct buffer *out, const char *text, const struct error *error);
@@ -46,9 +50,6 @@ static inline void cleanup_expr(struct expr **expr)
 }
 
 #define AUTO_EXPR CLEANUP(cleanup_expr)
-
-const struct type *expr_type(const struct expr *expr);
-bool expr_uses_module(const struct expr *expr, const struct module *module);
 
 /* One mention of an argument or a local variable. */
 struct expr_local {

@@ -1,0 +1,153 @@
+#include "dwarf/expr/arithmetic.h"
+
+const struct value *expr_convert(const struct value *number, const struct type *type)
+{
+    if (number->type == type)
+        return number;
+    if (number->type->kind == TYPE_FLOAT || type->kind == TYPE_FLOAT)
+        return value_from_float(number->evaluator, type, value_float(number));
+    return value_from_integer(number->evaluator, type, value_integer(number));
+}
+
+const struct value *expr_apply_unary(const struct node *node, const struct value *operand)
+{
+    struct evaluator *evaluator = operand->evaluator;
+    if (node->kind == NODE_PLUS)
+        return expr_convert(operand, node->type);
+    if (node->type->kind == TYPE_FLOAT)
+        return value_from_float(evaluator, node->type, -value_float(operand));
+    uint128_t bits = (uint128_t)value_integer(operand);
+    return value_from_integer(evaluator, node->type,
+                              (int128_t)(node->kind == NODE_NEGATE ? -bits : ~bits));
+}
+
+static const struct value *undefined(const struct node *node, const struct value *operand,
+                                     const char *reason)
+{
+    return value_unknown(operand->evaluator, node->type, VALUE_ERROR, reason);
+}
+
+/* With a NaN, none of the three holds. */
+static const struct value *compare(const struct node *node, struct evaluator *evaluator, bool less,
+                                   bool equal, bool greater)
+{
+    const bool results[NODE_KIND_COUNT] = {
+        [NODE_LESS] = less,       [NODE_LESS_EQUAL] = less || equal,
+        [NODE_GREATER] = greater, [NODE_GREATER_EQUAL] = greater || equal,
+        [NODE_EQUAL] = equal,     [NODE_NOT_EQUAL] = !equal,
+    };
+    return value_from_integer(evaluator, node->type, results[node->kind]);
+}
+
+static const struct value *apply_to_floats(const struct node *node, struct evaluator *evaluator,
+                                           wide_float a, wide_float b)
+{
+    switch (node->kind) {
+    case NODE_MULTIPLY:
+        return value_from_float(evaluator, node->type, a * b);
+    case NODE_DIVIDE:
+        return value_from_float(evaluator, node->type, a / b);
+    case NODE_ADD:
+        return value_from_float(evaluator, node->type, a + b);
+    case NODE_SUBTRACT:
+        return value_from_float(evaluator, node->type, a - b);
+    default:
+        return compare(node, evaluator, a < b, a == b, a > b);
+    }
+}
+
+static const struct value *divide(const struct node *node, const struct value *left,
+                                  const struct value *right)
+{
+    int128_t a = value_integer(left), b = value_integer(right);
+    bool is_quotient = node->kind == NODE_DIVIDE;
+    if (b == 0)
+        return undefined(node, left, "division by zero");
+    if (!node->type->is_signed)
+        return value_from_integer(
+            left->evaluator, node->type,
+            (int128_t)(is_quotient ? (uint128_t)a / (uint128_t)b : (uint128_t)a % (uint128_t)b));
+    if (b == -1 && (uint128_t)a == ~(uint128_t)0 << (node->type->size * 8 - 1))
+        return undefined(node, left, "the division overflows");
+    return value_from_integer(left->evaluator, node->type, is_quotient ? a / b : a % b);
+}
+
+static const struct value *shift(const struct node *node, const struct value *left, int128_t count)
+{
+    int128_t number = value_integer(left);
+    if (count < 0 || count >= (int128_t)node->type->size * 8)
+        return undefined(node, left, "the shift count is negative or exceeds the type's width");
+    if (node->kind == NODE_SHIFT_LEFT)
+        number = (int128_t)((uint128_t)number << count);
+    else
+        number = node->type->is_signed ? number >> count : (int128_t)((uint128_t)number >> count);
+    return value_from_integer(left->evaluator, node->type, number);
+}
+
+static const struct value *apply_to_integers(const struct node *node, const struct value *left,
+                                             const struct value *right)
+{
+    struct evaluator *evaluator = left->evaluator;
+    uint128_t a = (uint128_t)value_integer(left), b = (uint128_t)value_integer(right);
+    switch (node->kind) {
+    case NODE_DIVIDE:
+    case NODE_REMAINDER:
+        return divide(node, left, right);
+    case NODE_MULTIPLY:
+        return value_from_integer(evaluator, node->type, (int128_t)(a * b));
+    case NODE_ADD:
+        return value_from_integer(evaluator, node->type, (int128_t)(a + b));
+    case NODE_SUBTRACT:
+        return value_from_integer(evaluator, node->type, (int128_t)(a - b));
+    case NODE_BIT_AND:
+        return value_from_integer(evaluator, node->type, (int128_t)(a & b));
+    case NODE_BIT_XOR:
+        return value_from_integer(evaluator, node->type, (int128_t)(a ^ b));
+    case NODE_BIT_OR:
+        return value_from_integer(evaluator, node->type, (int128_t)(a | b));
+    default: {
+        bool less = left->type->is_signed ? (int128_t)a < (int128_t)b : a < b;
+        return compare(node, evaluator, less, a == b, !less && a != b);
+    }
+    }
+}
+
+/* As GNU C has it, void and functions are one byte long. */
+static uint64_t stride(const struct value *pointer)
+{
+    const struct type *target = type_complete(pointer->evaluator, pointer->type->target);
+    return target->kind == TYPE_VOID || target->kind == TYPE_FUNCTION ? 1 : target->size;
+}
+
+static const struct value *apply_to_pointer(const struct node *node, const struct value *left,
+                                            const struct value *right)
+{
+    const struct value *pointer = left->type->kind == TYPE_POINTER ? left : right;
+    const struct value *other = pointer == left ? right : left;
+    uint64_t size = stride(pointer);
+    if (!size)
+        return undefined(node, left, "the size of what the pointer points to is unknown");
+    if (other->type->kind == TYPE_POINTER)
+        return value_from_integer(left->evaluator, node->type,
+                                  (value_integer(left) - value_integer(right)) / size);
+
+    uint64_t address = (uint64_t)value_integer(pointer);
+    uint64_t distance = (uint64_t)value_integer(other) * size;
+    return value_from_integer(left->evaluator, pointer->type,
+                              node->kind == NODE_ADD ? address + distance : address - distance);
+}
+
+const struct value *expr_apply_binary(const struct node *node, const struct value *left,
+                                      const struct value *right)
+{
+    if (node->kind == NODE_SHIFT_LEFT || node->kind == NODE_SHIFT_RIGHT)
+        return shift(node, left, value_integer(right));
+    if (!node->operand_type)
+        return apply_to_pointer(node, left, right);
+
+    left = expr_convert(left, node->operand_type);
+    right = expr_convert(right, node->operand_type);
+    if (node->operand_type->kind == TYPE_FLOAT)
+        return apply_to_floats(node, left->evaluator, value_float(left), value_float(right));
+    return apply_to_integers(node, left, right);
+}

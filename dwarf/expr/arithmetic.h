@@ -1,0 +1,15 @@
+/* C's arithmetic on known numbers. */
+#pragma once
+
+#include "dwarf/expr/tree.h"
+
+/* The number, converted as by a cast to the scalar `type`. */
+const struct value *expr_convert(const struct value *number, const struct type *type);
+
+/* NODE_PLUS, NODE_NEGATE or NODE_COMPLEMENT. */
+const struct value *expr_apply_unary(const struct node *node, const struct value *operand);
+
+/* From NODE_MULTIPLY to NODE_NOT_EQUAL. What C leaves undefined gives VALUE_ERROR, but for signed
+ * overflow, which wraps. */
+const struct value *expr_apply_binary(const struct node *node, const struct value *left,
+                                      const struct value *right);

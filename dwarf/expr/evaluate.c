@@ -1,0 +1,335 @@
+/* The walk over a checked tree. An unknown operand makes the result unknown for the same reason. */
+#include "dwarf/expr/arithmetic.h"
+#include "dwarf/expr/registers.h"
+#include "dwarf/tls.h"
+
+static const struct value *failed(const struct expr_context *context, const struct node *node,
+                                  const char *reason)
+{
+    return value_unknown(context->evaluator, node->type, VALUE_ERROR, reason);
+}
+
+/* The result of `node` where `operand` is not a number. */
+static const struct value *unknown_like(const struct node *node, const struct value *operand)
+{
+    if (operand->state == VALUE_OK)
+        return value_unknown(operand->evaluator, node->type, VALUE_OPTIMIZED_OUT,
+                             "a synthetic pointer has no address");
+    return value_unknown(operand->evaluator, node->type, operand->state, operand->reason);
+}
+
+/* An operand, or what it refers to. */
+static const struct value *object(const struct expr_context *context, const struct node *node,
+                                  size_t index)
+{
+    const struct value *value = expr_evaluate_node(context, node->operands[index]);
+    return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+}
+
+/* The same, with an array or a function turned into a pointer. */
+static const struct value *scalar(const struct expr_context *context, const struct node *node,
+                                  size_t index)
+{
+    const struct value *value = object(context, node, index);
+    if (value->type->kind == TYPE_ARRAY)
+        return value_address_of(value_dereference(value));
+    return value->type->kind == TYPE_FUNCTION ? value_address_of(value) : value;
+}
+
+static const struct value *with_origin(const struct value *value, enum value_origin origin)
+{
+    struct value *copy = value_copy(value);
+    copy->origin = origin;
+    return copy;
+}
+
+static const struct value *literal(const struct expr_context *context, const struct node *node)
+{
+    const struct token *token = &node->token;
+    const struct value *value;
+    if (token->kind == TOKEN_STRING)
+        value = value_from_bytes(context->evaluator, node->type, token->text);
+    else if (token->kind == TOKEN_FLOAT)
+        value = value_from_float(context->evaluator, node->type, token->real);
+    else
+        value = value_from_integer(context->evaluator, node->type, token->integer);
+    return with_origin(value, ORIGIN_CONSTANT);
+}
+
+static const struct value *integer(const struct expr_context *context, const struct node *node)
+{
+    return with_origin(value_from_integer(context->evaluator, node->type, node->number),
+                       ORIGIN_CONSTANT);
+}
+
+static const struct value *global(const struct expr_context *context, const struct node *node)
+{
+    return variable_value(context->evaluator, node->variable, NULL);
+}
+
+static const struct value *local(const struct expr_context *context, const struct node *node)
+{
+    if (context->returned)
+        return context->returned->local(context->returned, node->variable);
+    if (node->kind == NODE_ENTRY_VALUE)
+        return variable_entry_value(context->evaluator, node->variable, context->frame);
+    return variable_value(context->evaluator, node->variable, context->frame);
+}
+
+static const struct value *at_address(const struct expr_context *context, const struct node *node)
+{
+    return value_at(context->evaluator, node->type, (uint64_t)node->number);
+}
+
+static const struct value *thread_local_object(const struct expr_context *context,
+                                               const struct node *node)
+{
+    struct evaluator *evaluator = context->evaluator;
+    if (!evaluator->thread)
+        return failed(context, node, "a thread-local variable needs a thread");
+    uint64_t address;
+    AUTO_ERROR struct error *error =
+        tls_address(evaluator->view, evaluator->thread->thread_pointer, module_bias(node->module),
+                    (uint64_t)node->number, &address);
+    if (error)
+        return value_unknown(evaluator, node->type, VALUE_UNREADABLE,
+                             evaluator_printf(evaluator, "%s", error->message));
+    return value_at(evaluator, node->type, address);
+}
+
+static const struct value *return_value(const struct expr_context *context, const struct node *node)
+{
+    const struct value *value = context->returned->value;
+    return value->state == VALUE_OK ? value : unknown_like(node, value);
+}
+
+static const struct value *elapsed(const struct expr_context *context, const struct node *node)
+{
+    return value_from_integer(context->evaluator, node->type, context->returned->elapsed_ns);
+}
+
+static const struct value *unary(const struct expr_context *context, const struct node *node)
+{
+    const struct value *operand = scalar(context, node, 0);
+    return value_is_number(operand) ? expr_apply_unary(node, operand) : unknown_like(node, operand);
+}
+
+bool expr_is_true(const struct value *value)
+{
+    if (value->type->kind == TYPE_REFERENCE)
+        value = value_dereference(value);
+    if (!value_is_number(value)) /* An array, a function or a synthetic pointer: never null. */
+        return value->state == VALUE_OK;
+    return value->type->kind == TYPE_FLOAT ? value_float(value) != 0 : value_integer(value) != 0;
+}
+
+/* NODE_NOT, NODE_AND and NODE_OR. */
+static const struct value *logic(const struct expr_context *context, const struct node *node)
+{
+    const struct value *value = object(context, node, 0);
+    if (value->state == VALUE_OK && node->kind == (expr_is_true(value) ? NODE_AND : NODE_OR))
+        value = object(context, node, 1);
+    if (value->state != VALUE_OK)
+        return unknown_like(node, value);
+    return value_from_integer(context->evaluator, node->type,
+                              expr_is_true(value) != (node->kind == NODE_NOT));
+}
+
+static const struct value *dereference(const struct expr_context *context, const struct node *node)
+{
+    const struct value *operand = object(context, node, 0);
+    return operand->type->kind == TYPE_FUNCTION ? operand : value_dereference(operand);
+}
+
+static const struct value *address(const struct expr_context *context, const struct node *node)
+{
+    return value_address_of(object(context, node, 0));
+}
+
+static const struct value *size_of(const struct expr_context *context, const struct node *node)
+{
+    const struct type *type = node->operand_type;
+    if (type->is_dynamic) {
+        if (node->operands[0]->kind == NODE_TYPE)
+            return failed(context, node, "this type's size varies; ask for a variable's");
+        const struct value *operand = object(context, node, 0);
+        type = operand->type;
+        if (operand->state != VALUE_OK && !type->size)
+            return unknown_like(node, operand);
+    }
+    bool is_sizeless = type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION;
+    return value_from_integer(context->evaluator, node->type, is_sizeless ? 1 : type->size);
+}
+
+static const struct value *convert(const struct node *node, const struct value *value)
+{
+    if (value->is_synthetic && node->type->kind == TYPE_POINTER && !node->number)
+        return value_reinterpret(value, node->type);
+    if (!value_is_number(value))
+        return unknown_like(node, value);
+    if (node->number && value_integer(value))
+        return value_from_integer(value->evaluator, node->type,
+                                  value_integer(value) + node->number);
+    return expr_convert(value, node->type);
+}
+
+static const struct value *cast(const struct expr_context *context, const struct node *node)
+{
+    if (!type_is_scalar(node->type))
+        return value_reinterpret(object(context, node, 0), node->type);
+    return convert(node, scalar(context, node, 0));
+}
+
+static const struct value *member(const struct expr_context *context, const struct node *node)
+{
+    const struct value *value = object(context, node, 0);
+    if (value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY)
+        value = value_dereference(value);
+    const struct value *found = value_member(value, node->name);
+    if (found)
+        return found;
+    return value->state == VALUE_OK ? failed(context, node, "this value has no such member")
+                                    : unknown_like(node, value);
+}
+
+/* A synthetic pointer is not null, and can be moved; no more can be said of its address. */
+static const struct value *binary_with_synthetic(const struct node *node,
+                                                 const struct value *pointer,
+                                                 const struct value *other)
+{
+    if (!value_is_number(other))
+        return unknown_like(node, other);
+    int128_t number = value_integer(other);
+    if ((node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL) && number == 0)
+        return value_from_integer(pointer->evaluator, node->type, node->kind == NODE_NOT_EQUAL);
+    if (node->type->kind == TYPE_POINTER)
+        return value_synthetic_add(pointer, (int64_t)(node->kind == NODE_ADD ? number : -number));
+    return unknown_like(node, pointer);
+}
+
+static const struct value *binary(const struct expr_context *context, const struct node *node)
+{
+    const struct value *left = scalar(context, node, 0), *right = scalar(context, node, 1);
+    if (value_is_number(left) && value_is_number(right))
+        return expr_apply_binary(node, left, right);
+    if (left->is_synthetic)
+        return binary_with_synthetic(node, left, right);
+    if (right->is_synthetic)
+        return binary_with_synthetic(node, right, left);
+    return unknown_like(node, value_is_number(left) ? right : left);
+}
+
+static const struct value *element(const struct expr_context *context, const struct node *node)
+{
+    const struct value *base = object(context, node, 0), *index = scalar(context, node, 1);
+    if (!value_is_number(index))
+        return unknown_like(node, index);
+    return value_element(base, (int64_t)value_integer(index));
+}
+
+static const struct value *repeat(const struct expr_context *context, const struct node *node)
+{
+    const struct value *first = object(context, node, 0), *count = scalar(context, node, 1);
+    uint64_t start;
+    if (!value_is_number(count))
+        return unknown_like(node, count);
+    if (value_integer(count) <= 0 || value_integer(count) > INT64_MAX)
+        return failed(context, node, "the count after @ must be 1 or more");
+    if (!value_address(first, &start))
+        return first->state == VALUE_OK ? failed(context, node, "@ needs an object in memory")
+                                        : unknown_like(node, first);
+    const struct type *array =
+        type_array_of(context->evaluator, first->type, (uint64_t)value_integer(count));
+    if (array->kind != TYPE_ARRAY)
+        return failed(context, node, "the array would be larger than memory");
+    return value_at(context->evaluator, array, start);
+}
+
+/* Reads at most `limit` bytes of an operand's text. Gives NULL, or the unknown result. */
+static const struct value *read_text(const struct expr_context *context, const struct node *node,
+                                     size_t index, size_t limit, struct buffer *text)
+{
+    const struct value *value = object(context, node, index);
+    if (value->state != VALUE_OK)
+        return unknown_like(node, value);
+    if (!value_is_string(value))
+        return failed(context, node, "this is not a string");
+    enum string_end end = value_string(value, limit, text);
+    if (end == STRING_UNKNOWN)
+        return value_unknown(context->evaluator, node->type, VALUE_UNREADABLE,
+                             "the string cannot be read to its end");
+    if (end == STRING_TOO_LONG && limit >= EXPR_MAX_STRING)
+        return failed(context, node, "the string is too long");
+    return NULL;
+}
+
+static const struct value *string_length(const struct expr_context *context,
+                                         const struct node *node)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    const struct value *unknown = read_text(context, node, 0, EXPR_MAX_STRING, &text);
+    return unknown ? unknown : value_from_integer(context->evaluator, node->type, text.size);
+}
+
+static const struct value *strings_equal(const struct expr_context *context,
+                                         const struct node *node)
+{
+    /* A literal goes first, so that no more of the other string is read than can matter. */
+    size_t first = node->operands[1]->kind == NODE_LITERAL;
+    AUTO_BUFFER struct buffer a = { 0 };
+    AUTO_BUFFER struct buffer b = { 0 };
+    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a);
+    if (!unknown)
+        unknown = read_text(context, node, !first, a.size + 1, &b);
+    if (unknown)
+        return unknown;
+    return value_from_integer(context->evaluator, node->type,
+                              !strcmp(buffer_text(&a), buffer_text(&b)));
+}
+
+static const struct value *conditional(const struct expr_context *context, const struct node *node)
+{
+    const struct value *condition = object(context, node, 0);
+    if (condition->state != VALUE_OK)
+        return unknown_like(node, condition);
+    size_t chosen = expr_is_true(condition) ? 1 : 2;
+    if (node->operand_type)
+        return convert(node, scalar(context, node, chosen));
+    /* A literal has no address to decay to, and is only shown or compared. */
+    return node->operands[chosen]->kind == NODE_LITERAL ? object(context, node, chosen)
+                                                        : scalar(context, node, chosen);
+}
+
+static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct expr_context *,
+                                                                const struct node *) = {
+    [NODE_LITERAL] = literal,
+    [NODE_INTEGER] = integer,
+    [NODE_VARIABLE] = global,
+    [NODE_LOCAL] = local,
+    [NODE_ENTRY_VALUE] = local,
+    [NODE_OBJECT] = at_address,
+    [NODE_THREAD_LOCAL] = thread_local_object,
+    [NODE_REGISTER] = expr_read_register,
+    [NODE_RETURN_VALUE] = return_value,
+    [NODE_ELAPSED_TIME] = elapsed,
+    [NODE_PLUS... NODE_COMPLEMENT] = unary,
+    [NODE_NOT] = logic,
+    [NODE_DEREFERENCE] = dereference,
+    [NODE_ADDRESS] = address,
+    [NODE_SIZEOF] = size_of,
+    [NODE_CAST] = cast,
+    [NODE_MEMBER] = member,
+    [NODE_STRLEN] = string_length,
+    [NODE_MULTIPLY... NODE_NOT_EQUAL] = binary,
+    [NODE_AND] = logic,
+    [NODE_OR] = logic,
+    [NODE_INDEX] = element,
+    [NODE_REPEAT] = repeat,
+    [NODE_STREQ] = strings_equal,
+    [NODE_CONDITIONAL] = conditional,
+};
+
+const struct value *expr_evaluate_node(const struct expr_context *context, const struct node *node)
+{
+    return evaluators[node->kind](context, node);
+}

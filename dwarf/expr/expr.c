@@ -1,0 +1,98 @@
+#include "base/alloc.h"
+#include "base/text.h"
+#include "dwarf/expr/tree.h"
+
+struct expr_scope expr_scope_of_frame(struct frame *frame)
+{
+    return (struct expr_scope){
+        .view = frame->stack->view,
+        .modules = frame->stack->modules,
+        .layout = frame->stack->thread.registers->layout,
+        .module = frame->module,
+        .scopes = frame->scopes,
+        .scope_count = frame->scope_count,
+    };
+}
+
+struct error *expr_compile(const char *text, const struct expr_scope *scope, struct expr **result)
+{
+    if (strlen(text) > EXPR_MAX_LENGTH)
+        return expr_error_at(0, ERROR_LIMIT, "the expression is longer than %d bytes",
+                             EXPR_MAX_LENGTH);
+    AUTO_EXPR struct expr *expr = NEW(struct expr);
+    evaluator_init(&expr->arena, scope->view, scope->modules);
+    expr->text = evaluator_printf(&expr->arena, "%s", text);
+    expr->locals = ARRAY_OF(struct expr_local);
+    TRY(expr_parse(expr, scope));
+    TRY(expr_check(&expr->arena, expr->root));
+    *result = TAKE(expr);
+    return NULL;
+}
+
+struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
+                                     struct expr **result)
+{
+    AUTO_EXPR struct expr *expr = NULL;
+    TRY(expr_compile(text, scope, &expr));
+    if (!type_is_scalar(expr_decayed(&expr->arena, expr->root->type)))
+        return expr_error_at(0, ERROR_UNSUPPORTED, "'%s' is neither true nor false",
+                             expr->root->type->name);
+    *result = TAKE(expr);
+    return NULL;
+}
+
+struct error *expr_check_syntax(const char *text)
+{
+    struct view view = { .arch = &arch_x86_64 }; /* Any would do: it only gives literals a type. */
+    AUTO_EXPR struct expr *expr = NULL;
+    struct error *error = expr_compile(text, &(struct expr_scope){ .view = &view }, &expr);
+    if (error && (error->kind == ERROR_INVALID || error->kind == ERROR_LIMIT))
+        return error;
+    error_free(error);
+    return NULL;
+}
+
+void expr_add_error_place(struct buffer *out, const char *text, const struct error *error)
+{
+    enum {
+        CONTEXT = 60
+    }; /* Bytes shown on each side. */
+    size_t position = MIN(error->address, strlen(text));
+    size_t start = position - MIN(position, CONTEXT);
+    buffer_add_text(out, "  ");
+    size_t line_start = out->size;
+    text_add_printable(out, text + start, position - start);
+
+    int column = 0;
+    for (size_t i = line_start; i < out->size; i++)
+        column += (out->data[i] & 0xc0) != 0x80; /* Not the rest of a UTF-8 character. */
+    text_add_printable(out, text + position, strnlen(text + position, CONTEXT));
+    buffer_printf(out, "\n  %*s^\n", column, "");
+}
+
+void expr_free(struct expr *expr)
+{
+    if (!expr)
+        return;
+    evaluator_free(&expr->arena);
+    array_free(&expr->locals);
+    free(expr);
+}
+
+const UT_array *expr_locals(const struct expr *expr)
+{
+    return &expr->locals;
+}
+
+const struct value *expr_evaluate(const struct expr *expr, const struct expr_context *context)
+{
+    struct evaluator *evaluator = context->evaluator;
+    uint64_t live_reads = evaluator->view->live_reads;
+    if (context->frame)
+        evaluator->thread = &context->frame->stack->thread;
+
+    struct value *value = value_copy(expr_evaluate_node(context, expr->root));
+    value->name = expr->text;
+    value->live |= evaluator->view->live_reads != live_reads;
+    return value;
+}

@@ -1,0 +1,306 @@
+/* Names that are declared outside functions. The search widens from the current unit to its module,
+ * the executable and the other modules, and reads no more debug information than it must. */
+#include "base/alloc.h"
+#include "dwarf/die.h"
+#include "dwarf/expr/lookup.h"
+#include "dwarf/image.h"
+#include "dwarf/names.h"
+#include "dwarf/symbols.h"
+#include "dwarf/units.h"
+
+enum {
+    ORDINARY_NAMES = NAME_VARIABLE | NAME_FUNCTION | NAME_ENUMERATOR | NAME_TYPEDEF
+};
+
+struct search {
+    struct evaluator *arena;
+    const struct expr_scope *scope;
+    const struct lookup_query *query;
+    const char *name;      /* The query's last part, */
+    const char *qualifier; /* and what precedes that. */
+    unsigned kinds;
+
+    Dwarf_Die unit;        /* The current one; zero if there is none. */
+    const char *enclosing; /* The namespaces and classes around the current function. */
+    bool wants_external;   /* The current unit declares it, so no other unit's static will do. */
+
+    struct node *node;
+    struct error *error;
+};
+
+static bool is_external(struct name_entry *entry)
+{
+    return dwarf_hasattr_integrate(&entry->die, DW_AT_external);
+}
+
+/* How many bytes of the enclosing scope, put before the qualifier, give the entry's scope; -1 if
+ * the query cannot mean it. */
+static int nearness(const struct search *search, struct module *module, struct name_entry *entry)
+{
+    if (!(entry->kind & search->kinds) || !name_entry_is(entry, search->name))
+        return -1;
+    const char *scope = name_entry_scope(module, entry);
+    size_t length = strlen(scope), given = strlen(search->qualifier);
+    if (length <= given)
+        return strcmp(scope, search->qualifier) ? -1 : 0;
+    if (given && (length < given + 2 || scope[length - given - 1] != ':' ||
+                  strcmp(scope + length - given, search->qualifier) != 0))
+        return -1;
+    length -= given ? given + 2 : 0;
+    bool encloses = !strncmp(scope, search->enclosing, length) &&
+                    (!search->enclosing[length] || search->enclosing[length] == ':');
+    return encloses ? (int)length : -1;
+}
+
+static bool is_in_file(struct module *module, struct name_entry *entry, const char *file)
+{
+    Dwarf_Die unit = names_source_unit(&entry->die);
+    return names_path_matches(dwarf_diename(&unit), file) ||
+           names_path_matches(die_declared_position(module, &entry->die).file, file);
+}
+
+/* Whether there is something behind the name: a place, a constant, code or a type's body. */
+static bool has_substance(struct module *module, struct name_entry *entry)
+{
+    uint64_t address;
+    if (entry->kind == NAME_FUNCTION)
+        return die_entry_address(module, &entry->die, &address);
+    if (entry->kind == NAME_VARIABLE)
+        return dwarf_hasattr(&entry->die, DW_AT_location) ||
+               dwarf_hasattr_integrate(&entry->die, DW_AT_const_value);
+    return !entry->is_declaration;
+}
+
+enum {
+    RANK_POSSIBLE = 1 << 0,
+    RANK_SUBSTANCE = 1 << 1,
+    RANK_EXTERNAL = 1 << 2,
+    RANK_IN_UNIT = 1 << 3,
+    RANK_NEARNESS = 1 << 4,
+};
+
+/* The higher the better; 0 for an entry that is not meant. */
+static int64_t rank(const struct search *search, struct module *module, struct name_entry *entry)
+{
+    int near = nearness(search, module, entry);
+    if (near < 0 || (search->query->file && !is_in_file(module, entry, search->query->file)))
+        return 0;
+    bool substance = has_substance(module, entry), external = is_external(entry);
+    bool in_unit = entry->unit == search->unit.cu;
+    bool optimized_out = entry->kind == NAME_VARIABLE && !entry->is_declaration;
+    if ((!substance && !optimized_out) || (search->wants_external && !external && !in_unit))
+        return 0;
+    /* Of a global's entries, the one with its address counts, wherever that is. */
+    in_unit &= substance || !external;
+    return RANK_POSSIBLE + substance * RANK_SUBSTANCE + external * RANK_EXTERNAL +
+           in_unit * RANK_IN_UNIT + (int64_t)near * RANK_NEARNESS;
+}
+
+struct choice {
+    struct name_entry *entry;
+    struct name_entry *rival; /* Another variable that is as likely to be meant. */
+    int64_t rank;
+};
+
+static struct choice choose(const struct search *search, struct module *module,
+                            struct name_entry *entries)
+{
+    struct choice best = { 0 };
+    for (struct name_entry *entry = entries; entry; entry = entry->next) {
+        int64_t entry_rank = rank(search, module, entry);
+        if (entry_rank > best.rank)
+            best = (struct choice){ .entry = entry, .rank = entry_rank };
+        else if (entry_rank && entry_rank == best.rank && entry->unit != best.entry->unit &&
+                 entry->kind == NAME_VARIABLE && !is_external(entry) &&
+                 dwarf_hasattr(&entry->die, DW_AT_location))
+            best.rival = entry;
+    }
+    return best;
+}
+
+/* The executable's copy of a library's variable, which is the one that the library uses too; or 0.
+ */
+static uint64_t interposed_address(const struct search *search, struct module *module,
+                                   struct name_entry *entry)
+{
+    struct module *program = modules_at(search->scope->modules, 0);
+    if (module == program || !is_external(entry))
+        return 0;
+    const struct symbol *own = symbol_named(module, die_symbol_name(&entry->die));
+    const GElf_Phdr *dynamic = module_segment(program, PT_DYNAMIC);
+    if (!own || own->binding == STB_LOCAL || own->type != STT_OBJECT || !dynamic)
+        return 0;
+    struct image image = { .view = search->scope->view, .bias = module_bias(program) };
+    image.dynamic = (struct image_segment){ image.bias + dynamic->p_vaddr, dynamic->p_filesz,
+                                            dynamic->p_memsz, dynamic->p_align };
+    return image_symbol(&image, own->name, NULL);
+}
+
+static void bind_entry(const struct search *search, struct module *module, struct name_entry *entry)
+{
+    struct node *node = search->node;
+    uint64_t address = 0;
+    if (entry->kind == NAME_ENUMERATOR) {
+        node->type = type_from_die(module, &entry->enumeration);
+        expr_bind_enumerator(node->type, entry->name, node);
+    } else if (entry->kind == NAME_VARIABLE) {
+        expr_bind_variable(variable_from_die(module, &entry->die), NODE_VARIABLE, node);
+        address = interposed_address(search, module, entry);
+    } else {
+        node->kind = NODE_TYPE;
+        node->type = type_from_die(module, &entry->die);
+        if (entry->kind == NAME_FUNCTION)
+            die_entry_address(module, &entry->die, &address);
+    }
+    if (address) {
+        node->kind = NODE_OBJECT;
+        node->number = address;
+    }
+}
+
+static const char *unit_file(struct name_entry *entry)
+{
+    Dwarf_Die unit = names_source_unit(&entry->die);
+    const char *path = dwarf_diename(&unit);
+    return path ? path : "?";
+}
+
+static struct error *ambiguous(const struct search *search, struct choice choice)
+{
+    const char *first = unit_file(choice.entry), *second = unit_file(choice.rival);
+    if (strcmp(lbasename(first), lbasename(second)) != 0) {
+        first = lbasename(first);
+        second = lbasename(second);
+    }
+    const char *name = search->query->name;
+    return error_new(ERROR_NOT_FOUND,
+                     "several files have a static '%s'; say which, as in '%s'::%s or '%s'::%s",
+                     name, first, name, second, name);
+}
+
+static bool search_unit(struct search *search)
+{
+    if (!search->unit.cu || search->query->file)
+        return false;
+    struct module *module = search->scope->module;
+    struct name_entry *entries = names_in_unit(module, &search->unit, search->name);
+    search->wants_external = false;
+    for (struct name_entry *entry = entries; entry; entry = entry->next)
+        search->wants_external |= entry->unit == search->unit.cu && entry->is_declaration &&
+                                  entry->kind != NAME_TAG && nearness(search, module, entry) >= 0 &&
+                                  is_external(entry);
+
+    struct choice choice = choose(search, module, entries);
+    if (search->wants_external || !(choice.rank & RANK_IN_UNIT) || !(choice.rank & RANK_SUBSTANCE))
+        return false;
+    bind_entry(search, module, choice.entry);
+    return true;
+}
+
+/* The type that any module's debug information gives to an exported variable, or NULL. */
+static const struct type *declared_type(const struct search *search)
+{
+    struct modules *modules = search->scope->modules;
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        struct module *module = modules_at(modules, i);
+        for (struct name_entry *entry =
+                 names_in_module(module, search->name, NAMES_OUTSIDE_FUNCTIONS);
+             entry; entry = entry->next)
+            if (entry->kind == NAME_VARIABLE && is_external(entry) &&
+                nearness(search, module, entry) == 0)
+                return type_of_die(module, &entry->die);
+    }
+    return NULL;
+}
+
+static bool search_symbols(const struct search *search, struct module *module)
+{
+    if (search->query->file || search->kinds != ORDINARY_NAMES)
+        return false;
+    const struct symbol *symbol = symbol_named(module, search->query->name);
+    if (!symbol || (search->wants_external && symbol->binding == STB_LOCAL))
+        return false;
+
+    struct node *node = search->node;
+    node->kind = symbol->type == STT_TLS ? NODE_THREAD_LOCAL : NODE_OBJECT;
+    node->module = module;
+    node->number = symbol->address;
+    if (symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC)
+        node->type = type_builtin(search->arena, BUILTIN_FUNCTION);
+    else if (symbol->binding != STB_LOCAL)
+        node->type = declared_type(search);
+    return true;
+}
+
+static bool search_module(struct search *search, struct module *module)
+{
+    struct choice choice =
+        choose(search, module, names_in_module(module, search->name, NAMES_OUTSIDE_FUNCTIONS));
+    if (!choice.entry)
+        return search_symbols(search, module);
+    if (choice.rival)
+        search->error = ambiguous(search, choice);
+    else
+        bind_entry(search, module, choice.entry);
+    return true;
+}
+
+/* Whether the module's symbols show that it has something of this name for others to use. */
+static bool exports(const struct search *search, struct module *module)
+{
+    const struct symbol *symbol = symbol_named(module, search->query->name);
+    return symbol && symbol->binding != STB_LOCAL;
+}
+
+/* The executable's statics come before a library's own: a thread often waits in libc. */
+static bool search_nearby(struct search *search)
+{
+    struct module *current = search->scope->module;
+    return search_unit(search) ||
+           (current && exports(search, current) && search_module(search, current)) ||
+           (modules_count(search->scope->modules) &&
+            search_module(search, modules_at(search->scope->modules, 0))) ||
+           (current && search_module(search, current));
+}
+
+static bool search_everywhere(struct search *search)
+{
+    struct modules *modules = search->scope->modules;
+    for (size_t i = 1; i < modules_count(modules); i++)
+        if (exports(search, modules_at(modules, i)) &&
+            search_module(search, modules_at(modules, i)))
+            return true;
+    for (size_t i = 1; i < modules_count(modules); i++)
+        if (search_module(search, modules_at(modules, i)))
+            return true;
+    return false;
+}
+
+/* A tag serves as a name, as in C++, unless something else has that name. */
+static bool search_with(struct search *search, bool (*method)(struct search *search))
+{
+    search->kinds = ORDINARY_NAMES;
+    if (!search->query->is_tag && method(search))
+        return true;
+    search->kinds = NAME_TAG;
+    return !search->wants_external && method(search);
+}
+
+struct error *expr_lookup_global(struct evaluator *arena, const struct expr_scope *scope,
+                                 const struct lookup_query *query, struct node *node, bool *found)
+{
+    struct search search = { arena, scope, query, name_last_part(query->name), .node = node };
+    int qualifier_length = MAX((int)(search.name - query->name) - 2, 0);
+    search.qualifier = evaluator_printf(arena, "%.*s", qualifier_length, query->name);
+
+    AUTO_FREE char *enclosing = NULL;
+    if (scope->scope_count) {
+        Dwarf_Die function = scope->scopes[scope->scope_count - 1];
+        search.unit = names_source_unit(&function);
+        enclosing = query->is_global ? NULL : names_scope_of(scope->module, &function);
+    }
+    search.enclosing = enclosing ? enclosing : "";
+
+    *found = search_with(&search, search_nearby) || search_with(&search, search_everywhere);
+    return search.error;
+}

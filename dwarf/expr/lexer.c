@@ -1,0 +1,208 @@
+#include "dwarf/expr/lexer.h"
+
+#include <errno.h>
+#include <libiberty/safe-ctype.h>
+#include <strings.h>
+
+#include "base/alloc.h"
+
+struct error *expr_error_at(size_t position, enum error_kind kind, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer message = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    struct error *error = error_new(kind, "%s", buffer_text(&message));
+    error->address = position;
+    return error;
+}
+
+struct lexer {
+    struct evaluator *arena;
+    const char *at;
+    struct token token;
+};
+
+static void keep_text(struct lexer *lexer, const char *bytes, size_t size)
+{
+    lexer->token.text = memcpy(evaluator_alloc(lexer->arena, size + 1), bytes, size);
+    lexer->token.size = size;
+}
+
+static void take(struct lexer *lexer, enum token_kind kind, size_t size)
+{
+    lexer->token.kind = kind;
+    keep_text(lexer, lexer->at, size);
+    lexer->at += size;
+}
+
+static bool is_name_byte(char byte)
+{
+    return ISIDNUM(byte) || byte == '$' || byte & 0x80;
+}
+
+static struct error *bad_number(const struct token *token)
+{
+    return expr_error_at(token->position, ERROR_INVALID, "'%s' is not a number", token->text);
+}
+
+/* The first of int, unsigned, long and so on that C allows and that holds the number. */
+static const struct type *integer_type(struct evaluator *arena, uint64_t number, unsigned longs,
+                                       bool may_be_signed, bool may_be_unsigned)
+{
+    for (unsigned which = BUILTIN_INT + 2 * longs; which < BUILTIN_UNSIGNED_LONG_LONG; which++) {
+        const struct type *type = type_builtin(arena, which);
+        if ((type->is_signed ? may_be_signed : may_be_unsigned) &&
+            number == low_bits(number, (unsigned)type->size * 8 - type->is_signed))
+            return type;
+    }
+    return type_builtin(arena, BUILTIN_UNSIGNED_LONG_LONG);
+}
+
+static struct error *read_integer(struct lexer *lexer)
+{
+    static const char *const suffixes[] = { "", "l", "ll", "u", "ul", "ull", "u", "lu", "llu" };
+    struct token *token = &lexer->token;
+    bool binary = !strncasecmp(token->text, "0b", 2) && ISDIGIT(token->text[2]);
+    char *suffix;
+    errno = 0;
+    uint64_t number = strtoull(token->text + (binary ? 2 : 0), &suffix, binary ? 2 : 0);
+    if (errno)
+        return expr_error_at(token->position, ERROR_INVALID, "%s does not fit in 64 bits",
+                             token->text);
+    for (unsigned i = 0; i < COUNT_OF(suffixes); i++) {
+        if (!strcasecmp(suffix, suffixes[i])) {
+            bool is_unsigned = i >= 3;
+            token->integer = number;
+            token->type = integer_type(lexer->arena, number, i % 3, !is_unsigned,
+                                       is_unsigned || token->text[0] == '0');
+            return NULL;
+        }
+    }
+    return bad_number(token);
+}
+
+static struct error *read_float(struct lexer *lexer)
+{
+    struct token *token = &lexer->token;
+    char *suffix;
+    token->real = float_parse(token->text, &suffix);
+    if (!*suffix)
+        token->type = type_builtin(lexer->arena, BUILTIN_DOUBLE);
+    else if (!strcasecmp(suffix, "f"))
+        token->type = type_builtin(lexer->arena, BUILTIN_FLOAT);
+    else if (!strcasecmp(suffix, "l"))
+        token->type = type_builtin(lexer->arena, BUILTIN_LONG_DOUBLE);
+    return token->type ? NULL : bad_number(token);
+}
+
+static struct error *read_number(struct lexer *lexer)
+{
+    const char *text = lexer->at;
+    char exponent = strncasecmp(text, "0x", 2) ? 'e' : 'p';
+    bool is_float = false;
+    size_t size = 0;
+    for (; ISIDNUM(text[size]) || text[size] == '.'; size++) {
+        bool is_exponent = TOLOWER(text[size]) == exponent;
+        is_float |= is_exponent || text[size] == '.';
+        size += is_exponent && (text[size + 1] == '+' || text[size + 1] == '-');
+    }
+    take(lexer, is_float ? TOKEN_FLOAT : TOKEN_INTEGER, size);
+    return is_float ? read_float(lexer) : read_integer(lexer);
+}
+
+/* Reads what follows a backslash. */
+static char read_escape(struct lexer *lexer)
+{
+    static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
+    bool is_hex = lexer->at[0] == 'x' && ISXDIGIT(lexer->at[1]);
+    if (is_hex || (*lexer->at >= '0' && *lexer->at <= '7')) {
+        AUTO_FREE char *digits = xstrndup(lexer->at + is_hex, is_hex ? 2 : 3);
+        char *end;
+        long byte = strtol(digits, &end, is_hex ? 16 : 8);
+        lexer->at += is_hex + (end - digits);
+        return (char)byte;
+    }
+    const char *letter = strchr(letters, *lexer->at++);
+    return *(letter ? &meanings[letter - letters] : lexer->at - 1);
+}
+
+static struct error *read_quoted(struct lexer *lexer)
+{
+    struct token *token = &lexer->token;
+    AUTO_BUFFER struct buffer bytes = { 0 };
+    char quote = *lexer->at++;
+    while (*lexer->at != quote) {
+        char byte = *lexer->at++;
+        if (!byte || (byte == '\\' && !*lexer->at))
+            return expr_error_at(token->position, ERROR_INVALID, "this %c is never closed", quote);
+        if (byte == '\\')
+            byte = read_escape(lexer);
+        buffer_add_char(&bytes, byte);
+    }
+    lexer->at++;
+    keep_text(lexer, buffer_text(&bytes), bytes.size);
+
+    token->kind = quote == '"' ? TOKEN_STRING : TOKEN_QUOTED;
+    if (quote == '\'' && bytes.size == 1) {
+        token->kind = TOKEN_INTEGER;
+        token->type = type_builtin(lexer->arena, BUILTIN_CHAR);
+        token->integer = (unsigned char)bytes.data[0];
+    }
+    return NULL;
+}
+
+static struct error *read_punctuator(struct lexer *lexer)
+{
+    static const char *const changing[] = { "<<=", ">>=", "++", "--", "+=", "-=",
+                                            "*=",  "/=",  "%=", "&=", "|=", "^=" };
+    static const char *const pairs[] = {
+        "->", "::", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"
+    };
+    size_t position = lexer->token.position;
+    for (size_t i = 0; i < COUNT_OF(changing); i++)
+        if (!strncmp(lexer->at, changing[i], strlen(changing[i])))
+            return expr_error_at(position, ERROR_INVALID,
+                                 "'%s' assigns, and an expression cannot change the program",
+                                 changing[i]);
+    size_t size = 1;
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        size += !strncmp(lexer->at, pairs[i], 2);
+    if (size == 1 && *lexer->at == '=')
+        return expr_error_at(position, ERROR_INVALID,
+                             "an expression cannot change the program; to compare, write '=='");
+    take(lexer, TOKEN_PUNCTUATOR, size);
+    return NULL;
+}
+
+static struct error *read_token(struct lexer *lexer)
+{
+    const char *text = lexer->at;
+    if (ISDIGIT(text[0]) || (text[0] == '.' && ISDIGIT(text[1])))
+        return read_number(lexer);
+    if (*text == '"' || *text == '\'')
+        return read_quoted(lexer);
+    if (*text && !is_name_byte(*text))
+        return read_punctuator(lexer);
+
+    size_t size = 0;
+    while (is_name_byte(text[size]))
+        size++;
+    enum token_kind kind = *text == '$' ? TOKEN_DOLLAR : TOKEN_NAME;
+    take(lexer, size ? kind : TOKEN_END, size);
+    return NULL;
+}
+
+struct error *expr_tokenize(struct evaluator *arena, const char *text, UT_array *tokens)
+{
+    struct lexer lexer = { .arena = arena, .at = text };
+    do {
+        while (ISSPACE(*lexer.at))
+            lexer.at++;
+        lexer.token = (struct token){ .position = (size_t)(lexer.at - text) };
+        TRY(read_token(&lexer));
+        utarray_push_back(tokens, &lexer.token);
+    } while (lexer.token.kind != TOKEN_END);
+    return NULL;
+}

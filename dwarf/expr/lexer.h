@@ -1,0 +1,36 @@
+/* The tokens of a C expression. */
+#pragma once
+
+#include "base/containers.h"
+#include "dwarf/type.h"
+
+enum token_kind {
+    TOKEN_END,
+    TOKEN_NAME,
+    TOKEN_DOLLAR, /* $name */
+    TOKEN_QUOTED, /* 'file.c' or 'ns::name' */
+    TOKEN_INTEGER,
+    TOKEN_FLOAT,
+    TOKEN_STRING,
+    TOKEN_PUNCTUATOR,
+};
+
+struct token {
+    enum token_kind kind;
+    size_t position;
+    const char *text; /* As typed; for a string or a quoted name, the bytes that it stands for. */
+    size_t size;
+
+    /* Numbers and characters. */
+    const struct type *type;
+    int128_t integer;
+    wide_float real;
+};
+
+/* Appends the tokens of `text` to `tokens`, ending with TOKEN_END. Their text and types belong to
+ * `arena`. */
+MUST_USE struct error *expr_tokenize(struct evaluator *arena, const char *text, UT_array *tokens);
+
+/* An error whose `address` is `position`. */
+MUST_USE struct error *expr_error_at(size_t position, enum error_kind kind, const char *format, ...)
+    PRINTF_LIKE(3);

@@ -1,0 +1,68 @@
+/* Names in an expression: the program's, and those that begin with a dollar sign. */
+#include "dwarf/expr/lookup.h"
+#include "dwarf/expr/parser.h"
+#include "dwarf/expr/registers.h"
+
+struct error *parse_name(struct parser *parser, bool is_tag, struct node **node)
+{
+    const struct token *first = parser->next;
+    struct lookup_query query = { .is_tag = is_tag };
+    if (first->kind == TOKEN_QUOTED && token_is(first + 1, "::") && strpbrk(first->text, "./")) {
+        query.file = first->text;
+        parser->next += 2;
+    } else {
+        query.is_global = parser_accept(parser, "::");
+    }
+
+    AUTO_BUFFER struct buffer name = { 0 };
+    do {
+        if (parser->next->kind != TOKEN_NAME && parser->next->kind != TOKEN_QUOTED)
+            return parser_expected(parser, "a name");
+        buffer_printf(&name, "%s%s", name.size ? "::" : "", (parser->next++)->text);
+    } while (parser_accept(parser, "::"));
+
+    *node = parser_new_node(parser, NODE_INTEGER, first);
+    query.name = (*node)->name = evaluator_printf(&parser->expr->arena, "%s", buffer_text(&name));
+    if (parser->name_error) /* Only the syntax matters now, and a search can be slow. */
+        return NULL;
+    parser_defer(parser, first, expr_lookup(parser->expr, parser->scope, &query, *node));
+    return NULL;
+}
+
+static struct error *bind_return(struct parser *parser, struct node *node, enum node_kind kind)
+{
+    const struct expr_scope *scope = parser->scope;
+    struct evaluator *arena = &parser->expr->arena;
+    if (!scope->is_return)
+        return error_new(ERROR_NOT_FOUND, "there is a %s only in a probe at FUNCTION%%return",
+                         node->token.text);
+    node->kind = kind;
+    if (kind == NODE_ELAPSED_TIME) {
+        node->type = type_builtin(arena, BUILTIN_UNSIGNED_LONG_LONG);
+    } else if (scope->scope_count) {
+        Dwarf_Die function = scope->scopes[scope->scope_count - 1];
+        node->type = type_of_die(scope->module, &function);
+    }
+    return NULL;
+}
+
+struct node *parse_dollar_name(struct parser *parser)
+{
+    const struct token *token = parser->next++;
+    struct node *node = parser_new_node(parser, NODE_REGISTER, token);
+    node->name = token->text;
+    struct error *error;
+    if (!strcmp(token->text, "$retval"))
+        error = bind_return(parser, node, NODE_RETURN_VALUE);
+    else if (!strcmp(token->text, "$elapsed_ns"))
+        error = bind_return(parser, node, NODE_ELAPSED_TIME);
+    else
+        error = expr_bind_register(&parser->expr->arena, parser->scope->layout, node);
+
+    /* As in $xmm0.v2_double. */
+    if (node->reg && token_is(parser->next, ".") &&
+        expr_view_register(&parser->expr->arena, node, parser->next[1].text))
+        parser->next += 2;
+    parser_defer(parser, token, error);
+    return node;
+}

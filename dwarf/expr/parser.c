@@ -1,0 +1,299 @@
+/* Operators, by precedence climbing. */
+#include "dwarf/expr/parser.h"
+
+struct error *parser_expected(const struct parser *parser, const char *what)
+{
+    const struct token *token = parser->next;
+    if (token->kind == TOKEN_END)
+        return expr_error_at(token->position, ERROR_INVALID, "expected %s at the end", what);
+    return expr_error_at(token->position, ERROR_INVALID, "expected %s before '%s'", what,
+                         token->text);
+}
+
+struct error *parser_require(struct parser *parser, const char *punctuator)
+{
+    if (parser_accept(parser, punctuator))
+        return NULL;
+    return parser_expected(parser, evaluator_printf(&parser->expr->arena, "'%s'", punctuator));
+}
+
+static struct error *too_deep(const struct token *token)
+{
+    return expr_error_at(token->position, ERROR_LIMIT,
+                         "the expression is nested more than %d levels deep", EXPR_MAX_DEPTH);
+}
+
+struct error *parser_descend(struct parser *parser)
+{
+    return ++parser->depth > EXPR_MAX_DEPTH ? too_deep(parser->next) : NULL;
+}
+
+struct node *parser_new_node(struct parser *parser, enum node_kind kind, const struct token *token)
+{
+    struct node *node = evaluator_alloc(&parser->expr->arena, sizeof *node);
+    node->kind = kind;
+    node->token = *token;
+    return node;
+}
+
+void parser_defer(struct parser *parser, const struct token *token, struct error *error)
+{
+    if (!error || parser->name_error) {
+        error_free(error);
+        return;
+    }
+    error->address = token->position;
+    parser->name_error = error;
+}
+
+/* Replaces *tree, which becomes the first operand of a new node. The others may be NULL. */
+static struct error *combine(struct parser *parser, enum node_kind kind, const struct token *token,
+                             struct node **tree, struct node *second, struct node *third)
+{
+    struct node *node = parser_new_node(parser, kind, token);
+    struct node *operands[] = { *tree, second, third };
+    for (size_t i = 0; i < COUNT_OF(operands) && operands[i]; i++) {
+        node->operands[i] = operands[i];
+        node->height = MAX(node->height, operands[i]->height + 1);
+    }
+    *tree = node;
+    return node->height > EXPR_MAX_DEPTH ? too_deep(token) : NULL;
+}
+
+static struct error *parse_conditional(struct parser *parser, struct node **tree);
+static struct error *parse_unary(struct parser *parser, struct node **tree);
+
+static struct error *parse_builtin_call(struct parser *parser, enum node_kind kind,
+                                        struct node **tree)
+{
+    const struct token *name = parser->next++;
+    struct node *second = NULL;
+    TRY(parser_require(parser, "("));
+    TRY(parse_conditional(parser, tree));
+    if (kind == NODE_STREQ) {
+        TRY(parser_require(parser, ","));
+        TRY(parse_conditional(parser, &second));
+    }
+    TRY(parser_require(parser, ")"));
+    return combine(parser, kind, name, tree, second, NULL);
+}
+
+static struct node *parse_literal(struct parser *parser)
+{
+    struct evaluator *arena = &parser->expr->arena;
+    const struct token *token = parser->next++;
+    struct node *node = parser_new_node(parser, NODE_LITERAL, token);
+    node->type = token->kind == TOKEN_STRING
+                     ? type_array_of(arena, type_builtin(arena, BUILTIN_CHAR), token->size + 1)
+                     : token->type;
+    return node;
+}
+
+static struct error *parse_variable(struct parser *parser, struct node **tree)
+{
+    TRY(parse_name(parser, false, tree));
+    struct node *node = *tree;
+    if (token_is(parser->next, "@") && token_is(parser->next + 1, "entry")) {
+        parser->next += 2;
+        if (node->kind == NODE_LOCAL && node->variable->role == ROLE_ARGUMENT)
+            node->kind = NODE_ENTRY_VALUE;
+        else
+            parser_defer(parser, &node->token,
+                         error_new(ERROR_UNSUPPORTED, "@entry needs an argument, which '%s' is not",
+                                   node->name));
+    }
+    if (node->kind == NODE_LOCAL || node->kind == NODE_ENTRY_VALUE) {
+        struct expr_local local = { node->variable, node->kind == NODE_ENTRY_VALUE };
+        utarray_push_back(&parser->expr->locals, &local);
+    }
+    return NULL;
+}
+
+static struct error *parse_primary(struct parser *parser, struct node **tree)
+{
+    const struct token *token = parser->next;
+    switch (token->kind) {
+    case TOKEN_INTEGER:
+    case TOKEN_FLOAT:
+    case TOKEN_STRING:
+        *tree = parse_literal(parser);
+        return NULL;
+    case TOKEN_DOLLAR:
+        if (!strcmp(token->text, "$_streq"))
+            return parse_builtin_call(parser, NODE_STREQ, tree);
+        if (!strcmp(token->text, "$_strlen"))
+            return parse_builtin_call(parser, NODE_STRLEN, tree);
+        *tree = parse_dollar_name(parser);
+        return NULL;
+    case TOKEN_NAME:
+    case TOKEN_QUOTED:
+        return parse_variable(parser, tree);
+    default:
+        if (token_is(token, "::"))
+            return parse_variable(parser, tree);
+        if (!parser_accept(parser, "("))
+            return parser_expected(parser, "an expression");
+        TRY(parse_conditional(parser, tree));
+        return parser_require(parser, ")");
+    }
+}
+
+static struct error *parse_postfix(struct parser *parser, struct node **tree)
+{
+    TRY(parse_primary(parser, tree));
+    for (;;) {
+        const struct token *token = parser->next;
+        if (parser_accept(parser, "[")) {
+            struct node *index = NULL;
+            TRY(parse_conditional(parser, &index));
+            TRY(parser_require(parser, "]"));
+            TRY(combine(parser, NODE_INDEX, token, tree, index, NULL));
+        } else if (parser_accept(parser, ".") || parser_accept(parser, "->")) {
+            if (parser->next->kind != TOKEN_NAME)
+                return parser_expected(parser, "a member's name");
+            TRY(combine(parser, NODE_MEMBER, parser->next, tree, NULL, NULL));
+            (*tree)->name = (parser->next++)->text;
+        } else if (token_is(token, "(")) {
+            return expr_error_at(token->position, ERROR_INVALID,
+                                 "an expression cannot call the program's functions; "
+                                 "there are $_streq and $_strlen");
+        } else {
+            return NULL;
+        }
+    }
+}
+
+/* Moves past "(" if a type's name follows it. */
+static bool accept_parenthesis_and_see_type(struct parser *parser)
+{
+    if (!parser_accept(parser, "("))
+        return false;
+    bool sees_type = parser_sees_type(parser);
+    parser->next -= !sees_type;
+    return sees_type;
+}
+
+static struct error *parse_sizeof_operand(struct parser *parser, struct node **tree)
+{
+    if (!accept_parenthesis_and_see_type(parser))
+        return parse_unary(parser, tree);
+    *tree = parser_new_node(parser, NODE_TYPE, parser->next);
+    TRY(parse_type(parser, &(*tree)->type));
+    return parser_require(parser, ")");
+}
+
+/* What follows the "(" of a cast, or the "{" of gdb's {TYPE}ADDRESS. */
+static struct error *parse_cast(struct parser *parser, const struct token *opening,
+                                struct node **tree)
+{
+    bool reads_memory = token_is(opening, "{");
+    const struct type *type;
+    TRY(parse_type(parser, &type));
+    TRY(parser_require(parser, reads_memory ? "}" : ")"));
+    TRY(parse_unary(parser, tree));
+    TRY(combine(parser, NODE_CAST, opening, tree, NULL, NULL));
+    (*tree)->type = reads_memory ? type_pointer_to(&parser->expr->arena, type) : type;
+    return reads_memory ? combine(parser, NODE_DEREFERENCE, opening, tree, NULL, NULL) : NULL;
+}
+
+static struct error *parse_prefixed(struct parser *parser, struct node **tree)
+{
+    static const struct {
+        const char *text;
+        enum node_kind kind;
+    } prefixes[] = {
+        { "+", NODE_PLUS }, { "-", NODE_NEGATE },      { "~", NODE_COMPLEMENT },
+        { "!", NODE_NOT },  { "*", NODE_DEREFERENCE }, { "&", NODE_ADDRESS },
+    };
+    const struct token *token = parser->next;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (parser_accept(parser, prefixes[i].text)) {
+            TRY(parse_unary(parser, tree));
+            return combine(parser, prefixes[i].kind, token, tree, NULL, NULL);
+        }
+    }
+    if (parser_accept(parser, "sizeof")) {
+        TRY(parse_sizeof_operand(parser, tree));
+        return combine(parser, NODE_SIZEOF, token, tree, NULL, NULL);
+    }
+    if (parser_accept(parser, "{") || accept_parenthesis_and_see_type(parser))
+        return parse_cast(parser, token, tree);
+    return parse_postfix(parser, tree);
+}
+
+static struct error *parse_unary(struct parser *parser, struct node **tree)
+{
+    TRY(parser_descend(parser));
+    TRY(parse_prefixed(parser, tree));
+    parser->depth--;
+    return NULL;
+}
+
+static const struct infix {
+    const char *text;
+    enum node_kind kind;
+    int precedence;
+} infixes[] = {
+    { "*", NODE_MULTIPLY, 11 },   { "/", NODE_DIVIDE, 11 },      { "%", NODE_REMAINDER, 11 },
+    { "+", NODE_ADD, 10 },        { "-", NODE_SUBTRACT, 10 },    { "@", NODE_REPEAT, 9 },
+    { "<<", NODE_SHIFT_LEFT, 8 }, { ">>", NODE_SHIFT_RIGHT, 8 }, { "<", NODE_LESS, 7 },
+    { "<=", NODE_LESS_EQUAL, 7 }, { ">", NODE_GREATER, 7 },      { ">=", NODE_GREATER_EQUAL, 7 },
+    { "==", NODE_EQUAL, 6 },      { "!=", NODE_NOT_EQUAL, 6 },   { "&", NODE_BIT_AND, 5 },
+    { "^", NODE_BIT_XOR, 4 },     { "|", NODE_BIT_OR, 3 },       { "&&", NODE_AND, 2 },
+    { "||", NODE_OR, 1 },
+};
+
+static const struct infix *infix_for(const struct token *token)
+{
+    for (size_t i = 0; i < COUNT_OF(infixes); i++)
+        if (token_is(token, infixes[i].text))
+            return &infixes[i];
+    return NULL;
+}
+
+/* Takes the operators that bind more tightly than `precedence`. */
+static struct error *parse_binary(struct parser *parser, int precedence, struct node **tree)
+{
+    TRY(parse_unary(parser, tree));
+    for (;;) {
+        const struct infix *infix = infix_for(parser->next);
+        if (!infix || infix->precedence <= precedence)
+            return NULL;
+        const struct token *token = parser->next++;
+        struct node *right = NULL;
+        TRY(parser_descend(parser));
+        TRY(parse_binary(parser, infix->precedence, &right));
+        parser->depth--;
+        TRY(combine(parser, infix->kind, token, tree, right, NULL));
+    }
+}
+
+static struct error *parse_conditional(struct parser *parser, struct node **tree)
+{
+    TRY(parse_binary(parser, 0, tree));
+    const struct token *token = parser->next;
+    if (!parser_accept(parser, "?"))
+        return NULL;
+    struct node *if_true = NULL, *if_false = NULL;
+    TRY(parser_descend(parser));
+    TRY(parse_conditional(parser, &if_true));
+    TRY(parser_require(parser, ":"));
+    TRY(parse_conditional(parser, &if_false));
+    parser->depth--;
+    return combine(parser, NODE_CONDITIONAL, token, tree, if_true, if_false);
+}
+
+struct error *expr_parse(struct expr *expr, const struct expr_scope *scope)
+{
+    AUTO_ARRAY UT_array tokens = ARRAY_OF(struct token);
+    TRY(expr_tokenize(&expr->arena, expr->text, &tokens));
+
+    struct parser parser = { expr, scope, .next = ARRAY_AT(struct token, &tokens, 0) };
+    struct error *error = parse_conditional(&parser, &expr->root);
+    if (!error && parser.next->kind != TOKEN_END)
+        error = parser_expected(&parser, "an operator");
+    if (!error)
+        return parser.name_error;
+    error_free(parser.name_error);
+    return error;
+}

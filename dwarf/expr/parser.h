@@ -1,0 +1,51 @@
+/* What the parsers of expressions, names and type names share. */
+#pragma once
+
+#include "dwarf/expr/tree.h"
+
+struct parser {
+    struct expr *expr;
+    const struct expr_scope *scope;
+    const struct token *next;
+    unsigned depth;
+
+    /* The first name that was not found. Parsing goes on, as bad syntax is the better news. */
+    struct error *name_error;
+};
+
+/* Whether the token is this punctuator or word. */
+static inline bool token_is(const struct token *token, const char *text)
+{
+    return (token->kind == TOKEN_PUNCTUATOR || token->kind == TOKEN_NAME) &&
+           !strcmp(token->text, text);
+}
+
+/* Moves past the next token if it is `text`. */
+static inline bool parser_accept(struct parser *parser, const char *text)
+{
+    bool matches = token_is(parser->next, text);
+    parser->next += matches;
+    return matches;
+}
+
+/* "expected WHAT", at the next token. */
+MUST_USE struct error *parser_expected(const struct parser *parser, const char *what);
+
+MUST_USE struct error *parser_require(struct parser *parser, const char *punctuator);
+
+/* Counts one more level of nesting, for the caller to take off parser->depth again. */
+MUST_USE struct error *parser_descend(struct parser *parser);
+
+struct node *parser_new_node(struct parser *parser, enum node_kind kind, const struct token *token);
+
+/* Keeps `error`, which may be NULL, as the name error at `token`, unless there is one. */
+void parser_defer(struct parser *parser, const struct token *token, struct error *error);
+
+/* Parses a name, which may be qualified, and binds it. With `is_tag`, it follows `struct`. */
+MUST_USE struct error *parse_name(struct parser *parser, bool is_tag, struct node **node);
+
+/* Parses and binds $name, other than a function's. */
+struct node *parse_dollar_name(struct parser *parser);
+
+bool parser_sees_type(struct parser *parser);
+MUST_USE struct error *parse_type(struct parser *parser, const struct type **type);

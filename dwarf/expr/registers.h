@@ -1,0 +1,13 @@
+/* Registers in expressions, such as $rip. */
+#pragma once
+
+#include "dwarf/expr/tree.h"
+
+/* Sets the register and type of a NODE_REGISTER from its name. `layout` may be NULL. */
+MUST_USE struct error *expr_bind_register(struct evaluator *arena, const struct reg_layout *layout,
+                                          struct node *node);
+
+/* Makes a vector register an array, if `view` is a name such as "v4_float". */
+bool expr_view_register(struct evaluator *arena, struct node *node, const char *view);
+
+const struct value *expr_read_register(const struct expr_context *context, const struct node *node);

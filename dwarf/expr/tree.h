@@ -1,0 +1,96 @@
+/* A compiled expression: a tree whose names are bound and whose types are known. */
+#pragma once
+
+#include "dwarf/expr/expr.h"
+#include "dwarf/expr/lexer.h"
+
+enum node_kind {
+    /* Leaves. */
+    NODE_LITERAL,      /* `token` */
+    NODE_INTEGER,      /* `number` */
+    NODE_VARIABLE,     /* `variable`, which needs no frame */
+    NODE_LOCAL,        /* `variable` */
+    NODE_ENTRY_VALUE,  /* `variable` */
+    NODE_OBJECT,       /* At the address `number`. Without debug information it has no type. */
+    NODE_THREAD_LOCAL, /* The same, `number` bytes into `module`'s thread-local block. */
+    NODE_REGISTER,     /* `reg` */
+    NODE_RETURN_VALUE,
+    NODE_ELAPSED_TIME,
+    NODE_TYPE, /* A type's name, which only sizeof accepts. */
+
+    /* One operand. */
+    NODE_PLUS,
+    NODE_NEGATE,
+    NODE_COMPLEMENT,
+    NODE_NOT,
+    NODE_DEREFERENCE,
+    NODE_ADDRESS,
+    NODE_SIZEOF,
+    NODE_CAST,   /* To `type`; a pointer moves by `number` bytes between base and derived class. */
+    NODE_MEMBER, /* `name` */
+    NODE_STRLEN,
+
+    /* Two operands, or three. */
+    NODE_MULTIPLY,
+    NODE_DIVIDE,
+    NODE_REMAINDER,
+    NODE_ADD,
+    NODE_SUBTRACT,
+    NODE_SHIFT_LEFT,
+    NODE_SHIFT_RIGHT,
+    NODE_BIT_AND,
+    NODE_BIT_XOR,
+    NODE_BIT_OR,
+    NODE_LESS,
+    NODE_LESS_EQUAL,
+    NODE_GREATER,
+    NODE_GREATER_EQUAL,
+    NODE_EQUAL,
+    NODE_NOT_EQUAL,
+    NODE_AND,
+    NODE_OR,
+    NODE_INDEX,
+    NODE_REPEAT,
+    NODE_STREQ,
+    NODE_CONDITIONAL,
+
+    NODE_KIND_COUNT,
+};
+
+struct node {
+    enum node_kind kind;
+    struct token token; /* The operator, name or literal. */
+    struct node *operands[3];
+    unsigned height;
+
+    const struct type *type;
+    const struct type *operand_type; /* What an arithmetic operator converts its operands to. */
+    uint64_t bit_size;               /* Of a bit field. */
+
+    int128_t number;
+    const char *name;
+    const struct variable *variable;
+    const struct reg *reg;
+    struct module *module;
+};
+
+struct expr {
+    struct evaluator arena; /* Holds the text, the nodes and the types made for them. */
+    const char *text;
+    struct node *root;
+    UT_array locals; /* struct expr_local */
+};
+
+/* The passes, in order. */
+
+/* Sets expr->root, with the types of its leaves and casts. */
+MUST_USE struct error *expr_parse(struct expr *expr, const struct expr_scope *scope);
+
+/* Gives every other node its type, or says which operand is wrong. */
+MUST_USE struct error *expr_check(struct evaluator *arena, struct node *node);
+
+const struct value *expr_evaluate_node(const struct expr_context *context, const struct node *node);
+
+/* What an operand of this type acts as: a reference as its target, an array or a function as a
+ * pointer. */
+const struct type *expr_decayed(struct evaluator *arena, const struct type *type);

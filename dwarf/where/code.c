@@ -1,0 +1,109 @@
+/* What only the machine code can say of a site. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "dwarf/symbols.h"
+#include "dwarf/units.h"
+#include "dwarf/where/sites.h"
+
+enum {
+    FUNCTION_MAX_SIZE = 16 << 20
+};
+
+/* Visits the instructions of a range of code, as the module's file has it. */
+struct instruction_cursor {
+    const struct arch *arch;
+    uint8_t *bytes;
+    struct code rest;
+    struct instruction_shape shape; /* Of the one at rest.address. */
+};
+
+static void cursor_free(struct instruction_cursor *cursor)
+{
+    free(cursor->bytes);
+}
+
+static struct instruction_cursor cursor_over(struct modules *modules, const struct where_site *site,
+                                             uint64_t start, uint64_t end)
+{
+    const struct arch *arch = module_arch(site->module);
+    size_t size = (size_t)MIN(end - start, FUNCTION_MAX_SIZE);
+    uint8_t *bytes = xmalloc(size);
+    struct code rest = { start, bytes, modules_read_file(modules, start, bytes, size),
+                         arch ? arch_trap_for(arch, site->is_thumb) : NULL };
+    return (struct instruction_cursor){ arch, bytes, .rest = rest };
+}
+
+static bool next_instruction(struct instruction_cursor *cursor)
+{
+    cursor->rest.address += cursor->shape.size;
+    cursor->rest.bytes += cursor->shape.size;
+    cursor->rest.size -= cursor->shape.size;
+    if (!cursor->arch || !cursor->rest.size)
+        return false;
+    cursor->shape = cursor->arch->measure(&cursor->rest);
+    return cursor->shape.size != 0;
+}
+
+/* The nearest address at or before the site's where an instruction surely begins, or 0. */
+static uint64_t known_boundary(const struct where_site *site)
+{
+    struct line_row row;
+    if (line_at(site->module, site->address, &row))
+        return row.address;
+    const struct symbol *symbol = symbol_at(site->module, site->address);
+    return symbol && symbol->type != STT_OBJECT ? symbol->address : 0;
+}
+
+struct error *where_check_instruction(struct modules *modules, const struct where_site *site)
+{
+    uint64_t address = site->address;
+    if (!modules_is_code(modules, address))
+        return error_new(ERROR_INVALID, "there is no code at 0x%" PRIx64, address);
+    uint64_t start = known_boundary(site);
+    if (start == address)
+        return NULL;
+
+    CLEANUP(cursor_free)
+    struct instruction_cursor at =
+        cursor_over(modules, site, start, start ? address + INSTRUCTION_MAX_SIZE : 0);
+    while (next_instruction(&at)) {
+        uint64_t next = at.rest.address + at.shape.size;
+        if (next == address)
+            return NULL;
+        if (next > address)
+            return error_new(ERROR_INVALID,
+                             "0x%" PRIx64 " is inside the instruction at 0x%" PRIx64
+                             ", which a trap would corrupt",
+                             address, at.rest.address);
+    }
+    return error_new(ERROR_UNSUPPORTED,
+                     "cannot tell whether an instruction begins at 0x%" PRIx64
+                     "; name a function or a line",
+                     address);
+}
+
+static bool range_jumps_to(struct modules *modules, const struct where_site *site, uint64_t start,
+                           uint64_t end)
+{
+    CLEANUP(cursor_free) struct instruction_cursor at = cursor_over(modules, site, start, end);
+    while (next_instruction(&at))
+        if (at.shape.jump_target == site->address &&
+            (at.rest.address >= site->address || at.rest.address < site->entry))
+            return true;
+    return false;
+}
+
+bool where_site_heads_loop(struct modules *modules, const struct where_site *site)
+{
+    Dwarf_Die function;
+    if (!scopes_subprogram_at(site->module, site->address, &function)) {
+        const struct symbol *symbol = symbol_at(site->module, site->address);
+        return symbol &&
+               range_jumps_to(modules, site, symbol->address, symbol->address + symbol->size);
+    }
+    for (struct range_cursor at = { .module = site->module, .die = &function }; range_next(&at);)
+        if (range_jumps_to(modules, site, at.start, at.end))
+            return true;
+    return false;
+}

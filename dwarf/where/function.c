@@ -1,0 +1,206 @@
+/* FUNCTION: the function itself, its clones and its inlined copies. */
+#include "base/alloc.h"
+#include "dwarf/names.h"
+#include "dwarf/symbols.h"
+#include "dwarf/units.h"
+#include "dwarf/where/sites.h"
+
+/* A part that the compiler split off, which runs only after the function has been entered. */
+static bool is_piece(const struct symbol *symbol)
+{
+    return symbol && (strstr(symbol->name, ".part.") || strstr(symbol->name, ".cold"));
+}
+
+static bool is_meant(const struct resolver *resolver, struct name_entry *entry)
+{
+    const struct where *where = resolver->where;
+    return entry->kind & (NAME_FUNCTION | NAME_INLINED) &&
+           name_entry_matches(resolver->module, entry, where->function) &&
+           (!where->file ||
+            names_path_matches(die_declared_position(resolver->module, &entry->die).file,
+                               where->file));
+}
+
+static struct name_entry *candidates(const struct resolver *resolver, enum name_depth depth)
+{
+    return names_in_module(resolver->module, name_last_part(resolver->where->function), depth);
+}
+
+static bool symbol_is_meant(const struct symbol *symbol, const char *function)
+{
+    const char *plain = function + strspn(function, ":");
+    size_t length = strlen(plain);
+    if (!strncmp(symbol->name, plain, length))
+        return !symbol->name[length] || (symbol->name[length] == '.' && !is_piece(symbol));
+
+    /* Demangling is slow, so look for the bare name first. "_ZT" begins a thunk. */
+    if (symbol->name[0] != '_' || !strchr("ZR", symbol->name[1]) ||
+        !strncmp(symbol->name, "_ZT", 3) || is_piece(symbol))
+        return false;
+    AUTO_FREE char *bare = xstrndup(function, strcspn(function, "("));
+    if (!strstr(symbol->name, name_last_part(bare)))
+        return false;
+    AUTO_FREE char *demangled = symbol_demangle(symbol->name, strchr(function, '('));
+    return names_qualified_matches(demangled, function);
+}
+
+static void add_entry(UT_array *entries, uint64_t entry)
+{
+    ARRAY_EACH(uint64_t, known, entries)
+        if (*known == entry)
+            return;
+    utarray_push_back(entries, &entry);
+}
+
+void where_find_entries(const struct resolver *resolver, UT_array *entries)
+{
+    struct module *module = resolver->module;
+    uint64_t address;
+    for (struct name_entry *entry = candidates(resolver, NAMES_OUTSIDE_FUNCTIONS); entry;
+         entry = entry->next)
+        if (entry->kind == NAME_FUNCTION && die_entry_address(module, &entry->die, &address) &&
+            is_meant(resolver, entry) && !is_piece(symbol_at(module, address)))
+            add_entry(entries, address);
+    if (resolver->where->file)
+        return;
+
+    /* Aliases, and functions without debug information. */
+    size_t count;
+    const struct symbol *symbols = symbols_all(module, &count);
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].type == STT_FUNC && symbol_is_meant(&symbols[i], resolver->where->function))
+            add_entry(entries, symbols[i].address);
+}
+
+static bool same_position(struct source_position a, struct source_position b)
+{
+    return a.line == b.line && a.column == b.column && a.file && b.file && !strcmp(a.file, b.file);
+}
+
+/* Where gcc inlines f.part.0, the debug information shows f as called from its own name. */
+static bool is_inlined_piece(struct module *module, Dwarf_Die *inlined)
+{
+    return same_position(die_call_position(module, inlined),
+                         die_declared_position(module, inlined));
+}
+
+static void add_inlined_site(const struct resolver *resolver, const Dwarf_Die *inlined,
+                             uint64_t address)
+{
+    Dwarf_Die die = *inlined;
+    if (is_inlined_piece(resolver->module, &die))
+        return;
+    struct where_site site = where_site_at(resolver->module, address);
+    site.position = die_declared_position(resolver->module, &die);
+    site.scopes = inlined;
+    site.scope_count = 1;
+    site.is_inlined = true;
+    utarray_push_back(resolver->sites, &site);
+}
+
+struct copy {
+    Dwarf_Die *die;
+    uint64_t entry;
+};
+
+/* How far `address` is from the code of an inlined copy. */
+static uint64_t distance_to(struct module *module, const struct copy *copy, uint64_t address)
+{
+    uint64_t least = UINT64_MAX;
+    for (struct range_cursor at = { .module = module, .die = copy->die }; range_next(&at);)
+        least = MIN(least, address < at.start ? at.start - address
+                                              : address + 1 - MIN(at.end, address + 1));
+    return least;
+}
+
+/* The copy that is entered a second time at `address`; NULL if it is any function's first entry. */
+static const struct copy *repeated_copy(struct module *module, const UT_array *copies,
+                                        uint64_t address)
+{
+    ARRAY_EACH(struct copy, copy, copies)
+        if (copy->entry == address)
+            return NULL;
+    Dwarf_Die host;
+    uint64_t host_entry;
+    if (!scopes_subprogram_at(module, address, &host) ||
+        !die_entry_address(module, &host, &host_entry) || host_entry == address)
+        return NULL;
+
+    const struct copy *nearest = NULL;
+    uint64_t least = UINT64_MAX;
+    ARRAY_EACH(struct copy, copy, copies) {
+        uint64_t distance = distance_to(module, copy, address);
+        if ((!nearest || distance < least) && die_holds_address(module, &host, copy->entry)) {
+            nearest = copy;
+            least = distance;
+        }
+    }
+    return nearest;
+}
+
+/* When gcc unrolls a loop or duplicates a block, an inlined copy is entered in several places, but
+ * its DIE names one. The line table has a row at the function's name for each. `copies` are those
+ * of one function in one unit. */
+static void add_repeated_entries(const struct resolver *resolver, const UT_array *copies)
+{
+    struct module *module = resolver->module;
+    const struct copy *first = ARRAY_AT(struct copy, copies, 0);
+    Dwarf_Die unit;
+    struct line_table table;
+    if (!utarray_len(copies) || !unit_at(module, first->entry, &unit) ||
+        !where_unit_marks_statements(&unit) || !line_table_open(module, &unit, &table))
+        return;
+    struct source_position name = die_declared_position(module, first->die);
+    for (size_t i = 0; i < table.count && name.column; i++) {
+        struct line_row row = line_table_row(&table, i);
+        const struct copy *copy = NULL;
+        if (row.is_stmt && !row.end_sequence && same_position(row.position, name))
+            copy = repeated_copy(module, copies, row.address);
+        if (copy)
+            add_inlined_site(resolver, copy->die, row.address);
+    }
+}
+
+static void add_inlined_copies(const struct resolver *resolver)
+{
+    AUTO_ARRAY UT_array copies = ARRAY_OF(struct copy); /* Of the unit so far. */
+    for (struct name_entry *entry = candidates(resolver, NAMES_INSIDE_FUNCTIONS); entry;
+         entry = entry->next) {
+        struct copy copy = { .die = &entry->die };
+        if (entry->kind != NAME_INLINED || !is_meant(resolver, entry) ||
+            !die_entry_address(resolver->module, copy.die, &copy.entry))
+            continue;
+        if (utarray_len(&copies) && ARRAY_AT(struct copy, &copies, 0)->die->cu != copy.die->cu) {
+            add_repeated_entries(resolver, &copies);
+            utarray_clear(&copies);
+        }
+        utarray_push_back(&copies, &copy);
+        add_inlined_site(resolver, copy.die, copy.entry);
+    }
+    add_repeated_entries(resolver, &copies);
+}
+
+/* Only a function with an abstract instance is worth reading every function's DIEs for. */
+static bool may_be_inlined(const struct resolver *resolver)
+{
+    uint64_t address;
+    for (struct name_entry *entry = candidates(resolver, NAMES_OUTSIDE_FUNCTIONS); entry;
+         entry = entry->next)
+        if (entry->kind == NAME_FUNCTION && !entry->is_declaration &&
+            !die_entry_address(resolver->module, &entry->die, &address) &&
+            is_meant(resolver, entry))
+            return true;
+    return false;
+}
+
+void where_resolve_function(const struct resolver *resolver)
+{
+    AUTO_ARRAY UT_array entries = ARRAY_OF(uint64_t);
+    where_find_entries(resolver, &entries);
+    ARRAY_EACH(uint64_t, entry, &entries) {
+        struct where_site site = where_function_site(resolver, *entry);
+        utarray_push_back(resolver->sites, &site);
+    }
+    if (may_be_inlined(resolver))
+        add_inlined_copies(resolver);
+}

@@ -1,0 +1,125 @@
+/* FILE:LINE: where the line, or the next one with code, begins in each function that has it. */
+#include <limits.h>
+
+#include "base/arena.h"
+#include "dwarf/names.h"
+#include "dwarf/units.h"
+#include "dwarf/where/sites.h"
+
+/* The start of a run of statement rows for one line. */
+struct line_start {
+    struct line_row row;
+    bool is_marked; /* See where_unit_marks_statements. */
+};
+
+struct line_search {
+    const struct resolver *resolver;
+    unsigned line;   /* The nearest so far. */
+    UT_array starts; /* struct line_start, of that line */
+};
+
+static void search_unit(struct line_search *search, Dwarf_Die *unit)
+{
+    struct module *module = search->resolver->module;
+    const struct where *where = search->resolver->where;
+    struct line_table table;
+    if (!line_table_open(module, unit, &table))
+        return;
+
+    struct source_position previous = { 0 };
+    for (size_t i = 0; i < table.count; i++) {
+        struct line_row row = line_table_row(&table, i);
+        if (row.end_sequence)
+            previous.line = 0;
+        if (!row.is_stmt || row.end_sequence)
+            continue;
+        struct source_position at = row.position;
+        bool continues = at.line == previous.line && at.file == previous.file;
+        previous = at;
+        if (at.line < where->number || at.line > search->line ||
+            !names_path_matches(at.file, where->file) ||
+            !die_holds_address(module, unit, row.address))
+            continue;
+        if (at.line < search->line)
+            utarray_clear(&search->starts);
+        search->line = at.line;
+        /* A run may cross into another function, so only repeats are weeded out by it. */
+        struct line_start start = { row, !continues && where_unit_marks_statements(unit) };
+        utarray_push_back(&search->starts, &start);
+    }
+}
+
+/* Several functions meet at the edges of an inlined copy. The row's own is the one that is declared
+ * last before its line. */
+static void choose_function(struct where_site *site)
+{
+    size_t count;
+    const struct function_scope *functions = scopes_at(site->module, site->address, &count);
+    unsigned latest = 0;
+    for (size_t i = 0; i < count && functions[i].scope_count; i++) {
+        Dwarf_Die die = functions[i].scopes[functions[i].scope_count - 1];
+        struct source_position declared = die_declared_position(site->module, &die);
+        if (declared.line > latest && declared.line <= site->position.line && declared.file &&
+            !strcmp(declared.file, site->position.file)) {
+            latest = declared.line;
+            site->scopes = functions[i].scopes;
+            site->scope_count = functions[i].scope_count;
+            site->is_inlined = i + 1 < count;
+        }
+    }
+}
+
+/* The first site of the line in a function. */
+struct visit {
+    const void *function;
+    unsigned column;
+    uint64_t last_address;
+    UT_hash_handle hh;
+};
+
+/* A line runs once from its first address, unless that very statement has copies. */
+static bool is_new_start(struct arena *arena, struct visit **visits, const struct where_site *site,
+                         const struct line_start *start)
+{
+    const void *function = site->scope_count ? site->scopes[site->scope_count - 1].addr : NULL;
+    struct visit *visit;
+    HASH_FIND_PTR(*visits, (const void *)&function, visit);
+    if (!visit) {
+        visit = arena_alloc(arena, sizeof *visit);
+        visit->function = function;
+        visit->column = site->position.column;
+        HASH_ADD_PTR(*visits, function, visit);
+    } else if (!start->is_marked || visit->column != site->position.column ||
+               visit->last_address == site->address) {
+        return false;
+    }
+    visit->last_address = site->address;
+    return true;
+}
+
+void where_resolve_line(const struct resolver *resolver)
+{
+    struct line_search search = { resolver, UINT_MAX, ARRAY_OF(struct line_start) };
+    if (utarray_len(resolver->sites))
+        search.line = ARRAY_AT(struct where_site, resolver->sites, 0)->position.line;
+    unsigned elsewhere = search.line;
+    for (struct unit_cursor at = { .module = resolver->module }; unit_next(&at);)
+        search_unit(&search, &at.die);
+    if (search.line < elsewhere)
+        utarray_clear(resolver->sites);
+
+    AUTO_ARENA struct arena arena = { 0 };
+    struct visit *visits = NULL;
+    ARRAY_EACH(struct line_start, start, &search.starts) {
+        struct where_site site = where_site_at(resolver->module, start->row.address);
+        site.position = start->row.position;
+        choose_function(&site);
+        if (!is_new_start(&arena, &visits, &site, start))
+            continue;
+        if (site.address == site.entry && !site.is_inlined)
+            site.address = where_function_site(resolver, site.entry).address;
+        utarray_push_back(resolver->sites, &site);
+    }
+    HASH_CLEAR(hh, visits);
+    array_free(&search.starts);
+}

@@ -1,0 +1,97 @@
+#include <ctype.h>
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "dwarf/where.h"
+
+static char *trimmed(const char *start, const char *end)
+{
+    while (start < end && isspace((unsigned char)*start))
+        start++;
+    while (start < end && isspace((unsigned char)end[-1]))
+        end--;
+    bool quoted = end - start > 1 && (*start == '\'' || *start == '"') && end[-1] == *start;
+    return xstrndup(start + quoted, (size_t)(end - start - 2L * quoted));
+}
+
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+static bool starts_with_digit(const char *text)
+{
+    return isdigit((unsigned char)*skip_spaces(text));
+}
+
+/* Decimal, or hex after 0x. */
+static bool parse_number(const char *text, uint64_t *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, strpbrk(text, "xX") ? 16 : 10);
+    return starts_with_digit(text) && !errno && !*end;
+}
+
+/* The last colon that is not half of "::", or NULL. */
+static const char *file_colon(const char *text)
+{
+    const char *colon = NULL;
+    for (const char *at = text; (at = strchr(at, ':')); at += strspn(at, ":"))
+        if (at[1] != ':')
+            colon = at;
+    return colon;
+}
+
+static bool parse_function(const char *text, struct where *where)
+{
+    const char *end = text + strlen(text);
+    const char *percent = strrchr(text, '%'), *plus = strrchr(text, '+');
+    if (percent && !strcasecmp(skip_spaces(percent + 1), "return")) {
+        where->kind = WHERE_RETURN;
+        end = percent;
+    } else if (plus && starts_with_digit(plus + 1)) {
+        where->kind = WHERE_OFFSET;
+        end = plus;
+        if (!parse_number(plus + 1, &where->number))
+            return false;
+    }
+    where->function = trimmed(text, end);
+    return *where->function && !starts_with_digit(where->function) &&
+           (!strpbrk(where->function, "%+") || strstr(where->function, "operator"));
+}
+
+static bool parse(const char *text, struct where *where)
+{
+    if (*text == '*') {
+        where->kind = WHERE_ADDRESS;
+        return parse_number(text + 1, &where->number);
+    }
+    const char *colon = file_colon(text);
+    if (!colon)
+        return parse_function(text, where);
+    where->file = trimmed(text, colon);
+    if (!starts_with_digit(colon + 1))
+        return *where->file && parse_function(colon + 1, where);
+    where->kind = WHERE_LINE;
+    return *where->file && parse_number(colon + 1, &where->number) && where->number > 0;
+}
+
+struct error *where_parse(const char *text, struct where *where)
+{
+    *where = (struct where){ .text = trimmed(text, text + strlen(text)) };
+    if (parse(where->text, where))
+        return NULL;
+    return error_new(ERROR_INVALID,
+                     "'%s' is not FUNCTION, FUNCTION+OFFSET, FUNCTION%%return, FILE:LINE or "
+                     "*ADDRESS",
+                     where->text);
+}
+
+void where_free(struct where *where)
+{
+    free(where->text);
+    free(where->function);
+    free(where->file);
+    *where = (struct where){ 0 };
+}

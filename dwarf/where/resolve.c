@@ -1,0 +1,157 @@
+#include <inttypes.h>
+
+#include "dwarf/die.h"
+#include "dwarf/names.h"
+#include "dwarf/symbols.h"
+#include "dwarf/units.h"
+#include "dwarf/where/sites.h"
+
+static bool is_clone(const struct symbol *symbol)
+{
+    static const char *const marks[] = { ".constprop", ".isra",    ".specialized",
+                                         ".argprom",   ".argelim", ".retelim" };
+    for (size_t i = 0; symbol && i < COUNT_OF(marks); i++)
+        if (strstr(symbol->name, marks[i]))
+            return true;
+    return false;
+}
+
+struct where_site where_site_at(struct module *module, uint64_t address)
+{
+    size_t count;
+    const struct function_scope *innermost = scopes_at(module, address, &count);
+    const struct symbol *symbol = symbol_at(module, address);
+    struct where_site site = {
+        .module = module,
+        .address = address,
+        .position = innermost->position,
+        .scopes = innermost->scopes,
+        .scope_count = innermost->scope_count,
+        .is_inlined = count > 1,
+        .is_clone = is_clone(symbol),
+        .is_thumb = symbol && symbol->is_thumb,
+    };
+    Dwarf_Die function;
+    if (!scopes_subprogram_at(module, address, &function) ||
+        !die_entry_address(module, &function, &site.entry))
+        site.entry = symbol ? symbol->address : 0;
+    return site;
+}
+
+bool where_unit_marks_statements(Dwarf_Die *unit)
+{
+    const char *producer = die_string(unit, DW_AT_producer);
+    if (!producer || strncmp(producer, "GNU ", 4) != 0)
+        return false;
+    bool optimized = false;
+    for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
+        optimized = flag[3] != '0';
+    return optimized;
+}
+
+static struct error *add_exact_site(const struct resolver *resolver, struct where_site site)
+{
+    TRY(error_wrap(where_check_instruction(resolver->modules, &site), "%s", resolver->where->text));
+    utarray_push_back(resolver->sites, &site);
+    return NULL;
+}
+
+static struct error *resolve_offset(const struct resolver *resolver)
+{
+    const struct where *where = resolver->where;
+    AUTO_ARRAY UT_array entries = ARRAY_OF(uint64_t);
+    where_find_entries(resolver, &entries);
+    ARRAY_EACH(uint64_t, entry, &entries) {
+        /* An offset belongs to one piece of machine code, so clones count only in its absence. */
+        if (utarray_len(&entries) > 1 && is_clone(symbol_at(resolver->module, *entry)))
+            continue;
+        struct where_site site = where_site_at(resolver->module, *entry + where->number);
+        if (where->number && site.entry != *entry)
+            return error_new(ERROR_INVALID, "%s is past the end of %s", where->text,
+                             where->function);
+        TRY(add_exact_site(resolver, site));
+    }
+    return NULL;
+}
+
+static struct error *resolve_address(const struct resolver *resolver)
+{
+    const struct arch *arch = module_arch(resolver->module);
+    uint64_t address = resolver->where->number & ~(uint64_t)(arch && arch->has_thumb_bit);
+    if (modules_find(resolver->modules, address) != resolver->module)
+        return NULL;
+    return add_exact_site(resolver, where_site_at(resolver->module, address));
+}
+
+struct error *where_resolve_in(const struct where *where, struct modules *modules,
+                               struct module *module, UT_array *sites)
+{
+    const struct resolver resolver = { where, modules, module, sites };
+    if (where->kind == WHERE_OFFSET)
+        return resolve_offset(&resolver);
+    if (where->kind == WHERE_ADDRESS)
+        return resolve_address(&resolver);
+    if (where->kind == WHERE_LINE)
+        where_resolve_line(&resolver);
+    else
+        where_resolve_function(&resolver);
+    return NULL;
+}
+
+struct error *where_resolve(const struct where *where, struct modules *modules, UT_array *sites)
+{
+    for (size_t i = 0; i < modules_count(modules); i++)
+        TRY(where_resolve_in(where, modules, modules_at(modules, i), sites));
+    return utarray_len(sites) ? NULL : where_not_found(where, modules);
+}
+
+static struct error *line_not_found(const struct where *where, struct modules *modules)
+{
+    struct where first_line = { .kind = WHERE_LINE, .file = where->file, .number = 1 };
+    struct suggestions near = { .typed = basename(where->file) };
+    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        struct module *module = modules_at(modules, i);
+        where_resolve_line(&(struct resolver){ &first_line, modules, module, &sites });
+        for (struct unit_cursor at = { .module = module }; i == 0 && unit_next(&at);)
+            if (dwarf_diename(&at.die))
+                suggestions_offer(&near, basename(dwarf_diename(&at.die)));
+    }
+    if (utarray_len(&sites))
+        return error_new(ERROR_NOT_FOUND, "%s has no code at or after line %" PRIu64, where->file,
+                         where->number);
+    AUTO_FREE char *hint = suggestions_text(&near, "");
+    return error_new(ERROR_NOT_FOUND, "the debug information has no source file '%s'%s",
+                     where->file, hint);
+}
+
+static struct error *function_not_found(const struct where *where, struct modules *modules)
+{
+    struct suggestions near = { .typed = name_last_part(where->function) };
+    for (size_t i = 0; i < modules_count(modules) && !near.count; i++) {
+        size_t count;
+        const struct symbol *symbols = symbols_all(modules_at(modules, i), &count);
+        names_suggest(modules_at(modules, i), NAME_FUNCTION, &near);
+        for (size_t j = 0; j < count; j++)
+            if (symbols[j].type == STT_FUNC)
+                suggestions_offer(&near, symbols[j].name);
+    }
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        const struct symbol *symbol = symbol_named(modules_at(modules, i), where->function);
+        if (symbol && symbol->type == STT_GNU_IFUNC)
+            return error_new(ERROR_NOT_FOUND,
+                             "the loader picks one of several functions for '%s'; name that one",
+                             where->function);
+    }
+    AUTO_FREE char *hint = suggestions_text(&near, "");
+    return error_new(ERROR_NOT_FOUND, "no function '%s' has code%s%s%s", where->function,
+                     where->file ? " in " : "", where->file ? where->file : "", hint);
+}
+
+struct error *where_not_found(const struct where *where, struct modules *modules)
+{
+    if (where->kind == WHERE_ADDRESS)
+        return error_new(ERROR_NOT_FOUND, "no file's code is at 0x%" PRIx64, where->number);
+    return where->kind == WHERE_LINE ? line_not_found(where, modules)
+                                     : function_not_found(where, modules);
+}
