@@ -110,7 +110,6 @@ static void map_regions(struct core *core)
     ARRAY_EACH(struct region, file, files) {
         const struct core_segment *segment = spans_find(&core->segments, file->start);
         file->executable = !segment || (segment->flags & PF_X);
-        file->writable = segment && (segment->flags & PF_W);
         utarray_push_back(&regions, file);
     }
     uint64_t vdso = view_auxv_value(&core->view, AT_SYSINFO_EHDR);
@@ -120,7 +119,6 @@ static void map_regions(struct core *core)
             segment->span.end,
             .path = vdso && segment->span.start == vdso ? "[vdso]" : NULL,
             .executable = segment->flags & PF_X,
-            .writable = segment->flags & PF_W,
         };
         if (!spans_find(files, region.start))
             utarray_push_back(&regions, &region);
@@ -219,6 +217,7 @@ static struct error *map_files(struct core *core, const char *executable)
 {
     AUTO_ARENA struct arena names = { 0 };
     ARRAY_EACH(struct region, file, &core->notes.files) {
+        file->is_deleted = file->path[path_length_undeleted(file->path)] != '\0';
         file->path =
             arena_printf(&names, "%.*s", (int)path_length_undeleted(file->path), file->path);
     }

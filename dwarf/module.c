@@ -127,6 +127,8 @@ static struct error *open_by_path(struct module *module)
 {
     if (module->origin.is_local)
         return adopt_path(module, AT_FDCWD);
+    if (module->origin.is_deleted && !module->headers.build_id.size)
+        return error_new(ERROR_NOT_FOUND, "%s has been deleted or replaced", module->origin.path);
     int roots[MODULE_MAX_ROOTS];
     size_t count = module_roots(module, roots);
     struct error *error = error_new(ERROR_NOT_FOUND, "cannot reach %s", module->origin.path);

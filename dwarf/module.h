@@ -34,7 +34,7 @@ struct region {
     uint64_t inode;   /* 0 if unknown. */
     const char *path; /* As the target names it; "[vdso]"; NULL for other memory. */
     bool executable;  /* Also true where that is not known. */
-    bool writable;
+    bool is_deleted; /* Whatever `path` names now is another file. */
     bool is_local; /* The user gave the path, so it names a file on this machine. */
 };
 

@@ -8,6 +8,7 @@
 #include "stub/inspect/output.h"
 
 struct invocation;
+struct snapshot_options;
 struct target;
 
 enum command_flag {
@@ -37,6 +38,9 @@ struct command {
 
     size_t settings_size;                  /* Of the zeroed object that the options fill in. */
     void (*free_settings)(void *settings); /* Frees what setters allocated; may be NULL. */
+
+    /* Says how a running process is to be copied. NULL copies all threads and lets it go. */
+    void (*choose_snapshot)(const struct invocation *invocation, struct snapshot_options *options);
 
     /* An ERROR_USAGE makes the exit status 2, and any other error 1. */
     struct error *(*run)(struct invocation *invocation);

@@ -19,6 +19,23 @@ struct output output_to_fd(int fd);
 /* Adds `document` as one line, and releases it. */
 void output_add_json(struct output *output, json_t *document);
 
+/* The same without a line's end, for a document that is written piece by piece. `flags` are
+ * Jansson's. */
+void output_add_json_part(struct output *output, json_t *part, size_t flags);
+
+enum text_style {
+    STYLE_HEADING,
+    STYLE_ADDRESS,
+    STYLE_FUNCTION,
+    STYLE_FILE,
+    STYLE_VARIABLE,
+    STYLE_NOTE,
+    STYLE_PROBLEM,
+};
+
+/* Adds `text`, made printable, and in colour if the output has any. */
+void output_add_styled(struct output *output, enum text_style style, const char *text);
+
 /* A warning, on stderr; collected text gets it too, unless it is JSON. */
 void output_warn(struct output *output, const char *format, ...) PRINTF_LIKE(2);
 

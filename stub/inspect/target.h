@@ -22,6 +22,7 @@ struct target {
 
     bool was_paused; /* A snapshot stopped the process, for `pause_ns`. */
     uint64_t pause_ns;
+    uint64_t held_since_ns; /* On the monotonic clock, if it is being held still; else 0. */
 
     void (*destroy)(struct target *target);
 };
@@ -36,7 +37,8 @@ struct snapshot_options {
 };
 
 /* Attaches to `pid`, copies its threads' registers and stacks, and lets it go. Other memory is
- * read from the running process, and counts in view->live_reads. Runs an event loop of its own. */
+ * read from the running process, and counts in view->live_reads. It calls guard_start, and so is
+ * for a command line that has no thread or loop yet. */
 MUST_USE struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
                                        const struct file_search *search, struct target **target);
 
