@@ -96,3 +96,5 @@ libdwarf_a_SOURCES += dwarf/where/parse.c
 libdwarf_a_SOURCES += dwarf/where/prologue.c
 libdwarf_a_SOURCES += dwarf/where/resolve.c
 libdwarf_a_SOURCES += dwarf/where/sites.h
+libdwarf_a_SOURCES += dwarf/linemap.c
+libdwarf_a_SOURCES += dwarf/linemap.h

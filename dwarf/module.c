@@ -206,6 +206,11 @@ const struct arch *module_arch(struct module *module)
     return arch_for_elf(module->headers.machine, module->headers.address_size);
 }
 
+struct error *module_require_arch(struct module *module)
+{
+    return module_arch(module) ? NULL : elf_refuse_machine(&module->headers, module->origin.path);
+}
+
 uint64_t module_bias(struct module *module)
 {
     return module->bias;

@@ -106,8 +106,9 @@ uint64_t module_end(const struct module *module);
 /* Its ELF entry point. */
 uint64_t module_entry(const struct module *module);
 
-/* NULL only for a file of an architecture that dwstub cannot debug, opened by itself. */
+/* NULL only for a cubin, which has lines but cannot be debugged; the second call refuses that. */
 const struct arch *module_arch(struct module *module);
+MUST_USE struct error *module_require_arch(struct module *module);
 
 /* What to add to an address in the module's DWARF to get the address in the program. */
 uint64_t module_bias(struct module *module);

@@ -164,7 +164,10 @@ static struct error *open_alone(struct module *module, const char *path)
         return error_new(ERROR_INVALID, "%s has damaged program headers", path);
     if (module->headers.type == ET_CORE)
         return error_new(ERROR_INVALID, "%s is a core file; give the program or a library", path);
-    if (module->headers.type == ET_REL && module->headers.machine != EM_CUDA)
+    bool is_cubin = module->headers.machine == EM_CUDA;
+    if (!is_cubin)
+        TRY(module_require_arch(module));
+    if (module->headers.type == ET_REL && !is_cubin)
         return error_new(ERROR_UNSUPPORTED,
                          "%s is an object file, whose addresses are not settled; link it first",
                          path);

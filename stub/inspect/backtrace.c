@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dwarf/variable.h"
+#include "stub/inspect/json.h"
 #include "stub/inspect/render.h"
 
 struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style, size_t level)

@@ -57,7 +57,7 @@ void output_module_warnings(struct output *output, struct modules *modules)
         output_warn(output, "%s", warning);
 }
 
-struct error *parse_address_operand(const char *text, uint64_t *address)
+static struct error *parse_address(const char *text, uint64_t *address)
 {
     static const char spaces[] = " \t\r\n";
     const char *digits = text + strspn(text, spaces);
@@ -68,4 +68,21 @@ struct error *parse_address_operand(const char *text, uint64_t *address)
     if (!isxdigit((unsigned char)*digits) || errno || end[strspn(end, spaces)])
         return error_new(ERROR_USAGE, "'%s' is not an address; write it in hex, as 0x401136", text);
     return NULL;
+}
+
+struct error *invocation_addresses(const struct invocation *invocation, UT_array *addresses)
+{
+    for (size_t i = 1; i < invocation->operand_count; i++) {
+        uint64_t address;
+        TRY(parse_address(invocation->operands[i], &address));
+        utarray_push_back(addresses, &address);
+    }
+    return NULL;
+}
+
+struct error *error_not_covered(const struct module *module, const char *what, uint64_t address)
+{
+    return error_new(ERROR_NOT_FOUND,
+                     "%s has no %s for 0x%jx; give an address as the file has it, not as it is loaded",
+                     module_path(module), what, (uintmax_t)address);
 }

@@ -20,5 +20,9 @@ MUST_USE struct error *invocation_open_file(const struct invocation *invocation,
 /* Shows the warnings that the modules have raised since the last call. */
 void output_module_warnings(struct output *output, struct modules *modules);
 
-/* An ADDRESS operand: hexadecimal, with or without 0x, as addr2line takes it. */
-MUST_USE struct error *parse_address_operand(const char *text, uint64_t *address);
+/* Appends the operands after the first to an array of uint64_t. They are hexadecimal, with or
+ * without 0x, as addr2line takes them. */
+MUST_USE struct error *invocation_addresses(const struct invocation *invocation, UT_array *addresses);
+
+/* The error for such an operand, where the file has no `what` for it. */
+MUST_USE struct error *error_not_covered(const struct module *module, const char *what, uint64_t address);

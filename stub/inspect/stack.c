@@ -1,7 +1,10 @@
 #include "stub/inspect/stack.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "stub/inspect/groups.h"
+#include "stub/inspect/json.h"
 #include "stub/inspect/open.h"
 
 struct settings {
