@@ -1,5 +1,12 @@
 #include "stub/cli/commands.h"
 
+#include "stub/inspect/cfi.h"
+#include "stub/inspect/lines.h"
+#include "stub/inspect/stack.h"
+
 const struct command *const all_commands[] = {
+    &stack_command,
+    &lines_command,
+    &cfi_command,
     NULL,
 };
