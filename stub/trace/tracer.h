@@ -69,6 +69,10 @@ struct address_range {
     uint64_t start, end;
 };
 
+/* Chooses the trap that fits the code at `address`. */
+typedef struct error *trap_chooser(struct process *process, uint64_t address,
+                                   const struct trap **trap);
+
 struct tracer {
     /* For the client to set. */
     bool survives_disconnection;
@@ -85,6 +89,7 @@ struct tracer {
     uint64_t start_us, stop_us;
 
     struct control *control;
+    trap_chooser *choose_trap;
     pid_t pid;
     uint64_t image_id;
     unsigned register_count;
@@ -92,7 +97,7 @@ struct tracer {
     struct stepper *steppers;
 };
 
-struct tracer *tracer_new(struct control *control);
+struct tracer *tracer_new(struct control *control, trap_chooser *choose_trap);
 
 /* Before its control is freed. */
 void tracer_free(struct tracer *tracer);
