@@ -14,6 +14,7 @@ enum {
     WIDE_FRACTION_BITS = 112,
     WIDE_BIAS = 16383,
     WIDE_TOP_EXPONENT = 0x7fff,
+    MAX_PLAIN_DIGITS = 9,
 };
 
 static const struct layout {
@@ -157,6 +158,24 @@ int128_t float_to_integer(wide_float number, bool is_signed)
     return number < 2 * (wide_float)sign ? (int128_t)(uint128_t)number : -1;
 }
 
+/* %g would write 1e+06 where it is short of digits; people and gdb write 1000000. */
+static void add_without_small_exponent(struct buffer *out, const char *text)
+{
+    const char *mark = strstr(text, "e+");
+    long exponent = mark ? strtol(mark + 1, NULL, 10) : 0;
+    if (!mark || exponent >= MAX_PLAIN_DIGITS) {
+        buffer_add_text(out, text);
+        return;
+    }
+    size_t length = out->size + (text[0] == '-') + 1 + (size_t)exponent;
+    for (; text < mark; text++) {
+        if (*text != '.')
+            buffer_add_char(out, *text);
+    }
+    while (out->size < length)
+        buffer_add_char(out, '0');
+}
+
 void float_add_text(struct buffer *out, enum float_format format, wide_float number)
 {
     const struct layout *layout = &layouts[format];
@@ -175,7 +194,7 @@ void float_add_text(struct buffer *out, enum float_format format, wide_float num
             float_round(format, float_parse(text, NULL)) == number)
             break;
     }
-    buffer_add_text(out, text);
+    add_without_small_exponent(out, text);
 }
 
 wide_float float_parse(const char *text, char **end)

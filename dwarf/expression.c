@@ -242,14 +242,21 @@ void operation_add_name(struct buffer *out, uint8_t code)
         buffer_printf(out, "DW_OP_%s", name);
 }
 
-static void add_operations(struct buffer *out, const struct expression *expression, unsigned depth);
+struct printer {
+    struct buffer *out;
+    struct operation_annotator *annotator;
+    unsigned depth;
+};
 
-static void add_operand(struct buffer *out, enum form form, uint64_t number,
-                        const struct expression *block, unsigned depth)
+static void add_operations(struct printer printer, const struct expression *expression);
+
+static void add_operand(struct printer printer, enum form form, uint64_t number,
+                        const struct expression *block)
 {
-    if (form == EXPRESSION && depth < MAX_NESTING) {
+    struct buffer *out = printer.out;
+    if (form == EXPRESSION && printer.depth++ < MAX_NESTING) {
         buffer_add_char(out, '(');
-        add_operations(out, block, depth + 1);
+        add_operations(printer, block);
         buffer_add_char(out, ')');
     } else if (form >= BYTES && form <= EXPRESSION) {
         buffer_add_text(out, " [");
@@ -265,8 +272,9 @@ static void add_operand(struct buffer *out, enum form form, uint64_t number,
     }
 }
 
-static void add_operations(struct buffer *out, const struct expression *expression, unsigned depth)
+static void add_operations(struct printer printer, const struct expression *expression)
 {
+    struct buffer *out = printer.out;
     for (size_t offset = 0; offset < expression->size;) {
         uint8_t code = expression->bytes[offset];
         if (offset > 0)
@@ -278,12 +286,20 @@ static void add_operations(struct buffer *out, const struct expression *expressi
             return;
         }
         const uint8_t *forms = definition_of(code)->forms;
-        add_operand(out, forms[0], operation.operands[in_series(code)], &operation.block, depth);
-        add_operand(out, forms[1], operation.operands[1], &operation.block, depth);
+        add_operand(printer, forms[0], operation.operands[in_series(code)], &operation.block);
+        add_operand(printer, forms[1], operation.operands[1], &operation.block);
+        if (printer.annotator)
+            printer.annotator->annotate(printer.annotator, out, expression, &operation);
     }
+}
+
+void expression_add_annotated(struct buffer *out, const struct expression *expression,
+                              struct operation_annotator *annotator)
+{
+    add_operations((struct printer){ out, annotator, 0 }, expression);
 }
 
 void expression_add_text(struct buffer *out, const struct expression *expression)
 {
-    add_operations(out, expression, 0);
+    expression_add_annotated(out, expression, NULL);
 }

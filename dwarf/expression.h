@@ -37,5 +37,13 @@ bool expression_names_register(const struct expression *expression, unsigned *dw
 /* Such as "DW_OP_breg7". Appends the code in hex if it is unknown. */
 void operation_add_name(struct buffer *out, uint8_t code);
 
+/* Appends what an operation refers to. Embed it. */
+struct operation_annotator {
+    void (*annotate)(struct operation_annotator *annotator, struct buffer *out,
+                     const struct expression *expression, const struct operation *operation);
+};
+
 /* Appends the operations, as "DW_OP_breg7 8; DW_OP_deref". */
 void expression_add_text(struct buffer *out, const struct expression *expression);
+void expression_add_annotated(struct buffer *out, const struct expression *expression,
+                              struct operation_annotator *annotator);

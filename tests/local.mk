@@ -55,3 +55,5 @@ bench: dwstub$(EXEEXT)
 	@$(srcdir)/tests/bench/run --build . $(BENCH_FLAGS)
 tests_unit_run_SOURCES += tests/unit/loader_test.c
 tests_unit_run_SOURCES += tests/unit/exidx_test.c
+tests_unit_run_SOURCES += tests/unit/machine_test.c
+tests_unit_run_SOURCES += tests/unit/floats_test.c

@@ -15,6 +15,7 @@ static const struct reg_part register_parts[] = { { "e", "", "r", 4 },
                                                   { 0 } };
 
 const struct arch arch_x86_64 = {
+    .abi = &abi_x86_64,
     .name = "x86_64",
     .gdb_name = "i386:x86-64",
     .elf_machine = EM_X86_64,
@@ -49,6 +50,7 @@ const struct arch arch_x86_64 = {
 };
 
 const struct arch arch_i386 = {
+    .abi = &abi_i386,
     .name = "i386",
     .gdb_name = "i386",
     .elf_machine = EM_386,
