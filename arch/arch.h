@@ -86,6 +86,28 @@ struct jump_buffer {
     uint8_t rotation;          /* glibc rotates the word left, after mixing in its pointer guard. */
 };
 
+enum frame_effect_kind {
+    EFFECT_UNKNOWN, /* It cannot be told what runs next. */
+    EFFECT_OTHER,   /* It changes the registers in `written`. */
+    EFFECT_RETURN,  /* To the address on top of the stack. */
+    EFFECT_CALL,
+    EFFECT_JUMP,   /* To `target`. */
+    EFFECT_BRANCH, /* To `target`, or on. */
+    EFFECT_PUSH,   /* Of `reg`, or of something else for NO_DWARF_NUMBER. */
+    EFFECT_POP,    /* Likewise. */
+    EFFECT_LEAVE,  /* Moves the frame pointer to the stack pointer, and pops it. */
+    EFFECT_ASSIGN, /* `reg` becomes `source` plus `offset`. */
+};
+
+/* What an instruction does to its function's frame. Registers are DWARF numbers below 16. */
+struct frame_effect {
+    enum frame_effect_kind kind;
+    uint8_t size;
+    int reg, source;
+    uint64_t offset, target;
+    uint64_t written; /* A bit for each register. */
+};
+
 struct arch {
     const char *name;     /* As the JSON output spells it. */
     const char *gdb_name; /* The <architecture> of a target description. */
@@ -127,6 +149,9 @@ struct arch {
 
     /* Whether the CALL_MAX_SIZE bytes before `return_address` end in a call. May be NULL. */
     bool (*ends_in_call)(const uint8_t *bytes, uint64_t return_address);
+
+    /* Lets the unwinder read on to a function's return, where calls push. May be NULL. */
+    struct frame_effect (*frame_effect)(const struct code *code);
 
     /* A return address without its signature. May be NULL. */
     uint64_t (*strip_return_address)(struct regfile *registers, uint64_t address);

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "base/alloc.h"
+#include "dwarf/memo.h"
 
 enum operand {
     NO_OPERAND,
@@ -234,7 +234,7 @@ static int compare_rules(const void *first, const void *second)
     return ((const struct cfi_rule *)first)->dwarf - ((const struct cfi_rule *)second)->dwarf;
 }
 
-void cfi_run_entry(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row)
+static void run_entry(const struct cfi_entry *entry, uint64_t address, struct arena *arena, struct cfi_row *row)
 {
     struct interpreter state = {
         .entry = entry,
@@ -249,7 +249,6 @@ void cfi_run_entry(const struct cfi_entry *entry, uint64_t address, struct cfi_r
 
     struct rule_set *set = &state.current;
     qsort(set->rules, set->count, sizeof *set->rules, compare_rules);
-    size_t size = set->count * sizeof *set->rules;
     *row = (struct cfi_row){
         .start = state.start,
         .end = state.end,
@@ -259,7 +258,7 @@ void cfi_run_entry(const struct cfi_entry *entry, uint64_t address, struct cfi_r
         .return_address_is_signed = set->return_address_is_signed,
         .return_register = entry->return_register,
         .cfa = set->cfa,
-        .rules = xmemdup(set->rules, size, size),
+        .rules = arena_copy(arena, set->rules, set->count * sizeof *set->rules),
         .rule_count = set->count,
     };
 }
@@ -269,36 +268,13 @@ const struct cfi_rule *cfi_row_rule(const struct cfi_row *row, unsigned dwarf)
     return find_rule(row->rules, row->rule_count, dwarf);
 }
 
-struct cached_row {
-    uint64_t address;
-    struct cfi_row row; /* Its rules are NULL where no entry covers the address. */
-    UT_hash_handle hh;
-};
-
-static void free_cached_row(struct cached_row *cached)
-{
-    free(cached->row.rules);
-    free(cached);
-}
-
-static void release_rows(void *cache)
-{
-    HASH_FREE_ALL(*(struct cached_row **)cache, free_cached_row);
-}
-
 const struct cfi_row *cfi_row_at(struct module *module, uint64_t address)
 {
-    static const struct module_cache kind = { sizeof(struct cached_row *), release_rows };
-    struct cached_row **all = module_cache(module, &kind);
-    struct cached_row *cached;
-    HASH_FIND(hh, *all, &address, sizeof address, cached);
-    if (!cached) {
-        cached = NEW(struct cached_row);
-        cached->address = address;
-        struct cfi_entry entry;
-        if (cfi_find_entry(module, address, &entry))
-            cfi_run_entry(&entry, address, &cached->row);
-        HASH_ADD(hh, *all, address, sizeof address, cached);
-    }
-    return cached->row.rules ? &cached->row : NULL;
+    static const struct memo_kind kind = { sizeof(struct cfi_row) };
+    bool is_new;
+    struct cfi_row *row = memo_record(module, &kind, address, &is_new);
+    struct cfi_entry entry;
+    if (is_new && cfi_find_entry(module, address, &entry))
+        run_entry(&entry, address, memo_arena(module), row);
+    return row->end ? row : NULL;
 }

@@ -72,6 +72,3 @@ struct cfi_instruction {
  * short. */
 bool cfi_next_instruction(const struct cfi_entry *entry, struct reader *code, uint64_t location,
                           struct cfi_instruction *instruction);
-
-/* Works out the row for `address`, which the entry covers. The caller frees row->rules. */
-void cfi_run_entry(const struct cfi_entry *entry, uint64_t address, struct cfi_row *row);

@@ -22,6 +22,7 @@ enum unwound_by {
     UNWOUND_BY_SIGNAL_CONTEXT,
     UNWOUND_BY_CALL_SITE,
     UNWOUND_BY_LEAF,
+    UNWOUND_BY_EPILOGUE,
 };
 
 enum end_reason {

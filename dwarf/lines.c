@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "dwarf/debuginfo.h"
+#include "dwarf/die.h"
 #include "dwarf/lineprogram.h"
 #include "dwarf/module_private.h"
 #include "dwarf/span.h"
@@ -66,8 +67,7 @@ static const char *file_name(struct unit_lines *lines, uint64_t index)
     const char *name = dwarf_filesrc(lines->files, index, NULL, NULL);
     if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0 before DWARF 5. */
         return NULL;
-    Dwarf_Attribute attribute;
-    const char *directory = dwarf_formstring(dwarf_attr(&lines->unit, DW_AT_comp_dir, &attribute));
+    const char *directory = die_string(&lines->unit, DW_AT_comp_dir);
     if (name[0] == '/' || !directory || directory[0] != '/')
         return name;
     while (strncmp(name, "./", 2) == 0)
@@ -156,20 +156,12 @@ bool line_at(struct module *module, uint64_t address, struct line_row *row)
     return found;
 }
 
-static unsigned number_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
-    return (unsigned)number;
-}
-
 static struct source_position position_of(struct module *module, Dwarf_Die *die, unsigned file,
                                           unsigned line, unsigned column)
 {
     struct source_position position = {
-        .line = number_attribute(die, line),
-        .column = number_attribute(die, column),
+        .line = (unsigned)die_number(die, line, 0),
+        .column = (unsigned)die_number(die, column, 0),
     };
     /* The number counts in the unit that has the attribute, which need not be the DIE's. */
     Dwarf_Attribute attribute;

@@ -98,3 +98,4 @@ libdwarf_a_SOURCES += dwarf/where/resolve.c
 libdwarf_a_SOURCES += dwarf/where/sites.h
 libdwarf_a_SOURCES += dwarf/linemap.c
 libdwarf_a_SOURCES += dwarf/linemap.h
+libdwarf_a_SOURCES += dwarf/unwind_epilogue.c

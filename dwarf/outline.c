@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "dwarf/die.h"
 #include "dwarf/span.h"
 #include "dwarf/units.h"
 
@@ -43,8 +44,7 @@ static void release_outlines(void *cache)
 
 bool die_is_in_c(Dwarf_Die *die)
 {
-    Dwarf_Die unit;
-    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
+    unsigned language = die_language(die);
     return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
            language == DW_LANG_C11;
 }

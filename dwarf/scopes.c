@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "dwarf/die.h"
+#include "dwarf/memo.h"
 #include "dwarf/outline.h"
 #include "dwarf/symbols.h"
 #include "dwarf/units.h"
@@ -15,10 +17,8 @@ enum {
 };
 
 struct address_scopes {
-    uint64_t address;
-    Dwarf_Die *dies; /* Innermost first. */
-    UT_array functions; /* struct function_scope */
-    UT_hash_handle hh;
+    const struct function_scope *functions;
+    size_t count;
 };
 
 bool scopes_subprogram_at(struct module *module, uint64_t address, Dwarf_Die *subprogram)
@@ -43,9 +43,7 @@ static bool has_code(Dwarf_Die *die)
 static bool add_inner_scope(struct module *module, Dwarf_Die parent, uint64_t address,
                             UT_array *scopes, unsigned depth)
 {
-    Dwarf_Die child;
-    for (int status = dwarf_child(&parent, &child); status == 0;
-         status = dwarf_siblingof(&child, &child)) {
+    DIE_EACH_CHILD(child, &parent) {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_inlined_subroutine && !is_block(tag))
             continue;
@@ -75,75 +73,60 @@ static char *symbol_name_at(struct module *module, uint64_t address)
     return symbol ? symbol_demangle(symbol->name, false) : NULL;
 }
 
-static void describe_functions(struct module *module, struct address_scopes *entry)
+/* Takes over `name`, which may be NULL. */
+static const char *keep_name(struct module *module, char *name)
 {
-    AUTO_ARRAY UT_array scopes = ARRAY_OF(Dwarf_Die);
-    scopes_list(module, entry->address, &scopes);
-    size_t count = utarray_len(&scopes);
-    entry->dies = xcalloc(count, sizeof *entry->dies);
+    const char *kept = name ? arena_copy(memo_arena(module), name, strlen(name) + 1) : NULL;
+    free(name);
+    return kept;
+}
+
+static void list_functions(struct module *module, uint64_t address, UT_array *functions)
+{
+    AUTO_ARRAY UT_array outermost_first = ARRAY_OF(Dwarf_Die);
+    scopes_list(module, address, &outermost_first);
+    size_t count = utarray_len(&outermost_first);
+    Dwarf_Die *dies = arena_alloc(memo_arena(module), count * sizeof *dies);
 
     struct line_row row = { 0 };
-    line_at(module, entry->address, &row);
-    struct function_scope function = { .position = row.position, .scopes = entry->dies };
+    line_at(module, address, &row);
+    struct function_scope function = { .position = row.position, .scopes = dies };
     for (size_t i = 0; i < count; i++) {
-        Dwarf_Die *die = &entry->dies[i];
-        *die = *ARRAY_AT(Dwarf_Die, &scopes, count - 1 - i);
+        dies[i] = *ARRAY_AT(Dwarf_Die, &outermost_first, count - 1 - i);
         function.scope_count++;
-        if (is_block(dwarf_tag(die)))
+        if (is_block(dwarf_tag(&dies[i])))
             continue;
-        function.name = die_qualified_name(module, die);
+        function.name = keep_name(module, die_qualified_name(module, &dies[i]));
         if (i == count - 1)
             break;
-        utarray_push_back(&entry->functions, &function);
+        utarray_push_back(functions, &function);
         function = (struct function_scope){
-            .position = die_call_position(module, die),
-            .scopes = die + 1,
+            .position = die_call_position(module, &dies[i]),
+            .scopes = &dies[i + 1],
         };
     }
     if (!function.name)
-        function.name = symbol_name_at(module, entry->address);
-    utarray_push_back(&entry->functions, &function);
-}
-
-static void free_address_scopes(struct address_scopes *entry)
-{
-    ARRAY_EACH(struct function_scope, function, &entry->functions)
-        free((char *)function->name);
-    array_free(&entry->functions);
-    free(entry->dies);
-    free(entry);
-}
-
-static void release_scopes(void *cache)
-{
-    HASH_FREE_ALL(*(struct address_scopes **)cache, free_address_scopes);
+        function.name = keep_name(module, symbol_name_at(module, address));
+    utarray_push_back(functions, &function);
 }
 
 const struct function_scope *scopes_at(struct module *module, uint64_t address, size_t *count)
 {
-    static const struct module_cache kind = { sizeof(struct address_scopes *), release_scopes };
-    struct address_scopes **all = module_cache(module, &kind);
-    struct address_scopes *entry;
-    HASH_FIND(hh, *all, &address, sizeof address, entry);
-    if (!entry) {
-        entry = NEW(struct address_scopes);
-        entry->address = address;
-        entry->functions = ARRAY_OF(struct function_scope);
-        describe_functions(module, entry);
-        HASH_ADD(hh, *all, address, sizeof address, entry);
+    static const struct memo_kind kind = { sizeof(struct address_scopes) };
+    bool is_new;
+    struct address_scopes *known = memo_record(module, &kind, address, &is_new);
+    if (is_new) {
+        AUTO_ARRAY UT_array functions = ARRAY_OF(struct function_scope);
+        list_functions(module, address, &functions);
+        known->functions = memo_keep_array(module, &functions, &known->count);
     }
-    *count = utarray_len(&entry->functions);
-    return utarray_front(&entry->functions);
+    *count = known->count;
+    return known->functions;
 }
 
 static bool follow(Dwarf_Die *die, unsigned name)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, name, &attribute), &target))
-        return false;
-    *die = target;
-    return true;
+    return dwarf_hasattr(die, name) && die_follow(die, name, die);
 }
 
 static Dwarf_Die declaration_of(Dwarf_Die die)

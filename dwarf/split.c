@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "dwarf/debuginfo.h"
 #include "dwarf/debugsearch.h"
+#include "dwarf/die.h"
+#include "dwarf/memo.h"
 #include "dwarf/module_private.h"
 
 struct skeleton {
@@ -13,13 +15,7 @@ struct skeleton {
     const char *dwo_name;
     Elf_Data *strings; /* The section that holds the name. */
     Dwarf_Die split;   /* Zeroed if it was not found. */
-    UT_hash_handle hh;
 };
-
-static void release_skeletons(void *cache)
-{
-    HASH_FREE_ALL(*(struct skeleton **)cache, free);
-}
 
 static bool holds_unit(int fd, uint64_t id)
 {
@@ -63,22 +59,16 @@ static Elf_Data *section_holding(struct module *module, const char *text)
     return NULL;
 }
 
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr(die, name, &attribute));
-}
-
 static void find_split_unit(struct module *module, Dwarf_Die *die, struct skeleton *skeleton)
 {
-    skeleton->dwo_name = string_attribute(die, DW_AT_dwo_name);
+    skeleton->dwo_name = die_string(die, DW_AT_dwo_name);
     if (!skeleton->dwo_name)
-        skeleton->dwo_name = string_attribute(die, DW_AT_GNU_dwo_name);
+        skeleton->dwo_name = die_string(die, DW_AT_GNU_dwo_name);
     if (!skeleton->dwo_name)
         return;
     skeleton->strings = section_holding(module, skeleton->dwo_name);
     if (skeleton->strings)
-        debug_search_dwo_file(module, skeleton->dwo_name, string_attribute(die, DW_AT_comp_dir),
+        debug_search_dwo_file(module, skeleton->dwo_name, die_string(die, DW_AT_comp_dir),
                               link_split_unit, skeleton);
     if (skeleton->split.addr)
         return;
@@ -97,19 +87,16 @@ static void find_split_unit(struct module *module, Dwarf_Die *die, struct skelet
 
 void split_follow(struct module *module, Dwarf_Die *unit)
 {
-    static const struct module_cache kind = { sizeof(struct skeleton *), release_skeletons };
+    static const struct memo_kind kind = { sizeof(struct skeleton) };
     uint8_t type;
     uint64_t id;
     if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, &id, NULL, NULL) != 0 ||
         type != DW_UT_skeleton)
         return;
-    struct skeleton **skeletons = module_cache(module, &kind);
-    struct skeleton *skeleton;
-    HASH_FIND_PTR(*skeletons, &unit->cu, skeleton);
-    if (!skeleton) {
-        skeleton = NEW(struct skeleton);
+    bool is_new;
+    struct skeleton *skeleton = memo_record(module, &kind, (uintptr_t)unit->cu, &is_new);
+    if (is_new) {
         *skeleton = (struct skeleton){ .unit = unit->cu, .id = id };
-        HASH_ADD_PTR(*skeletons, unit, skeleton);
         find_split_unit(module, unit, skeleton);
     }
     if (skeleton->split.addr)

@@ -232,6 +232,7 @@ const char *unwound_by_name(enum unwound_by method)
         [UNWOUND_BY_SIGNAL_CONTEXT] = "signal-context",
         [UNWOUND_BY_CALL_SITE] = "call-site",
         [UNWOUND_BY_LEAF] = "leaf",
+        [UNWOUND_BY_EPILOGUE] = "epilogue",
     };
     return names[method];
 }

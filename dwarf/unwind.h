@@ -49,6 +49,7 @@ bool unwind_step(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_exidx(struct frame *callee, struct unwind_step *step);
+enum step_result unwind_by_epilogue(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step);
 

@@ -37,6 +37,7 @@ const struct arch arch_x86_64 = {
     .signal_frames = x86_64_signal_frames,
     .signal_frame_count = COUNT_OF(x86_64_signal_frames),
     .ends_in_call = x86_ends_in_call,
+    .frame_effect = x86_64_frame_effect,
 
     .cpu_from_note = x86_cpu_from_note,
 
@@ -67,6 +68,7 @@ const struct arch arch_i386 = {
     .signal_frames = i386_signal_frames,
     .signal_frame_count = COUNT_OF(i386_signal_frames),
     .ends_in_call = x86_ends_in_call,
+    .frame_effect = i386_frame_effect,
 
     .cpu_from_note = x86_cpu_from_note,
     .thread_pointer_from_note = i386_thread_pointer_from_note,

@@ -59,6 +59,7 @@ static void add_notes(struct output *output, const struct frame *frame)
         { frame->kind == FRAME_TAIL_CALL, " [tail call]" },
         { is_host && frame->unwound_by == UNWOUND_BY_FRAME_POINTER, " [by frame pointer]" },
         { is_host && frame->unwound_by == UNWOUND_BY_LEAF, " [caller of a leaf]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_EPILOGUE, " [by epilogue]" },
         { frame->live, " [live]" },
     };
     for (size_t i = 0; i < COUNT_OF(notes); i++) {

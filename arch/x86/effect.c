@@ -1,0 +1,156 @@
+/* What an instruction does to its function's frame, with Zydis to decode it. */
+#include "arch/x86/frames.h"
+
+#include "base/macros.h"
+
+#ifdef HAVE_ZYDIS
+
+#include <Zydis/Zydis.h>
+
+#include "base/bytes.h"
+
+/* The DWARF number of the general register that `reg` is, or is a part of. */
+static int dwarf_number(ZydisRegister reg, bool is_64_bit)
+{
+    static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+    if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
+        return NO_DWARF_NUMBER;
+    int number = (int)whole - ZYDIS_REGISTER_RAX;
+    return is_64_bit && number < 8 ? first_eight[number] : number;
+}
+
+struct decoded {
+    bool is_64_bit;
+    ZydisDecodedInstruction in;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+/* The DWARF number of an operand that is a whole general register. */
+static int whole_register(const struct decoded *decoded, size_t index)
+{
+    const ZydisDecodedOperand *operand = &decoded->operands[index];
+    bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                    operand->size == (decoded->is_64_bit ? 64 : 32);
+    return is_whole ? dwarf_number(operand->reg.value, decoded->is_64_bit) : NO_DWARF_NUMBER;
+}
+
+static uint64_t written_registers(const struct decoded *decoded)
+{
+    uint64_t written = 0;
+    for (size_t i = 0; i < decoded->in.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        int dwarf = dwarf_number(operand->reg.value, decoded->is_64_bit);
+        written |= dwarf == NO_DWARF_NUMBER ? 0 : UINT64_C(1) << dwarf;
+    }
+    return written;
+}
+
+static void describe_assignment(const struct decoded *decoded, struct frame_effect *effect)
+{
+    const ZydisDecodedOperand *from = &decoded->operands[1];
+    ZydisMnemonic mnemonic = decoded->in.mnemonic;
+    effect->reg = whole_register(decoded, 0);
+    if (mnemonic == ZYDIS_MNEMONIC_MOV) {
+        effect->source = whole_register(decoded, 1);
+    } else if (mnemonic == ZYDIS_MNEMONIC_LEA && from->mem.index == ZYDIS_REGISTER_NONE) {
+        effect->source = dwarf_number(from->mem.base, decoded->is_64_bit);
+        effect->offset = (uint64_t)from->mem.disp.value;
+    } else if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        effect->source = effect->reg;
+        effect->offset = mnemonic == ZYDIS_MNEMONIC_SUB ? -from->imm.value.u : from->imm.value.u;
+    }
+    if (effect->reg != NO_DWARF_NUMBER && effect->source != NO_DWARF_NUMBER)
+        effect->kind = EFFECT_ASSIGN;
+}
+
+static enum frame_effect_kind describe_jump(const struct decoded *decoded, uint64_t address,
+                                            struct frame_effect *effect)
+{
+    const ZydisDecodedOperand *to = &decoded->operands[0];
+    if (to->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        effect->target = low_bits(address + decoded->in.length + to->imm.value.u,
+                                  decoded->is_64_bit ? 64 : 32);
+        return decoded->in.mnemonic == ZYDIS_MNEMONIC_JMP ? EFFECT_JUMP : EFFECT_BRANCH;
+    }
+    /* A jump through a pointer, as in a PLT, is a tail call; one through a table is a switch. */
+    bool is_tail_call = to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.index == ZYDIS_REGISTER_NONE;
+    return is_tail_call ? EFFECT_RETURN : EFFECT_UNKNOWN;
+}
+
+static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address,
+                                 struct frame_effect *effect)
+{
+    switch (decoded->in.mnemonic) {
+    case ZYDIS_MNEMONIC_RET:
+        effect->kind = EFFECT_RETURN;
+        break;
+    case ZYDIS_MNEMONIC_CALL:
+        effect->kind = EFFECT_CALL;
+        break;
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_POP:
+        effect->kind = decoded->in.mnemonic == ZYDIS_MNEMONIC_PUSH ? EFFECT_PUSH : EFFECT_POP;
+        effect->reg = whole_register(decoded, 0);
+        break;
+    case ZYDIS_MNEMONIC_LEAVE:
+        effect->kind = EFFECT_LEAVE;
+        break;
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+        describe_assignment(decoded, effect);
+        break;
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3:
+    case ZYDIS_MNEMONIC_UD2:
+        effect->kind = EFFECT_UNKNOWN;
+        break;
+    default:
+        if (decoded->in.meta.category == ZYDIS_CATEGORY_COND_BR ||
+            decoded->in.meta.category == ZYDIS_CATEGORY_UNCOND_BR)
+            effect->kind = describe_jump(decoded, address, effect);
+    }
+}
+
+static struct frame_effect describe(const struct code *code, bool is_64_bit)
+{
+    ZydisDecoder decoder;
+    struct decoded decoded = { .is_64_bit = is_64_bit };
+    ZydisDecoderInit(&decoder, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &decoded.in, decoded.operands)))
+        return (struct frame_effect){ .kind = EFFECT_UNKNOWN };
+    struct frame_effect effect = {
+        .kind = EFFECT_OTHER,
+        .size = decoded.in.length,
+        .reg = NO_DWARF_NUMBER,
+        .source = NO_DWARF_NUMBER,
+        .written = written_registers(&decoded),
+    };
+    describe_by_mnemonic(&decoded, code->address, &effect);
+    return effect;
+}
+
+#else
+
+static struct frame_effect describe(const struct code *code UNUSED, bool is_64_bit UNUSED)
+{
+    return (struct frame_effect){ .kind = EFFECT_UNKNOWN };
+}
+
+#endif
+
+struct frame_effect x86_64_frame_effect(const struct code *code)
+{
+    return describe(code, true);
+}
+
+struct frame_effect i386_frame_effect(const struct code *code)
+{
+    return describe(code, false);
+}
