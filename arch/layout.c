@@ -62,7 +62,7 @@ const struct reg *reg_by_dwarf(const struct reg_layout *layout, unsigned dwarf)
 uint8_t reg_layout_add_regset(struct reg_layout *layout, unsigned note, size_t size)
 {
     assert(layout->regset_count < REGSET_MAX_COUNT);
-    layout->regsets[layout->regset_count] = (struct regset){ note, size };
+    layout->regsets[layout->regset_count] = (struct regset){ note, size, size };
     return (uint8_t)layout->regset_count++;
 }
 

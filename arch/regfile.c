@@ -15,8 +15,8 @@ bool regfile_supply(struct regfile *file, unsigned note, const void *image, size
 {
     for (unsigned i = 0; i < file->layout->regset_count; i++) {
         const struct regset *regset = &file->layout->regsets[i];
-        if (regset->note == note && regset->size <= size) {
-            memcpy(image_storage(file, i), image, regset->size);
+        if (regset->note == note && regset->least_size <= size) {
+            memcpy(image_storage(file, i), image, MIN(size, regset->size));
             file->loaded |= 1U << i;
             return true;
         }

@@ -64,6 +64,7 @@ struct reg {
 struct regset {
     unsigned note; /* NT_PRSTATUS and the like. */
     size_t size;
+    size_t least_size; /* Less than `size` where the kernel may give fewer bytes. */
 };
 
 /* What differs between processors of one architecture. All zero is the baseline. It is compared

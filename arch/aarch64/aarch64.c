@@ -48,6 +48,7 @@ const struct arch arch_aarch64 = {
     .jump_buffer = { "x0", .sp_index = 13 },
 
     .describe_registers = aarch64_describe_registers,
+    .cpu_from_note = aarch64_cpu_from_note,
     .pc_name = "pc",
     .sp_name = "sp",
     .fp_name = "x29",

@@ -31,6 +31,7 @@ struct sve_header {
 
 /* registers.c */
 void aarch64_describe_registers(struct reg_layout *layout);
+void aarch64_cpu_from_note(unsigned note, const uint8_t *bytes, size_t size, struct cpu *cpu);
 uint64_t aarch64_strip_return_address(struct regfile *registers, uint64_t address);
 
 /* vectors.c: v0 to v31, or with SVE z0 to z31 and the predicates; and fpsr and fpcr. */

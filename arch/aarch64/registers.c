@@ -2,14 +2,12 @@
 #include <elf.h>
 
 #include "arch/aarch64/aarch64.h"
-#include "base/bytes.h"
 
 enum {
     GENERAL_SIZE = 34 * 8,
     FIRST_CALLEE_SAVED = 19,
     DWARF_TPIDR = 36,
     PAC_MASKS_SIZE = 16,
-    PAC_CODE_MASK_OFFSET = 8,
 };
 
 /* clang-format off */
@@ -65,24 +63,32 @@ void aarch64_describe_registers(struct reg_layout *layout)
     if (!layout->cpu.sve_size)
         layout->classic_count = utarray_len(&layout->regs);
 
-    /* Every layout has the set, since a core file is read with the baseline's. */
-    uint8_t masks = reg_layout_add_regset(layout, NT_ARM_PAC_MASK, PAC_MASKS_SIZE);
-    if (layout->cpu.has_pointer_authentication) {
+    uint8_t pointer = reg_layout_add_regset(layout, NT_ARM_TLS, 8);
+    reg_layout_add(layout, &tls, callee_saved(WORD("tpidr", "data_ptr", DWARF_TPIDR, pointer, 0)));
+    if (layout->cpu.has_pointer_authentication) { /* The code mask must come last. */
+        uint8_t masks = reg_layout_add_regset(layout, NT_ARM_PAC_MASK, PAC_MASKS_SIZE);
         reg_layout_add(layout, &pauth, WORD("pauth_dmask", "int", NO_DWARF_NUMBER, masks, 0));
         reg_layout_add(layout, &pauth, WORD("pauth_cmask", "int", NO_DWARF_NUMBER, masks, 1));
     }
-    uint8_t pointer = reg_layout_add_regset(layout, NT_ARM_TLS, 8);
-    reg_layout_add(layout, &tls, callee_saved(WORD("tpidr", "data_ptr", DWARF_TPIDR, pointer, 0)));
+}
+
+void aarch64_cpu_from_note(unsigned note, const uint8_t *bytes, size_t size, struct cpu *cpu)
+{
+    struct sve_header header;
+    if (note == NT_ARM_PAC_MASK) {
+        cpu->has_pointer_authentication = true;
+    } else if (note == NT_ARM_SVE && size >= sizeof header) {
+        memcpy(&header, bytes, sizeof header);
+        if (header.vector_size <= REG_MAX_SIZE && header.vector_size % AARCH64_VECTOR_SIZE == 0)
+            cpu->sve_size = header.vector_size;
+    }
 }
 
 uint64_t aarch64_strip_return_address(struct regfile *registers, uint64_t address)
 {
-    for (unsigned i = 0; i < registers->layout->regset_count; i++) {
-        if (registers->layout->regsets[i].note != NT_ARM_PAC_MASK)
-            continue;
-        const uint8_t *masks = regfile_image(registers, i);
-        if (masks)
-            return address & ~load_le(masks + PAC_CODE_MASK_OFFSET, 8);
-    }
-    return address;
+    const struct reg_layout *layout = registers->layout;
+    uint64_t mask = 0;
+    if (layout->cpu.has_pointer_authentication)
+        regfile_get(registers, reg_by_number(layout, utarray_len(&layout->regs) - 1), &mask);
+    return address & ~mask;
 }

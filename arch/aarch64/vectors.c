@@ -105,6 +105,7 @@ static void add_sve(struct reg_layout *layout, uint16_t size)
 {
     const struct reg_feature *feature = make_feature("org.gnu.gdb.aarch64.sve", size);
     uint8_t set = reg_layout_add_regset(layout, NT_ARM_SVE, sve_regset_size(REG_MAX_SIZE));
+    layout->regsets[set].least_size = sizeof(struct sve_header) + FPSIMD_SIZE;
     struct reg vector = { .name = "z%u", .size = size, .regset = set, .codec = &sve_vector_codec };
     struct reg status = { .regset = set, .codec = &sve_status_codec };
     add_vectors_and_status(layout, feature, vector, 1, status);

@@ -45,12 +45,13 @@ static void count_debug_registers(pid_t tid)
 static struct cpu describe_cpu(pid_t tid)
 {
     struct cpu cpu = { 0 };
-    struct user_sve_header sve;
-    struct user_pac_mask masks;
-    if (ptrace_get_regset(tid, NT_ARM_SVE, &sve, sizeof sve) && sve.vl <= REG_MAX_SIZE)
-        cpu.sve_size = sve.vl;
-    cpu.has_pointer_authentication =
-        ptrace_get_regset(tid, NT_ARM_PAC_MASK, &masks, sizeof masks) > 0;
+    static const unsigned notes[] = { NT_ARM_SVE, NT_ARM_PAC_MASK };
+    for (size_t i = 0; i < COUNT_OF(notes); i++) {
+        uint8_t start[sizeof(struct sve_header)];
+        size_t size = ptrace_get_regset(tid, notes[i], start, sizeof start);
+        if (size > 0)
+            aarch64_cpu_from_note(notes[i], start, size, &cpu);
+    }
     return cpu;
 }
 

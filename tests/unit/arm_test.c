@@ -269,7 +269,8 @@ TEST(arm, sve_state_is_made_only_for_a_value_that_needs_it)
 
 TEST(arm, a_signature_is_stripped_by_the_kernels_mask)
 {
-    struct regfile file = { .layout = reg_layout_get(&arch_aarch64, &(struct cpu){ 0 }) };
+    struct cpu cpu = { .has_pointer_authentication = true };
+    struct regfile file = { .layout = reg_layout_get(&arch_aarch64, &cpu) };
     uint64_t masks[] = { 0, 0x007f000000000000 }, address = 0x0023aaaa00001234;
     ck_assert_uint_eq(arch_aarch64.strip_return_address(&file, address), address);
     ck_assert(regfile_supply(&file, NT_ARM_PAC_MASK, masks, sizeof masks));
