@@ -28,13 +28,6 @@ static const struct signal_frame signal_frame = {
                  .size = AARCH64_VECTOR_SIZE },
 };
 
-static void cpu_from_note(unsigned note, const uint8_t *bytes UNUSED, size_t size UNUSED,
-                          struct cpu *cpu)
-{
-    if (note == NT_ARM_PAC_MASK)
-        cpu->has_pointer_authentication = true;
-}
-
 static const struct reg_part register_parts[] = { { "w", "", "x", 4 }, { 0 } };
 
 const struct arch arch_aarch64 = {
@@ -67,8 +60,6 @@ const struct arch arch_aarch64 = {
     .ends_in_call = aarch64_ends_in_call,
     .measure = aarch64_measure,
     .strip_return_address = aarch64_strip_return_address,
-
-    .cpu_from_note = cpu_from_note,
 
     .traps = &brk0,
     .trap_count = 1,

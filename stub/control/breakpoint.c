@@ -29,6 +29,11 @@ static struct error *insert_trap(struct process *process, struct breakpoint *bre
         return error_new(ERROR_INVALID, "%s has no breakpoint of kind %" PRIu64,
                          process->arch->name, breakpoint->size);
     TRY(check_read_only(process, breakpoint->address));
+    if (process->arch->fit_trap) {
+        uint8_t bytes[TRAP_MAX_SIZE];
+        size_t size = space_read(process->space, breakpoint->address, bytes, sizeof bytes);
+        trap = process->arch->fit_trap(&(struct code){ breakpoint->address, bytes, size, trap });
+    }
     struct site *site;
     TRY(space_place_trap(process->space, breakpoint->address, trap, &site));
     breakpoint->site = site;
@@ -54,6 +59,7 @@ struct error *breakpoint_insert(struct process *process, struct breakpoint *brea
     breakpoint->site = NULL;
     breakpoint->process = NULL;
     breakpoint->last_vote = process->control->serial; /* It has no part in a vote under way. */
+    breakpoint->address = arch_untag(process->arch, breakpoint->address);
     if (breakpoint->type == BREAKPOINT_SOFTWARE)
         return insert_trap(process, breakpoint);
     return insert_in_hardware(process, breakpoint);
@@ -89,9 +95,9 @@ static struct breakpoint *candidates(struct process *process, enum breakpoint_ty
 struct breakpoint *breakpoint_find(struct process *process, const struct breakpoint *like)
 {
     struct breakpoint *found;
-    DL_FOREACH(candidates(process, like->type, like->address), found) {
-        if (found->ops == like->ops && found->type == like->type &&
-            found->address == like->address &&
+    uint64_t address = arch_untag(process->arch, like->address);
+    DL_FOREACH(candidates(process, like->type, address), found) {
+        if (found->ops == like->ops && found->type == like->type && found->address == address &&
             (!is_watchpoint(like->type) || found->size == like->size))
             break;
     }

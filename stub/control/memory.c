@@ -14,6 +14,7 @@ enum {
 size_t process_read_memory(struct process *process, uint64_t address, void *bytes, size_t size)
 {
     size_t got = 0;
+    address = arch_untag(process->arch, address);
     if (size >= BULK_SIZE)
         got = memory_read_as_program(process_live_tid(process), address, bytes, size);
     if (got < size)
@@ -28,7 +29,7 @@ struct error *process_write_memory(struct process *process, uint64_t address, co
     if (size == 0)
         return NULL;
     TRY(control_check_writable(process->control, "write memory"));
-    return space_write(process->space, address, bytes, size);
+    return space_write(process->space, arch_untag(process->arch, address), bytes, size);
 }
 
 /* A private copy of the space, with a descriptor of its own. */

@@ -38,7 +38,7 @@ static struct site *site_in_the_way(struct thread *thread)
 {
     if (thread->voted && thread_pc(thread) != thread->voted_pc)
         thread->voted = false;
-    if (!thread->voted || thread->voted_in_hardware)
+    if (!thread->voted || !thread->voted_at_site)
         return NULL;
     struct site *site = space_find_site(thread->process->space, thread->voted_pc);
     if (!site || !site->armed)
@@ -46,6 +46,17 @@ static struct site *site_in_the_way(struct thread *thread)
     if (site->plan == PLAN_UNDECIDED)
         site->plan = choose_plan(site, thread);
     return site;
+}
+
+static bool make_access(const struct thread *thread, struct regfile *registers,
+                        struct emulated_store *access)
+{
+    if (!access->load_into)
+        return memory_write_as_program(thread->tid, access->address, &access->value,
+                                       access->size) == access->size;
+    return memory_read_as_program(thread->tid, access->address, &access->value, access->size) ==
+               access->size &&
+           regfile_set(registers, access->load_into, access->value);
 }
 
 static bool emulate(struct site *site, struct thread *thread)
@@ -61,9 +72,8 @@ static bool emulate(struct site *site, struct thread *thread)
         site->plan = PLAN_STEP_OVER;
         return false;
     }
-    /* If the store faults, the real instruction must do so too. */
-    if (store.size && memory_write_as_program(thread->tid, store.address, &store.value,
-                                              store.size) != store.size) {
+    /* If the access faults, the real instruction must do so too. */
+    if (store.size && !make_access(thread, registers, &store)) {
         registers->loaded = registers->dirty = 0;
         return false;
     }
@@ -114,16 +124,16 @@ bool pass_begin(struct thread *thread)
     if (!site) {
         release_the_others(thread);
         thread->voted &= thread->voted_in_hardware && thread->debug_slots;
-        if (thread->voted) {
-            watch_disable(thread);
+        if (thread->voted)
             thread->pass = PASS_HARDWARE;
-        }
         return true;
     }
 
     thread->process->control->busy = true;
+    const struct arch *arch = thread->process->arch;
     bool holds_the_others = site->space->stepper == thread;
-    if (site->plan == PLAN_DETOUR && !holds_the_others) {
+    if (site->plan == PLAN_DETOUR && !holds_the_others &&
+        !(arch->is_predicated && arch->is_predicated(thread_registers(thread)))) {
         thread->pass = PASS_DETOUR;
         thread->detour = site->detour;
         thread_set_pc(thread, site->detour->address);
@@ -150,12 +160,15 @@ static bool is_at_syscall(const struct thread *thread)
 
 enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode)
 {
+    if (thread->voted_in_hardware)
+        watch_disable(thread);
     /* A system call may wait for a thread that is held, so its step-over ends at its entry. */
     bool syscall = is_at_syscall(thread);
     bool signals_wait = signals_postpone(thread, !syscall);
     if (syscall)
         return RESUME_TO_SYSCALL;
-    return thread->pass == PASS_DETOUR && !signals_wait ? mode : RESUME_STEP;
+    bool needs_step = thread->pass != PASS_DETOUR || signals_wait || thread->voted_in_hardware;
+    return needs_step ? RESUME_STEP : mode;
 }
 
 static void leave_detour(struct thread *thread)
@@ -175,7 +188,7 @@ void pass_end(struct thread *thread)
         leave_detour(thread);
     else if (thread->pass != PASS_NONE)
         thread->voted = thread_pc(thread) == thread->voted_pc;
-    if (thread->pass == PASS_HARDWARE)
+    if (thread->pass != PASS_NONE && thread->voted_in_hardware)
         thread->settings_generation--; /* So that watch_sync turns the debug registers on again. */
     thread->pass = PASS_NONE;
     thread->detour = NULL;

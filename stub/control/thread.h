@@ -73,8 +73,8 @@ struct thread {
     struct step_observer *observer;
     struct atomic_step *atomic_step;
 
-    bool voted; /* The owners at `voted_pc` have had this arrival. */
-    bool voted_in_hardware;
+    bool voted;                            /* The owners at `voted_pc` have had this arrival. */
+    bool voted_at_site, voted_in_hardware; /* Which of them. */
     uint64_t voted_pc;
     enum pass pass;
     const struct detour *detour;

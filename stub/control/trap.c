@@ -28,11 +28,19 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
         thread_post(thread, (struct event){ EVENT_SIGNAL, .signal = info->si_signo });
 }
 
+/* An arrival can trap twice, at a site and by a debug register, and each is voted on once. */
+static void begin_vote(struct thread *thread, uint64_t pc)
+{
+    if (!thread->voted || thread->voted_pc != pc)
+        thread->voted_at_site = thread->voted_in_hardware = false;
+    thread->voted = true;
+    thread->voted_pc = pc;
+}
+
 static void vote_at(struct site *site, struct thread *thread, struct event *event)
 {
-    thread->voted = true;
-    thread->voted_in_hardware = false;
-    thread->voted_pc = site->address;
+    begin_vote(thread, site->address);
+    thread->voted_at_site = true;
     breakpoints_vote(site, thread, event);
 }
 
@@ -113,8 +121,8 @@ static void handle_debug_trap(struct thread *thread, const siginfo_t *info, enum
     uint32_t hit =
         thread->debug_slots ? host_debug_slots_hit(thread->tid, info, thread->debug_slots) : 0;
     if (cause == TRAP_CAUSE_DEBUG_REGISTER && thread->process->arch->hardware_traps_again) {
-        thread->voted = thread->voted_in_hardware = true;
-        thread->voted_pc = thread_pc(thread);
+        begin_vote(thread, thread_pc(thread));
+        thread->voted_in_hardware = true;
     }
     if (hit)
         watchpoints_vote(hit, thread, &event);

@@ -125,7 +125,6 @@ struct error *host_add_debug_slots(pid_t tid UNUSED, const struct arch *arch,
             return error_new(ERROR_INVALID, "no instruction can start at that address");
         return add_slot(slots, range);
     }
-    range.address = arch_untag(arch, range.address);
     while (range.size > 0) {
         uint64_t size = first_piece_size(arch, range);
         TRY(add_slot(slots, (struct debug_slot){ range.type, range.address, size }));
