@@ -41,15 +41,16 @@ struct error *expr_compile_condition(const char *text, const struct expr_scope *
     return NULL;
 }
 
-struct error *expr_check_syntax(const char *text)
+struct error *expr_check_syntax(const char *text, struct buffer *place)
 {
     struct view view = { .arch = &arch_x86_64 }; /* Any would do: it only gives literals a type. */
     AUTO_EXPR struct expr *expr = NULL;
     struct error *error = expr_compile(text, &(struct expr_scope){ .view = &view }, &expr);
-    if (error && (error->kind == ERROR_INVALID || error->kind == ERROR_LIMIT))
-        return error;
-    error_free(error);
-    return NULL;
+    if (error && error->kind != ERROR_INVALID && error->kind != ERROR_LIMIT)
+        error_free(TAKE(error));
+    if (error && place)
+        expr_add_error_place(place, text, error);
+    return error;
 }
 
 void expr_add_error_place(struct buffer *out, const char *text, const struct error *error)

@@ -35,8 +35,8 @@ struct expr;
 MUST_USE struct error *expr_compile(const char *text, const struct expr_scope *scope,
                                     struct expr **expr);
 
-/* Reports only what would be wrong in any scope. */
-MUST_USE struct error *expr_check_syntax(const char *text);
+/* Reports only what would be wrong in any scope, and appends its place to `place`, unless NULL. */
+MUST_USE struct error *expr_check_syntax(const char *text, struct buffer *place);
 
 /* Appends two printable lines: `text`, and a mark under the place of expr_compile's `error`. */
 void expr_add_error_place(struct buffer *out, const char *text, const struct error *error);

@@ -1,12 +1,11 @@
 #include "stub/cli/commands.h"
 
 #include "stub/inspect/cfi.h"
+#include "stub/inspect/eval.h"
 #include "stub/inspect/lines.h"
+#include "stub/inspect/probe/probe.h"
 #include "stub/inspect/stack.h"
 
 const struct command *const all_commands[] = {
-    &stack_command,
-    &lines_command,
-    &cfi_command,
-    NULL,
+    &stack_command, &eval_command, &probe_command, &lines_command, &cfi_command, NULL,
 };

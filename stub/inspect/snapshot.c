@@ -113,7 +113,9 @@ static void finish(void *context)
 static struct error *start(struct snapshot *snapshot)
 {
     static const int signals[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT };
-    snapshot->release = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC), .events = POLLIN, .ready = release_asked };
+    snapshot->release = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC),
+                                             .events = POLLIN,
+                                             .ready = release_asked };
     if (snapshot->release.fd < 0)
         return error_system(errno, "cannot create an event descriptor");
     sigset_t set;
@@ -137,19 +139,27 @@ struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
     struct live_target *live = live_target_new(pid, search);
     AUTO_TARGET struct target *made = &live->target;
     live_target_open_files(live);
+    TRY(target_snapshot_again(made, options));
+    *target = TAKE(made);
+    return NULL;
+}
 
+struct error *target_snapshot_again(struct target *target, const struct snapshot_options *options)
+{
+    struct live_target *live = CONTAINER_OF(target, struct live_target, target);
     AUTO_FREE struct snapshot *snapshot = NEW(struct snapshot);
-    *snapshot = (struct snapshot){ .pid = pid, .options = *options, .attach.done = attach_done };
+    *snapshot =
+        (struct snapshot){ .pid = target->pid, .options = *options, .attach.done = attach_done };
     TRY(start(snapshot));
     while (sem_wait(&snapshot->taken) != 0)
         continue;
     struct error *error = snapshot->error;
     struct capture *capture = snapshot->capture;
-    made->pid = snapshot->pid;
-    made->was_paused = true;
-    made->pause_ns = snapshot->pause_ns;
+    target->pid = snapshot->pid;
+    target->was_paused = true;
+    target->pause_ns = snapshot->pause_ns;
     if (capture && options->hold) {
-        made->held_since_ns = snapshot->start_ns;
+        target->held_since_ns = snapshot->start_ns;
         live->release = finish;
         live->release_context = TAKE(snapshot);
     } else {
@@ -157,6 +167,5 @@ struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
     }
     TRY(error);
     live_target_set_capture(live, capture);
-    *target = TAKE(made);
     return NULL;
 }

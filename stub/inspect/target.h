@@ -42,6 +42,10 @@ struct snapshot_options {
 MUST_USE struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
                                        const struct file_search *search, struct target **target);
 
+/* Replaces a snapshot that did not hold by a new one, keeping what its modules have cached. */
+MUST_USE struct error *target_snapshot_again(struct target *target,
+                                             const struct snapshot_options *options);
+
 /* A target that reads a process under run control directly, on the event loop's thread. It starts
  * with the modules that are mapped now and with no threads. Keep it for as long as the process
  * runs the same program, so that what its modules have cached is kept. */
