@@ -27,13 +27,13 @@ static void write_features(const struct reg_layout *layout, struct buffer *out)
         buffer_printf(out, "<feature name=\"%s\"/>", layout->arch->gdb_marker_feature);
 }
 
-void tdesc_write(const struct reg_layout *layout, bool with_registers, struct buffer *out)
+void tdesc_write(const struct reg_layout *layout, struct buffer *out)
 {
     buffer_printf(out,
                   "<?xml version=\"1.0\"?><!DOCTYPE target SYSTEM \"gdb-target.dtd\"><target>"
                   "<architecture>%s</architecture><osabi>GNU/Linux</osabi>",
                   layout->arch->gdb_name);
-    if (with_registers)
-        write_features(layout, out);
+
+    write_features(layout, out);
     buffer_add_text(out, "</target>");
 }

@@ -49,7 +49,7 @@ void log_error(struct error *error)
 
 void log_debug(enum log_topic topic, const char *format, ...)
 {
-    static const char *const names[] = { "threads", "remote", "event-loop" };
+    static const char *const names[] = { "threads", "remote", "event-loop", "debug-registers" };
     if (!debug.enabled[topic])
         return;
     AUTO_BUFFER struct buffer prefix = { 0 };

@@ -18,6 +18,7 @@ enum log_topic {
     LOG_THREADS, /* run control */
     LOG_REMOTE,  /* packets */
     LOG_EVENT_LOOP,
+    LOG_DEBUG_REGISTERS,
     LOG_TOPIC_COUNT,
 };
 

@@ -1,5 +1,7 @@
 #include "stub/cli/commands.h"
 
+#include "stub/cli/serve.h"
+
 #include "stub/inspect/cfi.h"
 #include "stub/inspect/eval.h"
 #include "stub/inspect/lines.h"
@@ -7,5 +9,6 @@
 #include "stub/inspect/stack.h"
 
 const struct command *const all_commands[] = {
-    &stack_command, &eval_command, &probe_command, &lines_command, &cfi_command, NULL,
+    &serve_command, &stack_command, &eval_command, &probe_command,
+    &lines_command, &cfi_command,   NULL,
 };

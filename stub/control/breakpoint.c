@@ -124,6 +124,18 @@ void breakpoint_remove_all(struct process *process, const struct breakpoint_ops 
         remove_from(&(*site)->owners, ops);
 }
 
+void breakpoint_visit_all(struct process *process, void (*visit)(struct breakpoint *, void *),
+                          void *context)
+{
+    struct breakpoint *breakpoint;
+    DL_FOREACH(process->watchpoints, breakpoint)
+        visit(breakpoint, context);
+    ARRAY_EACH(struct site *, site, &process->space->sites) {
+        DL_FOREACH((*site)->owners, breakpoint)
+            visit(breakpoint, context);
+    }
+}
+
 void breakpoints_clear(struct process *process, bool software)
 {
     if (software)
@@ -132,22 +144,20 @@ void breakpoints_clear(struct process *process, bool software)
         remove_from(&process->watchpoints, NULL);
 }
 
-static void inherit_list(const struct breakpoint *list, struct process *child)
+static void inherit(struct breakpoint *breakpoint, void *context)
 {
-    for (; list; list = list->next) {
-        struct breakpoint *copy = list->ops->inherit ? list->ops->inherit(list) : NULL;
-        if (copy && error_discard(breakpoint_insert(child, copy)) && copy->ops->release)
-            copy->ops->release(copy);
-    }
+    struct process *child = context;
+    bool has_it = breakpoint->site && breakpoint->site->space == child->space;
+    if (has_it || !breakpoint->ops->inherit)
+        return;
+    struct breakpoint *copy = breakpoint->ops->inherit(breakpoint);
+    if (error_discard(breakpoint_insert(child, copy)) && copy->ops->release)
+        copy->ops->release(copy);
 }
 
 void breakpoints_inherit(struct process *parent, struct process *child)
 {
-    inherit_list(parent->watchpoints, child);
-    if (child->space == parent->space)
-        return;
-    ARRAY_EACH(struct site *, site, &parent->space->sites)
-        inherit_list((*site)->owners, child);
+    breakpoint_visit_all(parent, inherit, child);
 }
 
 static bool covers(const struct breakpoint *breakpoint, const struct debug_slot *range)

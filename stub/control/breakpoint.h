@@ -54,5 +54,9 @@ static inline bool breakpoint_is_inserted(const struct breakpoint *breakpoint)
  * or NULL. */
 struct breakpoint *breakpoint_find(struct process *process, const struct breakpoint *like);
 
+/* Calls `visit`, which must not insert or remove any, for each breakpoint of the process. */
+void breakpoint_visit_all(struct process *process, void (*visit)(struct breakpoint *, void *),
+                          void *context);
+
 /* Removes every breakpoint of the process that has these ops. */
 void breakpoint_remove_all(struct process *process, const struct breakpoint_ops *ops);

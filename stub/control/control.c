@@ -50,16 +50,22 @@ void control_withdraw_pause(struct control *control, const struct pause *pause)
     }
 }
 
-void control_forget_operation(struct control *control, const struct operation *operation)
+void control_replace_operation(struct control *control, const struct operation *operation,
+                               struct operation *heir)
 {
     for (struct process *process = control->processes; process; process = process->next) {
         if (process->operation == operation)
-            process->operation = NULL;
+            process->operation = heir;
     }
     ARRAY_EACH(struct completion, completion, &control->completions) {
         if (completion->operation == operation)
-            completion->operation = NULL;
+            completion->operation = heir;
     }
+}
+
+void control_forget_operation(struct control *control, const struct operation *operation)
+{
+    control_replace_operation(control, operation, NULL);
 }
 
 static void finish_operation(struct control *control, struct completion completion)
@@ -195,7 +201,7 @@ static void drop_completions(struct control *control)
     array_free(&control->completions);
 }
 
-void control_free(struct control *control)
+void control_end_processes(struct control *control)
 {
     control->client = NULL;
     control->policy.events = 0;
@@ -205,6 +211,11 @@ void control_free(struct control *control)
         loop_turn(control->loop);
     while (control->processes)
         process_free(control->processes);
+}
+
+void control_free(struct control *control)
+{
+    control_end_processes(control);
 
     drop_completions(control);
     strays_free(control);

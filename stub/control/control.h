@@ -66,6 +66,9 @@ struct control *control_new(struct loop *loop);
 
 /* Ends every process, running the loop until that is done: kills those that were launched, unless
  * they outlive dwstub, and detaches from the rest. Never call it from a loop callback. */
+void control_end_processes(struct control *control);
+
+/* Does that first. */
 void control_free(struct control *control);
 
 /* Each ends with all threads stopped and INTENT_STOP, or with an error and the target as it was.
@@ -77,6 +80,10 @@ MUST_USE struct error *control_attach(struct control *control, pid_t pid,
 
 /* The work goes on, but `operation` will not be called. */
 void control_forget_operation(struct control *control, const struct operation *operation);
+
+/* The same, with `heir` called in its place. */
+void control_replace_operation(struct control *control, const struct operation *operation,
+                               struct operation *heir);
 
 /* Each gives NULL unless there is such a visible one. */
 struct process *control_find_process(const struct control *control, pid_t pid);
@@ -101,6 +108,12 @@ void control_interrupt(struct control *control);
 
 /* Sets every intent to INTENT_STOP, without events. The threads stop over the next turns. */
 void control_stop_all(struct control *control);
+
+/* Whether a thread or process has exited, or is exiting, and the client has yet to hear of it. */
+bool control_has_exit_to_report(const struct control *control);
+
+/* Whether a program that was launched and then detached is still running. */
+bool control_has_detached_children(const struct control *control);
 
 /* Drops the exit event of a process that ended unseen; false if there is none. */
 bool control_discard_exit(struct control *control, pid_t pid);

@@ -36,8 +36,8 @@ void process_set_layout(struct process *process, const struct reg_layout *layout
 /* Lets the thread that vforked this process go on. */
 void process_release_vfork_parent(struct process *process);
 
-/* Whether nothing is on its way: every thread is stopped or stalled, and it is not exiting. */
-bool process_is_settled(const struct process *process);
+/* Whether no thread in it runs or has yet to stop. */
+
 bool space_is_settled(const struct control *control, const struct space *space);
 
 /* Announces the pauses that are ready; all of them, without their process, if it is `leaving`. */

@@ -73,6 +73,9 @@ struct thread *process_next_thread(const struct process *process, const struct t
     for (struct thread *thread = process_next_thread(process, NULL); thread; \
          thread = process_next_thread(process, thread))
 
+/* Whether nothing is on its way: every thread is stopped or stalled, and it is not exiting. */
+bool process_is_settled(const struct process *process);
+
 /* The id of a thread that has not exited, for /proc. */
 pid_t process_live_tid(const struct process *process);
 

@@ -235,6 +235,20 @@ void control_interrupt(struct control *control)
     control_wake(control);
 }
 
+bool control_has_exit_to_report(const struct control *control)
+{
+    FOR_EACH_PROCESS(process, control) {
+        if (!process_next_thread(process, NULL))
+            return true;
+    }
+    return utarray_len(&control->exits) > 0;
+}
+
+bool control_has_detached_children(const struct control *control)
+{
+    return utarray_len(&control->detached_children) > 0;
+}
+
 bool control_discard_exit(struct control *control, pid_t pid)
 {
     bool found = false;
@@ -258,6 +272,9 @@ void control_reset_client(struct control *control)
                 thread_set_intent(thread, INTENT_CONTINUE);
             thread->owed_stop = EVENT_NONE;
             thread->extra_events = 0;
+            if (thread->last_event.kind && thread->last_event.kind != EVENT_SIGNAL)
+                thread->last_event =
+                    (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
             thread_drop_event(thread);
         }
     }

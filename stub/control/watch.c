@@ -1,7 +1,9 @@
 /* Debug registers. A process has one plan for them, which each thread takes before it runs. */
 #include <errno.h>
+#include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
 #include "stub/control/internal.h"
 
 static struct error *add_to_plan(const struct process *process, const struct breakpoint *breakpoint,
@@ -15,6 +17,9 @@ static bool load(struct thread *thread, const struct debug_slots *slots)
 {
     if (!thread->debug_slots && slots->count == 0)
         return true;
+    for (size_t i = 0; i < slots->count; i++)
+        log_debug(LOG_DEBUG_REGISTERS, "thread %d: type %d, %" PRIu64 " bytes at 0x%" PRIx64,
+                  thread->tid, slots->slots[i].type, slots->slots[i].size, slots->slots[i].address);
     free(thread->debug_slots);
     thread->debug_slots = slots->count ? xmemdup(slots, sizeof *slots, sizeof *slots) : NULL;
     return host_write_debug_slots(thread->tid, thread->process->arch, slots);

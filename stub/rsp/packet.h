@@ -41,7 +41,13 @@ extern const struct packet_family *const packet_families[];
     for (const struct packet_family *const *family_ = packet_families; *family_; family_++) \
         for (const struct packet *packet = (*family_)->packets; packet->name; packet++)
 
-/* Runs the handler for this payload. An unknown packet leaves the reply empty. */
+bool packet_is_disabled(const struct session *session, const struct packet *packet);
+
+/* Reads arguments that are just "0" or "1". */
+MUST_USE struct error *cursor_switch(struct cursor *args, bool *value);
+
+/* Runs the handler for this payload, which a NUL must follow. An unknown packet leaves the reply
+ * empty. */
 MUST_USE struct error *packet_dispatch(struct session *session, const char *payload, size_t size);
 
 /* For the handler of "qXfer:OBJECT:read:". It answers with the part of a document that `args` asks

@@ -45,15 +45,30 @@ struct server {
     struct session *session; /* NULL between clients. */
     struct run_settings run;
     struct tracer *tracer; /* NULL until a client speaks of tracing. */
+    bool on_stdio;
+    bool persistent; /* It stays when no process is left. */
+    bool has_run;
     bool finished;
 
     struct control_client unattended; /* Takes events between clients. */
-    struct operation startup;
+    struct operation startup, orphaned;
+    struct loop_timer farewell;
     struct error *failure;
 };
 
 /* Serves until there is nothing left to do or dwstub is told to end. */
 MUST_USE struct error *server_run(const struct server_options *options);
 
-/* Ends the session and frees it. `reason` is for the log, and may be NULL. */
+/* Ends the session and frees it. `reason` is for the log. */
 void server_lose_client(struct server *server, const char *reason);
+
+MUST_USE struct error *server_launch(struct server *server, const struct run_settings *settings,
+                                     struct operation *operation);
+
+/* Announces a process that was launched as `program`, or attached to if that is NULL. */
+void server_note_process(struct server *server, const struct process *process, const char *program);
+
+void server_log_exit(const struct event *event);
+
+/* Shows an error, if it is one, and returns it: some clients show only that a request failed. */
+MUST_USE struct error *server_log_failure(struct error *error);

@@ -20,7 +20,7 @@ enum client_feature {
     CLIENT_VFORK_EVENTS = 1 << 4,
     CLIENT_EXEC_EVENTS = 1 << 5,
     CLIENT_NO_RESUMED = 1 << 6,
-    CLIENT_VCONT_SUPPORTED = 1 << 7,
+    CLIENT_IS_GDB = 1 << 7,
     CLIENT_ERROR_MESSAGE = 1 << 8,
     CLIENT_SINGLE_ARGUMENT = 1 << 9,
     CLIENT_XML_REGISTERS = 1 << 10,
@@ -66,7 +66,7 @@ struct session {
     struct rsp_decoder decoder;
     struct buffer last_frame; /* To send again if the client asks. */
     bool acknowledges;
-    bool ends_after_reply;
+
     enum request_state request;
     const struct packet *packet; /* The row being served, or NULL. */
     struct operation operation;  /* For a deferred request. */
@@ -78,6 +78,9 @@ struct session {
     pid_t unconfirmed_tid; /* Non-stop: the client may not have seen this thread's stop. */
     UT_array replayed;     /* pid_t: the stopped threads that '?' has yet to list. */
     struct pause pause;
+
+    /* memory.c */
+    struct buffer scratch;
 
     /* xfer.c */
     struct buffer document; /* The one being read, so that its parts agree. */
@@ -122,6 +125,19 @@ void session_defer(struct session *session);
 
 /* Sends `reply`, or the error, which it takes over. */
 void session_finish(struct session *session, struct error *error);
+
+/* Ends a deferred request that has no reply. */
+void session_finish_unanswered(struct session *session);
+
+/* Defers the request, and gives the operation that will call `done`. */
+struct operation *session_await(struct session *session,
+                                void (*done)(struct operation *, struct process *, struct error *));
+
+/* An error unless the client may start and attach to programs. */
+MUST_USE struct error *session_check_extended(const struct session *session);
+
+/* Without waiting for them to end. */
+MUST_USE struct error *session_kill_all(struct session *session);
 
 /* Sends a packet that is not the reply to the request in hand, such as console output. */
 void session_send(struct session *session, const char *payload, size_t size);

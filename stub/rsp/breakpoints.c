@@ -1,0 +1,222 @@
+/* Z and z: breakpoints and watchpoints, with conditions and commands that run in dwstub. */
+#include "stub/rsp/breakpoints.h"
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "stub/control/agent.h"
+#include "stub/rsp/packet.h"
+
+/* Each buffer holds programs end to end, each after its size as a uint32_t. */
+struct actions {
+    struct buffer conditions, commands;
+    bool persistent;
+};
+
+struct client_breakpoint {
+    struct breakpoint breakpoint;
+    struct actions actions;
+};
+
+static struct client_breakpoint *from_breakpoint(const struct breakpoint *breakpoint)
+{
+    return CONTAINER_OF(breakpoint, struct client_breakpoint, breakpoint);
+}
+
+static void free_actions(struct actions *actions)
+{
+    buffer_free(&actions->conditions);
+    buffer_free(&actions->commands);
+}
+
+static void print(struct agent_target *target UNUSED, const char *text, size_t size)
+{
+    for (ssize_t written; size > 0 && (written = write(STDOUT_FILENO, text, size)) > 0;) {
+        text += written;
+        size -= (size_t)written;
+    }
+}
+
+/* Runs the program at `*offset` and moves on to the next. */
+static struct error *run_next(struct thread *thread, const struct buffer *programs, size_t *offset,
+                              uint64_t *result)
+{
+    struct thread_agent agent = thread_agent_for(thread);
+    agent.target.print = print;
+    uint32_t size;
+    memcpy(&size, programs->data + *offset, sizeof size);
+    *offset += sizeof size + size;
+    return agent_run(&agent.target, programs->data + *offset - size, size, result);
+}
+
+/* Breakpoints at one address send one condition each. One that fails is for the client to judge. */
+static bool any_condition_holds(struct thread *thread, const struct buffer *conditions)
+{
+    for (size_t offset = 0; offset < conditions->size;) {
+        uint64_t result = 0;
+        if (error_discard(run_next(thread, conditions, &offset, &result)) || result)
+            return true;
+    }
+    return conditions->size == 0;
+}
+
+static bool hit(struct breakpoint *breakpoint, struct thread *thread)
+{
+    const struct actions *actions = &from_breakpoint(breakpoint)->actions;
+    if (!any_condition_holds(thread, &actions->conditions))
+        return false;
+    for (size_t offset = 0; offset < actions->commands.size;) {
+        struct error *error = run_next(thread, &actions->commands, &offset, NULL);
+        if (error)
+            log_error(error_wrap(error, "a breakpoint's command failed"));
+    }
+    return actions->commands.size == 0;
+}
+
+static void release(struct breakpoint *breakpoint)
+{
+    free_actions(&from_breakpoint(breakpoint)->actions);
+    free(from_breakpoint(breakpoint));
+}
+
+static struct client_breakpoint *new_like(const struct breakpoint *like)
+{
+    struct client_breakpoint *made = NEW(struct client_breakpoint);
+    made->breakpoint =
+        (struct breakpoint){ like->ops, like->type, like->address, .size = like->size };
+    return made;
+}
+
+static struct breakpoint *inherit(const struct breakpoint *breakpoint)
+{
+    const struct actions *actions = &from_breakpoint(breakpoint)->actions;
+    struct client_breakpoint *copy = new_like(breakpoint);
+    buffer_add(&copy->actions.conditions, actions->conditions.data, actions->conditions.size);
+    buffer_add(&copy->actions.commands, actions->commands.data, actions->commands.size);
+    return &copy->breakpoint;
+}
+
+static const struct breakpoint_ops client_ops = { hit, release, inherit };
+static const struct breakpoint_ops persistent_ops = { hit, release, NULL };
+
+static struct breakpoint cursor_breakpoint(struct cursor *args)
+{
+    struct breakpoint breakpoint = { .ops = &client_ops };
+    breakpoint.type = (enum breakpoint_type)cursor_hex_up_to(args, WATCHPOINT_ACCESS);
+    cursor_expect(args, ",");
+    breakpoint.address = cursor_hex(args);
+    cursor_expect(args, ",");
+    breakpoint.size = cursor_hex(args);
+    return breakpoint;
+}
+
+/* "Xsize,bytes"… */
+static void cursor_programs(struct cursor *args, struct buffer *programs)
+{
+    while (cursor_accept(args, "X")) {
+        uint32_t size = (uint32_t)cursor_hex_up_to(args, cursor_remaining(args) / 2);
+        cursor_expect(args, ",");
+        buffer_add(programs, &size, sizeof size);
+        cursor_hex_bytes(args, buffer_extend(programs, size), size);
+    }
+}
+
+static void cursor_actions(struct cursor *args, struct actions *actions)
+{
+    while (cursor_accept(args, ";")) {
+        bool are_commands = cursor_accept(args, "cmds:");
+        if (are_commands) {
+            actions->persistent = cursor_hex_up_to(args, 1);
+            cursor_expect(args, ",");
+        }
+        cursor_programs(args, are_commands ? &actions->commands : &actions->conditions);
+    }
+}
+
+/* A type that nobody knows gets the empty reply, not an error. */
+static bool is_known_type(struct cursor args)
+{
+    return cursor_hex(&args) <= WATCHPOINT_ACCESS;
+}
+
+static struct error *insert(struct session *session, struct cursor *args)
+{
+    if (!is_known_type(*args))
+        return NULL;
+    CLEANUP(free_actions) struct actions actions = { 0 };
+    struct breakpoint wanted = cursor_breakpoint(args);
+    cursor_actions(args, &actions);
+    TRY(cursor_check_end(args));
+
+    /* Inserted even if it exists: its library may have been unloaded and loaded again. */
+    struct process *process = session_process(session);
+    struct breakpoint *old = breakpoint_find(process, &wanted);
+    struct client_breakpoint *made = new_like(&wanted);
+    AUTO_ERROR struct error *error = breakpoint_insert(process, &made->breakpoint);
+    if (error) {
+        free(made);
+        return error->kind == ERROR_UNSUPPORTED ? NULL : TAKE(error);
+    }
+    made->actions = actions;
+    actions = (struct actions){ 0 };
+    if (old)
+        breakpoint_remove(old);
+    return session_ok(session);
+}
+
+static struct error *remove_one(struct session *session, struct cursor *args)
+{
+    if (!is_known_type(*args))
+        return NULL;
+    struct breakpoint wanted = cursor_breakpoint(args);
+    TRY(cursor_check_end(args));
+    struct breakpoint *found = breakpoint_find(session_process(session), &wanted);
+    if (found)
+        breakpoint_remove(found);
+    return session_ok(session);
+}
+
+bool client_has_breakpoint_at_pc(struct thread *thread)
+{
+    struct breakpoint like = { &client_ops, BREAKPOINT_SOFTWARE, .address = thread_pc(thread) };
+    return breakpoint_find(thread->process, &like);
+}
+
+static void keep_if_persistent(struct breakpoint *breakpoint, void *any)
+{
+    if (breakpoint->ops == &client_ops && from_breakpoint(breakpoint)->actions.persistent) {
+        breakpoint->ops = &persistent_ops;
+        *(bool *)any = true;
+    }
+}
+
+bool client_breakpoints_persist(struct process *process)
+{
+    bool any = false;
+    breakpoint_visit_all(process, keep_if_persistent, &any);
+    return any;
+}
+
+void client_breakpoints_remove(struct process *process)
+{
+    breakpoint_remove_all(process, &client_ops);
+}
+
+void client_breakpoints_forget_persistent(struct control *control)
+{
+    FOR_EACH_PROCESS(process, control)
+        breakpoint_remove_all(process, &persistent_ops);
+}
+
+static void end_session(struct session *session)
+{
+    FOR_EACH_PROCESS(process, session->control)
+        client_breakpoints_remove(process);
+}
+
+static const struct packet packets[] = {
+    { "Z", NEEDS_PROCESS, insert, .feature = "ConditionalBreakpoints+;BreakpointCommands+" },
+    { "z", NEEDS_PROCESS, .handle = remove_one },
+    { 0 },
+};
+
+const struct packet_family breakpoint_packets = { packets, .end_session = end_session };

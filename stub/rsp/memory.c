@@ -1,0 +1,145 @@
+/* Reading, writing, searching and checksumming memory. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "stub/rsp/packet.h"
+
+enum {
+    CHUNK_SIZE = 256 * 1024
+};
+
+struct range {
+    uint64_t address, size;
+};
+
+static struct range cursor_range(struct cursor *args, const char *separator)
+{
+    struct range range = { .address = cursor_hex(args) };
+    cursor_expect(args, separator);
+    range.size = cursor_hex(args);
+    return range;
+}
+
+static size_t read_bytes(struct session *session, uint64_t address, void *bytes, size_t size)
+{
+    if (session->recorded)
+        return session->recorded->read_memory(session->recorded, address, bytes, size);
+    struct process *process = session_process(session);
+    return process ? process_read_memory(process, address, bytes, size) : 0;
+}
+
+/* A reply may be shorter than was asked for, but not empty. */
+static struct error *read_encoded(struct session *session, struct cursor *args,
+                                  void (*encode)(struct buffer *, const void *, size_t))
+{
+    struct range range = cursor_range(args, ",");
+    TRY(cursor_check_end(args));
+    size_t size = MIN(range.size, REPLY_MAX_SIZE);
+    buffer_truncate(&session->scratch, 0);
+    char *bytes = buffer_extend(&session->scratch, size);
+    size_t got = read_bytes(session, range.address, bytes, size);
+    if (got == 0 && size > 0)
+        return error_fault(range.address);
+    encode(&session->reply, bytes, got);
+    return NULL;
+}
+
+static struct error *read_hex(struct session *session, struct cursor *args)
+{
+    return read_encoded(session, args, reply_add_hex);
+}
+
+static struct error *read_binary(struct session *session, struct cursor *args)
+{
+    buffer_add_char(&session->reply, 'b');
+    return read_encoded(session, args, reply_add_binary);
+}
+
+static struct error *write_decoded(struct session *session, struct cursor *args,
+                                   void (*decode)(struct cursor *, struct buffer *))
+{
+    AUTO_BUFFER struct buffer bytes = { 0 };
+    struct range range = cursor_range(args, ",");
+    cursor_expect(args, ":");
+    decode(args, &bytes);
+    TRY(cursor_check_end(args));
+    if (bytes.size != range.size)
+        return error_new(ERROR_INVALID, "the packet announces %" PRIu64 " bytes but holds %zu",
+                         range.size, bytes.size);
+    TRY(process_write_memory(session_process(session), range.address, bytes.data, bytes.size));
+    return session_ok(session);
+}
+
+static struct error *write_hex(struct session *session, struct cursor *args)
+{
+    return write_decoded(session, args, cursor_hex_data);
+}
+
+static struct error *write_binary(struct session *session, struct cursor *args)
+{
+    return write_decoded(session, args, cursor_binary);
+}
+
+static struct error *checksum(struct session *session, struct cursor *args)
+{
+    struct range range = cursor_range(args, ",");
+    TRY(cursor_check_end(args));
+    AUTO_FREE unsigned char *chunk = xmalloc(CHUNK_SIZE);
+    unsigned crc = UINT32_MAX;
+    for (uint64_t done = 0; done < range.size;) {
+        size_t got =
+            read_bytes(session, range.address + done, chunk, MIN(range.size - done, CHUNK_SIZE));
+        if (got == 0)
+            return error_fault(range.address + done);
+        crc = xcrc32(chunk, (int)got, crc);
+        done += got;
+    }
+    buffer_printf(&session->reply, "C%x", crc);
+    return NULL;
+}
+
+static struct error *search(struct session *session, struct cursor *args)
+{
+    AUTO_BUFFER struct buffer pattern = { 0 };
+    struct range range = cursor_range(args, ";");
+    cursor_expect(args, ";");
+    cursor_binary(args, &pattern);
+    if (pattern.size == 0)
+        cursor_fail(args);
+    TRY(cursor_check_end(args));
+
+    /* Chunks overlap, so that a match can span two. */
+    size_t window = CHUNK_SIZE + pattern.size - 1;
+    AUTO_FREE char *chunk = xmalloc(window);
+    for (uint64_t done = 0; done < range.size; done += CHUNK_SIZE) {
+        size_t size = MIN(range.size - done, window);
+        size_t got = read_bytes(session, range.address + done, chunk, size);
+        const char *match = memmem(chunk, got, pattern.data, pattern.size);
+        if (match) {
+            buffer_printf(&session->reply, "1,%" PRIx64,
+                          range.address + done + (uint64_t)(match - chunk));
+            return NULL;
+        }
+        if (got < size)
+            return error_fault(range.address + done + got);
+    }
+    buffer_add_char(&session->reply, '0');
+    return NULL;
+}
+
+static void end_session(struct session *session)
+{
+    buffer_free(&session->scratch);
+}
+
+static const struct packet packets[] = {
+    { "m", CODED_ERROR, .handle = read_hex },
+    { "x", CODED_ERROR, read_binary, .feature = "binary-upload+" },
+    { "M", NEEDS_PROCESS | LIVE_ONLY, .handle = write_hex },
+    { "X", NEEDS_PROCESS | LIVE_ONLY, .handle = write_binary },
+    { "qCRC:", NEEDS_PROCESS, .handle = checksum },
+    { "qSearch:memory:", NEEDS_PROCESS, .handle = search },
+    { 0 },
+};
+
+const struct packet_family memory_packets = { packets, .end_session = end_session };

@@ -1,0 +1,213 @@
+#include "stub/rsp/monitor.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+#include "base/log.h"
+#include "base/suggest.h"
+#include "base/text.h"
+#include "stub/rsp/packet.h"
+
+/* gdb reads a packet of any size, but lldb's and older gdb's buffers are smaller. */
+enum {
+    TEXT_PER_PACKET = RSP_PACKET_MAX_SIZE / 4
+};
+
+struct monitor_command {
+    const char *name;
+    const char *arguments; /* As the help names them; NULL if it takes none. */
+    const char *help;
+    struct error *(*run)(struct session *session, const struct monitor_command *command,
+                         const char *rest);
+
+    enum log_topic topic; /* For the switches. */
+    const char *subject;
+};
+
+void monitor_print(struct session *session, const char *text, size_t size)
+{
+    AUTO_BUFFER struct buffer packet = { 0 };
+    for (size_t done = 0; done < size; done += TEXT_PER_PACKET) {
+        buffer_truncate(&packet, 0);
+        buffer_add_char(&packet, 'O');
+        reply_add_hex(&packet, text + done, MIN(size - done, TEXT_PER_PACKET));
+        session_send(session, packet.data, packet.size);
+    }
+}
+
+static PRINTF_LIKE(2) void say(struct session *session, const char *format, ...)
+{
+    AUTO_BUFFER struct buffer raw = { 0 }, line = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&raw, format, arguments);
+    va_end(arguments);
+    text_add_printable(&line, raw.data, raw.size);
+    buffer_add_char(&line, '\n');
+    monitor_print(session, line.data, line.size);
+}
+
+struct error *monitor_conclude(struct session *session, struct error *error)
+{
+    if (!error)
+        return session_ok(session);
+    if (!session_has(session, CLIENT_ERROR_MESSAGE))
+        say(session, "%s", error->message);
+    return error;
+}
+
+static struct error *set_switch(struct session *session, const struct monitor_command *command,
+                                const char *rest)
+{
+    bool on = !strcmp(rest, "1") || !strcmp(rest, "on");
+    if (!on && strcmp(rest, "0") != 0 && strcmp(rest, "off") != 0)
+        return error_new(ERROR_USAGE, "'%s' takes 0 or 1", command->name);
+    log_enable(command->topic, on);
+    say(session, "%s %s.", command->subject, on ? "enabled" : "disabled");
+    return NULL;
+}
+
+struct error *set_debug_format(const char *list)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    bool timestamps = false;
+    for (char *rest = copy, *word; (word = strsep(&rest, ", "));) {
+        if (!strcmp(word, "all") || !strcmp(word, "timestamp"))
+            timestamps = true;
+        else if (!strcmp(word, "none"))
+            timestamps = false;
+        else if (*word)
+            return error_new(ERROR_USAGE,
+                             "Unknown debug-format argument: \"%s\"; use all, none or timestamp",
+                             word);
+    }
+    log_set_timestamps(timestamps);
+    return NULL;
+}
+
+static struct error *set_format(struct session *session,
+                                const struct monitor_command *command UNUSED, const char *rest)
+{
+    TRY(set_debug_format(rest));
+    if (!strcmp(rest, "all") || !strcmp(rest, "none"))
+        say(session, "All extra debug format options %s.", *rest == 'a' ? "enabled" : "disabled");
+    else if (strstr(rest, "timestamp"))
+        say(session, "Timestamps will be added to debug output.");
+    return NULL;
+}
+
+static struct error *set_file(struct session *session, const struct monitor_command *command UNUSED,
+                              const char *rest)
+{
+    TRY(control_check_writable(session->control, "write a log file"));
+    return log_set_debug_file(rest);
+}
+
+static struct error *ignore_search_path(struct session *session,
+                                        const struct monitor_command *command UNUSED,
+                                        const char *rest UNUSED)
+{
+    say(session, "dwstub does not need libthread_db; the path is ignored.");
+    return NULL;
+}
+
+static struct error *exit_server(struct session *session,
+                                 const struct monitor_command *command UNUSED,
+                                 const char *rest UNUSED)
+{
+    FOR_EACH_PROCESS(process, session->control) {
+        if (!process->outlives_dwstub)
+            TRY(control_check_writable(session->control, "exit, which would kill the program"));
+    }
+    session->server->finished = true;
+    return NULL;
+}
+
+static struct error *help(struct session *session, const struct monitor_command *command,
+                          const char *rest);
+
+/* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
+static const struct monitor_command commands[] = {
+    { "set debug", "0|1", "Log what run control does", set_switch, LOG_THREADS, "Debug output" },
+    { "set debug-hw-points", "0|1", "Log the use of debug registers", set_switch,
+      LOG_DEBUG_REGISTERS, "H/W point debugging output" },
+    { "set remote-debug", "0|1", "Log packets", set_switch, LOG_REMOTE, "Protocol debug output" },
+    { "set event-loop-debug", "0|1", "Log the event loop's turns", set_switch, LOG_EVENT_LOOP,
+      "Event loop debug output" },
+    { "set debug-format", "all|none|timestamp", "Choose what each logged line begins with",
+      .run = set_format },
+    { "set debug-file", "[FILE]", "Log to FILE, or to stderr again", .run = set_file },
+    { "set libthread-db-search-path", "PATH", "Accepted and ignored", .run = ignore_search_path },
+    { "help", NULL, "List these commands", .run = help },
+    { "exit", NULL, "Quit GDBserver's stand-in, dwstub", .run = exit_server },
+};
+
+static struct error *help(struct session *session, const struct monitor_command *command UNUSED,
+                          const char *rest UNUSED)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    buffer_add_text(&text, "The following monitor commands are supported:\n");
+    for (const struct monitor_command *row = commands; row < commands + COUNT_OF(commands); row++)
+        buffer_printf(&text, "  %s%s%s\n    %s\n", row->name, row->arguments ? " " : "",
+                      row->arguments ? row->arguments : "", row->help);
+    monitor_print(session, text.data, text.size);
+    return NULL;
+}
+
+static const char *skip_space(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* What follows the words of `name` in `line`, however they are spaced; NULL if they differ. */
+static const char *after_name(const char *line, const char *name)
+{
+    while (*name) {
+        size_t length = strcspn(name, " ");
+        line = skip_space(line);
+        if (strncmp(line, name, length) != 0 ||
+            (line[length] && !isspace((unsigned char)line[length])))
+            return NULL;
+        line += length;
+        name = skip_space(name + length);
+    }
+    return skip_space(line);
+}
+
+static struct error *run_line(struct session *session, const char *line)
+{
+    AUTO_FREE char *first_word = xstrndup(line, strcspn(line, " \t"));
+    struct suggestions near = { .typed = strcmp(first_word, "set") == 0 ? line : first_word };
+    for (const struct monitor_command *row = commands; row < commands + COUNT_OF(commands); row++) {
+        const char *rest = after_name(line, row->name);
+        if (rest && *rest && !row->arguments)
+            return error_new(ERROR_USAGE, "'%s' takes no arguments", row->name);
+        if (rest)
+            return row->run(session, row, rest);
+        suggestions_offer(&near, row->name);
+    }
+    AUTO_FREE char *hint = suggestions_text(&near, "");
+    return error_new(ERROR_USAGE, "Unknown monitor command '%s'%s ('monitor help' lists them)",
+                     line, hint);
+}
+
+static struct error *monitor(struct session *session, struct cursor *args)
+{
+    AUTO_FREE char *line = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    for (size_t end = strlen(line); end > 0 && isspace((unsigned char)line[end - 1]); end--)
+        line[end - 1] = '\0';
+    struct error *error = run_line(session, skip_space(line));
+    if (!error && session->request == REQUEST_DEFERRED)
+        return NULL;
+    return monitor_conclude(session, error);
+}
+
+static const struct packet packets[] = {
+    { "qRcmd,", CODED_ERROR, .handle = monitor },
+    { 0 },
+};
+
+const struct packet_family monitor_packets = { .packets = packets };

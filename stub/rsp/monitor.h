@@ -1,0 +1,14 @@
+/* gdb's `monitor` commands. */
+#pragma once
+
+#include "stub/rsp/session.h"
+
+/* Sends text for the client to show, ahead of the reply. */
+void monitor_print(struct session *session, const char *text, size_t size);
+
+/* Ends a command: shows the error, which it takes over, or else makes the reply OK. The result is
+ * for the handler to return, or for session_finish. */
+MUST_USE struct error *monitor_conclude(struct session *session, struct error *error);
+
+/* Applies the value of --debug-format or `monitor set debug-format`. */
+MUST_USE struct error *set_debug_format(const char *list);

@@ -1,0 +1,107 @@
+/* Reading and writing registers. */
+#include <string.h>
+
+#include "stub/rsp/packet.h"
+
+/* A gdb that cannot read a target description refuses a longer 'g' reply than it assumes. */
+static unsigned block_count(const struct session *session, const struct reg_layout *layout)
+{
+    return session_has(session, CLIENT_XML_REGISTERS) ? utarray_len(&layout->regs)
+                                                      : layout->classic_count;
+}
+
+static struct error *readable_layout(const struct session *session,
+                                     const struct reg_layout **layout)
+{
+    struct thread *thread = session_thread(session);
+    if (session->recorded)
+        *layout = session->recorded->layout;
+    else if (!thread)
+        return error_new(ERROR_NOT_FOUND, "the selected thread has exited, or there is none");
+    else if (!thread_registers(thread) && !thread->stalled)
+        return error_new(ERROR_INVALID, "thread %d is running", thread->tid);
+    else
+        *layout = thread->process->layout;
+    return NULL;
+}
+
+static void add_register(struct session *session, struct thread *thread, const struct reg *reg)
+{
+    struct recorded_state *recorded = session->recorded;
+    uint8_t value[REG_MAX_SIZE];
+    if (recorded ? recorded->read_register(recorded, reg, value)
+                 : thread_registers(thread) && regfile_read(thread_registers(thread), reg, value))
+        reply_add_hex(&session->reply, value, reg->size);
+    else
+        memset(buffer_extend(&session->reply, (size_t)2 * reg->size), 'x', (size_t)2 * reg->size);
+}
+
+static struct error *read_all(struct session *session, struct cursor *args UNUSED)
+{
+    const struct reg_layout *layout = NULL;
+    TRY(readable_layout(session, &layout));
+    struct thread *thread = session_thread(session);
+    for (unsigned number = 0; number < block_count(session, layout); number++)
+        add_register(session, thread, reg_by_number(layout, number));
+    return NULL;
+}
+
+static struct error *no_such_register(void)
+{
+    return error_new(ERROR_NOT_FOUND, "there is no such register");
+}
+
+static struct error *read_one(struct session *session, struct cursor *args)
+{
+    uint64_t number = cursor_hex(args);
+    TRY(cursor_check_end(args));
+    const struct reg_layout *layout = NULL;
+    TRY(readable_layout(session, &layout));
+    const struct reg *reg = reg_by_number(layout, number);
+    if (!reg)
+        return no_such_register();
+    add_register(session, session_thread(session), reg);
+    return NULL;
+}
+
+static struct error *write_all(struct session *session, struct cursor *args)
+{
+    AUTO_BUFFER struct buffer values = { 0 };
+    cursor_hex_data(args, &values);
+    TRY(cursor_check_end(args));
+    struct thread *thread = session_thread(session);
+    const struct reg_layout *layout = thread->process->layout;
+    unsigned count = 0;
+    size_t size = 0;
+    while (size < values.size && reg_by_number(layout, count))
+        size += reg_by_number(layout, count++)->size;
+    if (size != values.size || size == 0)
+        return error_new(ERROR_INVALID, "%zu bytes are not a whole number of registers",
+                         values.size);
+    TRY(thread_write_registers(thread, 0, count, values.data));
+    return session_ok(session);
+}
+
+static struct error *write_one(struct session *session, struct cursor *args)
+{
+    struct thread *thread = session_thread(session);
+    const struct reg *reg = reg_by_number(thread->process->layout, cursor_hex(args));
+    if (!reg)
+        return no_such_register();
+    uint8_t value[REG_MAX_SIZE];
+    cursor_expect(args, "=");
+    cursor_hex_bytes(args, value, reg->size);
+    TRY(cursor_check_end(args));
+    TRY(thread_write_registers(thread, reg->number, 1, value));
+    return session_ok(session);
+}
+
+static const struct packet packets[] = {
+    { "g", NO_ARGUMENTS, .handle = read_all },
+    { "G", NEEDS_THREAD | LIVE_ONLY, .handle = write_all },
+    { "p", 0, .handle = read_one },
+    { "P", NEEDS_THREAD | LIVE_ONLY, .handle = write_one },
+    { 0 },
+};
+
+const struct packet_family register_packets = { .packets = packets };

@@ -1,0 +1,213 @@
+/* Starting programs, and the settings for that. */
+#include "base/alloc.h"
+#include "base/text.h"
+#include "stub/rsp/packet.h"
+#include "stub/rsp/stop.h"
+
+enum {
+    STRINGS_MAX_COUNT = 16384
+}; /* Arguments, and likewise variables. */
+
+/* Takes over `text`. */
+static void append_string(char ***list, char *text)
+{
+    size_t count = (size_t)countargv(*list);
+    *list = (char **)xrealloc((void *)*list, (count + 2) * sizeof **list);
+    (*list)[count] = text;
+    (*list)[count + 1] = NULL;
+}
+
+static void cleanup_strings(char ***list)
+{
+    freeargv(*list);
+}
+
+static void on_started(struct operation *operation, struct process *process, struct error *error)
+{
+    struct session *session = CONTAINER_OF(operation, struct session, operation);
+    if (process) {
+        server_note_process(session->server, process, session->server->run.command[0]);
+        session->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };
+        session->last_stopped_tid = process->pid;
+    }
+    error = server_log_failure(error);
+    if (session->packet->name[0] == 'R') {
+        error_free(error);
+        session_finish_unanswered(session);
+        return;
+    }
+    if (process)
+        stop_add_status(session, &session->reply, process_next_thread(process, NULL));
+    session_finish(session, error);
+}
+
+static struct error *run(struct session *session, struct cursor *args)
+{
+    struct run_settings *settings = &session->server->run;
+    CLEANUP(cleanup_strings) char **command = NULL;
+    for (int count = 0; count == 0 || cursor_accept(args, ";"); count++) {
+        if (count > STRINGS_MAX_COUNT)
+            return error_new(ERROR_LIMIT, "there are over %d arguments", STRINGS_MAX_COUNT);
+        append_string(&command, cursor_hex_string(args));
+    }
+    TRY(cursor_check_end(args));
+    TRY(session_check_extended(session));
+    if (!*command[0] && !settings->command)
+        return error_new(ERROR_INVALID, "no program is named; use 'set remote exec-file'");
+    if (!*command[0]) {
+        free(command[0]);
+        command[0] = xstrdup(settings->command[0]);
+    }
+
+    struct run_settings tried = *settings;
+    AUTO_FREE char *shell_text = NULL;
+    if (session_has(session, CLIENT_SINGLE_ARGUMENT) && countargv(command) == 2)
+        shell_text = TAKE(command[1]);
+    tried.command = command;
+    tried.shell_text = shell_text;
+    TRY(server_log_failure(
+        server_launch(session->server, &tried, session_await(session, on_started))));
+
+    command = settings->command;
+    shell_text = settings->shell_text;
+    *settings = tried;
+    return NULL;
+}
+
+/* It has no reply, not even for a failure: the client's next '?' finds no program. */
+static struct error *restart(struct session *session, struct cursor *args UNUSED)
+{
+    struct server *server = session->server;
+    TRY(session_check_extended(session));
+    TRY(session_kill_all(session));
+    if (!server->run.command || error_discard(server_log_failure(server_launch(
+                                    server, &server->run, session_await(session, on_started)))))
+        session->request = REQUEST_UNANSWERED;
+    return NULL;
+}
+
+static struct error *describe_command(struct session *session, struct cursor *args UNUSED)
+{
+    const struct run_settings *settings = &session->server->run;
+    if (!settings->command) {
+        buffer_add_char(&session->reply, 'U');
+        return NULL;
+    }
+    AUTO_BUFFER struct buffer arguments = { 0 };
+    buffer_add_text(&arguments, settings->shell_text ? settings->shell_text : "");
+    for (char **word = settings->command + 1; *word; word++) {
+        buffer_add_text(&arguments, arguments.size ? " " : "");
+        text_add_shell_word(&arguments, *word);
+    }
+    buffer_add_text(&session->reply, "S;");
+    reply_add_hex_text(&session->reply, settings->command[0]);
+    buffer_add_char(&session->reply, ';');
+    reply_add_hex_text(&session->reply, buffer_text(&arguments));
+    buffer_add_char(&session->reply, ';');
+    return NULL;
+}
+
+static void unset_variable(struct run_settings *settings, const char *name, size_t length)
+{
+    if (!settings->environment)
+        settings->environment = dupargv(environ);
+    char **kept = settings->environment;
+    for (char **entry = settings->environment; *entry; entry++) {
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            free(*entry);
+        else
+            *kept++ = *entry;
+    }
+    *kept = NULL;
+}
+
+static struct error *set_variable(struct session *session, struct cursor *args)
+{
+    struct run_settings *settings = &session->server->run;
+    AUTO_FREE char *assignment = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    size_t length = strcspn(assignment, "=");
+    if (!assignment[length])
+        return error_new(ERROR_INVALID, "an environment variable needs the form NAME=VALUE");
+    unset_variable(settings, assignment, length);
+    if (countargv(settings->environment) >= STRINGS_MAX_COUNT)
+        return error_new(ERROR_LIMIT, "the environment has %d variables already",
+                         STRINGS_MAX_COUNT);
+    append_string(&settings->environment, TAKE(assignment));
+    return session_ok(session);
+}
+
+static struct error *remove_variable(struct session *session, struct cursor *args)
+{
+    AUTO_FREE char *name = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    unset_variable(&session->server->run, name, strlen(name));
+    return session_ok(session);
+}
+
+static struct error *reset_environment(struct session *session, struct cursor *args UNUSED)
+{
+    freeargv(TAKE(session->server->run.environment));
+    return session_ok(session);
+}
+
+/* gdb leaves the tilde for the target's side to expand. */
+static char *expand_home(const char *path)
+{
+    const char *home = getenv("HOME");
+    if (home && path[0] == '~' && (path[1] == '/' || !path[1]))
+        return xasprintf("%s%s", home, path + 1);
+    return xstrdup(path);
+}
+
+static struct error *set_directory(struct session *session, struct cursor *args)
+{
+    AUTO_FREE char *path = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    free(session->server->run.directory);
+    session->server->run.directory = *path ? expand_home(path) : NULL;
+    return session_ok(session);
+}
+
+static struct error *set_shell(struct session *session, struct cursor *args)
+{
+    TRY(cursor_switch(args, &session->server->run.with_shell));
+    return session_ok(session);
+}
+
+static struct error *set_randomization(struct session *session, struct cursor *args)
+{
+    TRY(cursor_switch(args, &session->server->run.disable_randomization));
+    return session_ok(session);
+}
+
+/* The next client starts from the command line's settings. */
+static void end_session(struct session *session)
+{
+    struct server *server = session->server;
+    freeargv(TAKE(server->run.environment));
+    free(TAKE(server->run.directory));
+    server->run.with_shell = server->options->with_shell;
+    server->run.disable_randomization = server->options->disable_randomization;
+}
+
+static void end_server(struct server *server)
+{
+    freeargv(server->run.command);
+    free(server->run.shell_text);
+}
+
+static const struct packet packets[] = {
+    { "vRun;", 0, run, "single-inf-arg+", .if_client = CLIENT_SINGLE_ARGUMENT },
+    { "R", 0, .handle = restart },
+    { "qExecAndArgs", NO_ARGUMENTS, .handle = describe_command },
+    { "QEnvironmentHexEncoded:", 0, set_variable, .feature = "QEnvironmentHexEncoded+" },
+    { "QEnvironmentUnset:", 0, remove_variable, .feature = "QEnvironmentUnset+" },
+    { "QEnvironmentReset", NO_ARGUMENTS, reset_environment, .feature = "QEnvironmentReset+" },
+    { "QSetWorkingDir:", 0, set_directory, .feature = "QSetWorkingDir+" },
+    { "QStartupWithShell:", 0, set_shell, .feature = "QStartupWithShell+" },
+    { "QDisableRandomization:", 0, set_randomization, .feature = "QDisableRandomization+" },
+    { 0 },
+};
+
+const struct packet_family run_packets = { packets, end_session, end_server };

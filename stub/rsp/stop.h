@@ -1,0 +1,17 @@
+/* Telling the client why a thread stopped: as a reply in all-stop mode, and as a notification in
+ * non-stop mode. */
+#pragma once
+
+#include "stub/rsp/session.h"
+
+/* Makes the session run control's client. */
+void stop_begin_session(struct session *session);
+
+/* Appends the stop reply for `event`. In all-stop mode that selects its thread. */
+void stop_add_reply(struct session *session, struct buffer *out, const struct event *event);
+
+/* The reply for a thread that is simply stopped, as after a launch or an attach. */
+void stop_add_status(struct session *session, struct buffer *out, const struct thread *thread);
+
+/* The client's Ctrl-C. */
+void stop_interrupt(struct session *session);

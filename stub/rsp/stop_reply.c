@@ -1,0 +1,144 @@
+/* The text of a stop reply. */
+#include <inttypes.h>
+#include <sys/wait.h>
+
+#include "protocol/rsp/signals.h"
+#include "stub/linux/procfs.h"
+#include "stub/rsp/stop.h"
+
+static int reported_signal(const struct event *event)
+{
+    switch (event->kind) {
+    case EVENT_SIGNAL:
+        return event->signal;
+    case EVENT_INTERRUPTED:
+        return SIGINT;
+    case EVENT_STOPPED:
+        return 0;
+    default:
+        return SIGTRAP;
+    }
+}
+
+static void add_breakpoint_reason(const struct session *session, struct buffer *out,
+                                  const struct event *event)
+{
+    static const char *const watch_keys[] = {
+        [WATCHPOINT_WRITE] = "watch",
+        [WATCHPOINT_READ] = "rwatch",
+        [WATCHPOINT_ACCESS] = "awatch",
+    };
+    enum breakpoint_type type = event->breakpoint_type;
+    if (watch_keys[type])
+        buffer_printf(out, "%s:%" PRIx64 ";", watch_keys[type], event->breakpoint_address);
+    else if (type == BREAKPOINT_SOFTWARE && session_has(session, CLIENT_SWBREAK))
+        buffer_add_text(out, "swbreak:;");
+    else if (type == BREAKPOINT_HARDWARE && session_has(session, CLIENT_HWBREAK))
+        buffer_add_text(out, "hwbreak:;");
+}
+
+static void add_exec_reason(const struct session *session, struct buffer *out, pid_t pid)
+{
+    if (!session_has(session, CLIENT_EXEC_EVENTS))
+        return;
+    AUTO_FREE char *path = procfs_read_link(pid, "exe");
+    buffer_add_text(out, "exec:");
+    reply_add_hex_text(out, path ? path : "");
+    buffer_add_char(out, ';');
+}
+
+static void add_reason(const struct session *session, struct buffer *out, const struct event *event)
+{
+    static const char *const keys[] = {
+        [EVENT_SYSCALL_ENTRY] = "syscall_entry",
+        [EVENT_SYSCALL_RETURN] = "syscall_return",
+        [EVENT_FORK] = "fork",
+        [EVENT_VFORK] = "vfork",
+        [EVENT_VFORK_DONE] = "vforkdone",
+        [EVENT_CLONE] = "clone",
+        [EVENT_THREAD_STARTED] = "create",
+    };
+    if (event->kind == EVENT_BREAKPOINT)
+        add_breakpoint_reason(session, out, event);
+    if (event->kind == EVENT_EXEC)
+        add_exec_reason(session, out, event->pid);
+    if (event->kind >= COUNT_OF(keys) || !keys[event->kind])
+        return;
+    buffer_printf(out, "%s:", keys[event->kind]);
+    if (event->child_tid)
+        session_add_thread_id(session, out, event->child_pid, event->child_tid);
+    if (event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_RETURN)
+        buffer_printf(out, "%" PRIx64, event->syscall);
+    buffer_add_char(out, ';');
+}
+
+/* The general registers, which end with the PC, are all that most stops need. */
+static void add_expedited_registers(struct buffer *out, struct thread *thread)
+{
+    struct regfile *registers = thread ? thread_registers(thread) : NULL;
+    for (unsigned number = 0; registers && number <= registers->layout->pc->number; number++) {
+        const struct reg *reg = reg_by_number(registers->layout, number);
+        uint8_t value[REG_MAX_SIZE];
+        if (!regfile_read(registers, reg, value))
+            continue;
+        buffer_printf(out, "%02x:", number);
+        reply_add_hex(out, value, reg->size);
+        buffer_add_char(out, ';');
+    }
+}
+
+static void add_thread_stop(struct session *session, struct buffer *out, const struct event *event)
+{
+    unsigned disabled = session->server->options->disabled_packets;
+    unsigned signal = signal_to_gdb(reported_signal(event));
+    session->last_stopped_tid = event->tid;
+    if (!session->non_stop)
+        session->selected = (struct thread_id){ event->pid, event->tid };
+    buffer_printf(out, "%c%02x", disabled & DISABLED_T_REPLY ? 'S' : 'T', signal);
+    if (disabled & DISABLED_T_REPLY)
+        return;
+
+    add_reason(session, out, event);
+    add_expedited_registers(out, control_find_thread(session->control, event->tid));
+    if (disabled & DISABLED_STOP_THREAD)
+        return;
+    buffer_add_text(out, "thread:");
+    session_add_thread_id(session, out, event->pid, event->tid);
+    buffer_add_char(out, ';');
+    struct procfs_stat stat;
+    if (procfs_read_stat(event->tid, &stat))
+        buffer_printf(out, "core:%x;", stat.processor);
+}
+
+static void add_process_exit(struct session *session, struct buffer *out, const struct event *event)
+{
+    if (WIFEXITED(event->status))
+        buffer_printf(out, "W%02x", WEXITSTATUS(event->status));
+    else
+        buffer_printf(out, "X%02x", signal_to_gdb(WTERMSIG(event->status)));
+    if (session_has(session, CLIENT_MULTIPROCESS))
+        buffer_printf(out, ";process:%x", event->pid);
+}
+
+void stop_add_reply(struct session *session, struct buffer *out, const struct event *event)
+{
+    if (event->kind == EVENT_PROCESS_EXITED) {
+        add_process_exit(session, out, event);
+    } else if (event->kind == EVENT_THREAD_EXITED) {
+        buffer_printf(out, "w%02x;", WEXITSTATUS(event->status));
+        session_add_thread_id(session, out, event->pid, event->tid);
+    } else if (event->kind == EVENT_NOTHING_RESUMED) {
+        buffer_add_char(out, 'N');
+    } else {
+        add_thread_stop(session, out, event);
+    }
+}
+
+void stop_add_status(struct session *session, struct buffer *out, const struct thread *thread)
+{
+    /* Clients expect SIGTRAP of a program that has just come under control. */
+    struct event event = thread->last_event;
+    if (event.kind == EVENT_NONE || event.kind == EVENT_STOPPED)
+        event = (struct event){ EVENT_STEPPED, thread->process->pid, .tid = thread->tid };
+    add_thread_stop(session, out, &event);
+}
