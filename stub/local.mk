@@ -132,3 +132,4 @@ libstub_a_SOURCES += stub/rsp/threads.c
 libstub_a_SOURCES += stub/rsp/xfer.c
 libstub_a_SOURCES += stub/cli/serve.c stub/cli/serve.h
 libstub_a_SOURCES += stub/linux/siginfo.c stub/linux/siginfo.h
+libstub_a_SOURCES += stub/rsp/monitor_inspect.c

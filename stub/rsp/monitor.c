@@ -6,6 +6,8 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "stub/inspect/eval.h"
+#include "stub/inspect/stack.h"
 #include "stub/rsp/packet.h"
 
 /* gdb reads a packet of any size, but lldb's and older gdb's buffers are smaller. */
@@ -22,6 +24,7 @@ struct monitor_command {
 
     enum log_topic topic; /* For the switches. */
     const char *subject;
+    const struct command *inspection;
 };
 
 void monitor_print(struct session *session, const char *text, size_t size)
@@ -54,6 +57,12 @@ struct error *monitor_conclude(struct session *session, struct error *error)
     if (!session_has(session, CLIENT_ERROR_MESSAGE))
         say(session, "%s", error->message);
     return error;
+}
+
+static struct error *inspect(struct session *session, const struct monitor_command *command,
+                             const char *rest)
+{
+    return monitor_inspect(session, command->inspection, rest);
 }
 
 static struct error *set_switch(struct session *session, const struct monitor_command *command,
@@ -128,6 +137,10 @@ static struct error *help(struct session *session, const struct monitor_command 
 
 /* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
 static const struct monitor_command commands[] = {
+    { "stack", "[OPTIONS]", "Show every thread's frames; see 'monitor stack --help'", inspect,
+      .inspection = &stack_command },
+    { "eval", "[OPTIONS] EXPR", "Evaluate C expressions; see 'monitor eval --help'", inspect,
+      .inspection = &eval_command },
     { "set debug", "0|1", "Log what run control does", set_switch, LOG_THREADS, "Debug output" },
     { "set debug-hw-points", "0|1", "Log the use of debug registers", set_switch,
       LOG_DEBUG_REGISTERS, "H/W point debugging output" },
@@ -210,4 +223,5 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family monitor_packets = { .packets = packets };
+const struct packet_family monitor_packets = { packets, monitor_inspect_end_session,
+                                               monitor_inspect_end_server };

@@ -1,6 +1,7 @@
 /* gdb's `monitor` commands. */
 #pragma once
 
+#include "stub/inspect/command.h"
 #include "stub/rsp/session.h"
 
 /* Sends text for the client to show, ahead of the reply. */
@@ -12,3 +13,9 @@ MUST_USE struct error *monitor_conclude(struct session *session, struct error *e
 
 /* Applies the value of --debug-format or `monitor set debug-format`. */
 MUST_USE struct error *set_debug_format(const char *list);
+
+/* Runs an inspecting command with the words in `rest`; the request may be deferred. */
+MUST_USE struct error *monitor_inspect(struct session *session, const struct command *command,
+                                       const char *rest);
+void monitor_inspect_end_session(struct session *session);
+void monitor_inspect_end_server(struct server *server);

@@ -44,7 +44,8 @@ struct server {
     struct listener *listener;
     struct session *session; /* NULL between clients. */
     struct run_settings run;
-    struct tracer *tracer; /* NULL until a client speaks of tracing. */
+    struct inspection_service *inspection; /* Made on first use. */
+    struct tracer *tracer;                 /* NULL until a client speaks of tracing. */
     bool on_stdio;
     bool persistent; /* It stays when no process is left. */
     bool has_run;
