@@ -39,8 +39,9 @@ void suggestions_offer(struct suggestions *suggestions, const char *name)
     size_t typed_length = strlen(suggestions->typed);
     size_t length = strlen(name);
     size_t longer = MAX(typed_length, length);
-    size_t tolerance = suggestions->count ? suggestions->distance : MIN(longer / 3, 3);
-    if (longer > COMPARED_MAX_LENGTH || longer - MIN(typed_length, length) > tolerance ||
+    size_t shorter = MIN(typed_length, length);
+    size_t tolerance = MIN((shorter + 1) / 3, suggestions->count ? suggestions->distance : 3);
+    if (longer > COMPARED_MAX_LENGTH || longer - shorter > tolerance ||
         !strcmp(name, suggestions->typed))
         return;
 

@@ -369,13 +369,26 @@ static void index_unit(struct name_index *index, Dwarf_Die *unit, enum name_dept
                   unit);
 }
 
+static void index_type_units(struct name_index *index, Dwarf *dwarf)
+{
+    Dwarf_Die die;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);)
+        if (type == DW_UT_type)
+            index_unit(index, &die, NAMES_OUTSIDE_FUNCTIONS);
+}
+
 static struct name_index *index_module(struct module *module, enum name_depth depth)
 {
     struct name_index *index = index_of(module);
-    if (!(index->depths & 1U << depth))
-        for (struct unit_cursor at = { .module = module }; unit_next(&at);)
-            index_unit(index, &at.die, depth);
+    if (index->depths & 1U << depth)
+        return index;
     index->depths |= 1U << depth;
+    for (struct unit_cursor at = { .module = module }; unit_next(&at);)
+        index_unit(index, &at.die, depth);
+    if (depth == NAMES_OUTSIDE_FUNCTIONS)
+        index_type_units(index, module_dwarf(module));
     return index;
 }
 

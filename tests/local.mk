@@ -57,3 +57,5 @@ tests_unit_run_SOURCES += tests/unit/loader_test.c
 tests_unit_run_SOURCES += tests/unit/exidx_test.c
 tests_unit_run_SOURCES += tests/unit/machine_test.c
 tests_unit_run_SOURCES += tests/unit/floats_test.c
+tests_unit_run_SOURCES += tests/unit/command_test.c
+tests_unit_run_SOURCES += tests/unit/where_test.c

@@ -1,9 +1,9 @@
 /* Names that are declared outside functions. The search widens from the current unit to its module,
  * the executable and the other modules, and reads no more debug information than it must. */
+#include <dwarf.h>
+
 #include "base/alloc.h"
-#include "dwarf/die.h"
 #include "dwarf/expr/lookup.h"
-#include "dwarf/image.h"
 #include "dwarf/names.h"
 #include "dwarf/symbols.h"
 #include "dwarf/units.h"
@@ -118,43 +118,21 @@ static struct choice choose(const struct search *search, struct module *module,
     return best;
 }
 
-/* The executable's copy of a library's variable, which is the one that the library uses too; or 0.
- */
-static uint64_t interposed_address(const struct search *search, struct module *module,
-                                   struct name_entry *entry)
+static void bind_entry(struct module *module, struct name_entry *entry, struct node *node)
 {
-    struct module *program = modules_at(search->scope->modules, 0);
-    if (module == program || !is_external(entry))
-        return 0;
-    const struct symbol *own = symbol_named(module, die_symbol_name(&entry->die));
-    const GElf_Phdr *dynamic = module_segment(program, PT_DYNAMIC);
-    if (!own || own->binding == STB_LOCAL || own->type != STT_OBJECT || !dynamic)
-        return 0;
-    struct image image = { .view = search->scope->view, .bias = module_bias(program) };
-    image.dynamic = (struct image_segment){ image.bias + dynamic->p_vaddr, dynamic->p_filesz,
-                                            dynamic->p_memsz, dynamic->p_align };
-    return image_symbol(&image, own->name, NULL);
-}
-
-static void bind_entry(const struct search *search, struct module *module, struct name_entry *entry)
-{
-    struct node *node = search->node;
-    uint64_t address = 0;
-    if (entry->kind == NAME_ENUMERATOR) {
+    uint64_t address;
+    if (entry->kind == NAME_VARIABLE) {
+        expr_bind_variable(variable_from_die(module, &entry->die), NODE_VARIABLE, node);
+    } else if (entry->kind == NAME_ENUMERATOR) {
         node->type = type_from_die(module, &entry->enumeration);
         expr_bind_enumerator(node->type, entry->name, node);
-    } else if (entry->kind == NAME_VARIABLE) {
-        expr_bind_variable(variable_from_die(module, &entry->die), NODE_VARIABLE, node);
-        address = interposed_address(search, module, entry);
+    } else if (entry->kind == NAME_FUNCTION && die_entry_address(module, &entry->die, &address)) {
+        node->kind = NODE_OBJECT;
+        node->type = type_from_die(module, &entry->die);
+        node->number = address;
     } else {
         node->kind = NODE_TYPE;
         node->type = type_from_die(module, &entry->die);
-        if (entry->kind == NAME_FUNCTION)
-            die_entry_address(module, &entry->die, &address);
-    }
-    if (address) {
-        node->kind = NODE_OBJECT;
-        node->number = address;
     }
 }
 
@@ -193,7 +171,7 @@ static bool search_unit(struct search *search)
     struct choice choice = choose(search, module, entries);
     if (search->wants_external || !(choice.rank & RANK_IN_UNIT) || !(choice.rank & RANK_SUBSTANCE))
         return false;
-    bind_entry(search, module, choice.entry);
+    bind_entry(module, choice.entry, search->node);
     return true;
 }
 
@@ -241,7 +219,7 @@ static bool search_module(struct search *search, struct module *module)
     if (choice.rival)
         search->error = ambiguous(search, choice);
     else
-        bind_entry(search, module, choice.entry);
+        bind_entry(module, choice.entry, search->node);
     return true;
 }
 

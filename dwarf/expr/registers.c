@@ -65,7 +65,8 @@ static bool bind_part(struct evaluator *arena, const struct reg_layout *layout, 
 
 static struct error *unknown_register(const struct reg_layout *layout, const char *name)
 {
-    static const char *const others[] = { "_streq", "_strlen", "retval", "elapsed_ns" };
+    static const char *const others[] = { "pc",      "sp",     "fp",        "_streq",
+                                          "_strlen", "retval", "elapsed_ns" };
     struct suggestions near = { .typed = name };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         suggestions_offer(&near, others[i]);

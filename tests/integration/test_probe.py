@@ -90,7 +90,12 @@ class Where(ProbeCase):
         for where in "tally", f"probed.c:{line}":
             for program in self.program("-O0"), self.program("-O2"):
                 hits = self.probe("--at", where, "--print", "amount", "--", program, "inlines")
-                self.assertEqual(column(hits), [3, 13, *range(100, 109)])
+                expected = [3, 13, *range(100, 109)]
+                self.assertEqual(len(hits), len(expected))
+                # gcc describes the argument in only some of the unrolled copies.
+                self.assertEqual(column(hits[:4]), expected[:4])
+                for (value,), number in zip(scalars(hits), expected):
+                    self.assertIn(value, (str(number), "optimized-out"))
 
     def test_a_call_through_a_part_is_one_hit(self):
         program = self.program()
