@@ -1,0 +1,164 @@
+"""Finding debug information, wherever it was put, and refusing what does not belong."""
+
+import json
+import os
+import re
+import shutil
+import socket
+
+from harness import PROGRAMS, needs, wait_until
+from harness.stacks import StackCase, between, functions, variable
+
+
+@needs("local")
+class DebugFileCase(StackCase):
+    def setUp(self):
+        self.app = self.tmp / "app"
+
+    def sh(self, script, *arguments):
+        return self.run_program("sh", "-ec", script, "sh", *arguments, cwd=self.tmp).stdout
+
+    def strip_to(self, debug_file, *flags, link=False):
+        """Makes ./app, with its debug information in `debug_file`."""
+        (self.tmp / debug_file).parent.mkdir(parents=True, exist_ok=True)
+        self.sh('objcopy --only-keep-debug "$1" "$2"; objcopy --strip-all $3 "$1" app',
+                self.build("stacks.c", "-O2", *flags), debug_file,
+                f"--add-gnu-debuglink={debug_file}" if link else "")
+
+    def build_id_path(self, program):
+        digits = re.search(r"Build ID: (\w+)", self.sh('readelf -n "$1"', program))[1]
+        return f".build-id/{digits[:2]}/{digits[2:]}.debug"
+
+    def inspect(self, *options, env=None):
+        target = self.start_asleep(self.app, "inline")
+        result = self.dwstub("stack", "-p", target.pid, "--json", "--locals", *options, env=env)
+        target.kill()
+        [thread] = json.loads(result.stdout)["threads"]
+        self.assertEqual(thread["end"], {"reason": "outermost"})
+        return thread, result.stderr
+
+    def assert_found(self, *options, env=None):
+        thread, warnings = self.inspect(*options, env=env)
+        self.assertEqual(warnings, "")
+        self.assert_functions(thread, "park", "inner", "middle", "run_inline", "main")
+        self.assertEqual(between(thread, "middle", "middle")[0]["line"],
+                         self.line_of("stacks.c", "in middle */"))
+        self.assertEqual(variable(thread, "run_inline", "on_stack")["value"], "42")
+
+    def assert_not_found(self, warning, *options):
+        thread, warnings = self.inspect(*options)
+        self.assertRegex(warnings, warning)
+        self.assertNotIn("middle", functions(thread))
+        return thread
+
+
+class SeparateFiles(DebugFileCase):
+    def test_build_id(self):
+        path = self.build_id_path(self.build("stacks.c", "-O2"))
+        self.strip_to(f"root/usr/lib/debug/{path}")
+        self.assert_not_found(r"\A\Z")
+        self.assert_found("--debug-dir", self.tmp / "root/usr/lib/debug")
+        self.assert_found("--sysroot", self.tmp / "root")
+
+    def test_another_build_is_never_used(self):
+        path = self.build_id_path(self.build("stacks.c", "-O2"))
+        self.strip_to(path)
+        shutil.copy(self.build("stacks.c", "-O0"), self.tmp / path)
+        self.assert_not_found("its build id differs", "--debug-dir", self.tmp)
+
+    def test_debug_link(self):
+        for place in "app.debug", ".debug/app.debug", f"dir{self.tmp}/app.debug", "dir/app.debug":
+            with self.subTest(place):
+                self.strip_to(place, "-Wl,--build-id=none", link=True)
+                self.assert_found(*["--debug-dir", self.tmp / "dir"] * place.startswith("dir"))
+                os.unlink(self.tmp / place)
+
+    def test_debug_link_checks_its_crc(self):
+        self.strip_to("app.debug", link=True)
+        self.sh("echo >>app.debug")
+        self.assert_not_found("its CRC differs")
+
+    def test_a_fifo_is_not_opened(self):
+        self.strip_to("app.debug", link=True)
+        self.sh("rm app.debug; mkfifo app.debug")
+        self.assert_not_found(r"\A\Z")
+
+    def test_links_resolve_inside_the_root(self):
+        self.strip_to("app.debug", link=True)
+        core = self.gcore(self.start_asleep(self.app, "inline"))
+        self.sh('mkdir -p "root$PWD"; cp app "root$PWD"; ln -s "$PWD/outside" "root$PWD/app.debug"\n'
+                'mv app.debug outside')
+        self.sh('for lib in $(ldd app | grep -o "/[^ ]*"); do\n'
+                '  cp --parents "$(realpath "$lib")" root; done')
+
+        def names():
+            return functions(self.dwstub_json("stack", "--core", core, "--sysroot",
+                                              self.tmp / "root")["threads"][0])
+
+        self.assertNotIn("middle", names())
+        self.sh('cp outside "root$PWD"')
+        self.assertIn("middle", names())
+
+    def test_dwz(self):
+        self.sh('cp "$1" app; cp "$1" twin; mkdir dir; dwz -m common.dwz app twin',
+                self.build("stacks.c", "-O2"))
+        self.assert_found()
+        self.sh("mv common.dwz dir; mkfifo common.dwz")
+        self.assertIn("run_inline", functions(self.assert_not_found("dwz file common.dwz.* missing")))
+        self.assert_found("--debug-dir", self.tmp / "dir")
+
+    def test_minimal_symbols(self):
+        self.sh('objcopy --only-keep-debug "$1" mini; objcopy --strip-debug mini; xz mini\n'
+                'objcopy --strip-all --add-section .gnu_debugdata=mini.xz "$1" app',
+                self.build("stacks.c", "-O2"))
+        self.assert_functions(self.assert_not_found(r"\A\Z"), "park", "run_inline", "main")
+
+    def test_zstd_is_read_or_explained(self):
+        self.sh('objcopy --compress-debug-sections=zstd "$1" app', self.build("stacks.c", "-O2"))
+        thread, warnings = self.inspect()
+        if "middle" not in functions(thread):  # A newer libdw reads it.
+            self.assertRegex(warnings, "compressed with zstd.*objcopy")
+            self.assert_functions(thread, "park", "run_inline", "main")
+
+    def test_debuginfod(self):
+        self.strip_to("served/app.debug")
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.spawn("debuginfod", "-F", "-p", port, "-d", ":memory:", self.tmp / "served",
+                   env={"DEBUGINFOD_URLS": ""})
+        env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+
+        def is_served():
+            cache = {"DEBUGINFOD_CACHE_PATH": str(self.tmp / "probe")}
+            shutil.rmtree(self.tmp / "probe", ignore_errors=True)
+            return self.run_program("debuginfod-find", "debuginfo", self.app, env=env | cache,
+                                    status=None).status == 0
+
+        wait_until(is_served, "debuginfod to scan its directory")
+        self.assert_found(env=env | {"DEBUGINFOD_CACHE_PATH": str(self.tmp / "cache")})
+
+
+class SplitDwarf(DebugFileCase):
+    def compile(self, compiler="gcc", *flags):
+        self.sh('cc=$1; shift; $cc -g -O2 -gsplit-dwarf -c "$@"; $cc stacks.o -o app',
+                compiler, PROGRAMS / "stacks.c", *flags)
+
+    def test_versions_and_compilers(self):
+        for flags in ("gcc", "-gdwarf-4"), ("gcc", "-gdwarf-5"), ("clang-19",):
+            with self.subTest(flags):
+                self.compile(*flags)
+                self.assert_found()
+
+    def test_moved_stale_or_not_a_file(self):
+        self.compile()
+        self.sh("mkdir dir; mv stacks.dwo dir; mkfifo stacks.dwo")
+        thread = self.assert_not_found("stacks.dwo.* is missing")
+        self.assertIn("line", between(thread, "main", "main")[0])
+        self.sh('rm stacks.dwo; gcc -g -O1 -gsplit-dwarf -c "$1"', PROGRAMS / "stacks.c")
+        self.assert_not_found("from another build")
+        self.assert_found("--debug-dir", self.tmp / "dir")
+
+    def test_a_package_is_explained(self):
+        self.compile("gcc", "-gdwarf-4")
+        self.sh("dwp -e app; rm stacks.dwo")
+        self.assert_not_found("app.dwp; keep the .dwo files")
