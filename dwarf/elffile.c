@@ -118,7 +118,8 @@ bool elf_headers_of(Elf *elf, struct elf_headers *headers)
     GElf_Ehdr header;
     size_t count;
     *headers = (struct elf_headers){ 0 };
-    if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0)
+    if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0 ||
+        count < header.e_phnum) /* libelf counts only those that a truncated file still has. */
         return false;
     AUTO_FREE GElf_Phdr *segments = xcalloc(count, sizeof *segments);
     for (size_t i = 0; i < count; i++) {

@@ -26,7 +26,7 @@ static void handle(int number, void (*handler)(int))
     sigaction(number, &action, NULL);
 }
 
-static _Noreturn void die_of(int number)
+_Noreturn void guard_die_of(int number)
 {
     sigset_t only;
     sigemptyset(&only);
@@ -46,7 +46,7 @@ static void rescue_and_die(int number)
             pause();
     }
     rescue_as_tracer();
-    die_of(number);
+    guard_die_of(number);
 }
 
 static void on_overdue(int number UNUSED)
@@ -114,7 +114,7 @@ static _Noreturn void stand_guard(pid_t tracer, const sigset_t *awaited)
     if (WIFEXITED(status))
         _exit(WEXITSTATUS(status));
     prctl(PR_SET_DUMPABLE, 0); /* The tracer's core is the one worth keeping. */
-    die_of(WTERMSIG(status));
+    guard_die_of(WTERMSIG(status));
 }
 
 /* Under nohup a hang-up stays ignored. */

@@ -24,3 +24,6 @@ struct termination {
  * control_free. If that takes over a second, the targets are rescued as after a crash.
  * `termination` must last as long as the loop. */
 void guard_watch_termination(struct loop *loop, struct termination *termination);
+
+/* Ends dwstub as that signal would, whether or not it is blocked or handled. */
+_Noreturn void guard_die_of(int number);

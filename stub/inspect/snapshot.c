@@ -16,6 +16,14 @@
 
 #define PATIENCE_NS (250 * NS_PER_MS)
 
+static const int termination_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT };
+
+/* Not guard_watch_termination, whose handlers would outlast the loop. */
+struct termination_watch {
+    struct loop_signal signal;
+    int *received;
+};
+
 struct snapshot {
     pid_t pid;
     struct snapshot_options options;
@@ -29,7 +37,8 @@ struct snapshot {
     /* The tracing thread's. */
     struct operation attach;
     struct loop_watch release; /* Becomes readable when a held process may go. */
-    struct termination termination;
+    struct termination_watch watches[COUNT_OF(termination_signals)];
+    int termination_signal;
     uint64_t start_ns;
     bool attach_ended, released;
 };
@@ -53,20 +62,15 @@ static void release_asked(struct loop_watch *watch, short revents UNUSED)
     CONTAINER_OF(watch, struct snapshot, release)->released = true;
 }
 
-static void run_until(struct snapshot *snapshot, struct loop *loop, const bool *done)
+static void termination_asked(struct loop_signal *signal)
 {
-    while (!*done && !snapshot->termination.signal)
-        loop_turn(loop);
+    *CONTAINER_OF(signal, struct termination_watch, signal)->received = signal->number;
 }
 
-static void die_of(int number)
+static void run_until(struct snapshot *snapshot, struct loop *loop, const bool *done)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, number);
-    signal(number, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    raise(number);
+    while (!*done && !snapshot->termination_signal)
+        loop_turn(loop);
 }
 
 static void *trace(void *context)
@@ -75,7 +79,13 @@ static void *trace(void *context)
     struct loop *loop = loop_new();
     struct control *control = control_new(loop);
     control->patience_ns = PATIENCE_NS;
-    guard_watch_termination(loop, &snapshot->termination);
+    for (size_t i = 0; i < COUNT_OF(termination_signals); i++) {
+        snapshot->watches[i] = (struct termination_watch){
+            { .number = termination_signals[i], .received = termination_asked },
+            &snapshot->termination_signal,
+        };
+        loop_add_signal(loop, &snapshot->watches[i].signal);
+    }
 
     snapshot->start_ns = clock_ns(CLOCK_MONOTONIC);
     snapshot->error = control_attach(control, snapshot->pid, &snapshot->attach);
@@ -91,8 +101,8 @@ static void *trace(void *context)
     control_forget_operation(control, &snapshot->attach);
     control_free(control);
     loop_free(loop);
-    if (snapshot->termination.signal)
-        die_of(snapshot->termination.signal);
+    if (snapshot->termination_signal)
+        guard_die_of(snapshot->termination_signal);
     if (!holds)
         sem_post(&snapshot->taken);
     return NULL;
@@ -109,10 +119,9 @@ static void finish(void *context)
     free(snapshot);
 }
 
-/* Until it is finished, the tracing thread takes these signals, and so no other may. */
+/* Until it is finished, the tracing thread takes the signals, and so no other may. */
 static struct error *start(struct snapshot *snapshot)
 {
-    static const int signals[] = { SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGQUIT };
     snapshot->release = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC),
                                              .events = POLLIN,
                                              .ready = release_asked };
@@ -120,8 +129,9 @@ static struct error *start(struct snapshot *snapshot)
         return error_system(errno, "cannot create an event descriptor");
     sigset_t set;
     sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(signals); i++)
-        sigaddset(&set, signals[i]);
+    sigaddset(&set, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
+        sigaddset(&set, termination_signals[i]);
     pthread_sigmask(SIG_BLOCK, &set, &snapshot->old_mask);
     sem_init(&snapshot->taken, 0, 0);
     int failure = pthread_create(&snapshot->thread, NULL, trace, snapshot);

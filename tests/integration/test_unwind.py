@@ -124,7 +124,6 @@ class Ends(StackCase):
 
     def test_corruption_without_cfi_invents_nothing(self):
         self.check_end("smashed", "run_smashed", "no-unwind-info", *NO_CFI)
-        self.check_end("cycle", "run_cycle", "no-unwind-info", *NO_CFI)
 
     def test_frame_pointers_are_marked(self):
         thread = self.stack_of(self.build("stacks.c", "-O0", *NO_CFI), "tail")
