@@ -110,7 +110,7 @@ static void add_status(struct session *session)
         return;
     }
     control_await_event(session->control);
-    if (!take_event(session, &session->reply))
+    if (!control_has_exit_to_report(session->control) || !take_event(session, &session->reply))
         buffer_add_text(&session->reply, "W00");
     control_stop_all(session->control);
 }
