@@ -37,14 +37,6 @@ static bool has_call_attribute(Dwarf_Die *die, unsigned name)
     return call_attribute(die, name, &attribute);
 }
 
-static bool is_from_gcc(Dwarf_Die *die)
-{
-    Dwarf_Die unit;
-    const char *producer =
-        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
-    return producer && strncmp(producer, "GNU ", strlen("GNU ")) == 0;
-}
-
 static void add_site(struct call_site site, Dwarf_Die *die, UT_array *sites)
 {
     Dwarf_Attribute attribute;
@@ -94,8 +86,9 @@ static const struct function *function_of_die(struct module *module, Dwarf_Die *
     function->lists_all_tail_calls = has_call_attribute(die, DW_AT_call_all_calls) ||
                                      has_call_attribute(die, DW_AT_call_all_tail_calls);
     AUTO_ARRAY UT_array sites = ARRAY_OF(struct call_site);
-    collect_sites(&(struct call_site){ .module = module, .from_gcc = is_from_gcc(die) }, die, 0,
-                  &sites);
+    collect_sites(
+        &(struct call_site){ .module = module, .from_gcc = die_producer_has(die, "GNU ") }, die, 0,
+        &sites);
     struct call_site *sorted = memo_keep_array(module, &sites, &function->site_count);
     qsort(sorted, function->site_count, sizeof *sorted, compare_sites);
     function->sites = sorted;

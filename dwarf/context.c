@@ -32,7 +32,8 @@ static bool fail_damaged(struct evaluation *evaluation, const char *what)
 
 static struct location location_of_failure(struct evaluation *evaluation)
 {
-    return location_of_piece(evaluation->arena, piece_unknown(evaluation->state, evaluation->reason));
+    return location_of_piece(evaluation->arena,
+                             piece_unknown(evaluation->state, evaluation->reason));
 }
 
 /* Locations. */
@@ -189,8 +190,14 @@ static bool find_thread_local(struct context *context, struct evaluation *evalua
         context->frame ? &context->frame->stack->thread : context->evaluator->thread;
     if (!thread)
         return evaluation_fail(evaluation, VALUE_ERROR, "it is thread-local, and has no thread");
-    AUTO_ERROR struct error *error =
-        tls_address(context->host.view, thread->thread_pointer, context->host.bias, offset, address);
+    /* With split DWARF, gcc 12 gives the address of the initial value in place of an offset. */
+    const GElf_Phdr *block = module_segment(context->module, PT_TLS);
+    if (block && offset > block->p_memsz)
+        offset -= block->p_vaddr;
+    if (block && offset > block->p_memsz)
+        return fail_damaged(evaluation, "thread-local offset");
+    AUTO_ERROR struct error *error = tls_address(context->host.view, thread->thread_pointer,
+                                                 context->host.bias, offset, address);
     return !error || evaluation_fail(evaluation, VALUE_UNREADABLE, "%s", error->message);
 }
 

@@ -1,5 +1,7 @@
 #include "dwarf/die.h"
 
+#include <string.h>
+
 enum {
     MAX_ORIGINS = 8
 };
@@ -68,6 +70,14 @@ unsigned die_language(Dwarf_Die *die)
 {
     Dwarf_Die unit;
     return dwarf_diecu(die, &unit, NULL, NULL) ? (unsigned)die_number(&unit, DW_AT_language, 0) : 0;
+}
+
+bool die_producer_has(Dwarf_Die *die, const char *text)
+{
+    Dwarf_Die unit;
+    const char *producer =
+        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+    return producer && strstr(producer, text);
 }
 
 bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die)

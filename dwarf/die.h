@@ -38,5 +38,8 @@ const char *die_symbol_name(Dwarf_Die *die);
 /* The DW_LANG_* of its unit, or 0. */
 unsigned die_language(Dwarf_Die *die);
 
+/* Whether the name of its unit's compiler contains `text`. */
+bool die_producer_has(Dwarf_Die *die, const char *text);
+
 /* The DIE at an offset from the start of `unit`, or else of the .debug_info that holds it. */
 bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die);

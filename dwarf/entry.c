@@ -84,7 +84,7 @@ static bool compute_passed(struct context *caller, struct evaluation *evaluation
             !call_attribute(&parameter, name, &attribute))
             continue;
         if (compute(caller, evaluation, &attribute, value))
-            return true;
+            return !evaluation->is_doubtful || fail(evaluation, doubtful_reason);
         if (evaluation->state == VALUE_NOT_SAVED || evaluation->state == VALUE_OPTIMIZED_OUT)
             return fail(evaluation, "the caller no longer has what it passed");
         return false;

@@ -242,6 +242,14 @@ void operation_add_name(struct buffer *out, uint8_t code)
         buffer_printf(out, "DW_OP_%s", name);
 }
 
+void expression_add_bytes(struct buffer *out, const uint8_t *bytes, size_t size)
+{
+    buffer_add_char(out, '[');
+    for (size_t i = 0; i < size; i++)
+        buffer_printf(out, "%s%02x", i > 0 ? " " : "", bytes[i]);
+    buffer_add_char(out, ']');
+}
+
 struct printer {
     struct buffer *out;
     struct operation_annotator *annotator;
@@ -259,10 +267,8 @@ static void add_operand(struct printer printer, enum form form, uint64_t number,
         add_operations(printer, block);
         buffer_add_char(out, ')');
     } else if (form >= BYTES && form <= EXPRESSION) {
-        buffer_add_text(out, " [");
-        for (size_t i = 0; i < block->size; i++)
-            buffer_printf(out, "%s%02x", i > 0 ? " " : "", block->bytes[i]);
-        buffer_add_char(out, ']');
+        buffer_add_char(out, ' ');
+        expression_add_bytes(out, block->bytes, block->size);
     } else if (form >= REFERENCE && form <= UNIT_DIE) {
         buffer_printf(out, " <0x%" PRIx64 ">", number);
     } else if (form == ADDRESS || form == ENCODED) {

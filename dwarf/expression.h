@@ -16,6 +16,7 @@ struct expression {
     uint8_t address_size;
     uint8_t reference_size; /* Of an offset in .debug_info. */
     Dwarf_CU *unit;         /* NULL outside .debug_info and location lists. */
+    bool from_llvm;         /* clang and rustc mean some operations in their own way. */
 };
 
 struct operation {
@@ -36,6 +37,9 @@ bool expression_names_register(const struct expression *expression, unsigned *dw
 
 /* Such as "DW_OP_breg7". Appends the code in hex if it is unknown. */
 void operation_add_name(struct buffer *out, uint8_t code);
+
+/* Appends a constant's bytes, as "[01 ff]". */
+void expression_add_bytes(struct buffer *out, const uint8_t *bytes, size_t size);
 
 /* Appends what an operation refers to. Embed it. */
 struct operation_annotator {

@@ -4,6 +4,8 @@
 
 #include "base/bytes.h"
 
+const char doubtful_reason[] = "the compiler's formula for it is ambiguous for negative numbers";
+
 static const struct gap not_kept = { VALUE_OPTIMIZED_OUT, "the compiler did not keep it", 0 };
 
 struct piece piece_of_register(struct arena *arena, const struct frame_register *contents)
@@ -51,6 +53,11 @@ struct location location_fit(struct arena *arena, struct location location, uint
     for (size_t i = 0; i < location.count; i++) {
         if (pieces[i].is_x87)
             fit_x87(arena, &pieces[i]);
+        if (pieces[i].is_doubtful && pieces[i].bit_size <= 32) {
+            pieces[i].kind = PIECE_UNKNOWN;
+            pieces[i].state = VALUE_OPTIMIZED_OUT;
+            pieces[i].reason = doubtful_reason;
+        }
     }
     location.pieces = pieces;
     return location;

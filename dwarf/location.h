@@ -52,7 +52,8 @@ struct piece {
     size_t size;
     enum register_home home;
     unsigned home_register;
-    bool is_x87; /* The bytes are an x87 register's, whatever the object's type. */
+    bool is_doubtful; /* The bytes cannot be trusted for an object of 32 bits or fewer. */
+    bool is_x87;      /* The bytes are an x87 register's, whatever the object's type. */
 
     /* PIECE_IMPLICIT_POINTER: it points `target_offset` bytes into what the DIE describes. */
     uint64_t target_die; /* An offset in .debug_info. */
@@ -88,6 +89,8 @@ static inline struct piece piece_of_bytes(enum value_origin origin, const void *
 
 /* For a register that is known. Its bytes are copied into the arena. */
 struct piece piece_of_register(struct arena *arena, const struct frame_register *contents);
+
+extern const char doubtful_reason[];
 
 /* Why some bits are not known. */
 struct gap {

@@ -59,7 +59,9 @@ static const struct unit *unit_of(struct module *module, Dwarf_CU *cu)
         !split_skeleton_of(cu, &skeleton))
         return unit;
     unit->format.unit = cu;
-    unit->format.reference_size = unit->version == 2 ? unit->format.address_size : unit->offset_size;
+    unit->format.from_llvm = die_producer_has(&die, "clang");
+    unit->format.reference_size =
+        unit->version == 2 ? unit->format.address_size : unit->offset_size;
     unit->is_split = skeleton.cu != cu;
     if (dwarf_lowpc(&skeleton, &unit->base_address) != 0)
         unit->base_address = 0;

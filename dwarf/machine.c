@@ -93,10 +93,10 @@ static bool describe_top(struct machine *machine, const struct operation *operat
         return true;
     if (!machine_pop(machine, &cell))
         return false;
-    uint128_t bits = (uint128_t)cell_integer(cell);
-    const void *bytes = arena_copy(machine->evaluation->arena, &bits, sizeof bits);
-    return describe(machine,
-                    piece_of_bytes(machine->evaluation->origin, bytes, cell_size(cell.type)));
+    const void *bytes = arena_copy(machine->evaluation->arena, &cell.bits, sizeof cell.bits);
+    struct piece piece = piece_of_bytes(machine->evaluation->origin, bytes, cell_size(cell.type));
+    piece.is_doubtful = machine->evaluation->is_doubtful;
+    return describe(machine, piece);
 }
 
 static bool describe_pointer(struct machine *machine, const struct operation *operation)
@@ -137,6 +137,7 @@ static struct piece take_piece(struct machine *machine)
     }
     machine->is_described = false;
     machine->evaluation->origin = ORIGIN_CONSTANT;
+    machine->evaluation->is_doubtful = false;
     return machine->piece;
 }
 

@@ -17,6 +17,7 @@ struct evaluation {
     struct arena *arena; /* For pieces and reasons. May be NULL for machine_compute. */
     unsigned steps, depth;
     enum value_origin origin; /* Of the number being computed: see evaluation_note_origin. */
+    bool is_doubtful;         /* That number is wrong if the compiler meant 32-bit arithmetic. */
     enum value_state state;   /* Why it failed. */
     const char *reason;       /* Without an arena, a constant that says less. */
     uint64_t fault_address;   /* For VALUE_UNREADABLE. */

@@ -54,7 +54,16 @@ bool machine_pop_address(struct machine *machine, uint64_t *address)
 
 static bool push_constant(struct machine *machine, const struct operation *operation)
 {
-    return push_generic(machine, operation->operands[0]);
+    /* For a 32-bit target, clang still writes 64-bit arithmetic with plain constants. */
+    const struct cell_type wide = { .kind = CELL_SIGNED, .width = 64 };
+    int64_t number = (int64_t)operation->operands[0];
+    const struct cell *top = machine->height > 0 ? &machine->stack[machine->height - 1] : NULL;
+    if (machine->generic.width == wide.width || !machine->expression->from_llvm)
+        return push_generic(machine, (uint64_t)number);
+    if (top && top->type.width == wide.width && top->type.kind != CELL_FLOAT)
+        return machine_push(machine, cell_make(top->type, (uint64_t)number));
+    bool fits = number >= INT32_MIN && number <= UINT32_MAX;
+    return machine_push(machine, cell_make(fits ? machine->generic : wide, (uint64_t)number));
 }
 
 static bool push_address(struct machine *machine, const struct operation *operation)
@@ -107,12 +116,48 @@ static bool unary(struct machine *machine, const struct operation *operation)
     return problem ? machine_reject(machine, problem) : machine_push(machine, cell);
 }
 
+/* gcc and clang both write 32-bit divisions and right shifts as generic ones, without extending the
+ * operands first; clang does so with comparisons too. Nothing tells these from real 64-bit
+ * operations, so where an operand looks like a 32-bit number that was extended the wrong way for
+ * the operation, the result is in doubt. */
+static bool is_doubtful(const struct machine *machine, uint8_t code, struct cell left,
+                        struct cell right)
+{
+    if (left.type.kind != CELL_GENERIC || left.type.width != 64)
+        return false;
+    bool lacks_sign = left.bits >> 31 == 1 || right.bits >> 31 == 1;
+    bool has_spare_sign = left.bits >> 31 == UINT64_MAX >> 31;
+    bool from_llvm = machine->expression->from_llvm;
+    switch (code) {
+    case DW_OP_div:
+        return lacks_sign;
+    case DW_OP_shra:
+        return lacks_sign && right.bits < 32;
+    case DW_OP_shr:
+        return has_spare_sign && right.bits < 32;
+    case DW_OP_mod: /* LLVM means a signed remainder by it. */
+        return has_spare_sign || (from_llvm && lacks_sign);
+    default:
+        return code >= DW_OP_eq && code <= DW_OP_ne && from_llvm && lacks_sign;
+    }
+}
+
+/* Widening a result shows that it was narrow. */
+static bool check_widening(struct machine *machine)
+{
+    return !machine->evaluation->is_doubtful ||
+           evaluation_fail(machine->evaluation, VALUE_OPTIMIZED_OUT, "%s", doubtful_reason);
+}
+
 static bool binary(struct machine *machine, const struct operation *operation)
 {
     struct cell left;
     struct cell right;
     if (!machine_pop(machine, &right) || !machine_pop(machine, &left))
         return false;
+    if (operation->code == DW_OP_shl && right.bits == 32 && !check_widening(machine))
+        return false;
+    machine->evaluation->is_doubtful |= is_doubtful(machine, operation->code, left, right);
     const char *problem = cell_binary(operation->code, left, right, machine->generic, &left);
     return problem ? machine_reject(machine, problem) : machine_push(machine, left);
 }
@@ -159,7 +204,8 @@ static bool change_type(struct machine *machine, const struct operation *operati
         !find_type(machine, operation, operation->operands[0], &type))
         return false;
     if (operation->meaning == DW_OP_convert)
-        return machine_push(machine, cell_convert(cell, type));
+        return (type.width > 32 || check_widening(machine)) &&
+               machine_push(machine, cell_convert(cell, type));
     if (type.width != cell.type.width)
         return machine_reject(machine, "a number is reinterpreted as a type of another size");
     return machine_push(machine, cell_make(type, cell.bits));
@@ -231,6 +277,11 @@ static bool find_loaded_type(struct machine *machine, const struct operation *op
     if (!find_type(machine, operation, operation->operands[1], type))
         return false;
     *size = is_word ? cell_size(*type) : operation->operands[0];
+    /* clang loads the whole of a vector register that it has spilled. */
+    if (operation->meaning == DW_OP_deref_size && *size > cell_size(*type)) {
+        *size = MIN(*size, sizeof(uint128_t));
+        *type = (struct cell_type){ .kind = CELL_UNSIGNED, .width = 8 * (unsigned)*size };
+    }
     bool fits = type->kind == CELL_FLOAT ? *size >= float_size(type->format) : *size > 0;
     return (fits && *size <= cell_size(*type)) ||
            machine_reject(machine, "a DWARF expression loads a size that its type cannot have");

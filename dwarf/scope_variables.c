@@ -117,11 +117,14 @@ static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t 
 void scope_variables(struct module *module, const Dwarf_Die *scopes, size_t scope_count,
                      UT_array *variables)
 {
-    static const struct memo_kind kind = { sizeof(struct listing) };
     if (scope_count == 0)
         return;
+    /* A block may be asked about by itself, or with all that is around it. */
+    static const struct memo_kind kinds[] = { { sizeof(struct listing) },
+                                              { sizeof(struct listing) } };
     bool is_new;
-    struct listing *listing = memo_record(module, &kind, (uintptr_t)scopes[0].addr, &is_new);
+    struct listing *listing =
+        memo_record(module, &kinds[scope_count > 1], (uintptr_t)scopes[0].addr, &is_new);
     if (is_new)
         make_listing(module, scopes, scope_count, listing);
     for (size_t i = 0; i < listing->count; i++)

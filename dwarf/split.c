@@ -108,7 +108,10 @@ bool split_skeleton_of(Dwarf_CU *cu, Dwarf_Die *unit)
     uint8_t type;
     if (dwarf_cu_info(cu, NULL, &type, unit, NULL, NULL, NULL, NULL) != 0)
         return false;
-    if (type == DW_UT_split_compile)
-        dwarf_cu_info(cu, NULL, NULL, NULL, unit, NULL, NULL, NULL);
-    return unit->addr;
+    /* libdw has no call for this, but looks in the skeleton for what a split unit lacks. */
+    Dwarf_Attribute base;
+    if (type == DW_UT_split_compile && (dwarf_attr_integrate(unit, DW_AT_addr_base, &base) ||
+                                        dwarf_attr_integrate(unit, DW_AT_GNU_addr_base, &base)))
+        return dwarf_cu_die(base.cu, unit, NULL, NULL, NULL, NULL, NULL, NULL);
+    return true;
 }

@@ -27,7 +27,7 @@ coverage:
 	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
 
 clean-local:
-	rm -rf tests/cache build-arm build-coverage
+	rm -rf tests/cache oracle-stops build-arm build-coverage
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
 
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
@@ -59,3 +59,9 @@ tests_unit_run_SOURCES += tests/unit/machine_test.c
 tests_unit_run_SOURCES += tests/unit/floats_test.c
 tests_unit_run_SOURCES += tests/unit/command_test.c
 tests_unit_run_SOURCES += tests/unit/where_test.c
+
+# Stacks and values at random stops, against gdb's: make check-oracle CHECK_FLAGS='--stops 20'
+EXTRA_DIST += tests/oracle
+.PHONY: check-oracle
+check-oracle: dwstub$(EXEEXT)
+	@$(srcdir)/tests/oracle/run ./dwstub $(CHECK_FLAGS)

@@ -45,6 +45,7 @@ enum {
 #define F64_ONE_AND_A_HALF DW_OP_regval_type, XMM0, F64
 #define F64_OF(small) DW_OP_const1s, small, DW_OP_convert, F64
 #define TYPED(small, type) DW_OP_const1s, small, DW_OP_convert, type
+#define MINUS_20_IN_32_BITS DW_OP_const4u, 0xec, 0xff, 0xff, 0xff
 #define WIDE(high, low) ((uint128_t)(high) << 64 | (low))
 
 static size_t read_memory(struct view *view UNUSED, uint64_t address, void *bytes, size_t size)
@@ -155,7 +156,7 @@ struct program {
 
 static struct expression expression_of(const struct program *program, uint8_t address_size)
 {
-    return (struct expression){ program->bytes, program->size, address_size, 4, NULL };
+    return (struct expression){ program->bytes, program->size, address_size, 4, NULL, true };
 }
 
 static const struct computation {
@@ -278,6 +279,8 @@ static const struct computation {
 static const struct computation narrow_computations[] = {
     { OPS(DW_OP_addr, 4, 3, 2, 1), 0x01020304 + BIAS },
     { OPS(DW_OP_const1s, NEG(1)), UINT32_MAX },
+    { OPS(TYPED(7, U64), DW_OP_consts, 0x7e, DW_OP_plus), 5 },
+    { OPS(DW_OP_constu, 0x80, 0x80, 0x80, 0x80, 0x10), 0x100000000 },
     { OPS(DW_OP_const4u, 0, 0, 0, 0x80, DW_OP_lit0, DW_OP_lt), 1 },
     { OPS(DW_OP_const4u, 0, 0, 0, 0x80, DW_OP_dup, DW_OP_plus), 0 },
     { OPS(DW_OP_const1s, NEG(16), DW_OP_lit28, DW_OP_shr), 15 },
@@ -342,7 +345,9 @@ static const struct failure {
     { OPS(DW_OP_regx, 0x80, 0x80, 0x80, 0x80, 0x10), VALUE_UNREADABLE, "not available" },
     { OPS(DW_OP_regval_type, 3, I128), VALUE_ERROR, "wider" },
     { OPS(DW_OP_const1u, MEMORY + 9, DW_OP_deref), VALUE_UNREADABLE, "0x49" },
-    { OPS(DW_OP_const1u, MEMORY, DW_OP_deref_size, 9), VALUE_ERROR, "size" },
+    { OPS(DW_OP_const1u, MEMORY, DW_OP_deref_type, 9, U64), VALUE_ERROR, "size" },
+    { OPS(MINUS_20_IN_32_BITS, DW_OP_lit3, DW_OP_div, DW_OP_const1u, 32, DW_OP_shl),
+      VALUE_OPTIMIZED_OUT, "ambiguous" },
     { OPS(DW_OP_const1u, MEMORY, DW_OP_deref_size, 0), VALUE_ERROR, "size" },
     { OPS(DW_OP_const1u, MEMORY, DW_OP_deref_type, 4, F64), VALUE_ERROR, "size" },
     { OPS(DW_OP_lit1, DW_OP_const1u, MEMORY, DW_OP_xderef), VALUE_ERROR, "address space" },
@@ -458,6 +463,12 @@ static const struct {
     const char *bytes; /* Of an object of half as many bytes; ".." for an unknown one. */
 } locations[] = {
     { OPS(DW_OP_const1u, MEMORY + 14), ORIGIN_MEMORY, "feff.." },
+    { OPS(DW_OP_const1u, MEMORY + 4, DW_OP_deref_size, 10, DW_OP_stack_value), ORIGIN_COMPUTED,
+      "f4f5f6f7f8f9fafbfcfd" },
+    { OPS(MINUS_20_IN_32_BITS, DW_OP_lit2, DW_OP_shra, DW_OP_stack_value), ORIGIN_CONSTANT,
+      "........" },
+    { OPS(MINUS_20_IN_32_BITS, DW_OP_lit2, DW_OP_shra, DW_OP_stack_value), ORIGIN_CONSTANT,
+      "fbffff3f00000000" },
     { OPS(DW_OP_reg3), ORIGIN_REGISTER, "0003000000000000.." },
     { OPS(DW_OP_regx, ST0), ORIGIN_REGISTER, "0000c03f" },
     { OPS(DW_OP_regx, ST0), ORIGIN_REGISTER, "000000000000f83f" },

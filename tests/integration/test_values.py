@@ -1,0 +1,108 @@
+"""Variables with known values, built in many ways: dwstub may call one unknown only if gdb cannot
+get it right either, and must never give another value. DWSTUB_FULL_MATRIX=1 tries every variant at
+every optimisation level."""
+
+import itertools
+import json
+import os
+import re
+
+from harness import TestCase, needs
+from harness.paths import PROGRAMS
+from harness.values import frame_leaves, nearest_leaf, same_as_gdb
+
+GDB_STACKS = PROGRAMS.parent / "oracle/gdb_stacks.py"
+C_SOURCES = ["known/types.c", "known/optimized.c", "known/stage.c"]
+LEVELS = ["-O0", "-O2", "-O3", "-Os"]
+VARIANTS = {
+    "m32": ["-m32"],
+    "dwarf2": ["-gdwarf-2"],
+    "dwarf4": ["-gdwarf-4"],
+    "dwarf64": ["-gdwarf64"],
+    "split4": ["-gdwarf-4", "-gsplit-dwarf"],
+    "split5": ["-gsplit-dwarf"],
+    "compressed_static": ["-gz", "-static"],
+    "lto": ["-flto"],
+}
+
+
+def known_values(sources):
+    """Yields (function, path, text) from the comments that known/known.h describes."""
+    for source in sources:
+        text = (PROGRAMS / source).read_text()
+        for function, facts in re.findall(r"^// known (\S+): (.*)", text, re.MULTILINE):
+            for path, value in (fact.split(" = ") for fact in facts.split("; ")):
+                yield function, path + (value[0] if value[0] in '"<' else ""), value
+
+
+def innermost_frames(document):
+    """{function: its table of leaves}"""
+    return {frame.get("function"): frame_leaves(frame)
+            for thread in document["threads"] for frame in reversed(thread["frames"])}
+
+
+class KnownValues(TestCase):
+    def gdb_frames(self, program, target, functions):
+        is_local = "local" in self.machine.features
+        output = self.gdb_batch(
+            program, None if is_local else self.serve(attach=target.pid),
+            f"source {GDB_STACKS}", f"python print_stacks({functions!r})", "detach",
+            before=["set debug-file-directory", *[f"attach {target.pid}"] * is_local])
+        return innermost_frames(json.loads(re.search(r"^stacks: (.*)", output, re.MULTILINE)[1]))
+
+    def check(self, sources, compiler, *flags):
+        program = self.build(sources, *flags, compiler=compiler)
+        target = self.start(program)
+        ours = innermost_frames(self.dwstub_json("stack", "--locals", "-p", target.pid))
+        wrong, unknown, right = [], [], 0
+        for function, path, expected in known_values(sources):
+            text, value = nearest_leaf(ours.get(function, {}), path) or (None, {})
+            if value.get("state") == "not-saved" and compiler != "gcc":
+                continue  # gdb shows what the register holds now, which may be right by chance.
+            if text is None and value.get("state") != "error":
+                unknown.append((function, path, expected, value.get("reason")))
+            elif text != expected:
+                wrong.append(f"{function}: {path} is {expected}, not {text or value['reason']}")
+            right += text == expected
+        self.assertFalse(wrong)
+        self.assertGreater(right, len(unknown) // 2)
+        if unknown:
+            theirs = self.gdb_frames(program, target, {fact[0] for fact in unknown})
+            missed = [(function, path, why) for function, path, expected, why in unknown
+                      if same_as_gdb(expected, theirs.get(function, {}).get(path, [None])[0])]
+            self.assertFalse(missed)
+
+    @needs("local")
+    def test_cxx_gcc(self):
+        self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O0", "-lstdc++")
+
+    @needs("local")
+    def test_cxx_gcc_optimized_with_type_units(self):
+        self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O2", "-fdebug-types-section",
+                   "-gdwarf-4", "-lstdc++")
+
+    @needs("local")
+    def test_cxx_clang(self):
+        self.check(["known/classes.cc", "known/stage.c"], "clang-19", "-O2", "-lstdc++")
+
+    @needs("local")
+    def test_rust(self):
+        self.check(["known/enums.rs"], "rustc")
+
+
+def add_c_test(compiler, name, flags):
+    if compiler == "clang-19" and "-flto" in flags:
+        flags = [*flags, "-fuse-ld=lld-19"]
+
+    def test(self):
+        self.check(C_SOURCES, compiler, *flags)
+    if len(flags) > 1:
+        test = needs("m32" if "-m32" in flags else "local")(test)
+    setattr(KnownValues, f"test_{compiler.split('-')[0]}_{name}", test)
+
+
+for compiler, level in itertools.product(["gcc", "clang-19"], LEVELS):
+    add_c_test(compiler, level[1:], [level])
+    if level == "-O2" or os.environ.get("DWSTUB_FULL_MATRIX"):
+        for variant, options in VARIANTS.items():
+            add_c_test(compiler, f"{level[1:]}_{variant}", [level, *options])
