@@ -4,7 +4,7 @@
 #include "stub/rsp/packet.h"
 
 /* A gdb that cannot read a target description refuses a longer 'g' reply than it assumes. */
-static unsigned block_count(const struct session *session, const struct reg_layout *layout)
+unsigned session_register_count(const struct session *session, const struct reg_layout *layout)
 {
     return session_has(session, CLIENT_XML_REGISTERS) ? utarray_len(&layout->regs)
                                                       : layout->classic_count;
@@ -41,7 +41,7 @@ static struct error *read_all(struct session *session, struct cursor *args UNUSE
     const struct reg_layout *layout = NULL;
     TRY(readable_layout(session, &layout));
     struct thread *thread = session_thread(session);
-    for (unsigned number = 0; number < block_count(session, layout); number++)
+    for (unsigned number = 0; number < session_register_count(session, layout); number++)
         add_register(session, thread, reg_by_number(layout, number));
     return NULL;
 }

@@ -110,6 +110,9 @@ static inline bool session_has(const struct session *session, enum client_featur
 struct process *session_process(const struct session *session);
 struct thread *session_thread(const struct session *session);
 
+/* How many registers the client takes a `g` reply to hold. */
+unsigned session_register_count(const struct session *session, const struct reg_layout *layout);
+
 /* The first thread that `id` covers, or NULL. */
 struct thread *session_find_thread(const struct session *session, struct thread_id id);
 

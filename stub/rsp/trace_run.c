@@ -53,7 +53,8 @@ static struct error *reset(struct session *session, struct cursor *args UNUSED)
 static struct error *start(struct session *session, struct cursor *args UNUSED)
 {
     struct process *process = session_process(session);
-    TRY(tracer_start(session_tracer(session), process, utarray_len(&process->layout->regs)));
+    TRY(tracer_start(session_tracer(session), process,
+                     session_register_count(session, process->layout)));
     session_leave_trace_frame(session);
     return session_ok(session);
 }

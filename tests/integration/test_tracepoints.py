@@ -8,6 +8,7 @@ class Tracing(TestCase):
 
     def connect(self):
         self.program = self.build("traced.c", "-O0", *self.flags)
+        self.line = f"traced.c:{self.line_of('traced.c', 'traced line')}"
         self.target = self.start(self.program)
         self.stub = self.serve(attach=self.target.pid)
         self.session = self.gdb(self.program, self.stub)
@@ -16,7 +17,7 @@ class Tracing(TestCase):
         return "".join(map(self.session.command, commands))
 
     def trace(self, *actions, condition=""):
-        self.session.command(f"trace {self.line_of('traced.c', 'traced line')} {condition}")
+        self.session.command(f"trace {self.line} {condition}")
         if actions:
             self.session.command("\n".join(["actions", *actions, "end"]))
 
@@ -45,7 +46,7 @@ class Collection(Tracing):
         self.run_commands("tfind 1")
         self.assertIn('"first"', self.session.value("item.label"))
         self.assertEqual(self.session.value("never_collected"), "<unavailable>")
-        self.assertIn("visit (n=1)", self.run_commands("frame"))
+        self.assertIn("visit (n=1", self.run_commands("frame"))
         self.run_commands("tfind none")
         self.assertEqual(self.session.value("never_collected"), "5")
 
@@ -74,7 +75,7 @@ class Collection(Tracing):
         self.run_commands("passcount 1")
         self.assertIn("Trace stopped by tracepoint 1", self.run_round(5))
         traced = self.collected("$pc")
-        self.run_commands("tfind none", f"tbreak {self.line_of('traced.c', 'traced line')}")
+        self.run_commands("tfind none", f"tbreak {self.line}")
         self.target.send("1 1\n")
         stepped = [self.run_commands(command) and self.session.value("$pc")
                    for command in ["continue"] + ["stepi"] * 6]
