@@ -51,6 +51,16 @@ static bool take_overtaken_trap(struct thread *thread)
     return true;
 }
 
+/* A postponed signal keeps its place only if it is injected at the end of the step. */
+static bool finish_masked_step(struct thread *thread)
+{
+    if (!thread->masked || !thread->stepping || !thread->signals)
+        return false;
+    ptrace_resume(thread->tid, RESUME_STEP, 0);
+    thread_set_state(thread, THREAD_STOPPING, false);
+    return true;
+}
+
 static void handle_quiet_stop(struct thread *thread, enum stop_kind kind)
 {
     pass_end(thread);
@@ -73,7 +83,7 @@ void collect_stop(struct thread *thread, const struct stop *stop)
         return;
     }
     if ((stop->kind == STOP_INTERRUPT || stop->kind == STOP_JOB_CONTROL) &&
-        take_overtaken_trap(thread))
+        (take_overtaken_trap(thread) || finish_masked_step(thread)))
         return;
 
     thread->registers.loaded = 0; /* A stopped thread that is killed stops once more. */

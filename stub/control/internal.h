@@ -129,9 +129,11 @@ bool signals_claim(struct thread *thread, const siginfo_t *info);
 /* Delivers the queue; returns the signal to resume with. */
 int signals_deliver(struct thread *thread);
 
-/* Keeps the queue back for one instruction; false if it has nothing to deliver. With `mask`, no
- * other signal can come before that instruction is done. */
-bool signals_postpone(struct thread *thread, bool mask);
+/* Keeps the queue back for one instruction; false if it has nothing to deliver. */
+bool signals_postpone(struct thread *thread);
+
+/* Until the thread's next stop, signals stay in the kernel's queue, and so in their order. */
+void signals_mask(struct thread *thread);
 void signals_unmask(struct thread *thread);
 void signals_free(struct thread *thread);
 

@@ -162,13 +162,11 @@ enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode)
 {
     if (thread->voted_in_hardware)
         watch_disable(thread);
+    if (!signals_postpone(thread) && thread->pass == PASS_DETOUR && !thread->voted_in_hardware)
+        return mode;
+    signals_mask(thread);
     /* A system call may wait for a thread that is held, so its step-over ends at its entry. */
-    bool syscall = is_at_syscall(thread);
-    bool signals_wait = signals_postpone(thread, !syscall);
-    if (syscall)
-        return RESUME_TO_SYSCALL;
-    bool needs_step = thread->pass != PASS_DETOUR || signals_wait || thread->voted_in_hardware;
-    return needs_step ? RESUME_STEP : mode;
+    return is_at_syscall(thread) ? RESUME_TO_SYSCALL : RESUME_STEP;
 }
 
 static void leave_detour(struct thread *thread)

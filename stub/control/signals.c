@@ -87,7 +87,7 @@ int signals_deliver(struct thread *thread)
     return injected;
 }
 
-static void mask_for_one_step(struct thread *thread)
+void signals_mask(struct thread *thread)
 {
     if (!ptrace_get_signal_mask(thread->tid, &thread->own_mask))
         return;
@@ -96,14 +96,11 @@ static void mask_for_one_step(struct thread *thread)
     thread->masked = ptrace_set_signal_mask(thread->tid, thread->own_mask | ~fault_signals);
 }
 
-bool signals_postpone(struct thread *thread, bool mask)
+bool signals_postpone(struct thread *thread)
 {
     bool any = false;
-    for (const struct queued_signal *signal = thread->signals; signal; signal = signal->next)
-        any |= !signal->sent;
-    if (any && mask)
-        mask_for_one_step(thread);
     for (struct queued_signal *signal = thread->signals; signal; signal = signal->next) {
+        any |= !signal->sent;
         struct debt debt = { .tid = (uint64_t)thread->tid, .signal = signal->info };
         if (!signal->sent && !signal->debt)
             signal->debt = journal_add_debt(debt);

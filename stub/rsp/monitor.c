@@ -114,9 +114,10 @@ static struct error *set_file(struct session *session, const struct monitor_comm
 
 static struct error *ignore_search_path(struct session *session,
                                         const struct monitor_command *command UNUSED,
-                                        const char *rest UNUSED)
+                                        const char *rest)
 {
-    say(session, "dwstub does not need libthread_db; the path is ignored.");
+    say(session, "dwstub finds thread-locals without libthread_db, so this has no effect:");
+    say(session, "libthread-db-search-path set to `%s'", rest);
     return NULL;
 }
 

@@ -175,6 +175,7 @@ static void on_started(struct operation *operation, struct process *process, str
     fail(server, error);
     if (!process)
         return;
+    server->just_attached = process->attached;
     server_note_process(server, process, process->attached ? NULL : server->run.command[0]);
     await_client(server);
 }

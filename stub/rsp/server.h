@@ -49,6 +49,7 @@ struct server {
     bool on_stdio;
     bool persistent; /* It stays when no process is left. */
     bool has_run;
+    bool just_attached; /* No client has asked for the state of the process of --attach yet. */
     bool finished;
 
     struct control_client unattended; /* Takes events between clients. */

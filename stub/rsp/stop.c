@@ -141,8 +141,23 @@ static void on_paused(struct pause *pause)
     }
 }
 
+/* A non-stop client expects --attach to have stopped one thread. gdb 13 crashes if it finds more.
+ */
+static void release_after_attach(struct session *session)
+{
+    FOR_EACH_PROCESS(process, session->control) {
+        FOR_EACH_THREAD(thread, process) {
+            if (thread != process_next_thread(process, NULL))
+                error_free(thread_resume(thread, (struct resume){ .intent = INTENT_CONTINUE }));
+        }
+    }
+}
+
 static struct error *status(struct session *session, struct cursor *args)
 {
+    if (session->non_stop && session->server->just_attached)
+        release_after_attach(session);
+    session->server->just_attached = false;
     if (session->non_stop)
         return list_stopped_threads(session, args);
     session->awaits_stop = false;
