@@ -99,9 +99,29 @@ static bool has_just_entered(struct frame *frame, Dwarf_Die *die)
     return die_entry_address(frame->module, &function, &entry) && entry == frame->lookup_pc;
 }
 
+/* NULL unless the frame has stopped for one statement, and the location tells statements apart. */
+static const struct expression *expression_for_statement(struct context *context, Dwarf_Die *die)
+{
+    const struct frame *frame = own_frame(context);
+    Dwarf_Attribute attribute;
+    if (!frame || !frame->statement || !dwarf_attr(die, DW_AT_location, &attribute))
+        return NULL;
+    return location_list_in_view(context->module, die,
+                                 location_list_of(context->module, &attribute), frame->lookup_pc,
+                                 frame->statement - 1);
+}
+
 struct location context_locate(struct context *context, struct evaluation *evaluation,
                                Dwarf_Die *die)
 {
+    const struct expression *expression = expression_for_statement(context, die);
+    if (expression && expression->size > 0)
+        return machine_locate(&context->host, evaluation, expression, NULL);
+    if (expression)
+        return location_of_piece(
+            evaluation->arena,
+            piece_unknown(VALUE_OPTIMIZED_OUT,
+                          "the compiler gives it no location at this statement"));
     return context_locate_at(context, evaluation, die, context_pc(context),
                              has_just_entered(own_frame(context), die));
 }

@@ -99,3 +99,4 @@ libdwarf_a_SOURCES += dwarf/where/sites.h
 libdwarf_a_SOURCES += dwarf/linemap.c
 libdwarf_a_SOURCES += dwarf/linemap.h
 libdwarf_a_SOURCES += dwarf/unwind_epilogue.c
+libdwarf_a_SOURCES += dwarf/where/owner.c

@@ -249,3 +249,26 @@ const struct expression *location_list_at(const struct location_list *list, uint
     }
     return &list->otherwise;
 }
+
+const struct expression *location_list_in_view(struct module *module, Dwarf_Die *die,
+                                               const struct location_list *list, uint64_t pc,
+                                               unsigned view)
+{
+    Dwarf_Attribute attribute;
+    uint64_t offset;
+    if (!attribute_number(dwarf_attr(die, DW_AT_GNU_locviews, &attribute), &offset))
+        return NULL;
+    struct reader views = unit_of(module, die->cu)->lists;
+    read_bytes(&views, offset);
+    for (size_t i = 0; i < list->count; i++) {
+        const struct location_entry *entry = &list->entries[i];
+        uint64_t start_view = read_uleb(&views);
+        uint64_t end_view = read_uleb(&views);
+        if (views.failed)
+            return NULL;
+        if ((pc > entry->start || (pc == entry->start && view >= start_view)) &&
+            (pc < entry->end || (pc == entry->end && view < end_view)))
+            return &entry->expression;
+    }
+    return &list->otherwise;
+}

@@ -30,5 +30,11 @@ const struct location_list *location_list_of(struct module *module, Dwarf_Attrib
 const struct expression *location_list_at(const struct location_list *list, uint64_t pc,
                                           bool just_entered);
 
+/* The expression as the statement with gcc's number `view` at `pc` begins. NULL unless `list`, the
+ * location of `die`, comes with such numbers. */
+const struct expression *location_list_in_view(struct module *module, Dwarf_Die *die,
+                                               const struct location_list *list, uint64_t pc,
+                                               unsigned view);
+
 /* An entry of the unit's table in .debug_addr, without the bias. */
 bool unit_indexed_address(struct module *module, Dwarf_CU *unit, uint64_t index, uint64_t *address);

@@ -118,8 +118,9 @@ static struct piece piece_at_entry(struct entry_context *entry, struct piece pie
     struct piece result;
     if (piece.kind == PIECE_MEMORY && frame->has_cfa && piece.address >= frame->cfa &&
         entry_stack_slot(&entry->context, passed, piece.address - frame->cfa, &cell))
-        result = piece_of_bytes(passed->origin, arena_copy(passed->arena, &cell.bits, sizeof cell.bits),
-                                cell_size(cell.type));
+        result =
+            piece_of_bytes(passed->origin, arena_copy(passed->arena, &cell.bits, sizeof cell.bits),
+                           cell_size(cell.type));
     else if (passed->reason)
         result = piece_unknown(passed->state, passed->reason);
     else
@@ -160,9 +161,18 @@ const struct value *variable_entry_value(struct evaluator *evaluator,
             VALUE_NO_ENTRY_VALUE, "only an argument of a function that is not inlined has one");
         return load(&context, variable, location_of_piece(&evaluator->arena, none), live_reads);
     }
-    if (frame->interrupted && frame->pc == function->entry)
+    if (frame->interrupted && frame->pc == function->entry && frame->statement <= 1)
         return variable_value(evaluator, variable, frame);
     return load(&context, variable, locate_at_entry(&context, variable, function), live_reads);
+}
+
+static bool uses_entry_value(const struct expression *expression)
+{
+    struct operation operation;
+    for (size_t offset = 0; expression_next(expression, &offset, &operation);)
+        if (operation.meaning == DW_OP_entry_value)
+            return true;
+    return false;
 }
 
 struct variable_traits variable_traits_at(const struct variable *variable, uint64_t pc)
@@ -174,8 +184,11 @@ struct variable_traits variable_traits_at(const struct variable *variable, uint6
     const struct expression *expression =
         location_list_at(variable->locations, pc, variable->role == ROLE_ARGUMENT);
     struct variable_traits traits = { expression->size > 0, variable->locations->is_list, false };
-    struct operation operation;
-    for (size_t offset = 0; expression_next(expression, &offset, &operation);)
-        traits.uses_entry_value |= operation.meaning == DW_OP_entry_value;
+    traits.uses_entry_value = uses_entry_value(expression);
+    for (size_t i = 0; i < variable->locations->count; i++) { /* For any statement at `pc`. */
+        const struct location_entry *entry = &variable->locations->entries[i];
+        if (entry->start == pc || entry->end == pc)
+            traits.uses_entry_value |= uses_entry_value(&entry->expression);
+    }
     return traits;
 }

@@ -44,6 +44,7 @@ struct where_site {
     const Dwarf_Die *scopes;
     size_t scope_count;
 
+    unsigned statement; /* As in struct frame. */
     bool is_inlined;
     bool is_clone; /* The compiler may have changed its arguments and result. */
     bool is_thumb;

@@ -135,3 +135,4 @@ libstub_a_SOURCES += stub/linux/siginfo.c stub/linux/siginfo.h
 libstub_a_SOURCES += stub/rsp/monitor_inspect.c
 libstub_a_SOURCES += stub/inspect/locations.c stub/inspect/locations.h
 libstub_a_SOURCES += stub/inspect/locations_json.c stub/inspect/locations_json.h
+libstub_a_SOURCES += stub/rsp/monitor_entries.c

@@ -1,5 +1,6 @@
 /* FUNCTION: the function itself, its clones and its inlined copies. */
 #include "base/alloc.h"
+#include "dwarf/die.h"
 #include "dwarf/names.h"
 #include "dwarf/symbols.h"
 #include "dwarf/units.h"
@@ -85,7 +86,7 @@ static bool is_inlined_piece(struct module *module, Dwarf_Die *inlined)
 }
 
 static void add_inlined_site(const struct resolver *resolver, const Dwarf_Die *inlined,
-                             uint64_t address)
+                             uint64_t address, unsigned statement)
 {
     Dwarf_Die die = *inlined;
     if (is_inlined_piece(resolver->module, &die))
@@ -94,6 +95,7 @@ static void add_inlined_site(const struct resolver *resolver, const Dwarf_Die *i
     site.position = die_declared_position(resolver->module, &die);
     site.scopes = inlined;
     site.scope_count = 1;
+    site.statement = statement;
     site.is_inlined = true;
     utarray_push_back(resolver->sites, &site);
 }
@@ -102,16 +104,6 @@ struct copy {
     Dwarf_Die *die;
     uint64_t entry;
 };
-
-/* How far `address` is from the code of an inlined copy. */
-static uint64_t distance_to(struct module *module, const struct copy *copy, uint64_t address)
-{
-    uint64_t least = UINT64_MAX;
-    for (struct range_cursor at = { .module = module, .die = copy->die }; range_next(&at);)
-        least = MIN(least, address < at.start ? at.start - address
-                                              : address + 1 - MIN(at.end, address + 1));
-    return least;
-}
 
 /* The copy that is entered a second time at `address`; NULL if it is any function's first entry. */
 static const struct copy *repeated_copy(struct module *module, const UT_array *copies,
@@ -129,7 +121,7 @@ static const struct copy *repeated_copy(struct module *module, const UT_array *c
     const struct copy *nearest = NULL;
     uint64_t least = UINT64_MAX;
     ARRAY_EACH(struct copy, copy, copies) {
-        uint64_t distance = distance_to(module, copy, address);
+        uint64_t distance = where_distance(module, copy->die, address);
         if ((!nearest || distance < least) && die_holds_address(module, &host, copy->entry)) {
             nearest = copy;
             least = distance;
@@ -157,7 +149,7 @@ static void add_repeated_entries(const struct resolver *resolver, const UT_array
         if (row.is_stmt && !row.end_sequence && same_position(row.position, name))
             copy = repeated_copy(module, copies, row.address);
         if (copy)
-            add_inlined_site(resolver, copy->die, row.address);
+            add_inlined_site(resolver, copy->die, row.address, where_statement_of_row(&table, i));
     }
 }
 
@@ -175,7 +167,8 @@ static void add_inlined_copies(const struct resolver *resolver)
             utarray_clear(&copies);
         }
         utarray_push_back(&copies, &copy);
-        add_inlined_site(resolver, copy.die, copy.entry);
+        add_inlined_site(resolver, copy.die, copy.entry,
+                         (unsigned)(die_number(copy.die, DW_AT_GNU_entry_view, UINT64_MAX) + 1));
     }
     add_repeated_entries(resolver, &copies);
 }

@@ -9,6 +9,7 @@
 /* The start of a run of statement rows for one line. */
 struct line_start {
     struct line_row row;
+    unsigned statement;
     bool is_marked; /* See where_unit_marks_statements. */
 };
 
@@ -44,28 +45,9 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
             utarray_clear(&search->starts);
         search->line = at.line;
         /* A run may cross into another function, so only repeats are weeded out by it. */
-        struct line_start start = { row, !continues && where_unit_marks_statements(unit) };
+        struct line_start start = { row, where_statement_of_row(&table, i),
+                                    !continues && where_unit_marks_statements(unit) };
         utarray_push_back(&search->starts, &start);
-    }
-}
-
-/* Several functions meet at the edges of an inlined copy. The row's own is the one that is declared
- * last before its line. */
-static void choose_function(struct where_site *site)
-{
-    size_t count;
-    const struct function_scope *functions = scopes_at(site->module, site->address, &count);
-    unsigned latest = 0;
-    for (size_t i = 0; i < count && functions[i].scope_count; i++) {
-        Dwarf_Die die = functions[i].scopes[functions[i].scope_count - 1];
-        struct source_position declared = die_declared_position(site->module, &die);
-        if (declared.line > latest && declared.line <= site->position.line && declared.file &&
-            !strcmp(declared.file, site->position.file)) {
-            latest = declared.line;
-            site->scopes = functions[i].scopes;
-            site->scope_count = functions[i].scope_count;
-            site->is_inlined = i + 1 < count;
-        }
     }
 }
 
@@ -113,11 +95,14 @@ void where_resolve_line(const struct resolver *resolver)
     ARRAY_EACH(struct line_start, start, &search.starts) {
         struct where_site site = where_site_at(resolver->module, start->row.address);
         site.position = start->row.position;
-        choose_function(&site);
+        site.statement = start->statement;
+        where_choose_function(&site);
         if (!is_new_start(&arena, &visits, &site, start))
             continue;
         if (site.address == site.entry && !site.is_inlined)
             site.address = where_function_site(resolver, site.entry).address;
+        if (site.address != start->row.address)
+            site.statement = 0;
         utarray_push_back(resolver->sites, &site);
     }
     HASH_CLEAR(hh, visits);

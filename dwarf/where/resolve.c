@@ -49,6 +49,27 @@ bool where_unit_marks_statements(Dwarf_Die *unit)
     return optimized;
 }
 
+unsigned where_statement_of_row(const struct line_table *table, size_t index)
+{
+    const struct line_row *row = &table->rows[index];
+    unsigned statement = 1;
+    for (; row > table->rows && row[-1].address == row->address && !row[-1].end_sequence; row--)
+        statement++;
+    return statement;
+}
+
+uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address)
+{
+    uint64_t entry, least = UINT64_MAX;
+    if (die_entry_address(module, die, &entry))
+        least = 1 + (entry < address ? address - entry : entry - address);
+    for (struct range_cursor at = { .module = module, .die = die }; range_next(&at);) {
+        uint64_t beyond = address < at.end ? 0 : address - at.end + 1;
+        least = MIN(least, address < at.start ? at.start - address : beyond);
+    }
+    return least;
+}
+
 static struct error *add_exact_site(const struct resolver *resolver, struct where_site site)
 {
     TRY(error_wrap(where_check_instruction(resolver->modules, &site), "%s", resolver->where->text));

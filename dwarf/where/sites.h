@@ -26,6 +26,15 @@ void where_find_entries(const struct resolver *resolver, UT_array *entries);
  * of a statement, or of an inlined function, begins. */
 bool where_unit_marks_statements(Dwarf_Die *unit);
 
+/* Gives a line's site the scopes of the function that has that line. */
+void where_choose_function(struct where_site *site);
+
+/* A site's `statement` for row `index`. */
+unsigned where_statement_of_row(const struct line_table *table, size_t index);
+
+/* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
+uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
+
 /* An error unless an instruction is known to begin at the site. */
 MUST_USE struct error *where_check_instruction(struct modules *modules,
                                                const struct where_site *site);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/clock.h"
+#include "stub/inspect/entry_log.h"
 #include "stub/inspect/open.h"
 #include "stub/inspect/target_live.h"
 
@@ -28,6 +29,7 @@ struct inspection {
     bool is_paused, was_stopped, is_submitted, is_abandoned;
     uint64_t start_ns, pause_ns;
     struct capture *capture;
+    struct entry_log entry_log;
     struct job job;
     struct error *error;
 };
@@ -77,7 +79,8 @@ static struct file_search copy_search(struct arena *arena, const struct file_sea
     };
 }
 
-static struct live_target *target_for(struct inspection *inspection, const struct file_search *search)
+static struct live_target *target_for(struct inspection *inspection,
+                                      const struct file_search *search)
 {
     struct inspector *inspector = inspection->inspector;
     if (inspector->live && inspector->image_id == inspection->image_id &&
@@ -98,7 +101,7 @@ static struct error *run_command(struct inspection *inspection)
     struct live_target *live = target_for(inspection, &search);
     struct target *target = inspection->invocation->target = &live->target;
     live_target_set_capture(live, TAKE(inspection->capture));
-    live->view.entry_records = inspection->request.entry_records;
+    live->view.entry_records = &inspection->entry_log.records;
     target->default_tid = inspection->request.default_tid;
     target->was_paused = !inspection->was_stopped;
     target->pause_ns = inspection->pause_ns;
@@ -124,6 +127,7 @@ static void end_pause(struct inspection *inspection)
 static void free_inspection(struct inspection *inspection)
 {
     capture_free(inspection->capture);
+    entry_log_clear(&inspection->entry_log);
     error_free(inspection->error);
     invocation_free(inspection->invocation);
     free(inspection->invocation);
@@ -150,6 +154,9 @@ static void paused(struct pause *pause)
         inspection->image_id = pause->process->image_id;
         inspection->capture = capture_take(pause->process, inspection->options.only_tid, is_frozen);
     }
+    entry_log_init(&inspection->entry_log);
+    if (inspection->request.entry_log)
+        entry_log_copy(&inspection->entry_log, inspection->request.entry_log);
     if (!is_frozen)
         end_pause(inspection);
     inspection->pause_ns = clock_ns(CLOCK_MONOTONIC) - inspection->start_ns;

@@ -18,7 +18,7 @@ void inspector_free(struct inspector *inspector);
 struct inspection_request {
     struct process *process;
     pid_t default_tid;
-    struct entry_records *entry_records; /* For the view, on the worker thread. May be NULL. */
+    const struct entry_log *entry_log; /* Copied with the process. May be NULL. */
 
     /* Called on a later turn of the loop, with the command's output in the invocation. It takes
      * over `error`. */

@@ -254,6 +254,8 @@ struct frame *placed_site_frame(const struct placed_site *site, struct stack *st
     while (frame && frame->kind == FRAME_INLINE &&
            frame->scopes[frame->scope_count - 1].addr != function)
         frame = frame_outer(frame);
+    if (frame)
+        frame->statement = where->statement;
     return frame;
 }
 

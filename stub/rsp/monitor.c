@@ -137,11 +137,19 @@ static struct error *help(struct session *session, const struct monitor_command 
                           const char *rest);
 
 /* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
+static struct error *record_entry(struct session *session,
+                                  const struct monitor_command *command UNUSED, const char *rest)
+{
+    return monitor_record_entry(session, rest);
+}
+
 static const struct monitor_command commands[] = {
     { "stack", "[OPTIONS]", "Show every thread's frames; see 'monitor stack --help'", inspect,
       .inspection = &stack_command },
     { "eval", "[OPTIONS] EXPR", "Evaluate C expressions; see 'monitor eval --help'", inspect,
       .inspection = &eval_command },
+    { "record-entry", "FUNCTION", "Keep the registers that it is called with, for those two",
+      .run = record_entry },
     { "set debug", "0|1", "Log what run control does", set_switch, LOG_THREADS,
       .subject = "Debug output" },
     { "set debug-hw-points", "0|1", "Log the use of debug registers", set_switch,

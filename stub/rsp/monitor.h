@@ -19,3 +19,10 @@ MUST_USE struct error *monitor_inspect(struct session *session, const struct com
                                        const char *rest);
 void monitor_inspect_end_session(struct session *session);
 void monitor_inspect_end_server(struct server *server);
+
+MUST_USE struct error *monitor_record_entry(struct session *session, const char *function);
+
+/* What that has recorded in the process's present program, or NULL. */
+const struct entry_log *monitor_entry_log(const struct session *session,
+                                          const struct process *process);
+void monitor_entries_end_session(struct session *session);

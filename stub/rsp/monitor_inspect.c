@@ -24,7 +24,6 @@ static struct error *show(struct session *session, const struct invocation *invo
                           struct error *error)
 {
     monitor_print(session, invocation->output.text.data, invocation->output.text.size);
-    monitor_print(session, invocation->error_detail.data, invocation->error_detail.size);
     return error;
 }
 
@@ -32,7 +31,9 @@ static void on_done(void *context, struct invocation *invocation, struct error *
 {
     struct session *session = context;
     session->server->inspection->running = NULL;
-    session_finish(session, monitor_conclude(session, show(session, invocation, error)));
+    error = monitor_conclude(session, show(session, invocation, error));
+    monitor_print(session, invocation->error_detail.data, invocation->error_detail.size);
+    session_finish(session, error);
 }
 
 static void free_invocation(struct invocation **invocation)
@@ -57,6 +58,7 @@ struct error *monitor_inspect(struct session *session, const struct command *com
     struct inspection_request request = {
         .process = process,
         .default_tid = last && last->process == process ? last->tid : process_live_tid(process),
+        .entry_log = monitor_entry_log(session, process),
         .done = on_done,
         .context = session,
     };
@@ -71,6 +73,7 @@ void monitor_inspect_end_session(struct session *session)
     struct inspection_service *service = session->server->inspection;
     if (service && service->running)
         inspection_abandon(TAKE(service->running));
+    monitor_entries_end_session(session);
 }
 
 void monitor_inspect_end_server(struct server *server)

@@ -102,6 +102,15 @@ class Where(ProbeCase):
         self.symbol(program, "guarded.part.0")
         self.assertEqual(column(self.probe("--at", "guarded", "--", program, "pieces")), [3, 23, 33])
 
+    def test_statements_that_share_an_address(self):
+        raised, doubled = (f"probed.c:{self.line_of('probed.c', text)}"
+                           for text in ("Raised.", "Doubled."))
+        expected = {"folded": "3", raised: "103", "bumped": "1103", doubled: "1108"}
+        for flags in ["-O0"], ["-O2"], ["-O2", "-gdwarf-4"], ["-O2", "-flto"]:
+            hits = self.probe(*(word for at in expected for word in ("--at", at, "--print", "step")),
+                              "--", self.program(*flags), "folds")
+            self.assertEqual({hit["at"]: hit["values"][0].get("value") for hit in hits}, expected)
+
     def test_clone(self):
         hits = self.probe("--at", "scaled", "--at", "scaled%return", "--print", "$retval", "--",
                           self.program(), "pieces")

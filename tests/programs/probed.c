@@ -106,6 +106,26 @@ static void pieces(void)
     sink = scaled(three, 7) + scaled(three + 1, 7);
 }
 
+static inline __attribute__((always_inline)) int bumped(int step)
+{
+    step += 5;
+    step *= 2; /* Doubled. */
+    return step;
+}
+
+/* Optimised, these statements have no instructions of their own. */
+OPAQUE int folded(int step)
+{
+    step += 100;
+    step += 1000; /* Raised. */
+    return bumped(step);
+}
+
+static void folds(void)
+{
+    sink = folded(three);
+}
+
 OPAQUE void count_down(volatile int *turns)
 {
     do
@@ -208,7 +228,7 @@ static void run(const char *name)
     } scenarios[] = { { "calls", calls }, { "inlines", inlines }, { "pieces", pieces },
                       { "loops", loops }, { "jumps", jumps },     { "entries", entries },
                       { "storm", storm }, { "forks", forks },     { "plugin", plugin },
-                      { "again", again }, { "abort", abort } };
+                      { "again", again }, { "abort", abort },     { "folds", folds } };
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (!strcmp(name, scenarios[i].name))
             scenarios[i].run();

@@ -1,0 +1,102 @@
+/* Which function a line-table row belongs to. The function whose instruction is at the row's
+ * address may be another: a statement of an inlined function need have no instruction of its own.
+ * Taking that one would show its variables in place of the ones meant. */
+#include "dwarf/die.h"
+#include "dwarf/memo.h"
+#include "dwarf/outline.h"
+#include "dwarf/units.h"
+#include "dwarf/where/sites.h"
+
+/* The owner is the function that is declared last before the line; of its copies, the nearest. */
+struct owner_search {
+    const struct where_site *site;
+    Dwarf_Die owner;
+    unsigned declared_line;
+    uint64_t distance;
+};
+
+static bool is_in_file(struct source_position position, const struct where_site *site)
+{
+    return position.file && !strcmp(position.file, site->position.file);
+}
+
+/* A lambda is declared inside the function that has the lines after it. */
+static bool may_be_nested(Dwarf_Die *function)
+{
+    const char *name = dwarf_diename(function);
+    return !name || !strncmp(name, "operator()", strlen("operator()")) || *name == '{';
+}
+
+static void consider(struct owner_search *search, Dwarf_Die *function)
+{
+    const struct where_site *site = search->site;
+    struct source_position declared = die_declared_position(site->module, function);
+    if (declared.line > site->position.line || declared.line < search->declared_line ||
+        !is_in_file(declared, site))
+        return;
+    struct source_position call = die_call_position(site->module, function);
+    uint64_t distance = where_distance(site->module, function, site->address);
+    if ((call.line == site->position.line && is_in_file(call, site)) ||
+        (distance && may_be_nested(function)))
+        return;
+    if (declared.line > search->declared_line || distance < search->distance)
+        *search = (struct owner_search){ site, *function, declared.line, distance };
+}
+
+static void consider_copies_in(struct owner_search *search, Dwarf_Die *parent, unsigned depth)
+{
+    DIE_EACH_CHILD(child, parent) {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_inlined_subroutine)
+            consider(search, &child);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            depth < DIE_MAX_DEPTH)
+            consider_copies_in(search, &child, depth + 1);
+    }
+}
+
+/* Appends `scope`, after the blocks in it that hold or touch the address. */
+static void list_scopes(const struct where_site *site, Dwarf_Die *scope, UT_array *scopes,
+                        unsigned depth)
+{
+    Dwarf_Die nearest;
+    uint64_t least = 2;
+    DIE_EACH_CHILD(child, scope) {
+        uint64_t distance = dwarf_tag(&child) == DW_TAG_lexical_block
+                                ? where_distance(site->module, &child, site->address)
+                                : UINT64_MAX;
+        if (distance < least) {
+            least = distance;
+            nearest = child;
+        }
+    }
+    if (least < 2 && depth < DIE_MAX_DEPTH)
+        list_scopes(site, &nearest, scopes, depth + 1);
+    utarray_push_back(scopes, scope);
+}
+
+void where_choose_function(struct where_site *site)
+{
+    struct owner_search search = { site, .distance = UINT64_MAX };
+    Dwarf_Die host;
+    if (!scopes_subprogram_at(site->module, site->address, &host))
+        return;
+    consider(&search, &host);
+    consider_copies_in(&search, &host, 0);
+    if (!search.declared_line)
+        return;
+
+    site->is_inlined = search.owner.addr != host.addr;
+    size_t count;
+    const struct function_scope *running = scopes_at(site->module, site->address, &count);
+    for (size_t i = 0; i < count && running[i].scope_count; i++) {
+        if (running[i].scopes[running[i].scope_count - 1].addr == search.owner.addr) {
+            site->scopes = running[i].scopes;
+            site->scope_count = running[i].scope_count;
+            return;
+        }
+    }
+    AUTO_ARRAY UT_array scopes = ARRAY_OF(Dwarf_Die);
+    list_scopes(site, &search.owner, &scopes, 0);
+    site->scopes = memo_keep_array(site->module, &scopes, &site->scope_count);
+}
