@@ -153,28 +153,25 @@ class BulkClient:
         self.rsp = lab.rsp(stub)
         self.rsp.request("?")
         self.rsp.link.settimeout(None)
+        # As gdb asks: that much fits, however much of it must be escaped.
         self.chunk = int(self.rsp.features["PacketSize"], 16) // 2 - 32
         self.seconds = 0
 
+    def request(self, payload):
+        """The reply's payload as it came."""
+        link, packet = self.rsp.link, frame(payload).encode()
+        start = time.perf_counter()
+        link.sendall(packet)
+        reply = link.recv(MIB)
+        while reply[-3:-2] != b"#":
+            reply += (more := link.recv(MIB))
+            assert more, "the stub closed the connection"
+        self.seconds += time.perf_counter() - start
+        return reply[1:-3]
+
     def exchange(self, requests):
         """The payload of each reply, with runs expanded."""
-        link, replies = self.rsp.link, []
-        packets = [frame(request).encode() for request in requests]
-        start = time.perf_counter()
-        for packet in packets:
-            link.sendall(packet)
-            parts = [link.recv(MIB)]
-            while b"".join(part[-3:] for part in parts[-3:])[-3:-2] != b"#":
-                parts.append(link.recv(MIB))
-                assert parts[-1], "the stub closed the connection"
-            replies.append(parts)
-        self.seconds += time.perf_counter() - start
-        return (expand_runs(b"".join(parts)[1:-3]) for parts in replies)
-
-    def ranges(self, start, size):
-        """Half a packet each, as gdb asks: that fits however much must be escaped."""
-        return [(start + offset, min(self.chunk, size - offset))
-                for offset in range(0, size, self.chunk)]
+        return map(expand_runs, list(map(self.request, requests)))
 
 
 def expand_runs(payload):
@@ -201,8 +198,10 @@ def read_memory(runner):
         target = lab.start(lab.program("holder"), path)
         client = BulkClient(lab, lab.stub(name, attach=target.pid))
         binary = client.rsp.features.get("binary-upload")
-        replies = client.exchange(f"{'x' if binary else 'm'}{address:x},{size:x}" for address, size
-                                  in client.ranges(int(target.ready[0], 16), 256 * MIB))
+        start, size = int(target.ready[0], 16), 256 * MIB
+        replies = client.exchange(
+            f"{'x' if binary else 'm'}{start + offset:x},{min(client.chunk, size - offset):x}"
+            for offset in range(0, size, client.chunk))
         data = b"".join(unescape(r[1:]) if binary else bytes.fromhex(r.decode()) for r in replies)
         lab.assertTrue(data == path.read_bytes(), "the memory differs")
         return client.seconds
@@ -217,9 +216,11 @@ def read_file(runner):
         path = random_file(lab, 100 * MIB)
         client = BulkClient(lab, lab.stub(name, attach=lab.service(0, 1).pid))
         fd = client.rsp.request(f"vFile:open:{bytes(path).hex()},0,0")[1:]
-        replies = client.exchange(f"vFile:pread:{fd},{size:x},{offset:x}"
-                                  for offset, size in client.ranges(0, 100 * MIB))
-        data = b"".join(unescape(reply.partition(b";")[2]) for reply in replies)
+        offset, parts = 0, []
+        while (reply := client.request(f"vFile:pread:{fd},{client.chunk:x},{offset:x}")) != b"F0;":
+            offset += int(expand_runs(reply[1:32]).partition(b";")[0], 16)
+            parts.append(reply)
+        data = b"".join(unescape(expand_runs(part).partition(b";")[2]) for part in parts)
         lab.assertTrue(data == path.read_bytes(), "the file differs")
         return client.seconds
 
