@@ -230,12 +230,15 @@ static struct error *list_tracepoints(struct session *session, struct cursor *ar
     return list_first(session, args);
 }
 
+/* Newest first, because gdb creates them in the opposite order. */
 static struct error *list_variables(struct session *session, struct cursor *args)
 {
     struct buffer *listing = &session->trace_listing;
     buffer_free(listing);
-    for (struct trace_variable *each = session_tracer(session)->variables; each;
-         each = each->hh.next) {
+    struct trace_variable *each = session_tracer(session)->variables;
+    while (each && each->hh.next)
+        each = each->hh.next;
+    for (; each; each = each->hh.prev) {
         buffer_printf(listing, "%x:%" PRIx64 ":%d:", each->number, each->initial, each->is_clock);
         reply_add_hex_text(listing, each->name);
         buffer_add_char(listing, '\n');
