@@ -1,7 +1,5 @@
 #include "stub/cli/commands.h"
 
-#include "stub/cli/serve.h"
-
 #include "stub/inspect/cfi.h"
 #include "stub/inspect/eval.h"
 #include "stub/inspect/lines.h"
@@ -10,6 +8,6 @@
 #include "stub/inspect/stack.h"
 
 const struct command *const all_commands[] = {
-    &serve_command, &stack_command, &eval_command,      &probe_command,
-    &lines_command, &cfi_command,   &locations_command, NULL,
+    &stack_command, &eval_command,      &probe_command, &lines_command,
+    &cfi_command,   &locations_command, NULL,
 };

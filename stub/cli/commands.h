@@ -1,8 +1,7 @@
-/* Everything that dwstub's command line can ask for. */
+/* The commands. A command line that begins with none of them is gdbserver's: see serve.h. */
 #pragma once
 
 #include "stub/inspect/command.h"
 
-/* In the order of the help, and ending with NULL. The one without a name is gdbserver's command
- * line, which is meant wherever the first word names no other. */
+/* In the order of the help, and ending with NULL. */
 extern const struct command *const all_commands[];

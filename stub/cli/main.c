@@ -6,17 +6,17 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "stub/cli/commands.h"
+#include "stub/cli/serve.h"
 #include "stub/inspect/help.h"
 
 enum {
     EXIT_USAGE = 2
 };
 
-/* With a NULL name, gdbserver's command line. */
 static const struct command *find_command(const char *name)
 {
     for (const struct command *const *command = all_commands; *command; command++)
-        if (name ? (*command)->name && !strcmp((*command)->name, name) : !(*command)->name)
+        if (!strcmp((*command)->name, name))
             return *command;
     return NULL;
 }
@@ -32,8 +32,7 @@ static struct error *unknown_command(const char *word)
 {
     struct suggestions near = { .typed = word };
     for (const struct command *const *command = all_commands; *command; command++)
-        if ((*command)->name)
-            suggestions_offer(&near, (*command)->name);
+        suggestions_offer(&near, (*command)->name);
     AUTO_FREE char *hint = suggestions_text(&near, "");
     return error_new(ERROR_USAGE, "'%s' is neither a command nor a COMM such as :1234%s", word,
                      hint);
@@ -41,34 +40,42 @@ static struct error *unknown_command(const char *word)
 
 static void add_command_list(struct buffer *out)
 {
-    buffer_add_text(out, "Commands, each with its own --help:\n");
+    buffer_add_text(out, "\nCommands, each with its own --help:\n");
     for (const struct command *const *command = all_commands; *command; command++)
-        if ((*command)->name)
-            help_add_entry(out, (*command)->name, (*command)->summary);
-    buffer_add_char(out, '\n');
+        help_add_entry(out, (*command)->name, (*command)->summary);
+}
+
+/* Takes over `error`, which came from reading the words as gdbserver's. */
+static struct error *explain_misplaced_command(struct error *error, int count, char **words)
+{
+    for (int i = 2; i < count && words[1][0] == '-'; i++) {
+        if (find_command(words[i])) {
+            error_free(error);
+            return error_new(ERROR_USAGE, "the command comes first: " PACKAGE_NAME " %s %s ...",
+                             words[i], words[1]);
+        }
+    }
+    return error;
 }
 
 static struct error *dispatch(struct invocation *invocation, int count, char **words)
 {
     const char *first = count > 1 ? words[1] : "";
-    if (!strcmp(first, "--version")) {
-        puts(PACKAGE_STRING);
-        return NULL;
-    }
-
     const struct command *command = find_command(first);
     if (command) {
         TRY(invocation_parse(invocation, command, count - 1, words + 1));
         return invocation_run(invocation);
     }
 
-    command = find_command(NULL);
-    if (!command || !starts_serving(first))
+    if (!starts_serving(first))
         return unknown_command(first);
-    TRY(invocation_parse(invocation, command, count, words));
+    struct error *error = invocation_parse(invocation, &serve_command, count, words);
+    if (error)
+        return explain_misplaced_command(error, count, words);
+    TRY(invocation_run(invocation));
     if (invocation->help)
         add_command_list(&invocation->output.text);
-    return invocation_run(invocation);
+    return output_flush(&invocation->output);
 }
 
 static void print_usage_hint(const struct command *command)

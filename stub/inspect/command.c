@@ -29,6 +29,11 @@ const struct option_row help_options[] = {
     { 0 },
 };
 
+const struct option_row version_options[] = {
+    { "version", NULL, "Print dwstub's version.", option_set_true, .offset = FIELD(version) },
+    { 0 },
+};
+
 static struct error *check_target(const struct invocation *invocation)
 {
     if (!invocation->pid && !invocation->core)
@@ -77,6 +82,7 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
         { command->options, invocation->settings },
         { command->flags & COMMAND_INSPECTS ? inspect_options : NULL, invocation },
         { help_options, invocation },
+        { command->name ? NULL : version_options, invocation },
     };
     const struct option_syntax syntax = { groups, COUNT_OF(groups), command->program_operand,
                                           command->flags & COMMAND_DASHED_OPERANDS };
@@ -84,7 +90,7 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
     TRY(options_parse(&syntax, count, words, &indexes));
     keep_operands(invocation, &indexes, words, typed);
 
-    if (invocation->help)
+    if (invocation->help || invocation->version)
         return NULL;
     if (takes_target)
         TRY(check_target(invocation));
@@ -167,6 +173,8 @@ struct error *invocation_run(struct invocation *invocation)
     struct error *error = NULL;
     if (invocation->help)
         help_add_command(&invocation->output.text, invocation->command, invocation->from_monitor);
+    else if (invocation->version)
+        buffer_add_text(&invocation->output.text, PACKAGE_STRING "\n");
     else
         error = invocation->command->run(invocation);
 

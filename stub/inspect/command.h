@@ -54,7 +54,7 @@ struct invocation {
     size_t operand_count;
     char *operand_text; /* The operands as one line, with any quotes that `monitor` was given. */
 
-    bool help;
+    bool help, version;
     UT_array debug_dirs; /* const char * */
     const char *sysroot;
     pid_t pid; /* These three are TARGET. */
@@ -71,7 +71,8 @@ struct invocation {
 };
 
 /* The options that a command takes beside its own. */
-extern const struct option_row target_options[], inspect_options[], help_options[];
+extern const struct option_row target_options[], inspect_options[], help_options[],
+    version_options[];
 
 /* Parses words[1] to words[count - 1], which must outlive the invocation. The output goes to
  * stdout. Free the invocation even after an error. */

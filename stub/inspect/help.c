@@ -70,6 +70,8 @@ void help_add_usage(struct buffer *out, const struct command *command, bool for_
         form = add_wrapped(out, form, out->size - start);
         form += *form == '\n';
     }
+    if (!command->name)
+        buffer_add_text(out, "       " PACKAGE_NAME " COMMAND [OPTIONS] [ARGS...]\n");
 }
 
 void help_add_command(struct buffer *out, const struct command *command, bool for_monitor)
@@ -91,6 +93,8 @@ void help_add_command(struct buffer *out, const struct command *command, bool fo
     if (command->flags & COMMAND_INSPECTS)
         add_options(out, inspect_options);
     add_options(out, help_options);
+    if (!command->name)
+        add_options(out, version_options);
 
     if (for_monitor || !command->examples)
         return;

@@ -1,0 +1,99 @@
+"""The command line as a whole, and all that must stay in step with its option tables."""
+
+import re
+import shlex
+from functools import cached_property
+
+from harness import TestCase, needs
+from harness.paths import TOP
+
+COMPLETIONS = TOP / "packaging/completions"
+OPTION = r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-z]\b)"
+
+
+class Usage(TestCase):
+    def test_version(self):
+        self.assertRegex(self.dwstub("--version").stdout, r"^dwstub \d+\.\d+\.\d+\n$")
+
+    def test_wrong_usage(self):
+        for line, message in {
+            "": "Usage: dwstub",
+            "stak -p 1": "did you mean 'stack'?",
+            "--json stack -p 1": "the command comes first",
+            "--atach :0 1": "did you mean '--attach'?",
+            "stack -p 1 --local-s": "did you mean '--locals'?",
+            "eval x": "-p PID",
+            "eval -p one x": "'one' is not",
+            "eval -p 1 --core core x": "not both",
+            "eval -p 1": "Usage: dwstub eval",
+            "probe -p 1": "--at WHERE",
+            "probe --at main": "-p PID",
+            "probe -p 1 --if x --at main": "must follow the --at",
+            "probe -p 1 --at main.c:": "is not FUNCTION",
+        }.items():
+            with self.subTest(line):
+                result = self.dwstub(*line.split(), status=2)
+                self.assertIn(message, result.stderr)
+                self.assertEqual(result.stdout, "")
+
+
+@needs("local")
+class InStep(TestCase):
+    """--help is made from the tables, so it stands for them."""
+
+    @cached_property
+    def helps(self):
+        """By command; gdbserver's command line has the name ""."""
+        main = self.dwstub("--help").stdout
+        commands = re.findall(r"^  (\w+) ", re.search(r"^Commands.*\n((.+\n)+)", main, re.M)[1], re.M)
+        self.assertIn("probe", commands)
+        return {"": main} | {name: self.dwstub(name, "--help").stdout for name in commands}
+
+    @cached_property
+    def options(self):
+        def listed(text):
+            return set(re.findall(OPTION, " ".join(re.findall(r"^  (-\w, \S+|--\S+)", text, re.M))))
+
+        return {name: listed(text) for name, text in self.helps.items()}
+
+    def test_every_example_parses(self):
+        for name, text in self.helps.items():
+            examples = re.findall(r"^  dwstub (.*)", text, re.MULTILINE)
+            self.assertTrue(examples, name)
+            for example in examples:
+                words = shlex.split(example)
+                words.insert(bool(name), "--help")
+                self.assertEqual(self.dwstub(*words).stdout, text)
+
+    def test_man_page(self):
+        page = (TOP / "docs/dwstub.1").read_text().replace("\\-", "-")
+        parts = re.split(r'^\.S[HS] "?(\w+).*', page, flags=re.MULTILINE)
+        described = {name: set(re.findall(OPTION, " ".join(re.findall(r"\.TP\n(.*)", text))))
+                     for name, text in zip(parts[1::2], parts[2::2])}
+        self.assertEqual(described["SERVING"], self.options[""])
+        self.assertEqual(set(filter(str.islower, described)), set(filter(None, self.options)))
+        shared = described["COMMANDS"] | described["SERVING"]
+        for name in filter(None, self.options):
+            self.assertEqual(described[name] - shared, self.options[name] - shared, name)
+
+    def bash_completions(self, *words):
+        script = ('source "$1"; shift; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1));'
+                  '_dwstub dwstub "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[@]}"')
+        return set(self.run_program("bash", "-c", script, "bash", COMPLETIONS / "dwstub",
+                                    "dwstub", *words).stdout.split())
+
+    def test_bash(self):
+        self.assertEqual(self.bash_completions(""), set(filter(None, self.options)))
+        for name, options in self.options.items():
+            self.assertEqual(self.bash_completions(*name.split(), "-"), options, name)
+        self.assertIn("1", self.bash_completions("stack", "-p", ""))
+        self.assertIn("bash", self.bash_completions("probe", "--", "bas"))
+
+    def test_zsh(self):
+        """Runs the function with an _arguments that prints what it is given."""
+        script = ('_arguments() { print -rl -- ${${@:#-S}%%[:\\[]*} }; file=$1; shift;'
+                  'words=("$@"); CURRENT=$#; source $file')
+        for name, options in self.options.items():
+            output = self.run_program("zsh", "-fc", script, "zsh", COMPLETIONS / "_dwstub",
+                                      "dwstub", *name.split(), "-").stdout
+            self.assertEqual(set(re.findall(OPTION, output)), options, name)
