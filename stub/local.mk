@@ -136,3 +136,4 @@ libstub_a_SOURCES += stub/rsp/monitor_inspect.c
 libstub_a_SOURCES += stub/inspect/locations.c stub/inspect/locations.h
 libstub_a_SOURCES += stub/inspect/locations_json.c stub/inspect/locations_json.h
 libstub_a_SOURCES += stub/rsp/monitor_entries.c
+libstub_a_SOURCES += stub/control/call.c

@@ -65,3 +65,4 @@ EXTRA_DIST += tests/oracle
 .PHONY: check-oracle
 check-oracle: dwstub$(EXEEXT)
 	@$(srcdir)/tests/oracle/run ./dwstub $(CHECK_FLAGS)
+tests_unit_run_SOURCES += tests/unit/registers_test.c

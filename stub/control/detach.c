@@ -31,6 +31,7 @@ static void leave_client(struct process *process)
     breakpoints_clear(process, false);
     process->catches_syscalls = false;
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
+        calls_take_over(thread);
         keep_signals(thread);
         thread_observe_steps(thread, NULL);
         thread->owed_stop = EVENT_NONE;
@@ -76,6 +77,7 @@ void advance_hidden(struct process *process)
 
 static void release_thread(struct thread *thread)
 {
+    calls_cut_short(thread);
     keep_signals(thread);
     watch_disable(thread);
     ptrace_resume(thread->tid, RESUME_DETACH, signals_deliver(thread));

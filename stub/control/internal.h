@@ -63,6 +63,7 @@ void thread_set_intent(struct thread *thread, enum intent intent);
 
 void thread_set_pc(struct thread *thread, uint64_t pc);
 void thread_flush_registers(struct thread *thread);
+void thread_restore_registers(struct thread *thread, const struct regfile *saved);
 bool thread_read_named_register(struct thread *thread, const char *name, uint64_t *value);
 
 /* schedule.c */
@@ -154,6 +155,22 @@ enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode);
 
 /* At any stop: puts the trap back, moves the PC out of a detour, and lets the others go. */
 void pass_end(struct thread *thread);
+
+/* call.c */
+
+/* The client is about to write the stopped thread's registers, or to resume it. */
+void calls_note_write(struct thread *thread);
+void calls_note_resume(struct thread *thread);
+
+/* The client is gone: sees each of its calls to the end. */
+void calls_take_over(struct thread *thread);
+
+/* Whether a fault is only the return of such a call, to a stack that cannot be executed. */
+bool calls_claim_fault(struct thread *thread);
+
+/* Puts a stopped thread back where it was before any call. */
+void calls_cut_short(struct thread *thread);
+void calls_free(struct thread *thread);
 
 /* atomic.c */
 

@@ -69,6 +69,12 @@ void thread_flush_registers(struct thread *thread)
     thread->registers.dirty = 0;
 }
 
+void thread_restore_registers(struct thread *thread, const struct regfile *saved)
+{
+    store(thread->tid, saved, saved->loaded);
+    thread->registers.loaded = 0;
+}
+
 void thread_set_pc(struct thread *thread, uint64_t pc)
 {
     struct regfile *registers = thread_registers(thread);
@@ -104,6 +110,7 @@ struct error *thread_write_registers(struct thread *thread, unsigned first, unsi
 {
     TRY(control_check_writable(thread->process->control, "write registers"));
     TRY(check_stopped(thread));
+    calls_note_write(thread);
     struct regfile *file = thread_registers(thread);
     for (unsigned i = 0; i < count && reg_by_number(file->layout, first + i); i++)
         regfile_image(file, reg_by_number(file->layout, first + i)->regset);

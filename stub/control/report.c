@@ -272,6 +272,7 @@ void control_reset_client(struct control *control)
                 thread_set_intent(thread, INTENT_CONTINUE);
             thread->owed_stop = EVENT_NONE;
             thread->extra_events = 0;
+            calls_take_over(thread);
             if (thread->last_event.kind && thread->last_event.kind != EVENT_SIGNAL)
                 thread->last_event =
                     (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };

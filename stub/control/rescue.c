@@ -88,8 +88,7 @@ static bool rewind_pc(const struct rescue *rescue, pid_t tid)
 
 static int signal_to_pass(const struct rescue *rescue, pid_t tid, const siginfo_t *info, bool fresh)
 {
-    bool is_ptrace_event = info->si_code >> 8 > 0 || info->si_code == (SIGTRAP | 0x80);
-    if (is_ptrace_event)
+    if (siginfo_is_ptrace_event(info))
         return 0;
     enum trap_cause cause = info->si_signo == SIGTRAP ? host_trap_cause(info) : TRAP_CAUSE_SENT;
     if (cause == TRAP_CAUSE_INSTRUCTION && fresh)

@@ -31,7 +31,7 @@ void signals_add(struct thread *thread, int number)
 {
     struct queued_signal *signal = NEW(struct queued_signal);
     if (!ptrace_get_siginfo(thread->tid, &signal->info) || signal->info.si_signo != number ||
-        signal->info.si_code >> 8 > 0) {
+        siginfo_is_ptrace_event(&signal->info)) {
         signal->info = (siginfo_t){ .si_signo = number, .si_code = SI_USER };
         signal->info.si_pid = getpid();
         signal->info.si_uid = getuid();

@@ -53,6 +53,7 @@ void thread_retire(struct thread *thread)
     atomic_step_end(thread);
     thread_observe_steps(thread, NULL);
     signals_free(thread);
+    calls_free(thread);
 }
 
 struct thread *thread_lookup(const struct control *control, pid_t tid)
@@ -95,6 +96,7 @@ struct error *thread_resume(struct thread *thread, struct resume resume)
     TRY(thread_check_resume(thread, resume));
     if (resume.signal)
         signals_add(thread, resume.signal);
+    calls_note_resume(thread);
     thread->resume = resume;
     thread->last_event = (struct event){ 0 };
     control->client_waits = true;

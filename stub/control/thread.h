@@ -72,6 +72,7 @@ struct thread {
     struct regfile registers;
     struct step_observer *observer;
     struct atomic_step *atomic_step;
+    struct call *calls; /* That the client has made in it, innermost first. */
 
     bool voted;                            /* The owners at `voted_pc` have had this arrival. */
     bool voted_at_site, voted_in_hardware; /* Which of them. */

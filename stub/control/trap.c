@@ -20,7 +20,7 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
     /* The instruction cannot go on until the handler has run, so there is nothing to wait for. */
     if (signal_is_fault(info))
         thread->voted = false;
-    if (signals_claim(thread, info))
+    if (signal_is_fault(info) ? calls_claim_fault(thread) : signals_claim(thread, info))
         return;
     if (is_quiet(thread, info->si_signo))
         signals_add(thread, info->si_signo);
@@ -157,7 +157,7 @@ static enum trap_cause classify(const struct thread *thread, const siginfo_t *in
 void handle_signal_stop(struct thread *thread)
 {
     siginfo_t info;
-    if (!ptrace_get_siginfo(thread->tid, &info) || info.si_code >> 8 > 0) {
+    if (!ptrace_get_siginfo(thread->tid, &info) || siginfo_is_ptrace_event(&info)) {
         thread_set_state(thread, THREAD_STOPPING, false); /* It has been killed meanwhile. */
         return;
     }

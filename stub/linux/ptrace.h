@@ -33,6 +33,12 @@ bool ptrace_set_siginfo(pid_t tid, const siginfo_t *info);
 bool ptrace_get_signal_mask(pid_t tid, uint64_t *mask);
 bool ptrace_set_signal_mask(pid_t tid, uint64_t mask);
 
+/* Whether the information is of a ptrace event or a system-call stop, and so of no real signal. */
+static inline bool siginfo_is_ptrace_event(const siginfo_t *info)
+{
+    return info->si_code > 0x80 && (info->si_code & 0x7f) == info->si_signo;
+}
+
 /* The new thread's id at a clone or fork, or the former id at an exec; 0 on failure. */
 pid_t ptrace_event_tid(pid_t tid);
 

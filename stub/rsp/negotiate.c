@@ -119,13 +119,14 @@ static struct error *set_thread_options(struct session *session, struct cursor *
     return session_ok(session);
 }
 
-/* gdb lists signals of other systems too. */
+/* gdb lists signals of other systems too, and SIGPOLL apart from SIGIO. */
 static struct error *read_signal_set(struct cursor *args, uint64_t *set)
 {
     *set = 0;
     while (!cursor_at_end(args)) {
-        int number = signal_from_gdb(cursor_hex(args));
-        if (number > 0)
+        uint64_t listed = cursor_hex(args);
+        int number = signal_from_gdb(listed);
+        if (number > 0 && signal_to_gdb(number) == listed)
             *set |= SIGNAL_BIT(number);
         if (!cursor_at_end(args))
             cursor_expect(args, ";");

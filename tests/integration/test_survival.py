@@ -175,3 +175,30 @@ class Endurance(RemoteTest):
         self.connect(stub).close()
         self.assertEqual(stub.wait(), 0)
         stub.target.wait_until_dead()
+
+
+class CallInProgress(RemoteTest):
+    """gdb alone knows how to bring a thread back from a function that it called."""
+
+    def setUp(self):
+        self.target = self.start(self.program("callee.c"))
+        self.stub = self.serve(attach=self.target.pid)
+        self.debugger = self.gdb(self.exe, self.stub)
+        self.debugger.begin("print held_up()")
+        self.target.expect("inside")
+
+    def assert_back_in_main(self):
+        self.target.send("a")
+        self.target.expect("echo a")
+
+    def test_the_call_ends_by_itself_after_the_client_is_lost(self):
+        self.debugger.kill()
+        self.stub.stderr.expect("reopen the connection")
+        self.target.signal(signal.SIGUSR1)
+        self.target.expect("leaving")
+        self.assert_back_in_main()
+
+    def test_the_call_is_cut_short_when_dwstub_ends(self):
+        self.stub.signal(signal.SIGTERM)
+        self.assertEqual(self.stub.wait(), 0)
+        self.assert_back_in_main()
