@@ -87,16 +87,17 @@ struct jump_buffer {
 };
 
 enum frame_effect_kind {
-    EFFECT_UNKNOWN, /* It cannot be told what runs next. */
-    EFFECT_OTHER,   /* It changes the registers in `written`. */
-    EFFECT_RETURN,  /* To the address on top of the stack. */
-    EFFECT_CALL,
-    EFFECT_JUMP,   /* To `target`. */
-    EFFECT_BRANCH, /* To `target`, or on. */
-    EFFECT_PUSH,   /* Of `reg`, or of something else for NO_DWARF_NUMBER. */
-    EFFECT_POP,    /* Likewise. */
-    EFFECT_LEAVE,  /* Moves the frame pointer to the stack pointer, and pops it. */
-    EFFECT_ASSIGN, /* `reg` becomes `source` plus `offset`. */
+    EFFECT_UNKNOWN,       /* It cannot be told what runs next. */
+    EFFECT_OTHER,         /* It changes the registers in `written`. */
+    EFFECT_RETURN,        /* To the address on top of the stack. */
+    EFFECT_CALL,          /* Of `target`, or 0 if that is computed. */
+    EFFECT_COMPUTED_JUMP, /* A switch or a tail call. */
+    EFFECT_JUMP,          /* To `target`. */
+    EFFECT_BRANCH,        /* To `target`, or on. */
+    EFFECT_PUSH,          /* Of `reg`, or of something else for NO_DWARF_NUMBER. */
+    EFFECT_POP,           /* Likewise. */
+    EFFECT_LEAVE,         /* Moves the frame pointer to the stack pointer, and pops it. */
+    EFFECT_ASSIGN,        /* `reg` becomes `source` plus `offset`. */
 };
 
 /* What an instruction does to its function's frame. Registers are DWARF numbers below 16. */
@@ -120,8 +121,8 @@ struct arch {
     void (*describe_registers)(struct reg_layout *layout);
     const char *pc_name, *sp_name, *fp_name;
     const char *syscall_number_name;
-    uint16_t thread_exit_syscall;    /* exit, as opposed to exit_group. */
-    const char *thread_pointer_name; /* NULL where no register holds it. */
+    uint16_t thread_exit_syscall;          /* exit, as opposed to exit_group. */
+    const char *thread_pointer_name;       /* NULL where no register holds it. */
     const struct reg_part *register_parts; /* Ends with a zeroed one. May be NULL. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,

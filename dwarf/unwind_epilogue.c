@@ -27,6 +27,7 @@ struct path {
     } pushes[MAX_PUSHES]; /* They have not happened yet, so memory does not have them. */
     size_t push_count;
     uint64_t call_sp; /* The stack pointer at the last call, or 0. */
+    bool has_popped;  /* So it is in an epilogue, where no switch can be. */
     bool in_function; /* It has not jumped out of the symbol that it began in. */
 };
 
@@ -52,10 +53,12 @@ static struct frame_effect effect_at(struct search *search, uint64_t pc)
         search->window_start = pc;
         search->window_size = view->read(view, pc, search->window, sizeof search->window);
     }
-    return view->arch->frame_effect(&(struct code){ .address = pc, .bytes = search->window + inside, .size = search->window_size - inside });
+    return view->arch->frame_effect(&(struct code){
+        .address = pc, .bytes = search->window + inside, .size = search->window_size - inside });
 }
 
-static bool get(const struct search *search, const struct path *path, unsigned dwarf, uint64_t *value)
+static bool get(const struct search *search, const struct path *path, unsigned dwarf,
+                uint64_t *value)
 {
     struct frame_register result;
     if (!path->registers[dwarf].is_known)
@@ -71,7 +74,8 @@ static void assign(const struct search *search, struct path *path, unsigned dwar
     uint64_t value = 0;
     bool is_known = get(search, path, source, &value);
     path->registers[dwarf] =
-        (struct tracked){ is_known, { .home = HOME_NONE, .at = low_bits(value + offset, search->word * 8) } };
+        (struct tracked){ is_known,
+                          { .home = HOME_NONE, .at = low_bits(value + offset, search->word * 8) } };
 }
 
 static struct tracked stack_word(const struct path *path, uint64_t address)
@@ -85,7 +89,8 @@ static struct tracked stack_word(const struct path *path, uint64_t address)
 
 static bool push(const struct search *search, struct path *path, int dwarf)
 {
-    struct push pushed = { .value = dwarf == NO_DWARF_NUMBER ? (struct tracked){ 0 } : path->registers[dwarf] };
+    struct push pushed = { .value = dwarf == NO_DWARF_NUMBER ? (struct tracked){ 0 }
+                                                             : path->registers[dwarf] };
     assign(search, path, search->sp, search->sp, -(uint64_t)search->word);
     if (!get(search, path, search->sp, &pushed.address))
         return true;
@@ -100,8 +105,10 @@ static bool push(const struct search *search, struct path *path, int dwarf)
 static void pop(const struct search *search, struct path *path, int dwarf)
 {
     uint64_t sp;
-    struct tracked value = get(search, path, search->sp, &sp) ? stack_word(path, sp) : (struct tracked){ 0 };
+    struct tracked value =
+        get(search, path, search->sp, &sp) ? stack_word(path, sp) : (struct tracked){ 0 };
     assign(search, path, search->sp, search->sp, search->word);
+    path->has_popped = true;
     if (dwarf != NO_DWARF_NUMBER)
         path->registers[dwarf] = value;
 }
@@ -155,6 +162,7 @@ static bool apply(struct search *search, struct path *path, const struct frame_e
     case EFFECT_CALL:
         get(search, path, search->sp, &path->call_sp);
         forget(path, destroyed_by_calls(search));
+        path->has_popped = false;
         return true;
     case EFFECT_PUSH:
         return push(search, path, effect->reg);
@@ -183,7 +191,8 @@ static bool reaches_return(struct search *search, struct path *path)
         if (path->in_function && !is_in_function(search, path->pc))
             return false;
         struct frame_effect effect = effect_at(search, path->pc);
-        if (effect.kind == EFFECT_RETURN)
+        if (effect.kind == EFFECT_RETURN ||
+            (effect.kind == EFFECT_COMPUTED_JUMP && path->has_popped))
             return true;
         if (!apply(search, path, &effect))
             return false;
@@ -191,7 +200,8 @@ static bool reaches_return(struct search *search, struct path *path)
     return false;
 }
 
-static enum unwound_by name_method(const struct search *search, const struct path *path, uint64_t sp)
+static enum unwound_by name_method(const struct search *search, const struct path *path,
+                                   uint64_t sp)
 {
     const struct tracked *restored = &path->registers[search->fp];
     uint64_t fp;
@@ -207,7 +217,8 @@ static bool take_return(const struct search *search, struct path *path, struct u
      * has run on into the next function, where there was no symbol to stop it. */
     uint64_t sp;
     struct stack *stack = search->frame->stack;
-    if (!get(search, path, search->sp, &sp) || sp <= path->call_sp || sp < search->frame->stack_floor)
+    if (!get(search, path, search->sp, &sp) || sp <= path->call_sp ||
+        sp < search->frame->stack_floor)
         return false;
     struct tracked top = stack_word(path, sp);
     if (top.slot.home != HOME_MEMORY || !view_read_word(stack->view, top.slot.at, &step->pc) ||
@@ -244,7 +255,8 @@ enum step_result unwind_by_epilogue(struct frame *callee, struct unwind_step *st
         .in_function = is_in_function(&search, callee->lookup_pc),
     };
     for (unsigned dwarf = 0; dwarf < REGISTER_COUNT; dwarf++)
-        path.registers[dwarf].is_known = frame_find_slot(callee, dwarf, &path.registers[dwarf].slot);
+        path.registers[dwarf].is_known =
+            frame_find_slot(callee, dwarf, &path.registers[dwarf].slot);
 
     utarray_push_back(&search.pending, &path);
     bool found = false;

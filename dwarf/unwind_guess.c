@@ -17,6 +17,24 @@ static bool in_same_function(const struct frame *frame, uint64_t return_address)
            symbol == symbol_at(frame->module, plain_code_address(frame->stack, return_address) - 1);
 }
 
+/* A return address on top of the stack may be left over from an earlier call, of another function.
+ * On x86, the only architecture to keep them there, a direct call has five bytes. */
+static bool is_from_other_call(const struct frame *frame, uint64_t return_address)
+{
+    struct view *view = frame->stack->view;
+    uint8_t bytes[5];
+    struct code call = { .address = return_address - sizeof bytes,
+                         .bytes = bytes,
+                         .size = sizeof bytes };
+    if (!view->arch->frame_effect || !view_read(view, call.address, bytes, sizeof bytes))
+        return false;
+    struct frame_effect effect = view->arch->frame_effect(&call);
+    struct module *module =
+        effect.kind == EFFECT_CALL ? modules_find(frame->stack->modules, effect.target) : NULL;
+    const struct symbol *called = module ? symbol_at(module, effect.target) : NULL;
+    return called && (module != frame->module || called != symbol_at(module, frame->pc));
+}
+
 /* Whether the frame can have run any code of its own. */
 static bool has_begun(const struct frame *frame)
 {
@@ -57,12 +75,16 @@ enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
     uint64_t sp;
     if (!callee->interrupted || !frame_get_register(callee, (unsigned)layout->sp->dwarf, &sp))
         return STEP_NOT_APPLICABLE;
-    bool found = link_name ? frame_get_register(callee, (unsigned)reg_by_name(layout, link_name)->dwarf, &step->pc)
-                           : view_read_word(view, sp, &step->pc);
+    bool found =
+        link_name
+            ? frame_get_register(callee, (unsigned)reg_by_name(layout, link_name)->dwarf, &step->pc)
+            : view_read_word(view, sp, &step->pc);
     if (!found || !is_return_address(callee->stack, step->pc))
         return STEP_NOT_APPLICABLE;
     bool begun = has_begun(callee);
-    if (begun && (in_same_function(callee, step->pc) || (link_name && record_holds(callee, step->pc))))
+    if (begun &&
+        (in_same_function(callee, step->pc) ||
+         (link_name ? record_holds(callee, step->pc) : is_from_other_call(callee, step->pc))))
         return STEP_NOT_APPLICABLE;
 
     step->method = UNWOUND_BY_LEAF;
@@ -79,7 +101,8 @@ enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
 static bool is_in_entry_function(const struct frame *frame)
 {
     const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->lookup_pc) : NULL;
-    return symbol && symbol->address == plain_code_address(frame->stack, module_entry(frame->module));
+    return symbol &&
+           symbol->address == plain_code_address(frame->stack, module_entry(frame->module));
 }
 
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step)

@@ -67,18 +67,25 @@ static void describe_assignment(const struct decoded *decoded, struct frame_effe
         effect->kind = EFFECT_ASSIGN;
 }
 
+static uint64_t direct_target(const struct decoded *decoded, uint64_t address)
+{
+    const ZydisDecodedOperand *to = &decoded->operands[0];
+    if (to->type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return 0;
+    return low_bits(address + decoded->in.length + to->imm.value.u, decoded->is_64_bit ? 64 : 32);
+}
+
 static enum frame_effect_kind describe_jump(const struct decoded *decoded, uint64_t address,
                                             struct frame_effect *effect)
 {
     const ZydisDecodedOperand *to = &decoded->operands[0];
-    if (to->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
-        effect->target = low_bits(address + decoded->in.length + to->imm.value.u,
-                                  decoded->is_64_bit ? 64 : 32);
+    effect->target = direct_target(decoded, address);
+    if (effect->target)
         return decoded->in.mnemonic == ZYDIS_MNEMONIC_JMP ? EFFECT_JUMP : EFFECT_BRANCH;
-    }
-    /* A jump through a pointer, as in a PLT, is a tail call; one through a table is a switch. */
-    bool is_tail_call = to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.index == ZYDIS_REGISTER_NONE;
-    return is_tail_call ? EFFECT_RETURN : EFFECT_UNKNOWN;
+    /* A jump through a pointer, as in a PLT, is a tail call. */
+    bool is_tail_call =
+        to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.index == ZYDIS_REGISTER_NONE;
+    return is_tail_call ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
 }
 
 static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address,
@@ -90,6 +97,7 @@ static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address
         break;
     case ZYDIS_MNEMONIC_CALL:
         effect->kind = EFFECT_CALL;
+        effect->target = direct_target(decoded, address);
         break;
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_POP:
@@ -121,9 +129,11 @@ static struct frame_effect describe(const struct code *code, bool is_64_bit)
 {
     ZydisDecoder decoder;
     struct decoded decoded = { .is_64_bit = is_64_bit };
-    ZydisDecoderInit(&decoder, is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
+    ZydisDecoderInit(&decoder,
+                     is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
                      is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &decoded.in, decoded.operands)))
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &decoded.in,
+                                           decoded.operands)))
         return (struct frame_effect){ .kind = EFFECT_UNKNOWN };
     struct frame_effect effect = {
         .kind = EFFECT_OTHER,

@@ -41,8 +41,9 @@ class DebugFileCase(StackCase):
         thread, warnings = self.inspect(*options, env=env)
         self.assertEqual(warnings, "")
         self.assert_functions(thread, "park", "inner", "middle", "run_inline", "main")
-        self.assertEqual(between(thread, "middle", "middle")[0]["line"],
-                         self.line_of("stacks.c", "in middle */"))
+        [middle] = between(thread, "middle", "middle")
+        self.assertEqual((middle["file"], middle["line"]),
+                         (str(PROGRAMS / "stacks.c"), self.line_of("stacks.c", "in middle */")))
         self.assertEqual(variable(thread, "run_inline", "on_stack")["value"], "42")
 
     def assert_not_found(self, warning, *options):

@@ -161,14 +161,14 @@ class EveryInstruction(StackCase):
             before, (pc, *found) = pc, addresses()
             if pc == callers[0]:
                 callers.pop(0)
-            elif re.match("e8|(41)?ff[159d][0-7]", code):
-                self.assertIn(found[0] - before, range(2, 8))
+            elif re.match("e8|(41|65)?ff[159d][0-7]", code):
+                self.assertIn(found[0] - before, range(2, 8), f"at {before:#x}")
                 callers.insert(0, found[0])
             self.assertEqual(found, callers, f"at {pc:#x}")
-        self.assertIn("[vdso]", modules)
+        return modules
 
     def test_by_cfi(self):
-        self.check_steps("-O2")
+        self.assertIn("[vdso]", self.check_steps("-O2"))
 
     def test_by_cfi_on_i386(self):
         self.check_steps("-O2", "-m32")

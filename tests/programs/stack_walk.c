@@ -21,7 +21,7 @@ __attribute__((noinline)) void walk(long count)
     struct timespec now;
     long first = leaf(count);
     long second = with_array(count);
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    clock_getres(CLOCK_REALTIME, &now);
     sink = first + second + count + now.tv_sec;
 }
 
