@@ -73,6 +73,22 @@ static bool register_holds_base(struct frame *frame, uint64_t base)
            ((!frame->has_cfa || base <= frame->cfa) && !in_prologue(frame) && !in_epilogue(frame));
 }
 
+bool activation_has_moved_stack(struct context *context, const struct expression *expression)
+{
+    struct frame *frame = context->frame;
+    if (!expression->from_llvm || !frame || !frame->interrupted || !frame->module)
+        return false;
+    const struct reg_layout *layout = frame->stack->thread.registers->layout;
+    struct operation operation;
+    for (size_t offset = 0; expression_next(expression, &offset, &operation);) {
+        int64_t dwarf = (int64_t)operation.operands[0];
+        if (operation.meaning == DW_OP_bregx &&
+            (dwarf == layout->sp->dwarf || dwarf == layout->fp->dwarf))
+            return in_epilogue(frame);
+    }
+    return false;
+}
+
 static const struct location_list *frame_base_of(struct frame *frame)
 {
     static const struct memo_kind kind = { sizeof(struct location_list *) };

@@ -84,6 +84,9 @@ struct location context_locate_at(struct context *context, struct evaluation *ev
         return location_of_piece(arena, constant_piece(context, arena, &attribute));
     if (!find_expression(context, evaluation, &attribute, pc, just_entered, &expression))
         return location_of_failure(evaluation);
+    if (activation_has_moved_stack(context, &expression))
+        return location_of_piece(
+            arena, piece_unknown(VALUE_OPTIMIZED_OUT, "its stack frame is being taken down"));
     return machine_locate(&context->host, evaluation, &expression, NULL);
 }
 

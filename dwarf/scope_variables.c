@@ -23,6 +23,7 @@ struct declaration {
 struct lister {
     struct module *module;
     struct listing *listing;
+    Dwarf_Die function;
     UT_array variables; /* const struct variable * */
 };
 
@@ -70,9 +71,33 @@ static void list(struct lister *lister, Dwarf_Die *die)
     declaration->is_listed = true;
 }
 
+static bool find_argument(Dwarf_Die function, const char *name, Dwarf_Die *argument)
+{
+    DIE_EACH_CHILD(child, &function) {
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            return false;
+        *argument = child;
+        if (is_variable(&child) && strcmp(dwarf_diename(&child), name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static void list_argument(struct lister *lister, Dwarf_Die *die)
 {
-    if (dwarf_tag(die) == DW_TAG_formal_parameter)
+    if (dwarf_tag(die) != DW_TAG_formal_parameter)
+        return;
+    /* At link time, gcc may take an argument from another declaration of the function. */
+    Dwarf_Die namesake;
+    bool is_abstract = !declaration_of(lister, die)->variable;
+    list(lister, is_abstract && find_argument(lister->function, dwarf_diename(die), &namesake)
+                     ? &namesake
+                     : die);
+}
+
+static void list_local(struct lister *lister, Dwarf_Die *die)
+{
+    if (dwarf_tag(die) != DW_TAG_formal_parameter)
         list(lister, die);
 }
 
@@ -101,12 +126,13 @@ static void visit_both(struct lister *lister, Dwarf_Die scope, variable_visitor 
 static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t count,
                          struct listing *listing)
 {
-    struct lister lister = { module, listing, ARRAY_OF(const struct variable *) };
+    struct lister lister = { module, listing, scopes[count - 1],
+                             ARRAY_OF(const struct variable *) };
     for (size_t i = 0; i < count; i++)
         visit(&lister, (Dwarf_Die[]){ scopes[i] }, note, true, 0);
     visit_both(&lister, scopes[count - 1], list_argument);
     for (size_t i = 0; i < count; i++)
-        visit_both(&lister, scopes[i], list);
+        visit_both(&lister, scopes[i], list_local);
     /* A block without code has no place of its own. It comes last, so as to hide no other name. */
     for (size_t i = 0; i < count; i++)
         visit(&lister, (Dwarf_Die[]){ scopes[i] }, list, true, 0);

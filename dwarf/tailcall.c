@@ -60,11 +60,16 @@ static bool explore(struct graph *graph, struct modules *modules, const struct f
         const struct function *function = graph->functions[i];
         if (function == goal)
             continue;
-        if (!function->lists_all_tail_calls && !is_assembly(function))
+        /* Nor is a library, such as stdio with its tables of functions, taken to jump through a
+         * pointer into another module. */
+        bool is_foreign =
+            function->module != start->module && (!goal || function->module != goal->module);
+        if (!function->lists_all_tail_calls && !is_foreign && !is_assembly(function))
             return false;
         for (size_t j = 0; j < function->site_count; j++) {
             const struct call_site *site = &function->sites[j];
-            if (site->is_tail_call && !add_edge(graph, modules, i, site))
+            if (site->is_tail_call && (site->is_direct || !is_foreign) &&
+                !add_edge(graph, modules, i, site))
                 return false;
         }
     }
@@ -140,7 +145,8 @@ static void find_proof(struct modules *modules, const struct call_site *site,
         return;
     const struct function *first = function_at(modules, address);
     CLEANUP(graph_free) struct graph graph = { .edges = ARRAY_OF(struct edge) };
-    if (first && explore(&graph, modules, first, callee) && node_index(&graph, callee) < graph.count)
+    if (first && explore(&graph, modules, first, callee) &&
+        node_index(&graph, callee) < graph.count)
         prove(&graph, node_index(&graph, callee), proof);
 }
 
@@ -150,7 +156,8 @@ void call_site_tail_chain(struct modules *modules, uint64_t return_pc, uint64_t 
     static const struct memo_kind kind = { sizeof(struct proof) };
     chain->length = 0;
     const struct call_site *site = call_site_at(modules, return_pc);
-    const struct function *callee = site && site->is_direct ? function_at(modules, callee_pc) : NULL;
+    const struct function *callee =
+        site && site->is_direct ? function_at(modules, callee_pc) : NULL;
     if (!callee)
         return;
     bool is_new;

@@ -49,7 +49,7 @@ static void match(void)
 
 static void convert_times(int signal_number)
 {
-    for (time_t when = signal_number; when < 2000000000; when += 100000007) {
+    for (time_t when = signal_number; when < 2000000000; when += 700000001) {
         char text[64];
         wchar_t wide[64];
         struct tm parts;

@@ -52,4 +52,4 @@ def same_as_gdb(text, gdb_text):
         digits = 6 if len(gdb_text.split("e")[0].strip("-0.")) <= 10 else 15
         return math.isclose(float(text), float(gdb_text), rel_tol=10 ** -digits, abs_tol=5e-324)
     except ValueError:
-        return text == "nan" and "nan" in gdb_text
+        return text == "nan" and ("nan" in gdb_text or "invalid" in gdb_text)

@@ -1,5 +1,4 @@
 // Rust's enums, tuples and strings. known.h explains the comments.
-use std::hint::black_box;
 
 #[allow(dead_code)]
 enum Shape {
@@ -16,7 +15,7 @@ enum Colour {
 
 // known enums::show: circle.Circle.__0 = 7; rectangle.Rectangle.height = -3; colour = Green
 // known enums::show: some.Some.__0 = 5; niche.Some.__0 = true; pair.__1 = 2.5; text = "héllo"
-#[inline(never)]
+#[allow(unused_variables)]
 fn show(text: &str) {
     let circle = Shape::Circle(7);
     let rectangle = Shape::Rectangle { width: 2, height: -3 };
@@ -26,7 +25,6 @@ fn show(text: &str) {
     let none: Option<&i32> = None;
     let pair = (1u8, 2.5f32);
     let unit = ();
-    black_box((&circle, &rectangle, &colour, &some, &niche, &none, &pair, &unit, &text));
     println!("ready");
     std::io::stdin().read_line(&mut String::new()).unwrap();
 }

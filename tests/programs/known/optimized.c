@@ -31,6 +31,27 @@ static void entry_values(void)
     KEEP(outermost(held, 1000) + held);
 }
 
+/* An entry value in an inlined function is found in the caller of its host. */
+
+// known guest: number = 31
+INLINE int guest(int number)
+{
+    KEEP(number);
+    return park() + 1;
+}
+
+NOINLINE int host(int number)
+{
+    int other = K(99);
+    return guest(number) * other;
+}
+
+static void inlined_entry_value(void)
+{
+    int held = K(31);
+    KEEP(host(held) + held);
+}
+
 /* The call site of `jumper` says 5, but `jumped_to` was given 6. */
 
 // known jumped_to: number = 6
@@ -234,5 +255,5 @@ static void stack_arguments(void)
     KEEP(many(K(1), 2, 3, 4, 5, K(6), K(7), 8, K(9), K(10), (struct pair){ K(11), K(12) }));
 }
 
-SCENES(entry_values, tail_call, tail_cycle, indirect_cycle, two_ways, scattered, clones, arithmetic,
-       fault, same_register, stack_arguments)
+SCENES(entry_values, inlined_entry_value, tail_call, tail_cycle, indirect_cycle, two_ways,
+       scattered, clones, arithmetic, fault, same_register, stack_arguments)

@@ -1,0 +1,171 @@
+"""How variables are found and shown, and `dwstub locations`."""
+
+import json
+import re
+
+from harness import TestCase, needs
+from harness.paths import PROGRAMS
+from harness.values import frame_leaves
+
+THREE_WAYS = "three_ways.c", "-O2"
+ODD = ["known/odd.c", "known/odd_locations.s", "known/stage.c"], "-g0"
+
+
+def variables_of(document, function):
+    frame = next(frame for thread in document["threads"] for frame in thread["frames"]
+                 if frame.get("function") == function)
+    return {variable["name"]: variable for variable in frame["variables"]}
+
+
+def json_in(output):
+    return json.loads(re.search(r'^\{"schema".*', output, re.MULTILINE)[0])
+
+
+class ThreeWays(TestCase):
+    def check(self, document):
+        found = variables_of(document, "report")
+        self.assertEqual(found["stacked"], {"name": "stacked", "role": "local", "state": "ok",
+                                            "type": "volatile int", "value": "7",
+                                            "origin": "memory"})
+        self.assertEqual((found["passed"]["value"], found["passed"]["origin"]),
+                         ("42", "entry-value"))
+        self.assertEqual((found["pointer"]["value"], found["pointer"]["target"]["value"],
+                          found["pointer"]["origin"]),
+                         ("<synthetic pointer>", "33", "implicit-pointer"))
+
+    def test_command_line(self):
+        target = self.start(self.build(*THREE_WAYS))
+        self.check(self.dwstub_json("stack", "--locals", "-p", target.pid))
+        self.assert_in_order(self.dwstub("stack", "--locals", "-p", target.pid).stdout, "report",
+                             "passed = 42$", "stacked = 7$", "pointer = <synthetic pointer> -> 33$")
+
+    def test_monitor(self):
+        program = self.build(*THREE_WAYS)
+        stub = self.serve(attach=self.start(program).pid)
+        self.check(json_in(self.gdb_batch(program, stub, "monitor stack --locals --json")))
+
+
+class Finding(TestCase):
+    def locals_of(self, *build):
+        return self.dwstub_json("stack", "--locals", "-p", self.start(self.build(*build)).pid)
+
+    def test_entry_value_through_ten_thousand_callers(self):
+        [thread] = self.locals_of("deep_entry.c", "-O2")["threads"]
+        values = [frame["variables"][0].get("value") for frame in thread["frames"]
+                  if frame.get("function") == "descend"]
+        self.assertEqual(len(values), 10000)
+        self.assertFalse([left for left, value in enumerate(values, 1) if value != str(left)][:3])
+
+    @needs("x86_64")
+    def test_bad_locations_cost_only_their_variables(self):
+        found = variables_of(self.locals_of(*ODD), "odd")
+        for name, value in [("seven", "7"), ("calls", "24"), ("from_variable", "8"),
+                            ("after_uninit", "9")]:
+            self.assertEqual(found[name].get("value"), value, name)
+        self.assertEqual([part["value"] for part in found["self_counted"]["members"]],
+                         ["3", "10", "20"])
+        for name in "before", "past":
+            self.assertEqual(found[name]["target"]["state"], "optimized-out")
+        for name, reason in [("loops", "too long"), ("overflows", "overflows"),
+                             ("recurses", "too deeply"), ("needs_itself", "too deeply"),
+                             ("on_endless_base", "too deeply"), ("unknown_operation", "0xee"),
+                             ("of_endless_type", "circle"), ("damaged_list", "damaged")]:
+            self.assertEqual(found[name]["state"], "error", name)
+            self.assertIn(reason, found[name]["reason"])
+        self.assertIn('"truncated": true', json.dumps(found["holds_itself"]))
+
+    def check_every_step(self, compiler, *flags):
+        program = self.build("every_step.c", *flags, compiler=compiler)
+        script = self.tmp / "steps.gdb"
+        script.write_text('while !$_caller_is("main", 0)\n'
+                          "monitor stack --locals --json --max-frames 5\nstepi\nend\n")
+        output = self.gdb_batch(program, self.serve(program), "break *outer", "continue",
+                                f"source {script}", before=["set debug-file-directory"])
+        wrong, right = set(), 0
+        for line in re.findall(r'^\{"schema".*', output, re.MULTILINE):
+            frames = json.loads(line)["threads"][0]["frames"]
+            for frame in frames:
+                for path, (text, _) in frame_leaves(frame).items():
+                    expected = re.search(r"^(?:[a-m]|pair\.\w+)_(\d+)$", path)
+                    if expected and text == expected[1]:
+                        right += 1
+                    elif expected and text is not None:
+                        wrong.add(f"{path} = {text} at {frames[0]['pc']}")
+        self.assertFalse(sorted(wrong))
+        self.assertGreater(right, 100)
+
+    def test_every_step_gcc_O0(self):
+        self.check_every_step("gcc", "-O0")
+
+    def test_every_step_gcc_O2(self):
+        self.check_every_step("gcc", "-O2")
+
+    def test_every_step_clang_O0(self):
+        self.check_every_step("clang-19", "-O0")
+
+    def test_every_step_clang_O2(self):
+        self.check_every_step("clang-19", "-O2")
+
+
+class Text(TestCase):
+    def test_reads_like_gdb(self):
+        program = self.build(["known/shown.c", "known/stage.c"], "-O0")
+        text = self.dwstub("stack", "--locals", "--hold", "-p", self.start(program).pid).stdout
+        source = (PROGRAMS / "known/shown.c").read_text()
+        shown = re.sub(r"0x[0-9a-f]{4,}", "ADDRESS", text).split("\n")
+        for line in re.findall(r"// shown: (.*)", source):
+            self.assertIn("        " + line, shown)
+
+    def test_type_names(self):
+        program = self.build(["known/shown.c", "known/stage.c"], "-O0")
+        [scope] = self.dwstub_json("locations", program, "declarators")["scopes"]
+        source = (PROGRAMS / "known/shown.c").read_text()
+        self.assertEqual([variable["type"] for variable in scope["variables"]],
+                         re.findall(r"// type: (.*)", source))
+
+    def test_limits_are_marked(self):
+        program = self.build(["known/shown.c", "known/stage.c"], "-O0")
+        document = self.dwstub_json("stack", "--locals", "-p", self.start(program).pid)
+        found = variables_of(document, "shown")
+        self.assertEqual((len(found["zeros"]["members"]), found["zeros"]["truncated"]), (200, True))
+        self.assertEqual((len(found["endless"]["string"]), found["endless"]["truncated"]),
+                         (4096, True))
+        self.assertEqual(found["control"]["string"], 'a"\n\x1b\\xff')
+
+
+class Locations(TestCase):
+    def test_function(self):
+        program = self.build(*THREE_WAYS)
+        [scope] = self.dwstub_json("locations", program, "report")["scopes"]
+        found = {variable["name"]: variable for variable in scope["variables"]}
+        self.assertEqual(int(scope["address"], 16), self.symbol(program, "report"))
+        self.assertEqual(found["passed"]["covered_bytes"], found["passed"]["scope_bytes"])
+        self.assertLess(found["pointer"]["covered_bytes"], found["pointer"]["scope_bytes"])
+        self.assertEqual(found["pointer"]["locations"][0]["refers_to"],
+                         [{"kind": "implicit-pointer", "name": "held", "offset": 0}])
+        self.assertEqual(found["passed"]["locations"][-1]["refers_to"][0]["kind"], "entry-value")
+
+    def test_line_marks_the_location_there(self):
+        line = self.line_of("three_ways.c", "return wait_for_input")
+        text = self.dwstub("locations", self.build(*THREE_WAYS), f"three_ways.c:{line}").stdout
+        self.assert_in_order(text, r"^function report at 0x", r"^  passed: int, argument, covers ",
+                             r"stacked: volatile int", r"=> DW_OP_fbreg -\d+$")
+
+    def test_whole_file(self):
+        scopes = self.dwstub_json("locations", self.build(*THREE_WAYS))["scopes"]
+        self.assertEqual([variable["name"] for variable in scopes[0]["variables"]], ["sink"])
+        self.assertLessEqual({("function", "main"), ("inlined", "announce_ready")},
+                             {(scope["kind"], scope["name"]) for scope in scopes})
+
+    @needs("x86_64")
+    def test_list_goes_on_after_uninit(self):
+        self.assert_in_order(self.dwstub("locations", self.build(*ODD), "odd").stdout,
+                             r"DW_OP_implicit_pointer <\w+> -4 \(seven\)", r"DW_OP_0xee \(unknown\)",
+                             r"DW_OP_reg0 \(rax\); DW_OP_GNU_uninit$", "DW_OP_lit9",
+                             "damaged_list.*, damaged$")
+
+    def test_refusals(self):
+        program = self.build(*THREE_WAYS)
+        self.assertIn("report", self.dwstub("locations", program, "reprot", status=1).stderr)
+        self.assertIn("debug information",
+                      self.dwstub("locations", self.build(*THREE_WAYS, "-g0"), status=1).stderr)
