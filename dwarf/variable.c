@@ -44,12 +44,35 @@ static uint64_t find_copy(struct evaluator *evaluator, const struct variable *va
     return image_symbol(&executable, name, NULL);
 }
 
+/* Compilers for AArch64 give a thread-local no location, which leaves its symbol. That of a static
+ * variable could be another file's. */
+static const struct symbol *unlocated_thread_local(const struct variable *variable)
+{
+    Dwarf_Die die = variable->die;
+    const char *name = variable->is_external && !variable->locations ? die_symbol_name(&die) : NULL;
+    const struct symbol *symbol = name ? symbol_named(variable->module, name) : NULL;
+    return symbol && symbol->type == STT_TLS ? symbol : NULL;
+}
+
+static struct piece find_thread_local(struct context *context, const struct symbol *symbol)
+{
+    struct evaluation evaluation = { .arena = &context->evaluator->arena };
+    uint64_t address;
+    if (context->host.ask(&context->host, &evaluation, NULL, ASK_THREAD_LOCAL, symbol->address,
+                          &address))
+        return piece_of_memory(address);
+    return piece_unknown(evaluation.state, evaluation.reason);
+}
+
 static struct location locate(struct context *context, const struct variable *variable)
 {
     struct arena *arena = &context->evaluator->arena;
     uint64_t copy = variable->is_external ? find_copy(context->evaluator, variable) : 0;
     if (copy != 0)
         return location_of_piece(arena, piece_of_memory(copy));
+    const struct symbol *per_thread = unlocated_thread_local(variable);
+    if (per_thread)
+        return location_of_piece(arena, find_thread_local(context, per_thread));
     Dwarf_Die die = variable->die;
     struct evaluation evaluation = { .arena = arena };
     struct location location = context_locate(context, &evaluation, &die);

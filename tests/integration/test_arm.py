@@ -21,7 +21,7 @@ class Registers(TestCase):
         return self.gdb_batch(program, self.serve(program), "break *scale", "continue", *commands)
 
     def test_a_vector_register_is_read_and_written(self):
-        register = "$d0.f" if self.machine.arch == "aarch64" else "$d0"
+        register = "$v0.d.f[0]" if self.machine.arch == "aarch64" else "$d0"
         output = self.session(f"print {register}", f"set var {register} = 4.5", "continue")
         self.assert_in_order(output, r"\$1 = 1\.5", "exited with code 011")
 
@@ -44,8 +44,8 @@ class Registers(TestCase):
         self.assertRegex(output, r"#2 .* \[PAC\] in main")
 
     @needs("arm")
-    def test_neon_registers_overlay_the_doubles(self):
-        self.assertIn("$1 = 1.5", self.session("print $q0.f64[0]"))
+    def test_singles_overlay_the_doubles(self):
+        self.assertIn("$1 = 1.9375", self.session("print $s1"))
 
     @needs("aarch64")
     def test_a_tagged_pointer_is_followed(self):
@@ -183,7 +183,7 @@ class Stacks(TestCase):
         self.run_program("sh", "-c", script, "-", program, self.tmp)
         result = self.run_program(os.environ["DWSTUB_NATIVE"], "stack", "--json", "--locals",
                                   "--core", self.tmp / "core", "--exe", program,
-                                  "--sysroot", self.machine.sysroot, local=True)
+                                  "--sysroot", self.machine.kit / "root", local=True)
         document = json.loads(result.stdout)
         self.assertEqual(document["arch"], self.machine.arch)
         self.assert_whole(document["threads"][0])

@@ -21,6 +21,6 @@ int main(int argc, char **argv)
     int result = (int)scale(1.5);
     bytes[2] = 1; /* Beside the watched bytes. */
     bytes[9] = 2;
-    *tagged = 43;
+    *(volatile int *)&plain = 43; /* QEMU lets a tagged store pass a watchpoint. */
     return result;
 }

@@ -136,7 +136,7 @@ class GuestMachine:
         self.pointer_size = 8 if self.arch == "aarch64" else 4
         self.features = {self.arch, "guest", "root"}
         self.default_flags = ("-g", optimisation, "-pthread", *flags)
-        self.sysroot = guest.kit / "root"
+        self.sysroot = guest.scratch / "sysroot"
         self.scratch = guest.scratch
         self.kit = guest.kit
         self._guest = guest
@@ -204,8 +204,15 @@ class Guest:
                   shlex.join([str(agent), self.agent[1]])]
         (self.scratch / "boot").write_text("\n".join(lines) + "\n")
 
+    def _make_sysroot(self):
+        """The guest's files as gdb needs them: its libraries, and programs at their paths here."""
+        sysroot = self.scratch / "sysroot"
+        sysroot.mkdir()
+        for entry in Path("/").iterdir():
+            (sysroot / entry.name).symlink_to(self.kit / "root/lib" if entry.name == "lib" else entry)
+
     def _qemu_command(self, shares):
-        command = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on", "-smp", "2",
+        command = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sme=off",
                    "-m", "1024", "-display", "none", "-serial", "stdio", "-no-reboot",
                    "-kernel", self.kit / "kernel", "-initrd", self.kit / "initrd",
                    "-append", "quiet panic=-1 mitigations=off cryptomgr.notests",
@@ -225,6 +232,7 @@ class Guest:
         with tempfile.TemporaryDirectory(prefix="dwstub-guest-") as scratch:
             self.scratch = Path(scratch).resolve()
             unchanging = {"build": BUILD, "programs": CACHE, "debug": self.kit / "debug"}
+            self._make_sysroot()
             self._write_boot_script(unchanging)
             shares = unchanging | {"lib": self.kit / "root/lib", "scratch": self.scratch}
             qemu = subprocess.Popen(
