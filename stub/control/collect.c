@@ -113,11 +113,9 @@ static bool collect_one(struct control *control, pid_t tid)
         return false;
     log_debug(LOG_THREADS, "%d stopped: kind %d, signal %d", stop.tid, stop.kind, stop.signal);
 
-    /* An exec is reported under the leader's id, whichever thread did it. */
-    struct process *execed = stop.kind == STOP_EXEC ? process_lookup(control, stop.tid) : NULL;
     struct thread *thread = thread_lookup(control, stop.tid);
-    if (execed)
-        handle_exec(execed);
+    if (stop.kind == STOP_EXEC)
+        handle_exec(control, stop.tid);
     else if (thread)
         collect_stop(thread, &stop);
     else

@@ -137,6 +137,8 @@ void kill_begin(struct process *process)
     process->phase = PHASE_KILLING;
     process_announce_pauses(process, true);
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
+        if (thread->group != process->pid)
+            kill(thread->group, SIGKILL);
         /* A child that the client has not heard of goes with its parent. */
         struct process *child = process_lookup(process->control, thread->pending.child_pid);
         if (child && child->phase == PHASE_TRACED)

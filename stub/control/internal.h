@@ -47,6 +47,7 @@ void process_announce_pauses(struct process *process, bool leaving);
 
 struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state state);
 void thread_free(struct thread *thread);
+void thread_move(struct thread *thread, struct process *process);
 
 /* The thread will not stop again: ends all that it was in the middle of. */
 void thread_retire(struct thread *thread);
@@ -98,7 +99,7 @@ void handle_step(struct thread *thread);
 /* lifecycle.c */
 
 void handle_birth(struct thread *parent, enum stop_kind kind);
-void handle_exec(struct process *process);
+void handle_exec(struct control *control, pid_t pid);
 void handle_exiting(struct thread *thread);
 void handle_exit(struct thread *thread, int status);
 

@@ -79,10 +79,13 @@ static void release_orphans(struct process *parent)
     }
 }
 
-static struct thread *add_thread(struct thread *parent, pid_t tid)
+/* To a client, whatever a clone() starts in the same memory is a thread, even if to the kernel it
+ * is a process, with a `group` of its own. */
+static struct thread *add_thread(struct thread *parent, pid_t tid, pid_t group)
 {
     struct process *process = parent->process;
     struct thread *child = thread_new(process, tid, THREAD_STOPPING);
+    child->group = group;
     if (policy_reports(process, EVENT_CLONE) || parent->extra_events & EVENT_BIT(EVENT_CLONE)) {
         child->unannounced = true;
         thread_post(parent,
@@ -133,6 +136,45 @@ static struct thread *add_process(struct thread *parent_thread, pid_t pid, bool 
     return thread;
 }
 
+/* The kind of event follows the child's exit signal, and says little of what it shares. */
+static struct thread *add_child(struct thread *parent, pid_t tid, enum stop_kind kind)
+{
+    if (thread_belongs_to(parent->group, tid))
+        return add_thread(parent, tid, parent->group);
+    if (kind == STOP_CLONE && threads_share_memory(parent->tid, tid, true))
+        return add_thread(parent, tid, tid);
+    return add_process(parent, tid, kind == STOP_VFORK);
+}
+
+/* The process that a thread with a group of its own belongs to once it parts from the others. */
+static struct process *separate(struct thread *thread)
+{
+    struct process *former = thread->process;
+    struct process *process = process_lookup(former->control, thread->group);
+    if (!process) {
+        former->space->users++;
+        process = process_new(former->control, thread->group, PHASE_TRACED, former->space);
+        process->hidden = process->outlives_dwstub = true;
+        process->settings_generation = former->settings_generation + 1;
+        process_set_layout(process, former->layout);
+    }
+    thread_drop_event(thread);
+    thread_move(thread, process);
+    thread->unannounced = false;
+    thread_set_intent(thread, INTENT_CONTINUE);
+    return process;
+}
+
+/* An exit or an exec ends only the threads of the kernel's own group. */
+static void separate_other_groups(struct process *process)
+{
+    struct thread *thread, *next;
+    DL_FOREACH_SAFE(process->threads, thread, next) {
+        if (thread->group != process->pid)
+            separate(thread);
+    }
+}
+
 void handle_birth(struct thread *parent, enum stop_kind kind)
 {
     struct control *control = parent->process->control;
@@ -146,10 +188,7 @@ void handle_birth(struct thread *parent, enum stop_kind kind)
     if (result == WAIT_NO_SUCH_CHILD || (result == WAIT_STOP && first.kind == STOP_EXITED))
         return;
 
-    /* The kind of event follows the exit signal, not whether the child is a thread. */
-    struct thread *child = thread_belongs_to(parent->process->pid, tid)
-                               ? add_thread(parent, tid)
-                               : add_process(parent, tid, kind == STOP_VFORK);
+    struct thread *child = add_child(parent, tid, kind);
     child->newborn = !child->process->hidden;
     if (result == WAIT_STOP)
         collect_stop(child, &first);
@@ -171,9 +210,16 @@ static struct thread *keep_execing_thread(struct process *process)
     return thread;
 }
 
-void handle_exec(struct process *process)
+void handle_exec(struct control *control, pid_t pid)
 {
-    struct control *control = process->control;
+    struct process *process = process_lookup(control, pid);
+    if (!process && thread_lookup(control, pid))
+        process = separate(thread_lookup(control, pid));
+    if (!process) {
+        ptrace_resume(pid, RESUME_DETACH, 0);
+        return;
+    }
+    separate_other_groups(process);
     struct thread *thread = keep_execing_thread(process);
     release_orphans(process);
     breakpoints_clear(process, false);
@@ -221,6 +267,7 @@ void handle_exiting(struct thread *thread)
 
 static void end_process(struct process *process, int status)
 {
+    separate_other_groups(process);
     release_orphans(process);
     if (process_is_visible(process))
         post_exit(process->control, (struct event){ EVENT_PROCESS_EXITED, process->pid,

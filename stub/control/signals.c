@@ -80,7 +80,7 @@ int signals_deliver(struct thread *thread)
             forget(thread, signal);
         } else {
             signal->sent = true;
-            signal_resend(thread->process->pid, thread->tid, &signal->info);
+            signal_resend(thread->group, thread->tid, &signal->info);
             journal_drop_debt(TAKE(signal->debt));
         }
     }

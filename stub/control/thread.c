@@ -18,12 +18,22 @@ void thread_set_state(struct thread *thread, enum kernel_state state, bool stall
         thread->registers.loaded = thread->registers.dirty = 0;
 }
 
+void thread_move(struct thread *thread, struct process *process)
+{
+    if (thread->process) {
+        thread->process->unsettled -= is_unsettled(thread);
+        DL_DELETE(thread->process->threads, thread);
+    }
+    thread->process = process;
+    process->unsettled += is_unsettled(thread);
+    DL_APPEND(process->threads, thread);
+}
+
 struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state state)
 {
     struct thread *thread = NEW(struct thread);
-    *thread = (struct thread){ .tid = tid, .process = process, .state = state, .syscall = -1 };
-    process->unsettled += is_unsettled(thread);
-    DL_APPEND(process->threads, thread);
+    *thread = (struct thread){ .tid = tid, .group = process->pid, .state = state, .syscall = -1 };
+    thread_move(thread, process);
     HASH_ADD_INT(process->control->threads, tid, thread);
     thread_changed(thread);
     return thread;

@@ -53,6 +53,7 @@ struct thread {
     unsigned extra_events;
 
     /* Run control's. */
+    pid_t group; /* Its process's pid, unless a bare clone() made it: see add_thread. */
     enum kernel_state state;
     bool stalled;        /* It is in the kernel and does not answer an interrupt. */
     bool unannounced;    /* Its parent's event has not been reported yet. */

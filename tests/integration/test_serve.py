@@ -5,7 +5,7 @@ import signal
 import socket
 
 from harness import needs, stop_fields
-from remote import RemoteTest, thread_list, thread_of
+from remote import NEVER, RemoteTest, thread_list, thread_of
 
 CPYTHON = "/usr/bin/python3.11d"
 
@@ -219,6 +219,16 @@ class Running(RemoteTest):
         client.ok("QThreadEvents:0")
         self.assertEqual(client.request(f"vCont;c:{thread_of(second)}"), "N")
         self.assert_exit(client.request("vCont;c"), 0)
+
+    def test_bare_clone_is_a_thread_until_it_outlives_the_process(self):
+        stub = self.serve(self.program("lifecycle.c"), "bare-clone")
+        client = self.connect(stub)
+        client.ok(f"Z0,{self.site('visit')}")
+        child = thread_of(client.request("vCont;c"))
+        self.assertEqual(thread_list(client), [thread_of(client.first_stop), child])
+        client.ok(f"Z0,{self.site('visit')}{NEVER}")
+        self.assert_exit(client.request("vCont;c"), 0)
+        stub.expect("clone is fine")
 
     def test_system_calls_are_caught_at_entry_and_return(self):
         self.program("lifecycle.c")

@@ -126,6 +126,28 @@ static int read_from_sibling(void)
     return raw_syscall(ends[0], (long)&byte, 1, SYS_read) == 1 ? byte : 1;
 }
 
+static int outlive_parent(void *unused)
+{
+    (void)unused;
+    visit();
+    watched = 1;
+    while (getppid() == ends[0])
+        sched_yield();
+    visit();
+    return write(STDOUT_FILENO, "clone is fine\n", 14) < 0;
+}
+
+/* The child shares memory, but is a process of its own. */
+static int clone_bare(void)
+{
+    static _Alignas(16) char stack[65536];
+    ends[0] = getpid();
+    clone(outlive_parent, stack + sizeof stack, CLONE_VM, NULL);
+    while (!watched)
+        sched_yield();
+    return 0;
+}
+
 /* Exits with 1 if a SIGINT ever comes. */
 static int wait_with_signalfd(void)
 {
@@ -160,10 +182,15 @@ int main(int argc, char **argv)
         const char *name;
         int (*run)(void);
     } scenes[] = {
-        { "threads", start_threads },       { "forks", fork_children },
-        { "vfork", vfork_child },           { "leader-exits", leave_thread_to_exec },
-        { "after-exec", after_exec },       { "read-from-sibling", read_from_sibling },
-        { "signalfd", wait_with_signalfd }, { "sum-signals", sum_signals },
+        { "threads", start_threads },
+        { "forks", fork_children },
+        { "vfork", vfork_child },
+        { "bare-clone", clone_bare },
+        { "leader-exits", leave_thread_to_exec },
+        { "after-exec", after_exec },
+        { "read-from-sibling", read_from_sibling },
+        { "signalfd", wait_with_signalfd },
+        { "sum-signals", sum_signals },
     };
     self = argv[0];
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof scenes[0]; i++) {
