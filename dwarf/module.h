@@ -34,8 +34,8 @@ struct region {
     uint64_t inode;   /* 0 if unknown. */
     const char *path; /* As the target names it; "[vdso]"; NULL for other memory. */
     bool executable;  /* Also true where that is not known. */
-    bool is_deleted; /* Whatever `path` names now is another file. */
-    bool is_local; /* The user gave the path, so it names a file on this machine. */
+    bool is_deleted;  /* Whatever `path` names now is another file. */
+    bool is_local;    /* The user gave the path, so it names a file on this machine. */
 };
 
 /* The length of a mapped file's path without the " (deleted)" that the kernel may have added. */
@@ -74,6 +74,9 @@ static inline void cleanup_modules(struct modules **modules)
 }
 
 #define AUTO_MODULES CLEANUP(cleanup_modules)
+
+/* The program's memory; NULL for a file opened by itself. */
+struct view *modules_view(const struct modules *modules);
 
 /* The module mapped at `address`, or NULL. */
 struct module *modules_find(struct modules *modules, uint64_t address);

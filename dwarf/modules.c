@@ -205,6 +205,11 @@ bool modules_is_code(const struct modules *modules, uint64_t address)
     return region && region->executable;
 }
 
+struct view *modules_view(const struct modules *modules)
+{
+    return modules->source ? modules->source->view : NULL;
+}
+
 size_t modules_count(const struct modules *modules)
 {
     return utarray_len(&modules->placed);

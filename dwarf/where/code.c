@@ -83,6 +83,16 @@ struct error *where_check_instruction(struct modules *modules, const struct wher
                      address);
 }
 
+bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address)
+{
+    CLEANUP(cursor_free)
+    struct instruction_cursor at = cursor_over(modules, site, site->address, address);
+    while (next_instruction(&at))
+        if (at.shape.jump_target > address)
+            return true;
+    return false;
+}
+
 static bool range_jumps_to(struct modules *modules, const struct where_site *site, uint64_t start,
                            uint64_t end)
 {

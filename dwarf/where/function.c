@@ -53,7 +53,7 @@ static void add_entry(UT_array *entries, uint64_t entry)
     utarray_push_back(entries, &entry);
 }
 
-void where_find_entries(const struct resolver *resolver, UT_array *entries)
+struct error *where_find_entries(const struct resolver *resolver, UT_array *entries)
 {
     struct module *module = resolver->module;
     uint64_t address;
@@ -63,14 +63,26 @@ void where_find_entries(const struct resolver *resolver, UT_array *entries)
             is_meant(resolver, entry) && !is_piece(symbol_at(module, address)))
             add_entry(entries, address);
     if (resolver->where->file)
-        return;
+        return NULL;
 
     /* Aliases, and functions without debug information. */
     size_t count;
     const struct symbol *symbols = symbols_all(module, &count);
-    for (size_t i = 0; i < count; i++)
-        if (symbols[i].type == STT_FUNC && symbol_is_meant(&symbols[i], resolver->where->function))
-            add_entry(entries, symbols[i].address);
+    for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+        bool is_indirect = symbol->type == STT_GNU_IFUNC;
+        if ((symbol->type != STT_FUNC && !is_indirect) ||
+            !symbol_is_meant(symbol, resolver->where->function))
+            continue;
+        address = is_indirect ? where_indirect_target(resolver, symbol) : symbol->address;
+        if (!address)
+            return error_new(
+                ERROR_UNSUPPORTED,
+                "the loader picks one of several functions for %s, and which is not known; "
+                "name that function",
+                symbol->name);
+        add_entry(entries, address);
+    }
+    return NULL;
 }
 
 static bool same_position(struct source_position a, struct source_position b)
@@ -186,14 +198,15 @@ static bool may_be_inlined(const struct resolver *resolver)
     return false;
 }
 
-void where_resolve_function(const struct resolver *resolver)
+struct error *where_resolve_function(const struct resolver *resolver)
 {
     AUTO_ARRAY UT_array entries = ARRAY_OF(uint64_t);
-    where_find_entries(resolver, &entries);
+    TRY(where_find_entries(resolver, &entries));
     ARRAY_EACH(uint64_t, entry, &entries) {
         struct where_site site = where_function_site(resolver, *entry);
         utarray_push_back(resolver->sites, &site);
     }
     if (may_be_inlined(resolver))
         add_inlined_copies(resolver);
+    return NULL;
 }

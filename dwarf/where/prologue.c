@@ -68,7 +68,7 @@ static bool single_location_holds_at_entry(const struct variable *argument, Dwar
 }
 
 static bool must_skip_prologue(const struct resolver *resolver, const Dwarf_Die *scope,
-                               uint64_t entry)
+                               uint64_t entry, uint64_t body)
 {
     Dwarf_Die function = *scope;
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
@@ -78,8 +78,12 @@ static bool must_skip_prologue(const struct resolver *resolver, const Dwarf_Die 
     ARRAY_EACH(const struct variable *, variable, &variables) {
         struct variable_traits traits = variable_traits_at(*variable, entry);
         is_optimized |= traits.is_location_list;
-        skips |= (*variable)->role == ROLE_ARGUMENT && traits.has_location &&
-                 !traits.is_location_list && !single_location_holds_at_entry(*variable, &function);
+        if ((*variable)->role != ROLE_ARGUMENT)
+            continue;
+        if (traits.is_location_list)
+            skips |= !traits.has_location && variable_traits_at(*variable, body).has_location;
+        else
+            skips |= traits.has_location && !single_location_holds_at_entry(*variable, &function);
     }
     return skips || (resolver->where->skip_prologue && !is_optimized);
 }
@@ -95,12 +99,16 @@ struct where_site where_function_site(const struct resolver *resolver, uint64_t 
     site.position = host->position;
     site.scope_count = MIN(host->scope_count, 1);
     site.scopes = site.scope_count ? &host->scopes[host->scope_count - 1] : NULL;
-    if (!site.scopes || !module_arch(module) || !must_skip_prologue(resolver, site.scopes, entry))
+    if (!site.scopes || !module_arch(module))
         return site;
 
     Dwarf_Die function = *site.scopes;
-    site.address = where_prologue_end(module, &function, entry);
-    const struct function_scope *body = scopes_at(module, site.address, &count);
-    site.position = body[count - 1].position;
+    uint64_t body = where_prologue_end(module, &function, entry);
+    if (must_skip_prologue(resolver, site.scopes, entry, body) &&
+        !where_may_bypass(resolver->modules, &site, body)) {
+        site.address = body;
+        host = scopes_at(module, body, &count);
+        site.position = host[count - 1].position;
+    }
     return site;
 }

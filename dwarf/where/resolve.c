@@ -81,7 +81,7 @@ static struct error *resolve_offset(const struct resolver *resolver)
 {
     const struct where *where = resolver->where;
     AUTO_ARRAY UT_array entries = ARRAY_OF(uint64_t);
-    where_find_entries(resolver, &entries);
+    TRY(where_find_entries(resolver, &entries));
     ARRAY_EACH(uint64_t, entry, &entries) {
         /* An offset belongs to one piece of machine code, so clones count only in its absence. */
         if (utarray_len(&entries) > 1 && is_clone(symbol_at(resolver->module, *entry)))
@@ -112,10 +112,9 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
         return resolve_offset(&resolver);
     if (where->kind == WHERE_ADDRESS)
         return resolve_address(&resolver);
-    if (where->kind == WHERE_LINE)
-        where_resolve_line(&resolver);
-    else
-        where_resolve_function(&resolver);
+    if (where->kind != WHERE_LINE)
+        return where_resolve_function(&resolver);
+    where_resolve_line(&resolver);
     return NULL;
 }
 
@@ -156,13 +155,6 @@ static struct error *function_not_found(const struct where *where, struct module
         for (size_t j = 0; j < count; j++)
             if (symbols[j].type == STT_FUNC)
                 suggestions_offer(&near, symbols[j].name);
-    }
-    for (size_t i = 0; i < modules_count(modules); i++) {
-        const struct symbol *symbol = symbol_named(modules_at(modules, i), where->function);
-        if (symbol && symbol->type == STT_GNU_IFUNC)
-            return error_new(ERROR_NOT_FOUND,
-                             "the loader picks one of several functions for '%s'; name that one",
-                             where->function);
     }
     AUTO_FREE char *hint = suggestions_text(&near, "");
     return error_new(ERROR_NOT_FOUND, "no function '%s' has code%s%s%s", where->function,

@@ -1,6 +1,7 @@
 /* What the resolvers of each form of WHERE share. */
 #pragma once
 
+#include "dwarf/symbols.h"
 #include "dwarf/where.h"
 
 struct resolver {
@@ -16,11 +17,14 @@ struct where_site where_site_at(struct module *module, uint64_t address);
 /* The site for calls of the machine function entered at `entry`. */
 struct where_site where_function_site(const struct resolver *resolver, uint64_t entry);
 
-void where_resolve_function(const struct resolver *resolver);
+MUST_USE struct error *where_resolve_function(const struct resolver *resolver);
 void where_resolve_line(const struct resolver *resolver);
 
 /* Appends the entries (uint64_t) of the machine functions that the resolver's name means. */
-void where_find_entries(const struct resolver *resolver, UT_array *entries);
+MUST_USE struct error *where_find_entries(const struct resolver *resolver, UT_array *entries);
+
+/* The function that the loader chose for an STT_GNU_IFUNC symbol; 0 if that is not known. */
+uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol);
 
 /* Whether gcc optimised the unit. Each statement row of its line table then marks where one copy
  * of a statement, or of an inlined function, begins. */
@@ -34,6 +38,9 @@ unsigned where_statement_of_row(const struct line_table *table, size_t index);
 
 /* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
 uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
+
+/* Whether the code from the site up to `address` can jump past that. */
+bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address);
 
 /* An error unless an instruction is known to begin at the site. */
 MUST_USE struct error *where_check_instruction(struct modules *modules,

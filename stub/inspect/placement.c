@@ -123,15 +123,16 @@ static void notice_modules(struct placer *placer)
         first_new = first_new ? first_new : known;
     }
 
+    bool lost_module = placer->lost_module;
+    placer->lost_module = false;
     struct placement *placement;
     struct placed_site *site;
     DL_FOREACH(placer->placements, placement) {
         DL_FOREACH(placement->sites, site)
-            if (placer->lost_module || (site->error && first_new))
+            if (lost_module || (site->error && first_new))
                 prepare_site(site);
         resolve(placement, first_new);
     }
-    placer->lost_module = false;
 }
 
 static bool hit_loader(struct breakpoint *breakpoint, struct thread *thread UNUSED)
@@ -183,8 +184,8 @@ void placer_stop(struct placer *placer)
 
 void placer_add(struct placer *placer, struct placement *placement)
 {
-    notice_modules(placer);
     placement->placer = placer;
+    notice_modules(placer);
     DL_APPEND(placer->placements, placement);
     resolve(placement, placer->modules);
     placement->has_changed = false;

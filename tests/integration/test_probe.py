@@ -1,6 +1,7 @@
 """dwstub probe, and recorded entry values."""
 
 import json
+import os
 import re
 import shlex
 import signal
@@ -39,11 +40,13 @@ class ProbeCase(TestCase):
             check_schema(hit, "probe")
         return hits
 
-    def attach(self, *arguments):
-        """Starts the program as self.target, and probes it."""
+    def start_target(self):
         self.path = self.program()
         self.target = self.start(self.path)
         self.code = self.target.proc.code(self.path)
+
+    def attach(self, *arguments):
+        self.start_target()
         probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--json", *arguments)
         probe.stderr.expect("^Probing")
         return probe
@@ -137,6 +140,14 @@ class Where(ProbeCase):
         self.assertEqual(scalars(hits), [("4", "1")] * 2)
         self.probe(*arguments, status=1)
         self.assertIn("--pending", self.result.stderr)
+
+    @needs("x86_64")
+    def test_indirect_function(self):
+        hits = self.probe("--at", "strlen", "--if", '$_streq((char *)$rdi, "measured")', "--",
+                          self.program(), "measures")
+        self.assertEqual(len(hits), 1)
+        self.probe("--at", "strlen", "--", self.program("-O2", "-static"), status=1)
+        self.assertIn("one of several functions", self.result.stderr)
 
     def test_exec(self):
         hits = self.probe("--at", "make_pair", "--", self.program(), "calls", "again")
@@ -277,6 +288,27 @@ class Endings(ProbeCase):
             self.assertEqual(probe.wait(), -number if number == signal.SIGKILL else 0)
             self.assert_unharmed()
 
+    @needs("local")
+    def test_ctrl_c_reaches_a_launched_program_too(self):
+        probe = self.spawn_dwstub("probe", "--at", "price", "--", self.program())
+        probe.expect("^ready")
+        os.killpg(probe.pid, signal.SIGINT)
+        self.assertEqual(probe.wait(), 128 + signal.SIGINT)
+
+    def test_a_launched_program_outlives_the_probe(self):
+        probe = self.spawn_dwstub("probe", "--at", "price", "--", self.program())
+        probe.expect("^ready")
+        probe.signal(signal.SIGTERM)
+        self.assertEqual(probe.wait(), 0)
+        probe.send("calls\n")
+        probe.close_stdin()
+        self.assertEqual(probe.finish().stdout, "ready\ndid calls\n")
+
+    def test_a_refusal_leaves_the_process_as_it_was(self):
+        self.start_target()
+        self.dwstub("probe", "-p", self.target.pid, "--at", "price", "--at", "nothing", status=1)
+        self.assert_unharmed()
+
     def test_count(self):
         probe = self.attach("--at", "price", "--count", 100)
         self.run_scenario("storm")
@@ -294,9 +326,7 @@ class Endings(ProbeCase):
         self.assertEqual((self.target.wait(), probe.wait()), (PROGRAM_STATUS, 0))
 
     def pipe_into(self, reader):
-        self.path = self.program()
-        self.target = self.start(self.path)
-        self.code = self.target.proc.code(self.path)
+        self.start_target()
         command = shlex.join([str(self.machine.dwstub), "probe", "-p", str(self.target.pid),
                               "--at", "price"])
         shell = self.spawn("sh", "-c", f"exec 3<&0; {command} | {reader}")
@@ -323,8 +353,8 @@ class RecordedEntries(ProbeCase):
     def test_probe(self):
         line = self.line_of("probed.c", "long gone")
         hits = self.probe("--at", f"probed.c:{line}", "--print", "ticket", "--print",
-                          "depth@entry", "--", self.program(), "entries")
-        self.assertEqual(scalars(hits), [("301", "0"), ("300", "1")])
+                          "depth@entry", "--", self.program(), "entries", "again")
+        self.assertEqual(scalars(hits), [("301", "0"), ("300", "1")] * 2)
         self.assertEqual({value["origin"] for hit in hits for value in hit["values"]},
                          {"recorded-entry"})
 

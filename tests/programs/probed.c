@@ -215,9 +215,15 @@ static void plugin(void)
     dlclose(library);
 }
 
+static void measures(void)
+{
+    static const char *volatile text = "measured";
+    sink = (int)strlen(text);
+}
+
 static void again(void)
 {
-    execl("/proc/self/exe", "probed", "calls", (char *)NULL);
+    execl("/proc/self/exe", "probed", "calls", "entries", (char *)NULL);
 }
 
 static void run(const char *name)
@@ -225,10 +231,11 @@ static void run(const char *name)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = { { "calls", calls }, { "inlines", inlines }, { "pieces", pieces },
-                      { "loops", loops }, { "jumps", jumps },     { "entries", entries },
-                      { "storm", storm }, { "forks", forks },     { "plugin", plugin },
-                      { "again", again }, { "abort", abort },     { "folds", folds } };
+    } scenarios[] = { { "calls", calls },      { "inlines", inlines }, { "pieces", pieces },
+                      { "loops", loops },      { "jumps", jumps },     { "entries", entries },
+                      { "storm", storm },      { "forks", forks },     { "plugin", plugin },
+                      { "again", again },      { "abort", abort },     { "folds", folds },
+                      { "measures", measures } };
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (!strcmp(name, scenarios[i].name))
             scenarios[i].run();
