@@ -20,10 +20,11 @@ static const struct action *action_for(const UT_array *actions, const struct thr
     return NULL;
 }
 
-/* A wildcard must not resume a thread whose stop is still on its way to the client. */
+/* A wildcard must not resume a thread whose stop, or birth, is still on its way to the client. */
 static bool client_sees_stopped(const struct session *session, const struct thread *thread)
 {
-    return thread->resume.intent == INTENT_STOP && thread->tid != session->unconfirmed_tid;
+    return thread->resume.intent == INTENT_STOP && thread->tid != session->unconfirmed.tid &&
+           thread->tid != session->unconfirmed.child_tid;
 }
 
 static struct error *apply(struct session *session, struct thread *thread, struct resume resume)

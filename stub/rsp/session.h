@@ -73,10 +73,10 @@ struct session {
 
     /* stop.c */
     struct control_client client;
-    bool awaits_stop;      /* All-stop: the client is waiting for a stop reply. */
-    bool notifying;        /* Non-stop: vStopped has not been answered with OK yet. */
-    pid_t unconfirmed_tid; /* Non-stop: the client may not have seen this thread's stop. */
-    UT_array replayed;     /* pid_t: the stopped threads that '?' has yet to list. */
+    bool awaits_stop;         /* All-stop: the client is waiting for a stop reply. */
+    bool notifying;           /* Non-stop: vStopped has not been answered with OK yet. */
+    struct event unconfirmed; /* Non-stop: the client may not have seen this stop yet. */
+    UT_array replayed;        /* pid_t: the stopped threads that '?' has yet to list. */
     struct pause pause;
 
     /* memory.c */

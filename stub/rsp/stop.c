@@ -10,7 +10,8 @@ static bool take_event(struct session *session, struct buffer *out)
     if (event.kind == EVENT_PROCESS_EXITED)
         server_log_exit(&event);
     stop_add_reply(session, out, &event);
-    session->unconfirmed_tid = session->non_stop ? event.tid : 0;
+    if (session->non_stop)
+        session->unconfirmed = event;
     return true;
 }
 
@@ -71,7 +72,7 @@ static bool replay_a_stop(struct session *session)
 /* The client asks until it gets OK, and no notification may be sent before then. */
 static struct error *next_stop(struct session *session, struct cursor *args UNUSED)
 {
-    session->unconfirmed_tid = 0;
+    session->unconfirmed = (struct event){ 0 };
     session->notifying =
         session->non_stop && (replay_a_stop(session) || take_event(session, &session->reply));
     return session->notifying ? NULL : session_ok(session);

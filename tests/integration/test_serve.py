@@ -5,7 +5,7 @@ import signal
 import socket
 
 from harness import needs, stop_fields
-from remote import NEVER, RemoteTest, thread_list, thread_of
+from remote import FORK_FEATURES, NEVER, RemoteTest, thread_list, thread_of
 
 CPYTHON = "/usr/bin/python3.11d"
 
@@ -204,6 +204,15 @@ class Running(RemoteTest):
         client.ok("vStopped")
         client.ok("vCtrlC")
         self.assertRegex(client.notification(), "^Stop:T02")
+
+    def test_non_stop_wildcard_leaves_a_child_whose_birth_is_unconfirmed(self):
+        client = self.connect(self.serve(self.program("lifecycle.c"), "forks"), FORK_FEATURES)
+        client.ok("QNonStop:1")
+        client.ok("vCont;c")
+        child = stop_fields(client.notification().removeprefix("Stop:"))["fork"]
+        client.ok("vCont;c")
+        client.ok(f"Hg{child}")
+        self.assertRegex(client.request("p0"), "^[0-9a-f]+$")
 
     def test_clone_and_exit_events_of_chosen_threads(self):
         client = self.connect(self.serve(self.program("lifecycle.c"), "threads"),
