@@ -65,7 +65,7 @@ static struct error *define_tracepoint(struct session *session, struct cursor *a
     struct tracer *tracer = session_tracer(session);
     struct tracepoint *tracepoint;
     TRY(tracer_reserve(tracer, sizeof *tracepoint + condition.size));
-    TRY(tracer_add(tracer, id, &tracepoint));
+    TRY(tracer_define(tracer, id, &tracepoint));
     tracepoint->enabled = enabled;
     tracepoint->step_count = step_count;
     tracepoint->pass_count = pass_count;

@@ -67,13 +67,26 @@ void trace_actions_free(UT_array *actions)
     array_free(actions);
 }
 
-void tracepoint_delete(struct tracepoint *tracepoint)
+static void uninstall(struct tracepoint *tracepoint)
 {
-    HASH_DEL(tracepoint->tracer->tracepoints, tracepoint);
+    if (breakpoint_is_inserted(&tracepoint->breakpoint))
+        breakpoint_remove(&tracepoint->breakpoint);
+}
+
+static void clear_definition(struct tracepoint *tracepoint)
+{
+    uninstall(tracepoint);
+    tracepoint->enabled = false;
     buffer_free(&tracepoint->condition);
     buffer_free(&tracepoint->description);
     trace_actions_free(&tracepoint->actions);
     trace_actions_free(&tracepoint->step_actions);
+}
+
+void tracepoint_delete(struct tracepoint *tracepoint)
+{
+    clear_definition(tracepoint);
+    HASH_DEL(tracepoint->tracer->tracepoints, tracepoint);
     free(tracepoint);
 }
 
@@ -131,14 +144,17 @@ struct tracepoint *tracer_find(struct tracer *tracer, struct tracepoint_id id)
     return tracepoint;
 }
 
-struct error *tracer_add(struct tracer *tracer, struct tracepoint_id id,
-                         struct tracepoint **tracepoint)
+struct error *tracer_define(struct tracer *tracer, struct tracepoint_id id,
+                            struct tracepoint **tracepoint)
 {
     if (id.number == 0 || id.number > TRACE_MAX_NUMBER)
         return error_new(ERROR_LIMIT, "a tracepoint's number must be from 1 to %d",
                          TRACE_MAX_NUMBER);
-    if (tracer_find(tracer, id))
-        return error_new(ERROR_INVALID, "tracepoint %" PRIu64 " is defined already", id.number);
+    *tracepoint = tracer_find(tracer, id);
+    if (*tracepoint) {
+        clear_definition(*tracepoint);
+        return NULL;
+    }
     struct tracepoint *added = NEW(struct tracepoint);
     added->id = id;
     added->tracer = tracer;
@@ -169,12 +185,6 @@ static struct error *install(struct tracepoint *tracepoint, struct process *proc
     };
     return error_wrap(breakpoint_insert(process, &tracepoint->breakpoint),
                       "cannot insert tracepoint %" PRIu64, tracepoint->id.number);
-}
-
-static void uninstall(struct tracepoint *tracepoint)
-{
-    if (breakpoint_is_inserted(&tracepoint->breakpoint))
-        breakpoint_remove(&tracepoint->breakpoint);
 }
 
 static void uninstall_all(struct tracer *tracer)

@@ -108,11 +108,12 @@ void tracer_reset(struct tracer *tracer);
 /* Counts `size` bytes against TRACE_MAX_DEFINITIONS_SIZE. Call it before defining anything. */
 MUST_USE struct error *tracer_reserve(struct tracer *tracer, size_t size);
 
-/* A new tracepoint for the caller to fill in. It is disabled, and does nothing. */
-MUST_USE struct error *tracer_add(struct tracer *tracer, struct tracepoint_id id,
-                                  struct tracepoint **tracepoint);
+/* A tracepoint for the caller to fill in. It is disabled, and does nothing. One that is defined
+ * again keeps its counts: gdb sends them all anew when a library is loaded during a run. */
+MUST_USE struct error *tracer_define(struct tracer *tracer, struct tracepoint_id id,
+                                     struct tracepoint **tracepoint);
 
-/* Only for one that is not inserted, and has no hits if there is a run. */
+/* During a run, only for one that has no hits. */
 void tracepoint_delete(struct tracepoint *tracepoint);
 
 /* NULL if there is none. */

@@ -123,6 +123,17 @@ class Runs(Tracing):
             status = self.run_commands(command, "continue", "tstatus")
             self.assertIn(f"Collected {total} trace frames", status)
 
+    def test_a_library_that_is_loaded_twice_during_a_run(self):
+        program = self.build("tls_host.c")
+        library = self.build("tls_library.c", "-shared", "-fPIC", name="libtls.so")
+        self.session = self.gdb(program, self.serve(program, library, "reload"))
+        self.run_commands("set breakpoint pending on", "tbreak main", "continue", "trace load",
+                          "trace set_in_library", "actions\ncollect value\nend", "tbreak all_set")
+        output = self.run_commands("tstart", "continue", "tstop", "tstatus", "info tracepoints")
+        self.assert_in_order(output, "all_set", "already hit 2 times", "already hit 3 times")
+        self.assertEqual([self.run_commands("tfind tracepoint 3") and self.session.value("value")
+                          for _ in range(3)], ["10", "20", "30"])
+
     def test_searches(self):
         self.connect()
         self.run_commands("trace visit")
@@ -171,7 +182,7 @@ class BadPackets(TestCase):
         client.ok("QTDP:1:10:E:0:0")
         status = client.request("qTStatus")
         for packet in (
-                "QTDP:1:10:E:0:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:F5", "QTDP:2:10:Q:0:0",
+                "QTDP:1:10:D:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:F5", "QTDP:2:10:Q:0:0",
                 "QTDP:2:10:E:0:0:Xffffffff,27", "QTDP:-2:10:R1", "QTDP:-1:10:R1M1,2",
                 "QTDP:-1:10:L", "QTDPsrc:1:10:at:0:1:\n", "QTDV:1:0:1:78", "QTEnable:3:10",
                 "QTBuffer:size:ffffffffff", "QTNotes:user:41;notes:4", "QTro:1", "QTFrame:pc:",
