@@ -90,6 +90,32 @@ class KnownValues(TestCase):
         self.check(["known/enums.rs"], "rustc")
 
 
+class ReturnValues(TestCase):
+    def check(self, compiler, *flags):
+        source = "known/returns.c"
+        facts = list(known_values([source]))
+        places = [word for function in {fact[0] for fact in facts}
+                  for word in ("--at", f"{function}%return", "--print", "$retval")]
+        output = self.dwstub("probe", "--json", *places, "--",
+                             self.build(source, "-O0", *flags, compiler=compiler)).stdout
+        hits = {hit["at"]: frame_leaves({"variables": hit["values"]})
+                for hit in map(json.loads, output.splitlines())}
+        for function, path, expected in facts:
+            text, _ = nearest_leaf(hits[f"{function}%return"], path)
+            if text or not function.startswith("large") or "x86" in self.machine.features:
+                self.assertEqual(text, expected, f"{function}: {path}")
+
+    def test_gcc(self):
+        self.check("gcc")
+
+    def test_clang(self):
+        self.check("clang-19")
+
+    @needs("m32")
+    def test_m32(self):
+        self.check("gcc", "-m32")
+
+
 def add_c_test(compiler, name, flags):
     if compiler == "clang-19" and "-flto" in flags:
         flags = [*flags, "-fuse-ld=lld-19"]
