@@ -37,6 +37,10 @@ static void add_escaped(struct buffer *out, const char *text, size_t size, bool 
     const uint8_t *bytes = (const uint8_t *)text;
     size_t copied = 0;
     for (size_t at = 0; at < size;) {
+        if (bytes[at] >= ' ' && bytes[at] <= '~') {
+            at++;
+            continue;
+        }
         uint32_t code;
         size_t length = decode(bytes + at, size - at, &code);
         if (length > 0 && (!printable_only || is_printable(code))) {

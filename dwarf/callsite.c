@@ -152,11 +152,8 @@ static const struct symbol *find_function_symbol(struct modules *modules, struct
                                                  const char *name)
 {
     const struct symbol *symbol = symbol_named(first, name);
-    for (size_t i = 0; !symbol && i < modules_count(modules); i++) {
-        symbol = symbol_named(modules_at(modules, i), name);
-        if (symbol && symbol->binding == STB_LOCAL)
-            symbol = NULL;
-    }
+    for (size_t i = 0; !symbol && i < modules_count(modules); i++)
+        symbol = symbol_exported(modules_at(modules, i), name);
     return symbol;
 }
 

@@ -1,14 +1,16 @@
 #include "dwarf/debuginfo.h"
 
 #include <elfutils/libdwelf.h>
+#include <pthread.h>
 
 #include "base/alloc.h"
 #include "dwarf/debugsearch.h"
 #include "dwarf/module_private.h"
 
 enum {
-    COMPRESSION_ZSTD = 2
-}; /* ELFCOMPRESS_ZSTD, which older headers lack. */
+    COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
+    WORTH_A_THREAD = 256 << 10,
+};
 
 struct debug_info {
     bool sought_file, opened_dwarf;
@@ -62,11 +64,36 @@ static bool has_zstd_left(Elf *elf)
     return false;
 }
 
+static void *inflate_section(void *section)
+{
+    elf_compress(section, 0, 0);
+    return NULL;
+}
+
+/* Inflating libc's debug file is most of the time that a stack takes, and half of that goes to
+ * .debug_info; so a second thread does that one. Once a section's data has been fetched, libelf
+ * touches nothing outside the section to inflate it. */
+static void inflate_sections(Elf *elf)
+{
+    GElf_Chdr header;
+    Elf_Scn *info = elf_section(elf, ".debug_info", NULL);
+    pthread_t helper;
+    if (!gelf_getchdr(info, &header) || header.ch_size < WORTH_A_THREAD ||
+        pthread_create(&helper, NULL, inflate_section, info) != 0)
+        return;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (section != info && gelf_getchdr(section, &header))
+            inflate_section(section);
+    }
+    pthread_join(helper, NULL);
+}
+
 static struct error *begin_dwarf(struct module *module, Elf *elf, Dwarf **dwarf)
 {
     const char *path = module_path(module);
     AUTO_FREE char *activity = xasprintf("reading the debug information of %s", lbasename(path));
     module_show_progress(module, activity);
+    inflate_sections(elf);
     *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
     const char *cause = dwarf_errmsg(-1);
     module_show_progress(module, NULL);

@@ -70,7 +70,7 @@ static bool read_program_headers(struct view *view, uint64_t elf_header, uint64_
     return has_bias;
 }
 
-static bool image_at(struct view *view, uint64_t address, struct image *image)
+bool image_at(struct view *view, uint64_t address, struct image *image)
 {
     uint8_t header[sizeof(Elf64_Ehdr)];
     return view_read(view, address, header, sizeof header) &&

@@ -14,13 +14,16 @@ struct image {
     struct image_segment dynamic, tls;
 };
 
-/* Each of these three is false if the image's headers cannot be found. */
+/* Each of these four is false if the image's headers cannot be found. */
 
 /* The file that the kernel executed: the program, or a loader that was told to run it. */
 bool image_of_executable(struct view *view, struct image *image);
 
 /* The dynamic loader; the executable itself if the kernel loaded no other. */
 bool image_of_loader(struct view *view, struct image *image);
+
+/* The file whose ELF header is at `address`. */
+bool image_at(struct view *view, uint64_t address, struct image *image);
 
 bool image_of_object(struct view *view, const struct loaded_object *object, struct image *image);
 

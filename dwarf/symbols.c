@@ -6,11 +6,13 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "dwarf/debuginfo.h"
+#include "dwarf/image.h"
 #include "dwarf/module_private.h"
 #include "dwarf/span.h"
 
 enum {
-    MAX_NESTED_SYMBOLS = 16, /* Labels and aliases that may stand between a symbol and an address. */
+    MAX_NESTED_SYMBOLS =
+        16, /* Labels and aliases that may stand between a symbol and an address. */
     XZ_CHUNK_SIZE = 1 << 16,
     VERSION_HIDDEN = 0x8000,
 };
@@ -32,7 +34,7 @@ struct symbol_table {
     UT_array owned_names; /* char * */
     struct elf_file minimal; /* From .gnu_debugdata. */
 
-    UT_array by_address; /* struct placed_symbol; filled on first use */
+    UT_array by_address;                  /* struct placed_symbol; filled on first use */
     struct named_symbol *named, *by_name; /* An array and its hash table; likewise. */
 };
 
@@ -289,7 +291,8 @@ static void index_by_name(struct symbol_table *table)
         HASH_FIND_STR(table->by_name, symbol->name, entry);
         if (!entry) {
             entry = next++;
-            HASH_ADD_KEYPTR(hh, table->by_name, symbol->name, (unsigned)strlen(symbol->name), entry);
+            HASH_ADD_KEYPTR(hh, table->by_name, symbol->name, (unsigned)strlen(symbol->name),
+                            entry);
         }
         if (!entry->symbol || preference(symbol) > preference(entry->symbol))
             entry->symbol = symbol;
@@ -306,6 +309,17 @@ const struct symbol *symbol_named(struct module *module, const char *name)
     return entry ? entry->symbol : NULL;
 }
 
+const struct symbol *symbol_exported(struct module *module, const char *name)
+{
+    const struct module_source *source = module->set->source;
+    struct image image;
+    if (source && image_at(source->view, module->start, &image) &&
+        !image_symbol(&image, name, NULL))
+        return NULL;
+    const struct symbol *symbol = symbol_named(module, name);
+    return symbol && symbol->binding != STB_LOCAL ? symbol : NULL;
+}
+
 const struct symbol *symbols_all(struct module *module, size_t *count)
 {
     struct symbol_table *table = table_of(module);
@@ -315,6 +329,7 @@ const struct symbol *symbols_all(struct module *module, size_t *count)
 
 char *symbol_demangle(const char *name, bool with_parameters)
 {
-    char *demangled = cplus_demangle(name, DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+    char *demangled =
+        cplus_demangle(name, DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
     return demangled ? demangled : xstrdup(name);
 }

@@ -19,6 +19,10 @@ const struct symbol *symbol_at(struct module *module, uint64_t address);
 /* The defined symbol with this mangled name, a global one if there are several, or NULL. */
 const struct symbol *symbol_named(struct module *module, const char *name);
 
+/* The same for a symbol that other modules can link to. Where there is none, that is seen from the
+ * program's memory, so asking a thousand modules opens no file. */
+const struct symbol *symbol_exported(struct module *module, const char *name);
+
 /* Every defined symbol. Sets *count. */
 const struct symbol *symbols_all(struct module *module, size_t *count);
 

@@ -6,7 +6,8 @@
 #include "stub/inspect/json.h"
 #include "stub/inspect/render.h"
 
-struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style, size_t level)
+struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
+                              size_t level)
 {
     return style->max_frames && level >= style->max_frames ? NULL : stack_frame(stack, level);
 }
@@ -43,7 +44,8 @@ static void add_place(struct output *output, const struct frame *frame)
     if (!position->file && !frame->module)
         return;
     buffer_add_text(&output->text, position->file ? " at " : " from ");
-    output_add_styled(output, STYLE_FILE, position->file ? position->file : module_path(frame->module));
+    output_add_styled(output, STYLE_FILE,
+                      position->file ? position->file : module_path(frame->module));
     if (position->file && position->line)
         buffer_printf(&output->text, ":%u", position->line);
 }
@@ -71,7 +73,8 @@ static void add_notes(struct output *output, const struct frame *frame)
 static void add_frame_text(struct output *output, const struct frame *frame)
 {
     char pc[sizeof "0x0123456789abcdef"];
-    snprintf(pc, sizeof pc, "0x%0*" PRIx64, frame->stack->view->arch->address_size == 8 ? 16 : 8, frame->pc);
+    snprintf(pc, sizeof pc, "0x%0*" PRIx64, frame->stack->view->arch->address_size == 8 ? 16 : 8,
+             frame->pc);
     buffer_printf(&output->text, "#%-2zu ", frame->level);
     output_add_styled(output, STYLE_ADDRESS, pc);
     if (frame->kind == FRAME_SIGNAL) {
@@ -99,7 +102,8 @@ static void add_end_text(struct output *output, struct stack_end end)
     AUTO_BUFFER struct buffer text = { 0 };
     buffer_add_text(&text, "End of stack: ");
     if (end.has_address)
-        buffer_printf(&text, "%s at 0x%" PRIx64 "%s", meanings[end.reason], end.address, end.detail ? ": " : "");
+        buffer_printf(&text, "%s at 0x%" PRIx64 "%s", meanings[end.reason], end.address,
+                      end.detail ? ": " : "");
     if (end.detail || !end.has_address)
         buffer_add_text(&text, end.detail ? end.detail : meanings[end.reason]);
     output_add_styled(output, end.reason <= END_MAX_FRAMES ? STYLE_NOTE : STYLE_PROBLEM, text.data);
@@ -118,65 +122,59 @@ void backtrace_add_text(struct output *output, struct evaluator *evaluator, stru
     add_end_text(output, backtrace_end(stack, style));
 }
 
-static json_t *variables_json(struct evaluator *evaluator, struct frame *frame)
+static void write_variables(struct buffer *out, struct evaluator *evaluator, struct frame *frame)
 {
-    json_t *list = json_array();
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
     frame_variables(frame, &variables);
+    json_write_open(out, "variables", '[');
     ARRAY_EACH(const struct variable *, variable, &variables)
-        json_array_append_new(list, render_value_json(variable_value(evaluator, *variable, frame)));
+        render_value_json_text(out, variable_value(evaluator, *variable, frame));
+    buffer_add_char(out, ']');
     evaluator_clear(evaluator);
-    return list;
 }
 
-static json_t *frame_json(struct evaluator *evaluator, struct frame *frame, bool locals)
+static void write_frame(struct buffer *out, struct evaluator *evaluator, struct frame *frame,
+                        bool locals)
 {
-    json_t *object = json_object();
-    json_set_address(object, "pc", frame->pc);
-    json_set_text(object, "kind", frame_kind_name(frame->kind));
-    json_set_text(object, "unwound_by", unwound_by_name(frame->unwound_by));
-    json_set_text(object, "function", frame->function);
-    json_set_text(object, "module", frame->module ? module_path(frame->module) : NULL);
-    json_set_text(object, "file", frame->position.file);
+    json_write_open(out, NULL, '{');
+    json_write_address(out, "pc", frame->pc);
+    json_write_text(out, "kind", frame_kind_name(frame->kind));
+    json_write_text(out, "unwound_by", unwound_by_name(frame->unwound_by));
+    json_write_text(out, "function", frame->function);
+    json_write_text(out, "module", frame->module ? module_path(frame->module) : NULL);
+    json_write_text(out, "file", frame->position.file);
     if (frame->position.line)
-        json_object_set_new(object, "line", json_integer(frame->position.line));
-    if (frame->live)
-        json_object_set_new(object, "live", json_true());
+        json_write_number(out, "line", frame->position.line);
+    json_write_flag(out, "live", frame->live);
     if (locals)
-        json_object_set_new(object, "variables", variables_json(evaluator, frame));
-    return object;
+        write_variables(out, evaluator, frame);
+    buffer_add_char(out, '}');
 }
 
-static json_t *end_json(struct stack_end end)
+void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
+                          const struct backtrace_style *style)
 {
-    json_t *object = json_object();
-    json_set_text(object, "reason", end_reason_name(end.reason));
+    json_write_open(out, "frames", '[');
+    struct frame *frame;
+    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++)
+        write_frame(out, evaluator, frame, style->locals);
+    buffer_add_char(out, ']');
+
+    struct stack_end end = backtrace_end(stack, style);
+    json_write_open(out, "end", '{');
+    json_write_text(out, "reason", end_reason_name(end.reason));
     if (end.has_address)
-        json_set_address(object, "address", end.address);
-    json_set_text(object, "detail", end.detail);
-    return object;
+        json_write_address(out, "address", end.address);
+    json_write_text(out, "detail", end.detail);
+    buffer_add_char(out, '}');
 }
 
 void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
                         const struct backtrace_style *style)
 {
-    json_t *frames = json_array();
-    struct frame *frame;
-    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++)
-        json_array_append_new(frames, frame_json(evaluator, frame, style->locals));
-    json_object_set_new(object, "frames", frames);
-    json_object_set_new(object, "end", end_json(backtrace_end(stack, style)));
-}
-
-void backtrace_add_json(struct output *output, struct evaluator *evaluator, struct stack *stack,
-                        const struct backtrace_style *style)
-{
-    buffer_add_text(&output->text, "\"frames\":[");
-    struct frame *frame;
-    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++) {
-        buffer_add_text(&output->text, level ? "," : "");
-        output_add_json_part(output, frame_json(evaluator, frame, style->locals), 0);
-    }
-    buffer_add_text(&output->text, "],\"end\":");
-    output_add_json_part(output, end_json(backtrace_end(stack, style)), 0);
+    AUTO_BUFFER struct buffer text = { 0 };
+    json_write_open(&text, NULL, '{');
+    backtrace_write_json(&text, evaluator, stack, style);
+    buffer_add_char(&text, '}');
+    json_object_update_new(object, json_read_back(&text));
 }

@@ -11,7 +11,8 @@ struct backtrace_style {
 };
 
 /* The frame at `level`, or NULL where the stack or the style's limit ends it. */
-struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style, size_t level);
+struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
+                              size_t level);
 
 /* Why the frames end there. */
 struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style *style);
@@ -25,6 +26,6 @@ void backtrace_add_text(struct output *output, struct evaluator *evaluator, stru
 void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
                         const struct backtrace_style *style);
 
-/* Appends those two members, without braces, and with only one frame in memory at a time. */
-void backtrace_add_json(struct output *output, struct evaluator *evaluator, struct stack *stack,
-                        const struct backtrace_style *style);
+/* Writes those two members into the object that is open in `out`; see json_write_open. */
+void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
+                          const struct backtrace_style *style);

@@ -4,8 +4,20 @@
 #include "dwarf/span.h"
 
 enum {
-    THREAD_BLOCK_SIZE = 256,      /* Past the thread pointer: what leads to thread-locals. */
-    MAX_FRAMES_BELOW = 1 << 20,   /* Below an alternate stack that lies in the thread's own. */
+    THREAD_BLOCK_SIZE = 256,    /* Past the thread pointer: what leads to thread-locals. */
+    MAX_FRAMES_BELOW = 1 << 20, /* Below an alternate stack that lies in the thread's own. */
+};
+
+enum {
+    PAGE_SIZE_READ = 4096,
+    PAGE_CACHE_SLOTS = 256,
+};
+
+/* Values lead to the same strings and structures again and again. */
+struct cached_page {
+    bool is_filled;
+    uint64_t address;
+    uint8_t bytes[PAGE_SIZE_READ];
 };
 
 struct copy {
@@ -16,7 +28,8 @@ struct copy {
 /* The copy is good until the next is made. */
 static const struct copy *copy_memory(struct capture *capture, uint64_t start, uint64_t end)
 {
-    size_t size = MIN(MIN(end - start, CAPTURE_MAX_STACK), CAPTURE_MAX_TOTAL - capture->copied_size);
+    size_t size =
+        MIN(MIN(end - start, CAPTURE_MAX_STACK), CAPTURE_MAX_TOTAL - capture->copied_size);
     struct copy copy = { .bytes = xmalloc(size) };
     size = memory_reader_read(capture->memory, start, copy.bytes, size);
     copy.span = (struct span){ start, start + size };
@@ -29,7 +42,8 @@ static const struct copy *copy_memory(struct capture *capture, uint64_t start, u
 static struct span own_stack(const struct capture *capture, const struct captured_thread *thread,
                              uint64_t sp, bool is_main)
 {
-    const struct procfs_mapping *mapping = procfs_find_mapping(&capture->maps, thread->thread_pointer);
+    const struct procfs_mapping *mapping =
+        procfs_find_mapping(&capture->maps, thread->thread_pointer);
     bool is_in_use = mapping && sp >= mapping->start && sp < thread->thread_pointer;
     if (mapping && (!is_main || is_in_use))
         return (struct span){ mapping->start,
@@ -110,6 +124,7 @@ struct capture *capture_take(struct process *process, pid_t only_tid, bool is_fr
         .threads = ARRAY_OF(struct captured_thread),
         .copies = ARRAY_OF(struct copy),
         .memory = process_open_reader(process),
+        .pages = xcalloc(PAGE_CACHE_SLOTS, sizeof(struct cached_page)),
     };
     /* These fail only for a process that has been killed, which then has no threads either. */
     error_discard(procfs_read_maps(capture->live_tid, &capture->maps));
@@ -142,6 +157,22 @@ static bool can_change(const struct capture *capture, uint64_t address)
     return !capture->is_frozen && (!mapping || mapping->writable || mapping->shared);
 }
 
+/* Reads no further than the end of a page. */
+static size_t read_process(struct capture *capture, uint64_t address, void *bytes, size_t size)
+{
+    size_t inside = address % PAGE_SIZE_READ;
+    uint64_t start = address - inside;
+    struct cached_page *page = &capture->pages[start / PAGE_SIZE_READ % PAGE_CACHE_SLOTS];
+    if (!page->is_filled || page->address != start) {
+        page->address = start;
+        page->is_filled = memory_reader_read(capture->memory, start, page->bytes, PAGE_SIZE_READ) ==
+                          PAGE_SIZE_READ;
+    }
+    size = page->is_filled ? MIN(size, PAGE_SIZE_READ - inside) : 0;
+    memcpy(bytes, page->bytes + inside, size);
+    return size;
+}
+
 static size_t read_some(struct capture *capture, uint64_t address, void *bytes, size_t size,
                         bool *is_live)
 {
@@ -151,8 +182,8 @@ static size_t read_some(struct capture *capture, uint64_t address, void *bytes, 
         memcpy(bytes, copy->bytes + (address - copy->span.start), size);
         return size;
     }
-    size = memory_reader_read(capture->memory, address, bytes, size);
-    *is_live |= size && (can_change(capture, address) || can_change(capture, address + size - 1));
+    size = read_process(capture, address, bytes, size);
+    *is_live |= size && can_change(capture, address);
     return size;
 }
 
@@ -178,5 +209,6 @@ void capture_free(struct capture *capture)
     procfs_free_maps(&capture->maps);
     buffer_free(&capture->auxv);
     memory_reader_free(capture->memory);
+    free(capture->pages);
     free(capture);
 }

@@ -7,7 +7,7 @@
 #include "stub/linux/procfs.h"
 
 enum {
-    CAPTURE_MAX_STACK = 64 << 20,     /* Of each thread. */
+    CAPTURE_MAX_STACK = 64 << 20,      /* Of each thread. */
     CAPTURE_MAX_ODD_STACK = 256 << 10, /* Of a stack that the program made, whose end is unknown. */
     CAPTURE_MAX_TOTAL = 1 << 30,
 };
@@ -28,6 +28,7 @@ struct capture {
     UT_array copies;  /* By address. */
     size_t copied_size;
     struct memory_reader *memory;
+    struct cached_page *pages;
 };
 
 /* Copies the thread `only_tid`, or all for 0. */

@@ -6,7 +6,9 @@
 #include "stub/inspect/json.h"
 #include "stub/inspect/open.h"
 
-enum { FLUSH_SIZE = 1 << 16 };
+enum {
+    FLUSH_SIZE = 1 << 16
+};
 
 struct listing {
     struct row_visitor visitor;
@@ -98,7 +100,7 @@ static struct error *show_row(struct row_visitor *visitor, const struct mapped_r
     struct output *output = listing->output;
     if (output->json) {
         buffer_add_text(&output->text, listing->count ? "," : "{\"schema\":1,\"rows\":[");
-        output_add_json_part(output, row_json(row), 0);
+        output_add_json_part(output, row_json(row));
     } else {
         add_row_text(output, row);
     }
@@ -107,13 +109,15 @@ static struct error *show_row(struct row_visitor *visitor, const struct mapped_r
 }
 
 /* An address without a row is an error, but only after the others have been shown. */
-static struct error *show_rows(struct module *module, const UT_array *addresses, struct listing *listing)
+static struct error *show_rows(struct module *module, const UT_array *addresses,
+                               struct listing *listing)
 {
     const char *path = module_path(module);
     if (utarray_len(addresses) == 0) {
         TRY(line_map_visit(module, NULL, &listing->visitor));
         return listing->count ? NULL
-                              : error_new(ERROR_NOT_FOUND, "%s has no line information; build it with -g", path);
+                              : error_new(ERROR_NOT_FOUND,
+                                          "%s has no line information; build it with -g", path);
     }
     const uint64_t *missing = NULL;
     ARRAY_EACH(const uint64_t, address, addresses) {
@@ -149,8 +153,9 @@ const struct command lines_command = {
     .name = "lines",
     .summary = "Show a file's line table, with inlined calls.",
     .usage = "FILE [ADDRESS...]",
-    .description = "FILE is a program, a library or a CUDA cubin. An ADDRESS is hexadecimal, as the "
-                   "file has it: without the address at which it is loaded.",
+    .description =
+        "FILE is a program, a library or a CUDA cubin. An ADDRESS is hexadecimal, as the "
+        "file has it: without the address at which it is loaded.",
     .examples = examples,
     .flags = COMMAND_INSPECTS,
     .min_operands = 1,

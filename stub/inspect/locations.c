@@ -111,7 +111,7 @@ static struct error *write_scope(struct report *report, Dwarf_Die *die, const ch
     if (report->scope_count++ > 0)
         buffer_add_char(&output->text, output->json ? ',' : '\n');
     if (output->json)
-        output_add_json_part(output, json_incref(scope), 0);
+        output_add_json_part(output, json_incref(scope));
     else
         add_scope_text(&output->text, scope);
     return output->text.size >= FLUSH_SIZE ? output_flush(output) : NULL;

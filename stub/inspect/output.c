@@ -21,23 +21,24 @@ static int add_json_text(const char *bytes, size_t size, void *buffer)
     return 0;
 }
 
-void output_add_json_part(struct output *output, json_t *part, size_t flags)
+void output_add_json_part(struct output *output, json_t *part)
 {
-    json_dump_callback(part, add_json_text, &output->text, JSON_COMPACT | flags);
+    json_dump_callback(part, add_json_text, &output->text, JSON_COMPACT);
     json_decref(part);
 }
 
 void output_add_json(struct output *output, json_t *document)
 {
-    output_add_json_part(output, document, 0);
+    output_add_json_part(output, document);
     buffer_add_char(&output->text, '\n');
 }
 
 void output_add_styled(struct output *output, enum text_style style, const char *text)
 {
     static const char *const codes[] = {
-        [STYLE_HEADING] = "1", [STYLE_ADDRESS] = "34", [STYLE_FUNCTION] = "33", [STYLE_FILE] = "32",
-        [STYLE_VARIABLE] = "36", [STYLE_NOTE] = "2", [STYLE_PROBLEM] = "31",
+        [STYLE_HEADING] = "1",  [STYLE_ADDRESS] = "34",  [STYLE_FUNCTION] = "33",
+        [STYLE_FILE] = "32",    [STYLE_VARIABLE] = "36", [STYLE_NOTE] = "2",
+        [STYLE_PROBLEM] = "31",
     };
     if (output->color)
         buffer_printf(&output->text, "\033[%sm", codes[style]);

@@ -19,9 +19,8 @@ struct output output_to_fd(int fd);
 /* Adds `document` as one line, and releases it. */
 void output_add_json(struct output *output, json_t *document);
 
-/* The same without a line's end, for a document that is written piece by piece. `flags` are
- * Jansson's. */
-void output_add_json_part(struct output *output, json_t *part, size_t flags);
+/* The same without a line's end, for a document that is written piece by piece. */
+void output_add_json_part(struct output *output, json_t *part);
 
 enum text_style {
     STYLE_HEADING,

@@ -23,6 +23,9 @@ void render_value_brief(struct buffer *out, const struct value *value);
 /* A new VALUE object. */
 json_t *render_value_json(const struct value *value);
 
+/* Appends the same as the next element of an array; see json_write_open. */
+void render_value_json_text(struct buffer *out, const struct value *value);
+
 /* As the JSON spells them. */
 const char *value_state_name(enum value_state state);
 const char *value_origin_name(enum value_origin origin);

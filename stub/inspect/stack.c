@@ -36,7 +36,8 @@ static void add_thread_text(struct output *output, const struct target_thread *t
         buffer_printf(&output->text, " (SIG%s)", signal);
 }
 
-static void add_heading(struct report *report, const struct target_thread *const *threads, size_t count)
+static void add_heading(struct report *report, const struct target_thread *const *threads,
+                        size_t count)
 {
     struct buffer *text = &report->output->text;
     buffer_add_text(text, report->shown ? "\n" : "");
@@ -53,22 +54,26 @@ static void add_heading(struct report *report, const struct target_thread *const
     buffer_add_text(text, report->settings->group ? "\n" : ":\n");
 }
 
-static json_t *thread_json(const struct target_thread *thread)
+static void write_thread(struct buffer *out, const struct target_thread *thread)
 {
-    json_t *object = json_pack("{si}", "tid", thread->thread.tid);
-    json_set_text(object, "name", thread->name);
-    json_set_text(object, "unavailable", thread->unavailable);
+    json_write_number(out, "tid", (uint32_t)thread->thread.tid);
+    json_write_text(out, "name", thread->name);
+    json_write_text(out, "unavailable", thread->unavailable);
     if (thread->signal)
-        json_object_set_new(object, "signal", json_integer(thread->signal));
-    return object;
+        json_write_number(out, "signal", (uint32_t)thread->signal);
 }
 
-static json_t *group_json(const struct target_thread *const *threads, size_t count)
+static void write_group(struct buffer *out, const struct target_thread *const *threads,
+                        size_t count)
 {
-    json_t *members = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(members, thread_json(threads[i]));
-    return json_pack("{sIso}", "count", (json_int_t)count, "threads", members);
+    json_write_number(out, "count", count);
+    json_write_open(out, "threads", '[');
+    for (size_t i = 0; i < count; i++) {
+        json_write_open(out, NULL, '{');
+        write_thread(out, threads[i]);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
 }
 
 /* Shows the stack that `threads` share. */
@@ -80,9 +85,11 @@ static struct error *show_stack(struct report *report, const struct target_threa
     AUTO_STACK struct stack *stack = target_stack(report->target, threads[0]);
     if (output->json) {
         buffer_add_text(&output->text, report->shown ? ",{" : "{");
-        output_add_json_part(output, report->settings->group ? group_json(threads, count) : thread_json(threads[0]), JSON_EMBED);
-        buffer_add_char(&output->text, ',');
-        backtrace_add_json(output, &report->evaluator, stack, style);
+        if (report->settings->group)
+            write_group(&output->text, threads, count);
+        else
+            write_thread(&output->text, threads[0]);
+        backtrace_write_json(&output->text, &report->evaluator, stack, style);
         buffer_add_char(&output->text, '}');
     } else {
         add_heading(report, threads, count);
@@ -100,7 +107,8 @@ static struct error *show_groups(struct report *report)
     for (size_t i = 0; i < report->thread_count; i++) {
         AUTO_STACK struct stack *stack = target_stack(report->target, &report->threads[i]);
         AUTO_BUFFER struct buffer key = { 0 };
-        (settings->folded ? stack_key_folded : stack_key_of_addresses)(&key, stack, &settings->style);
+        (settings->folded ? stack_key_folded : stack_key_of_addresses)(&key, stack,
+                                                                       &settings->style);
         groups_add(&groups, key.data, &report->threads[i]);
     }
     groups_sort(&groups);
@@ -109,7 +117,8 @@ static struct error *show_groups(struct report *report)
         if (settings->folded)
             buffer_printf(&report->output->text, "%s %zu\n", group->key, count);
         else
-            TRY(show_stack(report, ARRAY_AT(const struct target_thread *, &group->threads, 0), count));
+            TRY(show_stack(report, ARRAY_AT(const struct target_thread *, &group->threads, 0),
+                           count));
     }
     return NULL;
 }
@@ -142,7 +151,10 @@ static struct error *show_json(struct report *report)
 
 static struct error *check_settings(const struct settings *settings, bool json)
 {
-    const char *other = settings->group ? "--group" : settings->style.locals ? "--locals" : json ? "--json" : NULL;
+    const char *other = settings->group          ? "--group"
+                        : settings->style.locals ? "--locals"
+                        : json                   ? "--json"
+                                                 : NULL;
     if (settings->folded && other)
         return error_new(ERROR_USAGE, "give --folded or %s, not both", other);
     return NULL;
@@ -186,10 +198,10 @@ static const struct option_row options[] = {
     { "thread", "TID", "Show this thread alone.", option_set_id, FIELD(tid) },
     { "max-frames", "N", "Show at most N frames of each stack.", option_set_count,
       FIELD(style.max_frames) },
-    { "group", NULL, "Merge threads that have the same stack, largest group first.", option_set_true,
-      FIELD(group) },
-    { "folded", NULL, "Print each distinct stack on one line, for flame-graph tools.", option_set_true,
-      FIELD(folded) },
+    { "group", NULL, "Merge threads that have the same stack, largest group first.",
+      option_set_true, FIELD(group) },
+    { "folded", NULL, "Print each distinct stack on one line, for flame-graph tools.",
+      option_set_true, FIELD(folded) },
     { "hold", NULL, "Keep the process stopped until all has been read, so that nothing is live.",
       option_set_true, FIELD(hold) },
     { 0 },

@@ -40,7 +40,8 @@ static int open_regular(pid_t tid, const char *name, uint64_t inode)
 static int open_region(struct module_source *source, const struct region *region)
 {
     pid_t tid = CONTAINER_OF(source, struct live_target, source)->live_tid;
-    AUTO_FREE char *name = xasprintf("map_files/%jx-%jx", (uintmax_t)region->start, (uintmax_t)region->end);
+    AUTO_FREE char *name =
+        xasprintf("map_files/%jx-%jx", (uintmax_t)region->start, (uintmax_t)region->end);
     int fd = open_regular(tid, name, 0);
     return fd >= 0 ? fd : open_regular(tid, "exe", region->inode);
 }
@@ -134,7 +135,8 @@ static const struct arch *executable_arch(pid_t tid)
     AUTO_CLOSE int fd = open_regular(tid, "exe", 0);
     AUTO_ELF_FILE struct elf_file file = { 0 };
     GElf_Ehdr header;
-    if (fd < 0 || error_discard(elf_file_from_fd(fd, "", &file)) || !gelf_getehdr(file.elf, &header))
+    if (fd < 0 || error_discard(elf_file_from_fd(fd, "", &file)) ||
+        !gelf_getehdr(file.elf, &header))
         return NULL;
     return arch_for_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
 }
@@ -155,8 +157,12 @@ void live_target_open_files(struct live_target *live)
     if (!live->view.arch || (live->memory_fd = memory_open(live->live_tid)) < 0 ||
         error_discard(read_modules(live)))
         return; /* The attach will say what is wrong. */
-    for (size_t i = 0; i < modules_count(live->target.modules); i++)
-        module_elf(modules_at(live->target.modules, i));
+    struct modules *modules = live->target.modules;
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        struct module *module = modules_at(modules, i);
+        if (i == 0 || modules_region_at(modules, module_start(module))->is_deleted)
+            module_elf(module);
+    }
 }
 
 static const char *why_not_stopped(pid_t tid, char state)
@@ -192,7 +198,8 @@ void live_target_set_capture(struct live_target *live, struct capture *capture)
     live->view.arch = capture->arch;
     ARRAY_EACH(struct captured_thread, thread, &capture->threads) {
         add_thread(&live->target,
-                   (struct view_thread){ thread->tid, thread->registers.layout ? &thread->registers : NULL,
+                   (struct view_thread){ thread->tid,
+                                         thread->registers.layout ? &thread->registers : NULL,
                                          thread->thread_pointer });
     }
     target_sort_threads(&live->target);
@@ -229,6 +236,7 @@ void target_refresh_threads(struct target *target)
     if (!process)
         return;
     FOR_EACH_THREAD(thread, process)
-        add_thread(target, (struct view_thread){ thread->tid, thread_registers(thread), thread_pointer(thread) });
+        add_thread(target, (struct view_thread){ thread->tid, thread_registers(thread),
+                                                 thread_pointer(thread) });
     target_sort_threads(target);
 }

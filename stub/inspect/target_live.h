@@ -24,8 +24,8 @@ struct live_target {
 /* It has no modules and no threads yet. */
 struct live_target *live_target_new(pid_t pid, const struct file_search *search);
 
-/* Opens the files of a process that is not traced yet, as far as it may: they could be out of reach
- * later. */
+/* Finds the modules of a process that is not traced yet, as far as it may. Opens its root, its
+ * program and its deleted files, which would be out of reach if it exited. */
 void live_target_open_files(struct live_target *live);
 
 /* Takes over `capture`, whose threads and modules replace the target's. With NULL, drops the last
