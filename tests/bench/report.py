@@ -106,7 +106,7 @@ def machine(repetitions):
     return (f"Medians of {repetitions} runs on {len(os.sched_getaffinity(0))} cores of "
             f"{model[1] if model else platform.machine()}, Linux {kernel}, beside gdb and "
             f"gdbserver {version('gdb')}, elfutils {version('eu-stack')} and lldb "
-            f"{version('lldb')}.\n")
+            f"{version('lldb')}. The load average at the end was {os.getloadavg()[0]:.1f}.\n")
 
 
 def markdown(rows, repetitions):
