@@ -11,6 +11,7 @@ AC_USE_SYSTEM_EXTENSIONS
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_CHECK_TOOL([OBJCOPY], [objcopy])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG],
           [m4_fatal([pkg.m4 is missing: install the package pkg-config])])

@@ -121,8 +121,9 @@ struct arch {
     void (*describe_registers)(struct reg_layout *layout);
     const char *pc_name, *sp_name, *fp_name;
     const char *syscall_number_name;
-    uint16_t thread_exit_syscall;          /* exit, as opposed to exit_group. */
-    const char *thread_pointer_name;       /* NULL where no register holds it. */
+    const char *restart_register_name; /* -1 in it cancels a system call's restart. May be NULL. */
+    uint16_t thread_exit_syscall;      /* exit, as opposed to exit_group. */
+    const char *thread_pointer_name;   /* NULL where no register holds it. */
     const struct reg_part *register_parts; /* Ends with a zeroed one. May be NULL. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,

@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    DECIMAL_MAX_DIGITS = 19 /* Any such number fits in 64 bits. */
+};
+
 struct cursor cursor_over(const char *bytes, size_t size)
 {
     const char *start = bytes ? bytes : "";
@@ -100,6 +104,18 @@ uint64_t cursor_hex_up_to(struct cursor *cursor, uint64_t max)
 uint64_t cursor_hex(struct cursor *cursor)
 {
     return cursor_hex_up_to(cursor, UINT64_MAX);
+}
+
+uint64_t cursor_decimal(struct cursor *cursor)
+{
+    uint64_t value = 0;
+    unsigned count = 0;
+    for (; !cursor_at_end(cursor) && *cursor->next >= '0' && *cursor->next <= '9'; count++)
+        value = value * 10 + (uint64_t)(*cursor->next++ - '0');
+    if (count > 0 && count <= DECIMAL_MAX_DIGITS)
+        return value;
+    cursor_fail(cursor);
+    return 0;
 }
 
 void cursor_hex_bytes(struct cursor *cursor, void *bytes, size_t size)

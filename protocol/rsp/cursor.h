@@ -62,6 +62,9 @@ struct cursor cursor_field(struct cursor *cursor, char separator);
 uint64_t cursor_hex(struct cursor *cursor);
 uint64_t cursor_hex_up_to(struct cursor *cursor, uint64_t max);
 
+/* A number of one to 19 decimal digits. */
+uint64_t cursor_decimal(struct cursor *cursor);
+
 /* Exactly `size` bytes of two hex digits each. */
 void cursor_hex_bytes(struct cursor *cursor, void *bytes, size_t size);
 

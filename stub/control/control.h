@@ -100,6 +100,10 @@ struct process *control_next_process(const struct control *control, const struct
  * Its thread's intent, and under all-stop every thread's, becomes INTENT_STOP. */
 bool control_next_event(struct control *control, struct event *event);
 
+/* After an all-stop event: reports, as their `last_event`, the breakpoints and signals that the
+ * process's other threads met before they were stopped. */
+void control_take_simultaneous_stops(struct control *control, pid_t pid);
+
 /* Under all-stop, asks for an event although no thread was resumed: a process may have died. */
 void control_await_event(struct control *control);
 

@@ -223,6 +223,17 @@ bool control_next_event(struct control *control, struct event *event)
     return true;
 }
 
+void control_take_simultaneous_stops(struct control *control, pid_t pid)
+{
+    struct thread *thread, *next;
+    DL_FOREACH_SAFE2(control->pending, thread, next, pending_next) {
+        enum event_kind kind = thread->pending.kind;
+        if (thread->process->pid == pid && (kind == EVENT_BREAKPOINT || kind == EVENT_SIGNAL) &&
+            thread_is_visible(thread) && still_wanted(thread))
+            report_thread(thread);
+    }
+}
+
 void control_await_event(struct control *control)
 {
     control->client_waits = control->thread_left = true;

@@ -98,9 +98,9 @@ static struct error *locate(const struct files *files, const char *path, bool fo
     return rootpath_locate(rooted.root, rooted.path, follow, place);
 }
 
-static struct error *check_writable(const struct files *files)
+static struct error *check_writable(const struct control *control)
 {
-    if (!files->control->read_only)
+    if (!control->read_only)
         return NULL;
     struct error *error = error_new(ERROR_DENIED, "files cannot be changed under --read-only");
     error->errnum = EROFS;
@@ -138,7 +138,7 @@ struct error *files_open(struct files *files, const char *path, int flags, mode_
                          uint64_t *handle)
 {
     if (flags != O_RDONLY)
-        TRY(check_writable(files));
+        TRY(check_writable(files->control));
     TRY(find_free_slot(files, handle));
     AUTO_ROOTED struct rooted rooted;
     TRY(find_root(files, path, &rooted));
@@ -215,10 +215,41 @@ struct error *files_read_link(const struct files *files, const char *path, struc
 
 struct error *files_unlink(const struct files *files, const char *path)
 {
-    TRY(check_writable(files));
+    TRY(check_writable(files->control));
     AUTO_ROOTPATH struct rootpath place;
     TRY(locate(files, path, false, &place));
     if (unlinkat(place.directory, place.name, 0) < 0)
         return error_system(errno, "cannot remove %s", path);
     return NULL;
+}
+
+static struct error *open_stream(const char *path, int flags, int *fd)
+{
+    if (strcmp(path, "/dev/null") != 0)
+        return rootpath_open_as(AT_FDCWD, path, flags, DEFFILEMODE, fd);
+    *fd = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return *fd < 0 ? error_system(errno, "cannot open /dev/null") : NULL;
+}
+
+/* Both outputs append, so that they can be one file. */
+struct error *streams_open(const struct control *control, char *const paths[3],
+                           struct streams *streams)
+{
+    *streams = (struct streams){ { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO } };
+    for (size_t i = 0; i < COUNT_OF(streams->fds); i++) {
+        if (!paths[i])
+            continue;
+        TRY(check_writable(control));
+        int flags = i == STDIN_FILENO ? O_RDONLY : O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+        TRY(open_stream(paths[i], flags, &streams->fds[i]));
+    }
+    return NULL;
+}
+
+void streams_close(const struct streams *streams)
+{
+    for (size_t i = 0; i < COUNT_OF(streams->fds); i++) {
+        if (streams->fds[i] > STDERR_FILENO)
+            close(streams->fds[i]);
+    }
 }

@@ -36,3 +36,14 @@ MUST_USE struct error *files_stat(const struct files *files, const char *path, b
 MUST_USE struct error *files_read_link(const struct files *files, const char *path,
                                        struct buffer *out);
 MUST_USE struct error *files_unlink(const struct files *files, const char *path);
+
+/* A program's stdin, stdout and stderr. */
+struct streams {
+    int fds[3];
+};
+
+/* Each path is a regular file, /dev/null, or NULL for dwstub's own stream. Close `streams` even
+ * after an error. */
+MUST_USE struct error *streams_open(const struct control *control, char *const paths[3],
+                                    struct streams *streams);
+void streams_close(const struct streams *streams);

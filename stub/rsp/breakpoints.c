@@ -138,6 +138,15 @@ static bool is_known_type(struct cursor args)
     return cursor_hex(&args) <= WATCHPOINT_ACCESS;
 }
 
+/* Turns a watch for reads into one for all accesses, if the client would rather have that. */
+static bool widen(const struct session *session, struct breakpoint *breakpoint)
+{
+    if (breakpoint->type != WATCHPOINT_READ || !session->dialect->wants_read_watch_widened)
+        return false;
+    breakpoint->type = WATCHPOINT_ACCESS;
+    return true;
+}
+
 static struct error *insert(struct session *session, struct cursor *args)
 {
     if (!is_known_type(*args))
@@ -152,6 +161,10 @@ static struct error *insert(struct session *session, struct cursor *args)
     struct breakpoint *old = breakpoint_find(process, &wanted);
     struct client_breakpoint *made = new_like(&wanted);
     AUTO_ERROR struct error *error = breakpoint_insert(process, &made->breakpoint);
+    if (error && error->kind == ERROR_UNSUPPORTED && widen(session, &made->breakpoint)) {
+        error_free(error);
+        error = breakpoint_insert(process, &made->breakpoint);
+    }
     if (error) {
         free(made);
         return error->kind == ERROR_UNSUPPORTED ? NULL : TAKE(error);
@@ -170,6 +183,8 @@ static struct error *remove_one(struct session *session, struct cursor *args)
     struct breakpoint wanted = cursor_breakpoint(args);
     TRY(cursor_check_end(args));
     struct breakpoint *found = breakpoint_find(session_process(session), &wanted);
+    if (!found && widen(session, &wanted))
+        found = breakpoint_find(session_process(session), &wanted);
     if (found)
         breakpoint_remove(found);
     return session_ok(session);

@@ -8,7 +8,8 @@ const struct packet_family *const packet_families[] = {
     &breakpoint_packets,  &thread_packets,      &stop_packets,
     &negotiation_packets, &process_packets,     &run_packets,
     &xfer_packets,        &library_packets,     &hostio_packets,
-    &osdata_packets,      &monitor_packets,     &trace_define_packets,
+    &osdata_packets,      &lldb_info_packets,   &lldb_thread_packets,
+    &lldb_call_packets,   &monitor_packets,     &trace_define_packets,
     &trace_run_packets,   &trace_frame_packets, NULL,
 };
 
@@ -22,7 +23,7 @@ static size_t match(const struct packet *packet, const char *payload)
         return 0;
     bool is_longer_word = length > 1 && isalnum((unsigned char)payload[length - 1]) &&
                           isalnum((unsigned char)payload[length]);
-    return is_longer_word ? 0 : length;
+    return is_longer_word && !(packet->flags & JOINED_ARGUMENTS) ? 0 : length;
 }
 
 bool packet_is_disabled(const struct session *session, const struct packet *packet)
@@ -44,6 +45,28 @@ static struct error *check_preconditions(const struct session *session, unsigned
     return NULL;
 }
 
+static struct error *handle(struct session *session, struct cursor *args)
+{
+    TRY(check_preconditions(session, session->packet->flags, args));
+    return session->packet->handle(session, args);
+}
+
+static struct error *handle_with_suffix(struct session *session, struct cursor *whole)
+{
+    struct cursor args = cursor_field(whole, ';');
+    cursor_expect(whole, "thread:");
+    const struct thread *thread = session_find_thread(session, cursor_thread_id(whole));
+    cursor_accept(whole, ";");
+    TRY(cursor_check_end(whole));
+    if (!thread)
+        return error_new(ERROR_NOT_FOUND, "there is no such thread");
+    struct thread_id selected = session->selected;
+    session->selected = (struct thread_id){ thread->process->pid, thread->tid };
+    struct error *error = handle(session, &args);
+    session->selected = selected;
+    return error;
+}
+
 struct error *packet_dispatch(struct session *session, const char *payload, size_t size)
 {
     size_t longest = 0;
@@ -58,6 +81,7 @@ struct error *packet_dispatch(struct session *session, const char *payload, size
     if (!session->packet)
         return NULL;
     struct cursor args = cursor_over(payload + longest, size - longest);
-    TRY(check_preconditions(session, session->packet->flags, &args));
-    return session->packet->handle(session, &args);
+    if (session->packet->flags & THREAD_SUFFIX && memchr(payload, ';', size))
+        return handle_with_suffix(session, &args);
+    return handle(session, &args);
 }

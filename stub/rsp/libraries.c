@@ -56,7 +56,7 @@ static struct error *write_libraries(struct session *session, struct cursor *ann
 
     const struct loaded_object *program = part.start ? NULL : utarray_front(&objects);
     buffer_add_text(document, "<library-list-svr4 version=\"1.0\"");
-    if (program)
+    if (program && session->dialect->takes_main_link_map)
         buffer_printf(document, " main-lm=\"0x%" PRIx64 "\"", program->link_map);
     buffer_add_text(document, ">");
     ARRAY_EACH(struct loaded_object, object, &objects) {

@@ -51,7 +51,12 @@ static struct error *read_hex(struct session *session, struct cursor *args)
 
 static struct error *read_binary(struct session *session, struct cursor *args)
 {
-    buffer_add_char(&session->reply, 'b');
+    if (session->dialect->probes_binary_reads && cursor_equals(args, "0,0")) {
+        session->features |= CLIENT_BARE_BINARY;
+        return session_ok(session);
+    }
+    if (!session_has(session, CLIENT_BARE_BINARY))
+        buffer_add_char(&session->reply, 'b');
     return read_encoded(session, args, reply_add_binary);
 }
 

@@ -1,6 +1,5 @@
 /* What the client and dwstub agree on: features, modes, and which signals and events matter. */
 #include "base/alloc.h"
-#include "protocol/rsp/signals.h"
 #include "stub/rsp/packet.h"
 
 static const struct {
@@ -120,13 +119,14 @@ static struct error *set_thread_options(struct session *session, struct cursor *
 }
 
 /* gdb lists signals of other systems too, and SIGPOLL apart from SIGIO. */
-static struct error *read_signal_set(struct cursor *args, uint64_t *set)
+static struct error *read_signal_set(const struct session *session, struct cursor *args,
+                                     uint64_t *set)
 {
     *set = 0;
     while (!cursor_at_end(args)) {
         uint64_t listed = cursor_hex(args);
-        int number = signal_from_gdb(listed);
-        if (number > 0 && signal_to_gdb(number) == listed)
+        int number = session->dialect->signal_from_client(listed);
+        if (number > 0 && session->dialect->signal_to_client(number) == listed)
             *set |= SIGNAL_BIT(number);
         if (!cursor_at_end(args))
             cursor_expect(args, ";");
@@ -140,7 +140,7 @@ static struct error *read_signal_set(struct cursor *args, uint64_t *set)
 static struct error *pass_signals(struct session *session, struct cursor *args)
 {
     uint64_t set;
-    TRY(read_signal_set(args, &set));
+    TRY(read_signal_set(session, args, &set));
     session->control->policy.quiet_signals = set | THREAD_LIBRARY_SIGNALS;
     return session_ok(session);
 }
@@ -148,7 +148,7 @@ static struct error *pass_signals(struct session *session, struct cursor *args)
 static struct error *program_signals(struct session *session, struct cursor *args)
 {
     uint64_t set;
-    TRY(read_signal_set(args, &set));
+    TRY(read_signal_set(session, args, &set));
     session->control->policy.dropped_signals = ~set;
     return session_ok(session);
 }

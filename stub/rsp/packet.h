@@ -7,8 +7,10 @@ enum packet_flag {
     NEEDS_PROCESS = 1 << 0,
     NEEDS_THREAD = 1 << 1,
     NO_ARGUMENTS = 1 << 2,
-    LIVE_ONLY = 1 << 3,   /* Refused while a trace frame is selected. */
-    CODED_ERROR = 1 << 4, /* gdb takes "E.text" for data here, unless it has error-message+. */
+    LIVE_ONLY = 1 << 3,        /* Refused while a trace frame is selected. */
+    CODED_ERROR = 1 << 4,      /* gdb takes "E.text" for data here, unless it has error-message+. */
+    JOINED_ARGUMENTS = 1 << 5, /* A number follows the name without a separator. */
+    THREAD_SUFFIX = 1 << 6, /* It may end in lldb's ";thread:TID;", which selects for it alone. */
 };
 
 struct packet {
@@ -69,6 +71,9 @@ extern const struct packet_family xfer_packets;
 extern const struct packet_family monitor_packets;
 extern const struct packet_family hostio_packets;
 extern const struct packet_family osdata_packets;
+extern const struct packet_family lldb_info_packets;
+extern const struct packet_family lldb_thread_packets;
+extern const struct packet_family lldb_call_packets;
 extern const struct packet_family library_packets;
 extern const struct packet_family trace_define_packets;
 extern const struct packet_family trace_run_packets;

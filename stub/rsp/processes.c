@@ -109,7 +109,10 @@ static struct error *kill_all(struct session *session, struct cursor *args UNUSE
 {
     TRY(session_kill_all(session));
     log_line("Killing all inferiors");
-    session->request = REQUEST_UNANSWERED;
+    if (session->dialect->expects_kill_reply)
+        buffer_printf(&session->reply, "X%02x", session->dialect->signal_to_client(SIGKILL));
+    else
+        session->request = REQUEST_UNANSWERED;
     return NULL;
 }
 
@@ -129,7 +132,8 @@ struct error *session_check_extended(const struct session *session)
 {
     if (session->extended || session->server->options->multi)
         return NULL;
-    return error_new(ERROR_DENIED, "this needs extended mode; use 'target extended-remote'");
+    return error_new(ERROR_DENIED, "this needs extended mode; use 'target extended-remote', or "
+                                   "start dwstub with --multi");
 }
 
 static void end_session(struct session *session)

@@ -82,6 +82,14 @@ static struct error *write_all(struct session *session, struct cursor *args)
     return session_ok(session);
 }
 
+/* The kernel would move the new PC back, to run the interrupted system call again. */
+static struct error *cancel_call_restart(struct thread *thread)
+{
+    const char *name = thread->process->arch->restart_register_name;
+    const struct reg *reg = name ? reg_by_name(thread->process->layout, name) : NULL;
+    return reg ? thread_write_registers(thread, reg->number, 1, &(uint64_t){ UINT64_MAX }) : NULL;
+}
+
 static struct error *write_one(struct session *session, struct cursor *args)
 {
     struct thread *thread = session_thread(session);
@@ -93,14 +101,16 @@ static struct error *write_one(struct session *session, struct cursor *args)
     cursor_hex_bytes(args, value, reg->size);
     TRY(cursor_check_end(args));
     TRY(thread_write_registers(thread, reg->number, 1, value));
+    if (reg == thread->process->layout->pc && session->dialect->forgets_call_restart)
+        TRY(cancel_call_restart(thread));
     return session_ok(session);
 }
 
 static const struct packet packets[] = {
-    { "g", NO_ARGUMENTS, .handle = read_all },
-    { "G", NEEDS_THREAD | LIVE_ONLY, .handle = write_all },
-    { "p", 0, .handle = read_one },
-    { "P", NEEDS_THREAD | LIVE_ONLY, .handle = write_one },
+    { "g", THREAD_SUFFIX | NO_ARGUMENTS, .handle = read_all },
+    { "G", THREAD_SUFFIX | NEEDS_THREAD | LIVE_ONLY, .handle = write_all },
+    { "p", THREAD_SUFFIX, .handle = read_one },
+    { "P", THREAD_SUFFIX | NEEDS_THREAD | LIVE_ONLY, .handle = write_one },
     { 0 },
 };
 

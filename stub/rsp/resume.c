@@ -1,5 +1,4 @@
 /* Continuing, stepping and stopping threads. */
-#include "protocol/rsp/signals.h"
 #include "stub/rsp/breakpoints.h"
 #include "stub/rsp/packet.h"
 
@@ -77,15 +76,15 @@ static struct error *run_actions(struct session *session, const UT_array *action
     return NULL;
 }
 
-static int cursor_signal(struct cursor *args)
+static int cursor_signal(const struct session *session, struct cursor *args)
 {
-    int number = signal_from_gdb(cursor_hex(args));
+    int number = session->dialect->signal_from_client(cursor_hex(args));
     if (number < 0)
         cursor_fail(args);
     return number;
 }
 
-static struct resume cursor_resume(struct cursor *args, char letter)
+static struct resume cursor_resume(const struct session *session, struct cursor *args, char letter)
 {
     struct resume resume = { .intent = INTENT_STEP };
     if (letter == 'c' || letter == 'C')
@@ -96,7 +95,7 @@ static struct resume cursor_resume(struct cursor *args, char letter)
         cursor_fail(args);
 
     if (letter == 'C' || letter == 'S')
-        resume.signal = cursor_signal(args);
+        resume.signal = cursor_signal(session, args);
     if (letter == 'r') {
         resume.range_start = cursor_hex(args);
         cursor_expect(args, ",");
@@ -109,7 +108,7 @@ static struct error *resume_each(struct session *session, struct cursor *args)
 {
     AUTO_ARRAY UT_array actions = ARRAY_OF(struct action);
     do {
-        struct action action = { every_thread, cursor_resume(args, cursor_char(args)) };
+        struct action action = { every_thread, cursor_resume(session, args, cursor_char(args)) };
         if (cursor_accept(args, ":"))
             action.threads = cursor_thread_id(args);
         if (action.resume.intent == INTENT_STOP && !session->non_stop)
@@ -137,7 +136,7 @@ static struct error *move_pc(struct thread *thread, uint64_t address)
  * continue. */
 static struct error *resume_plainly(struct session *session, struct cursor *args)
 {
-    struct resume resume = cursor_resume(args, session->packet->name[0]);
+    struct resume resume = cursor_resume(session, args, session->packet->name[0]);
     cursor_accept(args, ";");
     bool moves = !cursor_at_end(args);
     uint64_t address = moves ? cursor_hex(args) : 0;

@@ -121,11 +121,9 @@ static void unset_variable(struct run_settings *settings, const char *name, size
     *kept = NULL;
 }
 
-static struct error *set_variable(struct session *session, struct cursor *args)
+static struct error *assign(struct session *session, const char *assignment)
 {
     struct run_settings *settings = &session->server->run;
-    AUTO_FREE char *assignment = cursor_hex_string(args);
-    TRY(cursor_check_end(args));
     size_t length = strcspn(assignment, "=");
     if (!assignment[length])
         return error_new(ERROR_INVALID, "an environment variable needs the form NAME=VALUE");
@@ -133,8 +131,21 @@ static struct error *set_variable(struct session *session, struct cursor *args)
     if (countargv(settings->environment) >= STRINGS_MAX_COUNT)
         return error_new(ERROR_LIMIT, "the environment has %d variables already",
                          STRINGS_MAX_COUNT);
-    append_string(&settings->environment, TAKE(assignment));
+    append_string(&settings->environment, xstrdup(assignment));
     return session_ok(session);
+}
+
+static struct error *set_variable(struct session *session, struct cursor *args)
+{
+    AUTO_FREE char *assignment = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    return assign(session, assignment);
+}
+
+static struct error *set_plain_variable(struct session *session, struct cursor *args)
+{
+    AUTO_FREE char *assignment = xstrndup(args->next, cursor_remaining(args));
+    return assign(session, assignment);
 }
 
 static struct error *remove_variable(struct session *session, struct cursor *args)
@@ -169,6 +180,33 @@ static struct error *set_directory(struct session *session, struct cursor *args)
     return session_ok(session);
 }
 
+/* Unasked, lldb names a terminal on its own machine. Here that name is nobody's, or a stranger's,
+ * so the program keeps dwstub's stream instead. */
+static struct error *redirect(struct session *session, struct cursor *args, int stream)
+{
+    AUTO_FREE char *path = cursor_hex_string(args);
+    TRY(cursor_check_end(args));
+    char **setting = &session->server->run.redirections[stream];
+    free(*setting);
+    *setting = strncmp(path, "/dev/pts/", strlen("/dev/pts/")) == 0 ? NULL : TAKE(path);
+    return session_ok(session);
+}
+
+static struct error *set_input(struct session *session, struct cursor *args)
+{
+    return redirect(session, args, STDIN_FILENO);
+}
+
+static struct error *set_output(struct session *session, struct cursor *args)
+{
+    return redirect(session, args, STDOUT_FILENO);
+}
+
+static struct error *set_error_output(struct session *session, struct cursor *args)
+{
+    return redirect(session, args, STDERR_FILENO);
+}
+
 static struct error *set_shell(struct session *session, struct cursor *args)
 {
     TRY(cursor_switch(args, &session->server->run.with_shell));
@@ -187,6 +225,8 @@ static void end_session(struct session *session)
     struct server *server = session->server;
     freeargv(TAKE(server->run.environment));
     free(TAKE(server->run.directory));
+    for (size_t i = 0; i < COUNT_OF(server->run.redirections); i++)
+        free(TAKE(server->run.redirections[i]));
     server->run.with_shell = server->options->with_shell;
     server->run.disable_randomization = server->options->disable_randomization;
 }
@@ -202,11 +242,16 @@ static const struct packet packets[] = {
     { "R", 0, .handle = restart },
     { "qExecAndArgs", NO_ARGUMENTS, .handle = describe_command },
     { "QEnvironmentHexEncoded:", 0, set_variable, .feature = "QEnvironmentHexEncoded+" },
+    { "QEnvironment:", .handle = set_plain_variable },
     { "QEnvironmentUnset:", 0, remove_variable, .feature = "QEnvironmentUnset+" },
     { "QEnvironmentReset", NO_ARGUMENTS, reset_environment, .feature = "QEnvironmentReset+" },
     { "QSetWorkingDir:", 0, set_directory, .feature = "QSetWorkingDir+" },
     { "QStartupWithShell:", 0, set_shell, .feature = "QStartupWithShell+" },
     { "QDisableRandomization:", 0, set_randomization, .feature = "QDisableRandomization+" },
+    { "QSetDisableASLR:", .handle = set_randomization },
+    { "QSetSTDIN:", .handle = set_input },
+    { "QSetSTDOUT:", .handle = set_output },
+    { "QSetSTDERR:", .handle = set_error_output },
     { 0 },
 };
 

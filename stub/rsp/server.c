@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "protocol/rsp/signals.h"
 #include "stub/control/guard.h"
+#include "stub/inspect/files.h"
 #include "stub/rsp/breakpoints.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
@@ -21,7 +22,10 @@ enum {
 struct error *server_launch(struct server *server, const struct run_settings *settings,
                             struct operation *operation)
 {
+    CLEANUP(streams_close) struct streams streams;
+    TRY(streams_open(server->control, settings->redirections, &streams));
     struct launch launch = {
+        .standard_fds = streams.fds,
         .program = settings->command[0],
         .arguments = settings->command + 1,
         .shell_text = settings->shell_text,
@@ -196,7 +200,7 @@ static void start(struct server *server)
 }
 
 /* Processes go first: what follows may wait for a slow client or a worker. */
-static void shut_down(struct server *server)
+void server_shut_down(struct server *server)
 {
     struct session *session = server->session;
     loop_stop_timer(server->loop, &server->farewell);
@@ -235,7 +239,7 @@ static struct error *serve(struct server *server)
     start(server);
     while (!termination.signal && !is_done(server))
         loop_turn(server->loop);
-    shut_down(server);
+    server_shut_down(server);
     return server->failure;
 }
 

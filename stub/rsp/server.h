@@ -34,6 +34,7 @@ struct run_settings {
     char *shell_text;   /* Its arguments, where they came as one string. */
     char **environment; /* NULL for dwstub's own. */
     char *directory;
+    char *redirections[3]; /* Files for stdin, stdout and stderr; NULL for dwstub's own. */
     bool with_shell, disable_randomization;
 };
 
@@ -60,6 +61,9 @@ struct server {
 
 /* Serves until there is nothing left to do or dwstub is told to end. */
 MUST_USE struct error *server_run(const struct server_options *options);
+
+/* Ends the session and every process, and frees all but the loop. */
+void server_shut_down(struct server *server);
 
 /* Ends the session and frees it. `reason` is for the log. */
 void server_lose_client(struct server *server, const char *reason);

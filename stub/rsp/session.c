@@ -1,6 +1,7 @@
 /* Requests in, replies out. */
 #include "base/alloc.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/stop.h"
 
@@ -47,8 +48,14 @@ static void set_error_reply(struct session *session, const struct error *error)
     log_debug(LOG_REMOTE, "error: %s", error->message);
     buffer_truncate(&session->reply, 0);
     buffer_add_text(&session->reply, takes_text ? "E." : "E01");
-    if (takes_text)
+    if (takes_text) {
         reply_add_plain_text(&session->reply, error->message);
+    } else if (session_has(session, CLIENT_ERROR_STRINGS)) {
+        AUTO_BUFFER struct buffer text = { 0 };
+        text_add_printable(&text, error->message, strlen(error->message));
+        buffer_add_char(&session->reply, ';');
+        reply_add_hex(&session->reply, text.data, text.size);
+    }
 }
 
 static void reply(struct session *session, struct error *error)
@@ -165,6 +172,7 @@ struct session *session_new(struct server *server, struct connection *connection
         .server = server,
         .control = server->control,
         .connection = connection,
+        .dialect = &gdb_dialect,
         .acknowledges = true,
         .replayed = ARRAY_OF(pid_t),
         .unlisted = ARRAY_OF(struct thread_id),

@@ -4,6 +4,7 @@
 #include "protocol/rsp/framing.h"
 #include "protocol/rsp/reply.h"
 #include "protocol/rsp/thread_id.h"
+#include "stub/rsp/dialect.h"
 #include "stub/rsp/server.h"
 
 /* The longest reply before escapes, and so the most that one request can read. */
@@ -11,7 +12,7 @@ enum {
     REPLY_MAX_SIZE = 4 * RSP_PACKET_MAX_SIZE
 };
 
-/* What the client announced in qSupported. */
+/* What the client has announced, mostly in qSupported. */
 enum client_feature {
     CLIENT_MULTIPROCESS = 1 << 0,
     CLIENT_SWBREAK = 1 << 1,
@@ -24,6 +25,9 @@ enum client_feature {
     CLIENT_ERROR_MESSAGE = 1 << 8,
     CLIENT_SINGLE_ARGUMENT = 1 << 9,
     CLIENT_XML_REGISTERS = 1 << 10,
+    CLIENT_THREAD_LISTS = 1 << 12,  /* QListThreadsInStopReply */
+    CLIENT_ERROR_STRINGS = 1 << 13, /* QEnableErrorStrings */
+    CLIENT_BARE_BINARY = 1 << 14,   /* Replies to 'x' have no leading 'b'. */
 };
 
 /* Stands in for the live program when registers and memory are read, as a trace frame does.
@@ -53,6 +57,7 @@ struct session {
     /* The handler of a request appends to this. Left empty, it means "unsupported". */
     struct buffer reply;
 
+    const struct dialect *dialect;
     unsigned features; /* enum client_feature */
     bool extended;
     bool non_stop;
@@ -85,6 +90,9 @@ struct session {
     /* xfer.c */
     struct buffer document; /* The one being read, so that its parts agree. */
     const void *document_source;
+
+    /* lldb_calls.c */
+    struct saved_registers *saved_registers;
 
     /* hostio.c */
     struct files *files;

@@ -9,6 +9,8 @@ static bool take_event(struct session *session, struct buffer *out)
         return false;
     if (event.kind == EVENT_PROCESS_EXITED)
         server_log_exit(&event);
+    else if (session->dialect->takes_all_stops && !session->non_stop)
+        control_take_simultaneous_stops(session->control, event.pid);
     stop_add_reply(session, out, &event);
     if (session->non_stop)
         session->unconfirmed = event;

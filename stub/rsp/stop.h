@@ -13,5 +13,17 @@ void stop_add_reply(struct session *session, struct buffer *out, const struct ev
 /* The reply for a thread that is simply stopped, as after a launch or an attach. */
 void stop_add_status(struct session *session, struct buffer *out, const struct thread *thread);
 
+/* The event that such a reply tells of. */
+struct event stop_status_event(const struct session *session, const struct thread *thread);
+
+/* Appends the reply for a thread's stop, and selects nothing. */
+void stop_describe_thread(struct session *session, struct buffer *out, const struct event *event);
+
+/* The signal that an event is reported with, in Linux's numbers. */
+int stop_signal(const struct session *session, const struct event *event);
+
+/* Appends the fields that tell gdb the reason. */
+void stop_add_reason(struct session *session, struct buffer *out, const struct event *event);
+
 /* The client's Ctrl-C. */
 void stop_interrupt(struct session *session);

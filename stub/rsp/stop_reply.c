@@ -2,17 +2,16 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "protocol/rsp/signals.h"
 #include "stub/linux/procfs.h"
 #include "stub/rsp/stop.h"
 
-static int reported_signal(const struct event *event)
+int stop_signal(const struct session *session, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_SIGNAL:
         return event->signal;
     case EVENT_INTERRUPTED:
-        return SIGINT;
+        return session->dialect->interrupt_signal;
     case EVENT_STOPPED:
         return 0;
     default:
@@ -47,7 +46,7 @@ static void add_exec_reason(const struct session *session, struct buffer *out, p
     buffer_add_char(out, ';');
 }
 
-static void add_reason(const struct session *session, struct buffer *out, const struct event *event)
+void stop_add_reason(struct session *session, struct buffer *out, const struct event *event)
 {
     static const char *const keys[] = {
         [EVENT_SYSCALL_ENTRY] = "syscall_entry",
@@ -87,18 +86,15 @@ static void add_expedited_registers(struct buffer *out, struct thread *thread)
     }
 }
 
-static void add_thread_stop(struct session *session, struct buffer *out, const struct event *event)
+void stop_describe_thread(struct session *session, struct buffer *out, const struct event *event)
 {
     unsigned disabled = session->server->options->disabled_packets;
-    unsigned signal = signal_to_gdb(reported_signal(event));
-    session->last_stopped_tid = event->tid;
-    if (!session->non_stop)
-        session->selected = (struct thread_id){ event->pid, event->tid };
+    unsigned signal = session->dialect->signal_to_client(stop_signal(session, event));
     buffer_printf(out, "%c%02x", disabled & DISABLED_T_REPLY ? 'S' : 'T', signal);
     if (disabled & DISABLED_T_REPLY)
         return;
 
-    add_reason(session, out, event);
+    session->dialect->add_stop_reason(session, out, event);
     add_expedited_registers(out, control_find_thread(session->control, event->tid));
     if (disabled & DISABLED_STOP_THREAD)
         return;
@@ -110,12 +106,20 @@ static void add_thread_stop(struct session *session, struct buffer *out, const s
         buffer_printf(out, "core:%x;", stat.processor);
 }
 
+static void add_thread_stop(struct session *session, struct buffer *out, const struct event *event)
+{
+    session->last_stopped_tid = event->tid;
+    if (!session->non_stop)
+        session->selected = (struct thread_id){ event->pid, event->tid };
+    stop_describe_thread(session, out, event);
+}
+
 static void add_process_exit(struct session *session, struct buffer *out, const struct event *event)
 {
     if (WIFEXITED(event->status))
         buffer_printf(out, "W%02x", WEXITSTATUS(event->status));
     else
-        buffer_printf(out, "X%02x", signal_to_gdb(WTERMSIG(event->status)));
+        buffer_printf(out, "X%02x", session->dialect->signal_to_client(WTERMSIG(event->status)));
     if (session_has(session, CLIENT_MULTIPROCESS))
         buffer_printf(out, ";process:%x", event->pid);
 }
@@ -134,11 +138,16 @@ void stop_add_reply(struct session *session, struct buffer *out, const struct ev
     }
 }
 
+struct event stop_status_event(const struct session *session, const struct thread *thread)
+{
+    if (thread->last_event.kind != EVENT_NONE && thread->last_event.kind != EVENT_STOPPED)
+        return thread->last_event;
+    return (struct event){ EVENT_SIGNAL, thread->process->pid, thread->tid,
+                           .signal = session->dialect->arrival_signal };
+}
+
 void stop_add_status(struct session *session, struct buffer *out, const struct thread *thread)
 {
-    /* Clients expect SIGTRAP of a program that has just come under control. */
-    struct event event = thread->last_event;
-    if (event.kind == EVENT_NONE || event.kind == EVENT_STOPPED)
-        event = (struct event){ EVENT_STEPPED, thread->process->pid, .tid = thread->tid };
+    struct event event = stop_status_event(session, thread);
     add_thread_stop(session, out, &event);
 }

@@ -131,6 +131,8 @@ static struct error *list_first(struct session *session, struct cursor *args)
             utarray_push_back(&session->unlisted,
                               (&(struct thread_id){ process->pid, thread->tid }));
     }
+    if (utarray_len(&session->unlisted) == 0 && session->dialect->invents_a_thread)
+        return session_ok(session);
     return list_more(session, args);
 }
 

@@ -10,6 +10,7 @@ static const struct {
     const char *name;
     harness *run;
 } harnesses[] = {
+    { "packets", fuzz_packets }, { "exidx", fuzz_exidx },       { "expr", fuzz_expr },
     { "lines", fuzz_lines },     { "core", fuzz_core },         { "agent", fuzz_agent },
     { "framing", fuzz_framing }, { "location", fuzz_location },
 };
@@ -51,6 +52,16 @@ size_t fuzz_read_memory(uint64_t address, void *bytes, size_t size)
     size = MIN(size, FUZZ_MEMORY_SIZE - address);
     memcpy(bytes, (const char *)words + address, size);
     return size;
+}
+
+static size_t read_view(struct view *view UNUSED, uint64_t address, void *bytes, size_t size)
+{
+    return fuzz_read_memory(address, bytes, size);
+}
+
+struct view fuzz_view(const struct arch *arch)
+{
+    return (struct view){ .arch = arch, .read = read_view };
 }
 
 void fuzz_touch(const void *bytes, size_t size)

@@ -2,8 +2,7 @@
  * replay.c it replays a corpus under any compiler. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "dwarf/view.h"
 
 /* Bytes from the fuzzer, taken from the front. */
 struct input {
@@ -20,9 +19,12 @@ uint64_t input_number(struct input *input, size_t size);
 /* A small memory for evaluators to read: the addresses below FUZZ_MEMORY_SIZE, each word of which
  * points at another. Returns how many leading bytes it could read. */
 enum {
-    FUZZ_MEMORY_SIZE = 0x4000
+    FUZZ_MEMORY_SIZE = 0x40000
 };
 size_t fuzz_read_memory(uint64_t address, void *bytes, size_t size);
+
+/* A view of that memory. */
+struct view fuzz_view(const struct arch *arch);
 
 /* Reads every byte, so that the sanitizers see a result that points at bad memory. */
 void fuzz_touch(const void *bytes, size_t size);
@@ -32,4 +34,5 @@ typedef void harness(struct input input);
 /* The harness of this name. Without one, it lists the names and exits. */
 harness *fuzz_find_harness(const char *name);
 
-harness fuzz_lines, fuzz_core, fuzz_framing, fuzz_agent, fuzz_location;
+harness fuzz_packets, fuzz_exidx, fuzz_expr, fuzz_lines, fuzz_core, fuzz_framing, fuzz_agent,
+    fuzz_location;

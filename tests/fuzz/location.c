@@ -4,11 +4,6 @@
 #include "dwarf/machine.h"
 #include "tests/fuzz/fuzz.h"
 
-static size_t read_memory(struct view *view UNUSED, uint64_t address, void *bytes, size_t size)
-{
-    return fuzz_read_memory(address, bytes, size);
-}
-
 static void read_register(struct machine_host *host UNUSED, unsigned dwarf,
                           struct frame_register *result)
 {
@@ -63,7 +58,7 @@ void fuzz_location(struct input input)
 {
     uint64_t choices = input_number(&input, 1);
     uint64_t bit_offset = input_number(&input, 1), bit_size = input_number(&input, 1);
-    struct view view = { .arch = choices & 1 ? &arch_i386 : &arch_x86_64, .read = read_memory };
+    struct view view = fuzz_view(choices & 1 ? &arch_i386 : &arch_x86_64);
     struct machine_host host = { .view = &view, .bias = 0x10, .read_register = read_register };
     if (choices & 2)
         host = (struct machine_host){ &view,     0,         read_register, ask,

@@ -1,0 +1,66 @@
+/* C expressions: compiled in a frame of subject.c, evaluated, and printed. */
+#include "dwarf/expr/expr.h"
+
+#include <assert.h>
+#include <libgen.h>
+
+#include "base/alloc.h"
+#include "stub/inspect/render.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+    PAST_PROLOGUE = 32
+};
+
+/* Loaded once, and kept for all inputs. */
+static struct {
+    struct view view;
+    struct regfile registers;
+    struct modules *modules;
+    struct stack *stack;
+} subject;
+
+static void load_subject(void)
+{
+    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *path = xasprintf("%s/subject.so", dirname(self));
+    struct error *error = modules_open_file(path, &(struct file_search){ 0 }, &subject.modules);
+    assert(!error);
+    struct module *module = modules_at(subject.modules, 0);
+    subject.view = fuzz_view(module_arch(module));
+
+    const struct reg_layout *layout = reg_layout_get(subject.view.arch, &(struct cpu){ 0 });
+    AUTO_FREE void *zeros = xcalloc(1, layout->regsets[REGSET_GENERAL].size);
+    GElf_Ehdr header;
+    gelf_getehdr(module_elf(module), &header);
+    subject.registers.layout = layout;
+    regfile_supply(&subject.registers, NT_PRSTATUS, zeros, layout->regsets[REGSET_GENERAL].size);
+    regfile_set(&subject.registers, layout->pc, header.e_entry + PAST_PROLOGUE);
+    regfile_set(&subject.registers, layout->sp, 0x200);
+    regfile_set(&subject.registers, layout->fp, 0x300);
+    subject.stack = stack_new(&subject.view, subject.modules,
+                              (struct view_thread){ 1, &subject.registers, 0x400 });
+    assert(stack_frame(subject.stack, 0)->scope_count > 0);
+}
+
+void fuzz_expr(struct input input)
+{
+    if (!subject.stack)
+        load_subject();
+    struct frame *frame = stack_frame(subject.stack, 0);
+    struct expr_scope scope = expr_scope_of_frame(frame);
+    AUTO_FREE char *text = xmemdup(input.bytes, input.size, input.size + 1);
+    AUTO_BUFFER struct buffer shown = { 0 };
+    AUTO_EXPR struct expr *expr = NULL;
+    AUTO_ERROR struct error *error = expr_compile(text, &scope, &expr);
+    if (error) {
+        expr_add_error_place(&shown, text, error);
+        return;
+    }
+    AUTO_EVALUATOR struct evaluator evaluator;
+    evaluator_init(&evaluator, &subject.view, subject.modules);
+    const struct value *value =
+        expr_evaluate(expr, &(struct expr_context){ &evaluator, .frame = frame });
+    render_value_text(&shown, value);
+    json_decref(render_value_json(value));
+}

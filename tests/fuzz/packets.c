@@ -1,0 +1,128 @@
+/* A whole session of the remote protocol, through the real run control, on the fake process. Each
+ * line of the input is one packet's payload. */
+#include <assert.h>
+#include <sys/socket.h>
+
+#include "base/log.h"
+#include "stub/rsp/packet.h"
+#include "tests/fuzz/fake.h"
+#include "tests/fuzz/fuzz.h"
+
+enum {
+    TURNS_PER_PACKET = 6
+};
+
+struct rig {
+    struct server server;
+    struct loop_timer no_sleep;
+    struct rsp_decoder replies;
+    int client;
+};
+
+static void on_attached(struct operation *operation, struct process *process, struct error *error)
+{
+    assert(process && !error);
+    CONTAINER_OF(operation, struct server, startup)->has_run = true;
+}
+
+static void on_orphaned(struct operation *operation UNUSED, struct process *process UNUSED,
+                        struct error *error)
+{
+    error_free(error);
+}
+
+static void do_nothing(struct loop_timer *timer UNUSED)
+{
+}
+
+static void ignore_events(struct control_client *client UNUSED)
+{
+}
+
+static void start(struct rig *rig, bool read_only)
+{
+    struct server *server = &rig->server;
+    server->loop = loop_new();
+    server->control = control_new(server->loop);
+    struct error *error = control_attach(server->control, FAKE_PID, &server->startup);
+    assert(!error);
+    while (!server->has_run)
+        loop_turn(server->loop);
+    server->control->read_only = read_only;
+
+    int ends[2];
+    int status = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
+    assert(status == 0);
+    rig->client = ends[0];
+    server->session = session_new(server, connection_new(server->loop, ends[1], ends[1]));
+}
+
+/* Whatever was asked, each reply must be one sound frame. */
+static void check_replies(struct rig *rig)
+{
+    char bytes[4096];
+    for (ssize_t size; (size = read(rig->client, bytes, sizeof bytes)) > 0;) {
+        for (size_t used = 0; used < (size_t)size;) {
+            enum rsp_token token;
+            used += rsp_decode(&rig->replies, bytes + used, (size_t)size - used, &token);
+            assert(token != RSP_BAD_CHECKSUM);
+        }
+    }
+}
+
+static void send_line(struct rig *rig, struct cursor line)
+{
+    AUTO_BUFFER struct buffer frame = { 0 };
+    uint8_t sum = 0;
+    for (const char *byte = line.next; byte < line.end; byte++)
+        sum += (uint8_t)*byte;
+    if (!cursor_equals(&line, "\003"))
+        buffer_add_char(&frame, '$');
+    buffer_add(&frame, line.next, cursor_remaining(&line));
+    buffer_printf(&frame, "#%02x", sum);
+    send(rig->client, frame.data, frame.size, MSG_NOSIGNAL);
+
+    const struct server *server = &rig->server;
+    for (int turn = 0; server->session; turn++) {
+        bool waits = server->session->request == REQUEST_DEFERRED;
+        if (!waits && turn >= TURNS_PER_PACKET)
+            break;
+        if (!waits)
+            loop_start_timer(server->loop, &rig->no_sleep, 0);
+        loop_turn(server->loop);
+        check_replies(rig);
+    }
+}
+
+static void finish(struct rig *rig)
+{
+    struct server *server = &rig->server;
+    loop_stop_timer(server->loop, &rig->no_sleep);
+    server_shut_down(server);
+    loop_free(server->loop);
+    rsp_decoder_free(&rig->replies);
+    close(rig->client);
+    for (int topic = 0; topic < LOG_TOPIC_COUNT; topic++)
+        log_enable((enum log_topic)topic, false);
+}
+
+void fuzz_packets(struct input input)
+{
+    static const struct server_options options = { .multi = true, .once = true };
+    struct rig rig = {
+        .server = { .options = &options,
+                    .startup = { on_attached },
+                    .orphaned = { on_orphaned },
+                    .unattended = { ignore_events } },
+        .no_sleep.expired = do_nothing,
+    };
+    bool read_only = input_number(&input, 1) == 1;
+    fake_files_begin();
+    fake_process_start(input_number(&input, 2));
+    start(&rig, read_only);
+    struct cursor lines = cursor_over((const char *)input.bytes, input.size);
+    while (!cursor_at_end(&lines) && !rig.server.finished)
+        send_line(&rig, cursor_field(&lines, '\n'));
+    finish(&rig);
+    fake_files_end();
+}
