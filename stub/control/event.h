@@ -40,7 +40,8 @@ struct event {
     uint64_t syscall;           /* The system call events. */
     pid_t child_pid, child_tid; /* EVENT_FORK, EVENT_VFORK and EVENT_CLONE. */
 
-    /* EVENT_BREAKPOINT, and an EVENT_STEPPED that ended on a breakpoint that voted to stop. */
+    /* EVENT_BREAKPOINT, and an EVENT_STEPPED that ended on a breakpoint that voted to stop. The
+     * first is also set for the SIGSEGV of a breakpoint in memory that cannot be executed. */
     bool at_breakpoint;
     enum breakpoint_type breakpoint_type;
     uint64_t breakpoint_address; /* For a watchpoint, an address inside its range. */

@@ -55,7 +55,7 @@ static bool still_wanted(struct thread *thread)
     case EVENT_BREAKPOINT:
         return breakpoint_event_stands(thread);
     case EVENT_SIGNAL:
-        return thread->resume.intent == INTENT_STEP ||
+        return event->at_breakpoint || thread->resume.intent == INTENT_STEP ||
                !(thread->process->control->policy.quiet_signals & SIGNAL_BIT(event->signal));
     case EVENT_SYSCALL_ENTRY:
     case EVENT_SYSCALL_RETURN:

@@ -15,6 +15,16 @@ static bool is_quiet(const struct thread *thread, int signal)
            thread->resume.intent != INTENT_STEP;
 }
 
+/* gdb has a function that it calls return to a breakpoint on the stack, which cannot be executed.
+ * That fault is gdb's to see, even if the program's own are passed on. */
+static bool is_fault_at_trap(struct thread *thread, const siginfo_t *info)
+{
+    if (info->si_signo != SIGSEGV || !signal_is_fault(info) || !process_is_visible(thread->process))
+        return false;
+    const struct site *site = space_find_site(thread->process->space, thread_pc(thread));
+    return site && site->owners && (uint64_t)info->si_addr == site->address;
+}
+
 static void handle_program_signal(struct thread *thread, const siginfo_t *info)
 {
     /* The instruction cannot go on until the handler has run, so there is nothing to wait for. */
@@ -22,10 +32,12 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
         thread->voted = false;
     if (signal_is_fault(info) ? calls_claim_fault(thread) : signals_claim(thread, info))
         return;
-    if (is_quiet(thread, info->si_signo))
+    bool at_trap = is_fault_at_trap(thread, info);
+    if (is_quiet(thread, info->si_signo) && !at_trap)
         signals_add(thread, info->si_signo);
     else
-        thread_post(thread, (struct event){ EVENT_SIGNAL, .signal = info->si_signo });
+        thread_post(thread, (struct event){ EVENT_SIGNAL, .signal = info->si_signo,
+                                            .at_breakpoint = at_trap });
 }
 
 /* An arrival can trap twice, at a site and by a debug register, and each is voted on once. */

@@ -239,6 +239,12 @@ class Running(RemoteTest):
         self.assert_exit(client.request("vCont;c"), 0)
         stub.expect("clone is fine")
 
+    def test_a_call_returns_although_faults_are_passed_on(self):
+        self.program("lifecycle.c")
+        output = self.gdb_batch(self.exe, self.serve(self.exe, "after-exec"), "break main",
+                                "continue", "handle SIGSEGV nostop noprint", "print after_exec()")
+        self.assertIn("$1 = 9", output)
+
     def test_system_calls_are_caught_at_entry_and_return(self):
         self.program("lifecycle.c")
         output = self.gdb_batch(self.exe, self.serve(self.exe, "read-from-sibling"),
