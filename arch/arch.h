@@ -142,6 +142,10 @@ struct arch {
     bool tls_above_pointer;
     uint8_t tls_gap;
 
+    /* Compilers' faults (dwarf/misplaced.h), each a DWARF number or 0. */
+    uint8_t llvm_zero_register;       /* Names both the stack pointer and the zero register. */
+    uint8_t gcc_faulty_frame_pointer; /* Location lists are wrong about frames that use it. */
+
     /* Unwinding. */
     const char *link_register_name; /* NULL where a call pushes the return address. */
     bool has_frame_records; /* The frame pointer points at its saved self and a return address. */

@@ -13,3 +13,4 @@ libbase_a_SOURCES += base/suggest.c base/suggest.h
 libbase_a_SOURCES += base/rootpath.c base/rootpath.h
 libbase_a_SOURCES += base/arena.c base/arena.h
 libbase_a_SOURCES += base/crash.h
+libbase_a_SOURCES += base/alloc.c

@@ -5,6 +5,7 @@
 #include "dwarf/die.h"
 #include "dwarf/entry.h"
 #include "dwarf/loclist.h"
+#include "dwarf/misplaced.h"
 #include "dwarf/tls.h"
 #include "dwarf/units.h"
 #include "dwarf/variable.h"
@@ -84,6 +85,10 @@ struct location context_locate_at(struct context *context, struct evaluation *ev
         return location_of_piece(arena, constant_piece(context, arena, &attribute));
     if (!find_expression(context, evaluation, &attribute, pc, just_entered, &expression))
         return location_of_failure(evaluation);
+    const char *doubt = misplaced_because(context->frame, &expression,
+                                          location_list_of(context->module, &attribute)->is_list);
+    if (doubt)
+        return location_of_piece(arena, piece_unknown(VALUE_OPTIMIZED_OUT, doubt));
     if (activation_has_moved_stack(context, &expression))
         return location_of_piece(
             arena, piece_unknown(VALUE_OPTIMIZED_OUT, "its stack frame is being taken down"));

@@ -101,3 +101,4 @@ libdwarf_a_SOURCES += dwarf/linemap.h
 libdwarf_a_SOURCES += dwarf/unwind_epilogue.c
 libdwarf_a_SOURCES += dwarf/where/owner.c
 libdwarf_a_SOURCES += dwarf/where/indirect.c
+libdwarf_a_SOURCES += dwarf/misplaced.c dwarf/misplaced.h

@@ -53,6 +53,8 @@ const struct arch arch_aarch64 = {
     .tls_above_pointer = true,
     .tls_gap = 16,
 
+    .llvm_zero_register = AARCH64_SP,
+
     .link_register_name = "x30",
     .has_frame_records = true,
     .signal_frames = &signal_frame,

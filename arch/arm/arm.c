@@ -114,6 +114,8 @@ const struct arch arch_arm = {
     .tls_above_pointer = true,
     .tls_gap = 8,
 
+    .gcc_faulty_frame_pointer = 7, /* Thumb's. */
+
     .link_register_name = "lr",
     .has_thumb_bit = true,
     .signal_frames = signal_frames,

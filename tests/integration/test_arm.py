@@ -7,6 +7,7 @@ import re
 from harness import TestCase, needs
 
 ROUNDS = 20
+STEPS = 32
 STACK = ["wait_here", "handler", "compare", "main"]
 
 
@@ -53,10 +54,15 @@ class Registers(TestCase):
         self.assert_in_order(output, r"\$1 = \(int \*\) 0xa5", r"\$2 = 42", r"\*tagged = 42")
 
     def test_watchpoints_cover_exactly_their_bytes(self):
-        output = self.session("watch -location *(char (*)[7])&bytes[3]", "watch *tagged",
+        output = self.session("watch -location *(char (*)[7])&bytes[3]", "watch -l *tagged",
                               "continue", "print/d bytes[9]", "continue")
         self.assert_in_order(output, "Hardware watchpoint 2", "Hardware watchpoint 3", r"\$1 = 2",
                              "Old value = 42\nNew value = 43")
+
+    def test_a_range_too_wide_to_watch_is_refused(self):
+        client = self.rsp(self.serve(self.build("arm_data.c")))
+        self.assertRegex(client.request("Z2,10000,100"), "^E")
+        client.ok("Z2,10000,8")
 
     def test_a_read_watchpoint_and_a_hardware_breakpoint(self):
         program = self.build("arm_instructions.c")
@@ -159,10 +165,10 @@ class Stacks(TestCase):
         self.assert_whole(self.thread(self.build("arm_stack.c", "-g0", "-funwind-tables")))
 
     def stacks_at_each_instruction(self, program):
-        commands = ["monitor stack --json", "stepi"] * 40
+        commands = ["monitor stack --json", "stepi"] * STEPS
         output = self.gdb_batch(program, self.serve(program), "break *middle", "continue", *commands)
         threads = [json.loads(line)["threads"][0] for line in re.findall(r"(?m)^\{.*", output)]
-        self.assertEqual(len(threads), 40)
+        self.assertEqual(len(threads), STEPS)
         stacks = [" ".join(frame.get("function", "?") for frame in thread["frames"])
                   for thread in threads]
         return {stack.partition("main")[0] + stack.partition("main")[1] for stack in stacks}

@@ -166,7 +166,9 @@ class Returns(ProbeCase):
                               "--print", "$retval", "--print", "quantity",
                               "--at", "make_pair%return", "--print", "$retval.number",
                               "--print", "$retval.half", "--", program, "calls")
-            self.assertEqual(scalars(hits), [("3", "2"), ("4.5", "3"), ("3", "1.5")])
+            # ARM returns the struct in memory, and need not say where.
+            pair = ("not-saved",) * 2 if self.machine.arch == "arm" else ("3", "1.5")
+            self.assertEqual(scalars(hits), [("3", "2"), ("4.5", "3"), pair])
 
     def test_recursion(self):
         for program in self.each_build():

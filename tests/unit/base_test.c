@@ -13,6 +13,12 @@ TEST(base, wrapped_error_keeps_its_cause)
     ck_assert_ptr_null(error_wrap(NULL, "nothing"));
 }
 
+TEST(base, messages_take_any_printf_format)
+{
+    AUTO_ERROR struct error *error = error_new(ERROR_LIMIT, "%zu %s", (size_t)4, "registers");
+    ck_assert_str_eq(error->message, "4 registers");
+}
+
 TEST(base, buffer_formats_past_its_capacity)
 {
     AUTO_BUFFER struct buffer buffer = { 0 };
