@@ -150,6 +150,7 @@ struct arch {
     const char *link_register_name; /* NULL where a call pushes the return address. */
     bool has_frame_records; /* The frame pointer points at its saved self and a return address. */
     bool has_thumb_bit;     /* Bit 0 of a code address selects the instruction set. */
+    uint8_t plt_header_size, plt_entry_size;
     const struct signal_frame *signal_frames;
     size_t signal_frame_count;
 

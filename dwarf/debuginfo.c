@@ -114,6 +114,11 @@ static struct error *open_dwz(struct module *module, struct debug_info *info)
     const char *name;
     const void *bytes;
     ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
+    if (size <= 0 && elf_section(info->elf, ".debug_sup", NULL))
+        return error_new(ERROR_UNSUPPORTED,
+                         "part of the debug information of %s is in a DWARF 5 supplementary file, "
+                         "which dwstub cannot read; run dwz without -5",
+                         module_path(module));
     if (size <= 0)
         return NULL;
     struct build_id id = { .size = MIN((size_t)size, sizeof id.bytes) };

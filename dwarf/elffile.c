@@ -17,12 +17,24 @@ static bool is_little_endian(Elf *elf)
 
 static struct error *explain_not_elf(int fd, const char *name)
 {
-    char magic[SELFMAG];
-    ssize_t size = pread(fd, magic, sizeof magic, 0);
-    if (size == 0)
-        return error_new(ERROR_INVALID, "%s is empty, so it is not an ELF file", name);
-    if (size == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0)
+    static const struct {
+        const char *magic, *program;
+    } packers[] = {
+        { "\x1f\x8b", "gzip" },        { "BZh", "bzip2" },
+        { "\xfd\x37zX", "xz" },        { "\x28\xb5\x2f\xfd", "zstd" },
+        { "\x04\x22\x4d\x18", "lz4" },
+    };
+    char magic[SELFMAG] = { 0 };
+    if (pread(fd, magic, sizeof magic, 0) == 0)
+        return error_new(ERROR_INVALID, "%s is not an ELF file: it is empty", name);
+    if (memcmp(magic, ELFMAG, SELFMAG) == 0)
         return error_new(ERROR_INVALID, "%s is truncated or has a damaged ELF header", name);
+    for (size_t i = 0; i < COUNT_OF(packers); i++) {
+        if (memcmp(magic, packers[i].magic, strlen(packers[i].magic)) == 0)
+            return error_new(ERROR_INVALID,
+                             "%s is not an ELF file: it is compressed; unpack it with %s -d", name,
+                             packers[i].program);
+    }
     return error_new(ERROR_INVALID, "%s is not an ELF file", name);
 }
 
@@ -233,4 +245,38 @@ const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_
         }
     }
     return NULL;
+}
+
+bool elf_relocations(Elf *elf, const char *name, struct relocations *table)
+{
+    GElf_Shdr header, symbols_header;
+    Elf_Data *entries = elf_getdata(elf_section(elf, name, &header), NULL);
+    Elf_Scn *symbols = entries ? elf_getscn(elf, header.sh_link) : NULL;
+    if (!gelf_getshdr(symbols, &symbols_header))
+        return false;
+    *table = (struct relocations){
+        .elf = elf,
+        .entries = entries,
+        .symbols = elf_getdata(symbols, NULL),
+        .names = symbols_header.sh_link,
+        .count = entries->d_size / gelf_fsize(elf, entries->d_type, 1, EV_CURRENT),
+    };
+    return entries->d_type == ELF_T_REL || entries->d_type == ELF_T_RELA;
+}
+
+struct relocation elf_relocation(const struct relocations *table, size_t index)
+{
+    GElf_Rel plain;
+    GElf_Rela entry = { 0 };
+    if (gelf_getrel(table->entries, (int)index, &plain))
+        entry = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+    else
+        gelf_getrela(table->entries, (int)index, &entry);
+    GElf_Sym symbol = { 0 };
+    gelf_getsym(table->symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
+    return (struct relocation){
+        .field = entry.r_offset,
+        .symbol = symbol.st_name ? elf_strptr(table->elf, table->names, symbol.st_name) : NULL,
+        .value = symbol.st_value + (uint64_t)entry.r_addend,
+    };
 }

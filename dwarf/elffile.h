@@ -81,3 +81,23 @@ Elf_Data *elf_section_data(Elf *elf, const char *name);
 /* The file's bytes from the unbiased `address` to the end of its segment, or NULL. */
 const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
                             size_t *size);
+
+/* A section of relocations, with or without addends. */
+struct relocations {
+    Elf *elf;
+    Elf_Data *entries, *symbols;
+    size_t names; /* The section that holds the symbols' names. */
+    size_t count;
+};
+
+struct relocation {
+    uint64_t field;
+    const char *symbol; /* NULL if it has none. */
+    uint64_t value;     /* The symbol's, plus the addend. */
+};
+
+/* False if there is no such section. */
+bool elf_relocations(Elf *elf, const char *name, struct relocations *table);
+
+/* `index` is below table->count. */
+struct relocation elf_relocation(const struct relocations *table, size_t index);

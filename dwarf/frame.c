@@ -100,7 +100,9 @@ void frame_read_preserved_register(struct frame *frame, unsigned dwarf,
     const struct reg_layout *layout = frame->stack->thread.registers->layout;
     const struct reg *reg = reg_by_dwarf(layout, arch_whole_register(layout->arch, dwarf));
     struct register_slot slot;
-    for (unsigned i = 0; i < MAX_PRESERVING_FRAMES; i++) {
+    /* A function that has jumped away made no call that could preserve anything. */
+    unsigned limit = frame_host(frame)->kind == FRAME_TAIL_CALL ? 1 : MAX_PRESERVING_FRAMES;
+    for (unsigned i = 0; i < limit; i++) {
         if (frame_find_slot(frame, dwarf, &slot)) {
             slot_read(frame->stack, slot, result);
             return;

@@ -34,7 +34,8 @@ static struct error *visit_unit_row(struct module *module, const struct line_row
         if (i == 0) {
             mapped.function = die_qualified_name(module, die);
         } else if (dwarf_tag(die) == DW_TAG_inlined_subroutine) {
-            struct inlined_call call = { die_qualified_name(module, die), die_call_position(module, die) };
+            struct inlined_call call = { die_qualified_name(module, die),
+                                         die_call_position(module, die) };
             utarray_push_back(&mapped.inlined, &call);
         }
     }
@@ -46,7 +47,8 @@ static struct error *visit_units(struct module *module, const uint64_t *address,
 {
     if (address) {
         struct line_row row;
-        return line_at(module, *address, &row) ? visit_unit_row(module, &row, *address, visitor) : NULL;
+        return line_at(module, *address, &row) ? visit_unit_row(module, &row, *address, visitor)
+                                               : NULL;
     }
     for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
         struct line_table table;
@@ -57,50 +59,40 @@ static struct error *visit_units(struct module *module, const uint64_t *address,
     return NULL;
 }
 
-/* What tells the kernels of a cubin apart: the symbol to which a sequence's address is relocated. */
-struct relocation {
-    struct span field;
-    const char *symbol;
-    uint64_t addend;
+struct placed_relocation {
+    struct span span;
+    struct relocation relocation;
 };
 
 struct bare_table {
     struct module *module;
-    Elf *elf;
     Dwarf_Files *files;
-    UT_array relocations; /* struct relocation */
+    /* What tells the kernels of a cubin apart: the symbol to which a sequence's address is
+     * relocated. */
+    UT_array relocations; /* struct placed_relocation */
     UT_array sequence;    /* struct program_row */
 };
 
-static bool get_relocation(Elf_Data *data, int index, GElf_Rela *entry)
+static void read_relocations(struct bare_table *table)
 {
-    GElf_Rel plain;
-    if (!gelf_getrel(data, index, &plain))
-        return gelf_getrela(data, index, entry);
-    *entry = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
-    return true;
-}
-
-static void read_relocations(struct bare_table *table, const char *section_name)
-{
-    GElf_Shdr header, symbols_header;
-    Elf_Data *entries = elf_getdata(elf_section(table->elf, section_name, &header), NULL);
-    Elf_Scn *symbols = entries ? elf_getscn(table->elf, header.sh_link) : NULL;
-    if (!gelf_getshdr(symbols, &symbols_header))
+    Elf *elf = module_debug_elf(table->module);
+    struct relocations section;
+    if (!elf_relocations(elf, ".rel.debug_line", &section) &&
+        !elf_relocations(elf, ".rela.debug_line", &section))
         return;
-    GElf_Rela entry;
-    for (int i = 0; get_relocation(entries, i, &entry); i++) {
-        GElf_Sym symbol;
-        if (!gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(entry.r_info), &symbol))
-            continue;
-        struct relocation relocation = {
-            { entry.r_offset, entry.r_offset + 1 },
-            elf_strptr(table->elf, symbols_header.sh_link, symbol.st_name),
-            symbol.st_value + (uint64_t)entry.r_addend,
-        };
-        utarray_push_back(&table->relocations, &relocation);
+    for (size_t i = 0; i < section.count; i++) {
+        struct placed_relocation placed = { .relocation = elf_relocation(&section, i) };
+        placed.span = (struct span){ placed.relocation.field, placed.relocation.field + 1 };
+        utarray_push_back(&table->relocations, &placed);
     }
     spans_sort(&table->relocations);
+}
+
+static struct relocation relocation_of(const struct bare_table *table,
+                                       const struct program_row *row)
+{
+    const struct placed_relocation *placed = spans_find(&table->relocations, row->address_field);
+    return placed ? placed->relocation : (struct relocation){ 0 };
 }
 
 static struct source_position position_of(const struct bare_table *table,
@@ -113,8 +105,7 @@ static struct source_position position_of(const struct bare_table *table,
 
 static uint64_t address_of(const struct bare_table *table, const struct program_row *row)
 {
-    const struct relocation *relocation = spans_find(&table->relocations, row->address_field);
-    return row->row.address + (relocation ? relocation->addend : 0);
+    return row->row.address + relocation_of(table, row).value;
 }
 
 static char *demangled(const char *name)
@@ -125,10 +116,9 @@ static char *demangled(const char *name)
 static struct error *visit_bare_row(const struct bare_table *table, const struct program_row *row,
                                     struct row_visitor *visitor)
 {
-    const struct relocation *relocation = spans_find(&table->relocations, row->address_field);
     struct mapped_row mapped = {
         .row = row->row,
-        .function = relocation ? demangled(relocation->symbol) : NULL,
+        .function = demangled(relocation_of(table, row).symbol),
         .inlined = ARRAY_OF(struct inlined_call),
     };
     mapped.row.address = address_of(table, row);
@@ -159,15 +149,16 @@ static struct error *visit_bare_tables(struct module *module, const uint64_t *ad
 {
     struct bare_table table = {
         .module = module,
-        .elf = module_debug_elf(module),
-        .relocations = ARRAY_OF(struct relocation),
+        .relocations = ARRAY_OF(struct placed_relocation),
         .sequence = ARRAY_OF(struct program_row),
     };
-    read_relocations(&table, ".rel.debug_line");
-    read_relocations(&table, ".rela.debug_line");
+    read_relocations(&table);
     struct error *error = NULL;
     Dwarf_CU *unit = NULL;
-    for (Dwarf_Off offset = 0, next; !error && dwarf_next_lines(module_dwarf(module), offset, &next, &unit, &table.files, NULL, NULL, NULL) == 0; offset = next) {
+    for (Dwarf_Off offset = 0, next;
+         !error && dwarf_next_lines(module_dwarf(module), offset, &next, &unit, &table.files, NULL,
+                                    NULL, NULL) == 0;
+         offset = next) {
         struct line_program program;
         if (!line_program_open(module_debug_section(module, ".debug_line"), offset, &program))
             break;

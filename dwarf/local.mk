@@ -102,3 +102,5 @@ libdwarf_a_SOURCES += dwarf/unwind_epilogue.c
 libdwarf_a_SOURCES += dwarf/where/owner.c
 libdwarf_a_SOURCES += dwarf/where/indirect.c
 libdwarf_a_SOURCES += dwarf/misplaced.c dwarf/misplaced.h
+libdwarf_a_SOURCES += dwarf/plt.c
+libdwarf_a_SOURCES += dwarf/plt.h

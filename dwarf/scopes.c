@@ -7,11 +7,12 @@
 #include "dwarf/die.h"
 #include "dwarf/memo.h"
 #include "dwarf/outline.h"
+#include "dwarf/plt.h"
 #include "dwarf/symbols.h"
 #include "dwarf/units.h"
 
 enum {
-    MAX_ORIGINS = 16,    /* DW_AT_abstract_origin and DW_AT_specification, one after another. */
+    MAX_ORIGINS = 16, /* DW_AT_abstract_origin and DW_AT_specification, one after another. */
     MAX_QUALIFIERS = 64,
     MAX_BLOCKS_WITHOUT_CODE = 4, /* One inside another. */
 };
@@ -70,7 +71,11 @@ void scopes_list(struct module *module, uint64_t address, UT_array *scopes)
 static char *symbol_name_at(struct module *module, uint64_t address)
 {
     const struct symbol *symbol = symbol_at(module, address);
-    return symbol ? symbol_demangle(symbol->name, false) : NULL;
+    if (symbol)
+        return symbol_demangle(symbol->name, false);
+    const char *called = plt_function_at(module, address);
+    AUTO_FREE char *name = called ? symbol_demangle(called, false) : NULL;
+    return name ? xasprintf("%s@plt", name) : NULL;
 }
 
 /* Takes over `name`, which may be NULL. */

@@ -66,3 +66,4 @@ EXTRA_DIST += tests/oracle
 check-oracle: dwstub$(EXEEXT)
 	@$(srcdir)/tests/oracle/run ./dwstub $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/registers_test.c
+tests_unit_run_SOURCES += tests/unit/unwind_test.c

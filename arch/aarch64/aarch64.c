@@ -57,6 +57,8 @@ const struct arch arch_aarch64 = {
 
     .link_register_name = "x30",
     .has_frame_records = true,
+    .plt_header_size = 32,
+    .plt_entry_size = 16,
     .signal_frames = &signal_frame,
     .signal_frame_count = 1,
     .ends_in_call = aarch64_ends_in_call,

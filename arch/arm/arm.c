@@ -118,6 +118,8 @@ const struct arch arch_arm = {
 
     .link_register_name = "lr",
     .has_thumb_bit = true,
+    .plt_header_size = 20,
+    .plt_entry_size = 12,
     .signal_frames = signal_frames,
     .signal_frame_count = COUNT_OF(signal_frames),
     .ends_in_call = arm_ends_in_call,

@@ -35,6 +35,8 @@ const struct arch arch_x86_64 = {
     .jump_buffer = { "rdi", .sp_index = 6, .rotation = 17 },
 
     .has_frame_records = true,
+    .plt_header_size = 16,
+    .plt_entry_size = 16,
     .signal_frames = x86_64_signal_frames,
     .signal_frame_count = COUNT_OF(x86_64_signal_frames),
     .ends_in_call = x86_ends_in_call,
@@ -67,6 +69,8 @@ const struct arch arch_i386 = {
     .thread_exit_syscall = 1,
 
     .has_frame_records = true,
+    .plt_header_size = 16,
+    .plt_entry_size = 16,
     .signal_frames = i386_signal_frames,
     .signal_frame_count = COUNT_OF(i386_signal_frames),
     .ends_in_call = x86_ends_in_call,

@@ -64,6 +64,13 @@ class Frames(StackCase):
         self.assert_functions(self.stack_of(self.build("stack_names.cc", "-g0", compiler="g++")),
                               *names)
 
+    @needs("local")
+    def test_rust_names_are_qualified(self):
+        for flags in (), ("-Cstrip=debuginfo",):
+            program = self.build("stack_names.rs", *flags, compiler="rustc")
+            self.assert_functions(self.stack_of(program, options=()),
+                                  "stack_names::shop::Cart::pay", "stack_names::main")
+
     def test_ten_thousand_frames(self):
         thread = self.stack_of(self.build("stacks.c", "-O2"), "deep", options=())
         self.assertEqual(functions(thread).count("descend"), 10001)
@@ -149,11 +156,11 @@ class EveryInstruction(StackCase):
 
         def addresses():
             [thread] = json.loads(client.monitor("stack --json"))["threads"]
-            modules.add(thread["frames"][0].get("module"))
+            places.update((thread["frames"][0].get("module"), functions(thread)[0]))
             return [int(frame["pc"], 16) for frame in between(thread, functions(thread)[0], "main")
                     if frame["kind"] == "normal"]
 
-        modules = set()
+        places = set()
         pc, *callers = addresses()
         while callers:
             code = client.request(f"m{pc:x},3")
@@ -165,13 +172,13 @@ class EveryInstruction(StackCase):
                 self.assertIn(found[0] - before, range(2, 8), f"at {before:#x}")
                 callers.insert(0, found[0])
             self.assertEqual(found, callers, f"at {pc:#x}")
-        return modules
+        return places
 
     def test_by_cfi(self):
-        self.assertIn("[vdso]", self.check_steps("-O2"))
+        self.assertLess({"[vdso]", "clock_getres@plt"}, self.check_steps("-O2"))
 
     def test_by_cfi_on_i386(self):
-        self.check_steps("-O2", "-m32")
+        self.assertIn("clock_getres@plt", self.check_steps("-O2", "-m32"))
 
     def test_with_frame_pointers_alone(self):
         self.check_steps("-O0", *NO_CFI)
