@@ -121,7 +121,7 @@ def markdown(rows, repetitions):
 def chart(rows):
     """A bar for each comparison, from 1× to its ratio on a logarithmic scale."""
     rows = [row for row in rows if isinstance(row, Comparison)]
-    labels, plot, step, top = 560, 400, 24, 44
+    labels, plot, step, top = 400, 400, 24, 44
     ratios = [1, 10, *(row.ratio for row in rows), *(row.goal for row in rows if row.goal)]
     low, high = math.log10(min(ratios)) - 0.05, math.ceil(math.log10(max(ratios)))
     bottom = top + step * len(rows)
