@@ -3,7 +3,7 @@
 #include "dwarf/expr/tree.h"
 
 enum {
-    BASE_MAX_DEPTH = 16
+    BASE_MAX_VISITS = 1000
 };
 
 const struct type *expr_decayed(struct evaluator *arena, const struct type *type)
@@ -324,16 +324,16 @@ static bool is_same_class(struct type a, struct type b)
 
 /* The base class `base` within `derived`, with its offset from there; its type is NULL if none. */
 static struct member find_base(struct evaluator *arena, const struct type *derived,
-                               const struct type *base, int depth)
+                               const struct type *base, int *visits)
 {
     size_t count = 0;
     const struct member *members = NULL;
-    if (derived->kind == TYPE_STRUCT && base->kind == TYPE_STRUCT && depth < BASE_MAX_DEPTH)
+    if (derived->kind == TYPE_STRUCT && base->kind == TYPE_STRUCT && ++*visits < BASE_MAX_VISITS)
         members = type_members(type_complete(arena, derived), &count);
     for (size_t i = 0; i < count && members[i].is_base; i++) {
         if (is_same_class(*members[i].type, *base))
             return members[i];
-        struct member inner = find_base(arena, members[i].type, base, depth + 1);
+        struct member inner = find_base(arena, members[i].type, base, visits);
         inner.bit_offset += members[i].bit_offset;
         inner.is_computed |= members[i].is_computed;
         if (inner.type)
@@ -345,8 +345,8 @@ static struct member find_base(struct evaluator *arena, const struct type *deriv
 static struct error *check_pointer_cast(const struct check *check)
 {
     const struct type *from = check->left->target, *to = check->node->type->target;
-    struct member up = find_base(check->arena, from, to, 0);
-    struct member down = find_base(check->arena, to, from, 0);
+    struct member up = find_base(check->arena, from, to, &(int){ 0 });
+    struct member down = find_base(check->arena, to, from, &(int){ 0 });
     if (up.is_computed || down.is_computed)
         return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
                              "cannot cast through a virtual base class; name its member instead");

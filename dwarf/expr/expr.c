@@ -14,7 +14,8 @@ struct expr_scope expr_scope_of_frame(struct frame *frame)
     };
 }
 
-struct error *expr_compile(const char *text, const struct expr_scope *scope, struct expr **result)
+static struct error *compile(const char *text, const struct expr_scope *scope, bool is_condition,
+                             struct expr **result)
 {
     if (strlen(text) > EXPR_MAX_LENGTH)
         return expr_error_at(0, ERROR_LIMIT, "the expression is longer than %d bytes",
@@ -25,20 +26,22 @@ struct error *expr_compile(const char *text, const struct expr_scope *scope, str
     expr->locals = ARRAY_OF(struct expr_local);
     TRY(expr_parse(expr, scope));
     TRY(expr_check(&expr->arena, expr->root));
-    *result = TAKE(expr);
-    return NULL;
-}
-
-struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
-                                     struct expr **result)
-{
-    AUTO_EXPR struct expr *expr = NULL;
-    TRY(expr_compile(text, scope, &expr));
-    if (!type_is_scalar(expr_decayed(&expr->arena, expr->root->type)))
+    if (is_condition && !type_is_scalar(expr_decayed(&expr->arena, expr->root->type)))
         return expr_error_at(0, ERROR_UNSUPPORTED, "'%s' is neither true nor false",
                              expr->root->type->name);
     *result = TAKE(expr);
     return NULL;
+}
+
+struct error *expr_compile(const char *text, const struct expr_scope *scope, struct expr **expr)
+{
+    return compile(text, scope, false, expr);
+}
+
+struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
+                                     struct expr **expr)
+{
+    return compile(text, scope, true, expr);
 }
 
 struct error *expr_check_syntax(const char *text, struct buffer *place)

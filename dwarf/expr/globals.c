@@ -46,10 +46,10 @@ static int nearness(const struct search *search, struct module *module, struct n
     if (given && (length < given + 2 || scope[length - given - 1] != ':' ||
                   strcmp(scope + length - given, search->qualifier) != 0))
         return -1;
-    length -= given ? given + 2 : 0;
-    bool encloses = !strncmp(scope, search->enclosing, length) &&
-                    (!search->enclosing[length] || search->enclosing[length] == ':');
-    return encloses ? (int)length : -1;
+    size_t outer = given ? length - given - strlen("::") : length;
+    bool encloses = !strncmp(scope, search->enclosing, outer) &&
+                    (!search->enclosing[outer] || search->enclosing[outer] == ':');
+    return encloses ? (int)outer : -1;
 }
 
 static bool is_in_file(struct module *module, struct name_entry *entry, const char *file)

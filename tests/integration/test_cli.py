@@ -45,7 +45,7 @@ class InStep(TestCase):
     def helps(self):
         """By command; gdbserver's command line has the name ""."""
         main = self.dwstub("--help").stdout
-        commands = re.findall(r"^  (\w+) ", re.search(r"^Commands.*\n((.+\n)+)", main, re.M)[1], re.M)
+        commands = re.findall(r"^  (\w+) ", main.partition("\nCommands")[2], re.MULTILINE)
         self.assertIn("probe", commands)
         return {"": main} | {name: self.dwstub(name, "--help").stdout for name in commands}
 

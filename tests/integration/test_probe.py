@@ -103,15 +103,16 @@ class Where(ProbeCase):
     def test_a_call_through_a_part_is_one_hit(self):
         program = self.program()
         self.symbol(program, "guarded.part.0")
-        self.assertEqual(column(self.probe("--at", "guarded", "--", program, "pieces")), [3, 23, 33])
+        hits = self.probe("--at", "guarded", "--", program, "pieces")
+        self.assertEqual(column(hits), [3, 23, 33])
 
     def test_statements_that_share_an_address(self):
         raised, doubled = (f"probed.c:{self.line_of('probed.c', text)}"
                            for text in ("Raised.", "Doubled."))
         expected = {"folded": "3", raised: "103", "bumped": "1103", doubled: "1108"}
+        arguments = [word for at in expected for word in ("--at", at, "--print", "step")]
         for flags in ["-O0"], ["-O2"], ["-O2", "-gdwarf-4"], ["-O2", "-flto"]:
-            hits = self.probe(*(word for at in expected for word in ("--at", at, "--print", "step")),
-                              "--", self.program(*flags), "folds")
+            hits = self.probe(*arguments, "--", self.program(*flags), "folds")
             self.assertEqual({hit["at"]: hit["values"][0].get("value") for hit in hits}, expected)
 
     def test_clone(self):
@@ -138,7 +139,7 @@ class Where(ProbeCase):
                      "--at", "getenv", "--if", "0", "--", self.program(), "plugin", "plugin")
         hits = self.probe("--pending", *arguments, env={"PLUGIN": str(library)})
         self.assertEqual(scalars(hits), [("4", "1")] * 2)
-        self.probe(*arguments, status=1)
+        self.assertEqual(self.probe(*arguments, status=1), hits, "a refusal keeps the last output")
         self.assertIn("--pending", self.result.stderr)
 
     @needs("x86_64")

@@ -8,7 +8,10 @@ int level = 1;
 namespace shop
 {
 int level = 2;
-enum class Size { small = 3, large = 9 };
+enum class Size {
+    small = 3,
+    large = 9
+};
 
 namespace
 {

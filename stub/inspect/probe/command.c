@@ -11,16 +11,21 @@ static struct error *add_probe(void *settings, const char *where)
     return where_parse(where, &probe->placement.where);
 }
 
-static struct error *latest_probe(const struct probe_settings *settings, struct probe **probe)
+static struct probe *latest_probe(const struct probe_settings *settings)
 {
-    *probe = settings->probes ? settings->probes->prev : NULL;
-    return *probe ? NULL : error_new(ERROR_USAGE, "it must follow the --at that it belongs to");
+    return settings->probes ? settings->probes->prev : NULL;
+}
+
+static struct error *without_probe(void)
+{
+    return error_new(ERROR_USAGE, "it must follow the --at that it belongs to");
 }
 
 static struct error *set_condition(void *settings, const char *text)
 {
-    struct probe *probe;
-    TRY(latest_probe(settings, &probe));
+    struct probe *probe = latest_probe(settings);
+    if (!probe)
+        return without_probe();
     if (probe->condition)
         return error_new(ERROR_USAGE, "an --at takes only one; join conditions with &&");
     return option_set_text((void *)&probe->condition, text);
@@ -28,16 +33,14 @@ static struct error *set_condition(void *settings, const char *text)
 
 static struct error *add_print(void *settings, const char *text)
 {
-    struct probe *probe;
-    TRY(latest_probe(settings, &probe));
-    return option_add_text(&probe->prints, text);
+    struct probe *probe = latest_probe(settings);
+    return probe ? option_add_text(&probe->prints, text) : without_probe();
 }
 
 static struct error *set_stack(void *settings, const char *text)
 {
-    struct probe *probe;
-    TRY(latest_probe(settings, &probe));
-    return option_set_true(&probe->with_stack, text);
+    struct probe *probe = latest_probe(settings);
+    return probe ? option_set_true(&probe->with_stack, text) : without_probe();
 }
 
 static void free_settings(void *settings)

@@ -43,6 +43,15 @@ static struct error *check_probe(struct probe *probe)
                                   : TAKE(error);
 }
 
+/* Only once the probes are accepted, so that a mistyped command does not cost the last reports. */
+static struct error *empty_output_file(const struct probe_session *session)
+{
+    const char *path = session->settings->output_path;
+    if (path && ftruncate(session->lines.watch.fd, 0) != 0 && errno != EINVAL)
+        return error_system(errno, "cannot empty %s", path);
+    return NULL;
+}
+
 static struct error *arm(struct probe_session *session)
 {
     struct probe *probe;
@@ -51,6 +60,7 @@ static struct error *arm(struct probe_session *session)
         placer_add(&session->placer, &probe->placement);
         TRY(check_probe(probe));
     }
+    TRY(empty_output_file(session));
     TRY(placer_update(&session->placer));
 
     size_t places = 0;
@@ -235,6 +245,8 @@ static void sum_up(struct probe_session *session)
         const char *where = probe->placement.where.text;
         if (session->is_armed && !probe->was_placed)
             log_warning("%s was never placed: no library brought what it names", where);
+        if (probe->unwatched > 1)
+            log_warning("%s: %" PRIu64 " returns could not be seen", where, probe->unwatched);
         if (probe->undecided > 1)
             log_warning("%s: %" PRIu64 " hits were skipped in all", where, probe->undecided);
     }
@@ -267,7 +279,7 @@ struct error *probe_session_run(struct invocation *invocation)
     TRY(invocation_file_search(invocation, &search));
     AUTO_CLOSE int file = -1;
     if (settings->output_path) {
-        file = open(settings->output_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+        file = open(settings->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
         if (file < 0)
             return error_system(errno, "cannot open %s for writing", settings->output_path);
         invocation->output.color = false;

@@ -91,8 +91,10 @@ static struct error *plan_expressions(struct placed_site *site)
     if (probe->condition)
         TRY(compile(site, probe->condition, true, &plan->condition));
     ARRAY_EACH(const char *, text, &probe->prints) {
-        utarray_extend_back(&plan->prints);
-        TRY(compile(site, *text, false, (struct expr **)utarray_back(&plan->prints)));
+        struct expr *print = NULL;
+        struct error *error = compile(site, *text, false, &print);
+        utarray_push_back(&plan->prints, (void *)&print);
+        TRY(error);
     }
     if (!utarray_len(&probe->prints))
         plan_arguments(plan, site);
@@ -242,7 +244,7 @@ static void begin_call(struct placed_site *site, struct thread *thread, struct f
         return;
     if (activation)
         activation->data = arguments_keep(&session->evaluator, &plan->captured, frame);
-    else if (!probe->unwatched++)
+    else if (probe->unwatched++ == 0)
         log_warning("%s: a return to a signal's trampoline or to unknown code cannot be seen",
                     probe->placement.where.text);
 }
