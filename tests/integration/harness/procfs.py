@@ -1,5 +1,6 @@
 """The kernel's account of a process, as a witness that is independent of dwstub."""
 
+import contextlib
 from collections import namedtuple
 
 from .waiting import TIMEOUT, wait_until
@@ -40,8 +41,11 @@ class Proc:
         return int(self.status(tid)["TracerPid"])
 
     def children(self):
-        return [int(pid) for tid in self.threads()
-                for pid in self.read(f"task/{tid}/children").split()]
+        children = []
+        for tid in self.threads():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # It has exited.
+                children += map(int, self.read(f"task/{tid}/children").split())
+        return children
 
     def maps(self):
         mappings = []
