@@ -107,7 +107,9 @@ static void read_rows(struct module *module, struct unit_lines *lines)
         uint64_t start = ARRAY_AT(struct program_row, &decoded, 0)->row.address;
         if (!module_keeps_code_at(module, start))
             continue;
-        struct sequence sequence = { { start, start }, utarray_len(&unsorted), utarray_len(&decoded) };
+        struct sequence sequence = { { start, start },
+                                     utarray_len(&unsorted),
+                                     utarray_len(&decoded) };
         utarray_push_back(&sequences, &sequence);
         add_sequence(module, lines, &decoded, &unsorted);
     }
@@ -152,6 +154,22 @@ bool line_at(struct module *module, uint64_t address, struct line_row *row)
         found = true;
         if (candidate->is_stmt)
             break;
+    }
+    return found;
+}
+
+struct line_table line_rows_from(struct module *module, uint64_t address)
+{
+    struct line_table found = { 0 };
+    Dwarf_Die unit;
+    if (!unit_at(module, address, &unit))
+        return found;
+    const UT_array *rows = rows_of(module, &unit);
+    for (size_t i = spans_rank(rows, address); i-- > 0;) {
+        const struct line_row *row = ARRAY_AT(struct line_row, rows, i);
+        if (row->address != address || !line_row_holds(row, address))
+            break;
+        found = (struct line_table){ row, found.count + 1 };
     }
     return found;
 }

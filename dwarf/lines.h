@@ -37,6 +37,9 @@ static inline struct line_row line_table_row(const struct line_table *table, siz
  * the last statement. */
 bool line_at(struct module *module, uint64_t address, struct line_row *row);
 
+/* The rows that begin at `address`, in the order of their program. */
+struct line_table line_rows_from(struct module *module, uint64_t address);
+
 /* Whether `row` describes the instruction at `address`, if only as one of several. */
 static inline bool line_row_holds(const struct line_row *row, uint64_t address)
 {

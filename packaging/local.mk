@@ -25,3 +25,4 @@ dist_zshcompletion_DATA = packaging/completions/_dwstub
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = packaging/completions/dwstub
+EXTRA_DIST += packaging/vscode

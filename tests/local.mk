@@ -67,3 +67,5 @@ check-oracle: dwstub$(EXEEXT)
 	@$(srcdir)/tests/oracle/run ./dwstub $(CHECK_FLAGS)
 tests_unit_run_SOURCES += tests/unit/registers_test.c
 tests_unit_run_SOURCES += tests/unit/unwind_test.c
+EXTRA_DIST += tests/editors
+tests_unit_run_SOURCES += tests/unit/dap_test.c

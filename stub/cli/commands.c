@@ -1,5 +1,6 @@
 #include "stub/cli/commands.h"
 
+#include "stub/cli/dap.h"
 #include "stub/inspect/cfi.h"
 #include "stub/inspect/eval.h"
 #include "stub/inspect/lines.h"
@@ -9,5 +10,5 @@
 
 const struct command *const all_commands[] = {
     &stack_command, &eval_command,      &probe_command, &lines_command,
-    &cfi_command,   &locations_command, NULL,
+    &cfi_command,   &locations_command, &dap_command,   NULL,
 };

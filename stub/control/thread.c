@@ -129,6 +129,13 @@ void thread_forget_hit(struct thread *thread)
     thread->voted = false;
 }
 
+void thread_skip_hit(struct thread *thread)
+{
+    thread->voted_in_hardware &= thread->voted;
+    thread->voted = thread->voted_at_site = true;
+    thread->voted_pc = thread_pc(thread);
+}
+
 void thread_observe_steps(struct thread *thread, struct step_observer *observer)
 {
     struct step_observer *old = thread->observer;

@@ -106,6 +106,9 @@ void thread_request_stop(struct thread *thread);
 /* Makes the thread hit the breakpoint at its PC again when it resumes. */
 void thread_forget_hit(struct thread *thread);
 
+/* The reverse: it passes a software breakpoint at its PC as if it had hit it. */
+void thread_skip_hit(struct thread *thread);
+
 /* Replaces the observer; NULL ends the observation. From a `hit` callback, the first step is the
  * instruction under the breakpoint. */
 void thread_observe_steps(struct thread *thread, struct step_observer *observer);

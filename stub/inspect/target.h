@@ -52,6 +52,11 @@ MUST_USE struct error *target_snapshot_again(struct target *target,
 MUST_USE struct error *target_for_process(struct process *process, const struct file_search *search,
                                           struct target **target);
 
+/* The same in two steps, so that files can be read before the process is traced. Any thread may
+ * take the first, which finds no modules in a process that it may not look at. */
+struct target *target_before_attach(pid_t pid, const struct file_search *search);
+MUST_USE struct error *target_bind_process(struct target *target, struct process *process);
+
 /* For such a target: notices libraries that came or went. */
 MUST_USE struct error *target_refresh_modules(struct target *target);
 

@@ -209,13 +209,27 @@ void live_target_set_capture(struct live_target *live, struct capture *capture)
 struct error *target_for_process(struct process *process, const struct file_search *search,
                                  struct target **target)
 {
-    struct live_target *live = live_target_new(process->pid, search);
-    AUTO_TARGET struct target *made = &live->target;
-    live->control = process->control;
-    live->view.arch = process->arch;
-    TRY(target_refresh_modules(made));
+    AUTO_TARGET struct target *made = &live_target_new(process->pid, search)->target;
+    TRY(target_bind_process(made, process));
     *target = TAKE(made);
     return NULL;
+}
+
+struct target *target_before_attach(pid_t pid, const struct file_search *search)
+{
+    struct live_target *live = live_target_new(pid, search);
+    live_target_open_files(live);
+    return &live->target;
+}
+
+struct error *target_bind_process(struct target *target, struct process *process)
+{
+    struct live_target *live = CONTAINER_OF(target, struct live_target, target);
+    target->pid = target->default_tid = process->pid;
+    live->control = process->control;
+    live->view.arch = process->arch;
+    buffer_free(&live->auxv); /* It may have called exec since. */
+    return target_refresh_modules(target);
 }
 
 struct error *target_refresh_modules(struct target *target)

@@ -1,0 +1,31 @@
+/* The request table. A row holds a request's preconditions, its handler, and the capabilities that
+ * `initialize` advertises for it. */
+#pragma once
+
+#include "stub/dap/session.h"
+
+enum request_flag {
+    REQUEST_NEEDS_PROGRAM = 1 << 0,
+    REQUEST_NEEDS_PROCESS = 1 << 1, /* Not a core. */
+    REQUEST_NEEDS_STOP = 1 << 2,
+    REQUEST_WRITES = 1 << 3, /* It is not advertised under --read-only, where control refuses it. */
+};
+
+struct request_row {
+    const char *command;
+    unsigned flags;
+
+    /* `arguments` may be NULL. It fills in `body`, which an error discards. */
+    struct error *(*handle)(struct dap_session *session, json_t *arguments, json_t *body);
+
+    const char *capabilities[4];
+};
+
+/* One family a file. Each ends with a zeroed row. */
+extern const struct request_row lifecycle_requests[], run_requests[], signal_requests[],
+    breakpoint_requests[], stack_requests[], variable_requests[], memory_requests[];
+
+/* Runs the handler of the request that is open. */
+MUST_USE struct error *dap_dispatch(struct dap_session *session, json_t *arguments, json_t *body);
+
+void dap_set_capabilities(const struct dap_session *session, json_t *body);

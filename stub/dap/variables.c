@@ -1,0 +1,208 @@
+/* Requests that show and set variables and expressions. */
+#include "base/alloc.h"
+#include "stub/dap/request.h"
+#include "stub/dap/stack.h"
+#include "stub/dap/tree.h"
+#include "stub/inspect/assign.h"
+#include "stub/inspect/render.h"
+
+enum {
+    MAX_VARIABLES_PER_REQUEST = 20000,
+    SUMMARY_MAX_SIZE = 200, /* Of the text beside something that can be expanded. */
+};
+
+static struct error *scopes(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    static const struct {
+        const char *name, *hint;
+    } shown[] = {
+        [SCOPE_ARGUMENTS] = { "Arguments", "arguments" },
+        [SCOPE_LOCALS] = { "Locals", "locals" },
+        [SCOPE_GLOBALS] = { "Globals", NULL },
+        [SCOPE_REGISTERS] = { "Registers", "registers" },
+    };
+    uint64_t frame_id = 0;
+    struct frame *frame;
+    TRY(DAP_READ(arguments, REQUIRED("frameId", &frame_id)));
+    TRY(stack_find_frame(session, frame_id, &frame));
+    json_t *list = json_array();
+    for (enum scope_kind kind = 0; kind < COUNT_OF(shown); kind++)
+        json_array_append_new(list,
+                              json_pack("{s:s, s:s*, s:I, s:b}", "name", shown[kind].name,
+                                        "presentationHint", shown[kind].hint, "variablesReference",
+                                        tree_add_scope(session, frame_id, kind), "expensive",
+                                        kind >= SCOPE_GLOBALS));
+    json_object_set_new(body, "scopes", list);
+    return NULL;
+}
+
+static void add_text(struct buffer *text, const struct value *value, bool is_whole)
+{
+    render_value_text(text, value);
+    if (value->state != VALUE_OK && !strstr(text->data, value->reason))
+        buffer_printf(text, " (%s)", value->reason);
+    if (is_whole || text->size <= SUMMARY_MAX_SIZE || text->data[0] != '{')
+        return;
+    size_t size = SUMMARY_MAX_SIZE;
+    while (size > 1 && text->data[size - 1] != ' ') /* Never half a number. */
+        size--;
+    buffer_truncate(text, size);
+    buffer_add_text(text, "...}");
+}
+
+/* Sets the members that variables, evaluations and assignments share. The text goes under `key`. */
+static void describe(struct branch *branch, uint64_t index, const char *key, bool is_whole,
+                     json_t *object)
+{
+    const struct value *value = branch_child(branch, index);
+    AUTO_BUFFER struct buffer text = { 0 };
+    add_text(&text, value, is_whole);
+    json_set_text(object, key, buffer_text(&text));
+    json_set_text(object, "type", value->type->name);
+
+    json_int_t reference = branch_child_reference(branch, index, value);
+    json_object_set_new(object, "variablesReference", json_integer(reference));
+    if (reference && value->type->kind == TYPE_ARRAY)
+        json_object_set_new(object, "indexedVariables",
+                            json_integer((json_int_t)MIN(value_part_count(value), INT32_MAX)));
+
+    uint64_t address;
+    if (value->type->kind == TYPE_POINTER && value_is_number(value))
+        json_set_address(object, "memoryReference", (uint64_t)value_integer(value));
+    else if (value_address(value, &address))
+        json_set_address(object, "memoryReference", address);
+}
+
+static struct error *variables(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    uint64_t reference = 0, start = 0, count = 0;
+    const char *filter = "";
+    TRY(DAP_READ(arguments, REQUIRED("variablesReference", &reference), OPTIONAL("start", &start),
+                 OPTIONAL("count", &count), OPTIONAL("filter", &filter)));
+    AUTO_BRANCH struct branch branch = { 0 };
+    TRY(branch_open(&branch, session, reference));
+
+    json_t *list = json_array();
+    json_object_set_new(body, "variables", list);
+    if (strcmp(filter, branch.is_indexed ? "named" : "indexed") == 0)
+        return NULL;
+    count = count ? MIN(count, MAX_VARIABLES_PER_REQUEST) : MAX_VARIABLES_PER_REQUEST;
+    for (uint64_t index = start; index < MIN(branch.count, start + count); index++) {
+        json_t *object = json_object();
+        json_set_text(object, "name", branch_child_name(&branch, index));
+        describe(&branch, index, "value", false, object);
+        json_set_text(object, "evaluateName", branch_child_path(&branch, index));
+        json_array_append_new(list, object);
+    }
+    return NULL;
+}
+
+static struct error *open_expression(struct branch *branch, struct dap_session *session,
+                                     const json_t *arguments, const char *key)
+{
+    const char *text = "";
+    uint64_t frame_id = 0;
+    TRY(DAP_READ(arguments, REQUIRED(key, &text), OPTIONAL("frameId", &frame_id)));
+    return branch_open_expression(branch, session, frame_id, text);
+}
+
+/* Globals can be read while the program runs. */
+static struct error *evaluate(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    const char *context = "";
+    TRY(DAP_READ(arguments, OPTIONAL("context", &context)));
+    if (session->state == STATE_RUNNING)
+        stacks_forget(session);
+    AUTO_BRANCH struct branch branch = { 0 };
+    TRY(open_expression(&branch, session, arguments, "expression"));
+    const struct value *value = branch_child(&branch, 0);
+    if (value->state == VALUE_ERROR || value->state == VALUE_UNREADABLE)
+        return error_new(ERROR_INVALID, "%s", value->reason);
+    describe(&branch, 0, "result", !strcmp(context, "repl") || !strcmp(context, "clipboard"), body);
+    return NULL;
+}
+
+static struct error *assign(struct branch *branch, uint64_t index, const json_t *arguments,
+                            json_t *body)
+{
+    struct dap_session *session = branch->session;
+    const char *text = "";
+    AUTO_EXPR struct expr *expr = NULL;
+    TRY(DAP_READ(arguments, REQUIRED("value", &text)));
+    TRY(branch_compile(branch, text, &expr));
+    const struct value *source =
+        expr_evaluate(expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
+    struct thread *thread =
+        branch->frame ? control_find_thread(session->control, branch->frame->stack->thread.tid)
+                      : NULL;
+    TRY(value_assign(dap_process(session), thread, branch_child(branch, index), source));
+
+    stacks_refresh(session);
+    TRY(branch_reopen(branch));
+    if (index >= branch->count)
+        return error_new(ERROR_NOT_FOUND, "it has been set, and is no longer there");
+    describe(branch, index, "value", false, body);
+    return NULL;
+}
+
+static struct error *open_child(struct branch *branch, struct dap_session *session,
+                                const json_t *arguments, uint64_t *index)
+{
+    uint64_t reference = 0;
+    const char *name = "";
+    TRY(DAP_READ(arguments, REQUIRED("variablesReference", &reference), REQUIRED("name", &name)));
+    TRY(branch_open(branch, session, reference));
+    return branch_find_child(branch, name, index);
+}
+
+static struct error *set_variable(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    AUTO_BRANCH struct branch branch = { 0 };
+    uint64_t index = 0;
+    TRY(open_child(&branch, session, arguments, &index));
+    return assign(&branch, index, arguments, body);
+}
+
+static struct error *set_expression(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    AUTO_BRANCH struct branch branch = { 0 };
+    TRY(open_expression(&branch, session, arguments, "expression"));
+    return assign(&branch, 0, arguments, body);
+}
+
+static struct error *data_breakpoint_info(struct dap_session *session, json_t *arguments,
+                                          json_t *body)
+{
+    AUTO_BRANCH struct branch branch = { 0 };
+    uint64_t reference = 0, index = 0, address;
+    TRY(DAP_READ(arguments, OPTIONAL("variablesReference", &reference)));
+    TRY(reference ? open_child(&branch, session, arguments, &index)
+                  : open_expression(&branch, session, arguments, "name"));
+    const struct value *value = branch_child(&branch, index);
+    if (!value_address(value, &address) || value->type->size == 0) {
+        json_object_set_new(body, "dataId", json_null());
+        json_set_text(body, "description", "Only whole bytes in memory can be watched.");
+        return NULL;
+    }
+    AUTO_FREE char *id = xasprintf("0x%jx/%ju", (uintmax_t)address, (uintmax_t)value->type->size);
+    json_set_text(body, "dataId", id);
+    json_set_text(body, "description",
+                  branch_child_path(&branch, index) ?: branch_child_name(&branch, index));
+    json_object_set_new(body, "accessTypes", json_pack("[s, s]", "write", "readWrite"));
+    return NULL;
+}
+
+#define SETS (REQUEST_NEEDS_PROCESS | REQUEST_NEEDS_STOP | REQUEST_WRITES)
+
+const struct request_row variable_requests[] = {
+    { "scopes", REQUEST_NEEDS_STOP, .handle = scopes },
+    { "variables", REQUEST_NEEDS_STOP, .handle = variables },
+    { "evaluate",
+      REQUEST_NEEDS_PROGRAM,
+      evaluate,
+      { "supportsEvaluateForHovers", "supportsClipboardContext" } },
+    { "setVariable", SETS, set_variable, { "supportsSetVariable" } },
+    { "setExpression", SETS, set_expression, { "supportsSetExpression" } },
+    { "dataBreakpointInfo", REQUEST_NEEDS_PROCESS, .handle = data_breakpoint_info },
+    { 0 },
+};

@@ -1,0 +1,4 @@
+int triple(int number)
+{
+    return 3 * number; /* in the plugin */
+}
