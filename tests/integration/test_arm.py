@@ -1,13 +1,12 @@
 """What is particular to AArch64, ARM and Thumb. `make check-arm` runs these."""
 
+import itertools
 import json
 import os
-import re
 
 from harness import TestCase, needs
 
 ROUNDS = 20
-STEPS = 32
 STACK = ["wait_here", "handler", "compare", "main"]
 
 
@@ -164,24 +163,26 @@ class Stacks(TestCase):
     def test_by_exidx_alone(self):
         self.assert_whole(self.thread(self.build("arm_stack.c", "-g0", "-funwind-tables")))
 
-    def stacks_at_each_instruction(self, program):
-        commands = ["monitor stack --json", "stepi"] * STEPS
-        output = self.gdb_batch(program, self.serve(program), "break *middle", "continue", *commands)
-        threads = [json.loads(line)["threads"][0] for line in re.findall(r"(?m)^\{.*", output)]
-        self.assertEqual(len(threads), STEPS)
-        stacks = [" ".join(frame.get("function", "?") for frame in thread["frames"])
-                  for thread in threads]
-        return {stack.partition("main")[0] + stack.partition("main")[1] for stack in stacks}
+    def step_through_middle(self, program):
+        session = self.gdb(program, self.serve(program))
+        session.command("break *middle")
+        session.command("continue")
+        stacks = []
+        while "main" not in stacks:
+            [thread] = json.loads(session.command("monitor stack --json"))["threads"]
+            names = [frame.get("function", "?") for frame in thread["frames"]]
+            stacks.append(" ".join(names[:names.index("main") + 1]))
+            session.command("stepi")
+        self.assertEqual([stack for stack, _ in itertools.groupby(stacks)],
+                         ["middle main", "number middle main"] * 2 + ["middle main", "main"])
 
     def test_at_each_instruction(self):
-        self.assertLessEqual(self.stacks_at_each_instruction(self.build("arm_stack.c", "-static")),
-                             {"main", "middle main", "number middle main"})
+        self.step_through_middle(self.build("arm_stack.c", "-static"))
 
     @needs("arm")
     def test_at_each_instruction_by_exidx(self):
-        program = self.build("arm_stack.c", "-O2", "-g0", "-funwind-tables", "-static")
-        self.assertLessEqual(self.stacks_at_each_instruction(program),
-                             {"main", "middle main", "number middle main"})
+        self.step_through_middle(
+            self.build("arm_stack.c", "-O2", "-g0", "-funwind-tables", "-static"))
 
     def test_this_host_reads_the_core(self):
         program = self.build("arm_stack.c")
@@ -189,7 +190,7 @@ class Stacks(TestCase):
         self.run_program("sh", "-c", script, "-", program, self.tmp)
         result = self.run_program(os.environ["DWSTUB_NATIVE"], "stack", "--json", "--locals",
                                   "--core", self.tmp / "core", "--exe", program,
-                                  "--sysroot", self.machine.kit / "root", local=True)
+                                  "--sysroot", self.machine.sysroot, local=True)
         document = json.loads(result.stdout)
         self.assertEqual(document["arch"], self.machine.arch)
         self.assert_whole(document["threads"][0])

@@ -13,7 +13,7 @@ SETTINGS = ("confirm off", "pagination off", "width 0", "editing off", "debuginf
 
 def gdb_argv(machine, program, gdb=None):
     argv = [gdb or machine.gdb, "-nx", "-q"]
-    for setting in *SETTINGS, f"sysroot {machine.sysroot}":
+    for setting in *SETTINGS, f"sysroot {machine.gdb_sysroot}":
         argv += ["-iex", f"set {setting}"]
     return argv + ([program] if program else [])
 

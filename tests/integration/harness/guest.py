@@ -136,7 +136,8 @@ class GuestMachine:
         self.pointer_size = 8 if self.arch == "aarch64" else 4
         self.features = {self.arch, "guest", "root"}
         self.default_flags = ("-g", optimisation, "-pthread", *flags)
-        self.sysroot = guest.scratch / "sysroot"
+        self.sysroot = guest.kit / "root"
+        self.gdb_sysroot = guest.scratch / "sysroot"
         self.scratch = guest.scratch
         self.kit = guest.kit
         self._guest = guest
@@ -209,7 +210,8 @@ class Guest:
         sysroot = self.scratch / "sysroot"
         sysroot.mkdir()
         for entry in Path("/").iterdir():
-            (sysroot / entry.name).symlink_to(self.kit / "root/lib" if entry.name == "lib" else entry)
+            real = self.kit / "root/lib" if entry.name == "lib" else entry
+            (sysroot / entry.name).symlink_to(real)
 
     def _qemu_command(self, shares):
         command = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sme=off",
@@ -231,7 +233,7 @@ class Guest:
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="dwstub-guest-") as scratch:
             self.scratch = Path(scratch).resolve()
-            unchanging = {"build": BUILD, "programs": CACHE, "debug": self.kit / "debug"}
+            unchanging = {"build": BUILD, "programs": CACHE, "kit": self.kit}
             self._make_sysroot()
             self._write_boot_script(unchanging)
             shares = unchanging | {"lib": self.kit / "root/lib", "scratch": self.scratch}

@@ -31,7 +31,8 @@ class LocalMachine:
     pointer_size = 8
     dwstub = BUILD / "dwstub"
     gdb = os.environ.get("GDB", "gdb")
-    sysroot = "/"  # Where clients find the machine's libraries.
+    sysroot = "/"  # Where this side finds the machine's libraries,
+    gdb_sysroot = "/"  # and its programs too.
     default_flags = ("-g", "-O0", "-pthread")
     scratch = None  # The parent of temporary directories.
 
