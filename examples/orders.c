@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 struct order {
     int id;
@@ -15,10 +16,10 @@ static int revenue_cents;
 
 __attribute__((noipa)) static int read_quantity(const struct order *order)
 {
-    char line[32];
+    char line[16] = "";
     printf("How many %s?\n", order->item);
     fflush(stdout);
-    return fgets(line, sizeof line, stdin) ? atoi(line) : 0;
+    return read(STDIN_FILENO, line, sizeof line - 1) > 0 ? atoi(line) : 0;
 }
 
 static inline double discount(const struct order *order, const int *rate)

@@ -11,13 +11,6 @@ enum {
     MAX_PROGRAM_HEADERS = 256
 };
 
-/* Code that the program cannot rewrite behind a detour's back. */
-static bool is_file_code(const struct procfs_mapping *mapping)
-{
-    return mapping && mapping->inode && mapping->executable && !mapping->writable &&
-           !mapping->shared;
-}
-
 static uint64_t find_elf_header(const struct procfs_maps *maps, const struct procfs_mapping *code)
 {
     const struct procfs_mapping *first = ARRAY_AT(struct procfs_mapping, &maps->mappings, 0);
@@ -110,12 +103,13 @@ static struct detour *place(struct space *space, const struct arch *arch, const 
     if (error_discard(procfs_read_maps(tid, &maps)))
         return NULL;
     const struct procfs_mapping *own = procfs_find_mapping(&maps, code->address);
-    if (!is_file_code(own))
+    if (!procfs_is_file_code(own))
         return NULL;
     struct detour *detour = place_in(space, &maps, own, arch, code);
     AUTO_FREE char *executable = detour ? NULL : procfs_read_link(tid, "exe");
     ARRAY_EACH(struct procfs_mapping, mapping, &maps.mappings) {
-        if (!detour && executable && is_file_code(mapping) && !strcmp(mapping->path, executable))
+        if (!detour && executable && procfs_is_file_code(mapping) &&
+            !strcmp(mapping->path, executable))
             detour = place_in(space, &maps, mapping, arch, code);
     }
     return detour;

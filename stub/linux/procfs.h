@@ -69,3 +69,10 @@ void procfs_free_maps(struct procfs_maps *maps);
 
 /* The mapping that holds `address`, or NULL. */
 const struct procfs_mapping *procfs_find_mapping(const struct procfs_maps *maps, uint64_t address);
+
+/* Whether it is code that the program cannot rewrite. Accepts NULL. */
+static inline bool procfs_is_file_code(const struct procfs_mapping *mapping)
+{
+    return mapping && mapping->inode && mapping->executable && !mapping->writable &&
+           !mapping->shared;
+}

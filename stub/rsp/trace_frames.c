@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "stub/linux/procfs.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
 
@@ -30,6 +31,19 @@ static bool read_register(struct recorded_state *state, const struct reg *reg, v
            trace_frame_read_register(&frame, reg, value);
 }
 
+/* gdb's own list of constant memory leaves out libraries, and a PIE's load address. On ARM it takes
+ * a frame whose code it cannot read for a PLT stub's, and then finds none of its variables. */
+static size_t read_code(struct process *process, uint64_t address, void *bytes, size_t size)
+{
+    AUTO_MAPS struct procfs_maps maps;
+    if (error_discard(procfs_read_maps(process_live_tid(process), &maps)))
+        return 0;
+    const struct procfs_mapping *mapping = procfs_find_mapping(&maps, address);
+    if (!procfs_is_file_code(mapping))
+        return 0;
+    return process_read_memory(process, address, bytes, MIN(size, mapping->end - address));
+}
+
 static size_t read_constant_memory(struct session *session, uint64_t address, void *bytes,
                                    size_t size)
 {
@@ -38,7 +52,7 @@ static size_t read_constant_memory(struct session *session, uint64_t address, vo
         if (process && address >= range->start && address < range->end)
             return process_read_memory(process, address, bytes, MIN(size, range->end - address));
     }
-    return 0;
+    return process ? read_code(process, address, bytes, size) : 0;
 }
 
 static size_t read_memory(struct recorded_state *state, uint64_t address, void *bytes, size_t size)

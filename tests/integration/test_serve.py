@@ -248,7 +248,7 @@ class Running(RemoteTest):
     def test_system_calls_are_caught_at_entry_and_return(self):
         self.program("lifecycle.c")
         output = self.gdb_batch(self.exe, self.serve(self.exe, "read-from-sibling"),
-                                "catch syscall pipe2 pipe", "continue", "continue", "continue")
+                                "catch syscall pipe2", "continue", "continue", "continue")
         self.assert_in_order(output, "call to syscall pipe", "returned from syscall pipe",
                              "exited with code 0170")
 

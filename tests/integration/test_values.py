@@ -43,11 +43,9 @@ def innermost_frames(document):
 
 class KnownValues(TestCase):
     def gdb_frames(self, program, target, functions):
-        is_local = "local" in self.machine.features
         output = self.gdb_batch(
-            program, None if is_local else self.serve(attach=target.pid),
-            f"source {GDB_STACKS}", f"python print_stacks({functions!r})", "detach",
-            before=["set debug-file-directory", *[f"attach {target.pid}"] * is_local])
+            program, None, f"source {GDB_STACKS}", f"python print_stacks({functions!r})", "detach",
+            before=["set debug-file-directory", f"attach {target.pid}"])
         return innermost_frames(json.loads(re.search(r"^stacks: (.*)", output, re.MULTILINE)[1]))
 
     def check(self, sources, compiler, *flags):
@@ -66,7 +64,8 @@ class KnownValues(TestCase):
             right += text == expected
         self.assertFalse(wrong)
         self.assertGreater(right, len(unknown) // 2)
-        if unknown:
+        # In the guest gdb is no yardstick: it does not come to the end of an ARM stack in libc.
+        if unknown and "local" in self.machine.features:
             theirs = self.gdb_frames(program, target, {fact[0] for fact in unknown})
             missed = [(function, path, why) for function, path, expected, why in unknown
                       if same_as_gdb(expected, theirs.get(function, {}).get(path, [None])[0])]
