@@ -427,6 +427,18 @@ static struct error *(*const rules[NODE_KIND_COUNT])(const struct check *) = {
     [NODE_CONDITIONAL] = check_conditional,
 };
 
+static const struct value *constant_of(struct evaluator *arena, const struct node *leaf)
+{
+    const struct token *token = &leaf->token;
+    if (leaf->kind == NODE_INTEGER)
+        return value_from_integer(arena, leaf->type, leaf->number);
+    if (token->kind == TOKEN_STRING)
+        return value_from_bytes(arena, leaf->type, token->text);
+    if (token->kind == TOKEN_FLOAT)
+        return value_from_float(arena, leaf->type, token->real);
+    return value_from_integer(arena, leaf->type, token->integer);
+}
+
 /* A type's name is no value, and what has no debug information has a type only once it is cast. */
 static struct error *check_leaf(struct evaluator *arena, const struct node *parent,
                                 struct node *leaf)
@@ -435,6 +447,8 @@ static struct error *check_leaf(struct evaluator *arena, const struct node *pare
     if (leaf->kind == NODE_TYPE && use != NODE_SIZEOF)
         return expr_error_at(leaf->token.position, ERROR_UNSUPPORTED, "'%s' is a type, not a value",
                              leaf->name);
+    if (leaf->kind == NODE_LITERAL || leaf->kind == NODE_INTEGER)
+        leaf->constant = constant_of(arena, leaf);
     if (leaf->type)
         return NULL;
     if (use == NODE_CAST)

@@ -36,30 +36,13 @@ static const struct value *scalar(const struct expr_context *context, const stru
     return value->type->kind == TYPE_FUNCTION ? value_address_of(value) : value;
 }
 
-static const struct value *with_origin(const struct value *value, enum value_origin origin)
+/* What is computed from a value goes in that value's evaluator, which must not be the tree's. */
+static const struct value *constant(const struct expr_context *context, const struct node *node)
 {
-    struct value *copy = value_copy(value);
-    copy->origin = origin;
-    return copy;
-}
-
-static const struct value *literal(const struct expr_context *context, const struct node *node)
-{
-    const struct token *token = &node->token;
-    const struct value *value;
-    if (token->kind == TOKEN_STRING)
-        value = value_from_bytes(context->evaluator, node->type, token->text);
-    else if (token->kind == TOKEN_FLOAT)
-        value = value_from_float(context->evaluator, node->type, token->real);
-    else
-        value = value_from_integer(context->evaluator, node->type, token->integer);
-    return with_origin(value, ORIGIN_CONSTANT);
-}
-
-static const struct value *integer(const struct expr_context *context, const struct node *node)
-{
-    return with_origin(value_from_integer(context->evaluator, node->type, node->number),
-                       ORIGIN_CONSTANT);
+    struct value *value = arena_copy(&context->evaluator->arena, node->constant, sizeof *value);
+    value->evaluator = context->evaluator;
+    value->origin = ORIGIN_CONSTANT;
+    return value;
 }
 
 static const struct value *global(const struct expr_context *context, const struct node *node)
@@ -302,8 +285,8 @@ static const struct value *conditional(const struct expr_context *context, const
 
 static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct expr_context *,
                                                                 const struct node *) = {
-    [NODE_LITERAL] = literal,
-    [NODE_INTEGER] = integer,
+    [NODE_LITERAL] = constant,
+    [NODE_INTEGER] = constant,
     [NODE_VARIABLE] = global,
     [NODE_LOCAL] = local,
     [NODE_ENTRY_VALUE] = local,

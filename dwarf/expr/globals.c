@@ -41,6 +41,8 @@ static int nearness(const struct search *search, struct module *module, struct n
         return -1;
     const char *scope = name_entry_scope(module, entry);
     size_t length = strlen(scope), given = strlen(search->qualifier);
+    if (entry->kind == NAME_FUNCTION && !given && names_qualified_matches(scope, search->name))
+        return -1; /* Inside a class, its name means the class and not a constructor. */
     if (length <= given)
         return strcmp(scope, search->qualifier) ? -1 : 0;
     if (given && (length < given + 2 || scope[length - given - 1] != ':' ||

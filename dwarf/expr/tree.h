@@ -67,6 +67,7 @@ struct node {
     const struct type *operand_type; /* What an arithmetic operator converts its operands to. */
     uint64_t bit_size;               /* Of a bit field. */
 
+    const struct value *constant; /* Of a NODE_LITERAL or NODE_INTEGER. */
     int128_t number;
     const char *name;
     const struct variable *variable;

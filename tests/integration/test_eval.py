@@ -138,7 +138,7 @@ class Names(EvalCase):
                     self.scalars("--frame", "Item::wait", "level", "::level", "shop::level",
                                  "price + code", "count * 2", "made", "shop::Item::limit",
                                  "shop::unnamed", "size == Size::large", "((Named *)this)->code",
-                                 "((shop::Item *)(Named *)&item)->price"),
+                                 "((Item *)(Named *)&item)->price"),
                     ["2", "1", "2", "70", "16", "6", "12", "4", "1", "40", "30"])
                 self.assertIn("did you mean 'shop::Item::made'", self.refusal("made"))
 

@@ -31,6 +31,11 @@ struct Item : Priced, Named {
     static const int limit = 12;
     Size size = Size::large;
 
+    Item()
+    {
+        made++;
+    }
+
     __attribute__((noinline)) int wait(int &count)
     {
         announce_ready();
@@ -38,7 +43,7 @@ struct Item : Priced, Named {
     }
 };
 
-int Item::made = 6;
+int Item::made = 5;
 } // namespace shop
 
 shop::Item item;
