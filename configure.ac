@@ -48,6 +48,8 @@ PKG_CHECK_MODULES([LZMA], [liblzma], [], [DWSTUB_MISSING([liblzma], [liblzma-dev
 AC_CHECK_HEADER([uthash.h], [], [DWSTUB_MISSING([uthash], [uthash-dev])])
 AC_CHECK_DECLS([basename], [], [], [[#include <string.h>]])
 AC_CHECK_LIB([iberty], [cplus_demangle], [], [DWSTUB_MISSING([libiberty], [libiberty-dev])])
+dnl libiberty has obstack functions too, which do not match the C library's <obstack.h>.
+LIBS="-lc $LIBS"
 AC_SEARCH_LIBS([pthread_create], [pthread])
 
 AC_ARG_WITH([zydis],

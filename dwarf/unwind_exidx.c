@@ -93,7 +93,7 @@ enum step_result unwind_by_exidx(struct frame *callee, struct unwind_step *step)
 
     uint64_t sp, base;
     int64_t error = 0;
-    if (status == EXIDX_ABSENT || !frame_get_register(callee, ARM_SP, &sp) ||
+    if (status != EXIDX_FOUND || !frame_get_register(callee, ARM_SP, &sp) ||
         !frame_get_register(callee, frame.base, &base) ||
         (callee->interrupted && !find_base_error(callee, &frame, &error)))
         return STEP_NOT_APPLICABLE;
