@@ -104,3 +104,4 @@ libdwarf_a_SOURCES += dwarf/where/indirect.c
 libdwarf_a_SOURCES += dwarf/misplaced.c dwarf/misplaced.h
 libdwarf_a_SOURCES += dwarf/plt.c
 libdwarf_a_SOURCES += dwarf/plt.h
+libdwarf_a_SOURCES += dwarf/names_match.c

@@ -54,6 +54,9 @@ bool names_qualified_matches(const char *name, const char *qualified);
 /* Whether `typed` is the source file `path`, or its last components. `path` may be NULL. */
 bool names_path_matches(const char *path, const char *typed);
 
+/* The length of a name without its template arguments. */
+unsigned name_plain_length(const char *name);
+
 /* The part of a qualified name after its last "::" outside brackets. */
 const char *name_last_part(const char *qualified);
 
