@@ -158,13 +158,13 @@ class InfoOs(TestCase):
     def test_tables(self):
         target = self.start(self.build("echo.c"), "<&\033")
         stub = self.serve(attach=target.pid)
-        gdb = self.gdb(self.build("echo.c"), stub)
         pid = target.pid
-        for table, row in [("", r"shm +System V"),
-                           ("processes", rf"{pid} +\w+ +\S*echo <&\\x1b +\d+"),
-                           ("procgroups", rf"{pid} +\S*echo <"),
-                           ("threads", rf"{pid} +echo +{pid} +\d+"),
-                           ("files", rf"{pid} +echo +0 +\S+"),
-                           ("sockets", rf"127\.0\.0\.1 +{stub.port} .* LISTEN +\w+ +INET +STREAM"),
-                           ("cpus", r"processor ")]:
-            self.assertRegex(gdb.command(f"info os {table}"), row)
+        rows = {"": r"^shm +System V",
+                "processes": rf"^{pid} +\w+ +\S*echo <&\\x1b +\d+",
+                "procgroups": rf" {pid} +\S*echo <",
+                "threads": rf"^{pid} +echo +{pid} +\d+",
+                "files": rf"^{pid} +echo +0 +\S+",
+                "sockets": rf"^127\.0\.0\.1 +{stub.port} .* LISTEN +\w+ +INET +STREAM",
+                "cpus": r"^processor "}
+        output = self.gdb_batch(self.build("echo.c"), stub, *(f"info os {name}" for name in rows))
+        self.assert_in_order(output, *rows.values())

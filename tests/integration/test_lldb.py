@@ -15,6 +15,13 @@ class LldbCase(TestCase):
     def setUp(self):
         self.tour = self.build("tour.c", "-O0", "-D_GNU_SOURCE")
 
+    def connect_command(self, stub):
+        if "--multi" not in stub.argv:
+            return f"gdb-remote {stub.address}"
+        # In a script, gdb-remote waits for a first stop, even where there is no process.
+        return ("script lldb.target.ConnectRemote(lldb.debugger.GetListener(), "
+                f"'connect://{stub.address}', 'gdb-remote', lldb.SBError())")
+
     def lldb(self, stub, *commands, program=None):
         """All that lldb prints. It reads the commands as a user's, so no stop ends them early."""
         script = [f"log enable -f {self.tmp}/packets gdb-remote packets",
@@ -22,7 +29,7 @@ class LldbCase(TestCase):
                   "settings set stop-line-count-after 0",
                   "settings set stop-disassembly-display never",
                   "settings set interpreter.stop-command-source-on-error false",
-                  f"gdb-remote {stub.address}", *commands]
+                  self.connect_command(stub), *commands]
         (self.tmp / "script").write_text("\n".join(script) + "\n")
         return self.run_program(
             LLDB, "--no-lldbinit", "--batch", "-o", f"command source -c false {self.tmp}/script",
