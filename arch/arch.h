@@ -144,7 +144,7 @@ struct arch {
 
     /* Compilers' faults (dwarf/misplaced.h), each a DWARF number or 0. */
     uint8_t llvm_zero_register;       /* Names both the stack pointer and the zero register. */
-    uint8_t gcc_faulty_frame_pointer; /* Location lists are wrong about frames that use it. */
+    uint8_t gcc_faulty_frame_pointer; /* Thumb's, where location lists misplace stack slots. */
 
     /* Unwinding. */
     const char *link_register_name; /* NULL where a call pushes the return address. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "dwarf/cfi.h"
+#include "dwarf/symbols.h"
 
 enum {
     EPILOGUE_SIZE = 4 /* At most, from where the stack pointer takes over the CFA again. */
@@ -18,6 +19,14 @@ static bool has_cfa_in(const struct frame *frame, unsigned dwarf)
     return false;
 }
 
+/* gcc 12's location lists for ARM have the right slots only in Thumb code that does without its
+ * frame pointer. */
+static bool gcc_misplaces_slots(const struct frame *frame, unsigned pointer)
+{
+    const struct symbol *symbol = symbol_at(frame->module, frame->lookup_pc);
+    return !symbol || !symbol->is_thumb || has_cfa_in(frame, pointer);
+}
+
 const char *misplaced_because(const struct frame *frame, const struct expression *expression,
                               bool from_list)
 {
@@ -31,8 +40,8 @@ const char *misplaced_because(const struct frame *frame, const struct expression
         if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)
             return "clang does not say whether it is zero or the stack pointer";
         if (pointer && operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0 &&
-            has_cfa_in(frame, pointer))
-            return "gcc gives wrong stack slots in optimised code with this frame pointer";
+            gcc_misplaces_slots(frame, pointer))
+            return "gcc gives wrong stack slots for such optimised ARM code";
     }
     return NULL;
 }

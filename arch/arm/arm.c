@@ -114,7 +114,7 @@ const struct arch arch_arm = {
     .tls_above_pointer = true,
     .tls_gap = 8,
 
-    .gcc_faulty_frame_pointer = 7, /* Thumb's. */
+    .gcc_faulty_frame_pointer = 7,
 
     .link_register_name = "lr",
     .has_thumb_bit = true,
