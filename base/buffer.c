@@ -68,6 +68,27 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
     va_end(arguments);
 }
 
+static inline void add_digits(struct buffer *buffer, uint64_t number, unsigned base, unsigned width)
+{
+    char digits[sizeof "18446744073709551615"];
+    size_t count = 0;
+    do {
+        digits[sizeof digits - ++count] = "0123456789abcdef"[number % base];
+        number /= base;
+    } while (number != 0 || count < MIN(width, sizeof digits));
+    buffer_add(buffer, digits + sizeof digits - count, count);
+}
+
+void buffer_add_decimal(struct buffer *buffer, uint64_t number, unsigned width)
+{
+    add_digits(buffer, number, 10, width);
+}
+
+void buffer_add_hex(struct buffer *buffer, uint64_t number, unsigned width)
+{
+    add_digits(buffer, number, 16, width);
+}
+
 void buffer_truncate(struct buffer *buffer, size_t size)
 {
     assert(size <= buffer->size);

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
@@ -21,6 +22,10 @@ void buffer_add_char(struct buffer *buffer, char byte);
 void buffer_add_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments);
+
+/* Digits alone, padded with zeros to `width`. For where buffer_printf would take too long. */
+void buffer_add_decimal(struct buffer *buffer, uint64_t number, unsigned width);
+void buffer_add_hex(struct buffer *buffer, uint64_t number, unsigned width);
 
 /* Keeps the first `size` bytes, which must exist. */
 void buffer_truncate(struct buffer *buffer, size_t size);

@@ -46,8 +46,10 @@ static void add_place(struct output *output, const struct frame *frame)
     buffer_add_text(&output->text, position->file ? " at " : " from ");
     output_add_styled(output, STYLE_FILE,
                       position->file ? position->file : module_path(frame->module));
-    if (position->file && position->line)
-        buffer_printf(&output->text, ":%u", position->line);
+    if (position->file && position->line) {
+        buffer_add_char(&output->text, ':');
+        buffer_add_decimal(&output->text, position->line, 0);
+    }
 }
 
 static void add_notes(struct output *output, const struct frame *frame)
@@ -72,11 +74,13 @@ static void add_notes(struct output *output, const struct frame *frame)
 
 static void add_frame_text(struct output *output, const struct frame *frame)
 {
-    char pc[sizeof "0x0123456789abcdef"];
-    snprintf(pc, sizeof pc, "0x%0*" PRIx64, frame->stack->view->arch->address_size == 8 ? 16 : 8,
-             frame->pc);
-    buffer_printf(&output->text, "#%-2zu ", frame->level);
-    output_add_styled(output, STYLE_ADDRESS, pc);
+    AUTO_BUFFER struct buffer pc = { 0 };
+    buffer_add_text(&pc, "0x");
+    buffer_add_hex(&pc, frame->pc, 2U * frame->stack->view->arch->address_size);
+    buffer_add_char(&output->text, '#');
+    buffer_add_decimal(&output->text, frame->level, 0);
+    buffer_add_text(&output->text, frame->level < 10 ? "  " : " ");
+    output_add_styled(output, STYLE_ADDRESS, pc.data);
     if (frame->kind == FRAME_SIGNAL) {
         buffer_add_text(&output->text, " <signal handler called>");
     } else {

@@ -85,7 +85,7 @@ void json_write_address(struct buffer *out, const char *key, uint64_t address)
 void json_write_number(struct buffer *out, const char *key, uint64_t number)
 {
     write_key(out, key);
-    buffer_printf(out, "%" PRIu64, number);
+    buffer_add_decimal(out, number, 0);
 }
 
 void json_write_flag(struct buffer *out, const char *key, bool flag)

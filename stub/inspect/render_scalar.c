@@ -39,19 +39,23 @@ bool render_may_show(struct render_budget *budget, const struct value *value, ui
            budget->parts++ < RENDER_MAX_PARTS;
 }
 
+static void add_magnitude(struct buffer *out, uint128_t number)
+{
+    const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
+    if (number <= UINT64_MAX) {
+        buffer_add_decimal(out, (uint64_t)number, 0);
+    } else {
+        add_magnitude(out, number / nineteen_digits);
+        buffer_add_decimal(out, (uint64_t)(number % nineteen_digits), 19);
+    }
+}
+
 static void add_decimal(struct buffer *out, int128_t number, bool is_signed)
 {
-    char text[sizeof "-170141183460469231731687303715884105728"];
-    char *start = text + sizeof text;
     bool is_negative = is_signed && number < 0;
-    uint128_t rest = is_negative ? -(uint128_t)number : (uint128_t)number;
-    do {
-        *--start = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest != 0);
     if (is_negative)
-        *--start = '-';
-    buffer_add(out, start, (size_t)(text + sizeof text - start));
+        buffer_add_char(out, '-');
+    add_magnitude(out, is_negative ? -(uint128_t)number : (uint128_t)number);
 }
 
 static const char *number_name(const struct type *type, int128_t number)
@@ -99,7 +103,8 @@ bool render_scalar(struct buffer *out, const struct value *value)
     if (value->is_synthetic) {
         buffer_add_text(out, "<synthetic pointer>");
     } else if (find_address(value, &address)) {
-        buffer_printf(out, "0x%" PRIx64, address);
+        buffer_add_text(out, "0x");
+        buffer_add_hex(out, address, 0);
     } else if (!type_is_scalar(type)) {
         return type->kind == TYPE_COMPLEX && add_complex(out, value);
     } else if (type->kind == TYPE_FLOAT) {

@@ -1,6 +1,6 @@
-#include <ctype.h>
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
 #include "stub/inspect/render_scalar.h"
 
@@ -12,7 +12,7 @@ enum {
 
 /* Writes raw text, which is made printable at the end. */
 struct printer {
-    struct buffer out;
+    struct buffer *out;
     struct render_budget budget;
     bool is_brief;
 };
@@ -31,16 +31,21 @@ static void print_unknown(struct buffer *out, const struct value *value)
         buffer_printf(out, "<error: %s>", value->reason);
 }
 
+static bool is_plain(uint8_t byte)
+{
+    return byte >= ' ' && byte <= '~';
+}
+
 /* Bytes past ASCII are left for text_add_printable, which knows UTF-8. */
 static void print_escaped(struct buffer *out, uint8_t byte, char quote)
 {
     static const char controls[] = "\a\b\t\n\v\f\r";
-    const char *control = byte ? strchr(controls, byte) : NULL;
+    const char *control = byte > 0 && byte < ' ' ? strchr(controls, byte) : NULL;
     if (control)
         buffer_printf(out, "\\%c", "abtnvfr"[control - controls]);
     else if (byte == '\\' || byte == (uint8_t)quote)
         buffer_printf(out, "\\%c", byte);
-    else if (isprint(byte) || (byte >= 0x80 && quote == '"'))
+    else if (is_plain(byte) || (byte >= 0x80 && quote == '"'))
         buffer_add_char(out, (char)byte);
     else
         buffer_printf(out, "\\%03o", byte);
@@ -159,7 +164,7 @@ static uint64_t run_length(const struct value *array, uint64_t index)
 
 static void print_parts(struct printer *printer, const struct value *value)
 {
-    struct buffer *out = &printer->out;
+    struct buffer *out = printer->out;
     bool is_array = value->type->kind == TYPE_ARRAY;
     uint64_t count = value_part_count(value);
     buffer_add_char(out, '{');
@@ -171,8 +176,12 @@ static void print_parts(struct printer *printer, const struct value *value)
         if (index > 0)
             buffer_add_text(out, ", ");
         const struct value *part = value_part(value, index);
-        if (!is_array && part->name)
-            buffer_printf(out, part->is_base ? "<%s> = " : "%s = ", part->name);
+        if (part->is_base) {
+            buffer_printf(out, "<%s> = ", part->name);
+        } else if (!is_array && part->name) {
+            buffer_add_text(out, part->name);
+            buffer_add_text(out, " = ");
+        }
         print_value(printer, part);
         uint64_t repeats = is_array ? run_length(value, index) : 1;
         if (repeats >= REPEAT_THRESHOLD) {
@@ -186,7 +195,7 @@ static void print_parts(struct printer *printer, const struct value *value)
 
 static void print_known(struct printer *printer, const struct value *value)
 {
-    struct buffer *out = &printer->out;
+    struct buffer *out = printer->out;
     const struct value *target =
         printer->budget.depth <= RENDER_MAX_DEPTH ? render_target(value) : NULL;
     if (target && value->type->kind == TYPE_REFERENCE) {
@@ -215,16 +224,22 @@ static void print_value(struct printer *printer, const struct value *value)
     if (value->state == VALUE_OK)
         print_known(printer, value);
     else
-        print_unknown(&printer->out, value);
+        print_unknown(printer->out, value);
     printer->budget.depth--;
 }
 
 static void render(struct buffer *out, const struct value *value, bool is_brief)
 {
-    struct printer printer = { .is_brief = is_brief };
-    print_value(&printer, value);
-    text_add_printable(out, printer.out.data, printer.out.size);
-    buffer_free(&printer.out);
+    size_t start = out->size;
+    print_value(&(struct printer){ .out = out, .is_brief = is_brief }, value);
+    size_t plain = start;
+    while (plain < out->size && is_plain((uint8_t)out->data[plain]))
+        plain++;
+    if (plain < out->size) {
+        AUTO_FREE char *raw = xstrdup(out->data + plain);
+        buffer_truncate(out, plain);
+        text_add_printable(out, raw, strlen(raw));
+    }
 }
 
 void render_value_text(struct buffer *out, const struct value *value)

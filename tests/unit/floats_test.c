@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdio.h>
 
 #include "base/floats.h"
 #include "tests/unit/unit.h"
@@ -65,6 +66,24 @@ TEST(floats, text_reads_back)
         float_add_text(&text, format, number);
         if (!__builtin_isnan(number) && float_round(format, float_parse(text.data, NULL)) != number)
             ck_abort_msg("%s", text.data);
+    }
+}
+
+TEST(floats, ordinary_numbers_agree_with_printf)
+{
+    uint64_t seed = 3;
+    for (int round = 0; round < 20000; round++) {
+        uint64_t random = unit_random(&seed);
+        double number = ldexp(1 + (double)(random >> 12) * 0x1p-52, (int)(random % 42) - 13);
+        if (round % 3 == 0)
+            number = (double)(random % 10000000) / 1000;
+        char expected[32];
+        for (int digits = 15; digits == 15 || strtod(expected, NULL) != number; digits++)
+            snprintf(expected, sizeof expected, "%.*g", digits, number);
+        AUTO_BUFFER struct buffer text = { 0 };
+        float_add_text(&text, FLOAT_DOUBLE, number);
+        if (strcmp(text.data, expected) != 0)
+            ck_abort_msg("%s is not %s", text.data, expected);
     }
 }
 
