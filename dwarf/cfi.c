@@ -21,7 +21,9 @@ enum operand {
     DELTA_4,
 };
 
-enum { OPERAND_IN_OPCODE = 0x3f };
+enum {
+    OPERAND_IN_OPCODE = 0x3f
+};
 
 #define FORM(name, action, kind, ...) \
     [DW_CFA_##name] = { "DW_CFA_" #name, action, kind, { __VA_ARGS__ } }
@@ -125,7 +127,8 @@ bool cfi_next_instruction(const struct cfi_entry *entry, struct reader *code, ui
     const struct form *form = &forms[index];
     if (!form->name)
         return false;
-    *instruction = (struct cfi_instruction){ form->name, form->action, location, { .kind = form->kind } };
+    *instruction =
+        (struct cfi_instruction){ form->name, form->action, location, { .kind = form->kind } };
     for (size_t i = 0; i < COUNT_OF(form->operands); i++)
         read_operand(entry, code, opcode, form->operands[i], instruction);
     return !code->failed;
@@ -234,7 +237,8 @@ static int compare_rules(const void *first, const void *second)
     return ((const struct cfi_rule *)first)->dwarf - ((const struct cfi_rule *)second)->dwarf;
 }
 
-static void run_entry(const struct cfi_entry *entry, uint64_t address, struct arena *arena, struct cfi_row *row)
+static void run_entry(const struct cfi_entry *entry, uint64_t address, struct arena *arena,
+                      struct cfi_row *row)
 {
     struct interpreter state = {
         .entry = entry,

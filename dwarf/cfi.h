@@ -36,7 +36,7 @@ struct cfi_row {
     bool in_eh_frame, is_signal_frame;
     bool return_address_is_signed;
     unsigned return_register;
-    struct cfi_rule cfa; /* RULE_REGISTER, RULE_VAL_EXPRESSION or RULE_UNDEFINED */
+    struct cfi_rule cfa;    /* RULE_REGISTER, RULE_VAL_EXPRESSION or RULE_UNDEFINED */
     struct cfi_rule *rules; /* By register number. What is not mentioned follows the ABI. */
     size_t rule_count;
 };
@@ -49,8 +49,8 @@ const struct cfi_rule *cfi_row_rule(const struct cfi_row *row, unsigned dwarf);
 
 enum cfi_action {
     CFI_NOTHING,
-    CFI_ADVANCE,          /* To `location`. */
-    CFI_SET_RULE,         /* To `rule`, as are those below that take anything. */
+    CFI_ADVANCE,  /* To `location`. */
+    CFI_SET_RULE, /* To `rule`, as are those below that take anything. */
     CFI_RESTORE_RULE,
     CFI_SET_CFA,
     CFI_SET_CFA_REGISTER,

@@ -200,7 +200,8 @@ static void open_debug_frame(struct cfi_section *section)
     const Elf_Data *data = module_debug_section(section->module, ".debug_frame");
     GElf_Shdr header;
     Elf *loaded = module_elf(section->module);
-    if (!data && elf_section(loaded, ".debug_frame", &header) && !(header.sh_flags & SHF_COMPRESSED))
+    if (!data && elf_section(loaded, ".debug_frame", &header) &&
+        !(header.sh_flags & SHF_COMPRESSED))
         data = elf_section_data(loaded, ".debug_frame");
     if (data)
         section->data = *data;
@@ -211,8 +212,8 @@ static void make_index(struct cfi_section *section)
     section->indexed = true;
     section->index = ARRAY_OF(struct entry_range);
     Dwarf_CFI_Entry record;
-    for (Dwarf_Off offset = 0, next; next_record(section, offset, &next, &record) <= 0 && next > offset;
-         offset = next) {
+    for (Dwarf_Off offset = 0, next;
+         next_record(section, offset, &next, &record) <= 0 && next > offset; offset = next) {
         struct cfi_entry entry;
         if (!read_entry(section, offset, &entry) || entry.end <= entry.start ||
             !module_keeps_code_at(section->module, entry.start - section->module->bias))

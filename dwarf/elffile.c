@@ -250,9 +250,13 @@ const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_
 bool elf_relocations(Elf *elf, const char *name, struct relocations *table)
 {
     GElf_Shdr header, symbols_header;
-    Elf_Data *entries = elf_getdata(elf_section(elf, name, &header), NULL);
-    Elf_Scn *symbols = entries ? elf_getscn(elf, header.sh_link) : NULL;
-    if (!gelf_getshdr(symbols, &symbols_header))
+    Elf_Scn *section = elf_section(elf, name, &header);
+    if (!section)
+        return false;
+    Elf_Data *entries = elf_getdata(section, NULL);
+    Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
+    if (!entries || (entries->d_type != ELF_T_REL && entries->d_type != ELF_T_RELA) ||
+        !gelf_getshdr(symbols, &symbols_header))
         return false;
     *table = (struct relocations){
         .elf = elf,
@@ -261,7 +265,7 @@ bool elf_relocations(Elf *elf, const char *name, struct relocations *table)
         .names = symbols_header.sh_link,
         .count = entries->d_size / gelf_fsize(elf, entries->d_type, 1, EV_CURRENT),
     };
-    return entries->d_type == ELF_T_REL || entries->d_type == ELF_T_RELA;
+    return true;
 }
 
 struct relocation elf_relocation(const struct relocations *table, size_t index)

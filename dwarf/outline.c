@@ -7,7 +7,9 @@
 #include "dwarf/span.h"
 #include "dwarf/units.h"
 
-enum { MAX_OVERLAPPING_FUNCTIONS = 8 };
+enum {
+    MAX_OVERLAPPING_FUNCTIONS = 8
+};
 
 struct function_range {
     struct span span;
@@ -130,7 +132,8 @@ bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t addres
     const UT_array *functions = &outline_of(module, unit)->functions;
     size_t rank = spans_rank(functions, address);
     for (size_t back = 1; back <= MIN(rank, MAX_OVERLAPPING_FUNCTIONS); back++) {
-        const struct function_range *range = ARRAY_AT(struct function_range, functions, rank - back);
+        const struct function_range *range =
+            ARRAY_AT(struct function_range, functions, rank - back);
         if (address < range->span.end) {
             *function = range->die;
             return true;

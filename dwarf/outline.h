@@ -5,7 +5,9 @@
 
 #include "dwarf/module.h"
 
-enum { DIE_MAX_DEPTH = 1000 };
+enum {
+    DIE_MAX_DEPTH = 1000
+};
 
 /* The subprogram of `unit` whose code holds `address`. */
 bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t address,

@@ -5,8 +5,13 @@
 
 /* The surest first. */
 static enum step_result (*const methods[])(struct frame *, struct unwind_step *) = {
-    unwind_by_signal_context, unwind_by_cfi,           unwind_by_exidx,
-    unwind_by_epilogue, unwind_by_leaf,           unwind_by_frame_pointer,
+    unwind_by_signal_context, /* Before CFI, which knows less of a signal's registers. */
+    unwind_by_cfi,
+    unwind_by_exidx,
+    unwind_by_epilogue,
+    unwind_by_leaf, /* A leaf leaves its caller's frame pointer, which would pass over the caller.
+                     */
+    unwind_by_frame_pointer,
 };
 
 void step_drop_slot(struct unwind_step *step, unsigned dwarf)

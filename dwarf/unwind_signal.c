@@ -38,12 +38,13 @@ static void add_vectors(struct view *view, const struct signal_frame *kind, uint
         (!view_read_word(view, sp + kind->vectors.pointer_offset, &base) || base == 0))
         return;
     for (uint16_t i = 0; i < kind->vectors.count; i++) {
-        step_set_slot(step, (struct register_slot){
-                                .dwarf = (uint16_t)(kind->vectors.first_dwarf + i),
-                                .home = HOME_MEMORY,
-                                .size = kind->vectors.size,
-                                .at = base + kind->vectors.offset + (uint64_t)i * kind->vectors.size,
-                            });
+        step_set_slot(step,
+                      (struct register_slot){
+                          .dwarf = (uint16_t)(kind->vectors.first_dwarf + i),
+                          .home = HOME_MEMORY,
+                          .size = kind->vectors.size,
+                          .at = base + kind->vectors.offset + (uint64_t)i * kind->vectors.size,
+                      });
     }
 }
 
@@ -63,7 +64,9 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
     step->from_signal = true;
     for (size_t i = 0; i < kind->register_count; i++) {
         uint64_t address = sp + kind->registers_offset + i * view->arch->address_size;
-        uint64_t *wanted = i == kind->pc_index ? &step->pc : kind->registers[i] == sp_dwarf ? &step->cfa : NULL;
+        uint64_t *wanted = i == kind->pc_index              ? &step->pc
+                           : kind->registers[i] == sp_dwarf ? &step->cfa
+                                                            : NULL;
         if (wanted && !view_read_word(view, address, wanted))
             return step_end(step, END_UNREADABLE_MEMORY, address,
                             "the signal's context cannot be read");

@@ -28,7 +28,8 @@ static void set_register(json_t *object, const char *key, const struct reg_layou
     json_set_text(object, key, name.data);
 }
 
-static void add_rule(struct buffer *out, const struct reg_layout *layout, const struct cfi_rule *rule)
+static void add_rule(struct buffer *out, const struct reg_layout *layout,
+                     const struct cfi_rule *rule)
 {
     if (rule->kind == RULE_OFFSET || rule->kind == RULE_EXPRESSION)
         buffer_add_text(out, "saved at ");
@@ -58,9 +59,12 @@ static void add_rule(struct buffer *out, const struct reg_layout *layout, const 
 static json_t *rule_json(const struct reg_layout *layout, const struct cfi_rule *rule)
 {
     static const char *const kinds[] = {
-        [RULE_UNDEFINED] = "undefined",   [RULE_SAME_VALUE] = "same-value",
-        [RULE_OFFSET] = "offset",         [RULE_VAL_OFFSET] = "val-offset",
-        [RULE_REGISTER] = "register",     [RULE_EXPRESSION] = "expression",
+        [RULE_UNDEFINED] = "undefined",
+        [RULE_SAME_VALUE] = "same-value",
+        [RULE_OFFSET] = "offset",
+        [RULE_VAL_OFFSET] = "val-offset",
+        [RULE_REGISTER] = "register",
+        [RULE_EXPRESSION] = "expression",
         [RULE_VAL_EXPRESSION] = "val-expression",
     };
     AUTO_BUFFER struct buffer text = { 0 };
@@ -73,7 +77,8 @@ static json_t *rule_json(const struct reg_layout *layout, const struct cfi_rule 
     return object;
 }
 
-static json_t *register_json(const struct reg_layout *layout, const struct cfi_rule *rule, bool by_abi)
+static json_t *register_json(const struct reg_layout *layout, const struct cfi_rule *rule,
+                             bool by_abi)
 {
     json_t *object = json_object();
     set_register(object, "name", layout, rule->dwarf);
@@ -128,7 +133,8 @@ static json_t *instructions_json(const struct reg_layout *layout, const struct c
 {
     json_t *list = json_array();
     struct cfi_instruction instruction = { .location = entry->start };
-    while (reader_left(&code) && cfi_next_instruction(entry, &code, instruction.location, &instruction) &&
+    while (reader_left(&code) &&
+           cfi_next_instruction(entry, &code, instruction.location, &instruction) &&
            instruction.location <= address) {
         AUTO_BUFFER struct buffer text = { 0 };
         add_instruction(&text, layout, &instruction);
@@ -151,7 +157,8 @@ static json_t *row_json(struct module *module, const struct cfi_row *row, uint64
     json_set_address(object, "end", row->end);
     json_object_set_new(object, "signal_frame", json_boolean(row->is_signal_frame));
     set_register(object, "return_address_register", layout, row->return_register);
-    json_object_set_new(object, "return_address_signed", json_boolean(row->return_address_is_signed));
+    json_object_set_new(object, "return_address_signed",
+                        json_boolean(row->return_address_is_signed));
     json_object_set_new(object, "cfa", rule_json(layout, &row->cfa));
     json_object_set_new(object, "registers", registers_json(layout, row));
     struct cfi_entry entry;
@@ -215,7 +222,8 @@ static void add_row_text(struct output *output, const json_t *row)
     add_instructions_text(text, "FDE", json_object_get(row, "fde_instructions"));
 }
 
-static struct error *explain_no_row(struct module *module, const struct cfi_row *row, uint64_t address)
+static struct error *explain_no_row(struct module *module, const struct cfi_row *row,
+                                    uint64_t address)
 {
     if (row)
         return error_new(ERROR_INVALID, "the call frame information of %s is damaged at 0x%" PRIx64,
@@ -247,7 +255,8 @@ static struct error *run(struct invocation *invocation)
             error = explain_no_row(module, row, *address);
     }
     if (output->json && json_array_size(rows))
-        output_add_json(output, json_pack("{sisssO}", "schema", 1, "arch", module_arch(module)->name, "rows", rows));
+        output_add_json(output, json_pack("{sisssO}", "schema", 1, "arch",
+                                          module_arch(module)->name, "rows", rows));
     for (size_t i = 0; !output->json && i < json_array_size(rows); i++)
         add_row_text(output, json_array_get(rows, i));
     output_module_warnings(output, modules);
@@ -270,8 +279,9 @@ const struct command cfi_command = {
     .name = "cfi",
     .summary = "Show the unwinding rules at an address.",
     .usage = "FILE [--instructions] ADDRESS...",
-    .description = "The rules come from .eh_frame or .debug_frame. An ADDRESS is hexadecimal, as the "
-                   "file has it: without the address at which it is loaded.",
+    .description =
+        "The rules come from .eh_frame or .debug_frame. An ADDRESS is hexadecimal, as the "
+        "file has it: without the address at which it is loaded.",
     .options = options,
     .examples = examples,
     .flags = COMMAND_INSPECTS,

@@ -14,7 +14,8 @@ static struct error *check_directory(const char *option, const char *path)
     return S_ISDIR(status.st_mode) ? NULL : error_system(ENOTDIR, "%s %s", option, path);
 }
 
-struct error *invocation_file_search(const struct invocation *invocation, struct file_search *search)
+struct error *invocation_file_search(const struct invocation *invocation,
+                                     struct file_search *search)
 {
     if (invocation->sysroot)
         TRY(check_directory("--sysroot", invocation->sysroot));
@@ -82,7 +83,8 @@ struct error *invocation_addresses(const struct invocation *invocation, UT_array
 
 struct error *error_not_covered(const struct module *module, const char *what, uint64_t address)
 {
-    return error_new(ERROR_NOT_FOUND,
-                     "%s has no %s for 0x%jx; give an address as the file has it, not as it is loaded",
-                     module_path(module), what, (uintmax_t)address);
+    return error_new(
+        ERROR_NOT_FOUND,
+        "%s has no %s for 0x%jx; give an address as the file has it, not as it is loaded",
+        module_path(module), what, (uintmax_t)address);
 }

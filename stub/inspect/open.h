@@ -22,7 +22,9 @@ void output_module_warnings(struct output *output, struct modules *modules);
 
 /* Appends the operands after the first to an array of uint64_t. They are hexadecimal, with or
  * without 0x, as addr2line takes them. */
-MUST_USE struct error *invocation_addresses(const struct invocation *invocation, UT_array *addresses);
+MUST_USE struct error *invocation_addresses(const struct invocation *invocation,
+                                            UT_array *addresses);
 
 /* The error for such an operand, where the file has no `what` for it. */
-MUST_USE struct error *error_not_covered(const struct module *module, const char *what, uint64_t address);
+MUST_USE struct error *error_not_covered(const struct module *module, const char *what,
+                                         uint64_t address);

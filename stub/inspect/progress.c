@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 
-enum { DEFAULT_COLUMNS = 80 };
+enum {
+    DEFAULT_COLUMNS = 80
+};
 
 bool progress_is_wanted(void)
 {

@@ -104,7 +104,8 @@ class Cores(StackCase):
             for _ in range(int(os.environ.get("DWSTUB_DAMAGE_ROUNDS", 10))):
                 damaged = bytearray(sound)
                 for _ in range(chance.choice((3, 30))):
-                    damaged[chance.randrange(start, end)] = chance.choice((0, 255, chance.randrange(256)))
+                    byte = chance.choice((0, 255, chance.randrange(256)))
+                    damaged[chance.randrange(start, end)] = byte
                 path.write_bytes(damaged)
                 result = self.dwstub("stack", "--core", core, "--locals", status=None)
                 self.assertIn(result.status, (0, 1))

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import socket
 
 from harness import PROGRAMS, needs, wait_until
 from harness.stacks import StackCase, between, functions, variable
@@ -29,16 +28,16 @@ class DebugFileCase(StackCase):
         digits = re.search(r"Build ID: (\w+)", self.sh('readelf -n "$1"', program))[1]
         return f".build-id/{digits[:2]}/{digits[2:]}.debug"
 
-    def inspect(self, *options, env=None):
+    def inspect(self, *options):
         target = self.start_asleep(self.app, "inline")
-        result = self.dwstub("stack", "-p", target.pid, "--json", "--locals", *options, env=env)
+        result = self.dwstub("stack", "-p", target.pid, "--json", "--locals", *options)
         target.kill()
         [thread] = json.loads(result.stdout)["threads"]
         self.assertEqual(thread["end"], {"reason": "outermost"})
         return thread, result.stderr
 
-    def assert_found(self, *options, env=None):
-        thread, warnings = self.inspect(*options, env=env)
+    def assert_found(self, *options):
+        thread, warnings = self.inspect(*options)
         self.assertEqual(warnings, "")
         self.assert_functions(thread, "park", "inner", "middle", "run_inline", "main")
         [middle] = between(thread, "middle", "middle")
@@ -87,8 +86,8 @@ class SeparateFiles(DebugFileCase):
     def test_links_resolve_inside_the_root(self):
         self.strip_to("app.debug", link=True)
         core = self.gcore(self.start_asleep(self.app, "inline"))
-        self.sh('mkdir -p "root$PWD"; cp app "root$PWD"; ln -s "$PWD/outside" "root$PWD/app.debug"\n'
-                'mv app.debug outside')
+        self.sh('mkdir -p "root$PWD"; cp app "root$PWD"; mv app.debug outside\n'
+                'ln -s "$PWD/outside" "root$PWD/app.debug"')
         self.sh('for lib in $(ldd app | grep -o "/[^ ]*"); do\n'
                 '  cp --parents "$(realpath "$lib")" root; done')
 
@@ -105,7 +104,8 @@ class SeparateFiles(DebugFileCase):
                 self.build("stacks.c", "-O2"))
         self.assert_found()
         self.sh("mv common.dwz dir; mkfifo common.dwz")
-        self.assertIn("run_inline", functions(self.assert_not_found("dwz file common.dwz.* missing")))
+        thread = self.assert_not_found("dwz file common.dwz.* missing")
+        self.assertIn("run_inline", functions(thread))
         self.assert_found("--debug-dir", self.tmp / "dir")
 
     def test_minimal_symbols(self):
@@ -122,21 +122,26 @@ class SeparateFiles(DebugFileCase):
             self.assert_functions(thread, "park", "run_inline", "main")
 
     def test_debuginfod(self):
+        """It listens on every interface, so it gets a network of its own."""
         self.strip_to("served/app.debug")
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.spawn("debuginfod", "-F", "-p", port, "-d", ":memory:", self.tmp / "served",
-                   env={"DEBUGINFOD_URLS": ""})
-        env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1"}
+        core = self.gcore(self.start_asleep(self.app, "inline"))
+        user = ["--user"] * (os.geteuid() != 0)
+        if self.run_program("unshare", *user, "--net", "true", status=None).status:
+            self.skipTest("network namespaces are not allowed")
+        server = self.start("unshare", *["--map-root-user"] * len(user), "--net", "sh", "-ec",
+                            "ip link set lo up; echo ready; exec debuginfod -F -d :memory: served",
+                            cwd=self.tmp, env={"DEBUGINFOD_URLS": ""})
 
-        def is_served():
-            cache = {"DEBUGINFOD_CACHE_PATH": str(self.tmp / "probe")}
-            shutil.rmtree(self.tmp / "probe", ignore_errors=True)
-            return self.run_program("debuginfod-find", "debuginfo", self.app, env=env | cache,
-                                    status=None).status == 0
+        def finds_inlined_frames():
+            shutil.rmtree(self.tmp / "cache", ignore_errors=True)  # It remembers misses too.
+            result = self.run_program(
+                "nsenter", "--target", server.pid, *user, "--net", "--preserve-credentials",
+                self.machine.dwstub, "stack", "--core", core, "--json",
+                env={"DEBUGINFOD_URLS": "http://127.0.0.1:8002", "no_proxy": "127.0.0.1",
+                     "DEBUGINFOD_CACHE_PATH": str(self.tmp / "cache")})
+            return "middle" in functions(json.loads(result.stdout)["threads"][0])
 
-        wait_until(is_served, "debuginfod to scan its directory")
-        self.assert_found(env=env | {"DEBUGINFOD_CACHE_PATH": str(self.tmp / "cache")})
+        wait_until(finds_inlined_frames, "debuginfod to serve the file")
 
 
 class SplitDwarf(DebugFileCase):

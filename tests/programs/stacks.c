@@ -16,7 +16,9 @@
 #endif
 #define INLINE static inline __attribute__((always_inline))
 
-enum { ALTERNATE_SIZE = 1 << 16 };
+enum {
+    ALTERNATE_SIZE = 1 << 16
+};
 
 volatile int sink;
 volatile int running = 1;
@@ -200,9 +202,10 @@ int main(int argc, char **argv)
         void (*run)(void);
     } stacks[] = {
 #define STACK(name) { #name, run_##name }
-        STACK(inline),    STACK(tail),            STACK(signal), STACK(siginfo),
-        STACK(alternate), STACK(alternate_local), STACK(null),   STACK(smashed),
-        STACK(cycle),     STACK(wild),            STACK(deep),   STACK(threads),
+        STACK(inline),  STACK(tail),      STACK(signal),
+        STACK(siginfo), STACK(alternate), STACK(alternate_local),
+        STACK(null),    STACK(smashed),   STACK(cycle),
+        STACK(wild),    STACK(deep),      STACK(threads),
         STACK(crash),
     };
     for (size_t i = 0; argc > 1 && i < sizeof stacks / sizeof stacks[0]; i++) {
