@@ -9,7 +9,7 @@ LDADD = $(noinst_LIBRARIES) $(LIBDW_LIBS) $(LIBELF_LIBS) $(ZLIB_LIBS) $(LZMA_LIB
 bin_PROGRAMS = dwstub
 dwstub_SOURCES = stub/cli/main.c
 
-EXTRA_DIST = LICENSE bootstrap examples
+EXTRA_DIST = CONTRIBUTING.md LICENSE bootstrap docs examples
 CLEANFILES =
 
 include base/local.mk
