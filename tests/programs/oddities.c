@@ -1,6 +1,6 @@
 /* A worker thread waits inside a library, if one is named, while the main thread does as it is
  * told: oddities wait|exit|vfork|rename [LIBRARY] */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <string.h>
 #include <sys/prctl.h>

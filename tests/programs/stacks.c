@@ -1,5 +1,5 @@
 /* Builds the stack that its argument names, and waits at the top of it. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <signal.h>
 #include <stdint.h>
