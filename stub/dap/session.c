@@ -179,7 +179,7 @@ struct process *dap_process(const struct dap_session *session)
 json_int_t handles_add(struct handles *handles, void *object)
 {
     utarray_push_back(&handles->objects, (void *)&object);
-    return (json_int_t)(handles->used + utarray_len(&handles->objects));
+    return (json_int_t)handles->used + utarray_len(&handles->objects);
 }
 
 void *handles_find(const struct handles *handles, uint64_t number)

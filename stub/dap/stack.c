@@ -107,7 +107,7 @@ static struct error *find_thread(struct dap_session *session, pid_t tid, struct 
 
 static struct error *find_stack(struct dap_session *session, pid_t tid, struct shown_stack **found)
 {
-    struct view_thread thread;
+    struct view_thread thread = { 0 };
     TRY(find_thread(session, tid, &thread));
     struct shown_stack *shown;
     HASH_FIND_INT(session->stacks, &tid, shown);

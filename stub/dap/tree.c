@@ -110,6 +110,8 @@ static void list_roots(struct branch *branch)
     struct frame *frame = branch->frame;
     Dwarf_Die unit;
     node->is_listed = true;
+    if (!frame)
+        return;
     if (node->kind == SCOPE_ARGUMENTS || node->kind == SCOPE_LOCALS)
         list_frame_variables(node, frame, node->kind == SCOPE_LOCALS ? ROLE_LOCAL : ROLE_ARGUMENT);
     else if (node->kind == SCOPE_REGISTERS)

@@ -68,4 +68,4 @@ MUST_USE struct error *branch_find_child(struct branch *branch, const char *name
 MUST_USE struct error *branch_compile(const struct branch *branch, const char *text,
                                       struct expr **expr);
 
-void node_free(void *node);
+void node_free(void *object);

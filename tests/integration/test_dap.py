@@ -187,7 +187,8 @@ class Breakpoints(EditorCase):
                 if event["event"] == "breakpoint"][-1]
         self.assertEqual((told["id"], told["verified"]), (pending["id"], True))
         self.assertEqual(editor.value("number"), "14")
-        self.assertIn(str(plugin), [module["path"] for module in editor.request("modules")["modules"]])
+        modules = editor.request("modules")["modules"]
+        self.assertIn(str(plugin), [module["path"] for module in modules])
         self.assertEqual(editor.finish(), 42)
 
     def test_source_map(self):
@@ -249,14 +250,16 @@ class Variables(EditorCase):
         editor = self.run_to(SOURCE, "in inspect")
         self.assertEqual(editor.value("first.weight * 2 + table[2]", 1), "9")
         self.assertEqual(editor.values(editor.evaluate("table[1]@2")), {"[0]": "3", "[1]": "6"})
-        for expression, cause in ("lable", "label"), ("*(int *)8", "0x8"), ("1 / (sink - sink)", "zero"):
+        for expression, cause in (("lable", "label"), ("*(int *)8", "0x8"),
+                                  ("1 / (sink - sink)", "zero")):
             self.assertIn(cause, editor.refusal("evaluate", expression=expression,
                                                 frameId=editor.top()["id"]))
 
     def test_setting_members(self):
         editor = self.run_to(SOURCE, "in inspect", flags=["-O0"])
         parent = editor.evaluate("list")["variablesReference"]
-        for name, text, shown in ("flag", "1 + 1", "2"), ("colour", "RED", "RED"), ("weight", "3", "3"):
+        for name, text, shown in (("flag", "1 + 1", "2"), ("colour", "RED", "RED"),
+                                  ("weight", "3", "3")):
             body = editor.request("setVariable", variablesReference=parent, name=name, value=text)
             self.assertEqual(body["value"], shown)
         self.assertEqual(editor.value("list->other"), "30")
@@ -312,6 +315,7 @@ class CPython(EditorCase):
         self.assertEqual(top["name"], "PyNumber_Divmod")
         editor.go("stepOut")
         self.assertEqual(editor.place()[0], "builtin_divmod_impl")
-        self.assertTrue(editor.break_at("/home/me/cpython/Objects/abstract.c", top["line"])[0]["verified"])
+        [placed] = editor.break_at("/home/me/cpython/Objects/abstract.c", top["line"])
+        self.assertTrue(placed["verified"])
         self.assertEqual(editor.finish(), 0)
         self.assertEqual(editor.output("stdout"), "(12, 34)\n")

@@ -35,7 +35,8 @@ class Case(EditorCase):
 
 class Endings(Case):
     def test_signals_to_dwstub(self):
-        for number, stopped in (signal.SIGTERM, True), (signal.SIGKILL, True), (signal.SIGHUP, False):
+        for number, stopped in ((signal.SIGTERM, True), (signal.SIGKILL, True),
+                                (signal.SIGHUP, False)):
             with self.subTest(number=number, stopped=stopped):
                 editor = self.raw_editor()
                 target = self.attach(editor, stopped)
@@ -121,10 +122,11 @@ class Options(Case):
         target = self.attach(editor)
         self.assertNotIn("supportsSetVariable", editor.capabilities)
         table = editor.evaluate("table")["memoryReference"]
-        self.assertIn("--read-only", editor.refusal("writeMemory", memoryReference=table, data="AA"))
+        self.assertIn("--read-only",
+                      editor.refusal("writeMemory", memoryReference=table, data="AA"))
         for place in "counter", "$sp":
-            self.assertIn("--read-only", editor.refusal("setExpression", expression=place, value="1",
-                                                        frameId=editor.top()["id"]))
+            self.assertIn("--read-only", editor.refusal(
+                "setExpression", expression=place, value="1", frameId=editor.top()["id"]))
         editor.go("next")
         editor.request("disconnect", terminateDebuggee=True)
         self.assert_unharmed(target)

@@ -31,7 +31,8 @@ class CdtAdapter(EditorCase):
     def test_launch_with_the_default_command_line(self):
         editor = self.start_server(self.build(SOURCE))
         line = self.line_of(SOURCE, "in tally")
-        self.assertTrue(editor.break_at(SOURCE, {"line": line, "condition": "amount == 4"})[0]["verified"])
+        [placed] = editor.break_at(SOURCE, {"line": line, "condition": "amount == 4"})
+        self.assertTrue(placed["verified"])
         editor.run()
         self.assertEqual(editor.place(), ("tally", line))
         self.assertEqual(editor.values(editor.scope("Local"))["amount"], "4")
