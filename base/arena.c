@@ -14,7 +14,8 @@ enum {
 };
 
 /* glibc's obstack macros align an address as an offset from a null pointer. */
-__attribute__((no_sanitize("pointer-overflow"))) static void *allocate(struct arena *arena, size_t size)
+__attribute__((no_sanitize("pointer-overflow"))) static void *allocate(struct arena *arena,
+                                                                       size_t size)
 {
     assert(size <= INT_MAX);
     if (!arena->start) {

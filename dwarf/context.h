@@ -9,9 +9,9 @@ struct context {
     struct machine_host host;
     struct evaluator *evaluator;
     struct module *module;
-    struct frame *frame;    /* May be NULL. */
-    const uint64_t *object; /* For DW_OP_push_object_address. May be NULL. */
-    bool is_in_call_site; /* The expression says what the frame passed to its call. */
+    struct frame *frame;           /* May be NULL. */
+    const uint64_t *object;        /* For DW_OP_push_object_address. May be NULL. */
+    bool is_in_call_site;          /* The expression says what the frame passed to its call. */
     struct entry_work *entry_work; /* Set while a caller's part of an entry value is computed. */
 };
 

@@ -132,10 +132,16 @@ static bool ask_caller(struct evaluator *evaluator, struct entry_work *work,
            fail(evaluation, "tail calls may have entered the function again since its call");
 }
 
+static unsigned hash_of(const struct question *question)
+{
+    return (unsigned)(question->callee->level + 1021 * (question->how + 4 * question->which));
+}
+
 static const struct entry_answer *find_answer(const struct question *question)
 {
     struct entry_answer *answer;
-    HASH_FIND(hh, question->callee->stack->entry_answers, question, sizeof *question, answer);
+    HASH_FIND_BYHASHVALUE(hh, question->callee->stack->entry_answers, question, sizeof *question,
+                          hash_of(question), answer);
     return answer;
 }
 
@@ -159,7 +165,8 @@ static void work_on_last(struct evaluator *evaluator, struct entry_work *work)
     answer->value = value;
     if (!is_known)
         memcpy(answer->reason, evaluation.reason, reason_size);
-    HASH_ADD(hh, question.callee->stack->entry_answers, question, sizeof question, answer);
+    HASH_ADD_BYHASHVALUE(hh, question.callee->stack->entry_answers, question, sizeof question,
+                         hash_of(&question), answer);
     utarray_pop_back(&work->questions);
 }
 

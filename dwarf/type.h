@@ -32,10 +32,10 @@ enum type_kind {
 
 struct type {
     enum type_kind kind;
-    const char *name; /* As gdb spells it: "const char *", "int (*)[3]". */
-    size_t name_hole; /* Where in `name` a declaration would put its identifier. */
+    const char *name;      /* As gdb spells it: "const char *", "int (*)[3]". */
+    size_t name_hole;      /* Where in `name` a declaration would put its identifier. */
     bool name_has_pointer; /* There is a `*` or `&` before the hole. */
-    uint64_t size;    /* 0 if `is_incomplete` or `is_dynamic`. */
+    uint64_t size;         /* 0 if `is_incomplete` or `is_dynamic`. */
 
     /* What a pointer or reference refers to, an array or complex number holds, or a function
      * returns. */

@@ -22,7 +22,8 @@ static void surround(struct arena *arena, struct type *type, const char *before,
     bool is_tight = hole == 0 || strchr("*&( ", name[hole - 1]);
     const char *space = is_tight && before[0] != ' ' ? "" : " ";
     before += before[0] == ' ';
-    type->name = arena_printf(arena, "%.*s%s%s%s%s", (int)hole, name, space, before, after, name + hole);
+    type->name =
+        arena_printf(arena, "%.*s%s%s%s%s", (int)hole, name, space, before, after, name + hole);
     type->name_hole += strlen(space) + strlen(before);
 }
 

@@ -26,8 +26,9 @@ static const struct type *inner_type(const struct source *source, Dwarf_Die *die
     Dwarf_Die inner;
     if (!dwarf_attr_integrate(die, DW_AT_type, &attribute))
         return &nothing;
-    return dwarf_formref_die(&attribute, &inner) ? convert(source->module, &inner, source->depth + 1)
-                                                 : &unknown;
+    return dwarf_formref_die(&attribute, &inner)
+               ? convert(source->module, &inner, source->depth + 1)
+               : &unknown;
 }
 
 static bool is_c(Dwarf_Die *die)
@@ -215,8 +216,8 @@ static struct type dimension_type(const struct source *source, const struct type
     bool has_bound = dimension_bound(source->die, &attribute);
     if (has_bound && !element->is_dynamic && attribute.form != DW_FORM_sec_offset &&
         attribute_number(&attribute, &bound))
-        return defined_here(source, type_make_array(source->arena, element,
-                                                    dimension_count(source->die, bound)));
+        return defined_here(
+            source, type_make_array(source->arena, element, dimension_count(source->die, bound)));
     struct type type = type_made_from(TYPE_ARRAY, element);
     type.is_dynamic = has_bound;
     type.is_incomplete = !has_bound;

@@ -114,8 +114,8 @@ static void load_scalar(struct value *value)
     uint64_t bits = type->kind == TYPE_FLOAT ? 8 * float_size(type->format)
                                              : MIN(bit_size(value), 8 * type->size);
     struct gap gap;
-    uint64_t known = location_read(&value->location, value->evaluator->view, value->bit_offset, bits,
-                                   value->bytes, &gap);
+    uint64_t known = location_read(&value->location, value->evaluator->view, value->bit_offset,
+                                   bits, value->bytes, &gap);
     uint64_t offset = value->bit_offset;
     if (known == 0 && gap.state == VALUE_OK && type->target && type->kind != TYPE_INTEGER &&
         location_piece_at(&value->location, &offset) && offset == 0) {
@@ -154,7 +154,8 @@ static enum value_origin find_origin(const struct value *value)
 {
     uint64_t offset = value->bit_offset;
     const struct piece *piece = location_piece_at(&value->location, &offset);
-    bool is_split = value->location.count > 1 && piece && bit_size(value) > piece->bit_size - offset;
+    bool is_split =
+        value->location.count > 1 && piece && bit_size(value) > piece->bit_size - offset;
     if (value->location.is_pointee)
         return ORIGIN_IMPLICIT_POINTER;
     return piece && !is_split ? piece->origin : ORIGIN_PIECES;

@@ -28,7 +28,8 @@ static struct value *unknown_like(const struct value *value, const struct type *
 }
 
 /* Another object, not yet loaded, that was found through `source`. */
-static struct value *derive_at(const struct value *source, const struct type *type, uint64_t address)
+static struct value *derive_at(const struct value *source, const struct type *type,
+                               uint64_t address)
 {
     struct value *value = value_derive(source, type);
     value->location = location_of_piece(&source->evaluator->arena, piece_of_memory(address));
@@ -49,8 +50,9 @@ static struct value *derive_computed_member(const struct value *value, const str
     dwarf_attr_integrate(&die, DW_AT_data_member_location, &attribute);
     struct evaluation evaluation = { .arena = &value->evaluator->arena };
     struct value *part = value_derive(value, member->type);
-    part->location = machine_locate(&context.host, &evaluation,
-                                    &location_list_of(context.module, &attribute)->otherwise, &address);
+    part->location =
+        machine_locate(&context.host, &evaluation,
+                       &location_list_of(context.module, &attribute)->otherwise, &address);
     part->bit_offset = member->bit_offset;
     return part;
 }
@@ -77,8 +79,8 @@ static struct value *load_variant(const struct value *value, const struct member
     const struct value *selector = discriminant ? load_member(value, discriminant) : NULL;
     if (selector && selector->state != VALUE_OK)
         return unknown_like(selector, nothing);
-    const struct member *variant =
-        type_variant(value->type, selector && value_is_number(selector) ? value_integer(selector) : 0);
+    const struct member *variant = type_variant(
+        value->type, selector && value_is_number(selector) ? value_integer(selector) : 0);
     return variant ? load_member(value, variant)
                    : misuse(value, nothing, "holds none of its variants");
 }

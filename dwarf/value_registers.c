@@ -115,7 +115,8 @@ static void flatten_members(struct flattening *flat, const struct type *type, ui
             continue;
         }
         struct abi_field *last = &flat->shape.fields[MAX(flat->shape.field_count, 1) - 1];
-        if (last->class == ABI_INTEGER && start >= last->offset && start < last->offset + last->size)
+        if (last->class == ABI_INTEGER && start >= last->offset &&
+            start < last->offset + last->size)
             last->size = MAX(last->size, start + size - last->offset);
         else
             add_field(&flat->shape, (struct abi_field){ ABI_INTEGER, start, size }, 1);
@@ -170,7 +171,8 @@ static struct location locate_returned(struct evaluator *evaluator, struct frame
         frame_get_register(frame, place->parts[0].dwarf, &address))
         pieces[0] = piece_of_memory(address);
     else
-        pieces[0] = piece_unknown(VALUE_NOT_SAVED, "the ABI does not say where it is after a return");
+        pieces[0] =
+            piece_unknown(VALUE_NOT_SAVED, "the ABI does not say where it is after a return");
     return (struct location){ .pieces = pieces, .count = 1 };
 }
 

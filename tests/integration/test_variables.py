@@ -160,7 +160,8 @@ class Locations(TestCase):
     @needs("x86_64")
     def test_list_goes_on_after_uninit(self):
         self.assert_in_order(self.dwstub("locations", self.build(*ODD), "odd").stdout,
-                             r"DW_OP_implicit_pointer <\w+> -4 \(seven\)", r"DW_OP_0xee \(unknown\)",
+                             r"DW_OP_implicit_pointer <\w+> -4 \(seven\)",
+                             r"DW_OP_0xee \(unknown\)",
                              r"DW_OP_reg0 \(rax\); DW_OP_GNU_uninit$", "DW_OP_lit9",
                              "damaged_list.*, damaged$")
 

@@ -5,7 +5,10 @@
 
 namespace shapes
 {
-enum class Kind : signed char { Round = -1, Square = 4 };
+enum class Kind : signed char {
+    Round = -1,
+    Square = 4
+};
 
 struct Named {
     const char *name = "box";
