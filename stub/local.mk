@@ -162,3 +162,4 @@ libstub_a_SOURCES += stub/inspect/step.c stub/inspect/step.h
 libstub_a_SOURCES += stub/inspect/step_lines.c stub/inspect/step_lines.h
 libstub_a_SOURCES += stub/inspect/step_places.c stub/inspect/step_places.h
 libstub_a_SOURCES += stub/inspect/trigger.c stub/inspect/trigger.h
+libstub_a_SOURCES += stub/control/inject.c stub/control/inject.h

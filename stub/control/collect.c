@@ -82,6 +82,8 @@ void collect_stop(struct thread *thread, const struct stop *stop)
         handle_exit(thread, stop->status);
         return;
     }
+    if (injection_take_stop(thread, stop))
+        return;
     if ((stop->kind == STOP_INTERRUPT || stop->kind == STOP_JOB_CONTROL) &&
         (take_overtaken_trap(thread) || finish_masked_step(thread)))
         return;

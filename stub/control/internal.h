@@ -78,6 +78,9 @@ void space_changed(struct control *control, const struct space *space);
  * thread run the program's instructions. */
 void schedule(struct control *control);
 
+/* Steps a thread over an injected system call, whatever holds it. */
+void schedule_injected_step(struct thread *thread);
+
 /* Some threads have become THREAD_STOPPING. After a while, those that will not stop soon are marked
  * as stalled. */
 void schedule_expect_stops(struct control *control);
@@ -172,6 +175,12 @@ bool calls_claim_fault(struct thread *thread);
 /* Puts a stopped thread back where it was before any call. */
 void calls_cut_short(struct thread *thread);
 void calls_free(struct thread *thread);
+
+/* inject.c */
+
+/* Handles the stop of a thread that is running an injected system call; false for any other. */
+bool injection_take_stop(struct thread *thread, const struct stop *stop);
+void injection_abandon(struct thread *thread);
 
 /* atomic.c */
 

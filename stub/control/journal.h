@@ -10,6 +10,7 @@ enum {
     JOURNAL_MAX_PROCESSES = 4096,
     JOURNAL_MAX_TRAPS = 1 << 20,
     JOURNAL_MAX_DEBTS = 4096,
+    GENERAL_MAX_SIZE = 512, /* Of any architecture's general register set. */
 };
 
 /* In each kind of entry the first field is 0 while the entry is free. */
@@ -35,6 +36,14 @@ struct debt {
     uint64_t mask;
 };
 
+/* A thread that is running an injected system call, with the registers that are its own. */
+struct borrowed_thread {
+    pid_t tid;
+    uint8_t general[GENERAL_MAX_SIZE];
+    siginfo_t stop; /* Its signal may yet be passed on. */
+    uint64_t result;
+};
+
 struct journal_pool {
     size_t used;       /* No entry from here on has ever been used. */
     size_t first_free; /* None before this one is free. */
@@ -42,6 +51,7 @@ struct journal_pool {
 
 struct journal {
     siginfo_t receipt; /* The stop that has been collected but whose PC is not rewound yet. */
+    struct borrowed_thread borrowed;
     struct journal_pool process_pool, trap_pool, debt_pool;
     struct journal_process processes[JOURNAL_MAX_PROCESSES];
     struct debt debts[JOURNAL_MAX_DEBTS];

@@ -15,7 +15,6 @@
 enum {
     PATIENCE_MS = 400,
     POLL_US = 200,
-    GENERAL_MAX_SIZE = 512
 };
 
 struct rescue {
@@ -98,6 +97,9 @@ static int signal_to_pass(const struct rescue *rescue, pid_t tid, const siginfo_
 
 static void pay_debts(const struct rescue *rescue, pid_t tid)
 {
+    const struct borrowed_thread *borrowed = &rescue->journal->borrowed;
+    if (borrowed->tid == tid)
+        ptrace_set_regset(tid, NT_PRSTATUS, borrowed->general, rescue->process->general_size);
     for (size_t i = 0; i < rescue->journal->debt_pool.used; i++) {
         const struct debt *debt = &rescue->journal->debts[i];
         if (debt->tid == (uint64_t)tid && debt->signal.si_signo)

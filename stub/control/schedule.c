@@ -137,6 +137,12 @@ void schedule(struct control *control)
         schedule_expect_stops(control);
 }
 
+void schedule_injected_step(struct thread *thread)
+{
+    ptrace_resume(thread->tid, RESUME_STEP, 0);
+    thread_set_state(thread, THREAD_STOPPING, false);
+}
+
 void schedule_expect_stops(struct control *control)
 {
     control->expects_stops = true;

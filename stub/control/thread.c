@@ -64,6 +64,7 @@ void thread_retire(struct thread *thread)
     thread_observe_steps(thread, NULL);
     signals_free(thread);
     calls_free(thread);
+    injection_abandon(thread);
 }
 
 struct thread *thread_lookup(const struct control *control, pid_t tid)

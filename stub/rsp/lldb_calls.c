@@ -1,22 +1,42 @@
 /* What lldb needs to run an expression in the program: registers put aside, and memory. */
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "stub/control/inject.h"
 #include "stub/rsp/packet.h"
 
-/* lldb never says that it is done with a set, so the oldest makes way. Calls nest far less. */
 enum {
-    SAVED_SETS_MAX = 64
+    /* lldb never says that it is done with a set, so the oldest makes way. Calls nest far less. */
+    SAVED_SETS_MAX = 64,
+    ALLOCATIONS_MAX = 4096,
 };
 
-struct saved_registers {
-    uint64_t last_id;
-    struct saved_set {
-        uint64_t id;
-        const struct reg_layout *layout;
-        struct buffer values;
-    } sets[SAVED_SETS_MAX];
+struct saved_set {
+    uint64_t id;
+    const struct reg_layout *layout;
+    struct buffer values;
 };
+
+struct allocation {
+    uint64_t image_id, address, size;
+};
+
+struct lldb_calls {
+    uint64_t last_id;
+    struct saved_set sets[SAVED_SETS_MAX];
+    UT_array allocations;      /* struct allocation */
+    struct allocation in_hand; /* The one being made. */
+};
+
+static struct lldb_calls *calls_of(struct session *session)
+{
+    if (!session->lldb_calls) {
+        session->lldb_calls = NEW(struct lldb_calls);
+        session->lldb_calls->allocations = ARRAY_OF(struct allocation);
+    }
+    return session->lldb_calls;
+}
 
 static struct error *save_registers(struct session *session, struct cursor *args UNUSED)
 {
@@ -30,10 +50,8 @@ static struct error *save_registers(struct session *session, struct cursor *args
             return error_new(ERROR_NOT_FOUND, "register %s is not available", reg->name);
     }
 
-    if (!session->saved_registers)
-        session->saved_registers = NEW(struct saved_registers);
-    uint64_t id = ++session->saved_registers->last_id;
-    struct saved_set *set = &session->saved_registers->sets[id % SAVED_SETS_MAX];
+    uint64_t id = ++calls_of(session)->last_id;
+    struct saved_set *set = &calls_of(session)->sets[id % SAVED_SETS_MAX];
     struct buffer replaced = set->values;
     *set = (struct saved_set){ id, registers->layout, values };
     values = replaced;
@@ -46,25 +64,91 @@ static struct error *restore_registers(struct session *session, struct cursor *a
     uint64_t id = cursor_decimal(args);
     TRY(cursor_check_end(args));
     struct thread *thread = session_thread(session);
-    const struct saved_set *set =
-        session->saved_registers ? &session->saved_registers->sets[id % SAVED_SETS_MAX] : NULL;
-    if (!set || set->id != id || set->layout != thread->process->layout)
+    const struct saved_set *set = &calls_of(session)->sets[id % SAVED_SETS_MAX];
+    if (set->id != id || set->layout != thread->process->layout)
         return error_new(ERROR_NOT_FOUND, "there are no saved registers with id %" PRIu64, id);
     TRY(thread_write_registers(thread, 0, utarray_len(&set->layout->regs), set->values.data));
     return session_ok(session);
 }
 
+static void on_allocated(struct operation *operation, struct process *process, struct error *error)
+{
+    struct session *session = CONTAINER_OF(operation, struct session, operation);
+    struct lldb_calls *calls = session->lldb_calls;
+    if (process) {
+        calls->in_hand.address = injection_result();
+        utarray_push_back(&calls->allocations, &calls->in_hand);
+        buffer_printf(&session->reply, "%" PRIx64, injection_result());
+    }
+    session_finish(session, error);
+}
+
+static struct error *allocate(struct session *session, struct cursor *args)
+{
+    uint64_t size = cursor_hex(args);
+    cursor_expect(args, ",");
+    int protection = cursor_accept(args, "r") ? PROT_READ : 0;
+    protection |= cursor_accept(args, "w") ? PROT_WRITE : 0;
+    protection |= cursor_accept(args, "x") ? PROT_EXEC : 0;
+    TRY(cursor_check_end(args));
+    struct lldb_calls *calls = calls_of(session);
+    if (utarray_len(&calls->allocations) == ALLOCATIONS_MAX)
+        return error_new(ERROR_LIMIT, "there are %d allocations already", ALLOCATIONS_MAX);
+
+    struct process *process = session_process(session);
+    calls->in_hand = (struct allocation){ process->image_id, .size = size };
+    struct error *error =
+        process_map_memory(process, size, protection, session_await(session, on_allocated));
+    if (!error || error->kind != ERROR_UNSUPPORTED)
+        return error;
+    /* After the empty reply, lldb calls the program's own mmap. */
+    error_free(error);
+    session->request = REQUEST_HANDLING;
+    return NULL;
+}
+
+static void on_released(struct operation *operation, struct process *process UNUSED,
+                        struct error *error)
+{
+    struct session *session = CONTAINER_OF(operation, struct session, operation);
+    session_finish(session, error ? error : session_ok(session));
+}
+
+static struct error *release(struct session *session, struct cursor *args)
+{
+    uint64_t address = cursor_hex(args);
+    TRY(cursor_check_end(args));
+    struct process *process = session_process(session);
+    UT_array *allocations = &calls_of(session)->allocations;
+    for (unsigned i = 0; i < utarray_len(allocations); i++) {
+        const struct allocation *allocation = ARRAY_AT(struct allocation, allocations, i);
+        if (allocation->image_id != process->image_id || allocation->address != address)
+            continue;
+        TRY(process_unmap_memory(process, address, allocation->size,
+                                 session_await(session, on_released)));
+        utarray_erase(allocations, i, 1);
+        return NULL;
+    }
+    return error_new(ERROR_NOT_FOUND, "this client has allocated nothing at 0x%" PRIx64, address);
+}
+
+/* Memory stays mapped: the program may have been given pointers into it. */
 static void end_session(struct session *session)
 {
-    for (size_t i = 0; session->saved_registers && i < SAVED_SETS_MAX; i++)
-        buffer_free(&session->saved_registers->sets[i].values);
-    free(TAKE(session->saved_registers));
+    AUTO_FREE struct lldb_calls *calls = TAKE(session->lldb_calls);
+    if (!calls)
+        return;
+    for (size_t i = 0; i < SAVED_SETS_MAX; i++)
+        buffer_free(&calls->sets[i].values);
+    array_free(&calls->allocations);
 }
 
 static const struct packet packets[] = {
     { "QSaveRegisterState", THREAD_SUFFIX | NO_ARGUMENTS | NEEDS_THREAD, .handle = save_registers },
     { "QRestoreRegisterState:", THREAD_SUFFIX | NEEDS_THREAD | LIVE_ONLY,
       .handle = restore_registers },
+    { "_M", JOINED_ARGUMENTS | NEEDS_PROCESS, .handle = allocate },
+    { "_m", JOINED_ARGUMENTS | NEEDS_PROCESS, .handle = release },
     { 0 },
 };
 

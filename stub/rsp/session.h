@@ -92,7 +92,7 @@ struct session {
     const void *document_source;
 
     /* lldb_calls.c */
-    struct saved_registers *saved_registers;
+    struct lldb_calls *lldb_calls;
 
     /* hostio.c */
     struct files *files;

@@ -17,7 +17,8 @@ static const struct {
     const char *name, *text;
 } proc_files[] = {
     { "maps", "1000-2000 r-xp 00000000 08:01 12 /program\n"
-              "2000-4000 rw-p 00000000 00:00 0 \n"
+              "2000-3000 rw-p 00000000 00:00 0 \n"
+              "3000-4000 r-xp 00000000 00:00 0 [vdso]\n"
               "4000-8000 rw-p 00000000 00:00 0 [stack]\n" },
     { "stat", "5242881 (a <\033\xff) t 1" },
     { "status", "Name:\ta\nTgid:\t5242881\nPPid:\t1\nTracerPid:\t0\nUid:\t0\nSeccomp:\t0\n" },

@@ -10,9 +10,9 @@ static const struct {
     const char *name;
     harness *run;
 } harnesses[] = {
-    { "packets", fuzz_packets }, { "exidx", fuzz_exidx },       { "expr", fuzz_expr },
-    { "lines", fuzz_lines },     { "core", fuzz_core },         { "agent", fuzz_agent },
-    { "framing", fuzz_framing }, { "location", fuzz_location },
+    { "dap", fuzz_dap },     { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
+    { "expr", fuzz_expr },   { "lines", fuzz_lines },     { "core", fuzz_core },
+    { "agent", fuzz_agent }, { "framing", fuzz_framing }, { "location", fuzz_location },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -34,5 +34,5 @@ typedef void harness(struct input input);
 /* The harness of this name. Without one, it lists the names and exits. */
 harness *fuzz_find_harness(const char *name);
 
-harness fuzz_packets, fuzz_exidx, fuzz_expr, fuzz_lines, fuzz_core, fuzz_framing, fuzz_agent,
-    fuzz_location;
+harness fuzz_dap, fuzz_packets, fuzz_exidx, fuzz_expr, fuzz_lines, fuzz_core, fuzz_framing,
+    fuzz_agent, fuzz_location;

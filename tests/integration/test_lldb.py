@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 
 from harness import TestCase, needs
@@ -109,6 +110,11 @@ class Lldb(LldbCase):
         target.send("after\n")
         target.expect("1 from lldb\n2 after")
 
+    def test_under_seccomp_lldb_maps_memory_itself(self):
+        output = self.debug("confined", "b visit", "continue", "p square(6)", "continue")
+        self.assert_in_order(output, r"round=0", r"\) 36$", "exited with status = 0")
+        self.assertRegex(self.packets(), r"\$_M.*\n.*read packet: \$#00")
+
     def test_errors_have_their_text(self):
         self.assertIn("no such process", self.lldb(self.serve(), "attach 99999999").lower())
 
@@ -168,3 +174,36 @@ class LldbPackets(LldbCase):
         self.assertEqual(self.client.request("g"), before)
         self.assertRegex(self.client.request("QRestoreRegisterState:99"), "^E")
         self.assertRegex(self.client.request("g;thread:1;"), "^E")
+
+
+class Allocation(TestCase):
+    def setUp(self):
+        self.target = self.start(self.build("echo.c"))
+        self.target.proc.wait_for_state("S")
+
+    def permissions_at(self, address):
+        return [m.permissions for m in self.target.proc.maps() if m.start <= address < m.end]
+
+    def test_the_borrowed_thread_is_as_it_was(self):
+        client = self.rsp(self.serve(attach=self.target.pid))
+        registers = client.request("g")
+        self.target.signal(signal.SIGWINCH)
+        reply = client.request("_M2000,rx")
+        if self.machine.arch == "arm" or self.target.proc.status().get("Seccomp", "0") != "0":
+            self.assertEqual(reply, "")
+            return
+        address = int(reply, 16)
+        self.assertEqual(self.permissions_at(address + 0x1fff), ["r-xp"])
+        self.assertRegex(client.request(f"_m{address + 0x1000:x}"), "^E")
+        self.assertRegex(client.request("_M0,r"), "^E")
+        client.ok(f"_m{address:x}")
+        self.assertEqual(self.permissions_at(address), [])
+        self.assertEqual(client.request("g"), registers)
+        self.assertRegex(client.request("vCont;c"), "^T1c")
+        client.ok("D")
+        self.target.send("still reading\n")
+        self.target.expect("1 still reading")
+
+    def test_read_only(self):
+        client = self.rsp(self.serve(attach=self.target.pid, options=["--read-only"]))
+        self.assertRegex(client.request("_M1000,rw"), "^E")

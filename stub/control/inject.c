@@ -1,0 +1,184 @@
+#include "stub/control/inject.h"
+
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+
+#include "arch/syscalls.h"
+#include "base/alloc.h"
+#include "base/bytes.h"
+#include "stub/control/internal.h"
+#include "stub/control/journal.h"
+#include "stub/linux/memory.h"
+#include "stub/linux/procfs.h"
+
+enum {
+    VDSO_MAX_SIZE = 64 * 1024,
+    ERRNO_MAX = 4095,
+};
+
+/* There is one injection at a time, and all its state is in the journal. */
+static bool is_borrowed(const struct thread *thread)
+{
+    return journal_get()->borrowed.tid == thread->tid;
+}
+
+uint64_t injection_result(void)
+{
+    return journal_get()->borrowed.result;
+}
+
+/* The vdso has a system call instruction. Memory is read with its traps, so none is under one. */
+static uint64_t find_instruction(const struct process *process, const struct syscall_abi *abi)
+{
+    AUTO_MAPS struct procfs_maps maps;
+    error_free(procfs_read_maps(process_live_tid(process), &maps));
+    AUTO_FREE uint8_t *code = xmalloc(VDSO_MAX_SIZE);
+    ARRAY_EACH(struct procfs_mapping, mapping, &maps.mappings) {
+        if (strcmp(mapping->path, "[vdso]") != 0)
+            continue;
+        size_t size = memory_read(process->space->fd, mapping->start, code,
+                                  MIN(mapping->end - mapping->start, (uint64_t)VDSO_MAX_SIZE));
+        for (size_t at = 0; at + abi->size <= size; at += process->arch->traps->size) {
+            if (memcmp(code + at, abi->instruction, abi->size) == 0)
+                return mapping->start + at;
+        }
+    }
+    return 0;
+}
+
+/* A thread at a fork, an exec or a caught system call is in the middle of that call. */
+static bool can_be_borrowed(struct thread *thread, siginfo_t *stop)
+{
+    struct procfs_status status;
+    return thread->resume.intent == INTENT_STOP && thread->pass == PASS_NONE && !thread->masked &&
+           !thread->pending.kind && thread_registers(thread) &&
+           ptrace_get_siginfo(thread->tid, stop) &&
+           (thread->in_signal_stop || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
+           regfile_image(&thread->registers, REGSET_GENERAL) &&
+           procfs_read_status(thread->tid, &status) && status.seccomp == 0;
+}
+
+static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
+                  const uint64_t arguments[SYSCALL_ARGUMENT_COUNT])
+{
+    const struct syscall_abi *abi = syscall_abi_of(thread->process->arch);
+    struct regfile *registers = &thread->registers;
+    const struct reg_layout *layout = registers->layout;
+    struct borrowed_thread *borrowed = &journal_get()->borrowed;
+    memcpy(borrowed->general, regfile_image(registers, REGSET_GENERAL),
+           layout->regsets[REGSET_GENERAL].size);
+    borrowed->tid = thread->tid;
+
+    regfile_set(registers, reg_by_name(layout, abi->number), number);
+    for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        regfile_set(registers, reg_by_name(layout, abi->arguments[i]), arguments[i]);
+    thread_set_pc(thread, instruction);
+    signals_mask(thread);
+    schedule_injected_step(thread);
+}
+
+static struct error *inject(struct process *process, uint64_t number,
+                            const uint64_t arguments[SYSCALL_ARGUMENT_COUNT],
+                            struct operation *operation)
+{
+    uint64_t instruction = find_instruction(process, syscall_abi_of(process->arch));
+    bool possible = instruction && !journal_get()->borrowed.tid && !process->operation;
+    FOR_EACH_THREAD(thread, process) {
+        siginfo_t stop;
+        if (!possible || !can_be_borrowed(thread, &stop))
+            continue;
+        journal_get()->borrowed.stop = stop;
+        process->operation = operation;
+        begin(thread, instruction, number, arguments);
+        return NULL;
+    }
+    return error_new(ERROR_UNSUPPORTED, "no thread of process %d can safely make a system call",
+                     process->pid);
+}
+
+static struct error *check_possible(const struct process *process)
+{
+    TRY(control_check_writable(process->control, "change the program's mappings"));
+    if (!syscall_abi_of(process->arch))
+        return error_new(ERROR_UNSUPPORTED, "dwstub makes no system calls in %s programs",
+                         process->arch->name);
+    return NULL;
+}
+
+struct error *process_map_memory(struct process *process, uint64_t size, int protection,
+                                 struct operation *operation)
+{
+    TRY(check_possible(process));
+    if (size != low_bits(size, 8U * process->arch->address_size))
+        return error_new(ERROR_LIMIT, "the size is beyond the program's address space");
+    const uint64_t arguments[SYSCALL_ARGUMENT_COUNT] = { 0, size, (uint64_t)protection,
+                                                         MAP_PRIVATE | MAP_ANONYMOUS, UINT64_MAX };
+    return inject(process, syscall_abi_of(process->arch)->mmap, arguments, operation);
+}
+
+struct error *process_unmap_memory(struct process *process, uint64_t address, uint64_t size,
+                                   struct operation *operation)
+{
+    TRY(check_possible(process));
+    const uint64_t arguments[SYSCALL_ARGUMENT_COUNT] = { address, size };
+    return inject(process, syscall_abi_of(process->arch)->munmap, arguments, operation);
+}
+
+/* A detach or a kill that has begun meanwhile has the process's operation for itself. */
+static void end(struct thread *thread, struct error *error)
+{
+    journal_get()->borrowed.tid = 0;
+    if (thread->process->phase == PHASE_TRACED)
+        control_complete(thread->process, !error, error);
+    else
+        error_free(error);
+}
+
+void injection_abandon(struct thread *thread)
+{
+    if (is_borrowed(thread))
+        end(thread, error_new(ERROR_NOT_FOUND, "thread %d has exited", thread->tid));
+}
+
+static struct error *take_result(struct thread *thread, bool has_run)
+{
+    struct process *process = thread->process;
+    if (!has_run || !thread_read_named_register(thread, syscall_abi_of(process->arch)->result,
+                                                &journal_get()->borrowed.result))
+        return error_new(ERROR_INVALID, "the program could not be made to run a system call");
+    int64_t result = sign_extend(injection_result(), 8U * process->arch->address_size);
+    return result < 0 && result >= -ERRNO_MAX ? error_system((int)-result, "the kernel refuses")
+                                              : NULL;
+}
+
+static void give_back(struct thread *thread, bool has_run)
+{
+    thread_set_state(thread, THREAD_STOPPED, false);
+    struct error *error = take_result(thread, has_run);
+    const struct regset *general = &thread->process->layout->regsets[REGSET_GENERAL];
+    ptrace_set_regset(thread->tid, general->note, journal_get()->borrowed.general, general->size);
+    thread->registers.loaded = 0;
+    if (thread->in_signal_stop)
+        ptrace_set_siginfo(thread->tid, &journal_get()->borrowed.stop);
+    thread->in_signal_stop = true;
+    signals_unmask(thread);
+    thread_changed(thread);
+    end(thread, error);
+}
+
+bool injection_take_stop(struct thread *thread, const struct stop *stop)
+{
+    siginfo_t info;
+    if (!is_borrowed(thread) || stop->kind == STOP_EXITING)
+        return false;
+    bool is_signal = stop->kind == STOP_SIGNAL && ptrace_get_siginfo(thread->tid, &info);
+    if (is_signal && signal_is_fault(&info)) {
+        give_back(thread, info.si_signo == SIGTRAP && host_trap_cause(&info) == TRAP_CAUSE_STEP);
+        return true;
+    }
+    /* One of the few that cannot be masked came first. */
+    if (is_signal && !signals_claim(thread, &info))
+        signals_add(thread, info.si_signo);
+    schedule_injected_step(thread);
+    return true;
+}

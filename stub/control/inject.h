@@ -1,0 +1,17 @@
+/* Memory that a program is made to map, by a system call that one of its stopped threads runs. The
+ * thread is then as it was, and no code is written.
+ *
+ * An error that is returned at once means that `operation` will not be called. It is
+ * ERROR_UNSUPPORTED where this cannot be done safely, as under seccomp, which may kill for it. */
+#pragma once
+
+#include "stub/control/process.h"
+
+/* The address that was mapped, for `operation` when it is given the process. */
+uint64_t injection_result(void);
+
+/* `protection` is mmap's. */
+MUST_USE struct error *process_map_memory(struct process *process, uint64_t size, int protection,
+                                          struct operation *operation);
+MUST_USE struct error *process_unmap_memory(struct process *process, uint64_t address,
+                                            uint64_t size, struct operation *operation);
