@@ -62,6 +62,8 @@ char cursor_char(struct cursor *cursor)
 struct cursor cursor_field(struct cursor *cursor, char separator)
 {
     struct cursor field = *cursor;
+    if (cursor_at_end(cursor)) /* A zeroed cursor points nowhere. */
+        return field;
     const char *found = memchr(cursor->next, separator, cursor_remaining(cursor));
     field.end = found ? found : cursor->end;
     cursor->next = found ? found + 1 : cursor->end;

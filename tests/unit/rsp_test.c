@@ -222,6 +222,13 @@ TEST(rsp, malformed_data_fails)
     ck_assert_uint_eq(two_bytes, 0);
 }
 
+TEST(rsp, a_zeroed_cursor_is_empty)
+{
+    struct cursor zeroed = { 0 };
+    struct cursor field = cursor_field(&zeroed, ';');
+    ck_assert(cursor_finish(&field) && cursor_finish(&zeroed));
+}
+
 TEST(rsp, fields)
 {
     struct cursor cursor = over("a;;bc");
