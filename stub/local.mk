@@ -163,3 +163,4 @@ libstub_a_SOURCES += stub/inspect/step_lines.c stub/inspect/step_lines.h
 libstub_a_SOURCES += stub/inspect/step_places.c stub/inspect/step_places.h
 libstub_a_SOURCES += stub/inspect/trigger.c stub/inspect/trigger.h
 libstub_a_SOURCES += stub/control/inject.c stub/control/inject.h
+libstub_a_SOURCES += stub/control/displaced.c

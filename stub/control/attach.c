@@ -6,6 +6,10 @@
 #include "stub/linux/procfs.h"
 #include "stub/linux/refusal.h"
 
+enum {
+    SEIZE_MAX_TRIES = 10
+};
+
 static void become_traced(struct process *process)
 {
     process->phase = PHASE_TRACED;
@@ -62,6 +66,24 @@ static bool is_harmless_refusal(pid_t tid)
            !procfs_read_status(tid, &status) || status.tracer == getpid();
 }
 
+static struct error *changed_under_attach(const struct process *process)
+{
+    return error_new(
+        ERROR_NOT_FOUND,
+        "cannot attach to process %d: it is exiting or starting another program; try again",
+        process->pid);
+}
+
+/* Until a thread is traced, an exec cannot be waiting for dwstub, so it is worth waiting out. */
+static bool seize(const struct process *process, pid_t tid)
+{
+    for (int tries = 1; !ptrace_seize(tid, false); tries++) {
+        if (errno != EAGAIN || process->threads || tries == SEIZE_MAX_TRIES)
+            return false;
+    }
+    return true;
+}
+
 /* Seizing stops nothing, so the threads are interrupted together afterwards. */
 static struct error *seize_new_threads(struct process *process)
 {
@@ -70,11 +92,13 @@ static struct error *seize_new_threads(struct process *process)
     ARRAY_EACH(pid_t, tid, &tids) {
         if (thread_lookup(process->control, *tid))
             continue;
-        if (ptrace_seize(*tid, false)) {
+        if (seize(process, *tid)) {
             thread_new(process, *tid, THREAD_RUNNING);
             continue;
         }
         int errnum = errno;
+        if (errnum == EAGAIN)
+            return changed_under_attach(process);
         if (!is_harmless_refusal(*tid))
             return explain_refusal(process->pid, *tid, errnum);
     }
@@ -137,9 +161,10 @@ static struct error *open_memory(struct process *process)
  * So the list is only complete once it stays the same with every known thread stopped. */
 void advance_attach(struct process *process)
 {
-    if (!process_is_settled(process))
+    if (process->unsettled > 0)
         return;
-    struct error *error = seize_new_threads(process);
+    struct error *error =
+        process_is_settled(process) ? seize_new_threads(process) : changed_under_attach(process);
     if (!error && process->unsettled > 0)
         return;
     if (!error)

@@ -57,6 +57,13 @@ void calls_note_write(struct thread *thread)
     LL_PREPEND(thread->calls, call);
 }
 
+void calls_note_jump(struct thread *thread)
+{
+    const struct call *call = thread->calls;
+    if (stack_pointer(thread) == call->sp_before)
+        displaced_note_jump(thread, &call->before, call->pc_before);
+}
+
 static const struct site *site_at_return(struct thread *thread)
 {
     const struct arch *arch = thread->process->arch;
@@ -107,6 +114,7 @@ void calls_note_resume(struct thread *thread)
 
 void calls_take_over(struct thread *thread)
 {
+    displaced_take_over(thread);
     pop_finished(thread);
     if (is_returning(thread)) {
         /* The signal that it stopped with, if any, only meant that it had returned. */
@@ -133,6 +141,7 @@ bool calls_claim_fault(struct thread *thread)
 
 void calls_cut_short(struct thread *thread)
 {
+    displaced_repair(thread);
     pop_finished(thread);
     while (thread->calls)
         undo(thread);
@@ -140,6 +149,7 @@ void calls_cut_short(struct thread *thread)
 
 void calls_free(struct thread *thread)
 {
+    displaced_forget(thread);
     while (thread->calls)
         pop(thread);
 }

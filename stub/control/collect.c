@@ -85,8 +85,10 @@ void collect_stop(struct thread *thread, const struct stop *stop)
     if (injection_take_stop(thread, stop))
         return;
     if ((stop->kind == STOP_INTERRUPT || stop->kind == STOP_JOB_CONTROL) &&
-        (take_overtaken_trap(thread) || finish_masked_step(thread)))
+        (take_overtaken_trap(thread) || finish_masked_step(thread))) {
+        thread->left_group_stop |= stop->kind == STOP_JOB_CONTROL;
         return;
+    }
 
     thread->registers.loaded = 0; /* A stopped thread that is killed stops once more. */
     thread_set_state(thread, THREAD_STOPPED, false);

@@ -56,7 +56,7 @@ struct control {
     bool collecting;            /* Stops are being handled, so no thread or process may go away. */
     bool thread_left;           /* Since EVENT_NOTHING_RESUMED was last considered. */
     bool expects_stops;         /* Threads were interrupted, so they are worth collecting by tid. */
-    bool busy; /* A breakpoint was passed on this turn; another hit is likely soon. */
+
     uint64_t serial;
     struct loop_signal child_signal;
     struct loop_timer turn_timer, stall_timer;

@@ -1,5 +1,6 @@
 /* How a process leaves control: by a detach or by a kill. Every way of ending comes through here.
  */
+#include "stub/control/detour.h"
 #include "stub/control/internal.h"
 #include "stub/control/journal.h"
 
@@ -97,13 +98,21 @@ static void release_stopped_threads(struct process *process)
     }
 }
 
+/* A thread can stall in a page fault of the copied instruction. */
+static bool may_be_in_detour(const struct process *process)
+{
+    const struct thread *thread;
+    DL_SEARCH_SCALAR(process->threads, thread, pass, PASS_DETOUR);
+    return thread;
+}
+
 void advance_detach(struct process *process)
 {
     bool owns_space = !shares_with_staying(process);
     if (owns_space ? !space_is_settled(process->control, process->space) : process->unsettled > 0)
         return;
-    if (owns_space)
-        space_clean_memory(process->space, process->space->fd);
+    if (owns_space && !may_be_in_detour(process))
+        detours_erase(process->space, process->space->fd);
     process_release_vfork_parent(process);
     release_stopped_threads(process);
     control_complete(process, false, TAKE(process->failure));

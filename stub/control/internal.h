@@ -166,6 +166,9 @@ void pass_end(struct thread *thread);
 void calls_note_write(struct thread *thread);
 void calls_note_resume(struct thread *thread);
 
+/* The client has written the PC. */
+void calls_note_jump(struct thread *thread);
+
 /* The client is gone: sees each of its calls to the end. */
 void calls_take_over(struct thread *thread);
 
@@ -181,6 +184,16 @@ void calls_free(struct thread *thread);
 /* Handles the stop of a thread that is running an injected system call; false for any other. */
 bool injection_take_stop(struct thread *thread, const struct stop *stop);
 void injection_abandon(struct thread *thread);
+/* displaced.c */
+
+/* The client has moved the thread from `origin`, where it had the registers `before`. */
+void displaced_note_jump(struct thread *thread, const struct regfile *before, uint64_t origin);
+void displaced_note_resume(struct thread *thread, enum intent intent);
+
+/* The client is gone. A thread that is not stopped now needs displaced_repair once it is. */
+void displaced_take_over(struct thread *thread);
+void displaced_repair(struct thread *thread);
+void displaced_forget(struct thread *thread);
 
 /* atomic.c */
 

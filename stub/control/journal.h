@@ -25,6 +25,7 @@ struct journal_process {
 struct journal_trap {
     uint64_t space;
     uint64_t address;
+    bool armed;
     struct trap trap;
     uint8_t original[TRAP_MAX_SIZE];
 };

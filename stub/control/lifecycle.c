@@ -73,7 +73,7 @@ static void release_orphans(struct process *parent)
             (status.parent != parent->pid && process_lookup(control, status.parent)))
             continue;
         AUTO_CLOSE int fd = memory_open(stop.tid);
-        space_clean_memory(parent->space, fd);
+        space_clean_fork(parent->space, fd, 0);
         take_stray(control, stop.tid, &stop);
         ptrace_resume(stop.tid, RESUME_DETACH, 0);
     }
@@ -104,7 +104,7 @@ static struct space *child_space(const struct thread *parent, pid_t pid, bool is
         return process->space;
     }
     struct space *space = space_new(++process->control->serial, pid);
-    space_clean_memory(process->space, space->fd);
+    space_clean_fork(process->space, space->fd, parent->lifts_at_resume);
     return space;
 }
 

@@ -129,7 +129,6 @@ bool pass_begin(struct thread *thread)
         return true;
     }
 
-    thread->process->control->busy = true;
     const struct arch *arch = thread->process->arch;
     bool holds_the_others = site->space->stepper == thread;
     if (site->plan == PLAN_DETOUR && !holds_the_others &&

@@ -31,8 +31,14 @@ enum phase {
     PHASE_KILLING,
 };
 
-struct process {
-    /* For anyone to read. */
+/* A write no longer than gdb's copy of an instruction; `size` is 0 for any other. */
+struct small_write {
+    uint64_t address;
+    size_t size;
+    uint8_t replaced[DETOUR_MAX_SIZE], written[DETOUR_MAX_SIZE];
+};
+
+struct process { /* For anyone to read. */
     struct control *control;
     pid_t pid;
     const struct arch *arch; /* These two change at an exec. */
@@ -54,6 +60,7 @@ struct process {
     struct error *failure; /* Why an attach is being undone. */
     struct spawned spawned;
     struct pause *pauses;
+    struct small_write last_write;
     struct breakpoint *watchpoints; /* With the hardware breakpoints. */
     struct debug_slots debug_slots;
     uint64_t settings_generation; /* Grows when running threads must stop to take a change. */

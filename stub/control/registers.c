@@ -124,6 +124,8 @@ struct error *thread_write_registers(struct thread *thread, unsigned first, unsi
     /* The kernel may have masked some bits, so what was written is read anew. */
     file->loaded &= ~file->dirty;
     file->dirty = 0;
+    if (!error && file->layout->pc->number - first < count)
+        calls_note_jump(thread);
     return error;
 }
 

@@ -21,8 +21,10 @@ void thread_post(struct thread *thread, struct event event)
 static struct event take_pending(struct thread *thread)
 {
     struct event event = thread->pending;
-    if (event.kind)
+    if (event.kind) {
         DL_DELETE2(thread->process->control->pending, thread, pending_prev, pending_next);
+        control_wake(thread->process->control); /* Nothing else may hold the thread. */
+    }
     thread->pending = (struct event){ 0 };
     thread_changed(thread);
     return event;
@@ -275,6 +277,7 @@ bool control_discard_exit(struct control *control, pid_t pid)
 
 void control_reset_client(struct control *control)
 {
+    uint64_t dropped = control->policy.dropped_signals;
     control->policy = POLICY_UNATTENDED;
     FOR_EACH_PROCESS(process, control) {
         process_catch_syscalls(process, false, NULL, 0);
@@ -284,7 +287,8 @@ void control_reset_client(struct control *control)
             thread->owed_stop = EVENT_NONE;
             thread->extra_events = 0;
             calls_take_over(thread);
-            if (thread->last_event.kind && thread->last_event.kind != EVENT_SIGNAL)
+            const struct event *last = &thread->last_event;
+            if (last->kind && (last->kind != EVENT_SIGNAL || dropped & SIGNAL_BIT(last->signal)))
                 thread->last_event =
                     (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
             thread_drop_event(thread);

@@ -32,7 +32,7 @@ static void lift_traps(void *context, pid_t tid)
     AUTO_CLOSE int fd = rescue->lifted ? -1 : memory_open(tid);
     for (size_t i = 0; fd >= 0 && i < rescue->journal->trap_pool.used; i++) {
         const struct journal_trap *entry = &rescue->journal->traps[i];
-        if (entry->space == rescue->process->space)
+        if (entry->space == rescue->process->space && entry->armed)
             rescue->lifted |= restore_if_unchanged(fd, entry->address, entry->trap.bytes,
                                                    entry->original, entry->trap.size);
     }

@@ -47,6 +47,10 @@ static void let_go(struct thread *thread, enum resume_mode mode, int signal)
 {
     log_debug(LOG_THREADS, "resuming %d: mode %d, signal %d, pass %d", thread->tid, mode, signal,
               thread->pass);
+    if (thread->left_group_stop)
+        ptrace_interrupt(thread->tid);
+    thread->left_group_stop = false;
+    thread->lifts_at_resume = thread->process->space->lifts;
     ptrace_resume(thread->tid, mode, signal);
     thread->stepping = mode == RESUME_STEP;
     thread_set_state(thread, THREAD_RUNNING, false);
@@ -61,6 +65,7 @@ static enum resume_mode wanted_mode(const struct thread *thread)
 
 static void resume(struct thread *thread)
 {
+    displaced_repair(thread);
     watch_sync(thread);
     if (stays_in_group_stop(thread)) {
         pass_end(thread);
@@ -149,6 +154,14 @@ void schedule_expect_stops(struct control *control)
     loop_start_timer(control->loop, &control->stall_timer, control->patience_ns);
 }
 
+/* During an attach, a thread that is not traced yet can exec and take the leader's id. */
+static bool was_replaced(const struct thread *thread)
+{
+    struct procfs_status status;
+    return thread->process->phase != PHASE_TRACED && procfs_read_status(thread->tid, &status) &&
+           status.tracer != getpid();
+}
+
 /* A thread in uninterruptible sleep stops when it wakes, before it runs any of the program's code.
  * Until then it is as good as stopped, though it has no registers to show. */
 void schedule_find_stalls(struct loop_timer *timer)
@@ -159,10 +172,11 @@ void schedule_find_stalls(struct loop_timer *timer)
         if (thread->state != THREAD_STOPPING || thread->stalled ||
             !procfs_read_stat(thread->tid, &stat))
             continue;
-        if (stat.state == 'D')
-            thread_set_state(thread, THREAD_STOPPING, true);
-        else if (stat.state == 'Z')
+        if (stat.state == 'Z' || was_replaced(thread))
             thread_retire(thread);
+        else if (stat.state == 'D')
+            thread_set_state(thread, THREAD_STOPPING, true);
+
         else
             schedule_expect_stops(control);
         thread_changed(thread);

@@ -79,9 +79,9 @@ int signals_deliver(struct thread *thread)
             ptrace_set_siginfo(thread->tid, &signal->info);
             forget(thread, signal);
         } else {
-            signal->sent = true;
-            signal_resend(thread->group, thread->tid, &signal->info);
-            journal_drop_debt(TAKE(signal->debt));
+            signal->sent = signal_resend(thread->group, thread->tid, &signal->info);
+            if (signal->sent)
+                journal_drop_debt(TAKE(signal->debt));
         }
     }
     return injected;

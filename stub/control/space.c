@@ -93,16 +93,19 @@ bool restore_if_unchanged(int fd, uint64_t address, const uint8_t *ours, const u
 void site_arm(struct site *site)
 {
     const struct trap *trap = site->trap;
+    site->journal_entry->armed = true;
     if (!site->armed)
         site->armed = memory_write(site->space->fd, site->address, trap->bytes, trap->size) > 0;
 }
 
 void site_disarm(struct site *site)
 {
-    if (site->armed)
+    if (site->armed) {
         restore_if_unchanged(site->space->fd, site->address, site->trap->bytes, site->original,
                              site->trap->size);
-    site->armed = false;
+        site->last_lift = ++site->space->lifts;
+    }
+    site->armed = site->journal_entry->armed = false;
 }
 
 static bool overlaps_another_trap(const struct space *space, uint64_t address, size_t size)
@@ -173,12 +176,11 @@ void space_prune(struct space *space)
     utarray_resize(&space->sites, kept);
 }
 
-void space_clean_memory(const struct space *space, int fd)
+void space_clean_fork(const struct space *space, int fd, uint64_t lifts)
 {
-    /* Disarmed sites too: a fork may have copied the trap just before it was lifted. */
     ARRAY_EACH(struct site *, entry, &space->sites) {
         const struct site *site = *entry;
-        if (site->armed || fd != space->fd)
+        if (site->armed || site->last_lift > lifts)
             restore_if_unchanged(fd, site->address, site->trap->bytes, site->original,
                                  site->trap->size);
     }

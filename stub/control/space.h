@@ -17,7 +17,8 @@ struct site {
     uint64_t address;
     const struct trap *trap;
     uint8_t original[TRAP_MAX_SIZE];
-    bool armed; /* The trap is in memory. */
+    bool armed;         /* The trap is in memory. */
+    uint64_t last_lift; /* The space's count of lifts, just after this site's. */
     struct breakpoint *owners;
     enum site_plan plan;
     struct detour *detour;
@@ -30,6 +31,7 @@ struct space {
     int fd;
     UT_array sites; /* struct site *, by address */
     struct detour *detours;
+    uint64_t lifts; /* How many times a trap has been taken out. */
 
     struct thread *stepper; /* It is stepping over a site, and the other threads are held. */
     struct site *lifted;    /* That site, once they have stopped. */
@@ -55,8 +57,9 @@ void site_disarm(struct site *site);
 /* Frees sites that have no owner, if they are many. All the space's threads must be stopped. */
 void space_prune(struct space *space);
 
-/* Removes the space's traps and detours from the memory behind `fd`: its own, or a fork's. */
-void space_clean_memory(const struct space *space, int fd);
+/* Removes the space's traps and detours from the memory of a fork, behind `fd`. That copy may have
+ * been made at any time since the count of lifts was `lifts`. */
+void space_clean_fork(const struct space *space, int fd, uint64_t lifts);
 
 /* Makes `bytes`, just read from `address`, what the program would have there without traps. */
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size);

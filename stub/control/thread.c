@@ -108,6 +108,7 @@ struct error *thread_resume(struct thread *thread, struct resume resume)
     if (resume.signal)
         signals_add(thread, resume.signal);
     calls_note_resume(thread);
+    displaced_note_resume(thread, resume.intent);
     thread->resume = resume;
     thread->last_event = (struct event){ 0 };
     control->client_waits = true;

@@ -73,7 +73,10 @@ struct thread {
     struct regfile registers;
     struct step_observer *observer;
     struct atomic_step *atomic_step;
-    struct call *calls; /* That the client has made in it, innermost first. */
+    struct displaced_step *displaced;
+    uint64_t lifts_at_resume; /* Its space's count, when it was last resumed. */
+    bool left_group_stop;     /* Only to take a trap; it has to go back. */
+    struct call *calls;       /* That the client has made in it, innermost first. */
 
     bool voted;                            /* The owners at `voted_pc` have had this arrival. */
     bool voted_at_site, voted_in_hardware; /* Which of them. */

@@ -1,14 +1,63 @@
 #include "stub/linux/ptrace.h"
 
+#include <errno.h>
 #include <linux/kcmp.h>
+#include <setjmp.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/macros.h"
 #include "stub/linux/host.h"
+
+enum {
+    SEIZE_PATIENCE_NS = 100 * 1000 * 1000
+};
+
+static sigjmp_buf seize_escape;
+static volatile sig_atomic_t seizing;
+
+static void give_up_seize(int number UNUSED)
+{
+    if (seizing)
+        siglongjmp(seize_escape, 1);
+}
+
+static void set_seize_timer(long delay_ns)
+{
+    static timer_t timer;
+    static bool created;
+    if (!created) {
+        struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
+        event._sigev_un._tid = gettid();
+        struct sigaction action = { .sa_handler = give_up_seize,
+                                    .sa_flags = SA_NODEFER | SA_RESTART };
+        sigaction(SIGVTALRM, &action, NULL);
+        created = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+    }
+    if (created)
+        timer_settime(timer, 0, &(struct itimerspec){ { 0, delay_ns }, { 0, delay_ns } }, NULL);
+}
+
+/* PTRACE_SEIZE waits for an exec in the process to end, and that exec may be waiting for dwstub to
+ * reap the threads that it has killed. The kernel restarts the call after any signal, so the only
+ * way out is a jump. */
+static bool seize_or_give_up(pid_t tid, long options)
+{
+    if (sigsetjmp(seize_escape, 0) != 0) {
+        seizing = false;
+        bool succeeded_at_last = ptrace_interrupt(tid);
+        errno = EAGAIN;
+        return succeeded_at_last;
+    }
+    seizing = true;
+    bool seized = ptrace(PTRACE_SEIZE, tid, 0L, options) == 0;
+    seizing = false;
+    return seized;
+}
 
 bool ptrace_seize(pid_t tid, bool dies_with_tracer)
 {
@@ -16,7 +65,10 @@ bool ptrace_seize(pid_t tid, bool dies_with_tracer)
     long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
                    PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC |
                    PTRACE_O_TRACEEXIT | (dies_with_tracer ? PTRACE_O_EXITKILL : 0);
-    return ptrace(PTRACE_SEIZE, tid, 0L, options) == 0;
+    set_seize_timer(SEIZE_PATIENCE_NS);
+    bool seized = seize_or_give_up(tid, options);
+    set_seize_timer(0);
+    return seized;
 }
 
 bool ptrace_interrupt(pid_t tid)
@@ -117,7 +169,7 @@ bool signal_resend(pid_t pid, pid_t tid, const siginfo_t *info)
 
 bool thread_belongs_to(pid_t pid, pid_t tid)
 {
-    return tgkill(pid, tid, 0) == 0;
+    return tgkill(pid, tid, 0) == 0 || errno == EPERM;
 }
 
 bool threads_share_memory(pid_t a, pid_t b, bool presumed)

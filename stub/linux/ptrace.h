@@ -9,7 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Traces the thread, and all that it creates, without stopping it. */
+/* Traces the thread, and all that it creates, without stopping it. Fails with EAGAIN, after a
+ * while, if its process is in an exec. */
 bool ptrace_seize(pid_t tid, bool dies_with_tracer);
 bool ptrace_interrupt(pid_t tid);
 

@@ -3,7 +3,7 @@
 import signal
 
 from harness import Proc, needs, time_limit, wait_until
-from remote import ALL_SIGNALS, NEVER, RemoteTest
+from remote import ALL_SIGNALS, NEVER, RemoteTest, thread_list, thread_of, tid_of
 
 
 class Survival(RemoteTest):
@@ -202,3 +202,67 @@ class CallInProgress(RemoteTest):
         self.stub.signal(signal.SIGTERM)
         self.assertEqual(self.stub.wait(), 0)
         self.assert_back_in_main()
+
+
+@needs("x86")
+class DisplacedStep(RemoteTest):
+    """The client does what gdb does in non-stop mode, and is lost before it repairs the PC."""
+
+    def lose_client(self, stepped):
+        target = self.start(self.program("workers.c"), 1)
+        code = target.proc.code(self.exe)
+        stub = self.serve(attach=target.pid, options=["--once"])
+        client = self.connect(stub)
+        pad, origin = self.symbol(self.exe, "_start") + 2, self.symbol(self.exe, "work")
+        client.ok(f"Z0,{origin:x},1")
+        thread = thread_of(client.request("vCont;c"))
+        client.ok(f"M{pad:x},8:{client.read_memory(origin, 1).hex()}{'f4' * 7}")
+        client.ok(f"P10={pad.to_bytes(8, 'little').hex()}")
+        if stepped:
+            self.assertEqual(self.pc(client.request(f"vCont;s:{thread}")), pad + 1)
+        client.close()
+        stub.wait()
+        self.assert_healthy(target)
+        self.assertEqual(target.proc.code(self.exe), code)
+
+    def test_before_the_step(self):
+        self.lose_client(stepped=False)
+
+    def test_after_the_step(self):
+        self.lose_client(stepped=True)
+
+
+class Races(RemoteTest):
+    @needs("local")
+    def test_an_exec_during_the_attach_hangs_neither_side(self):
+        target = self.start(self.program("exec_when_traced.c"))
+        stub = self.spawn_dwstub("--attach", "127.0.0.1:0", target.pid)
+        if "Listening" in stub.stderr.expect("Listening|try again|has exited")[0]:
+            stub.signal(signal.SIGTERM)
+        stub.wait()
+        target.expect("replaced")
+
+    def test_a_signal_that_is_not_to_be_passed_dies_with_the_client(self):
+        target = self.start(self.program("echo.c"))
+        stub = self.serve(attach=target.pid)
+        client = self.connect(stub)
+        target.signal(signal.SIGINT)
+        self.assertRegex(client.request("vCont;c"), "^T02")
+        client.close()
+        target.send("alive\n")
+        target.expect("1 alive")
+
+    def test_a_stop_request_is_answered_when_the_threads_hit_is_withdrawn(self):
+        target = self.start(self.program("workers.c"), 2)
+        client = self.connect(self.serve(attach=target.pid))
+        client.ok("QNonStop:1")
+        client.ok(f"Z0,{self.site('work')}")
+        client.ok("vCont;c")
+        first = thread_of(client.notification().removeprefix("Stop:"))
+        [other] = set(thread_list(client)[1:]) - {first}
+        target.proc.wait_for_state("t", tid_of(other))
+        client.ok(f"vCont;t:{other}")
+        client.ok(f"z0,{self.site('work')}")
+        reply = client.request("vStopped")
+        stop = client.notification().removeprefix("Stop:") if reply == "OK" else reply
+        self.assertEqual(thread_of(stop), other)
