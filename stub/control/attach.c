@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "stub/control/internal.h"
+#include "stub/control/journal.h"
 #include "stub/linux/memory.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/refusal.h"
@@ -129,6 +130,9 @@ struct error *control_attach(struct control *control, pid_t pid, struct operatio
     struct process *process =
         process_new(control, pid, PHASE_ATTACHING, space_new(++control->serial, pid));
     process->attached = process->outlives_dwstub = true;
+    /* From its first stop on, a thread may be holding a signal. */
+    process->journal_entry =
+        journal_add_process((struct journal_process){ .space = process->space->id, .pid = pid });
     struct error *error = seize_new_threads(process);
     if (!process->threads) {
         process_free(process);

@@ -184,6 +184,7 @@ void calls_free(struct thread *thread);
 /* Handles the stop of a thread that is running an injected system call; false for any other. */
 bool injection_take_stop(struct thread *thread, const struct stop *stop);
 void injection_abandon(struct thread *thread);
+
 /* displaced.c */
 
 /* The client has moved the thread from `origin`, where it had the registers `before`. */

@@ -46,6 +46,16 @@ static void interrupt(void *context, pid_t tid)
     ptrace_interrupt(tid);
 }
 
+static const siginfo_t *owed_signal(const struct rescue *rescue, pid_t tid)
+{
+    for (size_t i = 0; i < rescue->journal->debt_pool.used; i++) {
+        const struct debt *debt = &rescue->journal->debts[i];
+        if (debt->tid == (uint64_t)tid && debt->signal.si_signo)
+            return &debt->signal;
+    }
+    return NULL;
+}
+
 /* Waits for the thread to stop. `*fresh` is set unless run control has already seen to the stop. */
 static bool await_stop(const struct rescue *rescue, pid_t tid, siginfo_t *info, bool *fresh)
 {
@@ -57,6 +67,8 @@ static bool await_stop(const struct rescue *rescue, pid_t tid, siginfo_t *info, 
         *fresh |= result == WAIT_STOP;
         if (stopped && ptrace_trap_is_queued(tid))
             ptrace_resume(tid, RESUME_CONTINUE, 0);
+        else if (stopped && info->si_code >> 8 == PTRACE_EVENT_STOP && owed_signal(rescue, tid))
+            ptrace_resume(tid, RESUME_STEP, 0); /* To a stop at which it can be injected. */
         else if (stopped)
             return true;
         else if (result == WAIT_NO_SUCH_CHILD)
@@ -95,7 +107,20 @@ static int signal_to_pass(const struct rescue *rescue, pid_t tid, const siginfo_
     return cause == TRAP_CAUSE_SENT ? info->si_signo : 0;
 }
 
-static void pay_debts(const struct rescue *rescue, pid_t tid)
+/* Returns the signal to detach with, which is `passed` unless that is 0. */
+static int pay_signal(const struct rescue *rescue, pid_t tid, const siginfo_t *owed,
+                      const siginfo_t *stop, int passed)
+{
+    if (!passed && !siginfo_is_ptrace_event(stop) && ptrace_set_siginfo(tid, owed))
+        return owed->si_signo;
+    /* The thread may still be at the very stop that the debt was written for. */
+    if (passed != owed->si_signo || stop->si_code != owed->si_code ||
+        stop->si_value.sival_ptr != owed->si_value.sival_ptr)
+        signal_resend(rescue->process->pid, tid, owed);
+    return passed;
+}
+
+static int pay_debts(const struct rescue *rescue, pid_t tid, const siginfo_t *stop, int passed)
 {
     const struct borrowed_thread *borrowed = &rescue->journal->borrowed;
     if (borrowed->tid == tid)
@@ -103,10 +128,11 @@ static void pay_debts(const struct rescue *rescue, pid_t tid)
     for (size_t i = 0; i < rescue->journal->debt_pool.used; i++) {
         const struct debt *debt = &rescue->journal->debts[i];
         if (debt->tid == (uint64_t)tid && debt->signal.si_signo)
-            signal_resend(rescue->process->pid, tid, &debt->signal);
+            passed = pay_signal(rescue, tid, &debt->signal, stop, passed);
         else if (debt->tid == (uint64_t)tid)
             ptrace_set_signal_mask(tid, debt->mask);
     }
+    return passed;
 }
 
 static void release(void *context, pid_t tid)
@@ -121,8 +147,8 @@ static void release(void *context, pid_t tid)
         lift_traps(&(struct rescue){ .journal = rescue->journal, .process = rescue->process },
                    ptrace_event_tid(tid));
     host_write_debug_slots(tid, NULL, &none);
-    pay_debts(rescue, tid);
-    ptrace_resume(tid, RESUME_DETACH, signal_to_pass(rescue, tid, &info, fresh));
+    int passed = signal_to_pass(rescue, tid, &info, fresh);
+    ptrace_resume(tid, RESUME_DETACH, pay_debts(rescue, tid, &info, passed));
 }
 
 static void rescue_all(bool must_seize)
