@@ -113,6 +113,7 @@ static bool collect_one(struct control *control, pid_t tid)
 {
     siginfo_t *receipt = &journal_get()->receipt;
     struct stop stop;
+    journal_get()->rewound_pc = 0;
     if (wait_collect(tid, receipt, &stop) != WAIT_STOP)
         return false;
     log_debug(LOG_THREADS, "%d stopped: kind %d, signal %d", stop.tid, stop.kind, stop.signal);

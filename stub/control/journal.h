@@ -53,6 +53,7 @@ struct journal_pool {
 struct journal {
     siginfo_t receipt; /* The stop that has been collected but whose PC is not rewound yet. */
     struct borrowed_thread borrowed;
+    uint64_t rewound_pc; /* What that PC is being set to, or 0. */
     struct journal_pool process_pool, trap_pool, debt_pool;
     struct journal_process processes[JOURNAL_MAX_PROCESSES];
     struct debt debts[JOURNAL_MAX_DEBTS];

@@ -87,6 +87,8 @@ static bool rewind_pc(const struct rescue *rescue, pid_t tid)
     uint8_t general[GENERAL_MAX_SIZE] = { 0 };
     ptrace_get_regset(tid, NT_PRSTATUS, general, process->general_size);
     uint64_t pc = load_le(general + process->pc_offset, process->pc_size) - process->trap_advance;
+    if (rescue->journal->receipt.si_pid == tid && rescue->journal->rewound_pc)
+        pc = rescue->journal->rewound_pc; /* The rewind may be done already. */
     for (size_t i = 0; i < rescue->journal->trap_pool.used; i++) {
         const struct journal_trap *entry = &rescue->journal->traps[i];
         if (entry->space == process->space && entry->address == pc) {

@@ -110,6 +110,7 @@ static void handle_trap_instruction(struct thread *thread, const siginfo_t *info
     bool ours = is_our_trap(site);
     bool ends_step = atomic_step_ends_at(thread, address);
     bool stops_client = !ours && claims_foreign_trap(thread, address);
+    journal_get()->rewound_pc = ours ? address : 0;
     pass_end(thread);
     atomic_step_end(thread);
     if ((ours || stops_client) && thread->process->arch->trap_advance)
