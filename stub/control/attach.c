@@ -64,7 +64,7 @@ static bool is_harmless_refusal(pid_t tid)
     struct procfs_stat stat;
     struct procfs_status status;
     return !procfs_read_stat(tid, &stat) || stat.state == 'Z' || stat.state == 'X' ||
-           !procfs_read_status(tid, &status) || status.tracer == getpid();
+           !procfs_read_status(tid, &status) || status.tracer == gettid();
 }
 
 static struct error *changed_under_attach(const struct process *process)

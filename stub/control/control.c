@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "stub/control/internal.h"
+#include "stub/control/journal.h"
 
 enum {
     DEFAULT_PATIENCE_MS = 300
@@ -167,6 +168,7 @@ struct control *control_new(struct loop *loop)
         .turn_timer = { .expired = on_wake },
         .stall_timer = { .expired = schedule_find_stalls },
     };
+    journal_get()->tracer = gettid();
     spawn_remember_inheritance();
     raise_open_file_limit();
     signal(SIGCHLD, SIG_DFL); /* Ignored, it would not be sent. */

@@ -37,11 +37,11 @@ _Noreturn void guard_die_of(int number)
     _exit(128 + number);
 }
 
-/* Only the main thread is the tracer, so any other hands the signal over and waits. */
+/* Only one thread is the tracer, so any other hands the signal over and waits. */
 static void rescue_and_die(int number)
 {
-    if (gettid() != getpid()) {
-        tgkill(getpid(), getpid(), number);
+    pid_t tracer = journal_get()->tracer;
+    if (gettid() != tracer && tgkill(getpid(), tracer, number) == 0) {
         for (;;)
             pause();
     }

@@ -51,6 +51,7 @@ struct journal_pool {
 };
 
 struct journal {
+    pid_t tracer;      /* The thread of dwstub that calls ptrace. */
     siginfo_t receipt; /* The stop that has been collected but whose PC is not rewound yet. */
     struct borrowed_thread borrowed;
     uint64_t rewound_pc; /* What that PC is being set to, or 0. */

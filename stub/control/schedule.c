@@ -159,7 +159,7 @@ static bool was_replaced(const struct thread *thread)
 {
     struct procfs_status status;
     return thread->process->phase != PHASE_TRACED && procfs_read_status(thread->tid, &status) &&
-           status.tracer != getpid();
+           status.tracer != gettid();
 }
 
 /* A thread in uninterruptible sleep stops when it wakes, before it runs any of the program's code.
@@ -176,7 +176,6 @@ void schedule_find_stalls(struct loop_timer *timer)
             thread_retire(thread);
         else if (stat.state == 'D')
             thread_set_state(thread, THREAD_STOPPING, true);
-
         else
             schedule_expect_stops(control);
         thread_changed(thread);

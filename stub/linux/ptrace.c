@@ -28,8 +28,8 @@ static void give_up_seize(int number UNUSED)
 
 static void set_seize_timer(long delay_ns)
 {
-    static timer_t timer;
-    static bool created;
+    static _Thread_local timer_t timer;
+    static _Thread_local bool created;
     if (!created) {
         struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGVTALRM };
         event._sigev_un._tid = gettid();

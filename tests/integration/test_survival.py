@@ -242,6 +242,13 @@ class Races(RemoteTest):
         stub.wait()
         target.expect("replaced")
 
+    def test_snapshots_of_a_process_whose_threads_come_and_go(self):
+        target = self.start(self.program("workers.c"), 1, "births", "births", "signals")
+        for _ in range(20):
+            stack = self.dwstub_json("stack", "--max-frames", 1, "-p", target.pid)
+            self.assertGreaterEqual(len(stack["threads"]), 5)
+        self.assert_healthy(target)
+
     def test_a_signal_that_is_not_to_be_passed_dies_with_the_client(self):
         target = self.start(self.program("echo.c"))
         stub = self.serve(attach=target.pid)
