@@ -33,12 +33,12 @@ static inline void array_free(UT_array *array)
 #define AUTO_ARRAY CLEANUP(array_free)
 
 /* Empties a hash table whose handles are named hh, and calls `release` on each element. */
-#define HASH_FREE_ALL(table, release)                  \
-    do {                                               \
-        __typeof__(table) element_ = (table), next_;   \
-        HASH_CLEAR(hh, table);                         \
-        for (; element_; element_ = next_) {           \
-            next_ = element_->hh.next;                 \
-            release(element_);                         \
-        }                                              \
+#define HASH_FREE_ALL(table, release)                \
+    do {                                             \
+        __typeof__(table) element_ = (table), next_; \
+        HASH_CLEAR(hh, table);                       \
+        for (; element_; element_ = next_) {         \
+            next_ = element_->hh.next;               \
+            release(element_);                       \
+        }                                            \
     } while (0)

@@ -249,7 +249,7 @@ static bool push_contents(struct machine *machine, struct cell_type type, const 
 
 static bool push_register_plus(struct machine *machine, const struct operation *operation)
 {
-    struct frame_register contents;
+    struct frame_register contents = { 0 };
     if (!machine_read_register(machine, operation->operands[0], &contents))
         return false;
     struct cell base = cell_load(machine->generic, contents.bytes, contents.size);
@@ -259,7 +259,7 @@ static bool push_register_plus(struct machine *machine, const struct operation *
 static bool push_typed_register(struct machine *machine, const struct operation *operation)
 {
     struct cell_type type;
-    struct frame_register contents;
+    struct frame_register contents = { 0 };
     if (!find_type(machine, operation, operation->operands[1], &type) ||
         !machine_read_register(machine, operation->operands[0], &contents))
         return false;

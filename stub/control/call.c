@@ -86,8 +86,7 @@ static void undo(struct thread *thread)
 
 static bool is_returning(struct thread *thread)
 {
-    return thread->calls && thread->calls->started &&
-           thread_pc(thread) == thread->calls->end.address;
+    return thread_is_in_call(thread) && thread_pc(thread) == thread->calls->end.address;
 }
 
 static bool on_return(struct breakpoint *breakpoint, struct thread *thread)
@@ -152,4 +151,9 @@ void calls_free(struct thread *thread)
     displaced_forget(thread);
     while (thread->calls)
         pop(thread);
+}
+
+bool thread_is_in_call(const struct thread *thread)
+{
+    return thread->calls && thread->calls->started;
 }

@@ -106,6 +106,9 @@ MUST_USE struct error *thread_resume(struct thread *thread, struct resume resume
 /* Asks a resumed thread to stop: it reports EVENT_STOPPED, or an event that comes first. */
 void thread_request_stop(struct thread *thread);
 
+/* Whether it is running, or has just run, a function that the client called. */
+bool thread_is_in_call(const struct thread *thread);
+
 /* Makes the thread hit the breakpoint at its PC again when it resumes. */
 void thread_forget_hit(struct thread *thread);
 

@@ -71,11 +71,17 @@ void stop_add_reason(struct session *session, struct buffer *out, const struct e
     buffer_add_char(out, ';');
 }
 
-/* The general registers, which end with the PC, are all that most stops need. */
-static void add_expedited_registers(struct buffer *out, struct thread *thread)
+/* The general registers, which end with the PC, are all that most stops need. After a call, gdb
+ * writes back each register that it does not know to be unchanged, one packet at a time. */
+static void add_expedited_registers(const struct session *session, struct buffer *out,
+                                    struct thread *thread)
 {
     struct regfile *registers = thread ? thread_registers(thread) : NULL;
-    for (unsigned number = 0; registers && number <= registers->layout->pc->number; number++) {
+    if (!registers)
+        return;
+    unsigned count = thread_is_in_call(thread) ? session_register_count(session, registers->layout)
+                                               : registers->layout->pc->number + 1;
+    for (unsigned number = 0; number < count; number++) {
         const struct reg *reg = reg_by_number(registers->layout, number);
         uint8_t value[REG_MAX_SIZE];
         if (!regfile_read(registers, reg, value))
@@ -95,7 +101,7 @@ void stop_describe_thread(struct session *session, struct buffer *out, const str
         return;
 
     session->dialect->add_stop_reason(session, out, event);
-    add_expedited_registers(out, control_find_thread(session->control, event->tid));
+    add_expedited_registers(session, out, control_find_thread(session->control, event->tid));
     if (disabled & DISABLED_STOP_THREAD)
         return;
     buffer_add_text(out, "thread:");

@@ -92,6 +92,33 @@ def round_trips(runner):
                      GDBSERVER, ceiling=2)
 
 
+GDB_COMMANDS = ("info threads", "backtrace", "break answer", "continue", "next", "stepi",
+                "print total", "print (int)getpid()", "watch total", "finish", "info registers",
+                "info sharedlibrary", "thread 5", "backtrace full", "x/64x $sp", "detach")
+
+
+@benchmark
+def command_round_trips(runner):
+    def measure(lab, name):
+        target = lab.service(31, 10)
+        proxy = CountingProxy(lab.stub(name, attach=target.pid).connect())
+        debugger = lab.gdb(target.argv[0], proxy.address)
+        target.send("\n")  # It calls answer() once it runs again.
+        counts = []
+        for command in GDB_COMMANDS:
+            before = proxy.packets
+            debugger.command(command)
+            counts.append(proxy.packets - before)
+        lab.assert_in_order(debugger.output, "Breakpoint 1, answer", "detached]")
+        return tuple(counts)
+
+    ours, theirs = runner.medians(measure, DWSTUB, GDBSERVER)
+    command, our, their = max(zip(GDB_COMMANDS, ours, theirs),
+                              key=lambda row: row[1] / max(row[2], 1))
+    yield Comparison(f"Round trips for the worst of {len(GDB_COMMANDS)} gdb commands, `{command}`",
+                     count, our, their, GDBSERVER, 1)
+
+
 def connect_to_lldb_server(lab, pid):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         lab.spawn(tool(LLDB_SERVER), "gdbserver", "--reverse-connect",

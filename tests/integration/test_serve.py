@@ -155,7 +155,8 @@ class Starting(RemoteTest):
     def test_relative_path_with_spaces_under_the_name_gdbserver(self):
         shutil.copy(self.program("arguments.c"), self.tmp / "my prögram")
         (self.tmp / "gdbserver").symlink_to(self.machine.dwstub)
-        output = self.gdb_batch(None, f"| cd {self.tmp} && ./gdbserver - 'my prögram' x", "continue")
+        pipe = f"| cd {self.tmp} && ./gdbserver - 'my prögram' x"
+        output = self.gdb_batch(None, pipe, "continue")
         self.assert_in_order(output, "argument <x>", "exited normally")
 
 

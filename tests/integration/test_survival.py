@@ -38,6 +38,11 @@ class Survival(RemoteTest):
     def state_with_a_watchpoint(self):
         self.run_with(f"Z2,{self.watch_range('watched')}{NEVER}")
 
+    def state_probing(self):
+        self.stub = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work", "--if", "0")
+        wait_until(lambda: self.target.proc.code(self.exe) != self.code, "the probe's trap")
+        self.assert_healthy(self.target)
+
     def state_attaching(self):
         self.stub = self.spawn_dwstub("--attach", "127.0.0.1:0", self.target.pid)
         self.client = None
@@ -134,7 +139,8 @@ def add_case(state, ending):
 
 for _state in [name[len("state_"):] for name in vars(Survival) if name.startswith("state_")]:
     for _ending in ENDINGS:
-        add_case(_state, _ending)
+        if not (_state == "probing" and _ending.endswith("connection")):
+            add_case(_state, _ending)
 
 
 class Endurance(RemoteTest):
