@@ -206,7 +206,8 @@ struct error *options_parse(const struct option_syntax *syntax, int count, char 
 
     /* getopt forgets an earlier parse only when it is called with optind at 0. */
     optind = 0;
-    (void)getopt(1, words, parser.letters.data);
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it is given no word to read.
+    getopt(1, words, parser.letters.data);
 
     bool options_ended = false;
     while (optind < count) {

@@ -10,19 +10,21 @@ unsigned session_register_count(const struct session *session, const struct reg_
                                                       : layout->classic_count;
 }
 
-static struct error *readable_layout(const struct session *session,
-                                     const struct reg_layout **layout)
+static struct error *check_readable(const struct session *session)
 {
     struct thread *thread = session_thread(session);
     if (session->recorded)
-        *layout = session->recorded->layout;
-    else if (!thread)
+        return NULL;
+    if (!thread)
         return error_new(ERROR_NOT_FOUND, "the selected thread has exited, or there is none");
-    else if (!thread_registers(thread) && !thread->stalled)
+    if (!thread_registers(thread) && !thread->stalled)
         return error_new(ERROR_INVALID, "thread %d is running", thread->tid);
-    else
-        *layout = thread->process->layout;
     return NULL;
+}
+
+static const struct reg_layout *selected_layout(const struct session *session)
+{
+    return session->recorded ? session->recorded->layout : session_thread(session)->process->layout;
 }
 
 static void add_register(struct session *session, struct thread *thread, const struct reg *reg)
@@ -38,8 +40,8 @@ static void add_register(struct session *session, struct thread *thread, const s
 
 static struct error *read_all(struct session *session, struct cursor *args UNUSED)
 {
-    const struct reg_layout *layout = NULL;
-    TRY(readable_layout(session, &layout));
+    TRY(check_readable(session));
+    const struct reg_layout *layout = selected_layout(session);
     struct thread *thread = session_thread(session);
     for (unsigned number = 0; number < session_register_count(session, layout); number++)
         add_register(session, thread, reg_by_number(layout, number));
@@ -55,8 +57,8 @@ static struct error *read_one(struct session *session, struct cursor *args)
 {
     uint64_t number = cursor_hex(args);
     TRY(cursor_check_end(args));
-    const struct reg_layout *layout = NULL;
-    TRY(readable_layout(session, &layout));
+    TRY(check_readable(session));
+    const struct reg_layout *layout = selected_layout(session);
     const struct reg *reg = reg_by_number(layout, number);
     if (!reg)
         return no_such_register();

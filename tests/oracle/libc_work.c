@@ -1,5 +1,5 @@
 /* Spends its time in many parts of the C library, for ever. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fnmatch.h>
 #include <locale.h>
 #include <math.h>
@@ -47,6 +47,7 @@ static void match(void)
     regfree(&pattern);
 }
 
+// NOLINTBEGIN(bugprone-signal-handler): only raise() calls it.
 static void convert_times(int signal_number)
 {
     for (time_t when = signal_number; when < 2000000000; when += 700000001) {
@@ -58,6 +59,7 @@ static void convert_times(int signal_number)
         sink = (double)timegm(&parts) + swprintf(wide, 64, L"%s", text);
     }
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void use_streams(void)
 {

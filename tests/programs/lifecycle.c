@@ -1,5 +1,5 @@
 /* Births and deaths of threads and processes. The argument names the scene. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>

@@ -5,7 +5,7 @@
  * "births" starts and joins short threads all the time, and "signals" sends numbered real-time
  * signals all the time. The line "check" waits until every thread has made progress, then prints
  * "fine", or what was lost. At the end of its input it exits with status 7. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
