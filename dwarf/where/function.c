@@ -148,11 +148,11 @@ static const struct copy *repeated_copy(struct module *module, const UT_array *c
 static void add_repeated_entries(const struct resolver *resolver, const UT_array *copies)
 {
     struct module *module = resolver->module;
-    const struct copy *first = ARRAY_AT(struct copy, copies, 0);
+    const struct copy *first = utarray_front(copies);
     Dwarf_Die unit;
     struct line_table table;
-    if (!utarray_len(copies) || !unit_at(module, first->entry, &unit) ||
-        !where_unit_marks_statements(&unit) || !line_table_open(module, &unit, &table))
+    if (!first || !unit_at(module, first->entry, &unit) || !where_unit_marks_statements(&unit) ||
+        !line_table_open(module, &unit, &table))
         return;
     struct source_position name = die_declared_position(module, first->die);
     for (size_t i = 0; i < table.count && name.column; i++) {

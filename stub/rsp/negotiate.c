@@ -162,7 +162,7 @@ static struct error *catch_syscalls(struct session *session, struct cursor *args
         utarray_push_back(&numbers, &number);
     }
     TRY(cursor_check_end(args));
-    process_catch_syscalls(session_process(session), enabled, ARRAY_AT(uint64_t, &numbers, 0),
+    process_catch_syscalls(session_process(session), enabled, utarray_front(&numbers),
                            utarray_len(&numbers));
     return session_ok(session);
 }
