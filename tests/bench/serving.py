@@ -100,9 +100,11 @@ GDB_COMMANDS = ("info threads", "backtrace", "break answer", "continue", "next",
 @benchmark
 def command_round_trips(runner):
     def measure(lab, name):
-        target = lab.service(31, 10)
+        # gdb reads the stack in lines of 64 bytes, so its address must be the same for both.
+        program = lab.program("service")
+        target = lab.start("setarch", "-R", program, 31, 10)
         proxy = CountingProxy(lab.stub(name, attach=target.pid).connect())
-        debugger = lab.gdb(target.argv[0], proxy.address)
+        debugger = lab.gdb(program, proxy.address)
         target.send("\n")  # It calls answer() once it runs again.
         counts = []
         for command in GDB_COMMANDS:
