@@ -7,7 +7,7 @@
 #include "base/suggest.h"
 #include "stub/cli/commands.h"
 #include "stub/cli/serve.h"
-#include "stub/inspect/help.h"
+#include "stub/inspect/invoke/help.h"
 
 enum {
     EXIT_USAGE = 2

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stub/inspect/command.h"
+#include "stub/inspect/invoke/command.h"
 
 /* gdbserver's command line. */
 extern const struct command serve_command;

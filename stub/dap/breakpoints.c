@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "stub/dap/request.h"
-#include "stub/inspect/trigger.h"
+#include "stub/inspect/breakpoints/trigger.h"
 
 /* What differs between the four requests that set breakpoints. */
 struct breakpoint_kind {

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "protocol/dap/message.h"
-#include "stub/inspect/options.h"
+#include "stub/inspect/invoke/options.h"
 
 enum side {
     SIDE_BUILT,

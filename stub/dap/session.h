@@ -7,9 +7,9 @@
 #include "stub/dap/configuration.h"
 #include "stub/dap/program_output.h"
 #include "stub/dap/server.h"
-#include "stub/inspect/json.h"
-#include "stub/inspect/placement.h"
-#include "stub/inspect/step.h"
+#include "stub/inspect/breakpoints/placement.h"
+#include "stub/inspect/render/json.h"
+#include "stub/inspect/step/step.h"
 
 enum dap_state {
     STATE_NO_PROGRAM,

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "dwarf/loader.h"
 #include "dwarf/tls.h"
-#include "stub/inspect/process_view.h"
+#include "stub/inspect/target/process_view.h"
 #include "stub/rsp/packet.h"
 
 /* A client that has the beginning of a namespace's list asks for the rest. */

@@ -6,8 +6,8 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "stub/inspect/eval.h"
-#include "stub/inspect/stack.h"
+#include "stub/inspect/commands/eval.h"
+#include "stub/inspect/commands/stack.h"
 #include "stub/rsp/packet.h"
 
 /* gdb reads a packet of any size, but lldb's and older gdb's buffers are smaller. */

@@ -1,7 +1,7 @@
 /* gdb's `monitor` commands. */
 #pragma once
 
-#include "stub/inspect/command.h"
+#include "stub/inspect/invoke/command.h"
 #include "stub/rsp/session.h"
 
 /* Sends text for the client to show, ahead of the reply. */

@@ -1,7 +1,7 @@
 /* `monitor record-entry`: keeps functions' entry registers for `monitor stack` and `monitor eval`.
  */
 #include "base/alloc.h"
-#include "stub/inspect/entry_log.h"
+#include "stub/inspect/breakpoints/entry_log.h"
 #include "stub/rsp/monitor.h"
 
 /* For one program in one process, until the client leaves. */

@@ -1,6 +1,6 @@
 /* `monitor stack` and `monitor eval`: the command line's own commands, on the selected process. */
 #include "base/alloc.h"
-#include "stub/inspect/inspector.h"
+#include "stub/inspect/invoke/inspector.h"
 #include "stub/rsp/monitor.h"
 
 /* What is kept from one command, and one client, to the next. */

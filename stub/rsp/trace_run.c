@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "dwarf/symbols.h"
-#include "stub/inspect/target.h"
+#include "stub/inspect/target/target.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
 

@@ -5,7 +5,7 @@
  * by its thread and CFA, and is dropped when a longjmp or an exception leaves it. */
 #pragma once
 
-#include "stub/inspect/placement.h"
+#include "stub/inspect/breakpoints/placement.h"
 
 enum {
     ACTIVATIONS_MAX_COUNT = 1000000, /* In one thread; then the oldest is forgotten. */

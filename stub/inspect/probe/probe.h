@@ -3,6 +3,6 @@
  * returns, and report.c writes the lines. */
 #pragma once
 
-#include "stub/inspect/command.h"
+#include "stub/inspect/invoke/command.h"
 
 extern const struct command probe_command;

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "stub/inspect/backtrace.h"
-#include "stub/inspect/json.h"
 #include "stub/inspect/probe/session.h"
-#include "stub/inspect/render.h"
+#include "stub/inspect/render/backtrace.h"
+#include "stub/inspect/render/json.h"
+#include "stub/inspect/render/value.h"
 
 static const struct backtrace_style stack_style = { .max_frames = PROBE_MAX_FRAMES };
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "stub/inspect/open.h"
+#include "stub/inspect/invoke/open.h"
 
 enum {
     /* After Ctrl-C, how long to wait for the reader, and for the program to end of its own. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "stub/control/guard.h"
-#include "stub/inspect/command.h"
-#include "stub/inspect/entry_log.h"
+#include "stub/inspect/breakpoints/entry_log.h"
+#include "stub/inspect/invoke/command.h"
 #include "stub/inspect/probe/activations.h"
 #include "stub/inspect/probe/line_queue.h"
 

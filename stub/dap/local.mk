@@ -1,0 +1,14 @@
+libstub_a_SOURCES += stub/dap/breakpoints.c stub/dap/breakpoints.h
+libstub_a_SOURCES += stub/dap/configuration.c stub/dap/configuration.h
+libstub_a_SOURCES += stub/dap/lifecycle.c
+libstub_a_SOURCES += stub/dap/memory.c
+libstub_a_SOURCES += stub/dap/program.c stub/dap/program.h
+libstub_a_SOURCES += stub/dap/program_output.c stub/dap/program_output.h
+libstub_a_SOURCES += stub/dap/request.c stub/dap/request.h
+libstub_a_SOURCES += stub/dap/run.c stub/dap/run.h
+libstub_a_SOURCES += stub/dap/server.c stub/dap/server.h
+libstub_a_SOURCES += stub/dap/session.c stub/dap/session.h
+libstub_a_SOURCES += stub/dap/signals.c stub/dap/signals.h
+libstub_a_SOURCES += stub/dap/stack.c stub/dap/stack.h
+libstub_a_SOURCES += stub/dap/tree.c stub/dap/tree.h
+libstub_a_SOURCES += stub/dap/variables.c

@@ -1,0 +1,222 @@
+#include "stub/inspect/commands/eval.h"
+
+#include "dwarf/expr/expr.h"
+#include "dwarf/names.h"
+#include "stub/inspect/invoke/open.h"
+#include "stub/inspect/render/value.h"
+
+struct settings {
+    pid_t tid;
+    const char *frame;
+};
+
+static struct error *find_frame(struct stack *stack, const char *wanted, struct frame **frame)
+{
+    bool is_number = *wanted && !wanted[strspn(wanted, "0123456789")];
+    *frame = stack_frame(stack, is_number ? strtoul(wanted, NULL, 10) : 0);
+    struct suggestions near = { .typed = wanted };
+    for (; *frame && !is_number; *frame = frame_outer(*frame)) {
+        const char *function = (*frame)->function ? (*frame)->function : "??";
+        if (names_qualified_matches(function, wanted))
+            break;
+        suggestions_offer(&near, function);
+    }
+    if (*frame)
+        return NULL;
+
+    pid_t tid = stack->thread.tid;
+    if (!stack->thread.registers)
+        return error_new(ERROR_NOT_FOUND, "thread %d has no frames: %s", tid, stack->end.detail);
+    if (is_number)
+        return error_new(ERROR_NOT_FOUND, "thread %d has no frame %s; its last is %u", tid, wanted,
+                         utarray_len(&stack->frames) - 1);
+    AUTO_FREE char *hint = suggestions_text(&near, "");
+    return error_new(ERROR_NOT_FOUND, "thread %d is not in a function '%s'%s", tid, wanted, hint);
+}
+
+/* `a + b` typed without quotes is three words, but one expression. */
+static void list_texts(const struct invocation *invocation, UT_array *texts)
+{
+    bool all_stand_alone = true;
+    for (char **word = invocation->operands; *word; word++) {
+        all_stand_alone &= !error_discard(expr_check_syntax(*word, NULL));
+        utarray_push_back(texts, (void *)word);
+    }
+    if (!all_stand_alone && !error_discard(expr_check_syntax(invocation->operand_text, NULL))) {
+        utarray_clear(texts);
+        utarray_push_back(texts, (const void *)&invocation->operand_text);
+    }
+}
+
+static void free_expressions(UT_array *expressions)
+{
+    ARRAY_EACH(struct expr *, expr, expressions)
+        expr_free(*expr);
+    array_free(expressions);
+}
+
+/* A thread that waits is in the C library, whose frames have none of the program's locals. */
+static void hint_at_frame(struct buffer *out, struct frame *frame, const char *text)
+{
+    enum {
+        FRAMES_TRIED = 64
+    };
+    while ((frame = frame_outer(frame)) && frame->level < FRAMES_TRIED) {
+        struct expr_scope scope = expr_scope_of_frame(frame);
+        AUTO_EXPR struct expr *expr = NULL;
+        if (frame->scope_count && !error_discard(expr_compile(text, &scope, &expr))) {
+            buffer_printf(out, "Its names are known further out: add --frame %zu.\n", frame->level);
+            return;
+        }
+    }
+}
+
+static struct error *compile_all(struct invocation *invocation, const UT_array *texts,
+                                 struct frame *frame, UT_array *expressions)
+{
+    const struct target *target = invocation->target;
+    struct expr_scope scope = { .view = target->view, .modules = target->modules };
+    if (frame)
+        scope = expr_scope_of_frame(frame);
+    ARRAY_EACH(const char *, text, texts) {
+        struct expr *expr = NULL;
+        struct error *error = expr_compile(*text, &scope, &expr);
+        if (error) {
+            expr_add_error_place(&invocation->error_detail, *text, error);
+            if (frame && error->kind == ERROR_NOT_FOUND)
+                hint_at_frame(&invocation->error_detail, frame, *text);
+            return error;
+        }
+        utarray_push_back(expressions, (void *)&expr);
+    }
+    return NULL;
+}
+
+static void add_text_line(struct output *output, const struct value *value)
+{
+    output_add_styled(output, STYLE_VARIABLE, value->name);
+    buffer_add_text(&output->text, " = ");
+    render_value_text(&output->text, value);
+    if (value->live)
+        output_add_styled(output, STYLE_NOTE, " [live]");
+    buffer_add_char(&output->text, '\n');
+}
+
+/* An expression that goes wrong only when it is evaluated does not keep the others from being
+ * shown, but it does make the command fail. */
+static struct error *show_all(struct invocation *invocation, const UT_array *expressions,
+                              struct frame *frame)
+{
+    struct output *output = &invocation->output;
+    AUTO_EVALUATOR struct evaluator evaluator = { 0 };
+    evaluator_init(&evaluator, invocation->target->view, invocation->target->modules);
+    json_t *values = output->json ? json_array() : NULL;
+    struct error *error = NULL;
+    ARRAY_EACH(struct expr *, expr, expressions) {
+        const struct value *value =
+            expr_evaluate(*expr, &(struct expr_context){ &evaluator, .frame = frame });
+        if (values)
+            json_array_append_new(values, render_value_json(value));
+        else
+            add_text_line(output, value);
+        if (value->state == VALUE_ERROR && !error && !invocation->from_monitor)
+            error = error_new(ERROR_INVALID, "%s: %s", value->name, value->reason);
+        evaluator_clear(&evaluator);
+    }
+    if (values)
+        output_add_json(output, json_pack("{s:i, s:o}", "schema", 1, "values", values));
+    return error;
+}
+
+static struct error *evaluate(struct invocation *invocation, const UT_array *texts)
+{
+    const struct settings *settings = invocation->settings;
+    struct target_thread *thread;
+    TRY(target_find_thread(invocation->target, settings->tid, &thread));
+    AUTO_STACK struct stack *stack = target_stack(invocation->target, thread);
+    struct frame *frame = stack_frame(stack, 0);
+    if (settings->frame)
+        TRY(find_frame(stack, settings->frame, &frame));
+
+    CLEANUP(free_expressions) UT_array expressions = ARRAY_OF(struct expr *);
+    struct error *error = compile_all(invocation, texts, frame, &expressions);
+    output_module_warnings(&invocation->output, invocation->target->modules);
+    return error ? error : show_all(invocation, &expressions, frame);
+}
+
+/* The values must belong to one moment, yet the process must not wait while debug information is
+ * read. So the first try runs on a snapshot; if that read memory which may since have changed, the
+ * process is held for a second, quick one. Should that fail, the first result stands. */
+static struct error *evaluate_consistently(struct invocation *invocation, const UT_array *texts)
+{
+    struct target *target = invocation->target;
+    struct buffer *text = &invocation->output.text;
+    AUTO_ERROR struct error *first_error = evaluate(invocation, texts);
+    const struct settings *settings = invocation->settings;
+    struct snapshot_options held = { .only_tid = settings->tid, .hold = true };
+    size_t first_size = text->size;
+    if (!first_size || !invocation->pid || !target->view->live_reads ||
+        error_discard(target_snapshot_again(target, &held)))
+        return TAKE(first_error);
+
+    struct error *error = evaluate(invocation, texts);
+    if (text->size > first_size) {
+        buffer_consume(text, first_size);
+        return error;
+    }
+    error_free(error);
+    buffer_free(&invocation->error_detail);
+    return TAKE(first_error);
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    AUTO_ARRAY UT_array texts = ARRAY_OF(const char *);
+    list_texts(invocation, &texts);
+    ARRAY_EACH(const char *, text, &texts)
+        TRY(expr_check_syntax(*text, &invocation->error_detail));
+
+    AUTO_TARGET struct target *owned = NULL;
+    TRY(invocation_open_target(invocation, &owned));
+    return evaluate_consistently(invocation, &texts);
+}
+
+static void choose_snapshot(const struct invocation *invocation, struct snapshot_options *options)
+{
+    const struct settings *settings = invocation->settings;
+    *options =
+        (struct snapshot_options){ .only_tid = settings->tid, .hold = invocation->from_monitor };
+}
+
+#define FIELD(name) .offset = offsetof(struct settings, name)
+
+static const struct option_row options[] = {
+    { "thread", "TID", "Evaluate in this thread.", option_set_id, FIELD(tid) },
+    { "frame", "N|FUNCTION", "Evaluate in this frame, or in this function's innermost one.",
+      option_set_text, FIELD(frame) },
+    { 0 },
+};
+
+static const struct command_example examples[] = {
+    { "eval -p 812 request_count 'config->name'", "Show two globals of a running process." },
+    { "eval -p 812 --thread 815 --frame serve --json '*request'",
+      "Show what a local points to, as JSON." },
+    { "eval --core core 'buffer[0]@8' '$pc'", "Show eight elements and a register from a core." },
+    { 0 },
+};
+
+const struct command eval_command = {
+    .name = "eval",
+    .summary = "Evaluate C expressions in a process or a core.",
+    .usage = "TARGET [--thread TID] [--frame N|FUNCTION] EXPR...",
+    .description = "Expressions are C's, with gdb's $rip, x@entry, p[0]@8, 'file.c'::x, ns::x and "
+                   "$_streq(s, \"text\"). They never change the program or run its code.",
+    .options = options,
+    .examples = examples,
+    .flags = COMMAND_INSPECTS | COMMAND_TAKES_TARGET | COMMAND_DASHED_OPERANDS,
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .settings_size = sizeof(struct settings),
+    .choose_snapshot = choose_snapshot,
+    .run = run,
+};

@@ -1,0 +1,31 @@
+#include "stub/inspect/invoke/progress.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "base/text.h"
+
+enum {
+    DEFAULT_COLUMNS = 80
+};
+
+bool progress_is_wanted(void)
+{
+    const char *terminal = getenv("TERM");
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void progress_show(const char *activity)
+{
+    AUTO_BUFFER struct buffer line = { 0 };
+    if (activity) {
+        buffer_add_text(&line, "dwstub: ");
+        text_add_printable(&line, activity, strlen(activity));
+    }
+    /* A line that wraps could not be erased. */
+    struct winsize window = { 0 };
+    ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+    int width = (window.ws_col ? window.ws_col : DEFAULT_COLUMNS) - 1;
+    fprintf(stderr, "\r%.*s\033[K", width, buffer_text(&line));
+}

@@ -1,0 +1,184 @@
+#include "stub/inspect/render/backtrace.h"
+
+#include <inttypes.h>
+
+#include "dwarf/variable.h"
+#include "stub/inspect/render/json.h"
+#include "stub/inspect/render/value.h"
+
+struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
+                              size_t level)
+{
+    return style->max_frames && level >= style->max_frames ? NULL : stack_frame(stack, level);
+}
+
+struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style *style)
+{
+    if (stack_frame(stack, style->max_frames ? style->max_frames : SIZE_MAX))
+        return (struct stack_end){ .reason = END_MAX_FRAMES };
+    return stack->end;
+}
+
+static void add_variables_text(struct output *output, struct evaluator *evaluator,
+                               struct frame *frame)
+{
+    AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
+    frame_variables(frame, &variables);
+    ARRAY_EACH(const struct variable *, variable, &variables) {
+        const struct value *value = variable_value(evaluator, *variable, frame);
+        buffer_add_text(&output->text, "        ");
+        output_add_styled(output, STYLE_VARIABLE, (*variable)->name);
+        buffer_add_text(&output->text, " = ");
+        uint64_t live_reads = evaluator->view->live_reads;
+        render_value_text(&output->text, value);
+        if (value->live || evaluator->view->live_reads != live_reads)
+            output_add_styled(output, STYLE_NOTE, " [live]");
+        buffer_add_char(&output->text, '\n');
+    }
+    evaluator_clear(evaluator);
+}
+
+static void add_place(struct output *output, const struct frame *frame)
+{
+    const struct source_position *position = &frame->position;
+    if (!position->file && !frame->module)
+        return;
+    buffer_add_text(&output->text, position->file ? " at " : " from ");
+    output_add_styled(output, STYLE_FILE,
+                      position->file ? position->file : module_path(frame->module));
+    if (position->file && position->line) {
+        buffer_add_char(&output->text, ':');
+        buffer_add_decimal(&output->text, position->line, 0);
+    }
+}
+
+static void add_notes(struct output *output, const struct frame *frame)
+{
+    bool is_host = frame->kind != FRAME_INLINE;
+    const struct {
+        bool applies;
+        const char *text;
+    } notes[] = {
+        { !is_host, " [inlined]" },
+        { frame->kind == FRAME_TAIL_CALL, " [tail call]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_FRAME_POINTER, " [by frame pointer]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_LEAF, " [caller of a leaf]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_EPILOGUE, " [by epilogue]" },
+        { frame->live, " [live]" },
+    };
+    for (size_t i = 0; i < COUNT_OF(notes); i++) {
+        if (notes[i].applies)
+            output_add_styled(output, STYLE_NOTE, notes[i].text);
+    }
+}
+
+static void add_frame_text(struct output *output, const struct frame *frame)
+{
+    AUTO_BUFFER struct buffer pc = { 0 };
+    buffer_add_text(&pc, "0x");
+    buffer_add_hex(&pc, frame->pc, 2U * frame->stack->view->arch->address_size);
+    buffer_add_char(&output->text, '#');
+    buffer_add_decimal(&output->text, frame->level, 0);
+    buffer_add_text(&output->text, frame->level < 10 ? "  " : " ");
+    output_add_styled(output, STYLE_ADDRESS, pc.data);
+    if (frame->kind == FRAME_SIGNAL) {
+        buffer_add_text(&output->text, " <signal handler called>");
+    } else {
+        buffer_add_text(&output->text, " in ");
+        output_add_styled(output, STYLE_FUNCTION, frame->function ? frame->function : "??");
+        add_place(output, frame);
+    }
+    add_notes(output, frame);
+    buffer_add_char(&output->text, '\n');
+}
+
+static void add_end_text(struct output *output, struct stack_end end)
+{
+    static const char *const meanings[] = {
+        [END_OUTERMOST] = "outermost frame",
+        [END_MAX_FRAMES] = "frame limit reached; more frames follow",
+        [END_NO_UNWIND_INFO] = "no unwind information",
+        [END_BAD_UNWIND_INFO] = "bad unwind information",
+        [END_UNREADABLE_MEMORY] = "unreadable memory",
+        [END_UNMAPPED_PC] = "no code",
+        [END_REPEATED_FRAME] = "repeated frame",
+    };
+    AUTO_BUFFER struct buffer text = { 0 };
+    buffer_add_text(&text, "End of stack: ");
+    if (end.has_address)
+        buffer_printf(&text, "%s at 0x%" PRIx64 "%s", meanings[end.reason], end.address,
+                      end.detail ? ": " : "");
+    if (end.detail || !end.has_address)
+        buffer_add_text(&text, end.detail ? end.detail : meanings[end.reason]);
+    output_add_styled(output, end.reason <= END_MAX_FRAMES ? STYLE_NOTE : STYLE_PROBLEM, text.data);
+    buffer_add_char(&output->text, '\n');
+}
+
+void backtrace_add_text(struct output *output, struct evaluator *evaluator, struct stack *stack,
+                        const struct backtrace_style *style)
+{
+    struct frame *frame;
+    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++) {
+        add_frame_text(output, frame);
+        if (style->locals)
+            add_variables_text(output, evaluator, frame);
+    }
+    add_end_text(output, backtrace_end(stack, style));
+}
+
+static void write_variables(struct buffer *out, struct evaluator *evaluator, struct frame *frame)
+{
+    AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
+    frame_variables(frame, &variables);
+    json_write_open(out, "variables", '[');
+    ARRAY_EACH(const struct variable *, variable, &variables)
+        render_value_json_text(out, variable_value(evaluator, *variable, frame));
+    buffer_add_char(out, ']');
+    evaluator_clear(evaluator);
+}
+
+static void write_frame(struct buffer *out, struct evaluator *evaluator, struct frame *frame,
+                        bool locals)
+{
+    json_write_open(out, NULL, '{');
+    json_write_address(out, "pc", frame->pc);
+    json_write_text(out, "kind", frame_kind_name(frame->kind));
+    json_write_text(out, "unwound_by", unwound_by_name(frame->unwound_by));
+    json_write_text(out, "function", frame->function);
+    json_write_text(out, "module", frame->module ? module_path(frame->module) : NULL);
+    json_write_text(out, "file", frame->position.file);
+    if (frame->position.line)
+        json_write_number(out, "line", frame->position.line);
+    json_write_flag(out, "live", frame->live);
+    if (locals)
+        write_variables(out, evaluator, frame);
+    buffer_add_char(out, '}');
+}
+
+void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
+                          const struct backtrace_style *style)
+{
+    json_write_open(out, "frames", '[');
+    struct frame *frame;
+    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++)
+        write_frame(out, evaluator, frame, style->locals);
+    buffer_add_char(out, ']');
+
+    struct stack_end end = backtrace_end(stack, style);
+    json_write_open(out, "end", '{');
+    json_write_text(out, "reason", end_reason_name(end.reason));
+    if (end.has_address)
+        json_write_address(out, "address", end.address);
+    json_write_text(out, "detail", end.detail);
+    buffer_add_char(out, '}');
+}
+
+void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
+                        const struct backtrace_style *style)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    json_write_open(&text, NULL, '{');
+    backtrace_write_json(&text, evaluator, stack, style);
+    buffer_add_char(&text, '}');
+    json_object_update_new(object, json_read_back(&text));
+}

@@ -1,0 +1,31 @@
+/* One thread's frames, as text in gdb's manner and as JSON. */
+#pragma once
+
+#include "dwarf/evaluator.h"
+#include "dwarf/frame.h"
+#include "stub/inspect/render/output.h"
+
+struct backtrace_style {
+    bool locals;
+    uint64_t max_frames; /* 0 for all. */
+};
+
+/* The frame at `level`, or NULL where the stack or the style's limit ends it. */
+struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
+                              size_t level);
+
+/* Why the frames end there. */
+struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style *style);
+
+/* Appends a line for each frame, with its variables below it, and one for the end. With `locals`,
+ * this clears the evaluator; otherwise that may be NULL. */
+void backtrace_add_text(struct output *output, struct evaluator *evaluator, struct stack *stack,
+                        const struct backtrace_style *style);
+
+/* Sets "frames" and "end" in `object`. The evaluator is as above. */
+void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
+                        const struct backtrace_style *style);
+
+/* Writes those two members into the object that is open in `out`; see json_write_open. */
+void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
+                          const struct backtrace_style *style);

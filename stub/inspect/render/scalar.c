@@ -1,0 +1,146 @@
+#include "stub/inspect/render/scalar.h"
+
+#include <inttypes.h>
+
+#include "dwarf/symbols.h"
+
+const char *value_state_name(enum value_state state)
+{
+    static const char *const names[] = {
+        [VALUE_OK] = "ok",
+        [VALUE_OPTIMIZED_OUT] = "optimized-out",
+        [VALUE_NOT_SAVED] = "not-saved",
+        [VALUE_NO_ENTRY_VALUE] = "no-entry-value",
+        [VALUE_UNREADABLE] = "unreadable",
+        [VALUE_ERROR] = "error",
+    };
+    return names[state];
+}
+
+const char *value_origin_name(enum value_origin origin)
+{
+    static const char *const names[] = {
+        [ORIGIN_MEMORY] = "memory",
+        [ORIGIN_REGISTER] = "register",
+        [ORIGIN_CONSTANT] = "constant",
+        [ORIGIN_COMPUTED] = "computed",
+        [ORIGIN_ENTRY_VALUE] = "entry-value",
+        [ORIGIN_RECORDED_ENTRY] = "recorded-entry",
+        [ORIGIN_IMPLICIT_POINTER] = "implicit-pointer",
+        [ORIGIN_PIECES] = "pieces",
+    };
+    return names[origin];
+}
+
+bool render_may_show(struct render_budget *budget, const struct value *value, uint64_t index)
+{
+    return budget->depth <= RENDER_MAX_DEPTH &&
+           (value->type->kind != TYPE_ARRAY || index < RENDER_MAX_ELEMENTS) &&
+           budget->parts++ < RENDER_MAX_PARTS;
+}
+
+static void add_magnitude(struct buffer *out, uint128_t number)
+{
+    const uint64_t nineteen_digits = UINT64_C(10000000000000000000);
+    if (number <= UINT64_MAX) {
+        buffer_add_decimal(out, (uint64_t)number, 0);
+    } else {
+        add_magnitude(out, number / nineteen_digits);
+        buffer_add_decimal(out, (uint64_t)(number % nineteen_digits), 19);
+    }
+}
+
+static void add_decimal(struct buffer *out, int128_t number, bool is_signed)
+{
+    bool is_negative = is_signed && number < 0;
+    if (is_negative)
+        buffer_add_char(out, '-');
+    add_magnitude(out, is_negative ? -(uint128_t)number : (uint128_t)number);
+}
+
+static const char *number_name(const struct type *type, int128_t number)
+{
+    if (type->kind == TYPE_BOOL && (number == 0 || number == 1))
+        return number ? "true" : "false";
+    size_t count;
+    const struct enumerator *enumerators = type_enumerators(type, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (enumerators[i].number == number)
+            return enumerators[i].name;
+    }
+    return NULL;
+}
+
+static bool add_complex(struct buffer *out, const struct value *value)
+{
+    const struct value *real = value_part(value, 0);
+    const struct value *imaginary = value_part(value, 1);
+    if (!value_is_number(real) || !value_is_number(imaginary))
+        return false;
+    render_scalar(out, real);
+    buffer_add_text(out, " + ");
+    render_scalar(out, imaginary);
+    buffer_add_char(out, 'i');
+    return true;
+}
+
+/* A function and an array without a length stand for their addresses. */
+static bool find_address(const struct value *value, uint64_t *address)
+{
+    const struct type *type = value->type;
+    if (type->kind == TYPE_FUNCTION || (type->kind == TYPE_ARRAY && type->count == 0))
+        return value_address(value, address);
+    if (!value_is_number(value) || (type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE))
+        return false;
+    *address = (uint64_t)value_integer(value);
+    return true;
+}
+
+bool render_scalar(struct buffer *out, const struct value *value)
+{
+    const struct type *type = value->type;
+    uint64_t address;
+    if (value->is_synthetic) {
+        buffer_add_text(out, "<synthetic pointer>");
+    } else if (find_address(value, &address)) {
+        buffer_add_text(out, "0x");
+        buffer_add_hex(out, address, 0);
+    } else if (!type_is_scalar(type)) {
+        return type->kind == TYPE_COMPLEX && add_complex(out, value);
+    } else if (type->kind == TYPE_FLOAT) {
+        float_add_text(out, type->format, value_float(value));
+    } else {
+        const char *name = number_name(type, value_integer(value));
+        if (name)
+            buffer_add_text(out, name);
+        else
+            add_decimal(out, value_integer(value), type->is_signed);
+    }
+    return true;
+}
+
+bool render_symbol(struct buffer *out, const struct value *value)
+{
+    struct evaluator *evaluator = value->evaluator;
+    uint64_t address;
+    if (!evaluator->modules || !find_address(value, &address))
+        return false;
+    if (value->type->kind == TYPE_POINTER && value->type->target->kind == TYPE_FUNCTION)
+        address &= evaluator->view->arch->abi->code_address_mask;
+    struct module *module = modules_find(evaluator->modules, address);
+    const struct symbol *symbol = module ? symbol_at(module, address) : NULL;
+    if (!symbol)
+        return false;
+    AUTO_FREE char *name = symbol_demangle(symbol->name, true);
+    buffer_add_text(out, name);
+    if (address != symbol->address)
+        buffer_printf(out, "+%" PRIu64, address - symbol->address);
+    return true;
+}
+
+const struct value *render_target(const struct value *value)
+{
+    if (value->state != VALUE_OK || (!value->is_synthetic && value->type->kind != TYPE_REFERENCE))
+        return NULL;
+    return value->type->target->kind == TYPE_VOID ? NULL : value_peek(value);
+}

@@ -1,0 +1,101 @@
+#include "stub/inspect/render/json.h"
+#include "stub/inspect/render/scalar.h"
+
+struct writer {
+    struct buffer *out;
+    struct render_budget budget;
+    struct buffer scratch;
+};
+
+static void write_value(struct writer *writer, const char *key, const struct value *value);
+
+static void write_rendered(struct writer *writer, const char *key,
+                           bool (*render)(struct buffer *, const struct value *),
+                           const struct value *value)
+{
+    buffer_truncate(&writer->scratch, 0);
+    if (render(&writer->scratch, value))
+        json_write_text(writer->out, key, writer->scratch.data);
+}
+
+/* Returns whether it read live memory. */
+static bool write_string(struct writer *writer, const struct value *value, bool *truncated)
+{
+    const struct view *view = value->evaluator->view;
+    uint64_t live_reads = view->live_reads;
+    buffer_truncate(&writer->scratch, 0);
+    enum string_end end = value_string(value, RENDER_MAX_STRING, &writer->scratch);
+    if (end == STRING_UNKNOWN && writer->scratch.size == 0)
+        return false;
+    json_write_bytes(writer->out, "string", buffer_text(&writer->scratch), writer->scratch.size);
+    *truncated |= end != STRING_COMPLETE;
+    return view->live_reads != live_reads;
+}
+
+static void write_members(struct writer *writer, const struct value *value, bool *truncated)
+{
+    uint64_t count = value_part_count(value);
+    uint64_t index = 0;
+    json_write_open(writer->out, "members", '[');
+    for (; index < count && render_may_show(&writer->budget, value, index); index++)
+        write_value(writer, NULL, value_part(value, index));
+    buffer_add_char(writer->out, ']');
+    *truncated |= index < count;
+}
+
+static void write_contents(struct writer *writer, const struct value *value)
+{
+    bool live = value->live, truncated = false;
+    json_write_text(writer->out, "state", value_state_name(value->state));
+    if (value->state != VALUE_OK) {
+        json_write_text(writer->out, "reason", value->reason);
+    } else {
+        write_rendered(writer, "value", render_scalar, value);
+        write_rendered(writer, "symbol", render_symbol, value);
+        if (value_is_string(value))
+            live |= write_string(writer, value, &truncated);
+        if (render_has_parts(value->type))
+            write_members(writer, value, &truncated);
+        json_write_text(writer->out, "origin", value_origin_name(value->origin));
+    }
+    json_write_flag(writer->out, "truncated", truncated);
+    json_write_flag(writer->out, "live", live);
+}
+
+static void write_value(struct writer *writer, const char *key, const struct value *value)
+{
+    json_write_open(writer->out, key, '{');
+    json_write_text(writer->out, "name", value->name);
+    if (value->role != ROLE_NONE)
+        json_write_text(writer->out, "role", value->role == ROLE_ARGUMENT ? "argument" : "local");
+    json_write_text(writer->out, "type", value->type->name);
+
+    writer->budget.depth++;
+    const struct value *target =
+        writer->budget.depth <= RENDER_MAX_DEPTH ? render_target(value) : NULL;
+    if (target && value->type->kind == TYPE_REFERENCE) {
+        write_contents(writer, target);
+        if (!value->is_synthetic)
+            write_rendered(writer, "address", render_scalar, value);
+    } else {
+        write_contents(writer, value);
+        if (target)
+            write_value(writer, "target", target);
+    }
+    writer->budget.depth--;
+    buffer_add_char(writer->out, '}');
+}
+
+void render_value_json_text(struct buffer *out, const struct value *value)
+{
+    struct writer writer = { .out = out };
+    write_value(&writer, NULL, value);
+    buffer_free(&writer.scratch);
+}
+
+json_t *render_value_json(const struct value *value)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    render_value_json_text(&text, value);
+    return json_read_back(&text);
+}
