@@ -21,7 +21,7 @@ check-local: check-programs
 .PHONY: check-programs
 
 # Line coverage under the tests, from a build of its own: make coverage
-EXTRA_DIST += tests/coverage
+EXTRA_DIST += tests/coverage tests/coverage_exits.c
 .PHONY: coverage
 coverage:
 	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
