@@ -21,7 +21,7 @@ struct view {
      * Whatever was computed while this grew is "live". */
     uint64_t live_reads;
 
-    struct entry_records *entry_records; /* See dwarf/callsite.h. May be NULL. */
+    struct entry_records *entry_records; /* See dwarf/unwind/callsite.h. May be NULL. */
 };
 
 struct view_thread {

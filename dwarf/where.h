@@ -1,7 +1,7 @@
 /* WHERE: a place in the code as a user names it, and the addresses that it stands for. */
 #pragma once
 
-#include "dwarf/scopes.h"
+#include "dwarf/source/scopes.h"
 
 enum where_kind {
     WHERE_FUNCTION, /* FUNCTION, or FILE:FUNCTION */

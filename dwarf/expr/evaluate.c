@@ -1,7 +1,7 @@
 /* The walk over a checked tree. An unknown operand makes the result unknown for the same reason. */
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
-#include "dwarf/tls.h"
+#include "dwarf/process/tls.h"
 
 static const struct value *failed(const struct expr_context *context, const struct node *node,
                                   const char *reason)

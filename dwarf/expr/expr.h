@@ -2,7 +2,7 @@
  * can then be evaluated there many times. It never changes the program or runs its code. */
 #pragma once
 
-#include "dwarf/variable.h"
+#include "dwarf/value/variable.h"
 
 enum {
     EXPR_MAX_LENGTH = 16384,

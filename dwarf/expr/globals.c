@@ -4,9 +4,9 @@
 
 #include "base/alloc.h"
 #include "dwarf/expr/lookup.h"
-#include "dwarf/names.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/names.h"
+#include "dwarf/source/units.h"
 
 enum {
     ORDINARY_NAMES = NAME_VARIABLE | NAME_FUNCTION | NAME_ENUMERATOR | NAME_TYPEDEF

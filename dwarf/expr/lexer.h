@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/containers.h"
-#include "dwarf/type.h"
+#include "dwarf/value/type.h"
 
 enum token_kind {
     TOKEN_END,

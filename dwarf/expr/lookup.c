@@ -2,8 +2,8 @@
 #include "dwarf/expr/lookup.h"
 
 #include "base/alloc.h"
-#include "dwarf/die.h"
-#include "dwarf/names.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/names.h"
 
 void expr_bind_variable(const struct variable *variable, enum node_kind kind, struct node *node)
 {

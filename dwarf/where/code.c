@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
 enum {

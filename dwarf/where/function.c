@@ -1,9 +1,9 @@
 /* FUNCTION: the function itself, its clones and its inlined copies. */
 #include "base/alloc.h"
-#include "dwarf/die.h"
-#include "dwarf/names.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/names.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
 /* A part that the compiler split off, which runs only after the function has been entered. */

@@ -2,8 +2,8 @@
 #include <limits.h>
 
 #include "base/arena.h"
-#include "dwarf/names.h"
-#include "dwarf/units.h"
+#include "dwarf/source/names.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
 /* The start of a run of statement rows for one line. */

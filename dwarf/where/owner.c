@@ -1,10 +1,10 @@
 /* Which function a line-table row belongs to. The function whose instruction is at the row's
  * address may be another: a statement of an inlined function need have no instruction of its own.
  * Taking that one would show its variables in place of the ones meant. */
-#include "dwarf/die.h"
-#include "dwarf/memo.h"
-#include "dwarf/outline.h"
-#include "dwarf/units.h"
+#include "dwarf/module/memo.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/outline.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
 /* The owner is the function that is declared last before the line; of its copies, the nearest. */

@@ -1,8 +1,8 @@
 /* Where in a function to stop for its calls: as early as its arguments can be read. */
 #include <dwarf.h>
 
-#include "dwarf/units.h"
-#include "dwarf/variable.h"
+#include "dwarf/source/units.h"
+#include "dwarf/value/variable.h"
 #include "dwarf/where/sites.h"
 
 static size_t first_row_from(const struct line_table *table, uint64_t address)

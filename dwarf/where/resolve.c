@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
-#include "dwarf/die.h"
-#include "dwarf/names.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/names.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
 static bool is_clone(const struct symbol *symbol)

@@ -1,7 +1,7 @@
 /* What the resolvers of each form of WHERE share. */
 #pragma once
 
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
 #include "dwarf/where.h"
 
 struct resolver {

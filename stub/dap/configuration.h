@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "dwarf/module.h"
+#include "dwarf/module/module.h"
 #include "stub/linux/spawn.h"
 
 enum start_kind {

@@ -1,8 +1,8 @@
 #include "stub/dap/program.h"
 
 #include "base/alloc.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/units.h"
 #include "stub/dap/breakpoints.h"
 #include "stub/dap/run.h"
 #include "stub/dap/stack.h"

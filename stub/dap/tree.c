@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/alloc.h"
-#include "dwarf/die.h"
-#include "dwarf/units.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/units.h"
 #include "stub/dap/stack.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* Changing a variable of a stopped process. */
 #pragma once
 
-#include "dwarf/value.h"
+#include "dwarf/value/value.h"
 #include "stub/control/control.h"
 
 /* Stores the number `source`, converted as C would, where the scalar `destination` lives: in

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "dwarf/loader.h"
-#include "dwarf/tls.h"
+#include "dwarf/process/loader.h"
+#include "dwarf/process/tls.h"
 #include "stub/inspect/target/process_view.h"
 #include "stub/rsp/packet.h"
 

@@ -1,7 +1,7 @@
 /* Starting and stopping a trace run, its settings and its status. */
 #include <inttypes.h>
 
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
 #include "stub/inspect/target/target.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"

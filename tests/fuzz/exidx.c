@@ -1,5 +1,5 @@
 /* ARM's unwind tables. The input is the memory that holds the index and what it points to. */
-#include "dwarf/exidx.h"
+#include "dwarf/unwind/exidx.h"
 
 #include "tests/fuzz/fuzz.h"
 

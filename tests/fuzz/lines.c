@@ -1,5 +1,5 @@
 /* Line-number programs. */
-#include "dwarf/lineprogram.h"
+#include "dwarf/source/lineprogram.h"
 #include "tests/fuzz/fuzz.h"
 
 void fuzz_lines(struct input input)

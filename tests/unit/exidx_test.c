@@ -1,5 +1,5 @@
 /* ARM's unwind tables, and looking ahead to where they hold. */
-#include "dwarf/exidx.h"
+#include "dwarf/unwind/exidx.h"
 
 #include "arch/arm/arm.h"
 #include "arch/arm/lookahead.h"

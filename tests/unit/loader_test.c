@@ -1,14 +1,14 @@
 /* The test program is its own target here. Other C libraries and ways of linking are in the
  * integration tests. */
-#include "dwarf/loader.h"
+#include "dwarf/process/loader.h"
 
 #include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <sys/auxv.h>
 
-#include "dwarf/image.h"
-#include "dwarf/tls.h"
+#include "dwarf/process/image.h"
+#include "dwarf/process/tls.h"
 #include "tests/unit/unit.h"
 
 static size_t read_own_memory(struct view *view UNUSED, uint64_t address, void *bytes, size_t size)

@@ -1,4 +1,4 @@
-#include "dwarf/names.h"
+#include "dwarf/source/names.h"
 #include "dwarf/where.h"
 #include "tests/unit/unit.h"
 

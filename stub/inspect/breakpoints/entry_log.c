@@ -1,7 +1,7 @@
 #include "stub/inspect/breakpoints/entry_log.h"
 
 #include "base/alloc.h"
-#include "dwarf/units.h"
+#include "dwarf/source/units.h"
 
 /* Two activations of a function that are alive at once have different CFAs, so a call simply
  * replaces the record of a finished one, and no return need be watched. */

@@ -2,7 +2,7 @@
  * call site tells of an indirect call or of one from another module. */
 #pragma once
 
-#include "dwarf/callsite.h"
+#include "dwarf/unwind/callsite.h"
 #include "stub/inspect/breakpoints/placement.h"
 
 enum {

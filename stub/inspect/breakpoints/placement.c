@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "dwarf/loader.h"
+#include "dwarf/process/loader.h"
 
 /* Lives in a module's cache, whose release tells the placer that the module is going. */
 struct known_module {

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "dwarf/cfi.h"
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/cfi.h"
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/json.h"
 

@@ -1,7 +1,7 @@
 #include "stub/inspect/commands/eval.h"
 
 #include "dwarf/expr/expr.h"
-#include "dwarf/names.h"
+#include "dwarf/source/names.h"
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/value.h"
 

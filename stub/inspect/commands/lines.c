@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "dwarf/linemap.h"
+#include "dwarf/source/linemap.h"
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/json.h"
 

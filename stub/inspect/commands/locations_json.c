@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "dwarf/die.h"
-#include "dwarf/loclist.h"
+#include "dwarf/location/loclist.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/units.h"
 #include "dwarf/span.h"
-#include "dwarf/symbols.h"
-#include "dwarf/units.h"
 #include "stub/inspect/render/json.h"
 
 /* Names what operations refer to: in brackets in the text, and for some in a list too. */

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "dwarf/variable.h"
+#include "dwarf/value/variable.h"
 
 /* The entries of a location attribute, each decoded, with what it refers to. */
 json_t *locations_json(struct module *module, const struct location_list *list);

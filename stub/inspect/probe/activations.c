@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
 
 /* An i386 function may pop some of its arguments as it returns. */
 enum {

@@ -1,7 +1,7 @@
 /* Arguments, kept from a function's entry until its return. */
 #pragma once
 
-#include "dwarf/variable.h"
+#include "dwarf/value/variable.h"
 
 enum {
     KEPT_ARGUMENT_MAX_SIZE = 4096, /* Of one argument. */

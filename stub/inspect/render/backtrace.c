@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "dwarf/variable.h"
+#include "dwarf/value/variable.h"
 #include "stub/inspect/render/json.h"
 #include "stub/inspect/render/value.h"
 

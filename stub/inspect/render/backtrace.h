@@ -1,8 +1,8 @@
 /* One thread's frames, as text in gdb's manner and as JSON. */
 #pragma once
 
-#include "dwarf/evaluator.h"
-#include "dwarf/frame.h"
+#include "dwarf/unwind/frame.h"
+#include "dwarf/value/evaluator.h"
 #include "stub/inspect/render/output.h"
 
 struct backtrace_style {

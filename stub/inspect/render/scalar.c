@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
 
 const char *value_state_name(enum value_state state)
 {

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "dwarf/value.h"
+#include "dwarf/value/value.h"
 
 /* How much of one value is shown. */
 enum {

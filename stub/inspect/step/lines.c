@@ -1,7 +1,7 @@
 #include "stub/inspect/step/lines.h"
 
 #include "base/alloc.h"
-#include "dwarf/units.h"
+#include "dwarf/source/units.h"
 
 /* An address, and the functions that are running there, innermost first. */
 struct place {

@@ -1,7 +1,7 @@
 /* Where a step by source line ends, while the thread stays in one machine frame. */
 #pragma once
 
-#include "dwarf/frame.h"
+#include "dwarf/unwind/frame.h"
 
 enum step_kind {
     STEP_IN,

@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
-#include "dwarf/elffile.h"
-#include "dwarf/units.h"
+#include "dwarf/module/elffile.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where.h"
 
 bool frame_has_lines(const struct frame *frame)

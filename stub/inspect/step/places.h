@@ -1,8 +1,8 @@
 /* What a step asks about the frames and the code that it comes to. */
 #pragma once
 
-#include "dwarf/frame.h"
-#include "dwarf/symbols.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/frame.h"
 
 bool frame_has_lines(const struct frame *frame);
 

@@ -1,7 +1,7 @@
 #include "stub/inspect/step/step.h"
 
 #include "base/alloc.h"
-#include "dwarf/unwind.h"
+#include "dwarf/unwind/unwind.h"
 #include "stub/inspect/step/places.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A core file as a target. */
-#include "dwarf/core.h"
+#include "dwarf/process/core.h"
 #include "base/alloc.h"
 #include "stub/inspect/target/target.h"
 

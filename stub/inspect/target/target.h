@@ -2,7 +2,7 @@
  * process under run control. It belongs to one thread at a time. */
 #pragma once
 
-#include "dwarf/frame.h"
+#include "dwarf/unwind/frame.h"
 
 struct process;
 

@@ -1,0 +1,47 @@
+#include "dwarf/location/misplaced.h"
+
+#include <dwarf.h>
+
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/cfi.h"
+
+enum {
+    EPILOGUE_SIZE = 4 /* At most, from where the stack pointer takes over the CFA again. */
+};
+
+static bool has_cfa_in(const struct frame *frame, unsigned dwarf)
+{
+    for (unsigned back = 0; back <= EPILOGUE_SIZE; back += EPILOGUE_SIZE) {
+        const struct cfi_row *row = cfi_row_at(frame->module, frame->lookup_pc - back);
+        if (row && row->cfa.kind == RULE_REGISTER && row->cfa.source == dwarf)
+            return true;
+    }
+    return false;
+}
+
+/* gcc 12's location lists for ARM have the right slots only in Thumb code that does without its
+ * frame pointer. */
+static bool gcc_misplaces_slots(const struct frame *frame, unsigned pointer)
+{
+    const struct symbol *symbol = symbol_at(frame->module, frame->lookup_pc);
+    return !symbol || !symbol->is_thumb || has_cfa_in(frame, pointer);
+}
+
+const char *misplaced_because(const struct frame *frame, const struct expression *expression,
+                              bool from_list)
+{
+    if (!frame || !frame->module)
+        return NULL;
+    const struct arch *arch = frame->stack->view->arch;
+    unsigned zero = expression->from_llvm ? arch->llvm_zero_register : 0;
+    unsigned pointer = from_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
+    struct operation operation;
+    for (size_t at = 0; (zero || pointer) && expression_next(expression, &at, &operation);) {
+        if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)
+            return "clang does not say whether it is zero or the stack pointer";
+        if (pointer && operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0 &&
+            gcc_misplaces_slots(frame, pointer))
+            return "gcc gives wrong stack slots for such optimised ARM code";
+    }
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* A module's debug information, beyond what module.h offers. */
+#pragma once
+
+#include "dwarf/module/module.h"
+
+/* The file that holds it, which may be the loaded file itself; NULL if there is none. Nothing in
+ * it is inflated until module_dwarf is called. */
+Elf *module_debug_elf(struct module *module);
+
+/* The contents of a debug section, inflated, or NULL. */
+Elf_Data *module_debug_section(struct module *module, const char *name);

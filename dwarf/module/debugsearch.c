@@ -1,0 +1,210 @@
+#include "dwarf/module/debugsearch.h"
+
+#include <elfutils/libdwelf.h>
+#include <zlib.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/rootpath.h"
+#include "dwarf/module/download.h"
+#include "dwarf/module/module_private.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+struct search {
+    struct module *module;
+    bool (*try_file)(struct search *search, int fd, const char *path);
+
+    /* For try_elf. */
+    const struct build_id *id;
+    const GElf_Word *crc; /* NULL where the build id is proof enough. */
+    bool needs_dwarf;
+    struct elf_file *found;
+};
+
+static bool has_crc(Elf *elf, GElf_Word crc)
+{
+    size_t size;
+    const char *bytes = elf_rawfile(elf, &size);
+    return bytes && crc32_z(0, (const uint8_t *)bytes, size) == crc;
+}
+
+static struct error *check_elf(const struct search *search, Elf *elf, const char *path)
+{
+    TRY(elf_check_complete(elf, path));
+    struct build_id id = elf_build_id(elf);
+    bool both_have_ids = id.size && search->id->size;
+    if ((both_have_ids || !search->crc) && !build_id_equal(&id, search->id))
+        return error_new(ERROR_INVALID, "%s is from another build: its build id differs", path);
+    if (search->crc && !has_crc(elf, *search->crc))
+        return error_new(ERROR_INVALID, "%s is from another build: its CRC differs", path);
+    return NULL;
+}
+
+static bool try_elf(struct search *search, int fd, const char *path)
+{
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    AUTO_ERROR struct error *error = elf_file_from_fd(fd, path, &file);
+    if (search->needs_dwarf && !elf_section(file.elf, ".debug_info", NULL))
+        return false;
+    if (!error)
+        error = check_elf(search, file.elf, path);
+    if (error) {
+        modules_warn(search->module->set, "%s; it is not used for %s", error->message,
+                     module_path(search->module));
+        return false;
+    }
+    *search->found = (struct elf_file){ .elf = TAKE(file.elf) };
+    return true;
+}
+
+static bool try_path(struct search *search, int root, const char *path)
+{
+    AUTO_CLOSE int fd = -1;
+    return !error_discard(rootpath_open(root, path, &fd)) && search->try_file(search, fd, path);
+}
+
+/* Tries "directory/name" among the target's files. */
+static bool try_in_target(struct search *search, const char *directory, const char *name)
+{
+    AUTO_FREE char *path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", directory, name);
+    int roots[MODULE_MAX_ROOTS];
+    size_t count = module_roots(search->module, roots);
+    for (size_t i = 0; i < count; i++) {
+        if (try_path(search, roots[i], path))
+            return true;
+    }
+    return false;
+}
+
+static bool has_parent_reference(const char *path)
+{
+    return strncmp(path, "../", strlen("../")) == 0 || strstr(path, "/../");
+}
+
+/* The user's directories may hold links to anywhere, but a name from the target must stay inside
+ * them. */
+static bool try_in_debug_dirs(struct search *search, const char *name)
+{
+    const struct file_search *options = &search->module->set->search;
+    for (size_t i = 0; i < options->debug_dir_count && !has_parent_reference(name); i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", options->debug_dirs[i], name + (name[0] == '/'));
+        if (try_path(search, AT_FDCWD, path))
+            return true;
+    }
+    return false;
+}
+
+static bool try_build_id_dirs(struct search *search, enum file_role role)
+{
+    if (search->id->size < 2)
+        return false;
+    AUTO_BUFFER struct buffer path = { 0 };
+    buffer_add_text(&path, SYSTEM_DEBUG_DIR "/.build-id/");
+    for (size_t i = 0; i < search->id->size; i++)
+        buffer_printf(&path, "%02x%s", search->id->bytes[i], i == 0 ? "/" : "");
+    if (role == FILE_DEBUG)
+        buffer_add_text(&path, ".debug");
+    /* This machine's own files serve a container too, since the build id proves them right. */
+    return try_in_debug_dirs(search, path.data + strlen(SYSTEM_DEBUG_DIR)) ||
+           try_in_target(search, "", path.data) ||
+           (!search->module->origin.is_local && try_path(search, AT_FDCWD, path.data));
+}
+
+static bool try_download(struct search *search, enum file_role role)
+{
+    AUTO_CLOSE int fd = search->id->size ? download_file(search->module, search->id, role) : -1;
+    return fd >= 0 && try_elf(search, fd, "the file from debuginfod");
+}
+
+bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
+                        struct elf_file *file)
+{
+    struct search search = { module, try_elf, .id = id, .found = file };
+    return try_build_id_dirs(&search, role) || try_download(&search, role);
+}
+
+static bool try_debug_link(struct search search)
+{
+    GElf_Word crc;
+    Elf *elf = module_elf(search.module);
+    const char *name = elf ? dwelf_elf_gnu_debuglink(elf, &crc) : NULL;
+    if (!name)
+        return false;
+    search.crc = &crc;
+    AUTO_FREE char *directory = module_directory(search.module);
+    AUTO_FREE char *hidden = xasprintf("%s/.debug", directory);
+    AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", directory);
+    AUTO_FREE char *mirrored = xasprintf("%s/%s", directory, name);
+    /* The link may bear the name of the stripped file itself. */
+    search.needs_dwarf = strcmp(name, lbasename(module_path(search.module))) == 0;
+    return try_in_target(&search, directory, name) || try_in_target(&search, hidden, name) ||
+           try_in_debug_dirs(&search, mirrored) || try_in_debug_dirs(&search, name) ||
+           try_in_target(&search, system, name);
+}
+
+static bool try_unstripped_copy(struct search search)
+{
+    const char *path = module_path(search.module);
+    int sysroot = search.module->set->sysroot_fd;
+    search.needs_dwarf = true;
+    return search.id->size && ((sysroot != -1 && try_path(&search, sysroot, path)) ||
+                               try_in_debug_dirs(&search, lbasename(path)));
+}
+
+bool debug_search_debug_file(struct module *module, struct elf_file *file)
+{
+    struct search search = { module, try_elf, .id = &module->headers.build_id, .found = file };
+    return try_build_id_dirs(&search, FILE_DEBUG) || try_debug_link(search) ||
+           try_unstripped_copy(search) || try_download(&search, FILE_DEBUG);
+}
+
+bool debug_search_dwz_file(struct module *module, const char *name, const struct build_id *id,
+                           struct elf_file *file)
+{
+    struct search search = { module, try_elf, .id = id, .found = file };
+    AUTO_FREE char *directory = module_directory(module);
+    /* A relative name starts at the debug file, wherever that was; distributions keep it here. */
+    const char *in_dwz_dir = strstr(name, ".dwz/");
+    return try_build_id_dirs(&search, FILE_DEBUG) || try_in_target(&search, directory, name) ||
+           try_in_debug_dirs(&search, lbasename(name)) ||
+           (in_dwz_dir && (try_in_debug_dirs(&search, in_dwz_dir) ||
+                           try_in_target(&search, SYSTEM_DEBUG_DIR, in_dwz_dir))) ||
+           try_download(&search, FILE_DEBUG);
+}
+
+struct dwo_search {
+    struct search search;
+    bool (*try_file)(int fd, void *context);
+    void *context;
+};
+
+static bool try_dwo(struct search *search, int fd, const char *path UNUSED)
+{
+    const struct dwo_search *dwo = CONTAINER_OF(search, struct dwo_search, search);
+    return dwo->try_file(fd, dwo->context);
+}
+
+bool debug_search_dwo_file(struct module *module, const char *name, const char *directory,
+                           bool (*try_file)(int fd, void *context), void *context)
+{
+    struct dwo_search dwo = { { .module = module, .try_file = try_dwo }, try_file, context };
+    AUTO_FREE char *beside = module_directory(module);
+    return (directory && try_in_target(&dwo.search, directory, name)) ||
+           try_in_target(&dwo.search, beside, name) ||
+           try_in_target(&dwo.search, beside, lbasename(name)) ||
+           try_in_debug_dirs(&dwo.search, name) || try_in_debug_dirs(&dwo.search, lbasename(name));
+}
+
+static bool accept_any(struct search *search UNUSED, int fd UNUSED, const char *path UNUSED)
+{
+    return true;
+}
+
+bool debug_search_has_package(struct module *module)
+{
+    struct search search = { .module = module, .try_file = accept_any };
+    AUTO_FREE char *directory = module_directory(module);
+    AUTO_FREE char *name = xasprintf("%s.dwp", lbasename(module_path(module)));
+    return try_in_target(&search, directory, name);
+}

@@ -1,0 +1,31 @@
+/* The places where a module's separate files are looked for. Every file found has the build id or
+ * the checksum that was asked for. */
+#pragma once
+
+#include "dwarf/module/elffile.h"
+#include "dwarf/module/module.h"
+
+enum file_role {
+    FILE_LOADED, /* A program or library. */
+    FILE_DEBUG,
+};
+
+/* Under .build-id in each debug directory, and then from debuginfod. */
+bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
+                        struct elf_file *file);
+
+/* The module's debug file: by build id, by .gnu_debuglink, as an unstripped copy, and last from
+ * debuginfod. */
+bool debug_search_debug_file(struct module *module, struct elf_file *file);
+
+/* The dwz file that a debug file refers to by `name` and `id`. */
+bool debug_search_dwz_file(struct module *module, const char *name, const struct build_id *id,
+                           struct elf_file *file);
+
+/* Offers `try_file` each regular file that may be the .dwo file `name`, until it returns true.
+ * `directory` is the unit's, or NULL. */
+bool debug_search_dwo_file(struct module *module, const char *name, const char *directory,
+                           bool (*try_file)(int fd, void *context), void *context);
+
+/* Whether a DWARF package lies beside the module. */
+bool debug_search_has_package(struct module *module);

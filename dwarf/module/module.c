@@ -1,0 +1,243 @@
+/* One module: where it is loaded, and finding the file that it was loaded from. */
+#include <libgen.h>
+
+#include "base/alloc.h"
+#include "base/rootpath.h"
+#include "dwarf/module/debugsearch.h"
+#include "dwarf/module/module_private.h"
+
+struct cache_entry {
+    const struct module_cache *kind;
+    void *cache;
+};
+
+struct module *module_new(struct modules *set, const struct region *origin)
+{
+    struct module *module = NEW(struct module);
+    module->set = set;
+    module->origin = *origin;
+    module->origin.path = xstrdup(origin->path);
+    module->caches = ARRAY_OF(struct cache_entry);
+    return module;
+}
+
+void module_free(struct module *module)
+{
+    if (!module)
+        return;
+    ARRAY_EACH(struct cache_entry, entry, &module->caches) {
+        if (entry->kind->release)
+            entry->kind->release(entry->cache);
+        free(entry->cache);
+    }
+    array_free(&module->caches);
+    elf_file_close(&module->file);
+    elf_headers_free(&module->headers);
+    free((char *)module->origin.path);
+    free(module->real_path);
+    free(module);
+}
+
+void *module_cache(struct module *module, const struct module_cache *kind)
+{
+    ARRAY_EACH(struct cache_entry, entry, &module->caches) {
+        if (entry->kind == kind)
+            return entry->cache;
+    }
+    struct cache_entry entry = { kind, xcalloc(1, kind->size) };
+    utarray_push_back(&module->caches, &entry);
+    return entry.cache;
+}
+
+bool module_locate(struct module *module)
+{
+    struct view *view = module->set->source->view;
+    struct elf_headers *headers = &module->headers;
+    if (!elf_headers_in_memory(view, module->origin.start, headers) &&
+        !(module_elf(module) && elf_headers_of(module->file.elf, headers)))
+        return false;
+    const GElf_Phdr *first = elf_headers_segment(headers, PT_LOAD);
+    if (!first || module_arch(module) != view->arch)
+        return false;
+    module->start = module->origin.start;
+    module->bias = module->start - (first->p_vaddr - first->p_offset);
+    for (size_t i = 0; i < headers->segment_count; i++) {
+        const GElf_Phdr *segment = &headers->segments[i];
+        if (segment->p_type == PT_LOAD)
+            module->end = MAX(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
+    }
+    return module->end > module->start;
+}
+
+size_t module_roots(const struct module *module, int roots[MODULE_MAX_ROOTS])
+{
+    const struct modules *set = module->set;
+    size_t count = 0;
+    if (set->sysroot_fd != -1)
+        roots[count++] = set->sysroot_fd;
+    if (module->origin.is_local)
+        roots[count++] = AT_FDCWD;
+    else if (set->source->root_fd != -1)
+        roots[count++] = set->source->root_fd;
+    return count;
+}
+
+char *module_directory(const struct module *module)
+{
+    AUTO_FREE char *path = xstrdup(module->real_path ? module->real_path : module->origin.path);
+    return xstrdup(dirname(path));
+}
+
+bool module_matches_file(const struct module *module, Elf *elf)
+{
+    const struct elf_headers *loaded = &module->headers;
+    AUTO_ELF_HEADERS struct elf_headers found = { 0 };
+    if (!elf_headers_of(elf, &found) ||
+        arch_for_elf(found.machine, found.address_size) != module->set->source->view->arch)
+        return false;
+    if (loaded->build_id.size)
+        return build_id_equal(&loaded->build_id, &found.build_id);
+    return !loaded->segments ||
+           (found.segment_count == loaded->segment_count &&
+            memcmp(found.segments, loaded->segments, found.segment_count * sizeof(GElf_Phdr)) == 0);
+}
+
+static struct error *adopt_file(struct module *module, int fd)
+{
+    const char *path = module->origin.path;
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    TRY(elf_file_from_fd(fd, path, &file));
+    TRY(elf_check_complete(file.elf, path));
+    if (!module_matches_file(module, file.elf))
+        return error_new(ERROR_INVALID, "%s is not the file that the program loaded: %s", path,
+                         module->headers.build_id.size ? "its build id differs"
+                                                       : "its headers differ");
+    module->file.elf = TAKE(file.elf);
+    return NULL;
+}
+
+static struct error *adopt_path(struct module *module, int root)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(rootpath_open(root, module->origin.path, &fd));
+    return adopt_file(module, fd);
+}
+
+static struct error *open_by_path(struct module *module)
+{
+    if (module->origin.is_local)
+        return adopt_path(module, AT_FDCWD);
+    if (module->origin.is_deleted && !module->headers.build_id.size)
+        return error_new(ERROR_NOT_FOUND, "%s has been deleted or replaced", module->origin.path);
+    int roots[MODULE_MAX_ROOTS];
+    size_t count = module_roots(module, roots);
+    struct error *error = error_new(ERROR_NOT_FOUND, "cannot reach %s", module->origin.path);
+    for (size_t i = 0; i < count && error; i++) {
+        error_free(error);
+        error = adopt_path(module, roots[i]);
+    }
+    return error;
+}
+
+/* The vdso is mapped whole, with its section headers. */
+static void copy_vdso(struct module *module)
+{
+    size_t size = MIN(module->origin.end - module->origin.start, ELF_IMAGE_MAX_SIZE);
+    AUTO_FREE void *image = xmalloc(size);
+    size = module->set->source->view->read(module->set->source->view, module->origin.start, image,
+                                           size);
+    elf_file_from_bytes(TAKE(image), size, &module->file);
+}
+
+static void find_file(struct module *module)
+{
+    struct module_source *source = module->set->source;
+    if (strcmp(module->origin.path, "[vdso]") == 0) {
+        copy_vdso(module);
+        return;
+    }
+    AUTO_CLOSE int fd = source->open_region ? source->open_region(source, &module->origin) : -1;
+    if (fd >= 0 && !error_discard(adopt_file(module, fd)))
+        return;
+    AUTO_ERROR struct error *error = open_by_path(module);
+    if (!error || debug_search_by_id(module, &module->headers.build_id, FILE_LOADED, &module->file))
+        return;
+    if (module->headers.segments &&
+        elf_file_from_memory(source->view, &module->headers, module->bias, &module->file))
+        modules_warn(module->set, "%s; using what is in memory", error->message);
+    else
+        modules_warn(module->set, "%s; give the right file with --exe or --sysroot",
+                     error->message);
+}
+
+Elf *module_elf(struct module *module)
+{
+    if (!module->sought_file) {
+        module->sought_file = true;
+        find_file(module);
+        if (module->file.elf && !module->headers.build_id.size)
+            module->headers.build_id = elf_build_id(module->file.elf);
+    }
+    return module->file.elf;
+}
+
+const char *module_path(const struct module *module)
+{
+    return module->origin.path;
+}
+
+uint64_t module_start(const struct module *module)
+{
+    return module->start;
+}
+
+uint64_t module_end(const struct module *module)
+{
+    return module->end;
+}
+
+uint64_t module_entry(const struct module *module)
+{
+    return module->bias + module->headers.entry;
+}
+
+const struct arch *module_arch(struct module *module)
+{
+    return arch_for_elf(module->headers.machine, module->headers.address_size);
+}
+
+struct error *module_require_arch(struct module *module)
+{
+    return module_arch(module) ? NULL : elf_refuse_machine(&module->headers, module->origin.path);
+}
+
+uint64_t module_bias(struct module *module)
+{
+    return module->bias;
+}
+
+const GElf_Phdr *module_segment(const struct module *module, uint32_t type)
+{
+    return elf_headers_segment(&module->headers, type);
+}
+
+size_t module_build_id(const struct module *module, const uint8_t **bytes)
+{
+    *bytes = module->headers.build_id.bytes;
+    return module->headers.build_id.size;
+}
+
+/* Linkers move what they discard to address 0 or 1, or to -1 or -2. In a cubin, every kernel
+ * really starts at 0. */
+bool module_keeps_code_at(const struct module *module, uint64_t address)
+{
+    if (module->headers.machine == EM_CUDA)
+        return true;
+    for (size_t i = 0; address > 1 && i < module->headers.segment_count; i++) {
+        const GElf_Phdr *segment = &module->headers.segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            address - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,272 @@
+/* The set of modules: which mappings make up a loaded file. */
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "base/rootpath.h"
+#include "dwarf/module/module_private.h"
+#include "dwarf/span.h"
+
+enum {
+    MAX_WARNINGS = 100,
+    MAX_REGIONS_BEFORE_CODE = 16,
+};
+
+struct placed_module {
+    struct span span;
+    struct module *module;
+};
+
+struct modules *modules_new(struct module_source *source, const struct file_search *search)
+{
+    struct modules *modules = NEW(struct modules);
+    *modules = (struct modules){
+        .source = source,
+        .search = *search,
+        .sysroot_fd = -1,
+        .regions = ARRAY_OF(struct region),
+        .placed = ARRAY_OF(struct placed_module),
+        .warnings = ARRAY_OF(char *),
+    };
+    if (search->sysroot)
+        modules->sysroot_fd = open(search->sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return modules;
+}
+
+static void free_regions(struct modules *modules)
+{
+    ARRAY_EACH(struct region, region, &modules->regions)
+        free((char *)region->path);
+    array_free(&modules->regions);
+}
+
+static void free_placed(UT_array *placed)
+{
+    ARRAY_EACH(struct placed_module, entry, placed)
+        module_free(entry->module);
+    array_free(placed);
+}
+
+void modules_free(struct modules *modules)
+{
+    if (!modules)
+        return;
+    free_placed(&modules->placed);
+    free_regions(modules);
+    ARRAY_EACH(char *, warning, &modules->warnings)
+        free(*warning);
+    array_free(&modules->warnings);
+    cleanup_close(&modules->sysroot_fd);
+    free(modules);
+}
+
+size_t path_length_undeleted(const char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path);
+    size_t kept = length - strlen(mark);
+    return kept < length && strcmp(path + kept, mark) == 0 ? kept : length;
+}
+
+static bool same_file(const struct region *first, const struct region *second)
+{
+    return first->path && second->path && first->inode == second->inode &&
+           strcmp(first->path, second->path) == 0;
+}
+
+/* Decided without touching the memory, since reading a mapped device could disturb it. */
+static bool may_begin_module(const struct region *region, const struct region *end)
+{
+    if (!region->path || region->offset != 0)
+        return false;
+    for (const struct region *next = region; next < end && next - region < MAX_REGIONS_BEFORE_CODE;
+         next++) {
+        if (next->executable && same_file(region, next))
+            return true;
+    }
+    return false;
+}
+
+/* Tells a loaded file from one that the program has only mapped to read it. */
+static bool segments_are_mapped(const struct module *module)
+{
+    for (size_t i = 0; i < module->headers.segment_count; i++) {
+        const GElf_Phdr *segment = &module->headers.segments[i];
+        if (segment->p_type != PT_LOAD || segment->p_filesz == 0)
+            continue;
+        uint64_t address = module->bias + segment->p_vaddr;
+        const struct region *region = modules_region_at(module->set, address);
+        if (!region || !region->path)
+            continue; /* Programs move their code to huge pages, and unmap what they are done with.
+                       */
+        if (!same_file(region, &module->origin) ||
+            region->offset + (address - region->start) != segment->p_offset)
+            return false;
+    }
+    return true;
+}
+
+static struct module *take_unchanged(const UT_array *placed, const struct region *origin)
+{
+    struct placed_module *old = spans_find(placed, origin->start);
+    if (old && old->module && old->module->origin.start == origin->start &&
+        same_file(&old->module->origin, origin))
+        return TAKE(old->module);
+    return NULL;
+}
+
+static struct module *load_module(struct modules *modules, const struct region *origin)
+{
+    struct module *module = module_new(modules, origin);
+    if (module_locate(module) && segments_are_mapped(module))
+        return module;
+    module_free(module);
+    return NULL;
+}
+
+static void place(struct modules *modules, struct module *module)
+{
+    struct placed_module entry = { { module->start, module->end }, module };
+    utarray_push_back(&modules->placed, &entry);
+}
+
+void modules_update(struct modules *modules, const struct region *regions, size_t count,
+                    uint64_t entry_point)
+{
+    free_regions(modules);
+    for (size_t i = 0; i < count; i++) {
+        struct region copy = regions[i];
+        copy.path = copy.path ? xstrdup(copy.path) : NULL;
+        utarray_push_back(&modules->regions, &copy);
+    }
+
+    UT_array old = modules->placed;
+    modules->placed = ARRAY_OF(struct placed_module);
+    modules->executable = 0;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (regions[i].start < covered || !may_begin_module(&regions[i], regions + count))
+            continue;
+        struct module *module = take_unchanged(&old, &regions[i]);
+        if (!module && !(module = load_module(modules, &regions[i])))
+            continue;
+        if (entry_point >= module->start && entry_point < module->end)
+            modules->executable = utarray_len(&modules->placed);
+        place(modules, module);
+        covered = module->end;
+    }
+    free_placed(&old);
+}
+
+static struct error *open_alone(struct module *module, const char *path)
+{
+    TRY(elf_file_open(AT_FDCWD, path, &module->file));
+    TRY(elf_check_complete(module->file.elf, path));
+    if (!elf_headers_of(module->file.elf, &module->headers))
+        return error_new(ERROR_INVALID, "%s has damaged program headers", path);
+    if (module->headers.type == ET_CORE)
+        return error_new(ERROR_INVALID, "%s is a core file; give the program or a library", path);
+    bool is_cubin = module->headers.machine == EM_CUDA;
+    if (!is_cubin)
+        TRY(module_require_arch(module));
+    if (module->headers.type == ET_REL && !is_cubin)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s is an object file, whose addresses are not settled; link it first",
+                         path);
+    module->sought_file = true;
+    module->real_path = realpath(path, NULL);
+    return NULL;
+}
+
+struct error *modules_open_file(const char *path, const struct file_search *search,
+                                struct modules **modules)
+{
+    AUTO_MODULES struct modules *set = modules_new(NULL, search);
+    struct module *module = module_new(set, &(struct region){ .path = path, .is_local = true });
+    module->end = UINT64_MAX;
+    place(set, module);
+    TRY(open_alone(module, path));
+    *modules = TAKE(set);
+    return NULL;
+}
+
+struct module *modules_find(struct modules *modules, uint64_t address)
+{
+    const struct placed_module *entry = spans_find(&modules->placed, address);
+    return entry ? entry->module : NULL;
+}
+
+const struct region *modules_region_at(const struct modules *modules, uint64_t address)
+{
+    return spans_find(&modules->regions, address);
+}
+
+bool modules_is_code(const struct modules *modules, uint64_t address)
+{
+    const struct region *region = modules_region_at(modules, address);
+    return region && region->executable;
+}
+
+struct view *modules_view(const struct modules *modules)
+{
+    return modules->source ? modules->source->view : NULL;
+}
+
+size_t modules_count(const struct modules *modules)
+{
+    return utarray_len(&modules->placed);
+}
+
+struct module *modules_at(struct modules *modules, size_t index)
+{
+    if (index <= modules->executable)
+        index = index == 0 ? modules->executable : index - 1;
+    return ARRAY_AT(struct placed_module, &modules->placed, index)->module;
+}
+
+size_t modules_read_file(struct modules *modules, uint64_t address, void *bytes, size_t size)
+{
+    const struct region *region = modules_region_at(modules, address);
+    struct module *module = modules_find(modules, address);
+    if (!region || !module || !same_file(region, &module->origin) || !module_elf(module))
+        return 0;
+    size_t file_size;
+    const char *file = elf_rawfile(module_elf(module), &file_size);
+    uint64_t offset = region->offset + (address - region->start);
+    if (!file || offset >= file_size)
+        return 0;
+    size = MIN(size, MIN(region->end - address, file_size - offset));
+    memcpy(bytes, file + offset, size);
+    return size;
+}
+
+void module_show_progress(const struct module *module, const char *activity)
+{
+    if (module->set->search.progress)
+        module->set->search.progress(activity);
+}
+
+void modules_warn(struct modules *modules, const char *format, ...)
+{
+    UT_array *warnings = &modules->warnings;
+    if (utarray_len(warnings) == MAX_WARNINGS)
+        return;
+    AUTO_BUFFER struct buffer text = { 0 };
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    ARRAY_EACH(char *, earlier, warnings) {
+        if (strcmp(*earlier, text.data) == 0)
+            return;
+    }
+    if (utarray_len(warnings) == MAX_WARNINGS - 1)
+        buffer_add_text(&text, " (further warnings about files are left out)");
+    char *warning = buffer_take(&text);
+    utarray_push_back(warnings, &warning);
+}
+
+char *modules_take_warning(struct modules *modules)
+{
+    if (modules->warnings_taken == utarray_len(&modules->warnings))
+        return NULL;
+    return xstrdup(*ARRAY_AT(char *, &modules->warnings, modules->warnings_taken++));
+}

@@ -1,0 +1,335 @@
+#include "dwarf/module/symbols.h"
+
+#include <libiberty/demangle.h>
+#include <lzma.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "dwarf/module/debuginfo.h"
+#include "dwarf/module/module_private.h"
+#include "dwarf/process/image.h"
+#include "dwarf/span.h"
+
+enum {
+    MAX_NESTED_SYMBOLS =
+        16, /* Labels and aliases that may stand between a symbol and an address. */
+    XZ_CHUNK_SIZE = 1 << 16,
+    VERSION_HIDDEN = 0x8000,
+};
+
+struct placed_symbol {
+    struct span span;
+    const struct symbol *symbol;
+};
+
+struct named_symbol {
+    const struct symbol *symbol;
+    UT_hash_handle hh;
+};
+
+struct symbol_table {
+    bool loaded;
+    UT_array symbols;     /* struct symbol */
+    UT_array limits;      /* uint64_t: for each, the end of what it may cover if it has no size */
+    UT_array owned_names; /* char * */
+    struct elf_file minimal; /* From .gnu_debugdata. */
+
+    UT_array by_address;                  /* struct placed_symbol; filled on first use */
+    struct named_symbol *named, *by_name; /* An array and its hash table; likewise. */
+};
+
+/* An ELF symbol table. */
+struct symbol_source {
+    Elf *elf;
+    Elf_Data *symbols, *versions;
+    const char *names;
+    size_t names_size;
+    bool is_complete; /* It lists static functions too. */
+};
+
+static void release_table(void *cache)
+{
+    struct symbol_table *table = cache;
+    ARRAY_EACH(char *, name, &table->owned_names)
+        free(*name);
+    array_free(&table->owned_names);
+    array_free(&table->symbols);
+    array_free(&table->limits);
+    array_free(&table->by_address);
+    HASH_CLEAR(hh, table->by_name);
+    free(table->named);
+    elf_file_close(&table->minimal);
+}
+
+static bool is_wanted(const GElf_Sym *entry, const char *name)
+{
+    unsigned type = GELF_ST_TYPE(entry->st_info);
+    if (entry->st_shndx == SHN_UNDEF || entry->st_shndx == SHN_ABS || !name[0])
+        return false;
+    if (type == STT_NOTYPE) /* ARM's mapping symbols, and the assembler's labels, name nothing. */
+        return name[0] != '$' && name[0] != '.';
+    return type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT || type == STT_TLS;
+}
+
+/* Assembly code often has no size: it reaches to the next symbol, if all symbols are known. */
+static uint64_t unsized_limit(const struct symbol_source *source, const GElf_Sym *entry)
+{
+    GElf_Shdr section;
+    if (entry->st_size == 0 && source->is_complete &&
+        gelf_getshdr(elf_getscn(source->elf, entry->st_shndx), &section) &&
+        (section.sh_flags & SHF_EXECINSTR))
+        return section.sh_addr + section.sh_size;
+    return entry->st_value + 1;
+}
+
+static void add_symbol(struct module *module, struct symbol_table *table,
+                       const struct symbol_source *source, const GElf_Sym *entry, bool is_old)
+{
+    struct symbol symbol = {
+        .name = source->names + entry->st_name,
+        .address = entry->st_value,
+        .size = entry->st_size,
+        .type = GELF_ST_TYPE(entry->st_info),
+        .binding = GELF_ST_BIND(entry->st_info),
+    };
+    const char *version = strchr(symbol.name, '@');
+    if (version) {
+        is_old = version[1] != '@';
+        symbol.name = xstrndup(symbol.name, (size_t)(version - symbol.name));
+        utarray_push_back(&table->owned_names, &symbol.name);
+    }
+    if (is_old) /* No program that is linked today can reach it. */
+        symbol.binding = STB_LOCAL;
+    const struct arch *arch = module_arch(module);
+    if (arch && arch->has_thumb_bit && (symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC)) {
+        symbol.is_thumb = symbol.address & 1;
+        symbol.address &= ~UINT64_C(1);
+    }
+    if (symbol.type != STT_TLS)
+        symbol.address += module->bias;
+    uint64_t limit = module->bias + unsized_limit(source, entry);
+    utarray_push_back(&table->symbols, &symbol);
+    utarray_push_back(&table->limits, &limit);
+}
+
+static bool add_symbols(struct module *module, struct symbol_table *table,
+                        const struct symbol_source *source)
+{
+    if (!source->names || source->names_size == 0 || source->names[source->names_size - 1])
+        return false;
+    GElf_Sym entry;
+    for (int i = 0; gelf_getsym(source->symbols, i, &entry); i++) {
+        GElf_Versym version = 0;
+        if (source->versions)
+            gelf_getversym(source->versions, i, &version);
+        if (entry.st_name < source->names_size && is_wanted(&entry, source->names + entry.st_name))
+            add_symbol(module, table, source, &entry, version & VERSION_HIDDEN);
+    }
+    return true;
+}
+
+static bool add_section(struct module *module, struct symbol_table *table, Elf *elf,
+                        const char *name)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_section(elf, name, &header);
+    const Elf_Data *names = section ? elf_getdata(elf_getscn(elf, header.sh_link), NULL) : NULL;
+    if (!names)
+        return false;
+    struct symbol_source source = {
+        .elf = elf,
+        .symbols = elf_getdata(section, NULL),
+        .versions = header.sh_type == SHT_DYNSYM ? elf_section_data(elf, ".gnu.version") : NULL,
+        .names = names->d_buf,
+        .names_size = names->d_size,
+        .is_complete = header.sh_type == SHT_SYMTAB,
+    };
+    return add_symbols(module, table, &source);
+}
+
+/* Where a DT_ tag points in the file. glibc's loader adds the bias to such entries in memory. */
+static const uint8_t *dynamic_table(struct module *module, int64_t tag, size_t *size)
+{
+    Elf *elf = module_elf(module);
+    const GElf_Phdr *segment = module_segment(module, PT_DYNAMIC);
+    Elf_Data *entries = elf && segment ? elf_getdata_rawchunk(elf, (int64_t)segment->p_offset,
+                                                              segment->p_filesz, ELF_T_DYN)
+                                       : NULL;
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(entries, i, &entry); i++) {
+        uint64_t address = entry.d_un.d_ptr;
+        if (entry.d_tag == tag)
+            return elf_bytes_at(elf, &module->headers,
+                                address >= module->start ? address - module->bias : address, size);
+    }
+    return NULL;
+}
+
+/* For a file without sections. No tag gives the table's size, but linkers put another of these
+ * tables right after it. */
+static void add_dynamic_segment(struct module *module, struct symbol_table *table)
+{
+    static const int64_t neighbours[] = { DT_STRTAB, DT_VERSYM, DT_GNU_HASH, DT_HASH };
+    size_t size, other_size;
+    struct symbol_source source = { .elf = module_elf(module) };
+    const uint8_t *symbols = dynamic_table(module, DT_SYMTAB, &size);
+    source.names = (const char *)dynamic_table(module, DT_STRTAB, &source.names_size);
+    if (!symbols || !source.names)
+        return;
+    while (source.names_size && source.names[source.names_size - 1])
+        source.names_size--;
+    for (size_t i = 0; i < COUNT_OF(neighbours); i++) {
+        const uint8_t *other = dynamic_table(module, neighbours[i], &other_size);
+        if (other && other > symbols)
+            size = MIN(size, (size_t)(other - symbols));
+    }
+    int64_t offset = (const char *)symbols - elf_rawfile(source.elf, NULL);
+    source.symbols = elf_getdata_rawchunk(source.elf, offset, size, ELF_T_SYM);
+    add_symbols(module, table, &source);
+}
+
+static bool unpack_debugdata(Elf *elf, struct elf_file *file)
+{
+    const Elf_Data *packed = elf_section_data(elf, ".gnu_debugdata");
+    CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
+    if (!packed || lzma_stream_decoder(&stream, ELF_IMAGE_MAX_SIZE, 0) != LZMA_OK)
+        return false;
+    stream.next_in = packed->d_buf;
+    stream.avail_in = packed->d_size;
+    AUTO_BUFFER struct buffer image = { 0 };
+    lzma_ret status = LZMA_OK;
+    while (status == LZMA_OK && image.size < ELF_IMAGE_MAX_SIZE) {
+        stream.next_out = (uint8_t *)buffer_extend(&image, XZ_CHUNK_SIZE);
+        stream.avail_out = XZ_CHUNK_SIZE;
+        status = lzma_code(&stream, LZMA_FINISH);
+        buffer_truncate(&image, stream.total_out);
+    }
+    return status == LZMA_STREAM_END &&
+           elf_file_from_bytes(buffer_take(&image), stream.total_out, file);
+}
+
+static struct symbol_table *table_of(struct module *module)
+{
+    static const struct module_cache kind = { sizeof(struct symbol_table), release_table };
+    struct symbol_table *table = module_cache(module, &kind);
+    if (table->loaded)
+        return table;
+    *table = (struct symbol_table){
+        .loaded = true,
+        .symbols = ARRAY_OF(struct symbol),
+        .limits = ARRAY_OF(uint64_t),
+        .owned_names = ARRAY_OF(char *),
+        .by_address = ARRAY_OF(struct placed_symbol),
+    };
+    Elf *elf = module_elf(module);
+    if (add_section(module, table, elf, ".symtab") ||
+        add_section(module, table, module_debug_elf(module), ".symtab"))
+        return table;
+    if (!add_section(module, table, elf, ".dynsym"))
+        add_dynamic_segment(module, table);
+    if (unpack_debugdata(elf, &table->minimal))
+        add_section(module, table, table->minimal.elf, ".symtab");
+    return table;
+}
+
+/* Of two names for one thing, or two things with one name, the greater is shown. */
+static int preference(const struct symbol *symbol)
+{
+    int reach = symbol->binding == STB_LOCAL ? 0 : symbol->binding == STB_WEAK ? 1 : 2;
+    return (symbol->size ? 16 : 0) + (reach && symbol->name[0] != '_' ? 4 : 0) + reach;
+}
+
+static int compare_placed(const void *first, const void *second)
+{
+    const struct placed_symbol *a = first, *b = second;
+    if (a->span.start != b->span.start)
+        return a->span.start < b->span.start ? -1 : 1;
+    int order = preference(a->symbol) - preference(b->symbol);
+    return order ? order : strcmp(b->symbol->name, a->symbol->name);
+}
+
+static void sort_by_address(struct symbol_table *table)
+{
+    const uint64_t *limit = utarray_front(&table->limits);
+    ARRAY_EACH(const struct symbol, symbol, &table->symbols) {
+        struct placed_symbol placed = {
+            { symbol->address, symbol->size ? symbol->address + symbol->size : *limit }, symbol
+        };
+        limit++;
+        if (symbol->type != STT_TLS)
+            utarray_push_back(&table->by_address, &placed);
+    }
+    if (utarray_len(&table->by_address) > 1)
+        utarray_sort(&table->by_address, compare_placed);
+}
+
+const struct symbol *symbol_at(struct module *module, uint64_t address)
+{
+    struct symbol_table *table = table_of(module);
+    if (utarray_len(&table->by_address) == 0)
+        sort_by_address(table);
+    size_t rank = spans_rank(&table->by_address, address);
+    const struct symbol *unsized = NULL;
+    for (size_t back = 1; back <= MIN(rank, MAX_NESTED_SYMBOLS); back++) {
+        const struct placed_symbol *placed =
+            ARRAY_AT(struct placed_symbol, &table->by_address, rank - back);
+        if (address >= placed->span.end)
+            continue;
+        if (placed->symbol->size)
+            return placed->symbol;
+        if (back == 1)
+            unsized = placed->symbol;
+    }
+    return unsized;
+}
+
+static void index_by_name(struct symbol_table *table)
+{
+    struct named_symbol *next = table->named = xcalloc(utarray_len(&table->symbols), sizeof *next);
+    ARRAY_EACH(const struct symbol, symbol, &table->symbols) {
+        struct named_symbol *entry;
+        HASH_FIND_STR(table->by_name, symbol->name, entry);
+        if (!entry) {
+            entry = next++;
+            HASH_ADD_KEYPTR(hh, table->by_name, symbol->name, (unsigned)strlen(symbol->name),
+                            entry);
+        }
+        if (!entry->symbol || preference(symbol) > preference(entry->symbol))
+            entry->symbol = symbol;
+    }
+}
+
+const struct symbol *symbol_named(struct module *module, const char *name)
+{
+    struct symbol_table *table = table_of(module);
+    if (!table->named)
+        index_by_name(table);
+    struct named_symbol *entry;
+    HASH_FIND_STR(table->by_name, name, entry);
+    return entry ? entry->symbol : NULL;
+}
+
+const struct symbol *symbol_exported(struct module *module, const char *name)
+{
+    const struct module_source *source = module->set->source;
+    struct image image;
+    if (source && image_at(source->view, module->start, &image) &&
+        !image_symbol(&image, name, NULL))
+        return NULL;
+    const struct symbol *symbol = symbol_named(module, name);
+    return symbol && symbol->binding != STB_LOCAL ? symbol : NULL;
+}
+
+const struct symbol *symbols_all(struct module *module, size_t *count)
+{
+    struct symbol_table *table = table_of(module);
+    *count = utarray_len(&table->symbols);
+    return utarray_front(&table->symbols);
+}
+
+char *symbol_demangle(const char *name, bool with_parameters)
+{
+    char *demangled =
+        cplus_demangle(name, DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
+    return demangled ? demangled : xstrdup(name);
+}

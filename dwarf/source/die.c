@@ -1,0 +1,91 @@
+#include "dwarf/source/die.h"
+
+#include <string.h>
+
+enum {
+    MAX_ORIGINS = 8
+};
+
+bool attribute_number(Dwarf_Attribute *attribute, uint64_t *number)
+{
+    return attribute && dwarf_formudata(attribute, number) == 0;
+}
+
+bool die_location_attribute(Dwarf_Die *die, Dwarf_Attribute *attribute)
+{
+    return dwarf_attr(die, DW_AT_location, attribute) ||
+           dwarf_attr_integrate(die, DW_AT_const_value, attribute) ||
+           dwarf_attr_integrate(die, DW_AT_location, attribute);
+}
+
+uint64_t die_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+    Dwarf_Attribute attribute;
+    uint64_t number;
+    return attribute_number(dwarf_attr_integrate(die, name, &attribute), &number) ? number
+                                                                                  : otherwise;
+}
+
+bool die_flag(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    bool flag;
+    return dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) == 0 && flag;
+}
+
+const char *die_string(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
+}
+
+Dwarf_Die die_origin(Dwarf_Die *die)
+{
+    Dwarf_Die origin = *die;
+    for (int i = 0; i < MAX_ORIGINS; i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Die next;
+        if (!dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next))
+            break;
+        origin = next;
+    }
+    return origin;
+}
+
+const char *die_symbol_name(Dwarf_Die *die)
+{
+    const char *name = die_string(die, DW_AT_linkage_name);
+    if (!name)
+        name = die_string(die, DW_AT_MIPS_linkage_name);
+    return name ? name : die_string(die, DW_AT_name);
+}
+
+unsigned die_language(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    return dwarf_diecu(die, &unit, NULL, NULL) ? (unsigned)die_number(&unit, DW_AT_language, 0) : 0;
+}
+
+bool die_producer_has(Dwarf_Die *die, const char *text)
+{
+    Dwarf_Die unit;
+    const char *producer =
+        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
+    return producer && strstr(producer, text);
+}
+
+bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die)
+{
+    Dwarf_Die top;
+    if (!dwarf_cu_die(unit, &top, NULL, NULL, NULL, NULL, NULL, NULL))
+        return false;
+    if (in_unit)
+        offset += dwarf_dieoffset(&top) - dwarf_cuoffset(&top);
+    return dwarf_offdie(dwarf_cu_getdwarf(unit), offset, die) && (!in_unit || die->cu == unit);
+}

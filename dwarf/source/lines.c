@@ -1,0 +1,200 @@
+#include "dwarf/source/lines.h"
+
+#include <dwarf.h>
+
+#include "base/alloc.h"
+#include "dwarf/module/debuginfo.h"
+#include "dwarf/module/module_private.h"
+#include "dwarf/module/split.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/lineprogram.h"
+#include "dwarf/source/units.h"
+#include "dwarf/span.h"
+
+struct unit_lines {
+    Dwarf_CU *key;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    char **file_names; /* Each is made on first use. */
+    size_t file_count;
+    bool has_rows;
+    UT_array rows; /* struct line_row */
+    UT_hash_handle hh;
+};
+
+struct sequence {
+    struct span span;
+    size_t first_row, row_count;
+};
+
+static void free_unit_lines(struct unit_lines *lines)
+{
+    for (size_t i = 0; i < lines->file_count; i++)
+        free(lines->file_names[i]);
+    free(lines->file_names);
+    array_free(&lines->rows);
+    free(lines);
+}
+
+static void release_lines(void *cache)
+{
+    HASH_FREE_ALL(*(struct unit_lines **)cache, free_unit_lines);
+}
+
+static struct unit_lines *lines_of(struct module *module, Dwarf_CU *cu)
+{
+    static const struct module_cache kind = { sizeof(struct unit_lines *), release_lines };
+    struct unit_lines **all = module_cache(module, &kind);
+    struct unit_lines *lines;
+    HASH_FIND_PTR(*all, &cu, lines);
+    if (lines)
+        return lines;
+    lines = NEW(struct unit_lines);
+    *lines = (struct unit_lines){ .key = cu, .rows = ARRAY_OF(struct line_row) };
+    HASH_ADD_PTR(*all, key, lines);
+    if (split_skeleton_of(cu, &lines->unit) &&
+        dwarf_getsrcfiles(&lines->unit, &lines->files, &lines->file_count) == 0)
+        lines->file_names = xcalloc(lines->file_count, sizeof *lines->file_names);
+    return lines;
+}
+
+static const char *file_name(struct unit_lines *lines, uint64_t index)
+{
+    if (index >= lines->file_count)
+        return NULL;
+    if (lines->file_names[index])
+        return lines->file_names[index];
+    const char *name = dwarf_filesrc(lines->files, index, NULL, NULL);
+    if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0 before DWARF 5. */
+        return NULL;
+    const char *directory = die_string(&lines->unit, DW_AT_comp_dir);
+    if (name[0] == '/' || !directory || directory[0] != '/')
+        return name;
+    while (strncmp(name, "./", 2) == 0)
+        name += 2;
+    return lines->file_names[index] = xasprintf("%s/%s", directory, name);
+}
+
+static void add_sequence(struct module *module, struct unit_lines *lines, const UT_array *decoded,
+                         UT_array *rows)
+{
+    size_t first = utarray_len(rows);
+    ARRAY_EACH(const struct program_row, from, decoded) {
+        struct line_row row = from->row;
+        row.end = row.address += module->bias;
+        row.position.file = file_name(lines, from->file);
+        utarray_push_back(rows, &row);
+    }
+    for (size_t i = utarray_len(rows) - 1; i > first; i--) {
+        struct line_row *next = ARRAY_AT(struct line_row, rows, i);
+        next[-1].end = next->address > next[-1].address ? next->address : next->end;
+    }
+}
+
+static void read_rows(struct module *module, struct unit_lines *lines)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word offset;
+    struct line_program program;
+    if (!lines->files ||
+        dwarf_formudata(dwarf_attr(&lines->unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+        !line_program_open(module_debug_section(module, ".debug_line"), offset, &program))
+        return;
+    AUTO_ARRAY UT_array decoded = ARRAY_OF(struct program_row);
+    AUTO_ARRAY UT_array unsorted = ARRAY_OF(struct line_row);
+    AUTO_ARRAY UT_array sequences = ARRAY_OF(struct sequence);
+    while (line_program_next_sequence(&program, &decoded)) {
+        uint64_t start = ARRAY_AT(struct program_row, &decoded, 0)->row.address;
+        if (!module_keeps_code_at(module, start))
+            continue;
+        struct sequence sequence = { { start, start },
+                                     utarray_len(&unsorted),
+                                     utarray_len(&decoded) };
+        utarray_push_back(&sequences, &sequence);
+        add_sequence(module, lines, &decoded, &unsorted);
+    }
+    spans_sort(&sequences);
+    ARRAY_EACH(struct sequence, sequence, &sequences) {
+        for (size_t i = 0; i < sequence->row_count; i++)
+            utarray_push_back(&lines->rows,
+                              ARRAY_AT(struct line_row, &unsorted, sequence->first_row + i));
+    }
+}
+
+static const UT_array *rows_of(struct module *module, Dwarf_Die *unit)
+{
+    struct unit_lines *lines = lines_of(module, unit->cu);
+    if (!lines->has_rows) {
+        lines->has_rows = true;
+        read_rows(module, lines);
+    }
+    return &lines->rows;
+}
+
+bool line_table_open(struct module *module, Dwarf_Die *unit, struct line_table *table)
+{
+    const UT_array *rows = rows_of(module, unit);
+    *table = (struct line_table){ utarray_front(rows), utarray_len(rows) };
+    return table->count > 0;
+}
+
+bool line_at(struct module *module, uint64_t address, struct line_row *row)
+{
+    Dwarf_Die unit;
+    if (!unit_at(module, address, &unit))
+        return false;
+    const UT_array *rows = rows_of(module, &unit);
+    bool found = false;
+    for (size_t i = spans_rank(rows, address); i-- > 0;) {
+        const struct line_row *candidate = ARRAY_AT(struct line_row, rows, i);
+        if (!line_row_holds(candidate, address))
+            break;
+        if (!found || candidate->is_stmt)
+            *row = *candidate;
+        found = true;
+        if (candidate->is_stmt)
+            break;
+    }
+    return found;
+}
+
+struct line_table line_rows_from(struct module *module, uint64_t address)
+{
+    struct line_table found = { 0 };
+    Dwarf_Die unit;
+    if (!unit_at(module, address, &unit))
+        return found;
+    const UT_array *rows = rows_of(module, &unit);
+    for (size_t i = spans_rank(rows, address); i-- > 0;) {
+        const struct line_row *row = ARRAY_AT(struct line_row, rows, i);
+        if (row->address != address || !line_row_holds(row, address))
+            break;
+        found = (struct line_table){ row, found.count + 1 };
+    }
+    return found;
+}
+
+static struct source_position position_of(struct module *module, Dwarf_Die *die, unsigned file,
+                                          unsigned line, unsigned column)
+{
+    struct source_position position = {
+        .line = (unsigned)die_number(die, line, 0),
+        .column = (unsigned)die_number(die, column, 0),
+    };
+    /* The number counts in the unit that has the attribute, which need not be the DIE's. */
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    if (dwarf_formudata(dwarf_attr_integrate(die, file, &attribute), &index) == 0)
+        position.file = file_name(lines_of(module, attribute.cu), index);
+    return position;
+}
+
+struct source_position die_call_position(struct module *module, Dwarf_Die *inlined)
+{
+    return position_of(module, inlined, DW_AT_call_file, DW_AT_call_line, DW_AT_call_column);
+}
+
+struct source_position die_declared_position(struct module *module, Dwarf_Die *die)
+{
+    return position_of(module, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+}

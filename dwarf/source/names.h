@@ -1,0 +1,72 @@
+/* A module's debug information, indexed by name. Units are indexed when they are first needed, and
+ * entries live as long as the module. */
+#pragma once
+
+#include "base/suggest.h"
+#include "dwarf/module/module.h"
+
+enum name_kind {
+    NAME_VARIABLE = 1 << 0,
+    NAME_FUNCTION = 1 << 1, /* With code, or only declared, or abstract. */
+    NAME_ENUMERATOR = 1 << 2,
+    NAME_TYPEDEF = 1 << 3, /* Base types too. */
+    NAME_TAG = 1 << 4,     /* A struct, class, union or enum. */
+    NAME_INLINED = 1 << 5, /* One inlined copy of a function. */
+};
+
+struct name_entry {
+    const char *name;
+    enum name_kind kind;
+    bool is_declaration;
+    Dwarf_Die die;
+    Dwarf_Die enumeration; /* An enumerator's type. */
+    Dwarf_CU *unit;        /* The unit whose source declares it. */
+    const char *scope;     /* See name_entry_scope. */
+    struct name_entry *next;
+};
+
+enum name_depth {
+    NAMES_OUTSIDE_FUNCTIONS,
+    NAMES_INSIDE_FUNCTIONS, /* Inlined copies and nested functions too; reads every DIE. */
+};
+
+/* The entries whose name, without scope and template arguments, is that of `name`. */
+struct name_entry *names_in_module(struct module *module, const char *name, enum name_depth depth);
+
+/* The same, but only `unit` is sure to have been indexed. */
+struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name);
+
+/* The namespaces and classes around it, such as "ns::Shape", or "". Anonymous ones are left out. */
+const char *name_entry_scope(struct module *module, struct name_entry *entry);
+
+/* The same for any function or type, for the caller to free. */
+char *names_scope_of(struct module *module, Dwarf_Die *die);
+
+/* Whether the entry's name is `name`, which may leave out template arguments. */
+bool name_entry_is(const struct name_entry *entry, const char *name);
+
+/* The same for a qualified name, which may leave out any outer scopes too. */
+bool name_entry_matches(struct module *module, struct name_entry *entry, const char *qualified);
+
+/* The same for a demangled name. */
+bool names_qualified_matches(const char *name, const char *qualified);
+
+/* Whether `typed` is the source file `path`, or its last components. `path` may be NULL. */
+bool names_path_matches(const char *path, const char *typed);
+
+/* The length of a name without its template arguments. */
+unsigned name_plain_length(const char *name);
+
+/* The part of a qualified name after its last "::" outside brackets. */
+const char *name_last_part(const char *qualified);
+
+/* The unit whose source declares `die`: with link-time optimisation, not the one that holds it. */
+Dwarf_Die names_source_unit(Dwarf_Die *die);
+
+/* Offers every name of these kinds. */
+void names_suggest(struct module *module, unsigned kinds, struct suggestions *suggestions);
+
+/* The definition of the struct, union or enum that `declaration` only names. `*module` holds the
+ * declaration and is searched first; on success it holds the definition. */
+bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
+                           Dwarf_Die *definition);

@@ -1,0 +1,100 @@
+/* Whether a name or a path, as a user typed it, means one in the debug information. */
+#include "base/alloc.h"
+#include "dwarf/source/names.h"
+
+static bool is_operator(const char *name)
+{
+    return !strncmp(name, "operator", strlen("operator"));
+}
+
+unsigned name_plain_length(const char *name)
+{
+    return (unsigned)(is_operator(name) ? strlen(name) : strcspn(name, "<"));
+}
+
+bool name_entry_is(const struct name_entry *entry, const char *name)
+{
+    size_t length = strlen(name);
+    return !strncmp(entry->name, name, length) &&
+           (!entry->name[length] || length == name_plain_length(entry->name));
+}
+
+const char *name_last_part(const char *qualified)
+{
+    const char *last = qualified;
+    int depth = 0;
+    for (const char *at = qualified; *at && !(at == last && is_operator(at)); at++) {
+        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+        if (depth == 0 && at[0] == ':' && at[1] == ':')
+            last = at + 2;
+    }
+    return last;
+}
+
+static void drop_template_arguments(char *name)
+{
+    char *kept = name;
+    for (int depth = 0; *name; name++) {
+        depth += *name == '<';
+        if (depth == 0)
+            *kept++ = *name;
+        depth -= *name == '>';
+    }
+    *kept = '\0';
+}
+
+/* Whether `tail` is all of `text`, or what follows a `separator` in it. */
+static bool ends_with_part(const char *text, const char *tail, char separator)
+{
+    size_t length = strlen(text), tail_length = strlen(tail);
+    return length >= tail_length && !strcmp(text + length - tail_length, tail) &&
+           (length == tail_length || text[length - tail_length - 1] == separator);
+}
+
+bool names_qualified_matches(const char *name, const char *qualified)
+{
+    AUTO_FREE char *compared = xstrdup(name);
+    if (!strchr(qualified, '<'))
+        drop_template_arguments(compared);
+    return ends_with_part(compared, qualified, ':');
+}
+
+bool name_entry_matches(struct module *module, struct name_entry *entry, const char *qualified)
+{
+    const char *name = name_last_part(qualified);
+    if (!name_entry_is(entry, name))
+        return false;
+    if (name == qualified)
+        return true;
+    AUTO_FREE char *wanted = xstrndup(qualified, (size_t)(name - qualified) - 2);
+    return names_qualified_matches(name_entry_scope(module, entry), wanted);
+}
+
+/* Without ".", ".." and doubled or leading slashes, for the caller to free. */
+static char *tidy_path(const char *path)
+{
+    struct buffer tidy = { 0 };
+    for (size_t length; *(path += strspn(path, "/")); path += length) {
+        length = strcspn(path, "/");
+        if (length == 2 && !strncmp(path, "..", 2) && tidy.size) {
+            const char *slash = strrchr(tidy.data, '/');
+            buffer_truncate(&tidy, slash ? (size_t)(slash - tidy.data) : 0);
+        } else if (length > 2 || strspn(path, ".") < length) {
+            buffer_printf(&tidy, "%s%.*s", tidy.size ? "/" : "", (int)length, path);
+        }
+    }
+    return buffer_take(&tidy);
+}
+
+bool names_path_matches(const char *path, const char *typed)
+{
+    if (!path || strcmp(lbasename(path), lbasename(typed)) != 0)
+        return false;
+    AUTO_FREE char *tidy = tidy_path(path);
+    AUTO_FREE char *tidy_typed = tidy_path(typed);
+    if (*typed == '/' && *path == '/')
+        return !strcmp(tidy, tidy_typed);
+    /* A build may have recorded its paths as relative ones. */
+    return *typed == '/' ? ends_with_part(tidy_typed, tidy, '/')
+                         : ends_with_part(tidy, tidy_typed, '/');
+}

@@ -1,0 +1,183 @@
+#include "dwarf/source/scopes.h"
+
+#include <dwarf.h>
+
+#include "base/alloc.h"
+#include "base/buffer.h"
+#include "dwarf/module/memo.h"
+#include "dwarf/module/plt.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/outline.h"
+#include "dwarf/source/units.h"
+
+enum {
+    MAX_ORIGINS = 16, /* DW_AT_abstract_origin and DW_AT_specification, one after another. */
+    MAX_QUALIFIERS = 64,
+    MAX_BLOCKS_WITHOUT_CODE = 4, /* One inside another. */
+};
+
+struct address_scopes {
+    const struct function_scope *functions;
+    size_t count;
+};
+
+bool scopes_subprogram_at(struct module *module, uint64_t address, Dwarf_Die *subprogram)
+{
+    Dwarf_Die unit;
+    return unit_at(module, address, &unit) &&
+           outline_function_at(module, &unit, address, subprogram);
+}
+
+static bool is_block(int tag)
+{
+    return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+}
+
+static bool has_code(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
+}
+
+/* Appends the child of `parent` that holds `address`, after any blocks without code of their own
+ * that lie between. */
+static bool add_inner_scope(struct module *module, Dwarf_Die parent, uint64_t address,
+                            UT_array *scopes, unsigned depth)
+{
+    DIE_EACH_CHILD(child, &parent) {
+        int tag = dwarf_tag(&child);
+        if (tag != DW_TAG_inlined_subroutine && !is_block(tag))
+            continue;
+        utarray_push_back(scopes, &child);
+        if (has_code(&child) ? die_holds_address(module, &child, address)
+                             : is_block(tag) && depth < MAX_BLOCKS_WITHOUT_CODE &&
+                                   add_inner_scope(module, child, address, scopes, depth + 1))
+            return true;
+        utarray_pop_back(scopes);
+    }
+    return false;
+}
+
+void scopes_list(struct module *module, uint64_t address, UT_array *scopes)
+{
+    Dwarf_Die die;
+    if (!scopes_subprogram_at(module, address, &die))
+        return;
+    utarray_push_back(scopes, &die);
+    while (utarray_len(scopes) < DIE_MAX_DEPTH && add_inner_scope(module, die, address, scopes, 0))
+        die = *ARRAY_AT(Dwarf_Die, scopes, utarray_len(scopes) - 1);
+}
+
+static char *symbol_name_at(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = symbol_at(module, address);
+    if (symbol)
+        return symbol_demangle(symbol->name, false);
+    const char *called = plt_function_at(module, address);
+    AUTO_FREE char *name = called ? symbol_demangle(called, false) : NULL;
+    return name ? xasprintf("%s@plt", name) : NULL;
+}
+
+/* Takes over `name`, which may be NULL. */
+static const char *keep_name(struct module *module, char *name)
+{
+    const char *kept = name ? arena_copy(memo_arena(module), name, strlen(name) + 1) : NULL;
+    free(name);
+    return kept;
+}
+
+static void list_functions(struct module *module, uint64_t address, UT_array *functions)
+{
+    AUTO_ARRAY UT_array outermost_first = ARRAY_OF(Dwarf_Die);
+    scopes_list(module, address, &outermost_first);
+    size_t count = utarray_len(&outermost_first);
+    Dwarf_Die *dies = arena_alloc(memo_arena(module), count * sizeof *dies);
+
+    struct line_row row = { 0 };
+    line_at(module, address, &row);
+    struct function_scope function = { .position = row.position, .scopes = dies };
+    for (size_t i = 0; i < count; i++) {
+        dies[i] = *ARRAY_AT(Dwarf_Die, &outermost_first, count - 1 - i);
+        function.scope_count++;
+        if (is_block(dwarf_tag(&dies[i])))
+            continue;
+        function.name = keep_name(module, die_qualified_name(module, &dies[i]));
+        if (i == count - 1)
+            break;
+        utarray_push_back(functions, &function);
+        function = (struct function_scope){
+            .position = die_call_position(module, &dies[i]),
+            .scopes = &dies[i + 1],
+        };
+    }
+    if (!function.name)
+        function.name = keep_name(module, symbol_name_at(module, address));
+    utarray_push_back(functions, &function);
+}
+
+const struct function_scope *scopes_at(struct module *module, uint64_t address, size_t *count)
+{
+    static const struct memo_kind kind = { sizeof(struct address_scopes) };
+    bool is_new;
+    struct address_scopes *known = memo_record(module, &kind, address, &is_new);
+    if (is_new) {
+        AUTO_ARRAY UT_array functions = ARRAY_OF(struct function_scope);
+        list_functions(module, address, &functions);
+        known->functions = memo_keep_array(module, &functions, &known->count);
+    }
+    *count = known->count;
+    return known->functions;
+}
+
+static bool follow(Dwarf_Die *die, unsigned name)
+{
+    return dwarf_hasattr(die, name) && die_follow(die, name, die);
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    for (unsigned i = 0; i < MAX_ORIGINS; i++) {
+        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification))
+            break;
+    }
+    return die;
+}
+
+bool die_declaring_scope(struct module *module, Dwarf_Die *die, Dwarf_Die *scope)
+{
+    Dwarf_Die declaration = declaration_of(*die);
+    return outline_parent(module, &declaration, scope);
+}
+
+/* As in gdb, names stop at a function, and at a class that has none. */
+static void add_qualifiers(struct module *module, Dwarf_Die *die, struct buffer *out,
+                           unsigned depth)
+{
+    Dwarf_Die scope;
+    if (depth == MAX_QUALIFIERS || !die_declaring_scope(module, die, &scope))
+        return;
+    int tag = dwarf_tag(&scope);
+    follow(&scope, DW_AT_signature);
+    const char *name = dwarf_diename(&scope);
+    if (tag == DW_TAG_namespace && !name)
+        name = "(anonymous namespace)";
+    bool is_open_enum = tag == DW_TAG_enumeration_type && !dwarf_hasattr(&scope, DW_AT_enum_class);
+    if (tag == DW_TAG_subprogram || (!name && !is_open_enum))
+        return;
+    add_qualifiers(module, &scope, out, depth + 1);
+    if (!is_open_enum)
+        buffer_printf(out, "%s::", name);
+}
+
+char *die_qualified_name(struct module *module, Dwarf_Die *die)
+{
+    const char *name = dwarf_diename(die);
+    if (!name)
+        return NULL;
+    AUTO_BUFFER struct buffer qualified = { 0 };
+    Dwarf_Die declaration = declaration_of(*die);
+    if (!die_is_in_c(&declaration))
+        add_qualifiers(module, &declaration, &qualified, 0);
+    buffer_add_text(&qualified, name);
+    return buffer_take(&qualified);
+}

@@ -1,0 +1,152 @@
+#include "dwarf/source/units.h"
+
+#include <dwarf.h>
+
+#include "base/alloc.h"
+#include "dwarf/module/module_private.h"
+#include "dwarf/module/split.h"
+#include "dwarf/span.h"
+
+struct unit_range {
+    struct span span;
+    Dwarf_Off die;
+};
+
+struct unit_index {
+    bool has_listed, has_unlisted;
+    UT_array ranges; /* struct unit_range */
+};
+
+static void release_index(void *cache)
+{
+    array_free(&((struct unit_index *)cache)->ranges);
+}
+
+static void add_listed_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
+{
+    Dwarf_Aranges *listed;
+    size_t count;
+    if (dwarf_getaranges(dwarf, &listed, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Addr start;
+        Dwarf_Word size;
+        struct unit_range range;
+        if (dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &range.die) != 0 ||
+            size == 0 || !module_keeps_code_at(module, start))
+            continue;
+        range.span = (struct span){ module->bias + start, module->bias + start + size };
+        utarray_push_back(ranges, &range);
+    }
+    spans_sort(ranges);
+}
+
+static int compare_offsets(const void *first, const void *second)
+{
+    Dwarf_Off a = *(const Dwarf_Off *)first, b = *(const Dwarf_Off *)second;
+    return (a > b) - (a < b);
+}
+
+/* clang leaves its units out of .debug_aranges. Only their own DIEs are read. */
+static void add_unlisted_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
+{
+    size_t count = 0;
+    AUTO_FREE Dwarf_Off *listed = xcalloc(utarray_len(ranges), sizeof *listed);
+    ARRAY_EACH(struct unit_range, range, ranges)
+        listed[count++] = range->die;
+    qsort(listed, count, sizeof *listed, compare_offsets);
+
+    size_t header_size;
+    for (Dwarf_Off unit = 0, next;
+         dwarf_nextcu(dwarf, unit, &next, &header_size, NULL, NULL, NULL) == 0; unit = next) {
+        Dwarf_Off offset = unit + header_size;
+        Dwarf_Die die;
+        if (bsearch(&offset, listed, count, sizeof *listed, compare_offsets) ||
+            !dwarf_offdie(dwarf, offset, &die))
+            continue;
+        for (struct range_cursor at = { .module = module, .die = &die }; range_next(&at);) {
+            struct unit_range range = { { at.start, at.end }, offset };
+            utarray_push_back(ranges, &range);
+        }
+    }
+    spans_sort(ranges);
+}
+
+bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
+{
+    static const struct module_cache kind = { sizeof(struct unit_index), release_index };
+    Dwarf *dwarf = module_dwarf(module);
+    if (!dwarf)
+        return false;
+    struct unit_index *index = module_cache(module, &kind);
+    if (!index->has_listed) {
+        index->has_listed = true;
+        index->ranges = ARRAY_OF(struct unit_range);
+        add_listed_ranges(module, dwarf, &index->ranges);
+    }
+    const struct unit_range *range = spans_find(&index->ranges, address);
+    if (!range && !index->has_unlisted) {
+        index->has_unlisted = true;
+        add_unlisted_ranges(module, dwarf, &index->ranges);
+        range = spans_find(&index->ranges, address);
+    }
+    if (!range || !dwarf_offdie(dwarf, range->die, unit))
+        return false;
+    split_follow(module, unit);
+    return true;
+}
+
+bool unit_next(struct unit_cursor *cursor)
+{
+    Dwarf *dwarf = module_dwarf(cursor->module);
+    uint8_t type;
+    while (dwarf && dwarf_get_units(dwarf, cursor->position, &cursor->position, NULL, &type,
+                                    &cursor->die, NULL) == 0) {
+        if (type == DW_UT_compile || type == DW_UT_skeleton) {
+            split_follow(cursor->module, &cursor->die);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool range_next(struct range_cursor *cursor)
+{
+    Dwarf_Addr start, end;
+    while ((cursor->position =
+                dwarf_ranges(cursor->die, cursor->position, &cursor->base, &start, &end)) > 0) {
+        if (start < end && module_keeps_code_at(cursor->module, start)) {
+            cursor->start = cursor->module->bias + start;
+            cursor->end = cursor->module->bias + end;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool die_holds_address(struct module *module, Dwarf_Die *die, uint64_t address)
+{
+    for (struct range_cursor at = { .module = module, .die = die }; range_next(&at);) {
+        if (address >= at.start && address < at.end)
+            return true;
+    }
+    return false;
+}
+
+bool die_entry_address(struct module *module, Dwarf_Die *die, uint64_t *address)
+{
+    /* Compilers list the range with the entry first, and cold parts after it. */
+    struct range_cursor first = { .module = module, .die = die };
+    if (!range_next(&first))
+        return false;
+    Dwarf_Attribute attribute;
+    Dwarf_Word entry;
+    *address = first.start;
+    if (!dwarf_attr(die, DW_AT_entry_pc, &attribute))
+        return true;
+    if (dwarf_formaddr(&attribute, &entry) == 0)
+        *address = module->bias + entry;
+    else if (dwarf_formudata(&attribute, &entry) == 0)
+        *address += entry;
+    return true;
+}

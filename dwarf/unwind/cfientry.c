@@ -1,0 +1,277 @@
+#include "dwarf/unwind/cfientry.h"
+
+#include <dwarf.h>
+
+#include "dwarf/module/debuginfo.h"
+#include "dwarf/module/module_private.h"
+#include "dwarf/span.h"
+
+enum {
+    ENCODING_FORMAT = 0x0f,
+    ENCODING_BASE = 0x70,
+    SEARCH_TABLE_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4, /* The one that linkers write. */
+};
+
+struct search_row {
+    int32_t start, entry; /* Both from the start of .eh_frame_hdr. */
+} __attribute__((packed));
+
+struct entry_range {
+    struct span span;
+    uint64_t offset;
+};
+
+struct cfi_section {
+    bool opened, indexed, is_eh_frame;
+    struct module *module;
+    Elf_Data data;
+    uint64_t address; /* Unbiased, as all addresses here are. */
+
+    const struct search_row *search_table;
+    size_t search_count;
+    uint64_t search_base;
+    UT_array index; /* struct entry_range; made where the linker made no table. */
+};
+
+struct cfi_sections {
+    struct cfi_section eh_frame, debug_frame;
+};
+
+static void release_sections(void *cache)
+{
+    struct cfi_sections *sections = cache;
+    array_free(&sections->eh_frame.index);
+    array_free(&sections->debug_frame.index);
+}
+
+static uint64_t read_format(struct reader *reader, uint8_t encoding, size_t address_size)
+{
+    switch (encoding & ENCODING_FORMAT) {
+    case DW_EH_PE_absptr:
+        return read_unsigned(reader, address_size);
+    case DW_EH_PE_uleb128:
+    case DW_EH_PE_sleb128:
+        return read_leb128(reader, encoding & DW_EH_PE_signed);
+    case DW_EH_PE_udata2:
+    case DW_EH_PE_udata4:
+    case DW_EH_PE_udata8:
+        return read_unsigned(reader, (size_t)1 << ((encoding & 7) - 1));
+    case DW_EH_PE_sdata2:
+    case DW_EH_PE_sdata4:
+    case DW_EH_PE_sdata8:
+        return (uint64_t)read_signed(reader, (size_t)1 << ((encoding & 7) - 1));
+    default:
+        reader->failed = true;
+        return 0;
+    }
+}
+
+/* `here` is the address of the field. */
+static uint64_t read_pointer(struct reader *reader, uint8_t encoding, size_t address_size,
+                             uint64_t here)
+{
+    uint64_t value = read_format(reader, encoding, address_size);
+    if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
+        value += here;
+    else if (encoding & ENCODING_BASE)
+        reader->failed = true;
+    return low_bits(value, (unsigned)address_size * 8);
+}
+
+uint64_t cfi_read_address(const struct cfi_entry *entry, struct reader *reader)
+{
+    const struct cfi_section *section = entry->section;
+    uint64_t here = section->address + (uint64_t)(reader->at - (uint8_t *)section->data.d_buf);
+    return section->module->bias +
+           read_pointer(reader, entry->pointer_encoding, entry->address_size, here);
+}
+
+static int next_record(const struct cfi_section *section, Dwarf_Off offset, Dwarf_Off *next,
+                       Dwarf_CFI_Entry *record)
+{
+    const unsigned char ident[EI_NIDENT] = {
+        [EI_CLASS] = section->module->headers.address_size == 8 ? ELFCLASS64 : ELFCLASS32,
+        [EI_DATA] = ELFDATA2LSB,
+    };
+    *next = offset;
+    if (offset >= section->data.d_size)
+        return 1;
+    return dwarf_next_cfi(ident, (Elf_Data *)&section->data, section->is_eh_frame, offset, next,
+                          record);
+}
+
+static bool read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
+{
+    struct reader data = reader_of(cie->augmentation_data, cie->augmentation_data_size);
+    for (const char *letter = cie->augmentation; *letter; letter++) {
+        if (*letter == 'R')
+            entry->pointer_encoding = read_byte(&data);
+        else if (*letter == 'L')
+            read_byte(&data);
+        else if (*letter == 'P')
+            read_format(&data, read_byte(&data), entry->address_size);
+        else if (*letter == 'S')
+            entry->is_signal_frame = true;
+        else if (!strchr("zBG", *letter)) /* AArch64's second key and tagged stack need nothing. */
+            return false;
+    }
+    return !data.failed;
+}
+
+static struct reader reader_between(const uint8_t *start, const uint8_t *end)
+{
+    return (struct reader){ .at = start, .end = MAX(start, end), .failed = start > end };
+}
+
+static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, struct cfi_entry *entry)
+{
+    Dwarf_CFI_Entry fde, cie;
+    Dwarf_Off next;
+    if (next_record(section, offset, &next, &fde) != 0 || dwarf_cfi_cie_p(&fde) ||
+        next_record(section, fde.fde.CIE_pointer, &next, &cie) != 0 || !dwarf_cfi_cie_p(&cie))
+        return false;
+    *entry = (struct cfi_entry){
+        .section = section,
+        .in_eh_frame = section->is_eh_frame,
+        .offset = offset,
+        .code_alignment = cie.cie.code_alignment_factor,
+        .data_alignment = cie.cie.data_alignment_factor,
+        .return_register = (unsigned)cie.cie.return_address_register,
+        .address_size = section->module->headers.address_size,
+        .initial_instructions =
+            reader_between(cie.cie.initial_instructions, cie.cie.initial_instructions_end),
+        .instructions = reader_between(fde.fde.start, fde.fde.end),
+    };
+    if (!read_augmentation(&cie.cie, entry))
+        return false;
+    struct reader *fields = &entry->instructions;
+    entry->start = cfi_read_address(entry, fields);
+    entry->end = entry->start + read_format(fields, entry->pointer_encoding, entry->address_size);
+    if (cie.cie.augmentation[0] == 'z')
+        read_bytes(fields, read_uleb(fields));
+    return !fields->failed && !entry->initial_instructions.failed;
+}
+
+/* Reads .eh_frame_hdr, and returns the address of .eh_frame, or 0. */
+static uint64_t read_eh_frame_header(struct cfi_section *section, Elf *elf)
+{
+    const struct elf_headers *headers = &section->module->headers;
+    const GElf_Phdr *segment = elf_headers_segment(headers, PT_GNU_EH_FRAME);
+    size_t size = 0;
+    const uint8_t *bytes = segment ? elf_bytes_at(elf, headers, segment->p_vaddr, &size) : NULL;
+    struct reader reader = reader_of(bytes, size);
+    if (!bytes || read_byte(&reader) != 1)
+        return 0;
+    uint8_t pointer_encoding = read_byte(&reader);
+    uint8_t count_encoding = read_byte(&reader);
+    uint8_t table_encoding = read_byte(&reader);
+    uint64_t eh_frame =
+        read_pointer(&reader, pointer_encoding, headers->address_size, segment->p_vaddr + 4);
+    uint64_t count = read_format(&reader, count_encoding, headers->address_size);
+    if (!reader.failed && table_encoding == SEARCH_TABLE_ENCODING &&
+        count <= reader_left(&reader) / sizeof(struct search_row)) {
+        section->search_table = (const struct search_row *)reader.at;
+        section->search_count = count;
+        section->search_base = segment->p_vaddr;
+    }
+    return eh_frame;
+}
+
+static void open_eh_frame(struct cfi_section *section)
+{
+    Elf *elf = module_elf(section->module);
+    GElf_Shdr header;
+    const Elf_Data *data = elf_rawdata(elf_section(elf, ".eh_frame", &header), NULL);
+    section->is_eh_frame = true;
+    if (data && data->d_buf) {
+        read_eh_frame_header(section, elf);
+        section->data = *data;
+        section->address = header.sh_addr;
+    } else if (elf && !elf_nextscn(elf, NULL)) {
+        section->address = read_eh_frame_header(section, elf);
+        if (section->address)
+            section->data.d_buf = (void *)elf_bytes_at(elf, &section->module->headers,
+                                                       section->address, &section->data.d_size);
+    }
+}
+
+static void open_debug_frame(struct cfi_section *section)
+{
+    const Elf_Data *data = module_debug_section(section->module, ".debug_frame");
+    GElf_Shdr header;
+    Elf *loaded = module_elf(section->module);
+    if (!data && elf_section(loaded, ".debug_frame", &header) &&
+        !(header.sh_flags & SHF_COMPRESSED))
+        data = elf_section_data(loaded, ".debug_frame");
+    if (data)
+        section->data = *data;
+}
+
+static void make_index(struct cfi_section *section)
+{
+    section->indexed = true;
+    section->index = ARRAY_OF(struct entry_range);
+    Dwarf_CFI_Entry record;
+    for (Dwarf_Off offset = 0, next;
+         next_record(section, offset, &next, &record) <= 0 && next > offset; offset = next) {
+        struct cfi_entry entry;
+        if (!read_entry(section, offset, &entry) || entry.end <= entry.start ||
+            !module_keeps_code_at(section->module, entry.start - section->module->bias))
+            continue;
+        struct entry_range range = { { entry.start, entry.end }, offset };
+        utarray_push_back(&section->index, &range);
+    }
+    spans_sort(&section->index);
+}
+
+static const struct cfi_section *section_of(struct module *module, bool eh_frame)
+{
+    static const struct module_cache kind = { sizeof(struct cfi_sections), release_sections };
+    struct cfi_sections *sections = module_cache(module, &kind);
+    struct cfi_section *section = eh_frame ? &sections->eh_frame : &sections->debug_frame;
+    if (!section->opened) {
+        *section = (struct cfi_section){ .opened = true, .module = module };
+        (eh_frame ? open_eh_frame : open_debug_frame)(section);
+        if (section->search_count == 0)
+            make_index(section);
+    }
+    return section;
+}
+
+/* The offset of the only entry that can cover `address`; past the section if there is none. */
+static uint64_t search(const struct cfi_section *section, uint64_t address)
+{
+    if (section->indexed) {
+        const struct entry_range *range = spans_find(&section->index, address);
+        return range ? range->offset : UINT64_MAX;
+    }
+    int64_t wanted = (int64_t)(address - section->module->bias - section->search_base);
+    size_t low = 0, high = section->search_count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(section->search_table[middle].start <= wanted ? &low : &high) = middle;
+    }
+    return section->search_base + (uint64_t)section->search_table[low].entry - section->address;
+}
+
+static bool find_in(const struct cfi_section *section, uint64_t address, struct cfi_entry *entry)
+{
+    return read_entry(section, search(section, address), entry) && address >= entry->start &&
+           address < entry->end;
+}
+
+bool cfi_find_entry(struct module *module, uint64_t address, struct cfi_entry *entry)
+{
+    return find_in(section_of(module, true), address, entry) ||
+           find_in(section_of(module, false), address, entry);
+}
+
+static bool has_entries(const struct cfi_section *section)
+{
+    return section->search_count || utarray_len(&section->index);
+}
+
+bool cfi_has_entries(struct module *module)
+{
+    return has_entries(section_of(module, true)) || has_entries(section_of(module, false));
+}

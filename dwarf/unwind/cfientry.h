@@ -1,0 +1,29 @@
+/* The entries of .eh_frame and .debug_frame, and their instructions. */
+#pragma once
+
+#include "dwarf/module/module.h"
+#include "dwarf/reader.h"
+
+/* An FDE, with what its CIE says. */
+struct cfi_entry {
+    const struct cfi_section *section;
+    bool in_eh_frame;
+    uint64_t offset; /* In its section. */
+    uint64_t start, end;
+
+    uint64_t code_alignment;
+    int64_t data_alignment;
+    unsigned return_register;
+    bool is_signal_frame;
+    uint8_t address_size, pointer_encoding;
+    struct reader initial_instructions, instructions;
+};
+
+/* The entry that covers `address`, from .eh_frame or else from .debug_frame. */
+bool cfi_find_entry(struct module *module, uint64_t address, struct cfi_entry *entry);
+
+/* Whether the module has any entry at all. */
+bool cfi_has_entries(struct module *module);
+
+/* Reads a code address as the entry encodes them. */
+uint64_t cfi_read_address(const struct cfi_entry *entry, struct reader *reader);

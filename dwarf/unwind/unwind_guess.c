@@ -1,0 +1,130 @@
+/* Unwinding code that has no unwind information, by the ABI's customs. Whatever is found must look
+ * like a return address, and registers that the code may have changed count as not saved. */
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/unwind.h"
+
+static const struct reg_layout *layout_of(const struct frame *frame)
+{
+    return frame->stack->thread.registers->layout;
+}
+
+/* A link register that points back into the same function is left over from a call that the
+ * function itself has made. */
+static bool in_same_function(const struct frame *frame, uint64_t return_address)
+{
+    const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->lookup_pc) : NULL;
+    return symbol &&
+           symbol == symbol_at(frame->module, plain_code_address(frame->stack, return_address) - 1);
+}
+
+/* A return address on top of the stack may be left over from an earlier call, of another function.
+ * On x86, the only architecture to keep them there, a direct call has five bytes. */
+static bool is_from_other_call(const struct frame *frame, uint64_t return_address)
+{
+    struct view *view = frame->stack->view;
+    uint8_t bytes[5];
+    struct code call = { .address = return_address - sizeof bytes,
+                         .bytes = bytes,
+                         .size = sizeof bytes };
+    if (!view->arch->frame_effect || !view_read(view, call.address, bytes, sizeof bytes))
+        return false;
+    struct frame_effect effect = view->arch->frame_effect(&call);
+    struct module *module =
+        effect.kind == EFFECT_CALL ? modules_find(frame->stack->modules, effect.target) : NULL;
+    const struct symbol *called = module ? symbol_at(module, effect.target) : NULL;
+    return called && (module != frame->module || called != symbol_at(module, frame->pc));
+}
+
+/* Whether the frame can have run any code of its own. */
+static bool has_begun(const struct frame *frame)
+{
+    if (!modules_is_code(frame->stack->modules, frame->pc))
+        return false;
+    const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->pc) : NULL;
+    return !symbol || symbol->address != frame->pc;
+}
+
+struct frame_record {
+    uint64_t address;
+    uint64_t caller_fp, return_address;
+};
+
+static bool read_frame_record(struct frame *frame, struct frame_record *record)
+{
+    struct view *view = frame->stack->view;
+    unsigned word = view->arch->address_size;
+    return view->arch->has_frame_records &&
+           frame_get_register(frame, (unsigned)layout_of(frame)->fp->dwarf, &record->address) &&
+           record->address >= frame->stack_floor && record->address % word == 0 &&
+           view_read_word(view, record->address, &record->caller_fp) &&
+           view_read_word(view, record->address + word, &record->return_address);
+}
+
+/* The function has stored the link register in a frame record of its own. */
+static bool record_holds(struct frame *frame, uint64_t return_address)
+{
+    struct frame_record record;
+    return read_frame_record(frame, &record) && record.return_address == return_address;
+}
+
+enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
+{
+    struct view *view = callee->stack->view;
+    const struct reg_layout *layout = layout_of(callee);
+    const char *link_name = view->arch->link_register_name;
+    uint64_t sp;
+    if (!callee->interrupted || !frame_get_register(callee, (unsigned)layout->sp->dwarf, &sp))
+        return STEP_NOT_APPLICABLE;
+    bool found =
+        link_name
+            ? frame_get_register(callee, (unsigned)reg_by_name(layout, link_name)->dwarf, &step->pc)
+            : view_read_word(view, sp, &step->pc);
+    if (!found || !is_return_address(callee->stack, step->pc))
+        return STEP_NOT_APPLICABLE;
+    bool begun = has_begun(callee);
+    if (begun &&
+        (in_same_function(callee, step->pc) ||
+         (link_name ? record_holds(callee, step->pc) : is_from_other_call(callee, step->pc))))
+        return STEP_NOT_APPLICABLE;
+
+    step->method = UNWOUND_BY_LEAF;
+    /* With the return address still on top of the stack, nothing has been pushed, so nothing that
+     * a callee must preserve has been touched. A link register proves no such thing. */
+    if (!begun || !link_name)
+        step_inherit_callee_saved(step, callee);
+    else
+        step_inherit(step, callee, (unsigned)layout->fp->dwarf, (unsigned)layout->fp->dwarf);
+    step_set_cfa(step, callee, link_name ? sp : sp + view->arch->address_size);
+    return STEP_DONE;
+}
+
+static bool is_in_entry_function(const struct frame *frame)
+{
+    const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->lookup_pc) : NULL;
+    return symbol &&
+           symbol->address == plain_code_address(frame->stack, module_entry(frame->module));
+}
+
+enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step)
+{
+    const struct arch *arch = callee->stack->view->arch;
+    uint16_t fp_dwarf = (uint16_t)layout_of(callee)->fp->dwarf;
+    uint64_t fp;
+    /* Zero ends a chain of records; outside one, the register may hold anything. */
+    if (is_in_entry_function(callee) || (callee->unwound_by == UNWOUND_BY_FRAME_POINTER &&
+                                         frame_get_register(callee, fp_dwarf, &fp) && fp == 0))
+        return step_end(step, END_OUTERMOST, 0, NULL);
+    struct frame_record record;
+    if (!read_frame_record(callee, &record) ||
+        !is_return_address(callee->stack, record.return_address))
+        return STEP_NOT_APPLICABLE;
+
+    step->method = UNWOUND_BY_FRAME_POINTER;
+    step->pc = record.return_address;
+    step_set_slot(step, (struct register_slot){ fp_dwarf, HOME_MEMORY, .at = record.address });
+    step->stack_floor = record.address + UINT64_C(2) * arch->address_size;
+    /* Where calls push nothing, the record can lie anywhere in its frame. */
+    if (!arch->link_register_name)
+        step_set_cfa(step, callee, step->stack_floor);
+    return STEP_DONE;
+}

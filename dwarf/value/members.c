@@ -1,0 +1,164 @@
+/* What a struct, union or enum lists. */
+#include "dwarf/location/cell.h"
+#include "dwarf/location/expression.h"
+#include "dwarf/location/loclist.h"
+#include "dwarf/module/memo.h"
+#include "dwarf/source/die.h"
+#include "dwarf/value/type.h"
+
+struct listing {
+    const void *items;
+    size_t count;
+    Dwarf_Die variant_part; /* Zeroed if there is none. */
+};
+
+/* False if it takes more than adding a constant to the object's address. */
+static bool find_byte_offset(struct module *module, Dwarf_Die *die, uint64_t *offset)
+{
+    Dwarf_Attribute attribute;
+    *offset = 0;
+    if (!dwarf_attr_integrate(die, DW_AT_data_member_location, &attribute) ||
+        attribute_number(&attribute, offset))
+        return true;
+    const struct expression *expression = &location_list_of(module, &attribute)->otherwise;
+    size_t next = 0;
+    struct operation operation;
+    if (!expression_next(expression, &next, &operation) || next != expression->size ||
+        operation.code != DW_OP_plus_uconst)
+        return false;
+    *offset = operation.operands[0];
+    return true;
+}
+
+static struct member member_from_die(struct module *module, Dwarf_Die *die)
+{
+    struct member member = {
+        .type = type_of_die(module, die),
+        .bit_size = die_number(die, DW_AT_bit_size, 0),
+        .is_base = dwarf_tag(die) == DW_TAG_inheritance,
+        .die = *die,
+    };
+    member.name = member.is_base ? member.type->name : dwarf_diename(die);
+    uint64_t byte_offset;
+    member.is_computed = !find_byte_offset(module, die, &byte_offset);
+    member.bit_offset = 8 * byte_offset + die_number(die, DW_AT_data_bit_offset, 0);
+    if (dwarf_hasattr(die, DW_AT_bit_offset)) /* DWARF 2 counts from the top of a storage unit. */
+        member.bit_offset += 8 * die_number(die, DW_AT_byte_size, member.type->size) -
+                             die_number(die, DW_AT_bit_offset, 0) - member.bit_size;
+    return member;
+}
+
+static bool is_data_member(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return (tag == DW_TAG_member || tag == DW_TAG_inheritance) &&
+           !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_external);
+}
+
+static const struct listing *members_of(struct module *module, Dwarf_Die parent)
+{
+    static const struct memo_kind kind = { sizeof(struct listing) };
+    bool is_new;
+    struct listing *listing = memo_record(module, &kind, (uintptr_t)parent.addr, &is_new);
+    if (!is_new)
+        return listing;
+    AUTO_ARRAY UT_array members = ARRAY_OF(struct member);
+    DIE_EACH_CHILD(child, &parent) {
+        if (dwarf_tag(&child) == DW_TAG_variant_part)
+            listing->variant_part = child;
+        if (!is_data_member(&child))
+            continue;
+        struct member member = member_from_die(module, &child);
+        utarray_push_back(&members, &member);
+    }
+    listing->items = memo_keep_array(module, &members, &listing->count);
+    return listing;
+}
+
+const struct member *type_members(const struct type *type, size_t *count)
+{
+    *count = 0;
+    if (!type->module || (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION))
+        return NULL;
+    const struct listing *listing = members_of(type->module, type->die);
+    *count = listing->count;
+    return listing->items;
+}
+
+/* The first member of a variant, or of the part that holds the variants. */
+static const struct member *first_member(struct module *module, Dwarf_Die parent)
+{
+    const struct listing *listing = members_of(module, parent);
+    return listing->count > 0 ? listing->items : NULL;
+}
+
+bool type_has_variants(const struct type *type, const struct member **discriminant)
+{
+    if (!type->module || type->kind != TYPE_STRUCT)
+        return false;
+    Dwarf_Die part = members_of(type->module, type->die)->variant_part;
+    if (part.addr)
+        *discriminant = first_member(type->module, part);
+    return part.addr;
+}
+
+/* A constant of up to 128 bits. Only a signed form is extended with its sign. */
+static uint128_t wide_constant(Dwarf_Attribute *attribute)
+{
+    const struct cell_type widest = { .kind = CELL_UNSIGNED, .width = 128 };
+    Dwarf_Block block;
+    uint64_t number = 0;
+    if (dwarf_formblock(attribute, &block) == 0)
+        return cell_load(widest, block.data, block.length).bits;
+    attribute_number(attribute, &number);
+    return attribute_is_signed(attribute) ? (uint128_t)(int64_t)number : number;
+}
+
+static int128_t as_type(const struct type *type, uint128_t bits)
+{
+    struct cell_type cell = { .kind = type->is_signed ? CELL_SIGNED : CELL_UNSIGNED,
+                              .width = type_is_scalar(type) ? 8 * (unsigned)type->size : 128 };
+    return cell_integer(cell_make(cell, bits));
+}
+
+const struct member *type_variant(const struct type *type, int128_t discriminant)
+{
+    Dwarf_Die part = members_of(type->module, type->die)->variant_part;
+    const struct member *selector = first_member(type->module, part);
+    const struct member *otherwise = NULL;
+    DIE_EACH_CHILD(variant, &part) {
+        Dwarf_Attribute attribute;
+        if (dwarf_tag(&variant) != DW_TAG_variant)
+            continue;
+        if (!dwarf_attr(&variant, DW_AT_discr_value, &attribute))
+            otherwise = first_member(type->module, variant);
+        else if (selector && as_type(selector->type, wide_constant(&attribute)) == discriminant)
+            return first_member(type->module, variant);
+    }
+    return otherwise;
+}
+
+const struct enumerator *type_enumerators(const struct type *type, size_t *count)
+{
+    static const struct memo_kind kind = { sizeof(struct listing) };
+    *count = 0;
+    if (!type->module || type->kind != TYPE_ENUM)
+        return NULL;
+    bool is_new;
+    Dwarf_Die parent = type->die;
+    struct listing *listing = memo_record(type->module, &kind, (uintptr_t)parent.addr, &is_new);
+    if (is_new) {
+        AUTO_ARRAY UT_array enumerators = ARRAY_OF(struct enumerator);
+        DIE_EACH_CHILD(child, &parent) {
+            Dwarf_Attribute attribute;
+            struct enumerator enumerator = { .name = dwarf_diename(&child) };
+            if (!enumerator.name || !dwarf_attr(&child, DW_AT_const_value, &attribute))
+                continue;
+            enumerator.number = as_type(type, wide_constant(&attribute));
+            utarray_push_back(&enumerators, &enumerator);
+        }
+        listing->items = memo_keep_array(type->module, &enumerators, &listing->count);
+    }
+    *count = listing->count;
+    return listing->items;
+}

@@ -1,0 +1,163 @@
+/* Which variables a scope has. */
+#include "dwarf/module/memo.h"
+#include "dwarf/source/die.h"
+#include "dwarf/value/variable.h"
+
+enum {
+    MAX_GROUP_DEPTH = 100
+};
+
+/* The variables of a function at one place. */
+struct listing {
+    const struct variable **variables;
+    size_t count;
+};
+
+/* What the listing that is being made knows of a variable in the source. */
+struct declaration {
+    const struct listing *listing;
+    const struct variable *variable; /* The DIE that describes it there. */
+    bool is_listed;
+};
+
+struct lister {
+    struct module *module;
+    struct listing *listing;
+    Dwarf_Die function;
+    UT_array variables; /* const struct variable * */
+};
+
+typedef void variable_visitor(struct lister *lister, Dwarf_Die *die);
+
+static bool is_variable(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable || tag == DW_TAG_constant) &&
+           dwarf_diename(die) &&
+           (!die_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_location));
+}
+
+static bool is_block_without_code(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_lexical_block && !dwarf_hasattr(die, DW_AT_low_pc) &&
+           !dwarf_hasattr(die, DW_AT_ranges);
+}
+
+static struct declaration *declaration_of(struct lister *lister, Dwarf_Die *die)
+{
+    static const struct memo_kind kind = { sizeof(struct declaration) };
+    bool is_new;
+    struct declaration *declaration =
+        memo_record(lister->module, &kind, (uintptr_t)die_origin(die).addr, &is_new);
+    if (declaration->listing != lister->listing)
+        *declaration = (struct declaration){ .listing = lister->listing };
+    return declaration;
+}
+
+/* The first DIE that is seen for a variable describes it. */
+static void note(struct lister *lister, Dwarf_Die *die)
+{
+    struct declaration *declaration = declaration_of(lister, die);
+    if (!declaration->variable)
+        declaration->variable = variable_from_die(lister->module, die);
+}
+
+static void list(struct lister *lister, Dwarf_Die *die)
+{
+    note(lister, die);
+    struct declaration *declaration = declaration_of(lister, die);
+    if (!declaration->is_listed)
+        utarray_push_back(&lister->variables, &declaration->variable);
+    declaration->is_listed = true;
+}
+
+static bool find_argument(Dwarf_Die function, const char *name, Dwarf_Die *argument)
+{
+    DIE_EACH_CHILD(child, &function) {
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            return false;
+        *argument = child;
+        if (is_variable(&child) && strcmp(dwarf_diename(&child), name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void list_argument(struct lister *lister, Dwarf_Die *die)
+{
+    if (dwarf_tag(die) != DW_TAG_formal_parameter)
+        return;
+    /* At link time, gcc may take an argument from another declaration of the function. */
+    Dwarf_Die namesake;
+    bool is_abstract = !declaration_of(lister, die)->variable;
+    list(lister, is_abstract && find_argument(lister->function, dwarf_diename(die), &namesake)
+                     ? &namesake
+                     : die);
+}
+
+static void list_local(struct lister *lister, Dwarf_Die *die)
+{
+    if (dwarf_tag(die) != DW_TAG_formal_parameter)
+        list(lister, die);
+}
+
+static void visit(struct lister *lister, Dwarf_Die *scope, variable_visitor *visitor,
+                  bool into_blocks, unsigned depth)
+{
+    DIE_EACH_CHILD(child, scope) {
+        if (is_variable(&child))
+            visitor(lister, &child);
+        else if (depth < MAX_GROUP_DEPTH &&
+                 (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack ||
+                  (into_blocks && is_block_without_code(&child))))
+            visit(lister, &child, visitor, into_blocks, depth + 1);
+    }
+}
+
+/* The abstract scope has the source's order, and the variables of which nothing is left. */
+static void visit_both(struct lister *lister, Dwarf_Die scope, variable_visitor *visitor)
+{
+    Dwarf_Die abstract = die_origin(&scope);
+    if (abstract.addr != scope.addr)
+        visit(lister, &abstract, visitor, false, 0);
+    visit(lister, &scope, visitor, false, 0);
+}
+
+static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t count,
+                         struct listing *listing)
+{
+    struct lister lister = { module, listing, scopes[count - 1],
+                             ARRAY_OF(const struct variable *) };
+    for (size_t i = 0; i < count; i++)
+        visit(&lister, (Dwarf_Die[]){ scopes[i] }, note, true, 0);
+    visit_both(&lister, scopes[count - 1], list_argument);
+    for (size_t i = 0; i < count; i++)
+        visit_both(&lister, scopes[i], list_local);
+    /* A block without code has no place of its own. It comes last, so as to hide no other name. */
+    for (size_t i = 0; i < count; i++)
+        visit(&lister, (Dwarf_Die[]){ scopes[i] }, list, true, 0);
+    listing->variables = memo_keep_array(module, &lister.variables, &listing->count);
+    array_free(&lister.variables);
+}
+
+void scope_variables(struct module *module, const Dwarf_Die *scopes, size_t scope_count,
+                     UT_array *variables)
+{
+    if (scope_count == 0)
+        return;
+    /* A block may be asked about by itself, or with all that is around it. */
+    static const struct memo_kind kinds[] = { { sizeof(struct listing) },
+                                              { sizeof(struct listing) } };
+    bool is_new;
+    struct listing *listing =
+        memo_record(module, &kinds[scope_count > 1], (uintptr_t)scopes[0].addr, &is_new);
+    if (is_new)
+        make_listing(module, scopes, scope_count, listing);
+    for (size_t i = 0; i < listing->count; i++)
+        utarray_push_back(variables, &listing->variables[i]);
+}
+
+void frame_variables(struct frame *frame, UT_array *variables)
+{
+    scope_variables(frame->module, frame->scopes, frame->scope_count, variables);
+}

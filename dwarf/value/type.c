@@ -1,0 +1,76 @@
+/* Types that need no debug information. */
+#include "dwarf/value/type.h"
+
+#include "dwarf/value/type_derive.h"
+
+enum {
+    WORD = UINT8_MAX /* The address size. */
+};
+
+static const struct {
+    const char *name;
+    enum type_kind kind;
+    uint8_t size;
+    bool is_signed;
+} builtins[] = {
+    [BUILTIN_VOID] = { "void", TYPE_VOID, 0, false },
+    [BUILTIN_BOOL] = { "_Bool", TYPE_BOOL, 1, false },
+    [BUILTIN_CHAR] = { "char", TYPE_INTEGER, 1, true },
+    [BUILTIN_SIGNED_CHAR] = { "signed char", TYPE_INTEGER, 1, true },
+    [BUILTIN_UNSIGNED_CHAR] = { "unsigned char", TYPE_INTEGER, 1, false },
+    [BUILTIN_SHORT] = { "short", TYPE_INTEGER, 2, true },
+    [BUILTIN_UNSIGNED_SHORT] = { "unsigned short", TYPE_INTEGER, 2, false },
+    [BUILTIN_INT] = { "int", TYPE_INTEGER, 4, true },
+    [BUILTIN_UNSIGNED_INT] = { "unsigned int", TYPE_INTEGER, 4, false },
+    [BUILTIN_LONG] = { "long", TYPE_INTEGER, WORD, true },
+    [BUILTIN_UNSIGNED_LONG] = { "unsigned long", TYPE_INTEGER, WORD, false },
+    [BUILTIN_LONG_LONG] = { "long long", TYPE_INTEGER, 8, true },
+    [BUILTIN_UNSIGNED_LONG_LONG] = { "unsigned long long", TYPE_INTEGER, 8, false },
+    [BUILTIN_INT128] = { "__int128", TYPE_INTEGER, 16, true },
+    [BUILTIN_UNSIGNED_INT128] = { "unsigned __int128", TYPE_INTEGER, 16, false },
+    [BUILTIN_FLOAT] = { "float", TYPE_FLOAT, 4, true },
+    [BUILTIN_DOUBLE] = { "double", TYPE_FLOAT, 8, true },
+    [BUILTIN_LONG_DOUBLE] = { "long double", TYPE_FLOAT, 0, true },
+    [BUILTIN_FUNCTION] = { "void", TYPE_FUNCTION, 0, false },
+};
+
+static struct type *keep(struct evaluator *evaluator, struct type type)
+{
+    return arena_copy(&evaluator->arena, &type, sizeof type);
+}
+
+const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type which)
+{
+    static const struct type nothing = { .kind = TYPE_VOID, .name = "void", .name_hole = 4 };
+    const struct arch *arch = evaluator->view->arch;
+    struct type type = {
+        .kind = builtins[which].kind,
+        .size = builtins[which].size == WORD ? arch->address_size : builtins[which].size,
+        .format = which == BUILTIN_FLOAT ? FLOAT_SINGLE : FLOAT_DOUBLE,
+        .is_signed = which == BUILTIN_CHAR ? arch->abi->char_is_signed : builtins[which].is_signed,
+        .is_character = which >= BUILTIN_CHAR && which <= BUILTIN_UNSIGNED_CHAR,
+    };
+    type_name_set(&type, builtins[which].name);
+    if (which == BUILTIN_LONG_DOUBLE) {
+        type.size = arch->abi->long_double_size;
+        type.format = arch->abi->long_double_format;
+    } else if (which == BUILTIN_FUNCTION) {
+        type.target = &nothing;
+        type_name_add_suffix(&evaluator->arena, &type, "()");
+    }
+    return keep(evaluator, type);
+}
+
+const struct type *type_pointer_to(struct evaluator *evaluator, const struct type *target)
+{
+    struct type type = type_made_from(TYPE_POINTER, target);
+    type.size = evaluator->view->arch->address_size;
+    type_name_add_pointer(&evaluator->arena, &type, "*");
+    return keep(evaluator, type);
+}
+
+const struct type *type_array_of(struct evaluator *evaluator, const struct type *element,
+                                 uint64_t count)
+{
+    return keep(evaluator, type_make_array(&evaluator->arena, element, count));
+}

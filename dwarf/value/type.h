@@ -1,0 +1,135 @@
+/* Types. Typedefs and qualifiers only change a type's name, so nobody has to look through them.
+ *
+ * A type from a DIE lives as long as its module; the others, as long as the evaluator's values.
+ * No function here returns NULL for a type: what cannot be understood is TYPE_UNSUPPORTED. */
+#pragma once
+
+#include "base/floats.h"
+#include "dwarf/value/evaluator.h"
+
+enum {
+    TYPE_MAX_DEPTH = 100 /* Of types made from each other. */
+};
+
+/* Past any real object, and small enough that its bits can be counted. */
+#define TYPE_MAX_SIZE (UINT64_C(1) << 56)
+
+enum type_kind {
+    TYPE_VOID,
+    TYPE_BOOL,
+    TYPE_INTEGER, /* Characters too. */
+    TYPE_ENUM,
+    TYPE_FLOAT,
+    TYPE_POINTER,
+    TYPE_REFERENCE,
+    TYPE_COMPLEX,
+    TYPE_ARRAY,  /* Vectors too. Each dimension is an array of its own. */
+    TYPE_STRUCT, /* Classes and Rust's enums too. */
+    TYPE_UNION,
+    TYPE_FUNCTION,
+    TYPE_UNSUPPORTED,
+};
+
+struct type {
+    enum type_kind kind;
+    const char *name;      /* As gdb spells it: "const char *", "int (*)[3]". */
+    size_t name_hole;      /* Where in `name` a declaration would put its identifier. */
+    bool name_has_pointer; /* There is a `*` or `&` before the hole. */
+    uint64_t size;         /* 0 if `is_incomplete` or `is_dynamic`. */
+
+    /* What a pointer or reference refers to, an array or complex number holds, or a function
+     * returns. */
+    const struct type *target;
+    uint64_t count;           /* Of an array's elements. */
+    enum float_format format; /* Of a float. */
+
+    bool is_signed;
+    bool is_character;
+    bool is_vector;
+    bool is_incomplete; /* Only declared here, or an array without a bound. */
+    bool is_dynamic;    /* An array whose bounds depend on a frame. A value's type never is. */
+
+    /* What defines it, behind any typedefs; for an array, its dimension. NULL and zero for a type
+     * without debug information. */
+    struct module *module;
+    Dwarf_Die die;
+};
+
+/* The type that a DIE such as DW_TAG_typedef defines. */
+const struct type *type_from_die(struct module *module, Dwarf_Die *die);
+
+/* The type of a variable or member, or what a function returns: DW_AT_type, or else void. */
+const struct type *type_of_die(struct module *module, Dwarf_Die *die);
+
+enum builtin_type {
+    BUILTIN_VOID,
+    BUILTIN_BOOL,
+    BUILTIN_CHAR,
+    BUILTIN_SIGNED_CHAR,
+    BUILTIN_UNSIGNED_CHAR,
+    BUILTIN_SHORT,
+    BUILTIN_UNSIGNED_SHORT,
+    BUILTIN_INT,
+    BUILTIN_UNSIGNED_INT,
+    BUILTIN_LONG,
+    BUILTIN_UNSIGNED_LONG,
+    BUILTIN_LONG_LONG,
+    BUILTIN_UNSIGNED_LONG_LONG,
+    BUILTIN_INT128,
+    BUILTIN_UNSIGNED_INT128,
+    BUILTIN_FLOAT,
+    BUILTIN_DOUBLE,
+    BUILTIN_LONG_DOUBLE,
+    BUILTIN_FUNCTION, /* void (), for the program counter and symbols without debug information. */
+};
+
+/* C's own types, as the target's architecture has them. */
+const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type which);
+
+const struct type *type_pointer_to(struct evaluator *evaluator, const struct type *target);
+
+/* TYPE_UNSUPPORTED if its size would overflow. */
+const struct type *type_array_of(struct evaluator *evaluator, const struct type *element,
+                                 uint64_t count);
+
+/* The definition of a struct or union that its own unit only declares; otherwise `type`. */
+const struct type *type_complete(struct evaluator *evaluator, const struct type *type);
+
+/* Whether its values are one number: from TYPE_BOOL to TYPE_REFERENCE. */
+static inline bool type_is_scalar(const struct type *type)
+{
+    return type->kind >= TYPE_BOOL && type->kind <= TYPE_REFERENCE;
+}
+
+struct member {
+    const char *name; /* NULL for an anonymous one. A base class has its type's name. */
+    const struct type *type;
+    uint64_t bit_offset;
+    uint64_t bit_size; /* 0 unless it is a bit field. */
+    bool is_base;
+    bool is_computed; /* Its place is an expression, as a virtual base's is. */
+    Dwarf_Die die;
+};
+
+/* The base classes and non-static data members of a struct or union. */
+const struct member *type_members(const struct type *type, size_t *count);
+
+/* Whether a struct holds one of several variants, as a Rust enum does. If so, sets the member that
+ * selects it, or NULL where there is nothing to select. */
+bool type_has_variants(const struct type *type, const struct member **discriminant);
+
+/* The member that such a struct holds for this discriminant, or NULL. */
+const struct member *type_variant(const struct type *type, int128_t discriminant);
+
+/* An array dimension's count or upper bound; false if it has neither. */
+bool dimension_bound(Dwarf_Die *dimension, Dwarf_Attribute *bound);
+
+/* How many elements an array's dimension has, from the value of its count or upper bound. */
+uint64_t dimension_count(Dwarf_Die *dimension, uint64_t bound);
+
+struct enumerator {
+    const char *name;
+    int128_t number;
+};
+
+const struct enumerator *type_enumerators(const struct type *type, size_t *count);

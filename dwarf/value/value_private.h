@@ -1,0 +1,19 @@
+/* For the files that make values. */
+#pragma once
+
+#include "dwarf/value/value.h"
+
+/* A value that has a type and a location, but has not been read. */
+struct value *value_new(struct evaluator *evaluator, const struct type *type,
+                        struct location location);
+
+/* Another that shares the location, frame and liveness of `source`. */
+struct value *value_derive(const struct value *source, const struct type *type);
+
+/* Finishes such a value: works out its array bounds, state and origin, and reads it if it is a
+ * scalar. `live_reads` is the view's count from before its location was worked out. */
+struct value *value_load(struct value *value, uint64_t live_reads);
+
+/* What is made from `source` but cannot be known. */
+struct value *value_derive_unknown(const struct value *source, const struct type *type,
+                                   enum value_state state, const char *reason);
