@@ -43,7 +43,7 @@ PKG_CHECK_MODULES([LIBELF], [libelf], [], [DWSTUB_MISSING([libelf], [libelf-dev]
 PKG_CHECK_MODULES([LIBDW], [libdw >= 0.188], [],
                   [DWSTUB_MISSING([libdw 0.188 or later], [libdw-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [DWSTUB_MISSING([Jansson], [libjansson-dev])])
-PKG_CHECK_MODULES([ZLIB], [zlib], [], [DWSTUB_MISSING([zlib], [zlib1g-dev])])
+PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [DWSTUB_MISSING([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [DWSTUB_MISSING([liblzma], [liblzma-dev])])
 AC_CHECK_HEADER([uthash.h], [], [DWSTUB_MISSING([uthash], [uthash-dev])])
 AC_CHECK_DECLS([basename], [], [], [[#include <string.h>]])

@@ -7,6 +7,7 @@ libdwarf_a_SOURCES += dwarf/module/debuginfo.c dwarf/module/debuginfo.h
 libdwarf_a_SOURCES += dwarf/module/debugsearch.c dwarf/module/debugsearch.h
 libdwarf_a_SOURCES += dwarf/module/download.c dwarf/module/download.h
 libdwarf_a_SOURCES += dwarf/module/elffile.c dwarf/module/elffile.h
+libdwarf_a_SOURCES += dwarf/module/inflate.c dwarf/module/inflate.h
 libdwarf_a_SOURCES += dwarf/module/memo.c dwarf/module/memo.h
 libdwarf_a_SOURCES += dwarf/module/module.c dwarf/module/module.h
 libdwarf_a_SOURCES += dwarf/module/module_private.h

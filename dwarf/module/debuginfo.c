@@ -1,32 +1,38 @@
 #include "dwarf/module/debuginfo.h"
 
 #include <elfutils/libdwelf.h>
-#include <pthread.h>
 
 #include "base/alloc.h"
 #include "dwarf/module/debugsearch.h"
+#include "dwarf/module/inflate.h"
 #include "dwarf/module/module_private.h"
 
-enum {
-    COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
-    WORTH_A_THREAD = 256 << 10,
+struct dwarf_file {
+    struct elf_file separate; /* Empty where the loaded file holds the debug information. */
+    struct elf_file inflated; /* Empty where nothing is compressed. */
+    Dwarf *dwarf;
 };
 
 struct debug_info {
     bool sought_file, opened_dwarf;
-    struct elf_file separate, dwz_file;
     Elf *elf;
-    Dwarf *dwarf, *dwz;
-    struct error *failure; /* Why `elf` has no `dwarf`. */
+    struct dwarf_file main, dwz, blank;
+    struct error *failure; /* Why `elf` has no DWARF, or lacks a part of it. */
 };
+
+static void close_dwarf(struct dwarf_file *file)
+{
+    dwarf_end(file->dwarf);
+    elf_file_close(&file->inflated);
+    elf_file_close(&file->separate);
+}
 
 static void release_debug_info(void *cache)
 {
     struct debug_info *info = cache;
-    dwarf_end(info->dwarf);
-    dwarf_end(info->dwz);
-    elf_file_close(&info->separate);
-    elf_file_close(&info->dwz_file);
+    close_dwarf(&info->main);
+    close_dwarf(&info->dwz);
+    close_dwarf(&info->blank);
     error_free(info->failure);
 }
 
@@ -44,68 +50,27 @@ Elf *module_debug_elf(struct module *module)
     info->sought_file = true;
     Elf *loaded = module_elf(module);
     if (!elf_section(loaded, ".debug_info", NULL) &&
-        debug_search_debug_file(module, &info->separate))
-        info->elf = info->separate.elf;
+        debug_search_debug_file(module, &info->main.separate))
+        info->elf = info->main.separate.elf;
     else if (elf_section(loaded, ".debug_info", NULL) || elf_section(loaded, ".debug_line", NULL) ||
              elf_section(loaded, ".debug_frame", NULL))
         info->elf = loaded;
     return info->elf;
 }
 
-/* libdw inflates each section that it can, and passes over the others in silence. */
-static bool has_zstd_left(Elf *elf)
-{
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Chdr header;
-        if (gelf_getchdr(section, &header) && header.ch_type == COMPRESSION_ZSTD &&
-            elf_compress(section, 0, 0) < 0)
-            return true;
-    }
-    return false;
-}
-
-static void *inflate_section(void *section)
-{
-    elf_compress(section, 0, 0);
-    return NULL;
-}
-
-/* Inflating libc's debug file is most of the time that a stack takes, and half of that goes to
- * .debug_info; so a second thread does that one. Once a section's data has been fetched, libelf
- * touches nothing outside the section to inflate it. */
-static void inflate_sections(Elf *elf)
-{
-    GElf_Chdr header;
-    Elf_Scn *info = elf_section(elf, ".debug_info", NULL);
-    pthread_t helper;
-    if (!gelf_getchdr(info, &header) || header.ch_size < WORTH_A_THREAD ||
-        pthread_create(&helper, NULL, inflate_section, info) != 0)
-        return;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (section != info && gelf_getchdr(section, &header))
-            inflate_section(section);
-    }
-    pthread_join(helper, NULL);
-}
-
-static struct error *begin_dwarf(struct module *module, Elf *elf, Dwarf **dwarf)
+static struct error *begin_dwarf(struct module *module, Elf *elf, struct dwarf_file *file)
 {
     const char *path = module_path(module);
     AUTO_FREE char *activity = xasprintf("reading the debug information of %s", lbasename(path));
     module_show_progress(module, activity);
-    inflate_sections(elf);
-    *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-    const char *cause = dwarf_errmsg(-1);
+    struct error *error = inflate_debug_sections(elf, path, &file->inflated);
     module_show_progress(module, NULL);
-    if (has_zstd_left(elf)) {
-        dwarf_end(TAKE(*dwarf));
-        return error_new(ERROR_UNSUPPORTED,
-                         "the debug information of %s is compressed with zstd, which this libdw "
-                         "cannot read; convert it with objcopy --compress-debug-sections=zlib",
-                         path);
-    }
-    if (!*dwarf)
-        return error_new(ERROR_INVALID, "the debug information of %s is damaged: %s", path, cause);
+    TRY(error);
+    file->dwarf =
+        dwarf_begin_elf(file->inflated.elf ? file->inflated.elf : elf, DWARF_C_READ, NULL);
+    if (!file->dwarf)
+        return error_new(ERROR_INVALID, "the debug information of %s is damaged: %s", path,
+                         dwarf_errmsg(-1));
     return NULL;
 }
 
@@ -113,7 +78,7 @@ static struct error *open_dwz(struct module *module, struct debug_info *info)
 {
     const char *name;
     const void *bytes;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &name, &bytes);
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->main.dwarf, &name, &bytes);
     if (size <= 0 && elf_section(info->elf, ".debug_sup", NULL))
         return error_new(ERROR_UNSUPPORTED,
                          "part of the debug information of %s is in a DWARF 5 supplementary file, "
@@ -123,39 +88,42 @@ static struct error *open_dwz(struct module *module, struct debug_info *info)
         return NULL;
     struct build_id id = { .size = MIN((size_t)size, sizeof id.bytes) };
     memcpy(id.bytes, bytes, id.size);
-    if (!debug_search_dwz_file(module, name, &id, &info->dwz_file))
+    if (!debug_search_dwz_file(module, name, &id, &info->dwz.separate))
         return error_new(ERROR_NOT_FOUND,
                          "the dwz file %s, which holds part of the debug information of %s, is "
                          "missing; give its directory with --debug-dir",
                          name, module_path(module));
-    return begin_dwarf(module, info->dwz_file.elf, &info->dwz);
+    return begin_dwarf(module, info->dwz.separate.elf, &info->dwz);
 }
 
 /* Left without a dwz file, libdw would search for one outside the target's root, and take it
- * without a look at its build id. This is its own mark for a search that has failed. */
-static Dwarf *no_dwz_file(void)
+ * without a look at its build id. So it gets a blank one. */
+static void link_dwz(struct debug_info *info)
 {
-    return (Dwarf *)-1; // NOLINT(performance-no-int-to-ptr)
+    make_blank_debug_file(&info->blank.separate);
+    Dwarf *blank = info->blank.dwarf =
+        dwarf_begin_elf(info->blank.separate.elf, DWARF_C_READ, NULL);
+    dwarf_setalt(info->main.dwarf, info->dwz.dwarf ? info->dwz.dwarf : blank);
+    if (info->dwz.dwarf)
+        dwarf_setalt(info->dwz.dwarf, blank);
 }
 
 Dwarf *module_dwarf(struct module *module)
 {
     struct debug_info *info = debug_info_of(module);
     if (info->opened_dwarf)
-        return info->dwarf;
+        return info->main.dwarf;
     info->opened_dwarf = true;
     if (!module_debug_elf(module))
         return NULL;
-    info->failure = begin_dwarf(module, info->elf, &info->dwarf);
-    if (info->dwarf) {
+    info->failure = begin_dwarf(module, info->elf, &info->main);
+    if (!info->failure) {
         info->failure = open_dwz(module, info);
-        dwarf_setalt(info->dwarf, info->dwz ? info->dwz : no_dwz_file());
-        if (info->dwz)
-            dwarf_setalt(info->dwz, no_dwz_file());
+        link_dwz(info);
     }
     if (info->failure)
         modules_warn(module->set, "%s", info->failure->message);
-    return info->dwarf;
+    return info->main.dwarf;
 }
 
 struct error *module_require_dwarf(struct module *module, Dwarf **dwarf)
@@ -174,7 +142,6 @@ struct error *module_require_dwarf(struct module *module, Dwarf **dwarf)
 
 Elf_Data *module_debug_section(struct module *module, const char *name)
 {
-    Elf *elf = module_debug_elf(module);
-    return elf_section(elf, name, NULL) && module_dwarf(module) ? elf_section_data(elf, name)
-                                                                : NULL;
+    Dwarf *dwarf = elf_section(module_debug_elf(module), name, NULL) ? module_dwarf(module) : NULL;
+    return dwarf ? elf_section_data(dwarf_getelf(dwarf), name) : NULL;
 }

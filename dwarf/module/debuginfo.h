@@ -3,8 +3,8 @@
 
 #include "dwarf/module/module.h"
 
-/* The file that holds it, which may be the loaded file itself; NULL if there is none. Nothing in
- * it is inflated until module_dwarf is called. */
+/* The file that holds it, which may be the loaded file itself; NULL if there is none. Its
+ * sections may be compressed. */
 Elf *module_debug_elf(struct module *module);
 
 /* The contents of a debug section, inflated, or NULL. */

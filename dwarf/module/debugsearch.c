@@ -1,7 +1,7 @@
 #include "dwarf/module/debugsearch.h"
 
 #include <elfutils/libdwelf.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
@@ -26,7 +26,7 @@ static bool has_crc(Elf *elf, GElf_Word crc)
 {
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && crc32_z(0, (const uint8_t *)bytes, size) == crc;
+    return bytes && libdeflate_crc32(0, bytes, size) == crc;
 }
 
 static struct error *check_elf(const struct search *search, Elf *elf, const char *path)

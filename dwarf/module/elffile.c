@@ -226,8 +226,9 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 Elf_Data *elf_section_data(Elf *elf, const char *name)
 {
-    Elf_Data *data = elf_getdata(elf_section(elf, name, NULL), NULL);
-    return data && data->d_buf ? data : NULL;
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_section(elf, name, &header), NULL);
+    return data && data->d_buf && !(header.sh_flags & SHF_COMPRESSED) ? data : NULL;
 }
 
 const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,

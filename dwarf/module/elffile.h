@@ -75,7 +75,7 @@ bool build_id_equal(const struct build_id *first, const struct build_id *second)
  * and `header` may be NULL. */
 Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 
-/* Such a section's contents. Debug sections are inflated once libdw has opened the file. */
+/* Such a section's contents; NULL while they are compressed. */
 Elf_Data *elf_section_data(Elf *elf, const char *name);
 
 /* The file's bytes from the unbiased `address` to the end of its segment, or NULL. */

@@ -3,19 +3,25 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
-#include "dwarf/module/debuginfo.h"
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
 
+/* A skeleton unit whose .dwo file is being looked for. */
 struct skeleton {
-    Dwarf_CU *unit;
+    Dwarf_Die die;
     uint64_t id;
     const char *dwo_name;
-    Elf_Data *strings; /* The section that holds the name. */
-    Dwarf_Die split;   /* Zeroed if it was not found. */
+    Elf_Scn *strings; /* The section that holds the name. */
+    Dwarf_Die split;  /* Zeroed until it is found. */
 };
+
+static const char *dwo_name_of(Dwarf_Die *skeleton)
+{
+    const char *name = die_string(skeleton, DW_AT_dwo_name);
+    return name ? name : die_string(skeleton, DW_AT_GNU_dwo_name);
+}
 
 static bool holds_unit(int fd, uint64_t id)
 {
@@ -31,47 +37,43 @@ static bool holds_unit(int fd, uint64_t id)
 
 /* libdw has no call that hands it a .dwo file: it opens the name in the skeleton itself, once, in
  * dwstub's own file system and whatever kind of file that is. So while it looks, the string
- * section is swapped for one in which that name is the path of our descriptor. */
+ * section is swapped for one in which that name is the path of our descriptor. libelf describes a
+ * section twice, and releases of libdw differ in which they keep. One that sees neither change is
+ * not asked. */
 static bool link_split_unit(int fd, void *context)
 {
     struct skeleton *skeleton = context;
     if (!holds_unit(fd, skeleton->id))
         return false;
-    Elf_Data real = *skeleton->strings;
-    size_t offset = (size_t)(skeleton->dwo_name - (const char *)real.d_buf);
+    Elf_Data *cooked = elf_getdata(skeleton->strings, NULL);
+    Elf_Data *raw = elf_rawdata(skeleton->strings, NULL);
+    raw = raw ? raw : cooked;
+    Elf_Data real_cooked = *cooked, real_raw = *raw;
+    size_t offset = (size_t)(skeleton->dwo_name - (const char *)cooked->d_buf);
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
-    skeleton->strings->d_size = MAX(real.d_size, offset + strlen(path) + 1);
-    AUTO_FREE char *strings = skeleton->strings->d_buf = xcalloc(1, skeleton->strings->d_size);
+    raw->d_size = cooked->d_size = MAX(real_cooked.d_size, offset + strlen(path) + 1);
+    AUTO_FREE char *strings = raw->d_buf = cooked->d_buf = xcalloc(1, cooked->d_size);
     memcpy(strings + offset, path, strlen(path) + 1);
-    dwarf_cu_info(skeleton->unit, NULL, NULL, NULL, &skeleton->split, NULL, NULL, NULL);
-    *skeleton->strings = real;
+    if (dwo_name_of(&skeleton->die) == strings + offset)
+        dwarf_cu_info(skeleton->die.cu, NULL, NULL, NULL, &skeleton->split, NULL, NULL, NULL);
+    *cooked = real_cooked;
+    *raw = real_raw;
     return true;
 }
 
-static Elf_Data *section_holding(struct module *module, const char *text)
+static Elf_Scn *section_holding(Elf *elf, const char *text)
 {
     static const char *const names[] = { ".debug_str", ".debug_line_str" };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        Elf_Data *data = module_debug_section(module, names[i]);
+        const Elf_Data *data = elf_section_data(elf, names[i]);
         if (data && (uintptr_t)text - (uintptr_t)data->d_buf < data->d_size)
-            return data;
+            return elf_section(elf, names[i], NULL);
     }
     return NULL;
 }
 
-static void find_split_unit(struct module *module, Dwarf_Die *die, struct skeleton *skeleton)
+static void warn_of_missing(struct module *module, const char *dwo_name)
 {
-    skeleton->dwo_name = die_string(die, DW_AT_dwo_name);
-    if (!skeleton->dwo_name)
-        skeleton->dwo_name = die_string(die, DW_AT_GNU_dwo_name);
-    if (!skeleton->dwo_name)
-        return;
-    skeleton->strings = section_holding(module, skeleton->dwo_name);
-    if (skeleton->strings)
-        debug_search_dwo_file(module, skeleton->dwo_name, die_string(die, DW_AT_comp_dir),
-                              link_split_unit, skeleton);
-    if (skeleton->split.addr)
-        return;
     const char *path = module_path(module);
     if (debug_search_has_package(module))
         modules_warn(module->set,
@@ -82,25 +84,38 @@ static void find_split_unit(struct module *module, Dwarf_Die *die, struct skelet
         modules_warn(module->set,
                      "%s, which holds debug information of %s, is missing or from another build; "
                      "give its directory with --debug-dir",
-                     skeleton->dwo_name, path);
+                     dwo_name, path);
+}
+
+/* Zeroed if it is not found. */
+static Dwarf_Die find_split_unit(struct module *module, Dwarf_Die *die, uint64_t id)
+{
+    struct skeleton skeleton = { .die = *die, .id = id, .dwo_name = dwo_name_of(die) };
+    if (!skeleton.dwo_name)
+        return skeleton.split;
+    skeleton.strings = section_holding(dwarf_getelf(module_dwarf(module)), skeleton.dwo_name);
+    if (skeleton.strings)
+        debug_search_dwo_file(module, skeleton.dwo_name, die_string(die, DW_AT_comp_dir),
+                              link_split_unit, &skeleton);
+    if (!skeleton.split.addr)
+        warn_of_missing(module, skeleton.dwo_name);
+    return skeleton.split;
 }
 
 void split_follow(struct module *module, Dwarf_Die *unit)
 {
-    static const struct memo_kind kind = { sizeof(struct skeleton) };
+    static const struct memo_kind kind = { sizeof(Dwarf_Die) };
     uint8_t type;
     uint64_t id;
     if (dwarf_cu_info(unit->cu, NULL, &type, NULL, NULL, &id, NULL, NULL) != 0 ||
         type != DW_UT_skeleton)
         return;
     bool is_new;
-    struct skeleton *skeleton = memo_record(module, &kind, (uintptr_t)unit->cu, &is_new);
-    if (is_new) {
-        *skeleton = (struct skeleton){ .unit = unit->cu, .id = id };
-        find_split_unit(module, unit, skeleton);
-    }
-    if (skeleton->split.addr)
-        *unit = skeleton->split;
+    Dwarf_Die *split = memo_record(module, &kind, (uintptr_t)unit->cu, &is_new);
+    if (is_new)
+        *split = find_split_unit(module, unit, id);
+    if (split->addr)
+        *unit = *split;
 }
 
 bool split_skeleton_of(Dwarf_CU *cu, Dwarf_Die *unit)

@@ -198,11 +198,8 @@ static void open_eh_frame(struct cfi_section *section)
 static void open_debug_frame(struct cfi_section *section)
 {
     const Elf_Data *data = module_debug_section(section->module, ".debug_frame");
-    GElf_Shdr header;
-    Elf *loaded = module_elf(section->module);
-    if (!data && elf_section(loaded, ".debug_frame", &header) &&
-        !(header.sh_flags & SHF_COMPRESSED))
-        data = elf_section_data(loaded, ".debug_frame");
+    if (!data)
+        data = elf_section_data(module_elf(section->module), ".debug_frame");
     if (data)
         section->data = *data;
 }

@@ -32,6 +32,7 @@ class DebugFileCase(StackCase):
         target = self.start_asleep(self.app, "inline")
         result = self.dwstub("stack", "-p", target.pid, "--json", "--locals", *options)
         target.kill()
+        target.wait()
         [thread] = json.loads(result.stdout)["threads"]
         self.assertEqual(thread["end"], {"reason": "outermost"})
         return thread, result.stderr
@@ -108,6 +109,17 @@ class SeparateFiles(DebugFileCase):
         self.assertIn("run_inline", functions(thread))
         self.assert_found("--debug-dir", self.tmp / "dir")
 
+    def test_a_dwz_file_from_another_build_is_not_left_to_libdw(self):
+        self.sh('cp "$1" app; cp "$1" twin; dwz -m common.dwz -M "$PWD/common.dwz" app twin\n'
+                'objcopy --remove-section .note.gnu.build-id common.dwz',
+                self.build("stacks.c", "-O2"))
+        self.assert_not_found("common.dwz is from another build")
+
+    def test_a_supplementary_file_is_explained(self):
+        self.sh('cp "$1" app; cp "$1" twin; dwz -5 -m common.sup app twin',
+                self.build("stacks.c", "-O2"))
+        self.assert_not_found("run dwz without -5")
+
     def test_minimal_symbols(self):
         self.sh('objcopy --only-keep-debug "$1" mini; objcopy --strip-debug mini; xz mini\n'
                 'objcopy --strip-all --add-section .gnu_debugdata=mini.xz "$1" app',
@@ -120,6 +132,30 @@ class SeparateFiles(DebugFileCase):
         if "middle" not in functions(thread):  # A newer libdw reads it.
             self.assertRegex(warnings, "compressed with zstd.*objcopy")
             self.assert_functions(thread, "park", "run_inline", "main")
+
+    def test_both_styles_of_zlib(self):
+        for style in "zlib-gabi", "zlib-gnu":
+            with self.subTest(style):
+                self.sh(f'objcopy --compress-debug-sections={style} "$1" app',
+                        self.build("stacks.c", "-O2"))
+                self.assert_found()
+
+    @needs("m32")
+    def test_zlib_in_a_32_bit_file(self):
+        shutil.copy(self.build("stacks.c", "-O2", "-m32", "-gz"), self.app)
+        self.assert_found()
+
+    def test_damaged_compression_is_explained(self):
+        self.sh('objcopy --compress-debug-sections=zlib "$1" app', self.build("stacks.c", "-O2"))
+        start = int(re.search(r"debug_loclists +\w+ +\w+ (\w+)", self.sh("readelf -SW app"))[1], 16)
+        sound = self.app.read_bytes()
+        for what, offset in ("method", 0), ("size", 8), ("huge size", 14), ("stream", 40):
+            with self.subTest(what):
+                damaged = bytearray(sound)
+                damaged[start + offset] ^= 0x55
+                self.app.write_bytes(damaged)
+                thread = self.assert_not_found("compressed debug information of .* is damaged")
+                self.assert_functions(thread, "park", "run_inline", "main")
 
     def test_debuginfod(self):
         """It listens on every interface, so it gets a network of its own."""
@@ -146,11 +182,12 @@ class SeparateFiles(DebugFileCase):
 
 class SplitDwarf(DebugFileCase):
     def compile(self, compiler="gcc", *flags):
-        self.sh('cc=$1; shift; $cc -g -O2 -gsplit-dwarf -c "$@"; $cc stacks.o -o app',
+        self.sh('cc=$1; shift; $cc -g -O2 -gsplit-dwarf -c "$@"\n'
+                'shift; $cc "$@" stacks.o -o app',
                 compiler, PROGRAMS / "stacks.c", *flags)
 
     def test_versions_and_compilers(self):
-        for flags in ("gcc", "-gdwarf-4"), ("gcc", "-gdwarf-5"), ("clang-19",):
+        for flags in ("gcc", "-gdwarf-4"), ("gcc", "-gdwarf-5"), ("clang-19",), ("gcc", "-gz"):
             with self.subTest(flags):
                 self.compile(*flags)
                 self.assert_found()
