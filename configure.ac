@@ -51,6 +51,8 @@ AC_CHECK_LIB([iberty], [cplus_demangle], [], [DWSTUB_MISSING([libiberty], [libib
 dnl libiberty has obstack functions too, which do not match the C library's <obstack.h>.
 LIBS="-lc $LIBS"
 AC_SEARCH_LIBS([pthread_create], [pthread])
+dnl The C library keeps base64 with its resolver.
+AC_SEARCH_LIBS([__b64_ntop], [resolv])
 
 AC_ARG_WITH([zydis],
             [AS_HELP_STRING([--without-zydis],

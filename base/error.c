@@ -5,32 +5,30 @@
 
 #include "base/alloc.h"
 
-static struct error *make_error(enum error_kind kind, const char *reason, const char *format,
-                                va_list arguments)
+static char *make_message(const char *reason, const char *format, va_list arguments)
 {
-    struct error *error = NEW(struct error);
     AUTO_FREE char *text = xvasprintf(format, arguments);
-    error->kind = kind;
-    error->message = reason ? xasprintf("%s: %s", text, reason) : TAKE(text);
-    return error;
+    return reason ? xasprintf("%s: %s", text, reason) : TAKE(text);
 }
 
 struct error *error_new(enum error_kind kind, const char *format, ...)
 {
+    struct error *error = NEW(struct error);
     va_list arguments;
     va_start(arguments, format);
-    struct error *error = make_error(kind, NULL, format, arguments);
+    *error = (struct error){ kind, .message = make_message(NULL, format, arguments) };
     va_end(arguments);
     return error;
 }
 
 struct error *error_system(int errnum, const char *format, ...)
 {
+    struct error *error = NEW(struct error);
     va_list arguments;
     va_start(arguments, format);
-    struct error *error = make_error(ERROR_SYSTEM, strerror(errnum), format, arguments);
+    *error = (struct error){ ERROR_SYSTEM, make_message(strerror(errnum), format, arguments),
+                             .errnum = errnum };
     va_end(arguments);
-    error->errnum = errnum;
     return error;
 }
 
@@ -47,22 +45,17 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
         return NULL;
     va_list arguments;
     va_start(arguments, format);
-    struct error *error = make_error(cause->kind, cause->message, format, arguments);
+    AUTO_FREE char *reason = cause->message;
+    cause->message = make_message(reason, format, arguments);
     va_end(arguments);
-    error->errnum = cause->errnum;
-    error->address = cause->address;
-    error->cause = cause;
-    return error;
+    return cause;
 }
 
 void error_free(struct error *error)
 {
-    while (error) {
-        struct error *cause = error->cause;
+    if (error)
         free(error->message);
-        free(error);
-        error = cause;
-    }
+    free(error);
 }
 
 bool error_discard(struct error *error)

@@ -22,10 +22,9 @@ enum error_kind {
 
 struct error {
     enum error_kind kind;
-    char *message; /* Ends with the cause's message. May hold raw text from the target. */
+    char *message; /* Ends with its cause. May hold raw text from the target. */
     int errnum;
     uint64_t address;
-    struct error *cause;
 };
 
 MUST_USE struct error *error_new(enum error_kind kind, const char *format, ...) PRINTF_LIKE(2);
@@ -36,8 +35,7 @@ MUST_USE struct error *error_system(int errnum, const char *format, ...) PRINTF_
 /* An ERROR_FAULT that reads "cannot access memory at ADDRESS". */
 MUST_USE struct error *error_fault(uint64_t address);
 
-/* Reads "MESSAGE: CAUSE", with the kind, errno and address of `cause`, which it takes over.
- * Gives NULL for a NULL cause. */
+/* Makes `cause` read "MESSAGE: CAUSE", and returns it. Accepts NULL. */
 MUST_USE struct error *error_wrap(struct error *cause, const char *format, ...) PRINTF_LIKE(2);
 
 /* Accepts NULL. */

@@ -1,8 +1,12 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+
+bool text_is_blank(const char *text)
+{
+    return !text || !text[strspn(text, " \t\r\n")];
+}
 
 /* The length of the UTF-8 character that `bytes` begins with, or 0. Not mbrtowc: that needs a
  * UTF-8 locale, which a static dwstub in an empty root does not have. */

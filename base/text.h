@@ -1,8 +1,13 @@
-/* Bytes from the target or the user, made safe for where they are going. Each function appends to
- * `out`. A byte that cannot stand as it is becomes the four characters \xNN. */
+/* Bytes from the target or the user, made safe for where they are going. The text_add functions
+ * append to `out`. A byte that cannot stand as it is becomes the four characters \xNN. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/buffer.h"
+
+/* Whether `text` is NULL, or nothing but spaces and line ends. */
+bool text_is_blank(const char *text);
 
 /* Valid UTF-8, as JSON needs it. Control characters stay, for the JSON writer to escape. */
 void text_add_utf8(struct buffer *out, const char *bytes, size_t size);

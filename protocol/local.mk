@@ -8,6 +8,5 @@ libprotocol_a_SOURCES += protocol/rsp/thread_id.c protocol/rsp/thread_id.h
 libprotocol_a_SOURCES += protocol/agent/agent.c protocol/agent/agent.h
 libprotocol_a_SOURCES += protocol/agent/opcodes.h
 libprotocol_a_SOURCES += protocol/agent/printf.c protocol/agent/printf.h
-libprotocol_a_SOURCES += protocol/dap/base64.c protocol/dap/base64.h
 libprotocol_a_SOURCES += protocol/dap/framing.c protocol/dap/framing.h
 libprotocol_a_SOURCES += protocol/dap/message.c protocol/dap/message.h

@@ -83,6 +83,16 @@ void expr_free(struct expr *expr)
     free(expr);
 }
 
+static void free_element(void *element)
+{
+    expr_free(*(struct expr **)element);
+}
+
+UT_array expr_array(void)
+{
+    return (UT_array){ .icd = { .sz = sizeof(struct expr *), .dtor = free_element } };
+}
+
 const UT_array *expr_locals(const struct expr *expr)
 {
     return &expr->locals;

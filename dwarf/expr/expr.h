@@ -51,6 +51,9 @@ static inline void cleanup_expr(struct expr **expr)
 
 #define AUTO_EXPR CLEANUP(cleanup_expr)
 
+/* An empty array of struct expr *. array_free frees them too. */
+UT_array expr_array(void);
+
 /* One mention of an argument or a local variable. */
 struct expr_local {
     const struct variable *variable;

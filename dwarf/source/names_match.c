@@ -1,5 +1,6 @@
 /* Whether a name or a path, as a user typed it, means one in the debug information. */
 #include "base/alloc.h"
+#include "base/path.h"
 #include "dwarf/source/names.h"
 
 static bool is_operator(const char *name)
@@ -70,28 +71,21 @@ bool name_entry_matches(struct module *module, struct name_entry *entry, const c
     return names_qualified_matches(name_entry_scope(module, entry), wanted);
 }
 
-/* Without ".", ".." and doubled or leading slashes, for the caller to free. */
-static char *tidy_path(const char *path)
+/* Without the "/", "./" and "../" that it begins with. */
+static const char *without_start(const char *path)
 {
-    struct buffer tidy = { 0 };
-    for (size_t length; *(path += strspn(path, "/")); path += length) {
-        length = strcspn(path, "/");
-        if (length == 2 && !strncmp(path, "..", 2) && tidy.size) {
-            const char *slash = strrchr(tidy.data, '/');
-            buffer_truncate(&tidy, slash ? (size_t)(slash - tidy.data) : 0);
-        } else if (length > 2 || strspn(path, ".") < length) {
-            buffer_printf(&tidy, "%s%.*s", tidy.size ? "/" : "", (int)length, path);
-        }
-    }
-    return buffer_take(&tidy);
+    for (size_t dots; (dots = strspn(path, ".")) <= 2 && path[dots] == '/';)
+        path += dots + 1;
+    return path;
 }
 
 bool names_path_matches(const char *path, const char *typed)
 {
     if (!path || strcmp(lbasename(path), lbasename(typed)) != 0)
         return false;
-    AUTO_FREE char *tidy = tidy_path(path);
-    AUTO_FREE char *tidy_typed = tidy_path(typed);
+    AUTO_FREE char *whole = path_without_dots(path);
+    AUTO_FREE char *whole_typed = path_without_dots(typed);
+    const char *tidy = without_start(whole), *tidy_typed = without_start(whole_typed);
     if (*typed == '/' && *path == '/')
         return !strcmp(tidy, tidy_typed);
     /* A build may have recorded its paths as relative ones. */

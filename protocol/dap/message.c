@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <string.h>
+#include <resolv.h>
+
+#include "base/alloc.h"
 
 struct error *dap_parse_request(const char *text, size_t size, struct dap_message *message)
 {
@@ -81,4 +83,24 @@ struct error *dap_read_address(const json_t *object, const char *key, uint64_t *
     if (__builtin_add_overflow(base, offset, address))
         return error_new(ERROR_INVALID, "'offset' leads outside the address space");
     return NULL;
+}
+
+json_t *dap_bytes_json(const void *bytes, size_t size)
+{
+    size_t room = (size + 2) / 3 * 4 + 1;
+    AUTO_FREE char *text = xmalloc(room);
+    b64_ntop(bytes, size, text, room);
+    return json_string_nocheck(text);
+}
+
+struct error *dap_read_bytes(const json_t *object, const char *key, struct buffer *bytes)
+{
+    const char *text = "";
+    TRY(DAP_READ(object, REQUIRED(key, &text)));
+    size_t length = strlen(text), start = bytes->size;
+    int padding = strchr(text, '=') ? 0 : (int)(-length % 4);
+    AUTO_FREE char *padded = xasprintf("%s%.*s", text, padding, "===");
+    int size = b64_pton(padded, (unsigned char *)buffer_extend(bytes, length), length);
+    buffer_truncate(bytes, start + (size_t)MAX(size, 0));
+    return size < 0 ? error_new(ERROR_INVALID, "'%s' is not base64", key) : NULL;
 }

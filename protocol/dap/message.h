@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 struct dap_message {
@@ -55,3 +56,9 @@ MUST_USE struct error *dap_read(const json_t *object, const struct dap_member *m
 
 /* The address that the member `key`, a memory reference, and the optional "offset" add up to. */
 MUST_USE struct error *dap_read_address(const json_t *object, const char *key, uint64_t *address);
+
+/* Bytes as the protocol carries them: a new string in base64. */
+json_t *dap_bytes_json(const void *bytes, size_t size);
+
+/* Appends the bytes that the member `key` holds in base64, with or without padding. */
+MUST_USE struct error *dap_read_bytes(const json_t *object, const char *key, struct buffer *bytes);

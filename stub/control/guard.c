@@ -11,12 +11,12 @@
 #include "stub/linux/spawn.h"
 
 enum {
-    WAKE_SIGNAL = SIGURG,
     ORDERLY_END_US = 1400 * 1000, /* After this, the rescue takes over from a stuck loop. */
 };
 
 static const int termination_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT };
 
+static struct sigaction unwatched_actions[COUNT_OF(termination_signals)];
 static volatile sig_atomic_t received_signal;
 
 static void handle(int number, void (*handler)(int))
@@ -63,7 +63,7 @@ static void on_termination(int number)
         setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = delay }, NULL);
     }
     received_signal = number;
-    kill(getpid(), WAKE_SIGNAL);
+    kill(getpid(), GUARD_WAKE_SIGNAL);
     errno = saved_errno;
 }
 
@@ -74,11 +74,22 @@ static void on_wake(struct loop_signal *wake)
 
 void guard_watch_termination(struct loop *loop, struct termination *termination)
 {
-    *termination = (struct termination){ .wake = { .number = WAKE_SIGNAL, .received = on_wake } };
+    *termination =
+        (struct termination){ .wake = { .number = GUARD_WAKE_SIGNAL, .received = on_wake } };
     loop_add_signal(loop, &termination->wake);
     handle(SIGALRM, on_overdue);
-    for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
+    for (size_t i = 0; i < COUNT_OF(termination_signals); i++) {
+        sigaction(termination_signals[i], NULL, &unwatched_actions[i]);
         handle(termination_signals[i], on_termination);
+    }
+}
+
+void guard_unwatch_termination(void)
+{
+    for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
+        sigaction(termination_signals[i], &unwatched_actions[i], NULL);
+    if (received_signal)
+        guard_die_of(received_signal);
 }
 
 static void become_tracer(pid_t guard, bool reads_terminal)

@@ -13,6 +13,10 @@
  * read from the user's terminal needs `reads_terminal`, as it is not in the foreground. */
 MUST_USE struct error *guard_start(bool reads_terminal);
 
+enum {
+    GUARD_WAKE_SIGNAL = SIGURG /* Wakes the watching loop; any other thread must block it. */
+};
+
 /* The signals that ask dwstub to end. */
 struct termination {
     int signal; /* The last one received, or 0. */
@@ -24,6 +28,10 @@ struct termination {
  * control_free. If that takes over a second, the targets are rescued as after a crash.
  * `termination` must last as long as the loop. */
 void guard_watch_termination(struct loop *loop, struct termination *termination);
+
+/* For a loop that ends before dwstub does: those signals act as they did before the watch, and one
+ * that has been received ends dwstub now. */
+void guard_unwatch_termination(void);
 
 /* Ends dwstub as that signal would, whether or not it is blocked or handled. */
 _Noreturn void guard_die_of(int number);

@@ -33,6 +33,15 @@ uint64_t thread_pc(struct thread *thread)
     return pc;
 }
 
+uint64_t thread_sp(struct thread *thread)
+{
+    struct regfile *registers = thread_registers(thread);
+    uint64_t sp = 0;
+    if (registers)
+        regfile_get(registers, registers->layout->sp, &sp);
+    return sp;
+}
+
 bool thread_read_named_register(struct thread *thread, const char *name, uint64_t *value)
 {
     struct regfile *registers = thread_registers(thread);

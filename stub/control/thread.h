@@ -124,6 +124,7 @@ struct regfile *thread_registers(struct thread *thread);
 
 /* 0 unless the thread is stopped. */
 uint64_t thread_pc(struct thread *thread);
+uint64_t thread_sp(struct thread *thread);
 uint64_t thread_pointer(struct thread *thread);
 
 /* Sets `count` registers, from number `first` on, to the values that lie end to end in `values`.

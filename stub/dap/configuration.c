@@ -1,9 +1,7 @@
 #include "stub/dap/configuration.h"
 
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "base/alloc.h"
+#include "base/path.h"
 #include "protocol/dap/message.h"
 #include "stub/inspect/invoke/options.h"
 
@@ -27,16 +25,6 @@ static struct error *read_strings(const json_t *array, const char *key, UT_array
     return NULL;
 }
 
-static struct error *check_directory(const char *key, const char *path)
-{
-    struct stat status;
-    int errnum = !path                      ? 0
-                 : stat(path, &status) != 0 ? errno
-                 : S_ISDIR(status.st_mode)  ? 0
-                                            : ENOTDIR;
-    return errnum ? error_system(errnum, "'%s' names %s", key, path) : NULL;
-}
-
 static struct error *read_file_search(struct configuration *configuration)
 {
     struct file_search *search = &configuration->search;
@@ -47,8 +35,8 @@ static struct error *read_file_search(struct configuration *configuration)
     search->debug_dirs = (const char *const *)utarray_front(&configuration->debug_dirs);
     search->debug_dir_count = utarray_len(&configuration->debug_dirs);
     for (size_t i = 0; i < search->debug_dir_count; i++)
-        TRY(check_directory("debugDirs", search->debug_dirs[i]));
-    return check_directory("sysroot", search->sysroot);
+        TRY(path_require_directory("'debugDirs' names", search->debug_dirs[i]));
+    return path_require_directory("'sysroot' names", search->sysroot);
 }
 
 static bool add_mapping(struct configuration *configuration, const char *built,
@@ -131,7 +119,7 @@ static struct error *read_launch(struct configuration *configuration)
     launch->disable_randomization = true;
     if (launch->directory && !*launch->directory)
         launch->directory = NULL;
-    TRY(check_directory("cwd", launch->directory));
+    TRY(path_require_directory("'cwd' names", launch->directory));
 
     /* Where dwstub was started is seldom known to an editor's user. */
     if (launch->directory && launch->program[0] != '/') {
@@ -225,28 +213,10 @@ static char *map_path(const struct configuration *configuration, const char *pat
     return xasprintf("%.*s%s", length_without_slashes(replacement), replacement, path + replaced);
 }
 
-/* An editor takes a/../b for another file than b. The file need not be on this machine. */
-static char *without_dots(const char *path)
-{
-    AUTO_FREE char *copy = xstrdup(path);
-    struct buffer tidy = { 0 };
-    size_t removable = 0;
-    for (char *rest = copy, *part; (part = strsep(&rest, "/"));) {
-        bool goes_up = strcmp(part, "..") == 0;
-        if (goes_up && removable > 0) {
-            buffer_truncate(&tidy, (size_t)((strrchr(tidy.data, '/') ?: tidy.data) - tidy.data));
-            removable--;
-        } else if (part == copy ? *part != '\0' : *part && strcmp(part, ".") != 0) {
-            buffer_printf(&tidy, "%s%s", tidy.size || *path == '/' ? "/" : "", part);
-            removable += !goes_up && strcmp(part, ".") != 0;
-        }
-    }
-    return buffer_take(&tidy);
-}
-
+/* An editor takes a/../b for another file than b. */
 char *configuration_editor_path(const struct configuration *configuration, const char *path)
 {
-    AUTO_FREE char *tidy = without_dots(path);
+    AUTO_FREE char *tidy = path_without_dots(path);
     return map_path(configuration, tidy, SIDE_BUILT);
 }
 

@@ -1,6 +1,5 @@
 /* Requests about the address space: its bytes, and the files that are loaded into it. */
 #include "base/alloc.h"
-#include "protocol/dap/base64.h"
 #include "stub/dap/request.h"
 #include "stub/dap/stack.h"
 
@@ -20,10 +19,8 @@ static struct error *read_memory(struct dap_session *session, json_t *arguments,
     AUTO_FREE void *bytes = xmalloc(count);
     struct view *view = session->target->view;
     size_t size = count ? view->read(view, address, bytes, count) : 0;
-    AUTO_BUFFER struct buffer text = { 0 };
-    base64_encode(&text, bytes, size);
     json_set_address(body, "address", address);
-    json_object_set_new(body, "data", json_string_nocheck(buffer_text(&text)));
+    json_object_set_new(body, "data", dap_bytes_json(bytes, size));
 
     /* Nothing is known of the pages after the one that failed. */
     uint64_t rest_of_page = SMALLEST_PAGE_SIZE - (address + size) % SMALLEST_PAGE_SIZE;
@@ -36,12 +33,9 @@ static struct error *read_memory(struct dap_session *session, json_t *arguments,
 static struct error *write_memory(struct dap_session *session, json_t *arguments, json_t *body)
 {
     uint64_t address;
-    const char *text = "";
-    TRY(dap_read_address(arguments, "memoryReference", &address));
-    TRY(DAP_READ(arguments, REQUIRED("data", &text)));
     AUTO_BUFFER struct buffer bytes = { 0 };
-    if (!base64_decode(&bytes, text))
-        return error_new(ERROR_INVALID, "'data' is not base64");
+    TRY(dap_read_address(arguments, "memoryReference", &address));
+    TRY(dap_read_bytes(arguments, "data", &bytes));
     TRY(process_write_memory(dap_process(session), address, buffer_text(&bytes), bytes.size));
     stacks_refresh(session);
     json_object_set_new(body, "bytesWritten", json_integer((json_int_t)bytes.size));

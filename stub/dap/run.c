@@ -1,16 +1,11 @@
 #include "stub/dap/run.h"
 
-#include <sys/wait.h>
-
+#include "base/signals.h"
 #include "stub/dap/breakpoints.h"
 #include "stub/dap/program.h"
 #include "stub/dap/request.h"
 #include "stub/dap/signals.h"
 #include "stub/dap/stack.h"
-
-enum {
-    SIGNALLED_STATUS = 128
-};
 
 void run_apply_policy(struct dap_session *session)
 {
@@ -107,8 +102,7 @@ static void report_exit(struct dap_session *session, int status)
     if (WIFSIGNALED(status))
         dap_say(session, "The program was ended by signal %d: %s", WTERMSIG(status),
                 strsignal(WTERMSIG(status)));
-    int code = WIFEXITED(status) ? WEXITSTATUS(status) : SIGNALLED_STATUS + WTERMSIG(status);
-    dap_send_event(session, "exited", json_pack("{s:i}", "exitCode", code));
+    dap_send_event(session, "exited", json_pack("{s:i}", "exitCode", exit_code_of(status)));
     dap_send_event(session, "terminated", NULL);
 }
 

@@ -1,6 +1,7 @@
 #include "stub/dap/signals.h"
 
 #include "base/alloc.h"
+#include "base/signals.h"
 #include "stub/dap/request.h"
 #include "stub/dap/run.h"
 
@@ -43,12 +44,6 @@ json_t *signal_filters_json(void)
                                                "label", filter->label, "description",
                                                filter->description, "default", filter->is_default));
     return array;
-}
-
-static char *signal_name(int signal)
-{
-    const char *name = sigabbrev_np(signal);
-    return name ? xasprintf("SIG%s", name) : xasprintf("SIG%d", signal);
 }
 
 static const char *signal_meaning(int signal)

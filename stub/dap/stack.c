@@ -87,37 +87,37 @@ static struct error *list_threads(struct dap_session *session, json_t *arguments
     return NULL;
 }
 
-/* A live thread is looked up each time, since it can be killed even while it is stopped. */
-static struct error *find_thread(struct dap_session *session, pid_t tid, struct view_thread *found)
+/* A live thread is looked up each time, since it can be killed even while it is stopped. Sets
+ * *stack, unless it is set already. */
+static struct error *open_stack(struct dap_session *session, pid_t tid, struct stack **stack)
 {
     if (!session->pid) {
         struct target_thread *saved;
         TRY(target_find_thread(session->target, tid, &saved));
-        *found = saved->thread;
+        *stack = *stack ?: target_stack(session->target, saved);
         return NULL;
     }
     struct thread *thread = control_find_thread(session->control, tid);
     if (!thread)
         return error_new(ERROR_NOT_FOUND, "there is no thread %d", tid);
-    *found = (struct view_thread){ tid, thread_registers(thread), thread_pointer(thread) };
-    if (!found->registers)
+    if (!thread_registers(thread))
         return error_new(ERROR_NOT_FOUND, "thread %d is in uninterruptible sleep", tid);
+    *stack = *stack ?: target_stack_of(session->target, thread);
     return NULL;
 }
 
 static struct error *find_stack(struct dap_session *session, pid_t tid, struct shown_stack **found)
 {
-    struct view_thread thread = { 0 };
-    TRY(find_thread(session, tid, &thread));
     struct shown_stack *shown;
     HASH_FIND_INT(session->stacks, &tid, shown);
+    struct stack *stack = shown ? shown->stack : NULL;
+    TRY(open_stack(session, tid, &stack));
     if (!shown) {
         shown = NEW(struct shown_stack);
         *shown = (struct shown_stack){ .tid = tid, .ids = ARRAY_OF(json_int_t) };
         HASH_ADD_INT(session->stacks, tid, shown);
     }
-    if (!shown->stack)
-        shown->stack = stack_new(session->target->view, session->target->modules, thread);
+    shown->stack = stack;
     struct source_stop stop = stack_stop_of(session, tid);
     struct frame *top = stack_frame(shown->stack, stop.hidden_frames);
     if (top)

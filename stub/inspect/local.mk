@@ -1,5 +1,6 @@
 libstub_a_SOURCES += stub/inspect/assign.c stub/inspect/assign.h
 libstub_a_SOURCES += stub/inspect/breakpoints/entry_log.c stub/inspect/breakpoints/entry_log.h
+libstub_a_SOURCES += stub/inspect/breakpoints/escapes.h
 libstub_a_SOURCES += stub/inspect/breakpoints/placement.c stub/inspect/breakpoints/placement.h
 libstub_a_SOURCES += stub/inspect/breakpoints/trigger.c stub/inspect/breakpoints/trigger.h
 libstub_a_SOURCES += stub/inspect/commands/cfi.c stub/inspect/commands/cfi.h

@@ -1,7 +1,6 @@
 /* The Debug Adapter Protocol's framing and requests, and each kind of member in their arguments. */
 #include <assert.h>
 
-#include "protocol/dap/base64.h"
 #include "protocol/dap/framing.h"
 #include "protocol/dap/message.h"
 #include "tests/fuzz/fuzz.h"
@@ -21,7 +20,7 @@ static void read_request(const char *text, size_t size)
                         REQUIRED("count", &count)));
     error_free(dap_read_address(message.arguments, "at", &address));
     AUTO_BUFFER struct buffer bytes = { 0 };
-    base64_decode(&bytes, data);
+    error_free(dap_read_bytes(message.arguments, "data", &bytes));
 }
 
 void fuzz_dap(struct input input)

@@ -62,5 +62,5 @@ void fuzz_expr(struct input input)
     const struct value *value =
         expr_evaluate(expr, &(struct expr_context){ &evaluator, .frame = frame });
     render_value_text(&shown, value);
-    json_decref(render_value_json(value));
+    render_value_json(&shown, value);
 }

@@ -9,7 +9,7 @@ TEST(base, wrapped_error_keeps_its_cause)
     AUTO_ERROR struct error *error = error_wrap(error_system(ENOENT, "open %s", "a"), "start");
     ck_assert_str_eq(error->message, "start: open a: No such file or directory");
     ck_assert_int_eq(error->errnum, ENOENT);
-    ck_assert_int_eq(error->cause->kind, ERROR_SYSTEM);
+    ck_assert_int_eq(error->kind, ERROR_SYSTEM);
     ck_assert_ptr_null(error_wrap(NULL, "nothing"));
 }
 

@@ -1,4 +1,3 @@
-#include "protocol/dap/base64.h"
 #include "protocol/dap/framing.h"
 #include "protocol/dap/message.h"
 #include "tests/unit/unit.h"
@@ -61,10 +60,10 @@ TEST(dap, base64_round_trips)
     uint64_t seed = 1;
     AUTO_BUFFER struct buffer bytes = { 0 };
     for (int i = 0; i < 100; i++) {
-        AUTO_BUFFER struct buffer text = { 0 }, back = { 0 };
+        AUTO_BUFFER struct buffer back = { 0 };
         buffer_add_char(&bytes, (char)unit_random(&seed));
-        base64_encode(&text, bytes.data, bytes.size);
-        ck_assert(base64_decode(&back, text.data));
+        json_auto_t *object = json_pack("{s:o}", "data", dap_bytes_json(bytes.data, bytes.size));
+        ASSERT_OK(dap_read_bytes(object, "data", &back));
         ck_assert_uint_eq(back.size, bytes.size);
         ck_assert_mem_eq(back.data, bytes.data, bytes.size);
     }
@@ -72,13 +71,17 @@ TEST(dap, base64_round_trips)
 
 TEST(dap, base64_is_the_standard_one)
 {
-    AUTO_BUFFER struct buffer text = { 0 }, bytes = { 0 };
-    base64_encode(&text, "\xfb\xff\xbf!", 4);
-    ck_assert_str_eq(text.data, "+/+/IQ==");
-    ck_assert(base64_decode(&bytes, "IQ"));
-    ck_assert(!base64_decode(&bytes, "IQ="));
-    ck_assert(!base64_decode(&bytes, "I"));
-    ck_assert(!base64_decode(&bytes, "IQ==IQ=="));
+    json_auto_t *text = dap_bytes_json("\xfb\xff\xbf!", 4);
+    ck_assert_str_eq(json_string_value(text), "+/+/IQ==");
+    json_auto_t *object = json_pack("{s:s, s:s, s:s, s:s, s:s}", "bare", "IQ", "empty", "", "half",
+                                    "IQ=", "short", "I", "two", "IQ==IQ==");
+    AUTO_BUFFER struct buffer bytes = { 0 };
+    ASSERT_OK(dap_read_bytes(object, "bare", &bytes));
+    ASSERT_OK(dap_read_bytes(object, "empty", &bytes));
+    ASSERT_ERROR(dap_read_bytes(object, "half", &bytes), ERROR_INVALID, "not base64");
+    ASSERT_ERROR(dap_read_bytes(object, "short", &bytes), ERROR_INVALID, "not base64");
+    ASSERT_ERROR(dap_read_bytes(object, "two", &bytes), ERROR_INVALID, "not base64");
+    ck_assert_str_eq(bytes.data, "!");
 }
 
 TEST(dap, addresses)

@@ -22,19 +22,13 @@ static bool hit_site(struct breakpoint *breakpoint, struct thread *thread)
     return site->placement->ops->hit(site, thread);
 }
 
-static void take_out(struct breakpoint *breakpoint)
-{
-    if (breakpoint_is_inserted(breakpoint))
-        breakpoint_remove(breakpoint);
-}
-
 static void prepare_site(struct placed_site *site)
 {
     bool had_error = error_discard(site->error);
     site->error = site->placement->ops->prepare ? site->placement->ops->prepare(site) : NULL;
     site->placement->has_changed |= had_error != (site->error != NULL);
     if (site->error)
-        take_out(&site->breakpoint);
+        breakpoint_remove(&site->breakpoint);
 }
 
 void placed_site_insert(struct placed_site *site, struct process *process)
@@ -66,7 +60,7 @@ static void remove_sites(struct placement *placement, const struct module *modul
     DL_FOREACH_SAFE(placement->sites, site, next) {
         if (module && site->where.module != module)
             continue;
-        take_out(&site->breakpoint);
+        breakpoint_remove(&site->breakpoint);
         if (placement->ops->release)
             placement->ops->release(site);
         DL_DELETE(placement->sites, site);
@@ -171,7 +165,7 @@ void placer_start(struct placer *placer, struct process *process, struct target 
 
 void placer_stop(struct placer *placer)
 {
-    take_out(&placer->loader);
+    breakpoint_remove(&placer->loader);
     struct placement *placement;
     DL_FOREACH(placer->placements, placement) {
         remove_sites(placement, NULL);
@@ -241,10 +235,7 @@ struct error *placement_check(const struct placement *placement)
 
 struct stack *placed_site_stack(const struct placed_site *site, struct thread *thread)
 {
-    struct target *target = site->placement->placer->target;
-    return stack_new(
-        target->view, target->modules,
-        (struct view_thread){ thread->tid, thread_registers(thread), thread_pointer(thread) });
+    return target_stack_of(site->placement->placer->target, thread);
 }
 
 struct frame *placed_site_frame(const struct placed_site *site, struct stack *stack)

@@ -15,15 +15,10 @@ struct plan {
     UT_array logged;        /* struct expr * */
 };
 
-static bool is_blank(const char *text)
-{
-    return !text || !text[strspn(text, blanks)];
-}
-
 static struct error *parse_hit_count(const char *text, struct hit_count_rule *rule)
 {
     *rule = (struct hit_count_rule){ 1, UINT64_MAX, 1 };
-    if (is_blank(text))
+    if (text_is_blank(text))
         return NULL;
     const char *start = text + strspn(text, blanks);
     AUTO_FREE char *sign = xstrndup(start, strspn(start, "=<>%"));
@@ -32,7 +27,7 @@ static struct error *parse_hit_count(const char *text, struct hit_count_rule *ru
     char *end;
     errno = 0;
     uint64_t count = (uint64_t)strtoll(digits, &end, 10);
-    bool is_number = isdigit((unsigned char)*digits) && !errno && is_blank(end);
+    bool is_number = isdigit((unsigned char)*digits) && !errno && text_is_blank(end);
 
     if (is_number && (!*sign || !strcmp(sign, ">=") || !strcmp(sign, ">")))
         rule->first = count + !strcmp(sign, ">");
@@ -82,9 +77,9 @@ struct error *trigger_set_rules(struct trigger *trigger, struct trigger_rules ru
 {
     trigger->message = ARRAY_OF(char *);
     TRY(parse_hit_count(rules.hit_count, &trigger->hit_count));
-    if (!is_blank(rules.log_message))
+    if (!text_is_blank(rules.log_message))
         TRY(parse_message(rules.log_message, &trigger->message));
-    if (is_blank(rules.condition))
+    if (text_is_blank(rules.condition))
         return NULL;
     trigger->condition = xstrdup(rules.condition);
     return error_wrap(expr_check_syntax(rules.condition, NULL), "in the condition");
@@ -93,15 +88,13 @@ struct error *trigger_set_rules(struct trigger *trigger, struct trigger_rules ru
 static void plan_clear(struct plan *plan)
 {
     expr_free(TAKE(plan->condition));
-    ARRAY_EACH(struct expr *, expr, &plan->logged)
-        expr_free(*expr);
     array_free(&plan->logged);
 }
 
 static struct error *plan_compile(struct plan *plan, const struct trigger *trigger,
                                   struct expr_scope scope)
 {
-    plan->logged = ARRAY_OF(struct expr *);
+    plan->logged = expr_array();
     if (trigger->condition)
         TRY(error_wrap(expr_compile_condition(trigger->condition, &scope, &plan->condition),
                        "in the condition"));
@@ -207,10 +200,7 @@ static void on_sites_changed(struct placement *placement)
 static bool hit_watchpoint(struct breakpoint *watchpoint, struct thread *thread)
 {
     struct trigger *trigger = CONTAINER_OF(watchpoint, struct trigger, watchpoint);
-    const struct target *target = trigger->placer->target;
-    AUTO_STACK struct stack *stack = stack_new(
-        target->view, target->modules,
-        (struct view_thread){ thread->tid, thread_registers(thread), thread_pointer(thread) });
+    AUTO_STACK struct stack *stack = target_stack_of(trigger->placer->target, thread);
     struct frame *frame = stack_frame(stack, 0);
     if (!frame)
         return false;

@@ -171,11 +171,6 @@ static json_t *row_json(struct module *module, const struct cfi_row *row, uint64
     return object;
 }
 
-static const char *member(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static bool is_set(const json_t *object, const char *key)
 {
     return json_is_true(json_object_get(object, key));
@@ -187,9 +182,10 @@ static void add_registers_text(struct buffer *out, const json_t *registers)
     for (size_t i = 0; i < json_array_size(registers); i++) {
         const json_t *reg = json_array_get(registers, i);
         if (is_set(reg, "by_abi"))
-            buffer_printf(&kept, " %s", member(reg, "name"));
+            buffer_printf(&kept, " %s", json_get_text(reg, "name"));
         else
-            buffer_printf(out, "  %s: %s\n", member(reg, "name"), member(reg, "text"));
+            buffer_printf(out, "  %s: %s\n", json_get_text(reg, "name"),
+                          json_get_text(reg, "text"));
     }
     if (kept.size)
         buffer_printf(out, "  same value, by the ABI:%s\n", kept.data);
@@ -207,15 +203,16 @@ static void add_instructions_text(struct buffer *out, const char *heading, const
 static void add_row_text(struct output *output, const json_t *row)
 {
     struct buffer *text = &output->text;
-    output_add_styled(output, STYLE_ADDRESS, member(row, "address"));
-    if (member(row, "function")) {
+    output_add_styled(output, STYLE_ADDRESS, json_get_text(row, "address"));
+    if (json_get_text(row, "function")) {
         buffer_add_text(text, " in ");
-        output_add_styled(output, STYLE_FUNCTION, member(row, "function"));
+        output_add_styled(output, STYLE_FUNCTION, json_get_text(row, "function"));
     }
-    buffer_printf(text, ": %s row from %s to %s%s\n", member(row, "section"), member(row, "start"),
-                  member(row, "end"), is_set(row, "signal_frame") ? ", a signal frame" : "");
-    buffer_printf(text, "  cfa: %s\n", member(json_object_get(row, "cfa"), "text"));
-    buffer_printf(text, "  return address: %s%s\n", member(row, "return_address_register"),
+    buffer_printf(text, ": %s row from %s to %s%s\n", json_get_text(row, "section"),
+                  json_get_text(row, "start"), json_get_text(row, "end"),
+                  is_set(row, "signal_frame") ? ", a signal frame" : "");
+    buffer_printf(text, "  cfa: %s\n", json_get_text(json_object_get(row, "cfa"), "text"));
+    buffer_printf(text, "  return address: %s%s\n", json_get_text(row, "return_address_register"),
                   is_set(row, "return_address_signed") ? ", signed" : "");
     add_registers_text(text, json_object_get(row, "registers"));
     add_instructions_text(text, "CIE", json_object_get(row, "cie_instructions"));

@@ -3,6 +3,7 @@
 #include "dwarf/expr/expr.h"
 #include "dwarf/source/names.h"
 #include "stub/inspect/invoke/open.h"
+#include "stub/inspect/render/json.h"
 #include "stub/inspect/render/value.h"
 
 struct settings {
@@ -46,13 +47,6 @@ static void list_texts(const struct invocation *invocation, UT_array *texts)
         utarray_clear(texts);
         utarray_push_back(texts, (const void *)&invocation->operand_text);
     }
-}
-
-static void free_expressions(UT_array *expressions)
-{
-    ARRAY_EACH(struct expr *, expr, expressions)
-        expr_free(*expr);
-    array_free(expressions);
 }
 
 /* A thread that waits is in the C library, whose frames have none of the program's locals. */
@@ -110,21 +104,24 @@ static struct error *show_all(struct invocation *invocation, const UT_array *exp
     struct output *output = &invocation->output;
     AUTO_EVALUATOR struct evaluator evaluator = { 0 };
     evaluator_init(&evaluator, invocation->target->view, invocation->target->modules);
-    json_t *values = output->json ? json_array() : NULL;
+    if (output->json) {
+        json_write_document(&output->text);
+        json_write_open(&output->text, "values", '[');
+    }
     struct error *error = NULL;
     ARRAY_EACH(struct expr *, expr, expressions) {
         const struct value *value =
             expr_evaluate(*expr, &(struct expr_context){ &evaluator, .frame = frame });
-        if (values)
-            json_array_append_new(values, render_value_json(value));
+        if (output->json)
+            render_value_json(&output->text, value);
         else
             add_text_line(output, value);
         if (value->state == VALUE_ERROR && !error && !invocation->from_monitor)
             error = error_new(ERROR_INVALID, "%s: %s", value->name, value->reason);
         evaluator_clear(&evaluator);
     }
-    if (values)
-        output_add_json(output, json_pack("{s:i, s:o}", "schema", 1, "values", values));
+    if (output->json)
+        buffer_add_text(&output->text, "]}\n");
     return error;
 }
 
@@ -138,7 +135,7 @@ static struct error *evaluate(struct invocation *invocation, const UT_array *tex
     if (settings->frame)
         TRY(find_frame(stack, settings->frame, &frame));
 
-    CLEANUP(free_expressions) UT_array expressions = ARRAY_OF(struct expr *);
+    AUTO_ARRAY UT_array expressions = expr_array();
     struct error *error = compile_all(invocation, texts, frame, &expressions);
     output_module_warnings(&invocation->output, invocation->target->modules);
     return error ? error : show_all(invocation, &expressions, frame);

@@ -6,10 +6,6 @@
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/json.h"
 
-enum {
-    FLUSH_SIZE = 1 << 16
-};
-
 struct listing {
     struct row_visitor visitor;
     struct output *output;
@@ -105,7 +101,7 @@ static struct error *show_row(struct row_visitor *visitor, const struct mapped_r
         add_row_text(output, row);
     }
     listing->count++;
-    return output->text.size < FLUSH_SIZE ? NULL : output_flush(output);
+    return output_flush_if_long(output);
 }
 
 /* An address without a row is an error, but only after the others have been shown. */

@@ -10,10 +10,6 @@
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/json.h"
 
-enum {
-    FLUSH_SIZE = 1 << 16
-};
-
 /* Scopes are written one at a time: a large file has millions of locations. */
 struct report {
     struct output *output;
@@ -23,15 +19,10 @@ struct report {
 
 /* The text is made from the JSON, so that the two cannot disagree. */
 
-static const char *member(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static void add_member(struct buffer *out, const char *before, const json_t *object,
                        const char *key)
 {
-    const char *text = member(object, key);
+    const char *text = json_get_text(object, key);
     if (text) {
         buffer_add_text(out, before);
         text_add_printable(out, text, strlen(text));
@@ -43,8 +34,9 @@ static void add_entries_text(struct buffer *out, const json_t *entries)
     for (size_t i = 0; i < json_array_size(entries); i++) {
         const json_t *entry = json_array_get(entries, i);
         buffer_add_text(out, json_object_get(entry, "here") ? "   => " : "      ");
-        if (member(entry, "start"))
-            buffer_printf(out, "[%s, %s) ", member(entry, "start"), member(entry, "end"));
+        if (json_get_text(entry, "start"))
+            buffer_printf(out, "[%s, %s) ", json_get_text(entry, "start"),
+                          json_get_text(entry, "end"));
         add_member(out, "", entry, "expression");
         buffer_add_char(out, '\n');
     }
@@ -59,7 +51,7 @@ static void add_variable_text(struct buffer *out, const json_t *variable)
     add_member(out, ": ", variable, "type");
     add_member(out, ", ", variable, "role");
     add_member(out, ", constant ", variable, "constant");
-    if (json_array_size(entries) == 0 && !member(variable, "constant"))
+    if (json_array_size(entries) == 0 && !json_get_text(variable, "constant"))
         buffer_add_text(out, ", optimized out");
     else if (total > 0)
         buffer_printf(out, ", covers %d%% (%lld of %lld bytes)",
@@ -114,7 +106,7 @@ static struct error *write_scope(struct report *report, Dwarf_Die *die, const ch
         output_add_json_part(output, json_incref(scope));
     else
         add_scope_text(&output->text, scope);
-    return output->text.size >= FLUSH_SIZE ? output_flush(output) : NULL;
+    return output_flush_if_long(output);
 }
 
 static bool has_code(struct module *module, Dwarf_Die *die)
@@ -182,8 +174,9 @@ static struct error *write_tree(struct report *report, Dwarf_Die *die, unsigned 
 
 static bool holds_at(const json_t *entry, uint64_t address)
 {
-    return !member(entry, "start") || (strtoull(member(entry, "start"), NULL, 0) <= address &&
-                                       address < strtoull(member(entry, "end"), NULL, 0));
+    return !json_get_text(entry, "start") ||
+           (strtoull(json_get_text(entry, "start"), NULL, 0) <= address &&
+            address < strtoull(json_get_text(entry, "end"), NULL, 0));
 }
 
 /* For a line or an address: the variables that are in scope there, with that location marked. */

@@ -1,8 +1,7 @@
 #include "stub/inspect/commands/stack.h"
 
-#include <string.h>
-
 #include "base/clock.h"
+#include "base/signals.h"
 #include "stub/inspect/commands/groups.h"
 #include "stub/inspect/invoke/open.h"
 #include "stub/inspect/render/json.h"
@@ -31,9 +30,9 @@ static void add_thread_text(struct output *output, const struct target_thread *t
         output_add_styled(output, STYLE_HEADING, thread->name);
         buffer_add_char(&output->text, '"');
     }
-    const char *signal = thread->signal ? sigabbrev_np(thread->signal) : NULL;
+    AUTO_FREE char *signal = thread->signal ? signal_name(thread->signal) : NULL;
     if (signal)
-        buffer_printf(&output->text, " (SIG%s)", signal);
+        buffer_printf(&output->text, " (%s)", signal);
 }
 
 static void add_heading(struct report *report, const struct target_thread *const *threads,
@@ -137,14 +136,16 @@ static struct error *show_json(struct report *report)
 {
     const struct target *target = report->target;
     struct buffer *text = &report->output->text;
-    buffer_printf(text, "{\"schema\":1,\"pid\":%d,\"arch\":\"%s\",\"%s\":[", target->pid,
-                  target->view->arch->name, report->settings->group ? "groups" : "threads");
+    json_write_document(text);
+    json_write_number(text, "pid", (uint32_t)target->pid);
+    json_write_text(text, "arch", target->view->arch->name);
+    json_write_open(text, report->settings->group ? "groups" : "threads", '[');
     TRY(show_stacks(report));
     buffer_add_char(text, ']');
     uint64_t pause_ns = target->held_since_ns ? clock_ns(CLOCK_MONOTONIC) - target->held_since_ns
                                               : target->pause_ns;
     if (target->was_paused)
-        buffer_printf(text, ",\"pause_us\":%ju", (uintmax_t)(pause_ns / NS_PER_US));
+        json_write_number(text, "pause_us", pause_ns / NS_PER_US);
     buffer_add_text(text, "}\n");
     return NULL;
 }

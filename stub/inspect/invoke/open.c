@@ -2,25 +2,16 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <sys/stat.h>
 
+#include "base/path.h"
 #include "stub/inspect/invoke/progress.h"
-
-static struct error *check_directory(const char *option, const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return error_system(errno, "%s %s", option, path);
-    return S_ISDIR(status.st_mode) ? NULL : error_system(ENOTDIR, "%s %s", option, path);
-}
 
 struct error *invocation_file_search(const struct invocation *invocation,
                                      struct file_search *search)
 {
-    if (invocation->sysroot)
-        TRY(check_directory("--sysroot", invocation->sysroot));
+    TRY(path_require_directory("--sysroot", invocation->sysroot));
     ARRAY_EACH(const char *, directory, &invocation->debug_dirs)
-        TRY(check_directory("--debug-dir", *directory));
+        TRY(path_require_directory("--debug-dir", *directory));
     *search = (struct file_search){
         .sysroot = invocation->sysroot,
         .debug_dirs = (const char *const *)utarray_front(&invocation->debug_dirs),

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/suggest.h"
+#include "base/text.h"
 
 #define MAX_SECONDS 1e9
 
@@ -37,17 +38,12 @@ struct error *option_add_text(void *field, const char *value)
     return NULL;
 }
 
-static bool is_blank(const char *text)
-{
-    return !text[strspn(text, " \t\r\n")];
-}
-
 static bool parse_positive(const char *text, long long limit, long long *number)
 {
     char *end;
     errno = 0;
     *number = strtoll(text, &end, 10);
-    return !errno && is_blank(end) && *number > 0 && *number <= limit;
+    return !errno && text_is_blank(end) && *number > 0 && *number <= limit;
 }
 
 struct error *option_set_count(void *field, const char *value)
@@ -72,7 +68,7 @@ struct error *option_set_seconds(void *field, const char *value)
 {
     char *end;
     double seconds = strtod(value, &end);
-    if (!is_blank(end) || !(seconds > 0 && seconds <= MAX_SECONDS))
+    if (!text_is_blank(end) || !(seconds > 0 && seconds <= MAX_SECONDS))
         return error_new(ERROR_USAGE, "'%s' is not a number of seconds above 0, such as 2.5",
                          value);
     *(uint64_t *)field = MAX((uint64_t)(seconds * (double)NS_PER_S), 1);

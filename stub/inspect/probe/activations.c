@@ -59,24 +59,12 @@ void activations_forget_site(struct activations *activations, const struct place
                 drop(thread, activation);
 }
 
-static uint64_t register_value(struct thread *thread, const struct reg *reg)
-{
-    uint64_t value = 0;
-    regfile_get(thread_registers(thread), reg, &value);
-    return value;
-}
-
-static uint64_t stack_pointer(struct thread *thread)
-{
-    return register_value(thread, thread->process->layout->sp);
-}
-
 /* Several calls end at once where one function has tail-called another, or has two probes. */
 static bool hit_return(struct placed_site *site, struct thread *thread)
 {
     struct activations *activations = CONTAINER_OF(site->placement, struct activations, returns);
     struct thread_activations *calls = find_thread(activations, thread->tid);
-    uint64_t sp = stack_pointer(thread);
+    uint64_t sp = thread_sp(thread);
     struct activation *activation = calls ? calls->newest : NULL;
     while (activation && (activation->return_pc != site->where.address || activation->cfa > sp ||
                           sp - activation->cfa > CALLEE_MAX_POP))
@@ -189,11 +177,11 @@ static struct thread_activations *escaping_calls(const struct placed_site *site,
 static uint64_t longjmp_destination(struct view *view, struct thread *thread)
 {
     const struct jump_buffer *format = &view->arch->jump_buffer;
-    uint64_t word = view->arch->address_size, buffer, stored, guard, probe;
+    uint64_t word = view->arch->address_size, buffer = 0, stored, guard, probe;
     if (format->register_name)
-        buffer =
-            register_value(thread, reg_by_name(thread->process->layout, format->register_name));
-    else if (!view_read_word(view, stack_pointer(thread) + word, &buffer))
+        regfile_get(thread_registers(thread),
+                    reg_by_name(thread->process->layout, format->register_name), &buffer);
+    else if (!view_read_word(view, thread_sp(thread) + word, &buffer))
         return 0;
     if (!view_read_word(view, buffer + format->sp_index * word, &stored))
         return 0;
@@ -211,7 +199,7 @@ static bool hit_longjmp(struct placed_site *site, struct thread *thread)
     struct thread_activations *calls = escaping_calls(site, thread);
     if (!calls)
         return false;
-    uint64_t from = stack_pointer(thread);
+    uint64_t from = thread_sp(thread);
     uint64_t to = longjmp_destination(site->placement->placer->target->view, thread);
 
     /* A handler's alternate stack may lie above the one that it jumps back to. */
@@ -237,24 +225,19 @@ static bool hit_catch(struct placed_site *site, struct thread *thread)
 void activations_start(struct activations *activations, struct placer *placer)
 {
     static const struct placement_ops returns = { .hit = hit_return, .release = release_return };
-    static const struct placement_ops jumps = { .hit = hit_longjmp };
-    static const struct placement_ops catches = { .hit = hit_catch };
-    static const struct {
-        char *function;
-        const struct placement_ops *ops;
-    } escapes[ESCAPE_COUNT] = {
-        { "::longjmp", &jumps },           { "::_longjmp", &jumps },
-        { "::siglongjmp", &jumps },        { "::__longjmp_chk", &jumps },
-        { "__cxa_begin_catch", &catches }, { "__rust_panic_cleanup", &catches },
+    static const struct placement_ops escape_ops[] = {
+        [ESCAPE_LONGJMP] = { .hit = hit_longjmp },
+        [ESCAPE_CATCH] = { .hit = hit_catch },
     };
     if (activations->returns.placer)
         return;
     activations->returns.ops = &returns;
     placer_add(placer, &activations->returns);
-    for (size_t i = 0; i < ESCAPE_COUNT; i++) {
-        struct where entry = { WHERE_OFFSET, escapes[i].function, .function = escapes[i].function };
+    for (size_t i = 0; i < COUNT_OF(escape_functions); i++) {
+        const struct escape_function *function = &escape_functions[i];
+        struct where entry = { WHERE_OFFSET, function->name, .function = function->name };
         activations->escapes[i] =
-            (struct escape){ { .ops = escapes[i].ops, .where = entry }, activations };
+            (struct escape){ { .ops = &escape_ops[function->kind], .where = entry }, activations };
         placer_add(placer, &activations->escapes[i].placement);
     }
 }
@@ -262,7 +245,7 @@ void activations_start(struct activations *activations, struct placer *placer)
 void activations_stop(struct activations *activations)
 {
     placer_remove(&activations->returns);
-    for (size_t i = 0; i < ESCAPE_COUNT; i++)
+    for (size_t i = 0; i < COUNT_OF(escape_functions); i++)
         placer_remove(&activations->escapes[i].placement);
     while (activations->threads)
         activations_forget_thread(activations, activations->threads->tid);

@@ -5,11 +5,11 @@
  * by its thread and CFA, and is dropped when a longjmp or an exception leaves it. */
 #pragma once
 
+#include "stub/inspect/breakpoints/escapes.h"
 #include "stub/inspect/breakpoints/placement.h"
 
 enum {
     ACTIVATIONS_MAX_COUNT = 1000000, /* In one thread; then the oldest is forgotten. */
-    ESCAPE_COUNT = 6,
 };
 
 struct activation {
@@ -31,7 +31,7 @@ struct activations {
     struct escape {
         struct placement placement;
         struct activations *activations;
-    } escapes[ESCAPE_COUNT];
+    } escapes[COUNT_OF(escape_functions)];
 };
 
 /* Takes effect at the next placer_update. Does nothing if it has been started already. */

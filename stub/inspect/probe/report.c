@@ -9,31 +9,34 @@
 
 static const struct backtrace_style stack_style = { .max_frames = PROBE_MAX_FRAMES };
 
-static void set_nanoseconds(json_t *object, const char *key, uint64_t nanoseconds)
+static void write_nanoseconds(struct buffer *out, const char *key, uint64_t nanoseconds)
 {
-    json_object_set_new(object, key, json_sprintf("%" PRIu64, nanoseconds));
+    json_write_open(out, key, '"');
+    buffer_add_decimal(out, nanoseconds, 0);
+    buffer_add_char(out, '"');
 }
 
 static void add_json(struct output *output, const struct probe_hit *hit)
 {
-    json_t *object = json_pack("{s:i}", "schema", 1);
-    json_set_text(object, "at", hit->probe->placement.where.text);
-    json_object_set_new(object, "tid", json_integer(hit->stack->thread.tid));
-    set_nanoseconds(object, "time_ns", clock_ns(CLOCK_REALTIME));
+    struct buffer *out = &output->text;
+    json_write_document(out);
+    json_write_text(out, "at", hit->probe->placement.where.text);
+    json_write_number(out, "tid", (uint32_t)hit->stack->thread.tid);
+    write_nanoseconds(out, "time_ns", clock_ns(CLOCK_REALTIME));
     if (hit->returned)
-        set_nanoseconds(object, "elapsed_ns", hit->returned->elapsed_ns);
-    json_set_address(object, "pc", hit->site->address);
-    json_set_text(object, "file", hit->site->position.file);
+        write_nanoseconds(out, "elapsed_ns", hit->returned->elapsed_ns);
+    json_write_address(out, "pc", hit->site->address);
+    json_write_text(out, "file", hit->site->position.file);
     if (hit->site->position.line)
-        json_object_set_new(object, "line", json_integer(hit->site->position.line));
+        json_write_number(out, "line", hit->site->position.line);
 
-    json_t *values = json_array();
+    json_write_open(out, "values", '[');
     for (size_t i = 0; i < hit->value_count; i++)
-        json_array_append_new(values, render_value_json(hit->values[i]));
-    json_object_set_new(object, "values", values);
+        render_value_json(out, hit->values[i]);
+    buffer_add_char(out, ']');
     if (hit->probe->with_stack)
-        backtrace_set_json(object, NULL, hit->stack, &stack_style);
-    output_add_json(output, object);
+        backtrace_write_json(out, NULL, hit->stack, &stack_style);
+    buffer_add_text(out, "}\n");
 }
 
 static void add_time_of_day(struct buffer *out)

@@ -4,17 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/signals.h"
 #include "stub/inspect/invoke/open.h"
 
 enum {
     /* After Ctrl-C, how long to wait for the reader, and for the program to end of its own. */
     GRACE_MS = 1000,
-    SIGNALLED_STATUS = 128,
 };
 
 static void fail(struct probe_session *session, struct error *error)
@@ -139,9 +137,7 @@ static void take_event(struct probe_session *session, const struct event *event)
         session->is_traced = false;
         session->has_exited = true;
         if (!session->settings->pid)
-            session->invocation->exit_status = WIFEXITED(event->status)
-                                                   ? WEXITSTATUS(event->status)
-                                                   : SIGNALLED_STATUS + WTERMSIG(event->status);
+            session->invocation->exit_status = exit_code_of(event->status);
     } else if (event->kind == EVENT_THREAD_EXITED) {
         activations_forget_thread(&session->activations, event->tid);
     } else if (event->kind == EVENT_EXEC && process) {

@@ -29,8 +29,6 @@ static void plan_free(struct plan *plan)
     if (!plan)
         return;
     expr_free(plan->condition);
-    ARRAY_EACH(struct expr *, print, &plan->prints)
-        expr_free(*print);
     array_free(&plan->prints);
     array_free(&plan->arguments);
     array_free(&plan->captured);
@@ -110,7 +108,7 @@ static struct error *prepare(struct placed_site *site)
 
     plan_free(site->data);
     struct plan *plan = site->data = NEW(struct plan);
-    plan->prints = ARRAY_OF(struct expr *);
+    plan->prints = expr_array();
     plan->arguments = plan->captured = ARRAY_OF(const struct variable *);
     TRY(plan_expressions(site));
 

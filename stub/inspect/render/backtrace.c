@@ -132,7 +132,7 @@ static void write_variables(struct buffer *out, struct evaluator *evaluator, str
     frame_variables(frame, &variables);
     json_write_open(out, "variables", '[');
     ARRAY_EACH(const struct variable *, variable, &variables)
-        render_value_json_text(out, variable_value(evaluator, *variable, frame));
+        render_value_json(out, variable_value(evaluator, *variable, frame));
     buffer_add_char(out, ']');
     evaluator_clear(evaluator);
 }
@@ -171,14 +171,4 @@ void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struc
         json_write_address(out, "address", end.address);
     json_write_text(out, "detail", end.detail);
     buffer_add_char(out, '}');
-}
-
-void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
-                        const struct backtrace_style *style)
-{
-    AUTO_BUFFER struct buffer text = { 0 };
-    json_write_open(&text, NULL, '{');
-    backtrace_write_json(&text, evaluator, stack, style);
-    buffer_add_char(&text, '}');
-    json_object_update_new(object, json_read_back(&text));
 }

@@ -22,10 +22,7 @@ struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style
 void backtrace_add_text(struct output *output, struct evaluator *evaluator, struct stack *stack,
                         const struct backtrace_style *style);
 
-/* Sets "frames" and "end" in `object`. The evaluator is as above. */
-void backtrace_set_json(json_t *object, struct evaluator *evaluator, struct stack *stack,
-                        const struct backtrace_style *style);
-
-/* Writes those two members into the object that is open in `out`; see json_write_open. */
+/* Writes "frames" and "end" into the object that is open in `out`; see json_write_open. The
+ * evaluator is as above. */
 void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
                           const struct backtrace_style *style);

@@ -25,6 +25,16 @@ void json_set_address(json_t *object, const char *key, uint64_t address)
     json_object_set_new_nocheck(object, key, json_string_nocheck(text));
 }
 
+const char *json_get_text(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+void json_write_document(struct buffer *out)
+{
+    buffer_add_text(out, "{\"schema\":1");
+}
+
 static void write_key(struct buffer *out, const char *key)
 {
     if (out->size && out->data[out->size - 1] != '{' && out->data[out->size - 1] != '[')
@@ -94,9 +104,4 @@ void json_write_flag(struct buffer *out, const char *key, bool flag)
         return;
     write_key(out, key);
     buffer_add_text(out, "true");
-}
-
-json_t *json_read_back(const struct buffer *written)
-{
-    return json_loadb(written->data, written->size, JSON_ALLOW_NUL, NULL);
 }

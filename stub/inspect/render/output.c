@@ -7,6 +7,10 @@
 #include "base/log.h"
 #include "base/text.h"
 
+enum {
+    FLUSH_SIZE = 1 << 16
+};
+
 struct output output_to_fd(int fd)
 {
     const char *no_color = getenv("NO_COLOR");
@@ -79,4 +83,9 @@ struct error *output_flush(struct output *output)
     }
     buffer_truncate(&output->text, 0);
     return error;
+}
+
+struct error *output_flush_if_long(struct output *output)
+{
+    return output->text.size < FLUSH_SIZE ? NULL : output_flush(output);
 }

@@ -4,34 +4,6 @@
 
 #include "dwarf/module/symbols.h"
 
-const char *value_state_name(enum value_state state)
-{
-    static const char *const names[] = {
-        [VALUE_OK] = "ok",
-        [VALUE_OPTIMIZED_OUT] = "optimized-out",
-        [VALUE_NOT_SAVED] = "not-saved",
-        [VALUE_NO_ENTRY_VALUE] = "no-entry-value",
-        [VALUE_UNREADABLE] = "unreadable",
-        [VALUE_ERROR] = "error",
-    };
-    return names[state];
-}
-
-const char *value_origin_name(enum value_origin origin)
-{
-    static const char *const names[] = {
-        [ORIGIN_MEMORY] = "memory",
-        [ORIGIN_REGISTER] = "register",
-        [ORIGIN_CONSTANT] = "constant",
-        [ORIGIN_COMPUTED] = "computed",
-        [ORIGIN_ENTRY_VALUE] = "entry-value",
-        [ORIGIN_RECORDED_ENTRY] = "recorded-entry",
-        [ORIGIN_IMPLICIT_POINTER] = "implicit-pointer",
-        [ORIGIN_PIECES] = "pieces",
-    };
-    return names[origin];
-}
-
 bool render_may_show(struct render_budget *budget, const struct value *value, uint64_t index)
 {
     return budget->depth <= RENDER_MAX_DEPTH &&

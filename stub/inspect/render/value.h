@@ -1,8 +1,6 @@
 /* Values as text in gdb's manner, and as JSON. */
 #pragma once
 
-#include <jansson.h>
-
 #include "dwarf/value/value.h"
 
 /* How much of one value is shown. */
@@ -17,15 +15,5 @@ enum {
  * terminal. An unknown value reads "<optimized out>", "<not saved>" and so on. */
 void render_value_text(struct buffer *out, const struct value *value);
 
-/* The same, but "..." for anything with parts, as in gdb's list of a frame's arguments. */
-void render_value_brief(struct buffer *out, const struct value *value);
-
-/* A new VALUE object. */
-json_t *render_value_json(const struct value *value);
-
-/* Appends the same as the next element of an array; see json_write_open. */
-void render_value_json_text(struct buffer *out, const struct value *value);
-
-/* As the JSON spells them. */
-const char *value_state_name(enum value_state state);
-const char *value_origin_name(enum value_origin origin);
+/* Appends a VALUE object as the next element of an array; see json_write_open. */
+void render_value_json(struct buffer *out, const struct value *value);

@@ -7,6 +7,34 @@ struct writer {
     struct buffer scratch;
 };
 
+static const char *state_name(enum value_state state)
+{
+    static const char *const names[] = {
+        [VALUE_OK] = "ok",
+        [VALUE_OPTIMIZED_OUT] = "optimized-out",
+        [VALUE_NOT_SAVED] = "not-saved",
+        [VALUE_NO_ENTRY_VALUE] = "no-entry-value",
+        [VALUE_UNREADABLE] = "unreadable",
+        [VALUE_ERROR] = "error",
+    };
+    return names[state];
+}
+
+static const char *origin_name(enum value_origin origin)
+{
+    static const char *const names[] = {
+        [ORIGIN_MEMORY] = "memory",
+        [ORIGIN_REGISTER] = "register",
+        [ORIGIN_CONSTANT] = "constant",
+        [ORIGIN_COMPUTED] = "computed",
+        [ORIGIN_ENTRY_VALUE] = "entry-value",
+        [ORIGIN_RECORDED_ENTRY] = "recorded-entry",
+        [ORIGIN_IMPLICIT_POINTER] = "implicit-pointer",
+        [ORIGIN_PIECES] = "pieces",
+    };
+    return names[origin];
+}
+
 static void write_value(struct writer *writer, const char *key, const struct value *value);
 
 static void write_rendered(struct writer *writer, const char *key,
@@ -46,7 +74,7 @@ static void write_members(struct writer *writer, const struct value *value, bool
 static void write_contents(struct writer *writer, const struct value *value)
 {
     bool live = value->live, truncated = false;
-    json_write_text(writer->out, "state", value_state_name(value->state));
+    json_write_text(writer->out, "state", state_name(value->state));
     if (value->state != VALUE_OK) {
         json_write_text(writer->out, "reason", value->reason);
     } else {
@@ -56,7 +84,7 @@ static void write_contents(struct writer *writer, const struct value *value)
             live |= write_string(writer, value, &truncated);
         if (render_has_parts(value->type))
             write_members(writer, value, &truncated);
-        json_write_text(writer->out, "origin", value_origin_name(value->origin));
+        json_write_text(writer->out, "origin", origin_name(value->origin));
     }
     json_write_flag(writer->out, "truncated", truncated);
     json_write_flag(writer->out, "live", live);
@@ -86,16 +114,9 @@ static void write_value(struct writer *writer, const char *key, const struct val
     buffer_add_char(writer->out, '}');
 }
 
-void render_value_json_text(struct buffer *out, const struct value *value)
+void render_value_json(struct buffer *out, const struct value *value)
 {
     struct writer writer = { .out = out };
     write_value(&writer, NULL, value);
     buffer_free(&writer.scratch);
-}
-
-json_t *render_value_json(const struct value *value)
-{
-    AUTO_BUFFER struct buffer text = { 0 };
-    render_value_json_text(&text, value);
-    return json_read_back(&text);
 }

@@ -14,7 +14,6 @@ enum {
 struct printer {
     struct buffer *out;
     struct render_budget budget;
-    bool is_brief;
 };
 
 static void print_value(struct printer *printer, const struct value *value);
@@ -211,10 +210,7 @@ static void print_known(struct printer *printer, const struct value *value)
     } else if (!render_has_parts(value->type)) {
         buffer_add_text(out, value->type->kind == TYPE_VOID ? "void" : "<optimized out>");
     } else if (!value_is_string(value) || !print_held_string(out, value)) {
-        if (printer->is_brief)
-            buffer_add_text(out, "...");
-        else
-            print_parts(printer, value);
+        print_parts(printer, value);
     }
 }
 
@@ -228,10 +224,10 @@ static void print_value(struct printer *printer, const struct value *value)
     printer->budget.depth--;
 }
 
-static void render(struct buffer *out, const struct value *value, bool is_brief)
+void render_value_text(struct buffer *out, const struct value *value)
 {
     size_t start = out->size;
-    print_value(&(struct printer){ .out = out, .is_brief = is_brief }, value);
+    print_value(&(struct printer){ .out = out }, value);
     size_t plain = start;
     while (plain < out->size && is_plain((uint8_t)out->data[plain]))
         plain++;
@@ -240,14 +236,4 @@ static void render(struct buffer *out, const struct value *value, bool is_brief)
         buffer_truncate(out, plain);
         text_add_printable(out, raw, strlen(raw));
     }
-}
-
-void render_value_text(struct buffer *out, const struct value *value)
-{
-    render(out, value, false);
-}
-
-void render_value_brief(struct buffer *out, const struct value *value)
-{
-    render(out, value, true);
 }

@@ -86,25 +86,18 @@ static bool is_runtime_library(const struct module *module)
     return false;
 }
 
-size_t escapes_find(struct modules *modules, struct escape *escapes, size_t limit)
+size_t escapes_find(struct modules *modules, struct found_escape *escapes, size_t limit)
 {
-    static const struct {
-        const char *name;
-        enum escape_kind kind;
-    } functions[] = {
-        { "longjmp", ESCAPE_LONGJMP },         { "_longjmp", ESCAPE_LONGJMP },
-        { "siglongjmp", ESCAPE_LONGJMP },      { "__longjmp_chk", ESCAPE_LONGJMP },
-        { "__cxa_begin_catch", ESCAPE_CATCH },
-    };
     size_t count = 0;
     for (size_t i = 0; i < modules_count(modules); i++) {
         struct module *module = modules_at(modules, i);
         if (i > 0 && !is_runtime_library(module))
             continue;
-        for (size_t j = 0; j < COUNT_OF(functions) && count < limit; j++) {
-            const struct symbol *symbol = symbol_named(module, functions[j].name);
+        for (size_t j = 0; j < COUNT_OF(escape_functions) && count < limit; j++) {
+            const char *name = escape_functions[j].name;
+            const struct symbol *symbol = symbol_named(module, name + strspn(name, ":"));
             if (symbol && symbol->type == STT_FUNC)
-                escapes[count++] = (struct escape){ functions[j].kind, symbol };
+                escapes[count++] = (struct found_escape){ escape_functions[j].kind, symbol };
         }
     }
     return count;

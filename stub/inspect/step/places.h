@@ -3,6 +3,7 @@
 
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/frame.h"
+#include "stub/inspect/breakpoints/escapes.h"
 
 bool frame_has_lines(const struct frame *frame);
 
@@ -28,16 +29,11 @@ struct frame *frame_under_handler(struct stack *stack);
 /* `module` may be NULL. */
 bool is_in_plt(struct module *module, uint64_t address);
 
-enum escape_kind {
-    ESCAPE_LONGJMP,
-    ESCAPE_CATCH, /* Called by the frame that has caught a C++ exception. */
-};
-
-/* A function through which a thread leaves frames without returning from them. */
-struct escape {
+/* One of escape_functions, in a module. */
+struct found_escape {
     enum escape_kind kind;
     const struct symbol *symbol;
 };
 
 /* Returns how many it has stored, at most `limit`. */
-size_t escapes_find(struct modules *modules, struct escape *escapes, size_t limit);
+size_t escapes_find(struct modules *modules, struct found_escape *escapes, size_t limit);

@@ -48,13 +48,6 @@ struct step {
     bool watches_escapes;
 };
 
-static uint64_t stack_pointer(struct thread *thread)
-{
-    uint64_t sp = 0;
-    regfile_get(thread_registers(thread), thread->process->layout->sp, &sp);
-    return sp;
-}
-
 static struct stack *stack_of(const struct step *step, struct thread *thread)
 {
     return stack_new(step->target->view, step->target->modules,
@@ -104,7 +97,7 @@ static void watch_escapes(struct step *step)
     if (step->watches_escapes)
         return;
     step->watches_escapes = true;
-    struct escape found[MAX_ESCAPES];
+    struct found_escape found[MAX_ESCAPES];
     size_t count = escapes_find(step->target->modules, found, MAX_ESCAPES);
     for (size_t i = 0; i < count; i++)
         error_free(place_trap(step, &step->escapes[i], &escape_ops[found[i].kind],
@@ -240,7 +233,7 @@ static enum verdict follow_longjmp(struct step *step, struct thread *thread, uin
 
 static enum verdict after_instruction(struct step *step, struct thread *thread)
 {
-    uint64_t pc = thread_pc(thread), sp = stack_pointer(thread), last_sp = step->last_sp;
+    uint64_t pc = thread_pc(thread), sp = thread_sp(thread), last_sp = step->last_sp;
     step->last_sp = sp;
     if (MAX(sp, last_sp) - MIN(sp, last_sp) >= SIGNAL_FRAME_MIN_SIZE) {
         AUTO_STACK struct stack *stack = stack_of(step, thread);
@@ -278,7 +271,7 @@ static void on_observation_over(struct step_observer *observer UNUSED)
 
 static void go_by_instructions(struct step *step, struct thread *thread)
 {
-    step->last_sp = stack_pointer(thread);
+    step->last_sp = thread_sp(thread);
     thread_observe_steps(thread, &step->observer);
 }
 
@@ -292,7 +285,7 @@ static struct step *step_at(struct breakpoint *breakpoint, const struct thread *
 static bool on_call_return(struct breakpoint *breakpoint, struct thread *thread)
 {
     struct step *step = step_at(breakpoint, thread);
-    if (!step || stack_pointer(thread) < step->call_return.floor)
+    if (!step || thread_sp(thread) < step->call_return.floor)
         return false; /* In a recursion, an inner call returns to the same address. */
     breakpoint_remove(&step->signal_return.breakpoint);
     struct module *module = modules_find(step->target->modules, thread_pc(thread));
@@ -312,7 +305,7 @@ static bool on_call_return(struct breakpoint *breakpoint, struct thread *thread)
 static bool on_signal_return(struct breakpoint *breakpoint, struct thread *thread)
 {
     struct step *step = step_at(breakpoint, thread);
-    if (step && stack_pointer(thread) == step->signal_return.floor) {
+    if (step && thread_sp(thread) == step->signal_return.floor) {
         breakpoint_remove(breakpoint);
         go_by_instructions(step, thread);
     }
@@ -323,7 +316,7 @@ static bool on_longjmp(struct breakpoint *breakpoint, struct thread *thread)
 {
     struct step *step = step_at(breakpoint, thread);
     if (step && awaited_trap(step) && !step->jump_sp) {
-        step->jump_sp = stack_pointer(thread);
+        step->jump_sp = thread_sp(thread);
         go_by_instructions(step, thread);
     }
     return false;

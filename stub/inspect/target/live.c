@@ -242,6 +242,16 @@ struct error *target_refresh_modules(struct target *target)
     return read_modules(live);
 }
 
+static struct view_thread view_thread_of(struct thread *thread)
+{
+    return (struct view_thread){ thread->tid, thread_registers(thread), thread_pointer(thread) };
+}
+
+struct stack *target_stack_of(const struct target *target, struct thread *thread)
+{
+    return stack_new(target->view, target->modules, view_thread_of(thread));
+}
+
 void target_refresh_threads(struct target *target)
 {
     struct live_target *live = CONTAINER_OF(target, struct live_target, target);
@@ -250,7 +260,6 @@ void target_refresh_threads(struct target *target)
     if (!process)
         return;
     FOR_EACH_THREAD(thread, process)
-        add_thread(target, (struct view_thread){ thread->tid, thread_registers(thread),
-                                                 thread_pointer(thread) });
+        add_thread(target, view_thread_of(thread));
     target_sort_threads(target);
 }

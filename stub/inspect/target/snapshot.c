@@ -16,14 +16,6 @@
 
 #define PATIENCE_NS (250 * NS_PER_MS)
 
-static const int termination_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT };
-
-/* Not guard_watch_termination, whose handlers would outlast the loop. */
-struct termination_watch {
-    struct loop_signal signal;
-    int *received;
-};
-
 struct snapshot {
     pid_t pid;
     struct snapshot_options options;
@@ -37,8 +29,7 @@ struct snapshot {
     /* The tracing thread's. */
     struct operation attach;
     struct loop_watch release; /* Becomes readable when a held process may go. */
-    struct termination_watch watches[COUNT_OF(termination_signals)];
-    int termination_signal;
+    struct termination termination;
     uint64_t start_ns;
     bool attach_ended, released;
 };
@@ -62,14 +53,9 @@ static void release_asked(struct loop_watch *watch, short revents UNUSED)
     CONTAINER_OF(watch, struct snapshot, release)->released = true;
 }
 
-static void termination_asked(struct loop_signal *signal)
-{
-    *CONTAINER_OF(signal, struct termination_watch, signal)->received = signal->number;
-}
-
 static void run_until(struct snapshot *snapshot, struct loop *loop, const bool *done)
 {
-    while (!*done && !snapshot->termination_signal)
+    while (!*done && !snapshot->termination.signal)
         loop_turn(loop);
 }
 
@@ -79,13 +65,7 @@ static void *trace(void *context)
     struct loop *loop = loop_new();
     struct control *control = control_new(loop);
     control->patience_ns = PATIENCE_NS;
-    for (size_t i = 0; i < COUNT_OF(termination_signals); i++) {
-        snapshot->watches[i] = (struct termination_watch){
-            { .number = termination_signals[i], .received = termination_asked },
-            &snapshot->termination_signal,
-        };
-        loop_add_signal(loop, &snapshot->watches[i].signal);
-    }
+    guard_watch_termination(loop, &snapshot->termination);
 
     snapshot->start_ns = clock_ns(CLOCK_MONOTONIC);
     snapshot->error = control_attach(control, snapshot->pid, &snapshot->attach);
@@ -101,8 +81,7 @@ static void *trace(void *context)
     control_forget_operation(control, &snapshot->attach);
     control_free(control);
     loop_free(loop);
-    if (snapshot->termination_signal)
-        guard_die_of(snapshot->termination_signal);
+    guard_unwatch_termination();
     if (!holds)
         sem_post(&snapshot->taken);
     return NULL;
@@ -119,7 +98,7 @@ static void finish(void *context)
     free(snapshot);
 }
 
-/* Until it is finished, the tracing thread takes the signals, and so no other may. */
+/* Until it is finished, the tracing thread takes its loop's signals, and so no other may. */
 static struct error *start(struct snapshot *snapshot)
 {
     snapshot->release = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC),
@@ -130,8 +109,7 @@ static struct error *start(struct snapshot *snapshot)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
-        sigaddset(&set, termination_signals[i]);
+    sigaddset(&set, GUARD_WAKE_SIGNAL);
     pthread_sigmask(SIG_BLOCK, &set, &snapshot->old_mask);
     sem_init(&snapshot->taken, 0, 0);
     int failure = pthread_create(&snapshot->thread, NULL, trace, snapshot);

@@ -5,6 +5,7 @@
 #include "dwarf/unwind/frame.h"
 
 struct process;
+struct thread;
 
 struct target_thread {
     struct view_thread thread;
@@ -63,6 +64,9 @@ MUST_USE struct error *target_refresh_modules(struct target *target);
 /* For such a target: lists the threads anew. Those that are stopped have registers, until they are
  * resumed. */
 void target_refresh_threads(struct target *target);
+
+/* For such a target: the stack of a stopped thread, for the caller to free before it is resumed. */
+struct stack *target_stack_of(const struct target *target, struct thread *thread);
 
 /* Accepts NULL. */
 void target_free(struct target *target);
