@@ -87,12 +87,9 @@ static struct error *start_thread(struct worker *worker)
         return error_system(errno, "cannot start a thread");
     worker->wakeup = (struct loop_watch){ .fd = fd, .events = POLLIN, .ready = on_wakeup };
 
-    /* Faults stay unblocked: the kernel would bypass the crash handler for a blocked one. */
+    /* It is born with every signal blocked, and unblocks those of a crash itself. */
     sigset_t blocked, before;
     sigfillset(&blocked);
-    static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS };
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int errnum = pthread_create(&worker->thread, NULL, run_jobs, worker);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -38,11 +38,9 @@ static struct error *check_preconditions(const struct session *session, unsigned
         TRY(cursor_check_end(args));
     if (flags & LIVE_ONLY && session->recorded)
         return error_new(ERROR_INVALID, "a trace frame is selected; leave it with 'tfind none'");
-    if (flags & NEEDS_PROCESS && !session_process(session))
-        return error_new(ERROR_NOT_FOUND, "no process is being debugged");
-    if (flags & NEEDS_THREAD && !session_thread(session))
-        return error_new(ERROR_NOT_FOUND, "the selected thread has exited, or there is none");
-    return NULL;
+    if (flags & NEEDS_PROCESS)
+        TRY(session_check_process(session));
+    return flags & NEEDS_THREAD ? session_check_thread(session) : NULL;
 }
 
 static struct error *handle(struct session *session, struct cursor *args)
@@ -55,11 +53,10 @@ static struct error *handle_with_suffix(struct session *session, struct cursor *
 {
     struct cursor args = cursor_field(whole, ';');
     cursor_expect(whole, "thread:");
-    const struct thread *thread = session_find_thread(session, cursor_thread_id(whole));
-    cursor_accept(whole, ";");
+    struct cursor id = cursor_field(whole, ';');
     TRY(cursor_check_end(whole));
-    if (!thread)
-        return error_new(ERROR_NOT_FOUND, "there is no such thread");
+    struct thread *thread;
+    TRY(session_read_thread(session, &id, &thread));
     struct thread_id selected = session->selected;
     session->selected = (struct thread_id){ thread->process->pid, thread->tid };
     struct error *error = handle(session, &args);

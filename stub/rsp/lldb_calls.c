@@ -73,7 +73,7 @@ static struct error *restore_registers(struct session *session, struct cursor *a
 
 static void on_allocated(struct operation *operation, struct process *process, struct error *error)
 {
-    struct session *session = CONTAINER_OF(operation, struct session, operation);
+    struct session *session = session_of(operation);
     struct lldb_calls *calls = session->lldb_calls;
     if (process) {
         calls->in_hand.address = injection_result();
@@ -107,13 +107,6 @@ static struct error *allocate(struct session *session, struct cursor *args)
     return NULL;
 }
 
-static void on_released(struct operation *operation, struct process *process UNUSED,
-                        struct error *error)
-{
-    struct session *session = CONTAINER_OF(operation, struct session, operation);
-    session_finish(session, error ? error : session_ok(session));
-}
-
 static struct error *release(struct session *session, struct cursor *args)
 {
     uint64_t address = cursor_hex(args);
@@ -125,7 +118,7 @@ static struct error *release(struct session *session, struct cursor *args)
         if (allocation->image_id != process->image_id || allocation->address != address)
             continue;
         TRY(process_unmap_memory(process, address, allocation->size,
-                                 session_await(session, on_released)));
+                                 session_await(session, session_reply_when_done)));
         utarray_erase(allocations, i, 1);
         return NULL;
     }

@@ -136,13 +136,13 @@ static struct error *exit_server(struct session *session,
 static struct error *help(struct session *session, const struct monitor_command *command,
                           const char *rest);
 
-/* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
 static struct error *record_entry(struct session *session,
                                   const struct monitor_command *command UNUSED, const char *rest)
 {
     return monitor_record_entry(session, rest);
 }
 
+/* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
 static const struct monitor_command commands[] = {
     { "stack", "[OPTIONS]", "Show every thread's frames; see 'monitor stack --help'", inspect,
       .inspection = &stack_command },

@@ -58,9 +58,8 @@ struct error *monitor_record_entry(struct session *session, const char *function
     AUTO_WHERE struct where where = { 0 };
     if (error_discard(where_parse(function, &where)) || where.kind != WHERE_FUNCTION)
         return error_new(ERROR_USAGE, "usage: monitor record-entry FUNCTION");
+    TRY(session_check_process(session));
     struct process *process = session_process(session);
-    if (!process)
-        return error_new(ERROR_NOT_FOUND, "no process is being debugged");
 
     struct entry_recording *recording = find_recording(session, process);
     if (!recording)

@@ -51,9 +51,8 @@ struct error *monitor_inspect(struct session *session, const struct command *com
     if (invocation->help)
         return show(session, invocation, invocation_run(invocation));
 
+    TRY(session_check_process(session));
     struct process *process = session_process(session);
-    if (!process)
-        return error_new(ERROR_NOT_FOUND, "no process is being debugged");
     const struct thread *last = control_find_thread(session->control, session->last_stopped_tid);
     struct inspection_request request = {
         .process = process,

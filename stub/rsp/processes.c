@@ -5,25 +5,6 @@
 #include "stub/rsp/stop.h"
 #include "stub/rsp/trace.h"
 
-static struct session *session_of(struct operation *operation)
-{
-    return CONTAINER_OF(operation, struct session, operation);
-}
-
-struct operation *session_await(struct session *session,
-                                void (*done)(struct operation *, struct process *, struct error *))
-{
-    session->operation.done = done;
-    session_defer(session);
-    return &session->operation;
-}
-
-static void reply_when_done(struct operation *operation, struct process *process UNUSED,
-                            struct error *error)
-{
-    session_finish(session_of(operation), error ? error : session_ok(session_of(operation)));
-}
-
 static void on_attached(struct operation *operation, struct process *process, struct error *error)
 {
     struct session *session = session_of(operation);
@@ -85,7 +66,7 @@ static struct error *detach(struct session *session, struct cursor *args)
         return session_ok(session);
     }
     log_line("Detaching from process %d", process->pid);
-    process_detach(process, session_await(session, reply_when_done));
+    process_detach(process, session_await(session, session_reply_when_done));
     return NULL;
 }
 
@@ -95,7 +76,7 @@ static struct error *kill_one(struct session *session, struct cursor *args)
     TRY(read_process(session, args, &process));
     if (!process)
         return session_ok(session);
-    return process_kill(process, session_await(session, reply_when_done));
+    return process_kill(process, session_await(session, session_reply_when_done));
 }
 
 struct error *session_kill_all(struct session *session)

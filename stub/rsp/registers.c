@@ -15,8 +15,7 @@ static struct error *check_readable(const struct session *session)
     struct thread *thread = session_thread(session);
     if (session->recorded)
         return NULL;
-    if (!thread)
-        return error_new(ERROR_NOT_FOUND, "the selected thread has exited, or there is none");
+    TRY(session_check_thread(session));
     if (!thread_registers(thread) && !thread->stalled)
         return error_new(ERROR_INVALID, "thread %d is running", thread->tid);
     return NULL;

@@ -4,9 +4,10 @@
 #include "stub/rsp/packet.h"
 #include "stub/rsp/stop.h"
 
+/* Of arguments, and likewise of variables. */
 enum {
     STRINGS_MAX_COUNT = 16384
-}; /* Arguments, and likewise variables. */
+};
 
 /* Takes over `text`. */
 static void append_string(char ***list, char *text)
@@ -24,7 +25,7 @@ static void cleanup_strings(char ***list)
 
 static void on_started(struct operation *operation, struct process *process, struct error *error)
 {
-    struct session *session = CONTAINER_OF(operation, struct session, operation);
+    struct session *session = session_of(operation);
     if (process) {
         server_note_process(session->server, process, session->server->run.command[0]);
         session->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };

@@ -97,6 +97,20 @@ void session_finish_unanswered(struct session *session)
     connection_resume(session->connection);
 }
 
+struct operation *session_await(struct session *session,
+                                void (*done)(struct operation *, struct process *, struct error *))
+{
+    session->operation.done = done;
+    session_defer(session);
+    return &session->operation;
+}
+
+void session_reply_when_done(struct operation *operation, struct process *process UNUSED,
+                             struct error *error)
+{
+    session_finish(session_of(operation), error ? error : session_ok(session_of(operation)));
+}
+
 static void acknowledge(struct session *session, char answer)
 {
     if (session->acknowledges)

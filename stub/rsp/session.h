@@ -25,9 +25,9 @@ enum client_feature {
     CLIENT_ERROR_MESSAGE = 1 << 8,
     CLIENT_SINGLE_ARGUMENT = 1 << 9,
     CLIENT_XML_REGISTERS = 1 << 10,
-    CLIENT_THREAD_LISTS = 1 << 12,  /* QListThreadsInStopReply */
-    CLIENT_ERROR_STRINGS = 1 << 13, /* QEnableErrorStrings */
-    CLIENT_BARE_BINARY = 1 << 14,   /* Replies to 'x' have no leading 'b'. */
+    CLIENT_THREAD_LISTS = 1 << 11,  /* QListThreadsInStopReply */
+    CLIENT_ERROR_STRINGS = 1 << 12, /* QEnableErrorStrings */
+    CLIENT_BARE_BINARY = 1 << 13,   /* Replies to 'x' have no leading 'b'. */
 };
 
 /* Stands in for the live program when registers and memory are read, as a trace frame does.
@@ -121,6 +121,14 @@ static inline bool session_has(const struct session *session, enum client_featur
 struct process *session_process(const struct session *session);
 struct thread *session_thread(const struct session *session);
 
+/* Each is an error unless there is one. */
+MUST_USE struct error *session_check_process(const struct session *session);
+MUST_USE struct error *session_check_thread(const struct session *session);
+
+/* Reads arguments that are just a thread's id, and finds the thread. */
+MUST_USE struct error *session_read_thread(const struct session *session, struct cursor *args,
+                                           struct thread **thread);
+
 /* How many registers the client takes a `g` reply to hold. */
 unsigned session_register_count(const struct session *session, const struct reg_layout *layout);
 
@@ -146,6 +154,15 @@ void session_finish_unanswered(struct session *session);
 /* Defers the request, and gives the operation that will call `done`. */
 struct operation *session_await(struct session *session,
                                 void (*done)(struct operation *, struct process *, struct error *));
+
+static inline struct session *session_of(struct operation *operation)
+{
+    return CONTAINER_OF(operation, struct session, operation);
+}
+
+/* A `done` that replies OK, or with the error. */
+void session_reply_when_done(struct operation *operation, struct process *process,
+                             struct error *error);
 
 /* An error unless the client may start and attach to programs. */
 MUST_USE struct error *session_check_extended(const struct session *session);

@@ -36,6 +36,20 @@ struct process *session_process(const struct session *session)
     return control_next_process(session->control, NULL);
 }
 
+struct error *session_check_process(const struct session *session)
+{
+    if (!session_process(session))
+        return error_new(ERROR_NOT_FOUND, "no process is being debugged");
+    return NULL;
+}
+
+struct error *session_check_thread(const struct session *session)
+{
+    if (!session_thread(session))
+        return error_new(ERROR_NOT_FOUND, "the selected thread has exited, or there is none");
+    return NULL;
+}
+
 void session_add_thread_id(const struct session *session, struct buffer *out, pid_t pid, pid_t tid)
 {
     reply_add_thread_id(out, (struct thread_id){ pid, tid },
@@ -67,8 +81,8 @@ static struct error *select_thread(struct session *session, struct cursor *args)
     return session_ok(session);
 }
 
-static struct error *read_thread(struct session *session, struct cursor *args,
-                                 const struct thread **thread)
+struct error *session_read_thread(const struct session *session, struct cursor *args,
+                                  struct thread **thread)
 {
     struct thread_id id = cursor_thread_id(args);
     TRY(cursor_check_end(args));
@@ -78,16 +92,16 @@ static struct error *read_thread(struct session *session, struct cursor *args,
 
 static struct error *is_alive(struct session *session, struct cursor *args)
 {
-    const struct thread *thread;
-    TRY(read_thread(session, args, &thread));
+    struct thread *thread;
+    TRY(session_read_thread(session, args, &thread));
     return session_ok(session);
 }
 
 static struct error *describe_thread(struct session *session, struct cursor *args)
 {
-    const struct thread *thread;
+    struct thread *thread;
     struct procfs_stat stat;
-    TRY(read_thread(session, args, &thread));
+    TRY(session_read_thread(session, args, &thread));
     if (!procfs_read_stat(thread->tid, &stat))
         return no_such_thread();
     AUTO_BUFFER struct buffer text = { 0 };

@@ -67,9 +67,7 @@ static struct error *stop(struct session *session, struct cursor *args UNUSED)
 
 static struct error *set_flag(struct session *session, struct cursor *args, bool *flag)
 {
-    bool value = cursor_hex_up_to(args, 1);
-    TRY(cursor_check_end(args));
-    *flag = value;
+    TRY(cursor_switch(args, flag));
     return session_ok(session);
 }
 

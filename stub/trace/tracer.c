@@ -67,15 +67,9 @@ void trace_actions_free(UT_array *actions)
     array_free(actions);
 }
 
-static void uninstall(struct tracepoint *tracepoint)
-{
-    if (breakpoint_is_inserted(&tracepoint->breakpoint))
-        breakpoint_remove(&tracepoint->breakpoint);
-}
-
 static void clear_definition(struct tracepoint *tracepoint)
 {
-    uninstall(tracepoint);
+    breakpoint_remove(&tracepoint->breakpoint);
     tracepoint->enabled = false;
     buffer_free(&tracepoint->condition);
     buffer_free(&tracepoint->description);
@@ -190,7 +184,7 @@ static struct error *install(struct tracepoint *tracepoint, struct process *proc
 static void uninstall_all(struct tracer *tracer)
 {
     for (struct tracepoint *each = tracer->tracepoints; each; each = each->hh.next)
-        uninstall(each);
+        breakpoint_remove(&each->breakpoint);
 }
 
 struct error *tracepoint_enable(struct tracepoint *tracepoint, bool enabled)
@@ -198,7 +192,7 @@ struct error *tracepoint_enable(struct tracepoint *tracepoint, bool enabled)
     struct process *process = tracer_process(tracepoint->tracer);
     tracepoint->enabled = false;
     if (!enabled)
-        uninstall(tracepoint);
+        breakpoint_remove(&tracepoint->breakpoint);
     else if (process)
         TRY(install(tracepoint, process));
     tracepoint->enabled = enabled;
