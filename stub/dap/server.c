@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "stub/control/guard.h"
 #include "stub/dap/session.h"
+#include "stub/io/comm.h"
 
 static void on_client(void *owner, struct connection *connection)
 {
@@ -86,7 +87,7 @@ static struct error *serve(struct dap_server *server)
 
 struct error *dap_serve(const struct dap_options *options)
 {
-    TRY(guard_start(options->comm[0] == '/' || isatty(STDIN_FILENO)));
+    TRY(guard_start(comm_reads_terminal(options->comm)));
     struct dap_server server = { options, loop_new(), .orphaned = { on_orphaned } };
     struct error *error = serve(&server);
     loop_free(server.loop);

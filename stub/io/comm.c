@@ -78,3 +78,11 @@ void comm_free(struct comm *comm)
 {
     free(TAKE(comm->name));
 }
+
+bool comm_reads_terminal(const char *text)
+{
+    CLEANUP(comm_free) struct comm comm;
+    if (error_discard(comm_parse(text, &comm)))
+        return false;
+    return comm.kind == COMM_TTY || (comm.kind == COMM_STDIO && isatty(STDIN_FILENO));
+}

@@ -23,3 +23,6 @@ struct comm {
 MUST_USE struct error *comm_parse(const char *text, struct comm *comm);
 
 void comm_free(struct comm *comm);
+
+/* Whether the client's words will come from a terminal. False for a malformed COMM. */
+bool comm_reads_terminal(const char *text);

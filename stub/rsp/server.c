@@ -8,6 +8,7 @@
 #include "protocol/rsp/signals.h"
 #include "stub/control/guard.h"
 #include "stub/inspect/files.h"
+#include "stub/io/comm.h"
 #include "stub/rsp/breakpoints.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
@@ -245,8 +246,7 @@ static struct error *serve(struct server *server)
 
 struct error *server_run(const struct server_options *options)
 {
-    bool on_stdio = !strcmp(options->comm, "-") || !strcmp(options->comm, "stdio");
-    TRY(guard_start(options->comm[0] == '/' || (on_stdio && isatty(STDIN_FILENO))));
+    TRY(guard_start(comm_reads_terminal(options->comm)));
     struct server server = {
         .options = options,
         .loop = loop_new(),
