@@ -39,12 +39,12 @@ struct detour_code {
     uint8_t original_size; /* Of the instruction that it stands for. */
 };
 
-/* A store that an emulated instruction makes; `size` is 0 for none. */
-struct emulated_store {
+/* The load or store of an emulated instruction, which the caller makes; `size` is 0 for none. */
+struct emulated_access {
     uint64_t address;
     uint64_t value;
     uint8_t size;
-    const struct reg *load_into; /* If set, it is a load, which the caller makes, zero-extended. */
+    const struct reg *load_into; /* If set, it is a load, zero-extended. */
 };
 
 /* A signal trampoline, and where the kernel has put the interrupted registers when it runs. */
@@ -120,7 +120,7 @@ struct arch {
     /* Registers. */
     void (*describe_registers)(struct reg_layout *layout);
     const char *pc_name, *sp_name, *fp_name;
-    const char *syscall_number_name;
+    const char *syscall_number_name, *syscall_result_name;
     const char *restart_register_name; /* -1 in it cancels a system call's restart. May be NULL. */
     uint16_t thread_exit_syscall;      /* exit, as opposed to exit_group. */
     const char *thread_pointer_name;   /* NULL where no register holds it. */
@@ -175,6 +175,7 @@ struct arch {
     size_t trap_count;
     uint8_t trap_advance;      /* How far past a trap the kernel leaves the PC. */
     bool hardware_traps_again; /* Resuming at a hardware breakpoint or watchpoint hits it again. */
+    bool rewinds_syscalls_early; /* An interrupted one has its PC moved back before the stop. */
 
     /* The trap for the instruction that a thread is about to run. NULL for the default. */
     const struct trap *(*trap_at_pc)(struct regfile *registers);
@@ -194,7 +195,7 @@ struct arch {
     /* Does the instruction's work on `registers`, PC included, or is false and changes nothing.
      * For those that `relocate` refuses. */
     bool (*emulate)(const struct code *code, struct regfile *registers,
-                    struct emulated_store *store);
+                    struct emulated_access *access);
 
     /* If a load-exclusive sequence starts here, which a single step would restart for ever: the
      * addresses at which it can be left. Returns their count. */

@@ -12,7 +12,7 @@ struct syscall_abi {
     const struct arch *arch;
     uint8_t instruction[4];
     uint8_t size;
-    const char *number, *result, *arguments[SYSCALL_ARGUMENT_COUNT];
+    const char *number, *arguments[SYSCALL_ARGUMENT_COUNT];
     uint16_t mmap, munmap;
 };
 

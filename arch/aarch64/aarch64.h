@@ -48,6 +48,6 @@ struct instruction_shape aarch64_measure(const struct code *code);
 bool aarch64_is_syscall(const struct code *code);
 bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
 bool aarch64_emulate(const struct code *code, struct regfile *registers,
-                     struct emulated_store *access);
+                     struct emulated_access *access);
 size_t aarch64_atomic_sequence_exits(const struct code *code,
                                      uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);

@@ -158,7 +158,7 @@ static bool branch_is_taken(struct instruction it, struct regfile *registers)
 }
 
 bool aarch64_emulate(const struct code *code, struct regfile *registers,
-                     struct emulated_store *access)
+                     struct emulated_access *access)
 {
     struct instruction it = decode(code);
     unsigned destination = bit_field(it.bits, 0, 5);
@@ -167,7 +167,7 @@ bool aarch64_emulate(const struct code *code, struct regfile *registers,
     if (!regfile_get(registers, reg_by_number(registers->layout, AARCH64_CPSR), &cpsr))
         return false;
 
-    *access = (struct emulated_store){ 0 };
+    *access = (struct emulated_access){ 0 };
     switch (it.form) {
     case FORM_B:
     case FORM_B_COND:

@@ -74,6 +74,7 @@ bool arm_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 struct instruction_shape arm_measure(const struct code *code);
 bool arm_is_syscall(const struct code *code);
 bool arm_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
-bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_store *access);
+bool arm_emulate(const struct code *code, struct regfile *registers,
+                 struct emulated_access *access);
 size_t arm_atomic_sequence_exits(const struct code *code,
                                  uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);

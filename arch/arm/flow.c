@@ -38,7 +38,8 @@ size_t exclusive_sequence_exits(const struct code *code, struct flow (*decode)(c
     unsigned predicated = 0; /* A trap among these could be skipped, so none is an exit. */
     while (!stored || predicated > 0) {
         struct flow flow = decode(&rest);
-        if (flow.size == 0 || flow.kind == FLOW_LEAVES)
+        bool starts_over = flow.kind == FLOW_LOAD_EXCLUSIVE && rest.address != code->address;
+        if (flow.size == 0 || flow.kind == FLOW_LEAVES || starts_over)
             return 0;
         if (flow.kind == FLOW_BRANCH) {
             if (target_count == COUNT_OF(targets))

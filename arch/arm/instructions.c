@@ -100,7 +100,7 @@ static void call(struct regfile *registers, uint32_t callee)
 
 /* The PC is already at the next instruction. */
 static void execute(const struct arm_instruction *it, struct regfile *registers,
-                    struct emulated_store *access)
+                    struct emulated_access *access)
 {
     uint32_t source = get(registers, it->source);
     switch (it->op) {
@@ -127,13 +127,13 @@ static void execute(const struct arm_instruction *it, struct regfile *registers,
     }
 }
 
-bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_store *access)
+bool arm_emulate(const struct code *code, struct regfile *registers, struct emulated_access *access)
 {
     struct arm_instruction it = decode(code);
     if (it.op < OP_BRANCH || it.op > OP_IF_THEN || !regfile_image(registers, REGSET_GENERAL) ||
         arm_is_predicated(registers))
         return false;
-    *access = (struct emulated_store){ 0 };
+    *access = (struct emulated_access){ 0 };
     set(registers, ARM_PC, (uint32_t)code->address + it.size);
     if (condition_holds(it.condition, get(registers, ARM_CPSR)))
         execute(&it, registers, access);

@@ -95,7 +95,7 @@ static bool get_numbered(struct regfile *registers, unsigned number, uint64_t *v
     return get_named(registers, (is_64_bit ? wide : narrow)[number], value);
 }
 
-bool x86_emulate(const struct code *code, struct regfile *registers, struct emulated_store *store)
+bool x86_emulate(const struct code *code, struct regfile *registers, struct emulated_access *access)
 {
     const struct reg_layout *layout = registers->layout;
     uint8_t word = layout->arch->address_size;
@@ -115,12 +115,12 @@ bool x86_emulate(const struct code *code, struct regfile *registers, struct emul
     if (flags & TRAP_FLAG || pc >> USER_ADDRESS_BITS)
         return false;
 
-    *store = (struct emulated_store){ 0 };
+    *access = (struct emulated_access){ 0 };
     if (in.effect != NOTHING) {
         sp = low_bits(sp - word, 8U * word);
-        *store = (struct emulated_store){ .address = sp,
-                                          .value = in.effect == PUSH_REGISTER ? operand : next,
-                                          .size = word };
+        *access = (struct emulated_access){ .address = sp,
+                                            .value = in.effect == PUSH_REGISTER ? operand : next,
+                                            .size = word };
     }
     return regfile_set(registers, layout->sp, sp) && regfile_set(registers, layout->pc, pc);
 }

@@ -13,4 +13,5 @@ bool x86_64_relocate(const struct code *code, uint64_t address, struct detour_co
 bool i386_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
 
 /* Direct and register calls, pushes of a register, and the short instructions that do nothing. */
-bool x86_emulate(const struct code *code, struct regfile *registers, struct emulated_store *store);
+bool x86_emulate(const struct code *code, struct regfile *registers,
+                 struct emulated_access *access);

@@ -26,6 +26,7 @@ const struct arch arch_x86_64 = {
     .sp_name = "rsp",
     .fp_name = "rbp",
     .syscall_number_name = "orig_rax",
+    .syscall_result_name = "rax",
     .restart_register_name = "orig_rax",
     .thread_exit_syscall = 60,
     .thread_pointer_name = "fs_base",
@@ -65,6 +66,7 @@ const struct arch arch_i386 = {
     .sp_name = "esp",
     .fp_name = "ebp",
     .syscall_number_name = "orig_eax",
+    .syscall_result_name = "eax",
     .restart_register_name = "orig_eax",
     .thread_exit_syscall = 1,
 

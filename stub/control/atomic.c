@@ -1,11 +1,20 @@
-/* Stepping a load-exclusive sequence whole. A trap inside one makes its store fail, so a thread
- * that is single-stepped through it goes round for ever. */
+/* Load-exclusive sequences. A trap inside one makes its store fail, and the program then tries
+ * again, so a thread that traps on every try goes round for ever. Two things prevent that: a step
+ * that starts at the load runs the sequence whole, and the try after a trap meets no trap. */
 #include "base/alloc.h"
 #include "stub/control/internal.h"
 
 struct atomic_step {
-    struct breakpoint exits[ATOMIC_SEQUENCE_MAX_EXITS];
+    uint64_t start;
+    struct breakpoint exits[ATOMIC_SEQUENCE_MAX_EXITS]; /* The first is where the sequence ends. */
     size_t count;
+    bool is_retry; /* The traps inside the sequence are lifted. */
+};
+
+/* The next try of a sequence in which a thread has trapped. */
+struct atomic_retry {
+    struct breakpoint at_load;
+    bool in_hardware; /* A debug register caused the trap. */
 };
 
 static bool never_stop(struct breakpoint *breakpoint UNUSED, struct thread *thread UNUSED)
@@ -13,25 +22,31 @@ static bool never_stop(struct breakpoint *breakpoint UNUSED, struct thread *thre
     return false;
 }
 
-static const struct breakpoint_ops exit_ops = { .hit = never_stop };
+static void set_inner_traps(const struct atomic_step *step, struct space *space,
+                            void (*set)(struct site *))
+{
+    for (uint64_t address = step->start + 1; address < step->exits[0].address; address++) {
+        struct site *site = space_find_site(space, address);
+        if (site && site->owners)
+            set(site);
+    }
+}
 
 bool atomic_step_begin(struct thread *thread)
 {
+    static const struct breakpoint_ops exit_ops = { .hit = never_stop };
     struct process *process = thread->process;
-    const struct arch *arch = process->arch;
-    if (!arch->atomic_sequence_exits || !thread_registers(thread))
+    if (!process->arch->atomic_sequence_exits || !thread_registers(thread))
         return false;
     uint8_t bytes[ATOMIC_SEQUENCE_MAX_SIZE];
-    struct code code = { .address = thread_pc(thread), .bytes = bytes };
-    code.size = space_read(process->space, code.address, bytes, sizeof bytes);
-    code.trap = arch->trap_at_pc ? arch->trap_at_pc(thread_registers(thread)) : arch->traps;
+    struct code code = thread_code(thread, thread_pc(thread), bytes, sizeof bytes);
     uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS];
-    size_t count = arch->atomic_sequence_exits(&code, exits);
+    size_t count = process->arch->atomic_sequence_exits(&code, exits);
     if (count == 0)
         return false;
 
     struct atomic_step *step = thread->atomic_step = NEW(struct atomic_step);
-    for (; step->count < count; step->count++) {
+    for (step->start = code.address; step->count < count; step->count++) {
         struct breakpoint *exit = &step->exits[step->count];
         *exit = (struct breakpoint){ &exit_ops, BREAKPOINT_SOFTWARE, exits[step->count],
                                      .size = code.trap->kind };
@@ -40,21 +55,87 @@ bool atomic_step_begin(struct thread *thread)
             return false;
         }
     }
+    /* Only in a step-over are the other threads held, which would miss the lifted traps. */
+    step->is_retry = thread->pass == PASS_STEP_OVER && thread->atomic_retry &&
+                     thread->atomic_retry->at_load.address == step->start;
+    if (step->is_retry)
+        set_inner_traps(step, process->space, site_disarm);
     return true;
 }
 
-bool atomic_step_ends_at(const struct thread *thread, uint64_t pc)
+bool atomic_step_finish(struct thread *thread, uint64_t pc)
 {
-    for (size_t i = 0; thread->atomic_step && i < thread->atomic_step->count; i++) {
-        if (thread->atomic_step->exits[i].address == pc)
-            return true;
-    }
-    return false;
+    const struct atomic_step *step = thread->atomic_step;
+    bool finished = false;
+    for (size_t i = 0; step && i < step->count; i++)
+        finished |= step->exits[i].address == pc;
+    if (finished && step->is_retry)
+        atomic_forget_retry(thread);
+    return finished;
 }
 
 void atomic_step_end(struct thread *thread)
 {
     AUTO_FREE struct atomic_step *step = TAKE(thread->atomic_step);
+    if (step && step->is_retry)
+        set_inner_traps(step, thread->process->space, site_arm);
     for (size_t i = 0; step && i < step->count; i++)
         breakpoint_remove(&step->exits[i]);
+}
+
+/* If the thread is in the middle of a sequence, aims `at_load` at its load-exclusive. */
+static bool find_load(struct thread *thread, struct breakpoint *at_load)
+{
+    uint8_t bytes[2 * ATOMIC_SEQUENCE_MAX_SIZE];
+    uint64_t pc = thread_pc(thread);
+    size_t before = ATOMIC_SEQUENCE_MAX_SIZE;
+    struct code around = thread_code(thread, pc - before, bytes, sizeof bytes);
+    if (around.size < before) { /* Nothing is mapped below the PC's page. */
+        before = MIN(before, pc % (uint64_t)getpagesize());
+        around = thread_code(thread, pc - before, bytes, sizeof bytes);
+    }
+    const struct trap *trap = around.trap;
+    for (size_t back = trap->size; back <= before && before < around.size; back += trap->size) {
+        size_t size = MIN(around.size - before + back, (size_t)ATOMIC_SEQUENCE_MAX_SIZE);
+        struct code code = { pc - back, bytes + before - back, size, trap };
+        uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS];
+        if (thread->process->arch->atomic_sequence_exits(&code, exits)) {
+            at_load->address = code.address;
+            at_load->size = trap->kind;
+            return pc < exits[0];
+        }
+    }
+    return false;
+}
+
+/* The pass of this breakpoint is the step through the sequence. */
+static bool on_retry(struct breakpoint *breakpoint, struct thread *thread)
+{
+    const struct atomic_retry *retry = thread->atomic_retry;
+    if (retry && breakpoint == &retry->at_load)
+        thread->voted_in_hardware |= retry->in_hardware;
+    return false;
+}
+
+bool atomic_expect_retry(struct thread *thread, bool in_hardware)
+{
+    static const struct breakpoint_ops ops = { .hit = on_retry };
+    struct breakpoint at_load = { &ops, .type = BREAKPOINT_SOFTWARE };
+    if (!thread->process->arch->atomic_sequence_exits || !thread_registers(thread) ||
+        !find_load(thread, &at_load))
+        return false;
+    in_hardware |= thread->atomic_retry && thread->atomic_retry->in_hardware;
+    atomic_forget_retry(thread);
+    struct atomic_retry *retry = thread->atomic_retry = NEW(struct atomic_retry);
+    *retry = (struct atomic_retry){ at_load, in_hardware };
+    if (error_discard(breakpoint_insert(thread->process, &retry->at_load)))
+        atomic_forget_retry(thread);
+    return thread->atomic_retry;
+}
+
+void atomic_forget_retry(struct thread *thread)
+{
+    AUTO_FREE struct atomic_retry *retry = TAKE(thread->atomic_retry);
+    if (retry)
+        breakpoint_remove(&retry->at_load);
 }

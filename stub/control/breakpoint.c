@@ -3,11 +3,6 @@
 #include "stub/control/internal.h"
 #include "stub/linux/procfs.h"
 
-static bool is_watchpoint(enum breakpoint_type type)
-{
-    return type >= WATCHPOINT_WRITE;
-}
-
 /* A trap anywhere else would be a way to write data. */
 static struct error *check_read_only(const struct process *process, uint64_t address)
 {
@@ -196,14 +191,11 @@ void breakpoints_vote(struct site *site, struct thread *thread, struct event *ev
         vote(&site->owners, &range, ++thread->process->control->serial, thread, event);
 }
 
-void watchpoints_vote(uint32_t hit, struct thread *thread, struct event *event)
+void watchpoints_vote(const struct debug_slots *hit, struct thread *thread, struct event *event)
 {
-    struct debug_slots slots = *thread->debug_slots;
     uint64_t round = ++thread->process->control->serial;
-    for (size_t i = 0; i < slots.count; i++) {
-        if (hit >> i & 1)
-            vote(&thread->process->watchpoints, &slots.slots[i], round, thread, event);
-    }
+    for (size_t i = 0; i < hit->count; i++)
+        vote(&thread->process->watchpoints, &hit->slots[i], round, thread, event);
 }
 
 bool breakpoint_event_stands(struct thread *thread)

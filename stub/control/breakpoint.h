@@ -40,8 +40,8 @@ struct breakpoint {
  * `release` is not called. */
 MUST_USE struct error *breakpoint_insert(struct process *process, struct breakpoint *breakpoint);
 
-/* Takes an inserted breakpoint out and releases it. Memory that no longer holds its trap, as
- * after a dlclose, is left alone. */
+/* Takes a breakpoint out and releases it, if it is inserted. Memory that no longer holds its trap,
+ * as after a dlclose, is left alone. */
 void breakpoint_remove(struct breakpoint *breakpoint);
 
 /* Whether it is in a program now. */

@@ -5,6 +5,8 @@
  * return into nowhere. Run control therefore keeps the registers from before each call. If the
  * client is lost, the call runs to its end and they are restored; a detach, which cannot wait,
  * cuts the call short. */
+#include <errno.h>
+
 #include "base/alloc.h"
 #include "stub/control/internal.h"
 
@@ -13,6 +15,7 @@ struct call {
     uint64_t pc_before, sp_before;
     bool started;          /* Until then, the client has only changed some registers. */
     bool taken_over;       /* Its client is gone. */
+    bool leaves_syscall;   /* See calls_leave_syscall. */
     struct breakpoint end; /* At the return address; inserted once it is taken over. */
     struct call *next;     /* The call that this one interrupts. */
 };
@@ -113,7 +116,6 @@ void calls_note_resume(struct thread *thread)
 
 void calls_take_over(struct thread *thread)
 {
-    displaced_take_over(thread);
     pop_finished(thread);
     if (is_returning(thread)) {
         /* The signal that it stopped with, if any, only meant that it had returned. */
@@ -134,13 +136,41 @@ bool calls_claim_fault(struct thread *thread)
     if (!is_returning(thread) || !thread->calls->taken_over)
         return false;
     undo(thread);
+    return true;
+}
 
+/* While a thread is stopped in a system call, ARM's kernel knows that call by the PC alone. Given
+ * the old registers, with a PC at the same instruction, it would resume the function's call in
+ * place of the thread's. So the function's fails, and one step takes it out of the kernel. */
+bool calls_leave_syscall(struct thread *thread)
+{
+    const struct arch *arch = thread->process->arch;
+    struct regfile *registers = thread_registers(thread);
+    if (!arch->rewinds_syscalls_early || !registers || !thread_is_in_call(thread))
+        return false;
+    struct call *outermost = thread->calls;
+    while (outermost->next)
+        outermost = outermost->next;
+    uint8_t bytes[INSTRUCTION_MAX_SIZE];
+    struct code code = thread_code(thread, outermost->pc_before, bytes, sizeof bytes);
+    if (!arch->is_syscall(&code))
+        return false;
+
+    if (thread_pc(thread) == code.address) {
+        regfile_set(registers, reg_by_name(registers->layout, arch->syscall_result_name),
+                    (uint64_t)-EINTR);
+        thread_set_pc(thread, code.address + arch->measure(&code).size);
+        outermost->leaves_syscall = true;
+    } else if (!outermost->leaves_syscall || thread->in_signal_stop) {
+        return false; /* Otherwise an interrupt has overtaken the step. */
+    }
+    signals_mask(thread);
+    schedule_forced_step(thread);
     return true;
 }
 
 void calls_cut_short(struct thread *thread)
 {
-    displaced_repair(thread);
     pop_finished(thread);
     while (thread->calls)
         undo(thread);
@@ -148,7 +178,6 @@ void calls_cut_short(struct thread *thread)
 
 void calls_free(struct thread *thread)
 {
-    displaced_forget(thread);
     while (thread->calls)
         pop(thread);
 }

@@ -218,7 +218,6 @@ void control_end_processes(struct control *control)
 void control_free(struct control *control)
 {
     control_end_processes(control);
-
     drop_completions(control);
     strays_free(control);
     array_free(&control->exits);

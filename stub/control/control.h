@@ -20,6 +20,9 @@ struct policy {
     uint64_t dropped_signals; /* Not passed on if they are pending at a detach. */
     bool obeys_job_control;   /* SIGSTOP and its kin stop the program, as if it were not traced. */
     bool rewinds_foreign_traps; /* A trap that is not dwstub's is a breakpoint, not a SIGTRAP. */
+
+    /* Where watchpoints trap before the access, as on ARM, their owners are asked after it. */
+    bool finishes_watched_accesses;
 };
 
 /* The program runs as if it were not traced. A new control has this policy. */

@@ -32,10 +32,9 @@ static void leave_client(struct process *process)
     breakpoints_clear(process, false);
     process->catches_syscalls = false;
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
-        calls_take_over(thread);
+        thread_lose_client(thread);
         keep_signals(thread);
         thread_observe_steps(thread, NULL);
-        thread->owed_stop = EVENT_NONE;
         thread->unannounced = false;
         thread_set_intent(thread, INTENT_CONTINUE);
     }
@@ -78,6 +77,7 @@ void advance_hidden(struct process *process)
 
 static void release_thread(struct thread *thread)
 {
+    displaced_repair(thread);
     calls_cut_short(thread);
     keep_signals(thread);
     watch_disable(thread);
@@ -106,10 +106,20 @@ static bool may_be_in_detour(const struct process *process)
     return thread;
 }
 
+static bool start_last_steps(struct process *process)
+{
+    bool any = false;
+    for (struct thread *thread = process->threads; thread; thread = thread->next)
+        any |= calls_leave_syscall(thread);
+    return any;
+}
+
 void advance_detach(struct process *process)
 {
     bool owns_space = !shares_with_staying(process);
     if (owns_space ? !space_is_settled(process->control, process->space) : process->unsettled > 0)
+        return;
+    if (start_last_steps(process))
         return;
     if (owns_space && !may_be_in_detour(process))
         detours_erase(process->space, process->space->fd);

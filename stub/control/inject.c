@@ -74,7 +74,7 @@ static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
         regfile_set(registers, reg_by_name(layout, abi->arguments[i]), arguments[i]);
     thread_set_pc(thread, instruction);
     signals_mask(thread);
-    schedule_injected_step(thread);
+    schedule_forced_step(thread);
 }
 
 static struct error *inject(struct process *process, uint64_t number,
@@ -143,7 +143,7 @@ void injection_abandon(struct thread *thread)
 static struct error *take_result(struct thread *thread, bool has_run)
 {
     struct process *process = thread->process;
-    if (!has_run || !thread_read_named_register(thread, syscall_abi_of(process->arch)->result,
+    if (!has_run || !thread_read_named_register(thread, process->arch->syscall_result_name,
                                                 &journal_get()->borrowed.result))
         return error_new(ERROR_INVALID, "the program could not be made to run a system call");
     int64_t result = sign_extend(injection_result(), 8U * process->arch->address_size);
@@ -161,6 +161,7 @@ static void give_back(struct thread *thread, bool has_run)
     if (thread->in_signal_stop)
         ptrace_set_siginfo(thread->tid, &journal_get()->borrowed.stop);
     thread->in_signal_stop = true;
+    thread->stepping = false;
     signals_unmask(thread);
     thread_changed(thread);
     end(thread, error);
@@ -179,6 +180,6 @@ bool injection_take_stop(struct thread *thread, const struct stop *stop)
     /* One of the few that cannot be masked came first. */
     if (is_signal && !signals_claim(thread, &info))
         signals_add(thread, info.si_signo);
-    schedule_injected_step(thread);
+    schedule_forced_step(thread);
     return true;
 }

@@ -37,7 +37,6 @@ void process_set_layout(struct process *process, const struct reg_layout *layout
 void process_release_vfork_parent(struct process *process);
 
 /* Whether no thread in it runs or has yet to stop. */
-
 bool space_is_settled(const struct control *control, const struct space *space);
 
 /* Announces the pauses that are ready; all of them, without their process, if it is `leaving`. */
@@ -60,7 +59,13 @@ void thread_set_state(struct thread *thread, enum kernel_state state, bool stall
 /* Sets the intent alone, dropping any range. */
 void thread_set_intent(struct thread *thread, enum intent intent);
 
+/* Drops what the client has asked of it, and takes over what the client is in the middle of. */
+void thread_lose_client(struct thread *thread);
+
 /* registers.c */
+
+/* Reads code at `address` into `bytes`, as of the instruction set that the stopped thread is in. */
+struct code thread_code(struct thread *thread, uint64_t address, uint8_t *bytes, size_t size);
 
 void thread_set_pc(struct thread *thread, uint64_t pc);
 void thread_flush_registers(struct thread *thread);
@@ -78,8 +83,8 @@ void space_changed(struct control *control, const struct space *space);
  * thread run the program's instructions. */
 void schedule(struct control *control);
 
-/* Steps a thread over an injected system call, whatever holds it. */
-void schedule_injected_step(struct thread *thread);
+/* Steps a thread whatever holds it: over an injected system call, or out of a call's. */
+void schedule_forced_step(struct thread *thread);
 
 /* Some threads have become THREAD_STOPPING. After a while, those that will not stop soon are marked
  * as stalled. */
@@ -175,6 +180,9 @@ void calls_take_over(struct thread *thread);
 /* Whether a fault is only the return of such a call, to a stack that cannot be executed. */
 bool calls_claim_fault(struct thread *thread);
 
+/* Starts the step that a stopped thread may need before calls_cut_short; false if it needs none. */
+bool calls_leave_syscall(struct thread *thread);
+
 /* Puts a stopped thread back where it was before any call. */
 void calls_cut_short(struct thread *thread);
 void calls_free(struct thread *thread);
@@ -187,6 +195,10 @@ void injection_abandon(struct thread *thread);
 
 /* displaced.c */
 
+/* The client is about to write memory, which may be the pad. */
+void displaced_note_write(struct process *process, uint64_t address, const void *bytes,
+                          size_t size);
+
 /* The client has moved the thread from `origin`, where it had the registers `before`. */
 void displaced_note_jump(struct thread *thread, const struct regfile *before, uint64_t origin);
 void displaced_note_resume(struct thread *thread, enum intent intent);
@@ -196,19 +208,31 @@ void displaced_take_over(struct thread *thread);
 void displaced_repair(struct thread *thread);
 void displaced_forget(struct thread *thread);
 
+/* Whether the trap at `address` only ends the step of a client that is gone. */
+bool displaced_claims_trap(const struct thread *thread, uint64_t address);
+
 /* atomic.c */
 
 /* If a single step cannot get the thread anywhere, puts traps where it is to stop instead. */
 bool atomic_step_begin(struct thread *thread);
-bool atomic_step_ends_at(const struct thread *thread, uint64_t pc);
+
+/* The thread has trapped at `pc`: whether that was the end of such a step. */
+bool atomic_step_finish(struct thread *thread, uint64_t pc);
+
+/* At any stop: takes those traps out. */
 void atomic_step_end(struct thread *thread);
+
+/* The thread has trapped at its PC. If that is inside an exclusive sequence, sees to it that its
+ * next try gets through, and is true. `in_hardware` turns the debug registers off for that try. */
+bool atomic_expect_retry(struct thread *thread, bool in_hardware);
+void atomic_forget_retry(struct thread *thread);
 
 /* breakpoint.c */
 
-/* Calls the owners of the site, or of the debug registers in the mask `hit`. If one votes to stop,
+/* Calls the owners of the site, or of the debug registers that were `hit`. If one votes to stop,
  * fills in the event's breakpoint fields. */
 void breakpoints_vote(struct site *site, struct thread *thread, struct event *event);
-void watchpoints_vote(uint32_t hit, struct thread *thread, struct event *event);
+void watchpoints_vote(const struct debug_slots *hit, struct thread *thread, struct event *event);
 
 /* Whether the breakpoint that voted for the thread's pending event, or its twin, is still there. */
 bool breakpoint_event_stands(struct thread *thread);
@@ -226,6 +250,9 @@ MUST_USE struct error *watch_plan(struct process *process, const struct breakpoi
 /* Brings a stopped thread's debug registers up to date, or turns them off. */
 void watch_sync(struct thread *thread);
 void watch_disable(struct thread *thread);
+
+/* After a SIGTRAP: those of the thread's debug registers that it hit. */
+struct debug_slots watch_find_hits(const struct thread *thread, const siginfo_t *info);
 
 /* attach.c and detach.c: what each phase does once the threads have settled. */
 

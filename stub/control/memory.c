@@ -29,13 +29,9 @@ struct error *process_write_memory(struct process *process, uint64_t address, co
     if (size == 0)
         return NULL;
     TRY(control_check_writable(process->control, "write memory"));
-    struct small_write *last = &process->last_write;
-    *last = (struct small_write){ .address = arch_untag(process->arch, address) };
-    if (size <= sizeof last->written) {
-        last->size = space_read(process->space, last->address, last->replaced, size);
-        memcpy(last->written, bytes, size);
-    }
-    return space_write(process->space, last->address, bytes, size);
+    address = arch_untag(process->arch, address);
+    displaced_note_write(process, address, bytes, size);
+    return space_write(process->space, address, bytes, size);
 }
 
 /* A private copy of the space, with a descriptor of its own. */

@@ -49,7 +49,7 @@ static struct site *site_in_the_way(struct thread *thread)
 }
 
 static bool make_access(const struct thread *thread, struct regfile *registers,
-                        struct emulated_store *access)
+                        struct emulated_access *access)
 {
     if (!access->load_into)
         return memory_write_as_program(thread->tid, access->address, &access->value,
@@ -61,19 +61,19 @@ static bool make_access(const struct thread *thread, struct regfile *registers,
 
 static bool emulate(struct site *site, struct thread *thread)
 {
-    /* A watchpoint would not see the store. */
+    /* A watchpoint would not see the access. */
     if (thread->process->debug_slots.count > 0)
         return false;
     uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct code code = read_instruction(site, bytes);
     struct regfile *registers = thread_registers(thread);
-    struct emulated_store store = { 0 };
-    if (!thread->process->arch->emulate(&code, registers, &store)) {
+    struct emulated_access access = { 0 };
+    if (!thread->process->arch->emulate(&code, registers, &access)) {
         site->plan = PLAN_STEP_OVER;
         return false;
     }
     /* If the access faults, the real instruction must do so too. */
-    if (store.size && !make_access(thread, registers, &store)) {
+    if (access.size && !make_access(thread, registers, &access)) {
         registers->loaded = registers->dirty = 0;
         return false;
     }

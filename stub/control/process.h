@@ -31,7 +31,7 @@ enum phase {
     PHASE_KILLING,
 };
 
-/* A write no longer than gdb's copy of an instruction; `size` is 0 for any other. */
+/* Adjoining writes, no longer than gdb's copy of an instruction; `size` is 0 after any other. */
 struct small_write {
     uint64_t address;
     size_t size;

@@ -61,6 +61,17 @@ uint64_t thread_pointer(struct thread *thread)
     return host_thread_pointer(thread->tid, registers);
 }
 
+struct code thread_code(struct thread *thread, uint64_t address, uint8_t *bytes, size_t size)
+{
+    const struct arch *arch = thread->process->arch;
+    return (struct code){
+        .address = address,
+        .bytes = bytes,
+        .size = space_read(thread->process->space, address, bytes, size),
+        .trap = arch->trap_at_pc ? arch->trap_at_pc(thread_registers(thread)) : arch->traps,
+    };
+}
+
 /* Writes the register sets in the mask `which`; false and errno if the kernel refuses one. */
 static bool store(pid_t tid, const struct regfile *file, unsigned which)
 {

@@ -284,9 +284,7 @@ void control_reset_client(struct control *control)
         FOR_EACH_THREAD(thread, process) {
             if (thread->resume.intent == INTENT_STEP)
                 thread_set_intent(thread, INTENT_CONTINUE);
-            thread->owed_stop = EVENT_NONE;
-            thread->extra_events = 0;
-            calls_take_over(thread);
+            thread_lose_client(thread);
             const struct event *last = &thread->last_event;
             if (last->kind && (last->kind != EVENT_SIGNAL || dropped & SIGNAL_BIT(last->signal)))
                 thread->last_event =

@@ -148,7 +148,7 @@ static void release(void *context, pid_t tid)
     if (fresh && info.si_code == (PTRACE_EVENT_FORK << 8 | SIGTRAP))
         lift_traps(&(struct rescue){ .journal = rescue->journal, .process = rescue->process },
                    ptrace_event_tid(tid));
-    host_write_debug_slots(tid, NULL, &none);
+    host_write_debug_slots(tid, &none);
     int passed = signal_to_pass(rescue, tid, &info, fresh);
     ptrace_resume(tid, RESUME_DETACH, pay_debts(rescue, tid, &info, passed));
 }

@@ -142,9 +142,10 @@ void schedule(struct control *control)
         schedule_expect_stops(control);
 }
 
-void schedule_injected_step(struct thread *thread)
+void schedule_forced_step(struct thread *thread)
 {
     ptrace_resume(thread->tid, RESUME_STEP, 0);
+    thread->stepping = true;
     thread_set_state(thread, THREAD_STOPPING, false);
 }
 

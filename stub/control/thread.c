@@ -49,6 +49,7 @@ void thread_free(struct thread *thread)
     DL_DELETE(thread->process->threads, thread);
     regfile_free(&thread->registers);
     free(thread->debug_slots);
+    free(thread->watched_early);
     free(thread);
 }
 
@@ -61,8 +62,10 @@ void thread_retire(struct thread *thread)
     thread_drop_event(thread);
     pass_end(thread);
     atomic_step_end(thread);
+    atomic_forget_retry(thread);
     thread_observe_steps(thread, NULL);
     signals_free(thread);
+    displaced_forget(thread);
     calls_free(thread);
     injection_abandon(thread);
 }
@@ -115,6 +118,14 @@ struct error *thread_resume(struct thread *thread, struct resume resume)
     thread_changed(thread);
     control_wake(control);
     return NULL;
+}
+
+void thread_lose_client(struct thread *thread)
+{
+    thread->owed_stop = EVENT_NONE;
+    thread->extra_events = 0;
+    displaced_take_over(thread);
+    calls_take_over(thread);
 }
 
 void thread_request_stop(struct thread *thread)

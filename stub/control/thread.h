@@ -73,6 +73,7 @@ struct thread {
     struct regfile registers;
     struct step_observer *observer;
     struct atomic_step *atomic_step;
+    struct atomic_retry *atomic_retry;
     struct displaced_step *displaced;
     uint64_t lifts_at_resume; /* Its space's count, when it was last resumed. */
     bool left_group_stop;     /* Only to take a trap; it has to go back. */
@@ -84,8 +85,9 @@ struct thread {
     enum pass pass;
     const struct detour *detour;
 
-    struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
-    uint64_t settings_generation;    /* The process's, when the thread was last resumed. */
+    struct debug_slots *debug_slots;   /* As its debug registers hold them; NULL for none. */
+    struct debug_slots *watched_early; /* Hit by an access that has yet to be made. */
+    uint64_t settings_generation;      /* The process's, when the thread was last resumed. */
 
     struct thread *prev, *next;                 /* In the process, oldest first. */
     struct thread *pending_prev, *pending_next; /* With a pending event. */

@@ -2,6 +2,7 @@
  */
 #include <string.h>
 
+#include "base/alloc.h"
 #include "stub/control/detour.h"
 #include "stub/control/internal.h"
 #include "stub/control/journal.h"
@@ -103,12 +104,32 @@ static bool claims_foreign_trap(const struct thread *thread, uint64_t address)
             memory_holds(process->space->fd, address, trap->bytes, trap->size));
 }
 
+/* The end of a step is also where watchpoints that trapped before their access have their say. */
+static void end_step(struct thread *thread, struct event *event)
+{
+    if (thread->watched_early && !thread->atomic_retry) {
+        AUTO_FREE struct debug_slots *hit = TAKE(thread->watched_early);
+        watchpoints_vote(hit, thread, event);
+    }
+    if (event->at_breakpoint)
+        observe_step(thread);
+    else
+        handle_step(thread);
+}
+
+static void hit_site(struct site *site, struct thread *thread, struct event *event)
+{
+    if (site->owners)
+        atomic_expect_retry(thread, false);
+    vote_at(site, thread, event);
+}
+
 static void handle_trap_instruction(struct thread *thread, const siginfo_t *info)
 {
     uint64_t address = thread_pc(thread) - thread->process->arch->trap_advance;
     struct site *site = space_find_site(thread->process->space, address);
     bool ours = is_our_trap(site);
-    bool ends_step = atomic_step_ends_at(thread, address);
+    bool ends_step = atomic_step_finish(thread, address);
     bool stops_client = !ours && claims_foreign_trap(thread, address);
     journal_get()->rewound_pc = ours ? address : 0;
     pass_end(thread);
@@ -120,29 +141,41 @@ static void handle_trap_instruction(struct thread *thread, const siginfo_t *info
     struct event event = { .at_breakpoint = stops_client, .breakpoint_address = address };
     thread->pending_voter = NULL;
     if (ends_step)
-        handle_step(thread);
+        end_step(thread, &event);
     else if (ours)
-        vote_at(site, thread, &event);
-    else if (!stops_client)
+        hit_site(site, thread, &event);
+    else if (!stops_client && !displaced_claims_trap(thread, address))
         handle_program_signal(thread, info);
     post_if_voted(thread, event);
+}
+
+/* The instruction has yet to run. True if the vote is to wait for that: because the client wants to
+ * see the access done, or because only the next try of an exclusive store will make it. */
+static bool note_early_trap(struct thread *thread, const struct debug_slots *hit)
+{
+    begin_vote(thread, thread_pc(thread));
+    thread->voted_in_hardware = true;
+    bool will_retry = atomic_expect_retry(thread, true);
+    if (hit->count == 0 || !is_watchpoint(hit->slots[0].type))
+        return false;
+    if (!will_retry)
+        atomic_forget_retry(thread);
+    free(TAKE(thread->watched_early));
+    if (will_retry || thread->process->control->policy.finishes_watched_accesses)
+        thread->watched_early = xmemdup(hit, sizeof *hit, sizeof *hit);
+    return thread->watched_early;
 }
 
 static void handle_debug_trap(struct thread *thread, const siginfo_t *info, enum trap_cause cause)
 {
     struct event event = { 0 };
-    uint32_t hit =
-        thread->debug_slots ? host_debug_slots_hit(thread->tid, info, thread->debug_slots) : 0;
-    if (cause == TRAP_CAUSE_DEBUG_REGISTER && thread->process->arch->hardware_traps_again) {
-        begin_vote(thread, thread_pc(thread));
-        thread->voted_in_hardware = true;
-    }
-    if (hit)
-        watchpoints_vote(hit, thread, &event);
-    if (cause != TRAP_CAUSE_DEBUG_REGISTER && event.at_breakpoint)
-        observe_step(thread);
-    else if (cause != TRAP_CAUSE_DEBUG_REGISTER)
-        handle_step(thread);
+    struct debug_slots hit = watch_find_hits(thread, info);
+    if (cause == TRAP_CAUSE_DEBUG_REGISTER && thread->process->arch->hardware_traps_again &&
+        note_early_trap(thread, &hit))
+        return;
+    watchpoints_vote(&hit, thread, &event);
+    if (cause != TRAP_CAUSE_DEBUG_REGISTER)
+        end_step(thread, &event);
     post_if_voted(thread, event);
 }
 

@@ -10,7 +10,7 @@ static struct error *add_to_plan(const struct process *process, const struct bre
                                  struct debug_slots *plan)
 {
     struct debug_slot range = { breakpoint->type, breakpoint->address, breakpoint->size };
-    return host_add_debug_slots(process_live_tid(process), process->arch, range, plan);
+    return host_add_debug_slots(process->arch, range, plan);
 }
 
 static bool load(struct thread *thread, const struct debug_slots *slots)
@@ -22,7 +22,7 @@ static bool load(struct thread *thread, const struct debug_slots *slots)
                   thread->tid, slots->slots[i].type, slots->slots[i].size, slots->slots[i].address);
     free(thread->debug_slots);
     thread->debug_slots = slots->count ? xmemdup(slots, sizeof *slots, sizeof *slots) : NULL;
-    return host_write_debug_slots(thread->tid, thread->process->arch, slots);
+    return host_write_debug_slots(thread->tid, slots);
 }
 
 /* Only the kernel knows all that it will refuse, so the plan is tried on a stopped thread. */
@@ -72,4 +72,16 @@ void watch_sync(struct thread *thread)
 void watch_disable(struct thread *thread)
 {
     load(thread, &(struct debug_slots){ 0 });
+}
+
+struct debug_slots watch_find_hits(const struct thread *thread, const siginfo_t *info)
+{
+    const struct debug_slots *all = thread->debug_slots;
+    struct debug_slots hit = { 0 };
+    uint32_t mask = all ? host_debug_slots_hit(thread->tid, info, all) : 0;
+    for (size_t i = 0; all && i < all->count; i++) {
+        if (mask >> i & 1)
+            hit.slots[hit.count++] = all->slots[i];
+    }
+    return hit;
 }

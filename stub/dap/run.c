@@ -15,6 +15,7 @@ void run_apply_policy(struct dap_session *session)
             .events = EVENT_BIT(EVENT_EXEC),
             .quiet_signals = ~session->stopping_signals,
             .dropped_signals = SIGNAL_BIT(SIGTRAP),
+            .finishes_watched_accesses = true,
         };
 }
 

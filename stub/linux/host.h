@@ -33,6 +33,11 @@ enum breakpoint_type {
     WATCHPOINT_ACCESS,
 };
 
+static inline bool is_watchpoint(enum breakpoint_type type)
+{
+    return type >= WATCHPOINT_WRITE;
+}
+
 enum {
     DEBUG_SLOT_MAX_COUNT = 32
 };
@@ -57,8 +62,7 @@ struct debug_slots {
 static inline bool debug_slots_have(const struct debug_slots *slots, struct debug_slot slot)
 {
     for (size_t i = 0; i < slots->count; i++) {
-        const struct debug_slot *old = &slots->slots[i];
-        if (old->type == slot.type && old->address == slot.address && old->size == slot.size)
+        if (debug_slots_equal(&slots->slots[i], &slot))
             return true;
     }
     return false;
@@ -73,13 +77,13 @@ static inline uint64_t debug_slot_aligned_size(struct debug_slot range, uint64_t
 }
 
 /* Adds the slots that cover `range`, sharing those that are there. After an error, `slots` is of
- * no use. `range.size` is the trap kind for a breakpoint. `tid` need not be stopped here. */
-MUST_USE struct error *host_add_debug_slots(pid_t tid, const struct arch *arch,
-                                            struct debug_slot range, struct debug_slots *slots);
+ * no use. `range.size` is the trap kind for a breakpoint.  */
+MUST_USE struct error *host_add_debug_slots(const struct arch *arch, struct debug_slot range,
+                                            struct debug_slots *slots);
 
 /* Sets the thread's debug registers to exactly `slots`; false and errno on failure. With no
- * slots it is safe in a signal handler, and `arch` may be NULL. */
-bool host_write_debug_slots(pid_t tid, const struct arch *arch, const struct debug_slots *slots);
+ * slots it is safe in a signal handler. */
+bool host_write_debug_slots(pid_t tid, const struct debug_slots *slots);
 
 /* After a SIGTRAP: a bit for each of the thread's `slots` that it hit. A step can hit some too. */
 uint32_t host_debug_slots_hit(pid_t tid, const siginfo_t *info, const struct debug_slots *slots);

@@ -114,8 +114,8 @@ static uint64_t first_piece_size(const struct arch *arch, struct debug_slot rang
     return debug_slot_aligned_size(range, DOUBLEWORD);
 }
 
-struct error *host_add_debug_slots(pid_t tid UNUSED, const struct arch *arch,
-                                   struct debug_slot range, struct debug_slots *slots)
+struct error *host_add_debug_slots(const struct arch *arch, struct debug_slot range,
+                                   struct debug_slots *slots)
 {
     if (range.type == BREAKPOINT_HARDWARE) {
         bool is_thumb =
@@ -166,8 +166,7 @@ static bool write_bank(pid_t tid, const struct bank *bank, const struct debug_sl
     return count == 0 || ptrace_set_regset(tid, bank->note, &state, size);
 }
 
-bool host_write_debug_slots(pid_t tid, const struct arch *arch UNUSED,
-                            const struct debug_slots *slots)
+bool host_write_debug_slots(pid_t tid, const struct debug_slots *slots)
 {
     count_debug_registers(tid); /* The guard has not asked yet. */
     for (const struct bank *bank = banks; bank < banks + COUNT_OF(banks); bank++) {

@@ -87,8 +87,8 @@ static bool add_slot(struct debug_slots *slots, struct debug_slot slot)
     return true;
 }
 
-struct error *host_add_debug_slots(pid_t tid UNUSED, const struct arch *arch,
-                                   struct debug_slot range, struct debug_slots *slots)
+struct error *host_add_debug_slots(const struct arch *arch, struct debug_slot range,
+                                   struct debug_slots *slots)
 {
     if (range.type == WATCHPOINT_READ)
         return error_new(ERROR_UNSUPPORTED, "x86 cannot watch reads alone; watch all accesses");
@@ -125,8 +125,7 @@ static uint64_t control_bits(const struct debug_slot *slot, size_t number)
     return UINT64_C(1) << 2 * number | kind << (16 + 4 * number);
 }
 
-bool host_write_debug_slots(pid_t tid, const struct arch *arch UNUSED,
-                            const struct debug_slots *slots)
+bool host_write_debug_slots(pid_t tid, const struct debug_slots *slots)
 {
     /* Each address is checked against the length that its register has at that moment. */
     bool written = write_debug_register(tid, CONTROL_REGISTER, 0);

@@ -145,8 +145,8 @@ bool ptrace_trap_is_queued(pid_t tid)
         for (long i = 0; i < count; i++) {
             if (queued[i].si_signo != SIGTRAP || host_trap_cause(&queued[i]) == TRAP_CAUSE_SENT)
                 continue;
-            uint64_t blocked =
-                0; /* A real trap unblocks it; one that the program forged may not. */
+            /* A real trap unblocks it; one that the program forged may not. */
+            uint64_t blocked = 0;
             return ptrace_get_signal_mask(tid, &blocked) && !(blocked >> (SIGTRAP - 1) & 1);
         }
     }

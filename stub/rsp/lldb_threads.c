@@ -16,9 +16,9 @@ enum {
     STACK_THREADS_MAX = 128,
 };
 
-static bool is_watchpoint(const struct event *event)
+static bool is_watchpoint_hit(const struct event *event)
 {
-    return event->kind == EVENT_BREAKPOINT && event->breakpoint_type >= WATCHPOINT_WRITE;
+    return event->kind == EVENT_BREAKPOINT && is_watchpoint(event->breakpoint_type);
 }
 
 /* NULL for a thread that is only held with the others. */
@@ -29,7 +29,7 @@ static const char *reason_of(const struct event *event)
         [EVENT_BREAKPOINT] = "breakpoint", [EVENT_FORK] = "fork",     [EVENT_VFORK] = "vfork",
         [EVENT_VFORK_DONE] = "vforkdone",  [EVENT_EXEC] = "exec",
     };
-    if (is_watchpoint(event))
+    if (is_watchpoint_hit(event))
         return "watchpoint";
     return event->kind < COUNT_OF(reasons) ? reasons[event->kind] : NULL;
 }
@@ -48,7 +48,7 @@ static char *describe_fault(struct thread *thread, int signal)
 /* For the caller to free; may be NULL. lldb parses those of watchpoints and forks. */
 static char *description_of(const struct session *session, const struct event *event)
 {
-    if (is_watchpoint(event))
+    if (is_watchpoint_hit(event))
         return xasprintf("%" PRIu64, event->breakpoint_address);
     if (event->kind == EVENT_FORK || event->kind == EVENT_VFORK)
         return xasprintf("%d %d", event->child_pid, event->child_tid);
@@ -175,10 +175,8 @@ static struct error *describe_threads(struct session *session, struct cursor *ar
 
 static struct error *describe_stop(struct session *session, struct cursor *args)
 {
-    struct thread *thread = session_find_thread(session, cursor_thread_id(args));
-    TRY(cursor_check_end(args));
-    if (!thread)
-        return error_new(ERROR_NOT_FOUND, "there is no such thread");
+    struct thread *thread;
+    TRY(session_read_thread(session, args, &thread));
     struct event event = thread->last_event;
     if (!reason_of(&event))
         event = (struct event){ EVENT_STOPPED, thread->process->pid, .tid = thread->tid };

@@ -71,16 +71,13 @@ class KnownValues(TestCase):
                       if same_as_gdb(expected, theirs.get(function, {}).get(path, [None])[0])]
             self.assertFalse(missed)
 
-    @needs("local")
     def test_cxx_gcc(self):
         self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O0", "-lstdc++")
 
-    @needs("local")
     def test_cxx_gcc_optimized_with_type_units(self):
         self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O2", "-fdebug-types-section",
                    "-gdwarf-4", "-lstdc++")
 
-    @needs("local")
     def test_cxx_clang(self):
         self.check(["known/classes.cc", "known/stage.c"], "clang-19", "-O2", "-lstdc++")
 

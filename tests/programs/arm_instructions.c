@@ -17,7 +17,7 @@ __attribute__((noinline)) void increment(int *address)
     __asm__ volatile(".global load_exclusive\n"
                      "load_exclusive: ldaxr %w0, [%2]\n"
                      "add %w0, %w0, #1\n"
-                     "stlxr %w1, %w0, [%2]\n"
+                     "store_exclusive: stlxr %w1, %w0, [%2]\n"
                      "cbnz %w1, load_exclusive"
                      : "=&r"(value), "=&r"(failed)
                      : "r"(address)
@@ -26,7 +26,7 @@ __attribute__((noinline)) void increment(int *address)
     __asm__ volatile(".global load_exclusive\n"
                      "load_exclusive: 1: ldrex %0, [%2]\n"
                      "add %0, %0, #1\n"
-                     "strex %1, %0, [%2]\n"
+                     "store_exclusive: strex %1, %0, [%2]\n"
                      "cmp %1, #0\n"
                      "bne 1b"
                      : "=&r"(value), "=&r"(failed)

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/time.h>
 
+#include "ready.h"
+
 #define SEPARATE __attribute__((noinline))
 #define INLINED static inline __attribute__((always_inline))
 
@@ -129,7 +131,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 1 ? argv[1] : "";
     if (!strcmp(mode, "ticks")) {
         signal(SIGALRM, on_tick);
-        setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK_US }, { 0, TICK_US } }, NULL);
     }
     if (!strcmp(mode, "threads")) {
         pthread_t thread;

@@ -93,7 +93,7 @@ TEST_EACH(arm, emulates_what_depends_on_its_address, COUNT_OF(emulated))
         set(&file, emulated[_i].input, emulated[_i].input_value);
 
     struct detour_code detour;
-    struct emulated_store access;
+    struct emulated_access access;
     ck_assert(!arch->relocate(&code, DETOUR, &detour));
     ck_assert(arch->emulate(&code, &file, &access));
     ck_assert_uint_eq(access.size, 0);
@@ -121,7 +121,7 @@ TEST_EACH(arm, leaves_a_literal_load_to_the_caller, COUNT_OF(literals))
     const struct arch *arch = arch_of(literals[_i].set);
     struct code code = code_of(literals[_i].set, &literals[_i].bits, 4);
     struct regfile file = blank_registers(arch, (struct cpu){ 0 });
-    struct emulated_store access;
+    struct emulated_access access;
     ck_assert(arch->emulate(&code, &file, &access));
     ck_assert_str_eq(access.load_into->name, literals[_i].into);
     ck_assert_uint_eq(access.address, literals[_i].address);
@@ -162,7 +162,7 @@ TEST_EACH(arm, relocates_only_what_can_run_anywhere, COUNT_OF(relocated))
     ck_assert_mem_eq(detour.bytes, relocated[_i].detour, sizeof relocated[_i].detour);
 
     struct regfile file = blank_registers(arch, (struct cpu){ 0 });
-    ck_assert(!arch->emulate(&code, &file, &(struct emulated_store){ 0 }));
+    ck_assert(!arch->emulate(&code, &file, &(struct emulated_access){ 0 }));
     ck_assert_uint_eq(file.dirty, 0);
     regfile_free(&file);
 }
@@ -183,7 +183,7 @@ TEST(arm, nothing_is_emulated_inside_an_it_block)
     struct regfile file = blank_registers(&arch_arm, (struct cpu){ 0 });
     set(&file, "cpsr", ARM_CPSR_THUMB | 0x1800);
     ck_assert(arch_arm.is_predicated(&file));
-    ck_assert(!arch_arm.emulate(&code, &file, &(struct emulated_store){ 0 }));
+    ck_assert(!arch_arm.emulate(&code, &file, &(struct emulated_access){ 0 }));
     regfile_free(&file);
 }
 

@@ -76,7 +76,7 @@ TEST_EACH(x86_instruction, emulation, COUNT_OF(emulations))
     set_if_present(&file, "rdx", UINT64_MAX);
 
     struct code code = code_at(0x1000, emulations[_i].code);
-    struct emulated_store store = { 0 };
+    struct emulated_access store = { 0 };
     bool done = arch->emulate(&code, &file, &store);
     uint64_t pc = 0, sp = 0;
     ck_assert(regfile_get(&file, file.layout->pc, &pc) && regfile_get(&file, file.layout->sp, &sp));

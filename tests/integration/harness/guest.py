@@ -135,7 +135,7 @@ class GuestMachine:
         self.arch, self._prefix, flags = TARGETS[target]
         self.pointer_size = 8 if self.arch == "aarch64" else 4
         self.features = {self.arch, "guest", "root"}
-        self.default_flags = ("-g", optimisation, "-pthread", *flags)
+        self.default_flags = ("-g", optimisation, "-pthread", "-DTICK_US=50000", *flags)
         self.sysroot = guest.kit / "root"
         self.gdb_sysroot = guest.scratch / "sysroot"
         self.scratch = guest.scratch
