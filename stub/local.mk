@@ -1,5 +1,5 @@
 libstub_a_SOURCES = stub/io/loop.h
-libstub_a_SOURCES += stub/cli/commands.c stub/cli/commands.h
+libstub_a_SOURCES += stub/cli/dispatch.c stub/cli/dispatch.h
 libstub_a_SOURCES += stub/io/access.c stub/io/access.h
 libstub_a_SOURCES += stub/io/connection.c stub/io/connection.h
 libstub_a_SOURCES += stub/io/listener.c stub/io/listener.h

@@ -16,17 +16,26 @@ struct named_bits {
     unsigned bits;
 };
 
+static struct error *unknown_name(const char *word, const struct named_bits *names)
+{
+    AUTO_BUFFER struct buffer known = { 0 };
+    for (const struct named_bits *row = names; row->name; row++)
+        buffer_printf(&known, "%s%s", row == names ? "" : ", ", row->name);
+    if (!*word)
+        return error_new(ERROR_USAGE, "give, after '=', some of %s", buffer_text(&known));
+    return error_new(ERROR_USAGE, "'%s' is not one of %s", word, buffer_text(&known));
+}
+
 /* Adds the bits of each word in a list with commas; `names` ends with a zeroed row. */
 static struct error *parse_names(const char *list, const struct named_bits *names, unsigned *bits)
 {
     AUTO_FREE char *copy = xstrdup(list ? list : "");
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
-        AUTO_BUFFER struct buffer known = { 0 };
         const struct named_bits *row = names;
-        for (; row->name && strcmp(row->name, word) != 0; row++)
-            buffer_printf(&known, "%s%s", row == names ? "" : ", ", row->name);
+        while (row->name && strcmp(row->name, word) != 0)
+            row++;
         if (!row->name)
-            return error_new(ERROR_USAGE, "'%s' is not one of %s", word, buffer_text(&known));
+            return unknown_name(word, names);
         *bits |= row->bits;
     }
     return NULL;
@@ -84,7 +93,7 @@ static struct error *set_log_file(void *field UNUSED, const char *value)
     return log_set_debug_file(value);
 }
 
-static struct error *allow(void *field, const char *value)
+static struct error *allow_peers(void *field, const char *value)
 {
     return access_allow(field, value);
 }
@@ -96,7 +105,7 @@ static const struct option_row options[] = {
     { "multi", NULL, "Start without a program, and stay until told to exit.", option_set_true,
       FIELD(server.multi) },
     { "once", NULL, "Exit when the first client has gone.", option_set_true, FIELD(server.once) },
-    { "allow", "CIDR", "Serve only these peers. Repeatable.", allow, FIELD(server.access) },
+    { "allow", "CIDR", "Serve only these peers. Repeatable.", allow_peers, FIELD(server.access) },
     { "any-user", NULL, "Serve other users of this machine too.", option_set_true,
       FIELD(server.access.any_user) },
     { "read-only", NULL, "Let the client stop, look and resume, but change nothing.",
@@ -137,7 +146,10 @@ static struct error *read_operands(const struct invocation *invocation, struct s
     if (settings->attach)
         return option_set_id(&server->attach_pid, invocation->operands[1]);
     if (count == 1 && !server->multi)
-        return error_new(ERROR_USAGE, "name a program, or give --attach or --multi");
+        return error_new(ERROR_USAGE,
+                         "'%s' is taken as the COMM: name a program after it, or give --attach or "
+                         "--multi",
+                         server->comm);
     server->command = count > 1 ? invocation->operands + 1 : NULL;
     return NULL;
 }

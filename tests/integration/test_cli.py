@@ -19,6 +19,11 @@ class Usage(TestCase):
         for line, message in {
             "": "Usage: dwstub",
             "stak -p 1": "did you mean 'stack'?",
+            "help stack": "did you mean '--help'?",
+            "attach 1": "did you mean '--attach'?",
+            "./app": "'./app' is taken as the COMM",
+            "--multi --disable-packet :0": "after '=', some of vCont, T,",
+            "--multi --debug=remot :0": "'remot' is not one of threads, remote,",
             "--json stack -p 1": "the command comes first",
             "--atach :0 1": "did you mean '--attach'?",
             "stack -p 1 --local-s": "did you mean '--locals'?",

@@ -1,5 +1,5 @@
 /* A command is a row: the command line, `monitor`, --help, the man page and the shell completions
- * all come from it. stub/cli/commands.c lists the rows. */
+ * all come from it. stub/cli/dispatch.c lists the rows. */
 #pragma once
 
 #include <sys/types.h>
