@@ -9,7 +9,7 @@ LDADD = $(noinst_LIBRARIES) $(LIBDW_LIBS) $(LIBELF_LIBS) $(DEFLATE_LIBS) $(LZMA_
 bin_PROGRAMS = dwstub
 dwstub_SOURCES = stub/cli/main.c
 
-EXTRA_DIST = CONTRIBUTING.md LICENSE bootstrap docs examples
+EXTRA_DIST = CONTRIBUTING.md GNUmakefile LICENSE README.md bootstrap examples
 CLEANFILES =
 
 include base/local.mk

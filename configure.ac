@@ -77,7 +77,7 @@ AS_IF([test "$with_debuginfod" != no && test "$enable_static_binary" != yes],
 
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
                   [have_check=no
-                   AC_MSG_WARN([the unit tests need check: install the package check])])
+                   AC_MSG_NOTICE([the unit tests need check: install the package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])

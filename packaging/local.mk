@@ -1,28 +1,35 @@
-EXTRA_DIST += packaging/make-deb
+EXTRA_DIST += docs packaging/make-deb packaging/vscode tests/release
 CLEANFILES += $(PACKAGE)_$(VERSION)_*.deb
 
-# A Debian package of this build, laid out for /usr whatever the configured prefix.
-.PHONY: deb
-deb: all
-	rm -rf deb-root
-	$(MAKE) $(AM_MAKEFLAGS) install-strip prefix=/usr DESTDIR=$(abs_builddir)/deb-root
-	$(srcdir)/packaging/make-deb deb-root $(VERSION) $(host_cpu)
-	rm -rf deb-root
-
 dist_man_MANS = docs/dwstub.1
-dist_doc_DATA = docs/schema.json
-EXTRA_DIST += docs
 
-install-data-local:
-	$(MKDIR_P) '$(DESTDIR)$(docdir)'
-	$(INSTALL_DATA) $(srcdir)/docs/*.md '$(DESTDIR)$(docdir)'
-
-uninstall-local:
-	for page in $(srcdir)/docs/*.md; do rm -f '$(DESTDIR)$(docdir)'/"$${page##*/}"; done
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = packaging/completions/dwstub
 
 zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = packaging/completions/_dwstub
 
-bashcompletiondir = $(datadir)/bash-completion/completions
-dist_bashcompletion_DATA = packaging/completions/dwstub
-EXTRA_DIST += packaging/vscode
+# By pattern, which Automake's lists do not take, so that no new page or picture is forgotten.
+manual = $(srcdir)/docs/*.md $(srcdir)/docs/*.json $(srcdir)/docs/*.png $(srcdir)/docs/*.svg
+
+install-data-local:
+	$(MKDIR_P) '$(DESTDIR)$(docdir)'
+	$(INSTALL_DATA) $(manual) '$(DESTDIR)$(docdir)'
+
+uninstall-local:
+	for file in $(manual); do rm -f '$(DESTDIR)$(docdir)'/"$${file##*/}"; done
+	test ! -d '$(DESTDIR)$(docdir)' || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(docdir)'
+
+# A Debian package of this build, laid out as Debian has it whatever the configured prefix.
+deb: all
+	rm -rf deb-root
+	$(MAKE) $(AM_MAKEFLAGS) install-strip DESTDIR='$(abs_builddir)/deb-root' prefix=/usr \
+	    zshcompletiondir=/usr/share/zsh/vendor-completions
+	$(srcdir)/packaging/make-deb deb-root $(VERSION) $(host_cpu)
+	rm -rf deb-root
+
+# Each way of installing, or some: make check-release CHECK_FLAGS='deb static'
+check-release: all
+	@$(srcdir)/tests/release/check $(CHECK_FLAGS)
+
+.PHONY: deb check-release

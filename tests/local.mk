@@ -27,7 +27,7 @@ coverage:
 	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
 
 clean-local:
-	rm -rf tests/cache oracle-stops build-arm build-coverage
+	rm -rf tests/cache oracle-stops build-arm build-coverage build-static
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
 
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'

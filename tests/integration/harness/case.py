@@ -26,7 +26,8 @@ SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
 
 def needs(*features):
     """Marks a test or class as meant only for machines with these features: "local" (it bypasses
-    self.machine, or uses installed programs), "x86", "m32", an architecture's name, "root"."""
+    self.machine, or uses installed programs), "x86", "m32", an architecture's name, "root",
+    "static" (dwstub is the static binary)."""
     def mark(test):
         test.needed_features = {*features, *getattr(test, "needed_features", ())}
         return test

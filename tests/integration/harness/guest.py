@@ -14,7 +14,7 @@ import threading
 from pathlib import Path
 
 from .build import CACHE, build
-from .machine import libc
+from .machine import build_features, libc
 from .paths import BUILD, TOP
 from .process import Stream
 from .waiting import TIMEOUT
@@ -134,7 +134,7 @@ class GuestMachine:
     def __init__(self, guest, target, optimisation):
         self.arch, self._prefix, flags = TARGETS[target]
         self.pointer_size = 8 if self.arch == "aarch64" else 4
-        self.features = {self.arch, "guest", "root"}
+        self.features = {self.arch, "guest", "root"} | build_features()
         self.default_flags = ("-g", optimisation, "-pthread", "-DTICK_US=50000", *flags)
         self.sysroot = guest.kit / "root"
         self.gdb_sysroot = guest.scratch / "sysroot"

@@ -24,6 +24,11 @@ def prepare_child():
         signal.signal(number, signal.SIG_DFL)
 
 
+def build_features():
+    """What @needs can ask of the dwstub under test."""
+    return {"static"} if "#define STATIC_BINARY" in (BUILD / "config.h").read_text() else set()
+
+
 class LocalMachine:
     """Its methods and attributes are the contract for every machine."""
 
@@ -39,7 +44,7 @@ class LocalMachine:
     @property
     def features(self):
         """What @needs can ask for."""
-        features = {"local", self.arch}
+        features = {"local", self.arch} | build_features()
         if self.arch == "x86_64":
             features |= {"x86", "m32"}
         if os.geteuid() == 0:
