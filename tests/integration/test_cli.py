@@ -1,11 +1,14 @@
 """The command line as a whole, and all that must stay in step with its option tables."""
 
+import os
+import pty
 import re
 import shlex
 from functools import cached_property
 
 from harness import TestCase, needs
 from harness.paths import TOP
+from harness.process import Stream
 
 COMPLETIONS = TOP / "packaging/completions"
 OPTION = r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-z]\b)"
@@ -92,6 +95,7 @@ class InStep(TestCase):
         for name, options in self.options.items():
             self.assertEqual(self.bash_completions(*name.split(), "-"), options, name)
         self.assertIn("1", self.bash_completions("stack", "-p", ""))
+        self.assertEqual(self.bash_completions("--debug-format", "=", "t"), {"timestamp"})
         self.assertIn("bash", self.bash_completions("probe", "--", "bas"))
 
     def test_zsh(self):
@@ -102,3 +106,17 @@ class InStep(TestCase):
             output = self.run_program("zsh", "-fc", script, "zsh", COMPLETIONS / "_dwstub",
                                       "dwstub", *name.split(), "-").stdout
             self.assertEqual(set(re.findall(OPTION, output)), options, name)
+
+    def test_zsh_at_a_terminal(self):
+        far, near = pty.openpty()
+        self.spawn("zsh", "-fi", stdin=near, stdout=near, stderr=near, env={"TERM": "vt100"})
+        os.close(near)
+        screen = Stream(open(os.dup(far), "rb", buffering=0))
+        self.addCleanup(os.close, far)
+        os.write(far, f"fpath=({shlex.quote(str(COMPLETIONS))} $fpath); autoload compinit;"
+                 'compinit -uD; show() { print "<"$BUFFER">"; BUFFER= }; zle -N show;'
+                 "bindkey '^Xs' show; echo $((6 * 7))ready\n".encode())
+        screen.expect("42ready")
+        for line in "dwstub", "dwstub stack", "dwstub eval x", "dwstub cfi file", "dwstub dap":
+            os.write(far, f"{line} --he\t\x18s".encode())
+            self.assertEqual(screen.expect("<(dwstub.*)>")[1], f"{line} --help ")
