@@ -56,13 +56,16 @@ libdwarf_a_SOURCES += dwarf/location/loclist.c dwarf/location/loclist.h
 libdwarf_a_SOURCES += dwarf/location/machine.c dwarf/location/machine.h
 libdwarf_a_SOURCES += dwarf/location/misplaced.c dwarf/location/misplaced.h
 libdwarf_a_SOURCES += dwarf/location/operations.c dwarf/location/operations.h
+libdwarf_a_SOURCES += dwarf/location/operations_program.c
 
 libdwarf_a_SOURCES += dwarf/value/evaluator.c dwarf/value/evaluator.h
 libdwarf_a_SOURCES += dwarf/value/members.c
 libdwarf_a_SOURCES += dwarf/value/scope_variables.c
 libdwarf_a_SOURCES += dwarf/value/type.c dwarf/value/type.h
+libdwarf_a_SOURCES += dwarf/value/type_array.c
+libdwarf_a_SOURCES += dwarf/value/type_base.c
 libdwarf_a_SOURCES += dwarf/value/type_derive.c dwarf/value/type_derive.h
-libdwarf_a_SOURCES += dwarf/value/type_die.c
+libdwarf_a_SOURCES += dwarf/value/type_die.c dwarf/value/type_die.h
 libdwarf_a_SOURCES += dwarf/value/value.c dwarf/value/value.h
 libdwarf_a_SOURCES += dwarf/value/value_parts.c
 libdwarf_a_SOURCES += dwarf/value/value_private.h

@@ -31,20 +31,12 @@ static bool fail_damaged(struct evaluation *evaluation, const char *what)
     return evaluation_fail(evaluation, VALUE_ERROR, "the debug information has a damaged %s", what);
 }
 
-static struct location location_of_failure(struct evaluation *evaluation)
-{
-    return location_of_piece(evaluation->arena,
-                             piece_unknown(evaluation->state, evaluation->reason));
-}
-
 /* Locations. */
 
-static bool find_expression(struct context *context, struct evaluation *evaluation,
-                            Dwarf_Attribute *attribute, uint64_t pc, bool just_entered,
-                            struct expression *expression)
+/* Fails where `expression`, which was chosen from `list`, is empty. */
+static bool check_present(struct evaluation *evaluation, const struct location_list *list,
+                          const struct expression *expression)
 {
-    const struct location_list *list = location_list_of(context->module, attribute);
-    *expression = *location_list_at(list, pc, just_entered);
     if (expression->size > 0)
         return true;
     if (list->is_damaged)
@@ -52,6 +44,14 @@ static bool find_expression(struct context *context, struct evaluation *evaluati
     evaluation->state = VALUE_OPTIMIZED_OUT;
     evaluation->reason = "the compiler gives it no location at this address";
     return false;
+}
+
+static bool find_expression(struct context *context, struct evaluation *evaluation,
+                            Dwarf_Attribute *attribute, struct expression *expression)
+{
+    const struct location_list *list = location_list_of(context->module, attribute);
+    *expression = *location_list_at(list, context_pc(context), false);
+    return check_present(evaluation, list, expression);
 }
 
 static struct piece constant_piece(struct context *context, struct arena *arena,
@@ -72,66 +72,74 @@ static struct piece constant_piece(struct context *context, struct arena *arena,
     return piece_of_bytes(ORIGIN_CONSTANT, arena_copy(arena, &wide, sizeof wide), sizeof wide);
 }
 
-struct location context_locate_at(struct context *context, struct evaluation *evaluation,
-                                  Dwarf_Die *die, uint64_t pc, bool just_entered)
+static struct location optimized_out(struct evaluation *evaluation, const char *reason)
+{
+    return location_of_piece(evaluation->arena, piece_unknown(VALUE_OPTIMIZED_OUT, reason));
+}
+
+/* For a variable without locations. */
+static struct location locate_constant(struct context *context, struct evaluation *evaluation,
+                                       Dwarf_Die die)
 {
     Dwarf_Attribute attribute;
-    struct expression expression;
-    struct arena *arena = evaluation->arena;
-    if (!die_location_attribute(die, &attribute))
-        return location_of_piece(
-            arena, piece_unknown(VALUE_OPTIMIZED_OUT, "the compiler gives it no location"));
-    if (attribute.code == DW_AT_const_value)
-        return location_of_piece(arena, constant_piece(context, arena, &attribute));
-    if (!find_expression(context, evaluation, &attribute, pc, just_entered, &expression))
-        return location_of_failure(evaluation);
-    const char *doubt = misplaced_because(context->frame, &expression,
-                                          location_list_of(context->module, &attribute)->is_list);
+    if (!die_location_attribute(&die, &attribute))
+        return optimized_out(evaluation, "the compiler gives it no location");
+    return location_of_piece(evaluation->arena,
+                             constant_piece(context, evaluation->arena, &attribute));
+}
+
+static struct location locate_by(struct context *context, struct evaluation *evaluation,
+                                 const struct location_list *list,
+                                 const struct expression *expression)
+{
+    if (!check_present(evaluation, list, expression))
+        return location_of_piece(evaluation->arena,
+                                 piece_unknown(evaluation->state, evaluation->reason));
+    const char *doubt = misplaced_because(context->frame, expression, list->is_list);
     if (doubt)
-        return location_of_piece(arena, piece_unknown(VALUE_OPTIMIZED_OUT, doubt));
-    if (activation_has_moved_stack(context, &expression))
-        return location_of_piece(
-            arena, piece_unknown(VALUE_OPTIMIZED_OUT, "its stack frame is being taken down"));
-    return machine_locate(&context->host, evaluation, &expression, NULL);
+        return optimized_out(evaluation, doubt);
+    if (activation_has_moved_stack(context, expression))
+        return optimized_out(evaluation, "its stack frame is being taken down");
+    return machine_locate(&context->host, evaluation, expression, NULL);
+}
+
+struct location context_locate_at_entry(struct context *context, struct evaluation *evaluation,
+                                        const struct variable *variable, uint64_t entry)
+{
+    const struct location_list *list = variable->locations;
+    return list ? locate_by(context, evaluation, list, location_list_at(list, entry, true))
+                : locate_constant(context, evaluation, variable->die);
 }
 
 /* gcc gives an argument that changes at once, without an instruction, an empty range there. */
-static bool has_just_entered(struct frame *frame, Dwarf_Die *die)
+static bool has_just_entered(const struct frame *frame, const struct variable *variable)
 {
     if (!frame || !frame->interrupted || frame->scope_count == 0)
         return false;
-    if (frame->kind == FRAME_INLINE && dwarf_tag(die) != DW_TAG_formal_parameter)
+    if (frame->kind == FRAME_INLINE && variable->role != ROLE_ARGUMENT)
         return false;
     Dwarf_Die function = frame->scopes[frame->scope_count - 1];
     uint64_t entry;
     return die_entry_address(frame->module, &function, &entry) && entry == frame->lookup_pc;
 }
 
-/* NULL unless the frame has stopped for one statement, and the location tells statements apart. */
-static const struct expression *expression_for_statement(struct context *context, Dwarf_Die *die)
+struct location context_locate(struct context *context, struct evaluation *evaluation,
+                               const struct variable *variable)
 {
     const struct frame *frame = own_frame(context);
-    Dwarf_Attribute attribute;
-    if (!frame || !frame->statement || !dwarf_attr(die, DW_AT_location, &attribute))
-        return NULL;
-    return location_list_in_view(context->module, die,
-                                 location_list_of(context->module, &attribute), frame->lookup_pc,
-                                 frame->statement - 1);
-}
-
-struct location context_locate(struct context *context, struct evaluation *evaluation,
-                               Dwarf_Die *die)
-{
-    const struct expression *expression = expression_for_statement(context, die);
-    if (expression && expression->size > 0)
-        return machine_locate(&context->host, evaluation, expression, NULL);
-    if (expression)
-        return location_of_piece(
-            evaluation->arena,
-            piece_unknown(VALUE_OPTIMIZED_OUT,
-                          "the compiler gives it no location at this statement"));
-    return context_locate_at(context, evaluation, die, context_pc(context),
-                             has_just_entered(own_frame(context), die));
+    const struct location_list *list = variable->locations;
+    Dwarf_Die die = variable->die;
+    if (!list)
+        return locate_constant(context, evaluation, die);
+    const struct expression *expression = NULL;
+    if (frame && frame->statement)
+        expression = location_list_in_view(context->module, &die, list, frame->lookup_pc,
+                                           frame->statement - 1);
+    if (expression && expression->size == 0)
+        return optimized_out(evaluation, "the compiler gives it no location at this statement");
+    if (!expression)
+        expression = location_list_at(list, context_pc(context), has_just_entered(frame, variable));
+    return locate_by(context, evaluation, list, expression);
 }
 
 /* Finds the one variable in the machine frame that stands for an abstract one. */
@@ -157,7 +165,7 @@ struct location context_locate_referenced(struct context *context, struct evalua
     if (!die_location_attribute(die, &attribute) &&
         find_concrete(own_frame(context), die, &concrete))
         die = &concrete;
-    return context_locate(context, evaluation, die);
+    return context_locate(context, evaluation, variable_from_die(context->module, die));
 }
 
 static bool read_variable(struct context *context, struct evaluation *evaluation, Dwarf_Die *die,
@@ -193,7 +201,7 @@ bool context_compute(struct context *context, struct evaluation *evaluation,
         return read_variable(context, evaluation, &variable, number);
     if (attribute->form != DW_FORM_sec_offset && attribute_number(attribute, number))
         return true;
-    if (!find_expression(context, evaluation, attribute, context_pc(context), false, &expression) ||
+    if (!find_expression(context, evaluation, attribute, &expression) ||
         !machine_compute(&context->host, evaluation, &expression, NULL, &result))
         return false;
     *number = (uint64_t)result.bits;
@@ -211,8 +219,8 @@ static void read_register(struct machine_host *host, unsigned dwarf, struct fram
         result->state = REGISTER_UNAVAILABLE;
 }
 
-static bool find_thread_local(struct context *context, struct evaluation *evaluation,
-                              uint64_t offset, uint64_t *address)
+bool context_thread_local(struct context *context, struct evaluation *evaluation, uint64_t offset,
+                          uint64_t *address)
 {
     const struct view_thread *thread =
         context->frame ? &context->frame->stack->thread : context->evaluator->thread;
@@ -246,7 +254,7 @@ static bool ask(struct machine_host *host, struct evaluation *evaluation,
         *answer = *context->object;
         return true;
     case ASK_THREAD_LOCAL:
-        return find_thread_local(context, evaluation, operand, answer);
+        return context_thread_local(context, evaluation, operand, answer);
     case ASK_ADDRESS_TABLE:
         return unit_indexed_address(context->module, from->unit, operand, answer) ||
                fail_damaged(evaluation, "address index");
@@ -296,8 +304,7 @@ static bool find_procedure(struct machine_host *host, struct evaluation *evaluat
         return fail_damaged(evaluation, "reference");
     *procedure = (struct expression){ 0 };
     return !dwarf_attr(&die, DW_AT_location, &attribute) ||
-           find_expression(context_of(host), evaluation, &attribute, context_pc(context_of(host)),
-                           false, procedure);
+           find_expression(context_of(host), evaluation, &attribute, procedure);
 }
 
 static bool find_entry_value(struct machine_host *host, struct evaluation *evaluation,

@@ -5,6 +5,8 @@
 #include "dwarf/location/machine.h"
 #include "dwarf/value/evaluator.h"
 
+struct variable;
+
 struct context {
     struct machine_host host;
     struct evaluator *evaluator;
@@ -18,17 +20,21 @@ struct context {
 /* A frame that runs in another module is ignored, but for its thread. */
 struct context context_new(struct evaluator *evaluator, struct module *module, struct frame *frame);
 
-/* Where a variable, or any DIE with a location or a constant value, is at `pc`. */
-struct location context_locate_at(struct context *context, struct evaluation *evaluation,
-                                  Dwarf_Die *die, uint64_t pc, bool just_entered);
-
-/* The same at the frame's pc. */
+/* Where a variable is in the context's frame. */
 struct location context_locate(struct context *context, struct evaluation *evaluation,
-                               Dwarf_Die *die);
+                               const struct variable *variable);
+
+/* The same at `entry`, the first instruction of its function. */
+struct location context_locate_at_entry(struct context *context, struct evaluation *evaluation,
+                                        const struct variable *variable, uint64_t entry);
 
 /* The same for a DIE that an expression refers to, which may be an abstract one. */
 struct location context_locate_referenced(struct context *context, struct evaluation *evaluation,
                                           Dwarf_Die *die);
+
+/* The address of `offset` in the thread's copy of the module's thread-local block. */
+bool context_thread_local(struct context *context, struct evaluation *evaluation, uint64_t offset,
+                          uint64_t *address);
 
 /* The number that an attribute gives as a constant, an expression or a reference to a variable. */
 bool context_compute(struct context *context, struct evaluation *evaluation,

@@ -5,8 +5,7 @@
 #include "dwarf/location/context.h"
 #include "dwarf/unwind/callsite.h"
 
-/* What a register held on entry to the context's frame; with a `pointee_size`, what it pointed to.
- */
+/* What a register held on entry to the frame; with a `pointee_size`, what it pointed to. */
 bool entry_register(struct context *context, struct evaluation *evaluation, unsigned dwarf,
                     size_t pointee_size, struct cell *value);
 

@@ -38,8 +38,7 @@ struct definition {
 #define ALIAS(name, meaning, ...) [DW_OP_##name] = { #name, DW_OP_##meaning, { __VA_ARGS__ } }
 #define OP(name, ...) ALIAS(name, name, __VA_ARGS__)
 
-/* Of a series of 32 operations that hold their first operand in their code, only the first is here.
- */
+/* Of a series of 32 that hold an operand in their code, only the first is here. */
 static const struct definition definitions[256] = {
     OP(addr, ADDRESS),
     OP(deref, NONE),

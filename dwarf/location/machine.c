@@ -176,6 +176,8 @@ static bool execute(struct machine *machine, const struct operation *operation)
 {
     operation_handler *handler = stack_operations[operation->meaning];
     if (!handler)
+        handler = program_operations[operation->meaning];
+    if (!handler)
         handler = other_operations[operation->meaning];
     if (machine->is_described && handler != end_piece && handler != describe_uninitialized)
         return machine_reject(machine, "a DWARF expression goes on after its result");

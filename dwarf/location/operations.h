@@ -25,11 +25,17 @@ typedef bool operation_handler(struct machine *machine, const struct operation *
 
 /* By an operation's `meaning`. */
 extern operation_handler *const stack_operations[256];
+extern operation_handler *const program_operations[256];
 
 bool machine_push(struct machine *machine, struct cell cell);
+bool machine_push_generic(struct machine *machine, uint64_t number);
 bool machine_pop(struct machine *machine, struct cell *cell);
 bool machine_pop_address(struct machine *machine, uint64_t *address);
 bool machine_read_register(struct machine *machine, uint64_t dwarf, struct frame_register *result);
+
+/* The base type at `offset` in the unit; the generic type for 0. */
+bool machine_find_type(struct machine *machine, const struct operation *operation, uint64_t offset,
+                       struct cell_type *type);
 
 /* Fails with VALUE_ERROR and a reason that is a constant. */
 bool machine_reject(struct machine *machine, const char *reason);

@@ -9,14 +9,22 @@ struct record {
     max_align_t contents[];
 };
 
+struct owned_array {
+    UT_array *array;
+    struct owned_array *next;
+};
+
 struct memo {
     struct record *records;
+    struct owned_array *arrays;
     struct arena arena;
 };
 
 static void release_memo(void *cache)
 {
     struct memo *memo = cache;
+    for (const struct owned_array *owned = memo->arrays; owned; owned = owned->next)
+        array_free(owned->array);
     HASH_CLEAR(hh, memo->records);
     arena_free(&memo->arena);
 }
@@ -46,6 +54,13 @@ void *memo_record(struct module *module, const struct memo_kind *kind, uint64_t 
 struct arena *memo_arena(struct module *module)
 {
     return &memo_of(module)->arena;
+}
+
+void memo_own_array(struct module *module, UT_array *array)
+{
+    struct memo *memo = memo_of(module);
+    struct owned_array owned = { array, memo->arrays };
+    memo->arrays = arena_copy(&memo->arena, &owned, sizeof owned);
 }
 
 void *memo_keep_array(struct module *module, const UT_array *array, size_t *count)

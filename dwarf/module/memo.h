@@ -16,5 +16,8 @@ void *memo_record(struct module *module, const struct memo_kind *kind, uint64_t 
 /* For what records point to. */
 struct arena *memo_arena(struct module *module);
 
+/* Has an array in a record or a module_cache, which may still grow, freed with the module. */
+void memo_own_array(struct module *module, UT_array *array);
+
 /* Copies an array's elements there, and sets *count. */
 void *memo_keep_array(struct module *module, const UT_array *array, size_t *count);

@@ -28,8 +28,9 @@ void module_free(struct module *module)
     ARRAY_EACH(struct cache_entry, entry, &module->caches) {
         if (entry->kind->release)
             entry->kind->release(entry->cache);
-        free(entry->cache);
     }
+    ARRAY_EACH(struct cache_entry, entry, &module->caches) /* Only now: one may refer to another. */
+        free(entry->cache);
     array_free(&module->caches);
     elf_file_close(&module->file);
     elf_headers_free(&module->headers);
@@ -219,12 +220,6 @@ uint64_t module_bias(struct module *module)
 const GElf_Phdr *module_segment(const struct module *module, uint32_t type)
 {
     return elf_headers_segment(&module->headers, type);
-}
-
-size_t module_build_id(const struct module *module, const uint8_t **bytes)
-{
-    *bytes = module->headers.build_id.bytes;
-    return module->headers.build_id.size;
 }
 
 /* Linkers move what they discard to address 0 or 1, or to -1 or -2. In a cubin, every kernel

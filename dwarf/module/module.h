@@ -120,9 +120,6 @@ uint64_t module_bias(struct module *module);
  * file. */
 const GElf_Phdr *module_segment(const struct module *module, uint32_t type);
 
-/* Sets *bytes and returns their count, which is 0 without a build id. */
-size_t module_build_id(const struct module *module, const uint8_t **bytes);
-
 /* The file that is loaded; NULL if it cannot be found. */
 Elf *module_elf(struct module *module);
 

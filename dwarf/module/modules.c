@@ -94,9 +94,9 @@ static bool segments_are_mapped(const struct module *module)
             continue;
         uint64_t address = module->bias + segment->p_vaddr;
         const struct region *region = modules_region_at(module->set, address);
+        /* Programs move their code to huge pages, and unmap what they are done with. */
         if (!region || !region->path)
-            continue; /* Programs move their code to huge pages, and unmap what they are done with.
-                       */
+            continue;
         if (!same_file(region, &module->origin) ||
             region->offset + (address - region->start) != segment->p_offset)
             return false;

@@ -11,8 +11,7 @@
 #include "dwarf/span.h"
 
 enum {
-    MAX_NESTED_SYMBOLS =
-        16, /* Labels and aliases that may stand between a symbol and an address. */
+    MAX_NESTED_SYMBOLS = 16, /* Labels and aliases between a symbol and an address in it. */
     XZ_CHUNK_SIZE = 1 << 16,
     VERSION_HIDDEN = 0x8000,
 };

@@ -2,8 +2,13 @@
 
 #include <string.h>
 
+/* Those that libdw 0.188's header lacks. */
 enum {
-    MAX_ORIGINS = 8
+    LANGUAGE_CXX17 = 0x2a,
+    LANGUAGE_CXX20 = 0x2b,
+    LANGUAGE_C17 = 0x2c,
+    LANGUAGE_CXX23 = 0x3a,
+    LANGUAGE_C23 = 0x3e,
 };
 
 bool attribute_number(Dwarf_Attribute *attribute, uint64_t *number)
@@ -45,17 +50,37 @@ bool die_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *target)
     return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), target);
 }
 
+static bool follow_own(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die target;
+    if (!dwarf_formref_die(dwarf_attr(die, name, &attribute), &target))
+        return false;
+    *die = target;
+    return true;
+}
+
 Dwarf_Die die_origin(Dwarf_Die *die)
 {
     Dwarf_Die origin = *die;
-    for (int i = 0; i < MAX_ORIGINS; i++) {
-        Dwarf_Attribute attribute;
-        Dwarf_Die next;
-        if (!dwarf_formref_die(dwarf_attr(&origin, DW_AT_abstract_origin, &attribute), &next))
-            break;
-        origin = next;
-    }
+    for (int i = 0; i < DIE_MAX_ORIGINS && follow_own(&origin, DW_AT_abstract_origin); i++)
+        continue;
     return origin;
+}
+
+Dwarf_Die die_declaration(Dwarf_Die *die)
+{
+    Dwarf_Die found = *die;
+    for (int i = 0; i < DIE_MAX_ORIGINS; i++) {
+        if (!follow_own(&found, DW_AT_abstract_origin) && !follow_own(&found, DW_AT_specification))
+            break;
+    }
+    return found;
+}
+
+bool die_has_code(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
 }
 
 const char *die_symbol_name(Dwarf_Die *die)
@@ -70,6 +95,30 @@ unsigned die_language(Dwarf_Die *die)
 {
     Dwarf_Die unit;
     return dwarf_diecu(die, &unit, NULL, NULL) ? (unsigned)die_number(&unit, DW_AT_language, 0) : 0;
+}
+
+bool die_is_in_c(Dwarf_Die *die)
+{
+    unsigned language = die_language(die);
+    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+           language == DW_LANG_C11 || language == LANGUAGE_C17 || language == LANGUAGE_C23;
+}
+
+bool die_is_in_cxx_or_rust(Dwarf_Die *die)
+{
+    unsigned language = die_language(die);
+    return language == DW_LANG_Rust || language == DW_LANG_C_plus_plus ||
+           language == DW_LANG_C_plus_plus_03 || language == DW_LANG_C_plus_plus_11 ||
+           language == DW_LANG_C_plus_plus_14 || language == LANGUAGE_CXX17 ||
+           language == LANGUAGE_CXX20 || language == LANGUAGE_CXX23;
+}
+
+unsigned die_address_size(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    uint8_t size = 0;
+    dwarf_diecu(die, &unit, &size, NULL);
+    return size;
 }
 
 bool die_producer_has(Dwarf_Die *die, const char *text)

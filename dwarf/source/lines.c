@@ -2,8 +2,8 @@
 
 #include <dwarf.h>
 
-#include "base/alloc.h"
 #include "dwarf/module/debuginfo.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/module/split.h"
 #include "dwarf/source/die.h"
@@ -12,14 +12,12 @@
 #include "dwarf/span.h"
 
 struct unit_lines {
-    Dwarf_CU *key;
+    struct module *module;
     Dwarf_Die unit;
     Dwarf_Files *files;
-    char **file_names; /* Each is made on first use. */
-    size_t file_count;
+    UT_array file_names; /* const char *; each is made on first use. */
     bool has_rows;
     UT_array rows; /* struct line_row */
-    UT_hash_handle hh;
 };
 
 struct sequence {
@@ -27,43 +25,27 @@ struct sequence {
     size_t first_row, row_count;
 };
 
-static void free_unit_lines(struct unit_lines *lines)
-{
-    for (size_t i = 0; i < lines->file_count; i++)
-        free(lines->file_names[i]);
-    free(lines->file_names);
-    array_free(&lines->rows);
-    free(lines);
-}
-
-static void release_lines(void *cache)
-{
-    HASH_FREE_ALL(*(struct unit_lines **)cache, free_unit_lines);
-}
-
 static struct unit_lines *lines_of(struct module *module, Dwarf_CU *cu)
 {
-    static const struct module_cache kind = { sizeof(struct unit_lines *), release_lines };
-    struct unit_lines **all = module_cache(module, &kind);
-    struct unit_lines *lines;
-    HASH_FIND_PTR(*all, &cu, lines);
-    if (lines)
+    static const struct memo_kind kind = { sizeof(struct unit_lines) };
+    bool is_new;
+    struct unit_lines *lines = memo_record(module, &kind, (uintptr_t)cu, &is_new);
+    if (!is_new)
         return lines;
-    lines = NEW(struct unit_lines);
-    *lines = (struct unit_lines){ .key = cu, .rows = ARRAY_OF(struct line_row) };
-    HASH_ADD_PTR(*all, key, lines);
+    *lines = (struct unit_lines){ .module = module,
+                                  .file_names = ARRAY_OF(const char *),
+                                  .rows = ARRAY_OF(struct line_row) };
+    memo_own_array(module, &lines->file_names);
+    memo_own_array(module, &lines->rows);
+    size_t count;
     if (split_skeleton_of(cu, &lines->unit) &&
-        dwarf_getsrcfiles(&lines->unit, &lines->files, &lines->file_count) == 0)
-        lines->file_names = xcalloc(lines->file_count, sizeof *lines->file_names);
+        dwarf_getsrcfiles(&lines->unit, &lines->files, &count) == 0)
+        utarray_resize(&lines->file_names, (unsigned)count);
     return lines;
 }
 
-static const char *file_name(struct unit_lines *lines, uint64_t index)
+static const char *make_file_name(struct unit_lines *lines, uint64_t index)
 {
-    if (index >= lines->file_count)
-        return NULL;
-    if (lines->file_names[index])
-        return lines->file_names[index];
     const char *name = dwarf_filesrc(lines->files, index, NULL, NULL);
     if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0 before DWARF 5. */
         return NULL;
@@ -72,16 +54,25 @@ static const char *file_name(struct unit_lines *lines, uint64_t index)
         return name;
     while (strncmp(name, "./", 2) == 0)
         name += 2;
-    return lines->file_names[index] = xasprintf("%s/%s", directory, name);
+    return arena_printf(memo_arena(lines->module), "%s/%s", directory, name);
 }
 
-static void add_sequence(struct module *module, struct unit_lines *lines, const UT_array *decoded,
-                         UT_array *rows)
+static const char *file_name(struct unit_lines *lines, uint64_t index)
+{
+    if (index >= utarray_len(&lines->file_names))
+        return NULL;
+    const char **name = ARRAY_AT(const char *, &lines->file_names, index);
+    if (!*name)
+        *name = make_file_name(lines, index);
+    return *name;
+}
+
+static void add_sequence(struct unit_lines *lines, const UT_array *decoded, UT_array *rows)
 {
     size_t first = utarray_len(rows);
     ARRAY_EACH(const struct program_row, from, decoded) {
         struct line_row row = from->row;
-        row.end = row.address += module->bias;
+        row.end = row.address += lines->module->bias;
         row.position.file = file_name(lines, from->file);
         utarray_push_back(rows, &row);
     }
@@ -111,7 +102,7 @@ static void read_rows(struct module *module, struct unit_lines *lines)
                                      utarray_len(&unsorted),
                                      utarray_len(&decoded) };
         utarray_push_back(&sequences, &sequence);
-        add_sequence(module, lines, &decoded, &unsorted);
+        add_sequence(lines, &decoded, &unsorted);
     }
     spans_sort(&sequences);
     ARRAY_EACH(struct sequence, sequence, &sequences) {

@@ -7,8 +7,7 @@
 #include "dwarf/source/units.h"
 
 enum {
-    NESTING_MAX_DEPTH = 200,
-    ORIGIN_MAX_HOPS = 8,
+    NESTING_MAX_DEPTH = 200
 };
 
 struct bucket {
@@ -49,7 +48,7 @@ Dwarf_Die names_source_unit(Dwarf_Die *die)
     Dwarf_Die unit = { 0 };
     dwarf_diecu(die, &unit, NULL, NULL);
     Dwarf_Die origin = *die;
-    for (int hop = 0; hop < ORIGIN_MAX_HOPS; hop++) {
+    for (int hop = 0; hop < DIE_MAX_ORIGINS; hop++) {
         Dwarf_Die holder;
         if (!die_follow(&origin, DW_AT_abstract_origin, &origin))
             break;
@@ -90,6 +89,7 @@ struct walk {
     bool in_function;
     const char *scope;
     unsigned nesting;
+    struct die_walk *progress;
 };
 
 static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enum name_kind kind)
@@ -169,6 +169,7 @@ static void walk_import(struct walk walk, Dwarf_Die *import)
     if (record->last_importer == walk.unit)
         return;
     record->last_importer = walk.unit;
+    walk.progress = &(struct die_walk){ 0 };
     walk_children(walk, &unit);
 }
 
@@ -246,19 +247,13 @@ static void walk_children(struct walk walk, Dwarf_Die *parent)
 {
     if (++walk.nesting > NESTING_MAX_DEPTH)
         return;
-    DIE_EACH_CHILD(child, parent) {
+    DIE_WALK_CHILDREN(child, parent, walk.progress)
+    {
         if (walk.depth == NAMES_OUTSIDE_FUNCTIONS)
             visit_outside_functions(walk, &child);
         else
             visit_inside_functions(walk, &child);
     }
-}
-
-static bool is_c(Dwarf_Die *unit)
-{
-    int language = dwarf_srclang(unit);
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
 }
 
 static void index_unit(struct name_index *index, Dwarf_Die *unit, enum name_depth depth)
@@ -267,7 +262,8 @@ static void index_unit(struct name_index *index, Dwarf_Die *unit, enum name_dept
     if (record->depths & 1U << depth)
         return;
     record->depths |= 1U << depth;
-    walk_children((struct walk){ index, depth, unit->cu, .has_scopes = !is_c(unit), .scope = "" },
+    walk_children((struct walk){ index, depth, unit->cu, .has_scopes = !die_is_in_c(unit),
+                                 .scope = "", .progress = &(struct die_walk){ 0 } },
                   unit);
 }
 

@@ -1,9 +1,6 @@
 #include "dwarf/source/outline.h"
 
-#include <dwarf.h>
-
-#include "base/alloc.h"
-#include "dwarf/source/die.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
 
@@ -24,32 +21,11 @@ struct container {
 };
 
 struct outline {
-    Dwarf_CU *unit;
     struct module *module;
     bool is_c;
     UT_array functions;  /* struct function_range */
     UT_array containers; /* struct container, in the file's order */
-    UT_hash_handle hh;
 };
-
-static void free_outline(struct outline *outline)
-{
-    array_free(&outline->functions);
-    array_free(&outline->containers);
-    free(outline);
-}
-
-static void release_outlines(void *cache)
-{
-    HASH_FREE_ALL(*(struct outline **)cache, free_outline);
-}
-
-bool die_is_in_c(Dwarf_Die *die)
-{
-    unsigned language = die_language(die);
-    return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
-           language == DW_LANG_C11;
-}
 
 static bool is_container(const struct outline *outline, int tag)
 {
@@ -103,21 +79,19 @@ static void add_children(struct outline *outline, Dwarf_Die *die, Dwarf_Off end,
 
 static struct outline *outline_of(struct module *module, Dwarf_Die *die)
 {
-    static const struct module_cache kind = { sizeof(struct outline *), release_outlines };
-    struct outline **all = module_cache(module, &kind);
-    struct outline *outline;
-    HASH_FIND_PTR(*all, &die->cu, outline);
-    if (outline)
+    static const struct memo_kind kind = { sizeof(struct outline) };
+    bool is_new;
+    struct outline *outline = memo_record(module, &kind, (uintptr_t)die->cu, &is_new);
+    if (!is_new)
         return outline;
-    outline = NEW(struct outline);
     *outline = (struct outline){
-        .unit = die->cu,
         .module = module,
         .is_c = die_is_in_c(die),
         .functions = ARRAY_OF(struct function_range),
         .containers = ARRAY_OF(struct container),
     };
-    HASH_ADD_PTR(*all, unit, outline);
+    memo_own_array(module, &outline->functions);
+    memo_own_array(module, &outline->containers);
     Dwarf_Die unit;
     if (dwarf_diecu(die, &unit, NULL, NULL))
         add_children(outline, &unit, UINT64_MAX, 0, 0);

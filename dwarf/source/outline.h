@@ -4,10 +4,7 @@
 #pragma once
 
 #include "dwarf/module/module.h"
-
-enum {
-    DIE_MAX_DEPTH = 1000
-};
+#include "dwarf/source/die.h"
 
 /* The subprogram of `unit` whose code holds `address`. */
 bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t address,
@@ -15,6 +12,3 @@ bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t addres
 
 /* The nearest namespace, type or subprogram around `die` itself. */
 bool outline_parent(struct module *module, Dwarf_Die *die, Dwarf_Die *parent);
-
-/* Whether the unit that holds `die` is in C, whose names have no qualifiers. */
-bool die_is_in_c(Dwarf_Die *die);

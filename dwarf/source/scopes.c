@@ -12,7 +12,6 @@
 #include "dwarf/source/units.h"
 
 enum {
-    MAX_ORIGINS = 16, /* DW_AT_abstract_origin and DW_AT_specification, one after another. */
     MAX_QUALIFIERS = 64,
     MAX_BLOCKS_WITHOUT_CODE = 4, /* One inside another. */
 };
@@ -34,24 +33,21 @@ static bool is_block(int tag)
     return tag == DW_TAG_lexical_block || tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
 }
 
-static bool has_code(Dwarf_Die *die)
-{
-    return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);
-}
-
 /* Appends the child of `parent` that holds `address`, after any blocks without code of their own
  * that lie between. */
 static bool add_inner_scope(struct module *module, Dwarf_Die parent, uint64_t address,
-                            UT_array *scopes, unsigned depth)
+                            UT_array *scopes, struct die_walk *walk, unsigned depth)
 {
-    DIE_EACH_CHILD(child, &parent) {
+    DIE_WALK_CHILDREN(child, &parent, walk)
+    {
         int tag = dwarf_tag(&child);
         if (tag != DW_TAG_inlined_subroutine && !is_block(tag))
             continue;
         utarray_push_back(scopes, &child);
-        if (has_code(&child) ? die_holds_address(module, &child, address)
-                             : is_block(tag) && depth < MAX_BLOCKS_WITHOUT_CODE &&
-                                   add_inner_scope(module, child, address, scopes, depth + 1))
+        if (die_has_code(&child)
+                ? die_holds_address(module, &child, address)
+                : is_block(tag) && depth < MAX_BLOCKS_WITHOUT_CODE &&
+                      add_inner_scope(module, child, address, scopes, walk, depth + 1))
             return true;
         utarray_pop_back(scopes);
     }
@@ -64,7 +60,9 @@ void scopes_list(struct module *module, uint64_t address, UT_array *scopes)
     if (!scopes_subprogram_at(module, address, &die))
         return;
     utarray_push_back(scopes, &die);
-    while (utarray_len(scopes) < DIE_MAX_DEPTH && add_inner_scope(module, die, address, scopes, 0))
+    struct die_walk walk = { 0 };
+    while (utarray_len(scopes) < DIE_MAX_DEPTH &&
+           add_inner_scope(module, die, address, scopes, &walk, 0))
         die = *ARRAY_AT(Dwarf_Die, scopes, utarray_len(scopes) - 1);
 }
 
@@ -129,23 +127,9 @@ const struct function_scope *scopes_at(struct module *module, uint64_t address, 
     return known->functions;
 }
 
-static bool follow(Dwarf_Die *die, unsigned name)
-{
-    return dwarf_hasattr(die, name) && die_follow(die, name, die);
-}
-
-static Dwarf_Die declaration_of(Dwarf_Die die)
-{
-    for (unsigned i = 0; i < MAX_ORIGINS; i++) {
-        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification))
-            break;
-    }
-    return die;
-}
-
 bool die_declaring_scope(struct module *module, Dwarf_Die *die, Dwarf_Die *scope)
 {
-    Dwarf_Die declaration = declaration_of(*die);
+    Dwarf_Die declaration = die_declaration(die);
     return outline_parent(module, &declaration, scope);
 }
 
@@ -157,7 +141,8 @@ static void add_qualifiers(struct module *module, Dwarf_Die *die, struct buffer 
     if (depth == MAX_QUALIFIERS || !die_declaring_scope(module, die, &scope))
         return;
     int tag = dwarf_tag(&scope);
-    follow(&scope, DW_AT_signature);
+    if (dwarf_hasattr(&scope, DW_AT_signature))
+        die_follow(&scope, DW_AT_signature, &scope);
     const char *name = dwarf_diename(&scope);
     if (tag == DW_TAG_namespace && !name)
         name = "(anonymous namespace)";
@@ -175,7 +160,7 @@ char *die_qualified_name(struct module *module, Dwarf_Die *die)
     if (!name)
         return NULL;
     AUTO_BUFFER struct buffer qualified = { 0 };
-    Dwarf_Die declaration = declaration_of(*die);
+    Dwarf_Die declaration = die_declaration(die);
     if (!die_is_in_c(&declaration))
         add_qualifiers(module, &declaration, &qualified, 0);
     buffer_add_text(&qualified, name);

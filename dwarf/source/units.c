@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/module/split.h"
 #include "dwarf/span.h"
@@ -16,11 +17,6 @@ struct unit_index {
     bool has_listed, has_unlisted;
     UT_array ranges; /* struct unit_range */
 };
-
-static void release_index(void *cache)
-{
-    array_free(&((struct unit_index *)cache)->ranges);
-}
 
 static void add_listed_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
 {
@@ -74,7 +70,7 @@ static void add_unlisted_ranges(struct module *module, Dwarf *dwarf, UT_array *r
 
 bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
 {
-    static const struct module_cache kind = { sizeof(struct unit_index), release_index };
+    static const struct module_cache kind = { sizeof(struct unit_index), NULL };
     Dwarf *dwarf = module_dwarf(module);
     if (!dwarf)
         return false;
@@ -82,6 +78,7 @@ bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
     if (!index->has_listed) {
         index->has_listed = true;
         index->ranges = ARRAY_OF(struct unit_range);
+        memo_own_array(module, &index->ranges);
         add_listed_ranges(module, dwarf, &index->ranges);
     }
     const struct unit_range *range = spans_find(&index->ranges, address);

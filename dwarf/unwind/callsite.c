@@ -5,10 +5,6 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 
-enum {
-    MAX_BLOCK_DEPTH = 1000
-};
-
 Dwarf_Attribute *call_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute)
 {
     static const uint16_t forerunners[][2] = {
@@ -53,16 +49,17 @@ static void add_site(struct call_site site, Dwarf_Die *die, UT_array *sites)
     utarray_push_back(sites, &site);
 }
 
-static void collect_sites(const struct call_site *pattern, Dwarf_Die *scope, unsigned depth,
-                          UT_array *sites)
+static void collect_sites(const struct call_site *pattern, Dwarf_Die *scope, struct die_walk *walk,
+                          unsigned depth, UT_array *sites)
 {
-    DIE_EACH_CHILD(child, scope) {
+    DIE_WALK_CHILDREN(child, scope, walk)
+    {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_call_site || tag == DW_TAG_GNU_call_site)
             add_site(*pattern, &child, sites);
         else if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
-                 depth < MAX_BLOCK_DEPTH)
-            collect_sites(pattern, &child, depth + 1, sites);
+                 depth < DIE_MAX_DEPTH)
+            collect_sites(pattern, &child, walk, depth + 1, sites);
     }
 }
 
@@ -86,9 +83,8 @@ static const struct function *function_of_die(struct module *module, Dwarf_Die *
     function->lists_all_tail_calls = has_call_attribute(die, DW_AT_call_all_calls) ||
                                      has_call_attribute(die, DW_AT_call_all_tail_calls);
     AUTO_ARRAY UT_array sites = ARRAY_OF(struct call_site);
-    collect_sites(
-        &(struct call_site){ .module = module, .from_gcc = die_producer_has(die, "GNU ") }, die, 0,
-        &sites);
+    struct call_site pattern = { .module = module, .from_gcc = die_producer_has(die, "GNU ") };
+    collect_sites(&pattern, die, &(struct die_walk){ 0 }, 0, &sites);
     struct call_site *sorted = memo_keep_array(module, &sites, &function->site_count);
     qsort(sorted, function->site_count, sizeof *sorted, compare_sites);
     function->sites = sorted;

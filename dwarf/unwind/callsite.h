@@ -43,8 +43,7 @@ bool call_site_calls(struct modules *modules, const struct call_site *site,
 bool call_site_target(struct modules *modules, const struct call_site *site, uint64_t *address,
                       bool *is_ifunc);
 
-/* One of DWARF 5's DW_AT_call_* attributes, or else its GNU forerunner; NULL if both are missing.
- */
+/* One of DWARF 5's DW_AT_call_* attributes, or else its GNU forerunner, or else NULL. */
 Dwarf_Attribute *call_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *attribute);
 
 /* False if it is certain that no chain of tail calls leads from `function` back to it. */

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "dwarf/module/debuginfo.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/span.h"
 
@@ -36,13 +37,6 @@ struct cfi_section {
 struct cfi_sections {
     struct cfi_section eh_frame, debug_frame;
 };
-
-static void release_sections(void *cache)
-{
-    struct cfi_sections *sections = cache;
-    array_free(&sections->eh_frame.index);
-    array_free(&sections->debug_frame.index);
-}
 
 static uint64_t read_format(struct reader *reader, uint8_t encoding, size_t address_size)
 {
@@ -208,6 +202,7 @@ static void make_index(struct cfi_section *section)
 {
     section->indexed = true;
     section->index = ARRAY_OF(struct entry_range);
+    memo_own_array(section->module, &section->index);
     Dwarf_CFI_Entry record;
     for (Dwarf_Off offset = 0, next;
          next_record(section, offset, &next, &record) <= 0 && next > offset; offset = next) {
@@ -223,7 +218,7 @@ static void make_index(struct cfi_section *section)
 
 static const struct cfi_section *section_of(struct module *module, bool eh_frame)
 {
-    static const struct module_cache kind = { sizeof(struct cfi_sections), release_sections };
+    static const struct module_cache kind = { sizeof(struct cfi_sections), NULL };
     struct cfi_sections *sections = module_cache(module, &kind);
     struct cfi_section *section = eh_frame ? &sections->eh_frame : &sections->debug_frame;
     if (!section->opened) {

@@ -30,8 +30,7 @@ enum exidx_status exidx_find(struct view *view, uint32_t table, uint32_t size, u
 struct exidx_frame {
     unsigned base;
     int32_t cfa;
-    bool
-        cfa_is_saved; /* The stack pointer is among the saved registers, and `cfa` means nothing. */
+    bool cfa_is_saved;                  /* sp is among the saved, and `cfa` means nothing. */
     uint32_t saved_core, saved_doubles; /* A bit for each register. */
     int32_t core[EXIDX_CORE_COUNT], doubles[EXIDX_DOUBLE_COUNT];
 };

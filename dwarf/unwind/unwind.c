@@ -9,8 +9,7 @@ static enum step_result (*const methods[])(struct frame *, struct unwind_step *)
     unwind_by_cfi,
     unwind_by_exidx,
     unwind_by_epilogue,
-    unwind_by_leaf, /* A leaf leaves its caller's frame pointer, which would pass over the caller.
-                     */
+    unwind_by_leaf, /* Before the frame pointer, which a leaf leaves as its caller's. */
     unwind_by_frame_pointer,
 };
 

@@ -39,8 +39,7 @@ static bool is_variable(Dwarf_Die *die)
 
 static bool is_block_without_code(Dwarf_Die *die)
 {
-    return dwarf_tag(die) == DW_TAG_lexical_block && !dwarf_hasattr(die, DW_AT_low_pc) &&
-           !dwarf_hasattr(die, DW_AT_ranges);
+    return dwarf_tag(die) == DW_TAG_lexical_block && !die_has_code(die);
 }
 
 static struct declaration *declaration_of(struct lister *lister, Dwarf_Die *die)
@@ -101,17 +100,24 @@ static void list_local(struct lister *lister, Dwarf_Die *die)
         list(lister, die);
 }
 
-static void visit(struct lister *lister, Dwarf_Die *scope, variable_visitor *visitor,
-                  bool into_blocks, unsigned depth)
+static void visit_group(struct lister *lister, Dwarf_Die *group, variable_visitor *visitor,
+                        bool into_blocks, struct die_walk *walk, unsigned depth)
 {
-    DIE_EACH_CHILD(child, scope) {
+    DIE_WALK_CHILDREN(child, group, walk)
+    {
         if (is_variable(&child))
             visitor(lister, &child);
         else if (depth < MAX_GROUP_DEPTH &&
                  (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack ||
                   (into_blocks && is_block_without_code(&child))))
-            visit(lister, &child, visitor, into_blocks, depth + 1);
+            visit_group(lister, &child, visitor, into_blocks, walk, depth + 1);
     }
+}
+
+static void visit(struct lister *lister, Dwarf_Die scope, variable_visitor *visitor,
+                  bool into_blocks)
+{
+    visit_group(lister, &scope, visitor, into_blocks, &(struct die_walk){ 0 }, 0);
 }
 
 /* The abstract scope has the source's order, and the variables of which nothing is left. */
@@ -119,8 +125,8 @@ static void visit_both(struct lister *lister, Dwarf_Die scope, variable_visitor 
 {
     Dwarf_Die abstract = die_origin(&scope);
     if (abstract.addr != scope.addr)
-        visit(lister, &abstract, visitor, false, 0);
-    visit(lister, &scope, visitor, false, 0);
+        visit(lister, abstract, visitor, false);
+    visit(lister, scope, visitor, false);
 }
 
 static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t count,
@@ -129,13 +135,13 @@ static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t 
     struct lister lister = { module, listing, scopes[count - 1],
                              ARRAY_OF(const struct variable *) };
     for (size_t i = 0; i < count; i++)
-        visit(&lister, (Dwarf_Die[]){ scopes[i] }, note, true, 0);
+        visit(&lister, scopes[i], note, true);
     visit_both(&lister, scopes[count - 1], list_argument);
     for (size_t i = 0; i < count; i++)
         visit_both(&lister, scopes[i], list_local);
     /* A block without code has no place of its own. It comes last, so as to hide no other name. */
     for (size_t i = 0; i < count; i++)
-        visit(&lister, (Dwarf_Die[]){ scopes[i] }, list, true, 0);
+        visit(&lister, scopes[i], list, true);
     listing->variables = memo_keep_array(module, &lister.variables, &listing->count);
     array_free(&lister.variables);
 }

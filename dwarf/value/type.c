@@ -41,7 +41,6 @@ static struct type *keep(struct evaluator *evaluator, struct type type)
 
 const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type which)
 {
-    static const struct type nothing = { .kind = TYPE_VOID, .name = "void", .name_hole = 4 };
     const struct arch *arch = evaluator->view->arch;
     struct type type = {
         .kind = builtins[which].kind,
@@ -55,7 +54,7 @@ const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type w
         type.size = arch->abi->long_double_size;
         type.format = arch->abi->long_double_format;
     } else if (which == BUILTIN_FUNCTION) {
-        type.target = &nothing;
+        type.target = &type_void;
         type_name_add_suffix(&evaluator->arena, &type, "()");
     }
     return keep(evaluator, type);

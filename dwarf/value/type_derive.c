@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+const struct type type_void = { .kind = TYPE_VOID, .name = "void", .name_hole = 4 };
+const struct type type_unknown = { .kind = TYPE_UNSUPPORTED, .name = "?", .name_hole = 1 };
+
 void type_name_set(struct type *type, const char *name)
 {
     type->name = name;

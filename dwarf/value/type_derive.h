@@ -7,6 +7,8 @@ enum {
     TYPE_NAME_MAX_LENGTH = 8192 /* A longer one is replaced by "...". */
 };
 
+extern const struct type type_void, type_unknown;
+
 /* A type with this target, and so far with the target's name. */
 struct type type_made_from(enum type_kind kind, const struct type *target);
 

@@ -58,8 +58,7 @@ static struct piece find_thread_local(struct context *context, const struct symb
 {
     struct evaluation evaluation = { .arena = &context->evaluator->arena };
     uint64_t address;
-    if (context->host.ask(&context->host, &evaluation, NULL, ASK_THREAD_LOCAL, symbol->address,
-                          &address))
+    if (context_thread_local(context, &evaluation, symbol->address, &address))
         return piece_of_memory(address);
     return piece_unknown(evaluation.state, evaluation.reason);
 }
@@ -73,9 +72,8 @@ static struct location locate(struct context *context, const struct variable *va
     const struct symbol *per_thread = unlocated_thread_local(variable);
     if (per_thread)
         return location_of_piece(arena, find_thread_local(context, per_thread));
-    Dwarf_Die die = variable->die;
     struct evaluation evaluation = { .arena = arena };
-    struct location location = context_locate(context, &evaluation, &die);
+    struct location location = context_locate(context, &evaluation, variable);
     if (variable->role == ROLE_ARGUMENT && variable->locations && !variable->locations->is_list &&
         activation_awaits_prologue(context, &location))
         return location_of_piece(
@@ -160,10 +158,9 @@ static struct location locate_at_entry(struct context *context, const struct var
     entry.view.read = read_no_memory;
     entry.context.host.view = &entry.view;
     entry.context.host.read_register = read_entry_register;
-    Dwarf_Die die = variable->die;
     struct evaluation evaluation = { .arena = arena };
     struct location location =
-        context_locate_at(&entry.context, &evaluation, &die, function->entry, true);
+        context_locate_at_entry(&entry.context, &evaluation, variable, function->entry);
     struct piece *pieces = arena_alloc(arena, location.count * sizeof *pieces);
     for (size_t i = 0; i < location.count; i++)
         pieces[i] = piece_at_entry(&entry, location.pieces[i]);

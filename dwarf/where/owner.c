@@ -43,15 +43,17 @@ static void consider(struct owner_search *search, Dwarf_Die *function)
         *search = (struct owner_search){ site, *function, declared.line, distance };
 }
 
-static void consider_copies_in(struct owner_search *search, Dwarf_Die *parent, unsigned depth)
+static void consider_copies_in(struct owner_search *search, Dwarf_Die *parent,
+                               struct die_walk *walk, unsigned depth)
 {
-    DIE_EACH_CHILD(child, parent) {
+    DIE_WALK_CHILDREN(child, parent, walk)
+    {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_inlined_subroutine)
             consider(search, &child);
         if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
             depth < DIE_MAX_DEPTH)
-            consider_copies_in(search, &child, depth + 1);
+            consider_copies_in(search, &child, walk, depth + 1);
     }
 }
 
@@ -82,7 +84,7 @@ void where_choose_function(struct where_site *site)
     if (!scopes_subprogram_at(site->module, site->address, &host))
         return;
     consider(&search, &host);
-    consider_copies_in(&search, &host, 0);
+    consider_copies_in(&search, &host, &(struct die_walk){ 0 }, 0);
     if (!search.declared_line)
         return;
 

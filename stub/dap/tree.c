@@ -73,11 +73,12 @@ static void list_frame_variables(struct node *node, struct frame *frame, enum va
 }
 
 static void list_globals_in(struct node *node, struct module *module, Dwarf_Die *parent,
-                            unsigned depth)
+                            struct die_walk *walk, unsigned depth)
 {
-    DIE_EACH_CHILD(child, parent) {
+    DIE_WALK_CHILDREN(child, parent, walk)
+    {
         if (dwarf_tag(&child) == DW_TAG_namespace && depth < MAX_NAMESPACE_DEPTH)
-            list_globals_in(node, module, &child, depth + 1);
+            list_globals_in(node, module, &child, walk, depth + 1);
         if (dwarf_tag(&child) != DW_TAG_variable || dwarf_hasattr(&child, DW_AT_declaration))
             continue;
         struct root root = { die_qualified_name(module, &child),
@@ -118,7 +119,7 @@ static void list_roots(struct branch *branch)
         list_registers(branch);
     else if (node->kind == SCOPE_GLOBALS && frame->module &&
              unit_at(frame->module, frame->lookup_pc, &unit))
-        list_globals_in(node, frame->module, &unit, 0);
+        list_globals_in(node, frame->module, &unit, &(struct die_walk){ 0 }, 0);
 }
 
 static bool is_indirect(const struct value *value)

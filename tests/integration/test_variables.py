@@ -74,6 +74,16 @@ class Finding(TestCase):
             self.assertIn(reason, found[name]["reason"])
         self.assertIn('"truncated": true', json.dumps(found["holds_itself"]))
 
+    @needs("x86_64")
+    def test_siblings_that_lead_inwards_are_walked_once(self):
+        program = self.build(["known/odd.c", "known/odd_siblings.s", "known/stage.c"], "-g0")
+        pid = self.start(program).pid
+        found = variables_of(self.dwstub_json("stack", "--locals", "-p", pid), "odd")
+        self.assertEqual(found["seven"]["value"], "7")
+        self.assertIn("absent", self.dwstub("eval", "-p", pid, "absent", status=1).stderr)
+        for where in [], ["odd"]:
+            self.assertIn("seven", self.dwstub("locations", program, *where).stdout)
+
     def check_every_step(self, compiler, *flags):
         program = self.build("every_step.c", *flags, compiler=compiler)
         script = self.tmp / "steps.gdb"

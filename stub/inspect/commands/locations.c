@@ -126,12 +126,17 @@ static void add_own_variables(struct module *module, Dwarf_Die *scope, json_t *l
 struct contents {
     json_t *variables;
     UT_array functions; /* Dwarf_Die */
+    struct die_walk walk;
+    const void *end; /* Where what comes after begins; NULL for the end of the unit. */
 };
 
 static void collect(struct module *module, Dwarf_Die *parent, struct contents *contents,
                     unsigned depth)
 {
-    DIE_EACH_CHILD(child, parent) {
+    DIE_WALK_CHILDREN(child, parent, &contents->walk)
+    {
+        if (contents->end && child.addr >= contents->end)
+            return;
         int tag = dwarf_tag(&child);
         bool is_global =
             dwarf_tag(parent) == DW_TAG_compile_unit || dwarf_tag(parent) == DW_TAG_namespace;
@@ -156,18 +161,20 @@ static const char *function_kind(Dwarf_Die *function)
 }
 
 /* Writes a unit or a function with all its blocks, and then the functions inside it. */
-static struct error *write_tree(struct report *report, Dwarf_Die *die, unsigned depth)
+static struct error *write_tree(struct report *report, Dwarf_Die *die, const void *end,
+                                unsigned depth)
 {
     bool is_unit = dwarf_tag(die) == DW_TAG_compile_unit;
-    struct contents contents = { json_array(), ARRAY_OF(Dwarf_Die) };
+    struct contents contents = { json_array(), ARRAY_OF(Dwarf_Die), .end = end };
     if (!is_unit)
         add_own_variables(report->module, die, contents.variables);
     collect(report->module, die, &contents, depth);
     AUTO_ARRAY UT_array functions = contents.functions;
     TRY(write_scope(report, die, is_unit ? "unit" : function_kind(die), contents.variables));
     ARRAY_EACH(Dwarf_Die, function, &functions) {
+        bool is_last = function == utarray_back(&functions);
         if (depth < DIE_MAX_DEPTH)
-            TRY(write_tree(report, function, depth + 1));
+            TRY(write_tree(report, function, is_last ? end : function[1].addr, depth + 1));
     }
     return NULL;
 }
@@ -217,7 +224,7 @@ static struct error *write_sites(struct report *report, const struct where *wher
             continue;
         Dwarf_Die function = site->scopes[site->scope_count - 1];
         bool is_function = where->kind == WHERE_FUNCTION || where->kind == WHERE_RETURN;
-        TRY(is_function ? write_tree(report, &function, 0) : write_place(report, site));
+        TRY(is_function ? write_tree(report, &function, NULL, 0) : write_place(report, site));
     }
     return NULL;
 }
@@ -242,7 +249,7 @@ static struct error *run(struct invocation *invocation)
     TRY(write_sites(&report, &where, &sites));
     for (struct unit_cursor at = { .module = report.module }; !place && unit_next(&at);) {
         if (dwarf_tag(&at.die) == DW_TAG_compile_unit)
-            TRY(write_tree(&report, &at.die, 0));
+            TRY(write_tree(&report, &at.die, NULL, 0));
     }
     buffer_add_text(&output->text, output->json ? "]}\n" : "");
     output_module_warnings(output, modules);

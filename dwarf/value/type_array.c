@@ -1,0 +1,58 @@
+/* Array types. Each dimension becomes an array of its own. */
+#include "base/bytes.h"
+#include "dwarf/value/type_die.h"
+
+bool dimension_bound(Dwarf_Die *dimension, Dwarf_Attribute *bound)
+{
+    return dwarf_attr_integrate(dimension, DW_AT_count, bound) ||
+           dwarf_attr_integrate(dimension, DW_AT_upper_bound, bound);
+}
+
+uint64_t dimension_count(Dwarf_Die *dimension, uint64_t bound)
+{
+    if (dwarf_hasattr_integrate(dimension, DW_AT_count))
+        return bound;
+    /* An empty array has the upper bound -1, in as many bits as an address. */
+    return low_bits(bound + 1 - die_number(dimension, DW_AT_lower_bound, 0),
+                    8 * die_address_size(dimension));
+}
+
+static struct type dimension_type(const struct type_source *source, const struct type *element)
+{
+    Dwarf_Attribute attribute;
+    uint64_t bound;
+    bool has_bound = dimension_bound(source->die, &attribute);
+    if (has_bound && !element->is_dynamic && attribute.form != DW_FORM_sec_offset &&
+        attribute_number(&attribute, &bound))
+        return type_defined_here(
+            source, type_make_array(source->arena, element, dimension_count(source->die, bound)));
+    struct type type = type_made_from(TYPE_ARRAY, element);
+    type.is_dynamic = has_bound;
+    type.is_incomplete = !has_bound;
+    type_name_add_suffix(source->arena, &type, has_bound ? "[variable length]" : "[]");
+    return type_defined_here(source, type);
+}
+
+struct type type_make_dimensions(const struct type_source *source)
+{
+    Dwarf_Die dimensions[TYPE_MAX_DEPTH];
+    size_t count = 0;
+    DIE_EACH_CHILD(child, source->die) {
+        if (count == COUNT_OF(dimensions))
+            return type_unknown;
+        if (dwarf_tag(&child) == DW_TAG_subrange_type)
+            dimensions[count++] = child;
+    }
+    if (count == 0) /* Its own DIE will do for one without a bound. */
+        dimensions[count++] = *source->die;
+    struct type type = *type_source_inner(source, source->die);
+    struct type_source dimension = *source;
+    while (count > 0) {
+        dimension.die = &dimensions[--count];
+        type = dimension_type(&dimension, arena_copy(source->arena, &type, sizeof type));
+    }
+    type.is_vector = die_flag(source->die, DW_AT_GNU_vector);
+    if (type.is_vector) /* One of three elements has room for four. */
+        type.size = MAX(type.size, die_number(source->die, DW_AT_byte_size, 0));
+    return type;
+}
