@@ -11,6 +11,7 @@ dwstub_SOURCES = stub/cli/main.c
 
 EXTRA_DIST = CONTRIBUTING.md GNUmakefile LICENSE README.md bootstrap examples
 CLEANFILES =
+AM_DISTCHECK_CONFIGURE_FLAGS = TEST_TOOLS='$(TEST_TOOLS)'
 
 include base/local.mk
 include arch/local.mk

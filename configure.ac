@@ -80,6 +80,9 @@ PKG_CHECK_MODULES([CHECK], [check], [have_check=yes],
                    AC_MSG_NOTICE([the unit tests need check: install the package check])])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+AC_ARG_VAR([TEST_TOOLS], [where ./bootstrap check has put the tests' editors and sshd])
+: "${TEST_TOOLS:=$(cd "$srcdir" && pwd)/build}"
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 WARNINGS="-Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes"
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])

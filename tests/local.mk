@@ -16,7 +16,7 @@ check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
 
 # CHECK_FLAGS goes to the runner: make check CHECK_FLAGS='-v test_stack'
 check-local: check-programs
-	@$(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
+	@DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
 
 .PHONY: check-programs
 

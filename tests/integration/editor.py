@@ -3,8 +3,9 @@
 import json
 
 from harness import PROGRAMS, TOP, TestCase
+from harness.paths import TOOLS
 
-NODE_MODULES = TOP / "build/editors/node_modules"
+NODE_MODULES = TOOLS / "editors/node_modules"
 
 
 def frame_message(content):

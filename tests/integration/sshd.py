@@ -6,10 +6,10 @@ import shutil
 import socket
 from pathlib import Path
 
-from harness import TOP
+from harness.paths import TOOLS
 
 # Where there is no sshd, ./bootstrap check unpacks one, so that no service is installed.
-ROOTS = Path("/"), TOP / "build/sshd"
+ROOTS = Path("/"), TOOLS / "sshd"
 HELPERS = {"SshdSessionPath": "sshd-session", "SshdAuthPath": "sshd-auth"}  # From OpenSSH 9.8.
 
 # Root's sshd wants a directory and an account that an unpacked one lacks, and root may be locked.

@@ -26,7 +26,9 @@ def prepare_child():
 
 def build_features():
     """What @needs can ask of the dwstub under test."""
-    return {"static"} if "#define STATIC_BINARY" in (BUILD / "config.h").read_text() else set()
+    config = BUILD / "config.h"
+    is_static = config.exists() and "#define STATIC_BINARY" in config.read_text()
+    return {"static"} if is_static else set()
 
 
 class LocalMachine:
