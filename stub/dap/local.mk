@@ -1,3 +1,4 @@
+libstub_a_SOURCES += stub/dap/breakpoint_requests.c
 libstub_a_SOURCES += stub/dap/breakpoints.c stub/dap/breakpoints.h
 libstub_a_SOURCES += stub/dap/configuration.c stub/dap/configuration.h
 libstub_a_SOURCES += stub/dap/lifecycle.c

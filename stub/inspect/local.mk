@@ -32,6 +32,7 @@ libstub_a_SOURCES += stub/inspect/render/scalar.c stub/inspect/render/scalar.h
 libstub_a_SOURCES += stub/inspect/render/value.h
 libstub_a_SOURCES += stub/inspect/render/value_json.c
 libstub_a_SOURCES += stub/inspect/render/value_text.c
+libstub_a_SOURCES += stub/inspect/step/course.c stub/inspect/step/course.h
 libstub_a_SOURCES += stub/inspect/step/lines.c stub/inspect/step/lines.h
 libstub_a_SOURCES += stub/inspect/step/places.c stub/inspect/step/places.h
 libstub_a_SOURCES += stub/inspect/step/step.c stub/inspect/step/step.h

@@ -2,18 +2,13 @@
 
 #include "base/alloc.h"
 #include "dwarf/unwind/unwind.h"
+#include "stub/inspect/step/course.h"
 #include "stub/inspect/step/places.h"
 
 enum {
     /* No kernel's signal frame is smaller, so a lesser move of the stack pointer is no signal. */
     SIGNAL_FRAME_MIN_SIZE = 256,
     MAX_ESCAPES = 16,
-};
-
-enum verdict {
-    GO_ON, /* By one more instruction. */
-    WAIT,  /* For a trap. */
-    ARRIVED,
 };
 
 struct step_trap {
@@ -26,21 +21,11 @@ struct step {
     struct target *target;
     struct control *control;
     pid_t tid;
-    enum step_kind kind;
+    struct course course;
     struct step_observer observer;
-    bool has_arrived;
-    struct source_stop stop;
-
-    /* The machine frame that is being stepped, and the line in it. */
-    uint64_t cfa, function;
-    struct stepped_line line;
-    uint64_t row_start, row_end; /* Nothing can end the step past the start of this row. */
-    uint64_t prologue_start, prologue_end; /* Set once it has entered a function. */
-    bool ends_at_return;
+    bool ends_at_return, has_arrived;
 
     uint64_t last_sp;
-    uint64_t stub_sp; /* While in a PLT stub: the stack pointer that the callee will start with. */
-    bool is_binding;  /* The stub has gone to the loader for the callee's address. */
     uint64_t jump_sp; /* While in longjmp: the stack pointer that it started with. */
 
     struct step_trap call_return, signal_return;
@@ -48,23 +33,11 @@ struct step {
     bool watches_escapes;
 };
 
+/* Not target_stack_of: the thread pointer would cost a system call at each instruction. */
 static struct stack *stack_of(const struct step *step, struct thread *thread)
 {
     return stack_new(step->target->view, step->target->modules,
                      (struct view_thread){ thread->tid, .registers = thread_registers(thread) });
-}
-
-static uint64_t cfa_of(const struct frame *frame)
-{
-    return frame->has_cfa ? frame->cfa : frame->stack_floor;
-}
-
-static void adopt_frame(struct step *step, struct frame *frame, struct source_position position)
-{
-    step->cfa = cfa_of(frame);
-    step->function = machine_function_of(frame);
-    step->row_start = step->row_end = 0;
-    stepped_line_set(&step->line, frame->lookup_pc, frame->inline_depth, position);
 }
 
 static bool on_call_return(struct breakpoint *breakpoint, struct thread *thread);
@@ -117,95 +90,12 @@ static enum verdict wait_for(struct step *step, struct step_trap *trap, const st
     return WAIT;
 }
 
-static enum verdict judge_own_frame(struct step *step, struct frame *frame)
-{
-    uint64_t pc = frame->pc;
-    if (step->prologue_end) {
-        step->stop = stepped_line_stop(&step->line, frame->module, pc);
-        return pc >= step->prologue_start && pc < step->prologue_end ? GO_ON : ARRIVED;
-    }
-    struct line_row row;
-    if (!frame->module || !line_at(frame->module, pc, &row) ||
-        stepped_line_ends(&step->line, step->kind, frame->module, pc, &step->stop))
-        return ARRIVED;
-    step->row_start = row.address;
-    step->row_end = row.end;
-    return GO_ON;
-}
-
-static enum verdict judge_callee(struct step *step, struct frame *frame)
-{
-    bool may_enter = step->kind == STEP_IN && !step->prologue_end;
-    if (may_enter && is_in_plt(frame->module, frame->pc)) {
-        step->stub_sp = frame->stack_floor;
-        step->is_binding = false;
-        return GO_ON;
-    }
-    if (!may_enter || !frame_has_lines(frame))
-        return wait_for(step, &step->call_return, frame_returns_to(frame));
-
-    struct frame *host = frame_host(frame);
-    adopt_frame(step, host, host->position);
-    step->prologue_start = frame->pc;
-    step->prologue_end = frame_body_start(host);
-    return judge_own_frame(step, frame);
-}
-
-static enum verdict judge_caller(struct step *step, struct frame *frame)
-{
-    step->prologue_end = 0;
-    if (!frame_has_lines(frame)) {
-        adopt_frame(step, frame, frame->position);
-        return wait_for(step, &step->call_return, caller_with_lines(frame));
-    }
-
-    /* Any statement that begins here is new. If none does, the call's line is to be finished. */
-    size_t count;
-    const struct function_scope *call = scopes_at(frame->module, frame->pc - 1, &count);
-    adopt_frame(step, frame, frame->position);
-    stepped_line_set(&step->line, frame->pc - 1, (unsigned)count - 1,
-                     (struct source_position){ 0 });
-    if (step->kind == STEP_OUT) {
-        step->stop = stepped_line_stop(&step->line, frame->module, frame->pc);
-        return ARRIVED;
-    }
-    enum verdict verdict = judge_own_frame(step, frame);
-    if (!step->line.line)
-        stepped_line_set(&step->line, frame->pc - 1, (unsigned)count - 1, call->position);
-    return verdict;
-}
-
 static enum verdict judge(struct step *step, struct thread *thread)
 {
     AUTO_STACK struct stack *stack = stack_of(step, thread);
-    struct frame *frame = stack_frame(stack, 0);
-    step->stop = (struct source_stop){ 0 };
-    if (!frame || step->kind == STEP_IN_INSTRUCTION)
-        return ARRIVED;
-    uint64_t cfa = cfa_of(frame);
-    if (step->kind == STEP_OVER_INSTRUCTION) {
-        bool has_called = cfa < step->cfa && machine_frame_is_new(frame, step->cfa);
-        return has_called ? wait_for(step, &step->call_return, frame_returns_to(frame)) : ARRIVED;
-    }
-    if (frame->kind == FRAME_SIGNAL) { /* A handler has returned, perhaps to another stack. */
-        step->cfa = 0;
-        return GO_ON;
-    }
-    if (cfa > step->cfa)
-        return judge_caller(step, frame);
-    if (cfa < step->cfa || machine_function_of(frame) != step->function)
-        return judge_callee(step, frame);
-    return judge_own_frame(step, frame);
-}
-
-static bool is_still_in_stub(struct step *step, uint64_t pc, uint64_t sp)
-{
-    struct modules *modules = step->target->modules;
-    struct module *module = modules_find(modules, pc);
-    step->is_binding |= sp < step->stub_sp;
-    return sp < step->stub_sp || is_in_plt(module, pc) ||
-           (step->is_binding && module &&
-            module == modules_find(modules, view_auxv_value(step->target->view, AT_BASE)));
+    const struct frame *awaited = NULL;
+    enum verdict verdict = course_judge(&step->course, stack, &awaited);
+    return verdict == WAIT ? wait_for(step, &step->call_return, awaited) : verdict;
 }
 
 static struct step_trap *awaited_trap(struct step *step)
@@ -227,7 +117,7 @@ static enum verdict follow_longjmp(struct step *step, struct thread *thread, uin
         return WAIT;
     breakpoint_remove(&step->call_return.breakpoint);
     breakpoint_remove(&step->signal_return.breakpoint);
-    step->stub_sp = 0;
+    step->course.stub_sp = 0;
     return step->ends_at_return ? ARRIVED : judge(step, thread);
 }
 
@@ -243,10 +133,9 @@ static enum verdict after_instruction(struct step *step, struct thread *thread)
     }
     if (step->jump_sp)
         return follow_longjmp(step, thread, sp);
-    if (step->stub_sp && is_still_in_stub(step, pc, sp))
+    if (course_goes_on(&step->course, step->target->view, step->target->modules, pc, sp))
         return GO_ON;
-    step->stub_sp = 0;
-    return pc > step->row_start && pc < step->row_end ? GO_ON : judge(step, thread);
+    return judge(step, thread);
 }
 
 /* As a stepping thread, it is reported before any other, and hits the breakpoints where it is. */
@@ -290,7 +179,7 @@ static bool on_call_return(struct breakpoint *breakpoint, struct thread *thread)
     breakpoint_remove(&step->signal_return.breakpoint);
     struct module *module = modules_find(step->target->modules, thread_pc(thread));
     if (step->ends_at_return && module)
-        step->stop = stepped_line_stop(&step->line, module, thread_pc(thread));
+        step->course.stop = stepped_line_stop(&step->course.line, module, thread_pc(thread));
 
     enum verdict verdict = step->ends_at_return ? ARRIVED : judge(step, thread);
     if (verdict == ARRIVED) {
@@ -332,7 +221,7 @@ static bool on_catch(struct breakpoint *breakpoint, struct thread *thread)
     struct frame *catcher = frame_returns_to(stack_frame(stack, 0));
     if (catcher && catcher->stack_floor >= awaited->floor) {
         if (step->ends_at_return)
-            adopt_frame(step, catcher, catcher->position);
+            course_adopt_frame(&step->course, catcher, catcher->position);
         wait_for(step, &step->call_return, catcher);
     }
     return false;
@@ -343,7 +232,7 @@ static struct error *begin_step_out(struct step *step, struct frame *frame)
     struct frame *caller = frame_returns_to(frame);
     if (wait_for(step, &step->call_return, caller) != WAIT)
         return error_new(ERROR_NOT_FOUND, "cannot step out: no caller of this frame is known");
-    adopt_frame(step, caller, caller->position);
+    course_adopt_frame(&step->course, caller, caller->position);
     step->ends_at_return = true;
     return NULL;
 }
@@ -355,14 +244,14 @@ static struct error *begin(struct step *step, struct thread *thread, struct sour
     if (!frame)
         return error_new(ERROR_UNSUPPORTED, "thread %d is asleep in the kernel, and cannot step",
                          thread->tid);
-    adopt_frame(step, frame, from.position.line ? from.position : frame->position);
-    if (step->kind == STEP_OUT && frame->kind != FRAME_INLINE)
+    course_adopt_frame(&step->course, frame, from.position.line ? from.position : frame->position);
+    if (step->course.kind == STEP_OUT && frame->kind != FRAME_INLINE)
         return begin_step_out(step, frame);
 
-    if (step->kind <= STEP_OVER && !frame_has_lines(frame)) {
+    if (step->course.kind <= STEP_OVER && !frame_has_lines(frame)) {
         if (wait_for(step, &step->call_return, caller_with_lines(frame)) == WAIT)
             return NULL;
-        step->kind = STEP_OVER_INSTRUCTION;
+        step->course.kind = STEP_OVER_INSTRUCTION;
     }
     go_by_instructions(step, thread);
     return NULL;
@@ -375,7 +264,7 @@ struct error *step_start(struct target *target, struct thread *thread, enum step
     *step = (struct step){ .target = target,
                            .control = thread->process->control,
                            .tid = thread->tid,
-                           .kind = kind,
+                           .course.kind = kind,
                            .observer = { on_instruction, on_observation_over } };
     struct error *error = begin(step, thread, from);
     if (error)
@@ -389,7 +278,7 @@ bool step_has_ended(const struct step *step, const struct event *event, struct s
     if (!step || !step->has_arrived || event->tid != step->tid ||
         (event->kind != EVENT_STEPPED && event->kind != EVENT_BREAKPOINT))
         return false;
-    *stop = step->stop;
+    *stop = step->course.stop;
     return true;
 }
 
@@ -404,6 +293,6 @@ void step_free(struct step *step)
     breakpoint_remove(&step->signal_return.breakpoint);
     for (size_t i = 0; i < MAX_ESCAPES; i++)
         breakpoint_remove(&step->escapes[i].breakpoint);
-    free(step->line.file);
+    free(step->course.line.file);
     free(step);
 }

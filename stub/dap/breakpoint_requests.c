@@ -1,0 +1,170 @@
+/* The requests that set breakpoints. Each replaces a whole set: a file's, or all of one kind. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "stub/dap/breakpoints.h"
+#include "stub/dap/request.h"
+
+enum {
+    DAP_MAX_BREAKPOINTS = 20000 /* In one request. */
+};
+
+static struct error *parse_line(struct dap_breakpoint *breakpoint, const json_t *wish)
+{
+    uint64_t line = 0;
+    TRY(DAP_READ(wish, REQUIRED("line", &line)));
+    line += breakpoint->session->line_shift;
+    breakpoint->trigger.placement.where =
+        (struct where){ WHERE_LINE, xasprintf("%s:%" PRIu64, breakpoint->path, line),
+                        .number = line, .skip_prologue = true };
+    return line ? NULL : error_new(ERROR_INVALID, "lines are counted from 1");
+}
+
+static struct error *parse_function(struct dap_breakpoint *breakpoint, const json_t *wish)
+{
+    struct where *where = &breakpoint->trigger.placement.where;
+    const char *name = "";
+    TRY(DAP_READ(wish, REQUIRED("name", &name)));
+    TRY(where_parse(name, where));
+    where->skip_prologue = true;
+    if (where->kind == WHERE_RETURN)
+        return error_new(ERROR_UNSUPPORTED, "only dwstub probe takes %%return; step out instead");
+    return NULL;
+}
+
+static struct error *parse_instruction(struct dap_breakpoint *breakpoint, const json_t *wish)
+{
+    uint64_t address;
+    TRY(dap_read_address(wish, "instructionReference", &address));
+    breakpoint->trigger.placement.where =
+        (struct where){ WHERE_ADDRESS, xasprintf("*0x%" PRIx64, address), .number = address };
+    return NULL;
+}
+
+static struct error *parse_data(struct dap_breakpoint *breakpoint, const json_t *wish)
+{
+    struct breakpoint *watchpoint = &breakpoint->trigger.watchpoint;
+    const char *id = "", *access = "write";
+    TRY(DAP_READ(wish, REQUIRED("dataId", &id), OPTIONAL("accessType", &access)));
+    char *end;
+    watchpoint->address = strtoull(id, &end, 16);
+    watchpoint->size = *end == '/' ? strtoull(end + 1, &end, 10) : 0;
+    if (*end || !watchpoint->size)
+        return error_new(ERROR_INVALID, "'dataId' must come from dataBreakpointInfo");
+    if (strcmp(access, "write") != 0 && strcmp(access, "readWrite") != 0)
+        return error_new(ERROR_UNSUPPORTED, "'accessType' must be 'write' or 'readWrite'");
+    watchpoint->type = strcmp(access, "write") == 0 ? WATCHPOINT_WRITE : WATCHPOINT_ACCESS;
+    return NULL;
+}
+
+static struct error *parse_wish(struct dap_breakpoint *breakpoint, const json_t *wish)
+{
+    struct trigger_rules rules = { 0 };
+    TRY(breakpoint->kind->parse(breakpoint, wish));
+    TRY(DAP_READ(wish, OPTIONAL("condition", &rules.condition),
+                 OPTIONAL("hitCondition", &rules.hit_count),
+                 OPTIONAL("logMessage", &rules.log_message)));
+    return trigger_set_rules(&breakpoint->trigger, rules);
+}
+
+static char *wish_text(const json_t *wish)
+{
+    return json_dumps(wish, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+}
+
+static struct dap_breakpoint *grant_wish(struct dap_session *session,
+                                         const struct breakpoint_kind *kind, const char *path,
+                                         const json_t *wish)
+{
+    struct dap_breakpoint *breakpoint = dap_breakpoint_new(session, kind, path);
+    breakpoint->wish = wish_text(wish);
+    breakpoint->fault = parse_wish(breakpoint, wish);
+    dap_breakpoint_arm(breakpoint);
+    return breakpoint;
+}
+
+/* Frees the old set, but for those that are wished for again, which keep their ids and hit counts.
+ * They go into `kept`, by the index of their wish. */
+static void drop_unwanted(struct dap_session *session, const struct breakpoint_kind *kind,
+                          const char *path, const json_t *wishes, struct dap_breakpoint **kept)
+{
+    struct dap_breakpoint *old = NULL, *breakpoint;
+    DL_FOREACH(session->breakpoints, breakpoint) {
+        if (breakpoint->kind == kind && strcmp(breakpoint->path, path) == 0)
+            HASH_ADD_STR(old, wish, breakpoint);
+    }
+    for (size_t i = 0; i < json_array_size(wishes); i++) {
+        AUTO_FREE char *text = wish_text(json_array_get(wishes, i));
+        HASH_FIND_STR(old, text, breakpoint);
+        if (breakpoint && !breakpoint->fault) {
+            HASH_DEL(old, breakpoint);
+            kept[i] = breakpoint;
+        }
+    }
+    HASH_FREE_ALL(old, dap_breakpoint_free);
+}
+
+static struct error *replace_set(struct dap_session *session, const struct breakpoint_kind *kind,
+                                 const char *path, const json_t *arguments, json_t *body)
+{
+    json_t *wishes = NULL;
+    TRY(DAP_READ(arguments, OPTIONAL("breakpoints", &wishes)));
+    size_t count = json_array_size(wishes);
+    if (count > DAP_MAX_BREAKPOINTS)
+        return error_new(ERROR_LIMIT, "one request can set at most %d breakpoints",
+                         DAP_MAX_BREAKPOINTS);
+    AUTO_FREE struct dap_breakpoint **kept =
+        (struct dap_breakpoint **)xcalloc(count, sizeof(struct dap_breakpoint *));
+    drop_unwanted(session, kind, path, wishes, kept);
+
+    json_t *results = json_array();
+    for (size_t i = 0; i < count; i++) {
+        struct dap_breakpoint *breakpoint =
+            kept[i] ?: grant_wish(session, kind, path, json_array_get(wishes, i));
+        breakpoint->told = breakpoint->told ?: dap_breakpoint_json(breakpoint);
+        json_array_append(results, breakpoint->told);
+    }
+    json_object_set_new(body, "breakpoints", results);
+    return NULL;
+}
+
+static struct error *set_lines(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    static const struct breakpoint_kind kind = { "breakpoint", parse_line };
+    const char *path = "";
+    TRY(error_wrap(DAP_READ(json_object_get(arguments, "source"), REQUIRED("path", &path)),
+                   "in 'source'"));
+    if (!*path)
+        return error_new(ERROR_INVALID, "the source's 'path' is empty");
+    return replace_set(session, &kind, path, arguments, body);
+}
+
+static struct error *set_functions(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    static const struct breakpoint_kind kind = { "function breakpoint", parse_function };
+    return replace_set(session, &kind, "", arguments, body);
+}
+
+static struct error *set_instructions(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    static const struct breakpoint_kind kind = { "instruction breakpoint", parse_instruction };
+    return replace_set(session, &kind, "", arguments, body);
+}
+
+static struct error *set_data(struct dap_session *session, json_t *arguments, json_t *body)
+{
+    static const struct breakpoint_kind kind = { "data breakpoint", parse_data };
+    return replace_set(session, &kind, "", arguments, body);
+}
+
+const struct request_row breakpoint_requests[] = {
+    { "setBreakpoints",
+      0,
+      set_lines,
+      { "supportsConditionalBreakpoints", "supportsHitConditionalBreakpoints",
+        "supportsLogPoints" } },
+    { "setFunctionBreakpoints", 0, set_functions, { "supportsFunctionBreakpoints" } },
+    { "setInstructionBreakpoints", 0, set_instructions, { "supportsInstructionBreakpoints" } },
+    { "setDataBreakpoints", 0, set_data, { "supportsDataBreakpoints" } },
+    { 0 },
+};
