@@ -54,6 +54,9 @@ bool names_qualified_matches(const char *name, const char *qualified);
 /* Whether `typed` is the source file `path`, or its last components. `path` may be NULL. */
 bool names_path_matches(const char *path, const char *typed);
 
+/* A copy without the spaces that C++ does not need, in which compilers and users differ. */
+char *name_squeezed(const char *name);
+
 /* The length of a name without its template arguments. */
 unsigned name_plain_length(const char *name);
 

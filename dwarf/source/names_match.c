@@ -1,4 +1,6 @@
 /* Whether a name or a path, as a user typed it, means one in the debug information. */
+#include <libiberty/safe-ctype.h>
+
 #include "base/alloc.h"
 #include "base/path.h"
 #include "dwarf/source/names.h"
@@ -13,11 +15,27 @@ unsigned name_plain_length(const char *name)
     return (unsigned)(is_operator(name) ? strlen(name) : strcspn(name, "<"));
 }
 
+char *name_squeezed(const char *name)
+{
+    char *squeezed = xstrdup(name), *end = squeezed;
+    for (; *name; name++) {
+        if (*name != ' ' || (end > squeezed && ISIDNUM(end[-1]) && ISIDNUM(name[1])))
+            *end++ = *name;
+    }
+    *end = '\0';
+    return squeezed;
+}
+
 bool name_entry_is(const struct name_entry *entry, const char *name)
 {
-    size_t length = strlen(name);
-    return !strncmp(entry->name, name, length) &&
-           (!entry->name[length] || length == name_plain_length(entry->name));
+    size_t length = name_plain_length(name);
+    if (length != name_plain_length(entry->name) || strncmp(entry->name, name, length) != 0)
+        return false;
+    if (!name[length])
+        return true;
+    AUTO_FREE char *arguments = name_squeezed(entry->name + length);
+    AUTO_FREE char *typed_arguments = name_squeezed(name + length);
+    return !strcmp(arguments, typed_arguments);
 }
 
 const char *name_last_part(const char *qualified)
@@ -54,10 +72,11 @@ static bool ends_with_part(const char *text, const char *tail, char separator)
 
 bool names_qualified_matches(const char *name, const char *qualified)
 {
-    AUTO_FREE char *compared = xstrdup(name);
+    AUTO_FREE char *compared = name_squeezed(name);
+    AUTO_FREE char *typed = name_squeezed(qualified);
     if (!strchr(qualified, '<'))
         drop_template_arguments(compared);
-    return ends_with_part(compared, qualified, ':');
+    return ends_with_part(compared, typed, ':');
 }
 
 bool name_entry_matches(struct module *module, struct name_entry *entry, const char *qualified)

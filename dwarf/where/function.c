@@ -45,6 +45,22 @@ static bool symbol_is_meant(const struct symbol *symbol, const char *function)
     return names_qualified_matches(demangled, function);
 }
 
+void where_suggest_overloads(const struct where *where, struct module *module, struct arena *arena,
+                             struct suggestions *near)
+{
+    const char *typed = name_last_part(where->function);
+    AUTO_FREE char *bare = xstrndup(typed, strcspn(typed, "(<"));
+    size_t count;
+    const struct symbol *symbols = symbols_all(module, &count);
+    for (size_t i = 0; i < count && *bare && near->count < SUGGESTION_MAX_COUNT; i++) {
+        if (symbols[i].type != STT_FUNC || !symbol_is_meant(&symbols[i], bare))
+            continue;
+        AUTO_FREE char *name = symbol_demangle(symbols[i].name, strchr(typed, '('));
+        if (!near->count || strcmp(near->names[near->count - 1], name) != 0)
+            near->names[near->count++] = arena_printf(arena, "%s", name);
+    }
+}
+
 static void add_entry(UT_array *entries, uint64_t entry)
 {
     ARRAY_EACH(uint64_t, known, entries)

@@ -61,6 +61,19 @@ static bool parse_function(const char *text, struct where *where)
            (!strpbrk(where->function, "%+") || strstr(where->function, "operator"));
 }
 
+/* As compilers write it, FILE:LINE may go on with a column, which makes no difference. */
+static void drop_column(char *text)
+{
+    char *colon = strrchr(text, ':');
+    if (!colon || !colon[1] || colon[1 + strspn(colon + 1, "0123456789")])
+        return;
+    const char *line = colon;
+    while (line > text && isdigit((unsigned char)line[-1]))
+        line--;
+    if (line < colon && line > text && line[-1] == ':')
+        *colon = '\0';
+}
+
 static bool parse(const char *text, struct where *where)
 {
     if (*text == '*') {
@@ -80,12 +93,15 @@ static bool parse(const char *text, struct where *where)
 struct error *where_parse(const char *text, struct where *where)
 {
     *where = (struct where){ .text = trimmed(text, text + strlen(text)) };
-    if (parse(where->text, where))
+    AUTO_FREE char *plain = xstrdup(where->text);
+    drop_column(plain);
+    if (parse(plain, where))
         return NULL;
+    bool lacks_star = strncasecmp(plain, "0x", 2) == 0;
     return error_new(ERROR_INVALID,
                      "'%s' is not FUNCTION, FUNCTION+OFFSET, FUNCTION%%return, FILE:LINE or "
-                     "*ADDRESS",
-                     where->text);
+                     "*ADDRESS%s",
+                     where->text, lacks_star ? "; an address needs its star" : "");
 }
 
 void where_free(struct where *where)

@@ -148,6 +148,9 @@ static struct error *line_not_found(const struct where *where, struct modules *m
 static struct error *function_not_found(const struct where *where, struct modules *modules)
 {
     struct suggestions near = { .typed = name_last_part(where->function) };
+    AUTO_ARENA struct arena names = { 0 };
+    for (size_t i = 0; i < modules_count(modules) && !where->file && !near.count; i++)
+        where_suggest_overloads(where, modules_at(modules, i), &names, &near);
     for (size_t i = 0; i < modules_count(modules) && !near.count; i++) {
         size_t count;
         const struct symbol *symbols = symbols_all(modules_at(modules, i), &count);

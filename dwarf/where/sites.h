@@ -1,6 +1,8 @@
 /* What the resolvers of each form of WHERE share. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/suggest.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/where.h"
 
@@ -22,6 +24,11 @@ void where_resolve_line(const struct resolver *resolver);
 
 /* Appends the entries (uint64_t) of the machine functions that the resolver's name means. */
 MUST_USE struct error *where_find_entries(const struct resolver *resolver, UT_array *entries);
+
+/* Adds the whole names, kept in `arena`, of functions that differ from the one asked for only in
+ * their scope, template arguments or parameters. */
+void where_suggest_overloads(const struct where *where, struct module *module, struct arena *arena,
+                             struct suggestions *near);
 
 /* The function that the loader chose for an STT_GNU_IFUNC symbol; 0 if that is not known. */
 uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol);

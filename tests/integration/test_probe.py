@@ -129,9 +129,12 @@ class Where(ProbeCase):
     def test_cxx_names(self):
         program = self.build("probed.cc", "-O0", compiler="g++")
         for where, expected in (("put", ["4", "4.5"]), ("jobs::Box::put", ["4", "4.5"]),
-                                ("Box<double>::put", ["4.5"]), ("Box::put(int)", ["4"])):
+                                ("Box<double>::put", ["4.5"]), ("Box::put(int)", ["4"]),
+                                ("Box< int >::put( int )", ["4"])):
             hits = self.probe("--at", where, "--print", "content", "--", program, status=0)
             self.assertEqual(scalars(hits), [(value,) for value in expected], where)
+        self.assertIn("did you mean 'jobs::risky(int)'",
+                      self.dwstub("probe", "--at", "risky(long)", "--", program, status=1).stderr)
 
     def test_library_that_comes_and_goes(self):
         library = self.build("probed_plugin.c", "-shared", "-fPIC")

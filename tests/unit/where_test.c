@@ -16,6 +16,7 @@ static const struct {
     { "f+010", WHERE_OFFSET, "f", NULL, 10 },
     { "f + 0X1f", WHERE_OFFSET, "f", NULL, 31 },
     { "my dir/c++/é:x.c: 12", WHERE_LINE, NULL, "my dir/c++/é:x.c", 12 },
+    { "a.c:12:7", WHERE_LINE, NULL, "a.c", 12 },
     { "'a b.c':3", WHERE_LINE, NULL, "a b.c", 3 },
     { "* 0xFFFFffffFFFFffff", WHERE_ADDRESS, NULL, NULL, UINT64_MAX },
 };
