@@ -57,9 +57,9 @@ static void begin_core(struct dap_session *session)
 {
     json_t *body = json_object();
     ARRAY_EACH(const struct target_thread, thread, &session->target->threads) {
-        if (thread->thread.tid == session->event.tid && thread->signal) {
-            session->event.kind = EVENT_SIGNAL;
-            session->event.signal = thread->signal;
+        if (thread->signal) {
+            session->event =
+                (struct event){ EVENT_SIGNAL, .tid = thread->thread.tid, .signal = thread->signal };
             signal_describe(body, thread->signal);
         }
     }

@@ -65,6 +65,16 @@ static void hint_at_frame(struct buffer *out, struct frame *frame, const char *t
     }
 }
 
+/* The default is the main thread, even in a core that another one has left. */
+static void hint_at_thread(struct buffer *out, const struct target *target, pid_t tid)
+{
+    ARRAY_EACH(const struct target_thread, thread, &target->threads) {
+        if (thread->signal && thread->thread.tid != tid)
+            buffer_printf(out, "Another thread got the signal: add --thread %d.\n",
+                          thread->thread.tid);
+    }
+}
+
 static struct error *compile_all(struct invocation *invocation, const UT_array *texts,
                                  struct frame *frame, UT_array *expressions)
 {
@@ -132,11 +142,12 @@ static struct error *evaluate(struct invocation *invocation, const UT_array *tex
     TRY(target_find_thread(invocation->target, settings->tid, &thread));
     AUTO_STACK struct stack *stack = target_stack(invocation->target, thread);
     struct frame *frame = stack_frame(stack, 0);
-    if (settings->frame)
-        TRY(find_frame(stack, settings->frame, &frame));
+    struct error *error = settings->frame ? find_frame(stack, settings->frame, &frame) : NULL;
 
     AUTO_ARRAY UT_array expressions = expr_array();
-    struct error *error = compile_all(invocation, texts, frame, &expressions);
+    error = error ?: compile_all(invocation, texts, frame, &expressions);
+    if (error && error->kind == ERROR_NOT_FOUND && !settings->tid)
+        hint_at_thread(&invocation->error_detail, invocation->target, thread->thread.tid);
     output_module_warnings(&invocation->output, invocation->target->modules);
     return error ? error : show_all(invocation, &expressions, frame);
 }
