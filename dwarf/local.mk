@@ -59,6 +59,7 @@ libdwarf_a_SOURCES += dwarf/location/operations.c dwarf/location/operations.h
 libdwarf_a_SOURCES += dwarf/location/operations_program.c
 
 libdwarf_a_SOURCES += dwarf/value/evaluator.c dwarf/value/evaluator.h
+libdwarf_a_SOURCES += dwarf/value/library.c dwarf/value/library.h
 libdwarf_a_SOURCES += dwarf/value/members.c
 libdwarf_a_SOURCES += dwarf/value/scope_variables.c
 libdwarf_a_SOURCES += dwarf/value/type.c dwarf/value/type.h
@@ -74,7 +75,9 @@ libdwarf_a_SOURCES += dwarf/value/value_string.c
 libdwarf_a_SOURCES += dwarf/value/variable.c dwarf/value/variable.h
 
 libdwarf_a_SOURCES += dwarf/expr/arithmetic.c dwarf/expr/arithmetic.h
-libdwarf_a_SOURCES += dwarf/expr/check.c
+libdwarf_a_SOURCES += dwarf/expr/check.c dwarf/expr/check.h
+libdwarf_a_SOURCES += dwarf/expr/check_objects.c
+libdwarf_a_SOURCES += dwarf/expr/classes.c dwarf/expr/classes.h
 libdwarf_a_SOURCES += dwarf/expr/evaluate.c
 libdwarf_a_SOURCES += dwarf/expr/expr.c
 libdwarf_a_SOURCES += dwarf/expr/expr.h

@@ -1,11 +1,25 @@
 #include "dwarf/expr/arithmetic.h"
 
+/* C leaves it undefined where the whole part does not fit. */
+static const struct value *truncate_float(const struct value *number, const struct type *type)
+{
+    const struct value *result = value_from_float(number->evaluator, type, value_float(number));
+    wide_float lost = value_float(number) - value_float(result);
+    if (type->kind == TYPE_BOOL || (lost > -1 && lost < 1))
+        return result;
+    return value_unknown(
+        number->evaluator, type, VALUE_ERROR,
+        evaluator_printf(number->evaluator, "the number does not fit in '%s'", type->name));
+}
+
 const struct value *expr_convert(const struct value *number, const struct type *type)
 {
     if (number->type == type)
         return number;
-    if (number->type->kind == TYPE_FLOAT || type->kind == TYPE_FLOAT)
+    if (type->kind == TYPE_FLOAT)
         return value_from_float(number->evaluator, type, value_float(number));
+    if (number->type->kind == TYPE_FLOAT)
+        return truncate_float(number, type);
     return value_from_integer(number->evaluator, type, value_integer(number));
 }
 

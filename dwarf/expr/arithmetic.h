@@ -3,7 +3,8 @@
 
 #include "dwarf/expr/tree.h"
 
-/* The number, converted as by a cast to the scalar `type`. */
+/* The number, converted as by a cast to the scalar `type`; VALUE_ERROR if it is a float that
+ * does not fit. */
 const struct value *expr_convert(const struct value *number, const struct type *type);
 
 /* NODE_PLUS, NODE_NEGATE or NODE_COMPLEMENT. */

@@ -1,10 +1,5 @@
 /* C's typing rules. They run once, so that evaluation need not think about types. */
-#include "base/suggest.h"
-#include "dwarf/expr/tree.h"
-
-enum {
-    BASE_MAX_VISITS = 1000
-};
+#include "dwarf/expr/check.h"
 
 const struct type *expr_decayed(struct evaluator *arena, const struct type *type)
 {
@@ -15,44 +10,7 @@ const struct type *expr_decayed(struct evaluator *arena, const struct type *type
     return type->kind == TYPE_FUNCTION ? type_pointer_to(arena, type) : type;
 }
 
-static const struct type *referent(const struct type *type)
-{
-    return type->kind == TYPE_REFERENCE ? type->target : type;
-}
-
-static bool is_integer(const struct type *type)
-{
-    return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_ENUM;
-}
-
-static bool is_arithmetic(const struct type *type)
-{
-    return is_integer(type) || type->kind == TYPE_FLOAT;
-}
-
-static bool is_pointer(const struct type *type)
-{
-    return type->kind == TYPE_POINTER;
-}
-
-static bool is_string(const struct type *type)
-{
-    return is_pointer(type) && type->target->kind == TYPE_INTEGER && type->target->size == 1;
-}
-
-static bool has_members(const struct type *type)
-{
-    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
-}
-
-/* A node being checked, with what its operands act as. */
-struct check {
-    struct evaluator *arena;
-    struct node *node;
-    const struct type *left, *right;
-};
-
-static struct error *wrong_operands(const struct check *check)
+struct error *check_wrong_operands(const struct check *check)
 {
     const struct node *node = check->node;
     const char *symbol = node->kind == NODE_INDEX ? "[]" : node->token.text;
@@ -64,10 +22,10 @@ static struct error *wrong_operands(const struct check *check)
                          symbol, node->operands[0]->type->name);
 }
 
-static struct error *result_if(const struct check *check, bool allowed, const struct type *type)
+struct error *check_result_if(const struct check *check, bool allowed, const struct type *type)
 {
     check->node->type = type;
-    return allowed ? NULL : wrong_operands(check);
+    return allowed ? NULL : check_wrong_operands(check);
 }
 
 static const struct type *int_type(const struct check *check)
@@ -117,64 +75,71 @@ static const struct type *common_type(struct evaluator *arena, const struct node
     return left->kind == TYPE_FLOAT || !left->is_signed ? left : right;
 }
 
-static struct error *check_sign(const struct check *check)
+static struct error *check_sign(struct check *check)
 {
     bool allowed =
         check->node->kind == NODE_COMPLEMENT ? is_integer(check->left) : is_arithmetic(check->left);
-    return result_if(check, allowed, promoted(check->arena, check->node->operands[0]));
+    return check_result_if(check, allowed, promoted(check->arena, check->node->operands[0]));
 }
 
-static struct error *check_logic(const struct check *check)
+/* Smart pointers are tested and compared as pointers, on either side. */
+static struct error *as_scalars(struct check *check)
 {
-    return result_if(check,
-                     type_is_scalar(check->left) && (!check->right || type_is_scalar(check->right)),
-                     int_type(check));
+    TRY(check_as_scalar(check));
+    if (!check->right)
+        return NULL;
+    struct node holder = { .token = check->node->token, .operands = { check->node->operands[1] } };
+    struct check second = { check->arena, &holder, .left = check->right };
+    TRY(check_as_scalar(&second));
+    check->node->operands[1] = holder.operands[0];
+    check->right = second.left;
+    return NULL;
 }
 
-static struct error *check_arithmetic(const struct check *check)
+static struct error *check_logic(struct check *check)
+{
+    TRY(as_scalars(check));
+    return check_result_if(
+        check, type_is_scalar(check->left) && (!check->right || type_is_scalar(check->right)),
+        int_type(check));
+}
+
+static struct error *check_arithmetic(struct check *check)
 {
     struct node *node = check->node;
     node->operand_type = common_type(check->arena, node->operands[0], node->operands[1]);
-    return result_if(check, is_arithmetic(check->left) && is_arithmetic(check->right),
-                     node->operand_type);
+    return check_result_if(check, is_arithmetic(check->left) && is_arithmetic(check->right),
+                           node->operand_type);
 }
 
-static struct error *check_bits(const struct check *check)
+static struct error *check_bits(struct check *check)
 {
     if (!is_integer(check->left) || !is_integer(check->right))
-        return wrong_operands(check);
+        return check_wrong_operands(check);
     return check_arithmetic(check);
 }
 
-static struct error *check_shift(const struct check *check)
+static struct error *check_shift(struct check *check)
 {
-    return result_if(check, is_integer(check->left) && is_integer(check->right),
-                     promoted(check->arena, check->node->operands[0]));
+    return check_result_if(check, is_integer(check->left) && is_integer(check->right),
+                           promoted(check->arena, check->node->operands[0]));
 }
 
-static struct error *require_complete(const struct check *check, const struct type **type)
-{
-    *type = type_complete(check->arena, *type);
-    if (!(*type)->is_incomplete && (*type)->kind != TYPE_UNSUPPORTED)
-        return NULL;
-    return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                         "the debug information does not define '%s'", (*type)->name);
-}
-
-static struct error *check_additive(const struct check *check)
+static struct error *check_additive(struct check *check)
 {
     const struct type *left = check->left, *right = check->right;
     if (!is_pointer(left) && !is_pointer(right))
         return check_arithmetic(check);
 
     const struct type *pointer = is_pointer(left) ? left : right, *target = pointer->target;
-    TRY(require_complete(check, &target));
+    TRY(check_complete(check, &target));
     if (check->node->kind == NODE_ADD)
-        return result_if(check, is_integer(left) || is_integer(right), pointer);
+        return check_result_if(check, is_integer(left) || is_integer(right), pointer);
     if (is_pointer(left) && is_pointer(right))
-        return result_if(check, target->size == type_complete(check->arena, right->target)->size,
-                         type_builtin(check->arena, BUILTIN_LONG));
-    return result_if(check, is_integer(right), pointer);
+        return check_result_if(check,
+                               target->size == type_complete(check->arena, right->target)->size,
+                               type_builtin(check->arena, BUILTIN_LONG));
+    return check_result_if(check, is_integer(right), pointer);
 }
 
 static bool is_string_literal(const struct node *node)
@@ -182,8 +147,9 @@ static bool is_string_literal(const struct node *node)
     return node->kind == NODE_LITERAL && node->token.kind == TOKEN_STRING;
 }
 
-static struct error *check_comparison(const struct check *check)
+static struct error *check_comparison(struct check *check)
 {
+    TRY(as_scalars(check));
     struct node *node = check->node;
     const struct type *left = check->left, *right = check->right;
     if (is_string_literal(node->operands[0]) || is_string_literal(node->operands[1]))
@@ -192,188 +158,16 @@ static struct error *check_comparison(const struct check *check)
                              node->token.text);
     if (!is_pointer(left) && !is_pointer(right)) {
         TRY(check_arithmetic(check));
-        return result_if(check, true, int_type(check));
+        return check_result_if(check, true, int_type(check));
     }
     node->operand_type = type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
     const struct type *other = is_pointer(left) ? right : left;
-    return result_if(check, is_pointer(other) || is_integer(other), int_type(check));
+    return check_result_if(check, is_pointer(other) || is_integer(other), int_type(check));
 }
 
-static struct error *check_strings(const struct check *check)
+static struct error *check_conditional(struct check *check)
 {
-    return result_if(check, is_string(check->left) && (!check->right || is_string(check->right)),
-                     int_type(check));
-}
-
-static struct error *result_pointed_to(const struct check *check, const struct type *pointer)
-{
-    if (!is_pointer(pointer))
-        return wrong_operands(check);
-    if (pointer->target->kind == TYPE_VOID)
-        return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                             "a 'void *' does not say what it points to; cast it first");
-    return result_if(check, true, type_complete(check->arena, pointer->target));
-}
-
-static struct error *check_dereference(const struct check *check)
-{
-    return result_pointed_to(check, check->left);
-}
-
-static struct error *check_index(const struct check *check)
-{
-    struct node *node = check->node;
-    if (is_integer(check->right))
-        return result_pointed_to(check, check->left);
-    if (!is_integer(check->left))
-        return wrong_operands(check);
-    TRY(result_pointed_to(check, check->right));
-    struct node *index = node->operands[0];
-    node->operands[0] = node->operands[1];
-    node->operands[1] = index;
-    return NULL;
-}
-
-static struct error *require_object(const struct check *check)
-{
-    switch (check->node->operands[0]->kind) {
-    case NODE_VARIABLE:
-    case NODE_LOCAL:
-    case NODE_OBJECT:
-    case NODE_THREAD_LOCAL:
-    case NODE_DEREFERENCE:
-    case NODE_MEMBER:
-    case NODE_INDEX:
-    case NODE_REPEAT:
-    case NODE_CAST:
-    case NODE_CONDITIONAL:
-        return NULL;
-    default:
-        return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                             "%s needs an object in memory", check->node->token.text);
-    }
-}
-
-static struct error *check_address(const struct check *check)
-{
-    check->node->type = type_pointer_to(check->arena, referent(check->node->operands[0]->type));
-    return require_object(check);
-}
-
-static struct error *check_repeat(const struct check *check)
-{
-    const struct type *element = referent(check->node->operands[0]->type);
-    TRY(require_object(check));
-    TRY(require_complete(check, &element));
-    struct type *array = evaluator_alloc(check->arena, sizeof *array);
-    *array = *type_array_of(check->arena, element, 0);
-    array->is_dynamic = true;
-    return result_if(check, is_integer(check->right), array);
-}
-
-static struct error *check_sizeof(const struct check *check)
-{
-    struct node *node = check->node;
-    node->type = type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
-    node->operand_type = referent(node->operands[0]->type);
-    return require_complete(check, &node->operand_type);
-}
-
-static void suggest_members(const struct type *type, struct suggestions *near, int depth)
-{
-    size_t count;
-    const struct member *members = type_members(type, &count);
-    for (size_t i = 0; i < count; i++) {
-        if (members[i].name && !members[i].is_base)
-            suggestions_offer(near, members[i].name);
-        else if (has_members(members[i].type) && depth < 2)
-            suggest_members(members[i].type, near, depth + 1);
-    }
-}
-
-/* As in gdb, "." and "->" each take a struct or a pointer to one. */
-static struct error *check_member(const struct check *check)
-{
-    struct node *node = check->node;
-    const struct type *type = is_pointer(check->left) ? check->left->target : check->left;
-    if (!has_members(type))
-        return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
-                             "'%s' is not a struct or union, so it has no member '%s'",
-                             node->operands[0]->type->name, node->name);
-    TRY(require_complete(check, &type));
-
-    const struct value *member =
-        value_member(value_unknown(check->arena, type, VALUE_OPTIMIZED_OUT, ""), node->name);
-    if (member) {
-        node->type = member->type;
-        node->bit_size = member->bit_size;
-        return NULL;
-    }
-    struct suggestions near = { .typed = node->name };
-    suggest_members(type, &near, 0);
-    AUTO_FREE char *hint = suggestions_text(&near, "");
-    return expr_error_at(node->token.position, ERROR_NOT_FOUND, "'%s' has no member '%s'%s",
-                         type->name, node->name, hint);
-}
-
-static bool is_same_class(struct type a, struct type b)
-{
-    const char *a_name = dwarf_diename(&a.die), *b_name = dwarf_diename(&b.die);
-    return a_name && b_name && !strcmp(a_name, b_name);
-}
-
-/* The base class `base` within `derived`, with its offset from there; its type is NULL if none. */
-static struct member find_base(struct evaluator *arena, const struct type *derived,
-                               const struct type *base, int *visits)
-{
-    size_t count = 0;
-    const struct member *members = NULL;
-    if (derived->kind == TYPE_STRUCT && base->kind == TYPE_STRUCT && ++*visits < BASE_MAX_VISITS)
-        members = type_members(type_complete(arena, derived), &count);
-    for (size_t i = 0; i < count && members[i].is_base; i++) {
-        if (is_same_class(*members[i].type, *base))
-            return members[i];
-        struct member inner = find_base(arena, members[i].type, base, visits);
-        inner.bit_offset += members[i].bit_offset;
-        inner.is_computed |= members[i].is_computed;
-        if (inner.type)
-            return inner;
-    }
-    return (struct member){ 0 };
-}
-
-static struct error *check_pointer_cast(const struct check *check)
-{
-    const struct type *from = check->left->target, *to = check->node->type->target;
-    struct member up = find_base(check->arena, from, to, &(int){ 0 });
-    struct member down = find_base(check->arena, to, from, &(int){ 0 });
-    if (up.is_computed || down.is_computed)
-        return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                             "cannot cast through a virtual base class; name its member instead");
-    check->node->number = ((int128_t)up.bit_offset - (int128_t)down.bit_offset) / 8;
-    return NULL;
-}
-
-static struct error *check_cast(const struct check *check)
-{
-    struct node *node = check->node;
-    const struct type *from = check->left, *to = node->type;
-    if (is_pointer(from) && is_pointer(to))
-        return check_pointer_cast(check);
-    if ((is_arithmetic(from) && is_arithmetic(to)) || (is_integer(from) && is_pointer(to)) ||
-        (is_pointer(from) && is_integer(to)))
-        return NULL;
-
-    from = referent(node->operands[0]->type);
-    TRY(require_complete(check, &node->type));
-    if (node->type->size == from->size && !type_is_scalar(to))
-        return NULL;
-    return expr_error_at(node->token.position, ERROR_UNSUPPORTED, "cannot cast '%s' to '%s'",
-                         from->name, to->name);
-}
-
-static struct error *check_conditional(const struct check *check)
-{
+    TRY(check_as_scalar(check));
     struct node *node = check->node;
     const struct type *first = check->right;
     const struct type *second = expr_decayed(check->arena, node->operands[2]->type);
@@ -389,10 +183,10 @@ static struct error *check_conditional(const struct check *check)
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "the two results have unlike types, '%s' and '%s'", first->name,
                              second->name);
-    return result_if(check, true, node->operand_type ? node->operand_type : first);
+    return check_result_if(check, true, node->operand_type ? node->operand_type : first);
 }
 
-static struct error *(*const rules[NODE_KIND_COUNT])(const struct check *) = {
+static check_rule *const rules[NODE_KIND_COUNT] = {
     [NODE_PLUS] = check_sign,
     [NODE_NEGATE] = check_sign,
     [NODE_COMPLEMENT] = check_sign,
@@ -402,6 +196,9 @@ static struct error *(*const rules[NODE_KIND_COUNT])(const struct check *) = {
     [NODE_SIZEOF] = check_sizeof,
     [NODE_CAST] = check_cast,
     [NODE_MEMBER] = check_member,
+    [NODE_BASE] = check_member,
+    [NODE_CONTENTS] = check_contents,
+    [NODE_LENGTH] = check_length,
     [NODE_STRLEN] = check_strings,
     [NODE_MULTIPLY] = check_arithmetic,
     [NODE_DIVIDE] = check_arithmetic,
@@ -426,6 +223,16 @@ static struct error *(*const rules[NODE_KIND_COUNT])(const struct check *) = {
     [NODE_STREQ] = check_strings,
     [NODE_CONDITIONAL] = check_conditional,
 };
+
+struct error *check_insert(struct check *check, enum node_kind kind)
+{
+    struct node *node = evaluator_alloc(check->arena, sizeof *node);
+    *node = (struct node){ kind, check->node->token, .operands = { check->node->operands[0] } };
+    TRY(rules[kind](&(struct check){ check->arena, node, .left = check->left }));
+    check->node->operands[0] = node;
+    check->left = expr_decayed(check->arena, node->type);
+    return NULL;
+}
 
 static const struct value *constant_of(struct evaluator *arena, const struct node *leaf)
 {
@@ -473,7 +280,8 @@ static struct error *check_node(struct evaluator *arena, const struct node *pare
     struct check check = { arena, node, .left = expr_decayed(arena, node->operands[0]->type) };
     if (node->operands[1])
         check.right = expr_decayed(arena, node->operands[1]->type);
-    return rules[node->kind](&check);
+    TRY(rules[node->kind](&check));
+    return node->operands[0] ? NULL : check_leaf(arena, parent, node); /* A static member. */
 }
 
 struct error *expr_check(struct evaluator *arena, struct node *node)

@@ -2,6 +2,7 @@
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
 #include "dwarf/process/tls.h"
+#include "dwarf/value/library.h"
 
 static const struct value *failed(const struct expr_context *context, const struct node *node,
                                   const char *reason)
@@ -118,10 +119,25 @@ static const struct value *logic(const struct expr_context *context, const struc
                               expr_is_true(value) != (node->kind == NODE_NOT));
 }
 
+/* C reads on past an array's end, as gdb does; but a container knows its length. */
+static const struct value *element_at(const struct expr_context *context, const struct node *node,
+                                      const struct value *base, int128_t index)
+{
+    bool is_bounded = node->operands[0]->kind == NODE_CONTENTS && base->type->kind == TYPE_ARRAY;
+    if (is_bounded && base->state != VALUE_OK)
+        return unknown_like(node, base);
+    if (is_bounded && (index < 0 || index >= base->type->count))
+        return failed(context, node,
+                      evaluator_printf(context->evaluator,
+                                       "there is no such element: the length is %ju",
+                                       (uintmax_t)base->type->count));
+    return value_element(base, (int64_t)index);
+}
+
 static const struct value *dereference(const struct expr_context *context, const struct node *node)
 {
     const struct value *operand = object(context, node, 0);
-    return operand->type->kind == TYPE_FUNCTION ? operand : value_dereference(operand);
+    return operand->type->kind == TYPE_FUNCTION ? operand : element_at(context, node, operand, 0);
 }
 
 static const struct value *address(const struct expr_context *context, const struct node *node)
@@ -175,6 +191,20 @@ static const struct value *member(const struct expr_context *context, const stru
                                     : unknown_like(node, value);
 }
 
+static const struct value *contents(const struct expr_context *context, const struct node *node)
+{
+    const struct value *container = object(context, node, 0);
+    return library_contents(container) ?: unknown_like(node, container);
+}
+
+static const struct value *length(const struct expr_context *context, const struct node *node)
+{
+    const struct value *array = object(context, node, 0);
+    if (array->state != VALUE_OK)
+        return unknown_like(node, array);
+    return value_from_integer(context->evaluator, node->type, array->type->count);
+}
+
 /* A synthetic pointer is not null, and can be moved; no more can be said of its address. */
 static const struct value *binary_with_synthetic(const struct node *node,
                                                  const struct value *pointer,
@@ -207,7 +237,7 @@ static const struct value *element(const struct expr_context *context, const str
     const struct value *base = object(context, node, 0), *index = scalar(context, node, 1);
     if (!value_is_number(index))
         return unknown_like(node, index);
-    return value_element(base, (int64_t)value_integer(index));
+    return element_at(context, node, base, value_integer(index));
 }
 
 static const struct value *repeat(const struct expr_context *context, const struct node *node)
@@ -267,7 +297,8 @@ static const struct value *strings_equal(const struct expr_context *context,
     if (unknown)
         return unknown;
     return value_from_integer(context->evaluator, node->type,
-                              !strcmp(buffer_text(&a), buffer_text(&b)));
+                              a.size == b.size &&
+                                  !memcmp(buffer_text(&a), buffer_text(&b), a.size));
 }
 
 static const struct value *conditional(const struct expr_context *context, const struct node *node)
@@ -302,6 +333,9 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_SIZEOF] = size_of,
     [NODE_CAST] = cast,
     [NODE_MEMBER] = member,
+    [NODE_BASE] = member,
+    [NODE_CONTENTS] = contents,
+    [NODE_LENGTH] = length,
     [NODE_STRLEN] = string_length,
     [NODE_MULTIPLY... NODE_NOT_EQUAL] = binary,
     [NODE_AND] = logic,

@@ -1,10 +1,10 @@
 /* Names that are declared outside functions. The search widens from the current unit to its module,
  * the executable and the other modules, and reads no more debug information than it must. */
-#include <dwarf.h>
-
 #include "base/alloc.h"
 #include "dwarf/expr/lookup.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/units.h"
 
@@ -33,25 +33,72 @@ static bool is_external(struct name_entry *entry)
     return dwarf_hasattr_integrate(&entry->die, DW_AT_external);
 }
 
-/* How many bytes of the enclosing scope, put before the qualifier, give the entry's scope; -1 if
- * the query cannot mean it. */
+/* The namespaces that the using-directives of a block, a function or a unit name. */
+struct used_namespaces {
+    const char *const *names;
+    size_t count;
+};
+
+static const struct used_namespaces *namespaces_used_in(struct module *module, Dwarf_Die scope)
+{
+    static const struct memo_kind kind = { sizeof(struct used_namespaces) };
+    bool is_new;
+    struct used_namespaces *used = memo_record(module, &kind, (uintptr_t)scope.addr, &is_new);
+    if (!is_new)
+        return used;
+    AUTO_ARRAY UT_array names = ARRAY_OF(const char *);
+    DIE_EACH_CHILD(child, &scope) {
+        Dwarf_Die namespace;
+        if (dwarf_tag(&child) != DW_TAG_imported_module ||
+            !die_follow(&child, DW_AT_import, &namespace))
+            continue;
+        AUTO_FREE char *name = die_qualified_name(module, &namespace);
+        const char *kept = arena_printf(memo_arena(module), "%s", name ?: "");
+        utarray_push_back(&names, (const void *)&kept);
+    }
+    used->names = (const char *const *)memo_keep_array(module, &names, &used->count);
+    return used;
+}
+
+/* Whether a using-directive at the current place names the first `length` bytes of `scope`. */
+static bool is_used(const struct search *search, const char *scope, size_t length)
+{
+    const struct expr_scope *place = search->scope;
+    for (size_t i = 0; search->unit.cu && !search->query->is_global && i <= place->scope_count;
+         i++) {
+        Dwarf_Die die = i < place->scope_count ? place->scopes[i] : search->unit;
+        const struct used_namespaces *used = namespaces_used_in(place->module, die_origin(&die));
+        for (size_t j = 0; j < used->count; j++)
+            if (!strncmp(used->names[j], scope, length) && !used->names[j][length])
+                return true;
+    }
+    return false;
+}
+
+enum {
+    NOT_MEANT = -1,
+    NEAR_BY_USING,
+    NEAR_AS_TYPED, /* And one more for each byte of the enclosing scope that was left out. */
+};
+
 static int nearness(const struct search *search, struct module *module, struct name_entry *entry)
 {
     if (!(entry->kind & search->kinds) || !name_entry_is(entry, search->name))
-        return -1;
-    const char *scope = name_entry_scope(module, entry);
+        return NOT_MEANT;
+    AUTO_FREE char *scope = name_squeezed(name_entry_scope(module, entry));
     size_t length = strlen(scope), given = strlen(search->qualifier);
     if (entry->kind == NAME_FUNCTION && !given && names_qualified_matches(scope, search->name))
-        return -1; /* Inside a class, its name means the class and not a constructor. */
+        return NOT_MEANT; /* Inside a class, its name means the class and not a constructor. */
     if (length <= given)
-        return strcmp(scope, search->qualifier) ? -1 : 0;
+        return strcmp(scope, search->qualifier) ? NOT_MEANT : NEAR_AS_TYPED;
     if (given && (length < given + 2 || scope[length - given - 1] != ':' ||
                   strcmp(scope + length - given, search->qualifier) != 0))
-        return -1;
+        return NOT_MEANT;
     size_t outer = given ? length - given - strlen("::") : length;
-    bool encloses = !strncmp(scope, search->enclosing, outer) &&
-                    (!search->enclosing[outer] || search->enclosing[outer] == ':');
-    return encloses ? (int)outer : -1;
+    if (!strncmp(scope, search->enclosing, outer) &&
+        (!search->enclosing[outer] || search->enclosing[outer] == ':'))
+        return NEAR_AS_TYPED + (int)outer;
+    return is_used(search, scope, outer) ? NEAR_BY_USING : NOT_MEANT;
 }
 
 static bool is_in_file(struct module *module, struct name_entry *entry, const char *file)
@@ -85,7 +132,8 @@ enum {
 static int64_t rank(const struct search *search, struct module *module, struct name_entry *entry)
 {
     int near = nearness(search, module, entry);
-    if (near < 0 || (search->query->file && !is_in_file(module, entry, search->query->file)))
+    if (near == NOT_MEANT ||
+        (search->query->file && !is_in_file(module, entry, search->query->file)))
         return 0;
     bool substance = has_substance(module, entry), external = is_external(entry);
     bool in_unit = entry->unit == search->unit.cu;
@@ -166,9 +214,9 @@ static bool search_unit(struct search *search)
     struct name_entry *entries = names_in_unit(module, &search->unit, search->name);
     search->wants_external = false;
     for (struct name_entry *entry = entries; entry; entry = entry->next)
-        search->wants_external |= entry->unit == search->unit.cu && entry->is_declaration &&
-                                  entry->kind != NAME_TAG && nearness(search, module, entry) >= 0 &&
-                                  is_external(entry);
+        search->wants_external |=
+            entry->unit == search->unit.cu && entry->is_declaration && entry->kind != NAME_TAG &&
+            nearness(search, module, entry) != NOT_MEANT && is_external(entry);
 
     struct choice choice = choose(search, module, entries);
     if (search->wants_external || !(choice.rank & RANK_IN_UNIT) || !(choice.rank & RANK_SUBSTANCE))
@@ -187,7 +235,7 @@ static const struct type *declared_type(const struct search *search)
                  names_in_module(module, search->name, NAMES_OUTSIDE_FUNCTIONS);
              entry; entry = entry->next)
             if (entry->kind == NAME_VARIABLE && is_external(entry) &&
-                nearness(search, module, entry) == 0)
+                nearness(search, module, entry) == NEAR_AS_TYPED)
                 return type_of_die(module, &entry->die);
     }
     return NULL;
@@ -271,7 +319,8 @@ struct error *expr_lookup_global(struct evaluator *arena, const struct expr_scop
 {
     struct search search = { arena, scope, query, name_last_part(query->name), .node = node };
     int qualifier_length = MAX((int)(search.name - query->name) - 2, 0);
-    search.qualifier = evaluator_printf(arena, "%.*s", qualifier_length, query->name);
+    AUTO_FREE char *qualifier =
+        name_squeezed(evaluator_printf(arena, "%.*s", qualifier_length, query->name));
 
     AUTO_FREE char *enclosing = NULL;
     if (scope->scope_count) {
@@ -279,7 +328,9 @@ struct error *expr_lookup_global(struct evaluator *arena, const struct expr_scop
         search.unit = names_source_unit(&function);
         enclosing = query->is_global ? NULL : names_scope_of(scope->module, &function);
     }
-    search.enclosing = enclosing ? enclosing : "";
+    AUTO_FREE char *squeezed = name_squeezed(enclosing ?: "");
+    search.qualifier = qualifier;
+    search.enclosing = squeezed;
 
     *found = search_with(&search, search_nearby) || search_with(&search, search_everywhere);
     return search.error;

@@ -176,9 +176,23 @@ static struct error *read_punctuator(struct lexer *lexer)
     return NULL;
 }
 
+/* Directly after a name or an index, ".0" is a Rust tuple's field and no number. */
+static bool follows_operand(const struct lexer *lexer)
+{
+    return lexer->token.position > 0 && (is_name_byte(lexer->at[-1]) || lexer->at[-1] == ']');
+}
+
 static struct error *read_token(struct lexer *lexer)
 {
     const char *text = lexer->at;
+    if (follows_operand(lexer) && text[0] == '.') {
+        take(lexer, TOKEN_PUNCTUATOR, 1);
+        return NULL;
+    }
+    if (lexer->token.position > 0 && text[-1] == '.' && ISDIGIT(text[0])) {
+        take(lexer, TOKEN_FIELD_NUMBER, strspn(text, "0123456789"));
+        return NULL;
+    }
     if (ISDIGIT(text[0]) || (text[0] == '.' && ISDIGIT(text[1])))
         return read_number(lexer);
     if (*text == '"' || *text == '\'')

@@ -7,8 +7,9 @@
 enum token_kind {
     TOKEN_END,
     TOKEN_NAME,
-    TOKEN_DOLLAR, /* $name */
-    TOKEN_QUOTED, /* 'file.c' or 'ns::name' */
+    TOKEN_DOLLAR,       /* $name */
+    TOKEN_QUOTED,       /* 'file.c' or 'ns::name' */
+    TOKEN_FIELD_NUMBER, /* The 0 of tuple.0 */
     TOKEN_INTEGER,
     TOKEN_FLOAT,
     TOKEN_STRING,

@@ -2,6 +2,7 @@
 #include "dwarf/expr/lookup.h"
 
 #include "base/alloc.h"
+#include "dwarf/expr/classes.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 
@@ -90,8 +91,11 @@ static bool bind_member_of_this(struct expr *expr, const struct expr_scope *scop
     expr_bind_variable(this, NODE_LOCAL, pointer);
     const struct value *unknown =
         value_unknown(&expr->arena, pointer->type, VALUE_OPTIMIZED_OUT, "");
-    if (pointer->type->kind != TYPE_POINTER || !value_member(value_dereference(unknown), name))
+    if (pointer->type->kind != TYPE_POINTER)
         return false;
+    const struct value *member = value_member(value_dereference(unknown), name);
+    if (!member || member->is_base) /* A base's name is a type's. */
+        return class_bind_static(&expr->arena, pointer->type->target, name, node);
 
     node->kind = NODE_MEMBER;
     node->operands[0] = pointer;
@@ -120,6 +124,44 @@ static bool bind_well_known(struct evaluator *arena, const char *name, struct no
     else if (!strcmp(name, "NULL") || !strcmp(name, "nullptr"))
         node->type = type_pointer_to(arena, type_builtin(arena, BUILTIN_VOID));
     return node->type;
+}
+
+/* For a program that has no use for the type, and so no debug information of it. */
+static bool bind_standard_type(struct evaluator *arena, const char *name, struct node *node)
+{
+    static const struct {
+        const char *name;
+        enum builtin_type type;
+    } types[] = {
+        { "int8_t", BUILTIN_SIGNED_CHAR }, { "uint8_t", BUILTIN_UNSIGNED_CHAR },
+        { "int16_t", BUILTIN_SHORT },      { "uint16_t", BUILTIN_UNSIGNED_SHORT },
+        { "int32_t", BUILTIN_INT },        { "uint32_t", BUILTIN_UNSIGNED_INT },
+        { "int64_t", BUILTIN_LONG_LONG },  { "uint64_t", BUILTIN_UNSIGNED_LONG_LONG },
+        { "intptr_t", BUILTIN_LONG },      { "uintptr_t", BUILTIN_UNSIGNED_LONG },
+        { "ssize_t", BUILTIN_LONG },       { "size_t", BUILTIN_UNSIGNED_LONG },
+    };
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (!strcmp(name, types[i].name)) {
+            node->kind = NODE_TYPE;
+            node->type = type_builtin(arena, types[i].type);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Class::name, for a static member or an enumerator that the class inherits. */
+static bool bind_inherited(struct evaluator *arena, const struct expr_scope *scope,
+                           struct lookup_query query, struct node *node)
+{
+    const char *name = name_last_part(query.name);
+    if (name == query.name)
+        return false;
+    query.name = evaluator_printf(arena, "%.*s", (int)(name - query.name) - 2, query.name);
+    struct node class = { 0 };
+    bool found = false;
+    return !error_discard(expr_lookup_global(arena, scope, &query, &class, &found)) &&
+           class.kind == NODE_TYPE && class_bind_static(arena, class.type, name, node);
 }
 
 static bool has_fixed_place(const struct variable *variable)
@@ -156,16 +198,26 @@ static bool bind_function_static(struct modules *modules, const char *qualified,
     return false;
 }
 
-/* The qualified name of something that has just this name in another scope, or NULL. */
+/* The qualified name of something that has just this name in another scope, or NULL. One whose
+ * scope ends as was typed is best, and then the shortest. */
 static const char *same_name_elsewhere(struct evaluator *arena, struct module *module,
                                        const struct lookup_query *query)
 {
-    const char *name = name_last_part(query->name);
-    for (struct name_entry *entry = names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS); entry;
-         entry = entry->next)
-        if (entry->kind != NAME_INLINED && *name_entry_scope(module, entry))
-            return evaluator_printf(arena, "%s::%s", entry->scope, entry->name);
-    return NULL;
+    struct name_entry *best = NULL;
+    bool best_matches = false;
+    for (struct name_entry *entry =
+             names_in_module(module, name_last_part(query->name), NAMES_OUTSIDE_FUNCTIONS);
+         entry; entry = entry->next) {
+        if (entry->kind == NAME_INLINED || !*name_entry_scope(module, entry))
+            continue;
+        bool matches = name_entry_matches(module, entry, query->name);
+        if (!best || matches > best_matches ||
+            (matches == best_matches && strlen(entry->scope) < strlen(best->scope))) {
+            best = entry;
+            best_matches = matches;
+        }
+    }
+    return best ? evaluator_printf(arena, "%s::%s", best->scope, best->name) : NULL;
 }
 
 static void suggest(struct evaluator *arena, const struct expr_scope *scope,
@@ -220,7 +272,9 @@ struct error *expr_lookup(struct expr *expr, const struct expr_scope *scope,
 
     bool found = false;
     TRY(expr_lookup_global(&expr->arena, scope, query, node, &found));
-    if (found || bind_function_static(scope->modules, query->name, node))
+    if (found || bind_function_static(scope->modules, query->name, node) ||
+        bind_inherited(&expr->arena, scope, *query, node) ||
+        bind_standard_type(&expr->arena, query->name, node))
         return NULL;
     return not_found(&expr->arena, scope, query);
 }

@@ -3,6 +3,51 @@
 #include "dwarf/expr/parser.h"
 #include "dwarf/expr/registers.h"
 
+/* Whether a name with template arguments can end before `token`, where no comparison could. */
+static bool ends_template(const struct token *token)
+{
+    if (token_is(token, "::"))
+        return true;
+    while (token_is(token, "*") || token_is(token, "&"))
+        token++;
+    return token_is(token, ")") || token_is(token, "}") || token_is(token, ">");
+}
+
+static bool may_be_in_template(const struct token *token)
+{
+    if (token->kind != TOKEN_PUNCTUATOR)
+        return token->kind == TOKEN_NAME || token->kind == TOKEN_INTEGER;
+    return !token[0].text[1] ? strchr("<>,*&-", *token->text) != NULL
+                             : token_is(token, "::") || token_is(token, ">>");
+}
+
+/* Moves past template arguments, if any come next, and appends them as they were typed. */
+static void accept_template_arguments(struct parser *parser, struct buffer *name)
+{
+    const struct token *first = parser->next, *token = first;
+    int depth = token_is(first, "<");
+    while (depth > 0 && may_be_in_template(++token))
+        depth += token_is(token, "<") - token_is(token, ">") - 2 * token_is(token, ">>");
+    if (token == first || depth != 0 || !ends_template(token + 1))
+        return;
+    buffer_add(name, parser->expr->text + first->position,
+               token->position + token->size - first->position);
+    parser->next = token + 1;
+}
+
+struct error *parse_qualified_name(struct parser *parser, const char **result)
+{
+    AUTO_BUFFER struct buffer name = { 0 };
+    do {
+        if (parser->next->kind != TOKEN_NAME && parser->next->kind != TOKEN_QUOTED)
+            return parser_expected(parser, "a name");
+        buffer_printf(&name, "%s%s", name.size ? "::" : "", (parser->next++)->text);
+        accept_template_arguments(parser, &name);
+    } while (parser_accept(parser, "::"));
+    *result = evaluator_printf(&parser->expr->arena, "%s", buffer_text(&name));
+    return NULL;
+}
+
 struct error *parse_name(struct parser *parser, bool is_tag, struct node **node)
 {
     const struct token *first = parser->next;
@@ -14,15 +59,9 @@ struct error *parse_name(struct parser *parser, bool is_tag, struct node **node)
         query.is_global = parser_accept(parser, "::");
     }
 
-    AUTO_BUFFER struct buffer name = { 0 };
-    do {
-        if (parser->next->kind != TOKEN_NAME && parser->next->kind != TOKEN_QUOTED)
-            return parser_expected(parser, "a name");
-        buffer_printf(&name, "%s%s", name.size ? "::" : "", (parser->next++)->text);
-    } while (parser_accept(parser, "::"));
-
+    TRY(parse_qualified_name(parser, &query.name));
     *node = parser_new_node(parser, NODE_INTEGER, first);
-    query.name = (*node)->name = evaluator_printf(&parser->expr->arena, "%s", buffer_text(&name));
+    (*node)->name = query.name;
     if (parser->name_error) /* Only the syntax matters now, and a search can be slow. */
         return NULL;
     parser_defer(parser, first, expr_lookup(parser->expr, parser->scope, &query, *node));

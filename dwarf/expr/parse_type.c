@@ -78,7 +78,7 @@ static void skip_qualifiers(struct parser *parser)
 static bool continues_as_cast(const struct token *token)
 {
     const struct token *after = token;
-    while (token_is(after, "*"))
+    while (token_is(after, "*") || token_is(after, "&"))
         after++;
     if (!token_is(after, ")"))
         return false;
@@ -91,7 +91,7 @@ bool parser_sees_type(struct parser *parser)
     const struct token *token = parser->next;
     if (keyword_weight(token) || is_qualifier(token) || is_tag_keyword(token))
         return true;
-    if (token_is(token, "sizeof"))
+    if (token_is(token, "sizeof") || token_is(token, "static_cast"))
         return false;
 
     struct parser ahead = *parser;

@@ -1,5 +1,6 @@
 /* Operators, by precedence climbing. */
 #include "dwarf/expr/parser.h"
+#include "dwarf/source/names.h"
 
 struct error *parser_expected(const struct parser *parser, const char *what)
 {
@@ -109,6 +110,29 @@ static struct error *parse_variable(struct parser *parser, struct node **tree)
     return NULL;
 }
 
+/* (TYPE)x, static_cast<TYPE>(x) or gdb's {TYPE}ADDRESS, from the type on. (TYPE &)x is *(TYPE *)&x.
+ */
+static struct error *parse_cast(struct parser *parser, const struct token *opening,
+                                const char *closing,
+                                struct error *(*parse_operand)(struct parser *, struct node **),
+                                struct node **tree)
+{
+    const struct type *type;
+    TRY(parse_type(parser, &type));
+    const struct token *ampersand = parser->next;
+    bool is_reference = parser_accept(parser, "&");
+    bool reads_memory = is_reference || *closing == '}';
+    TRY(parser_require(parser, closing));
+    TRY(parser_descend(parser));
+    TRY(parse_operand(parser, tree));
+    parser->depth--;
+    if (is_reference)
+        TRY(combine(parser, NODE_ADDRESS, ampersand, tree, NULL, NULL));
+    TRY(combine(parser, NODE_CAST, opening, tree, NULL, NULL));
+    (*tree)->type = reads_memory ? type_pointer_to(&parser->expr->arena, type) : type;
+    return reads_memory ? combine(parser, NODE_DEREFERENCE, opening, tree, NULL, NULL) : NULL;
+}
+
 static struct error *parse_primary(struct parser *parser, struct node **tree)
 {
     const struct token *token = parser->next;
@@ -127,6 +151,10 @@ static struct error *parse_primary(struct parser *parser, struct node **tree)
         return NULL;
     case TOKEN_NAME:
     case TOKEN_QUOTED:
+        if (token_is(token, "static_cast") && token_is(token + 1, "<")) {
+            parser->next += 2;
+            return parse_cast(parser, token, ">", parse_primary, tree);
+        }
         return parse_variable(parser, tree);
     default:
         if (token_is(token, "::"))
@@ -136,6 +164,46 @@ static struct error *parse_primary(struct parser *parser, struct node **tree)
         TRY(parse_conditional(parser, tree));
         return parser_require(parser, ")");
     }
+}
+
+static struct error *select_part(struct parser *parser, enum node_kind kind,
+                                 const struct token *token, const char *name, struct node **tree)
+{
+    TRY(combine(parser, kind, token, tree, NULL, NULL));
+    (*tree)->name = name;
+    return NULL;
+}
+
+static bool accept_length_call(struct parser *parser)
+{
+    const struct token *name = parser->next;
+    bool is_call = (token_is(name, "size") || token_is(name, "length") || token_is(name, "len")) &&
+                   token_is(name + 1, "(") && token_is(name + 2, ")");
+    parser->next += is_call ? 3 : 0;
+    return is_call;
+}
+
+/* What follows "." or "->": member, Base::member, a tuple's field number, or size(). */
+static struct error *parse_member(struct parser *parser, struct node **tree)
+{
+    struct evaluator *arena = &parser->expr->arena;
+    const struct token *token = parser->next;
+    if (token->kind == TOKEN_FIELD_NUMBER)
+        return select_part(parser, NODE_MEMBER, parser->next++,
+                           evaluator_printf(arena, "__%s", token->text), tree);
+    if (token->kind != TOKEN_NAME)
+        return parser_expected(parser, "a member's name");
+    if (accept_length_call(parser))
+        return combine(parser, NODE_LENGTH, token, tree, NULL, NULL);
+
+    const char *qualified = "";
+    TRY(parse_qualified_name(parser, &qualified));
+    const char *name = name_last_part(qualified);
+    if (name != qualified)
+        TRY(select_part(parser, NODE_BASE, token,
+                        evaluator_printf(arena, "%.*s", (int)(name - qualified) - 2, qualified),
+                        tree));
+    return select_part(parser, NODE_MEMBER, parser->next - 1, name, tree);
 }
 
 static struct error *parse_postfix(struct parser *parser, struct node **tree)
@@ -149,10 +217,7 @@ static struct error *parse_postfix(struct parser *parser, struct node **tree)
             TRY(parser_require(parser, "]"));
             TRY(combine(parser, NODE_INDEX, token, tree, index, NULL));
         } else if (parser_accept(parser, ".") || parser_accept(parser, "->")) {
-            if (parser->next->kind != TOKEN_NAME)
-                return parser_expected(parser, "a member's name");
-            TRY(combine(parser, NODE_MEMBER, parser->next, tree, NULL, NULL));
-            (*tree)->name = (parser->next++)->text;
+            TRY(parse_member(parser, tree));
         } else if (token_is(token, "(")) {
             return expr_error_at(token->position, ERROR_INVALID,
                                  "an expression cannot call the program's functions; "
@@ -182,20 +247,6 @@ static struct error *parse_sizeof_operand(struct parser *parser, struct node **t
     return parser_require(parser, ")");
 }
 
-/* What follows the "(" of a cast, or the "{" of gdb's {TYPE}ADDRESS. */
-static struct error *parse_cast(struct parser *parser, const struct token *opening,
-                                struct node **tree)
-{
-    bool reads_memory = token_is(opening, "{");
-    const struct type *type;
-    TRY(parse_type(parser, &type));
-    TRY(parser_require(parser, reads_memory ? "}" : ")"));
-    TRY(parse_unary(parser, tree));
-    TRY(combine(parser, NODE_CAST, opening, tree, NULL, NULL));
-    (*tree)->type = reads_memory ? type_pointer_to(&parser->expr->arena, type) : type;
-    return reads_memory ? combine(parser, NODE_DEREFERENCE, opening, tree, NULL, NULL) : NULL;
-}
-
 static struct error *parse_prefixed(struct parser *parser, struct node **tree)
 {
     static const struct {
@@ -216,8 +267,10 @@ static struct error *parse_prefixed(struct parser *parser, struct node **tree)
         TRY(parse_sizeof_operand(parser, tree));
         return combine(parser, NODE_SIZEOF, token, tree, NULL, NULL);
     }
-    if (parser_accept(parser, "{") || accept_parenthesis_and_see_type(parser))
-        return parse_cast(parser, token, tree);
+    if (parser_accept(parser, "{"))
+        return parse_cast(parser, token, "}", parse_unary, tree);
+    if (accept_parenthesis_and_see_type(parser))
+        return parse_cast(parser, token, ")", parse_unary, tree);
     return parse_postfix(parser, tree);
 }
 

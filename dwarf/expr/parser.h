@@ -41,7 +41,10 @@ struct node *parser_new_node(struct parser *parser, enum node_kind kind, const s
 /* Keeps `error`, which may be NULL, as the name error at `token`, unless there is one. */
 void parser_defer(struct parser *parser, const struct token *token, struct error *error);
 
-/* Parses a name, which may be qualified, and binds it. With `is_tag`, it follows `struct`. */
+/* Parses such as ns::Box<int>::count. The result lives as long as the expression. */
+MUST_USE struct error *parse_qualified_name(struct parser *parser, const char **result);
+
+/* Parses such a name and binds it. With `is_tag`, it follows `struct`. */
 MUST_USE struct error *parse_name(struct parser *parser, bool is_tag, struct node **node);
 
 /* Parses and binds $name, other than a function's. */

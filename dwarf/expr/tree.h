@@ -28,6 +28,9 @@ enum node_kind {
     NODE_SIZEOF,
     NODE_CAST,   /* To `type`; a pointer moves by `number` bytes between base and derived class. */
     NODE_MEMBER, /* `name` */
+    NODE_BASE,   /* The base class `name`. */
+    NODE_CONTENTS, /* Of a library's container; no text stands for it. See library.h. */
+    NODE_LENGTH,   /* Of those contents, as in v.size(). */
     NODE_STRLEN,
 
     /* Two operands, or three. */

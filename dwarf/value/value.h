@@ -97,8 +97,8 @@ wide_float value_float(const struct value *value);
 /* Copies up to `size` bytes from `offset` on, and returns how many leading ones are known. */
 size_t value_read(const struct value *value, uint64_t offset, void *bytes, size_t size);
 
-/* Whether value_string applies: a pointer to, or an array of, one-byte characters, or Rust's &str.
- */
+/* Whether value_string applies: a pointer to, or an array of, one-byte characters, or a
+ * library's string. */
 bool value_is_string(const struct value *value);
 
 enum string_end {

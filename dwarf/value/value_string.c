@@ -1,20 +1,15 @@
 /* The text that a value holds or points to. */
-#include "dwarf/value/value.h"
+#include "dwarf/value/library.h"
 
 enum {
     FIRST_CHUNK = 64 /* Most strings are short, and memory past one need not be read. */
 };
 
-static bool is_rust_str(const struct type *type)
-{
-    return type->kind == TYPE_STRUCT && strcmp(type->name, "&str") == 0;
-}
-
 bool value_is_string(const struct value *value)
 {
     const struct type *type = value->type;
     if (type->kind != TYPE_POINTER && (type->kind != TYPE_ARRAY || type->is_vector))
-        return is_rust_str(type);
+        return library_is_string(value);
     return type->target->is_character && type->target->size == 1;
 }
 
@@ -37,20 +32,20 @@ static enum string_end read_text(const struct value *start, uint64_t length, boo
     return length > limit ? STRING_TOO_LONG : STRING_COMPLETE;
 }
 
-static enum string_end read_rust_str(const struct value *value, size_t limit, struct buffer *out)
+static enum string_end read_library_string(const struct value *value, size_t limit,
+                                           struct buffer *out)
 {
-    const struct value *data = value_member(value, "data_ptr");
-    const struct value *length = value_member(value, "length");
-    if (!data || !length || !value_is_number(length))
+    const struct value *characters = library_contents(value);
+    if (characters->state != VALUE_OK)
         return STRING_UNKNOWN;
-    return read_text(value_dereference(data), (uint64_t)value_integer(length), false, limit, out);
+    return read_text(characters, characters->type->count, false, limit, out);
 }
 
 enum string_end value_string(const struct value *value, size_t limit, struct buffer *out)
 {
     const struct type *type = value->type;
     if (type->kind == TYPE_STRUCT)
-        return read_rust_str(value, limit, out);
+        return read_library_string(value, limit, out);
     if (type->kind == TYPE_ARRAY)
         return read_text(value, type->is_incomplete ? UINT64_MAX : type->count, true, limit, out);
     return read_text(value_dereference(value), UINT64_MAX, true, limit, out);

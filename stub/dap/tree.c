@@ -6,6 +6,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "stub/dap/stack.h"
+#include "stub/inspect/render/value.h"
 
 enum {
     MAX_NAMESPACE_DEPTH = 32
@@ -31,7 +32,7 @@ struct node {
     const struct node *parent;
     uint64_t index;
     unsigned depth;
-    char *path; /* May be NULL. */
+    char *name, *path; /* Either may be NULL. */
     bool is_pointer;
 };
 
@@ -43,6 +44,7 @@ void node_free(void *object)
         expr_free(root->expr);
     }
     array_free(&node->roots);
+    free(node->name);
     free(node->path);
     free(node);
 }
@@ -127,15 +129,30 @@ static bool is_indirect(const struct value *value)
     return value->type->kind == TYPE_POINTER || value->type->kind == TYPE_REFERENCE;
 }
 
-/* A pointer to a struct has the members as its children; any other, its target alone. */
+/* A vector is expanded as its array, and a smart pointer as its pointer. */
+static const struct value *unwrapped(const struct value *value)
+{
+    const struct value *target =
+        value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+    return render_contents(target) ?: value;
+}
+
+/* A pointer to a plain struct has the members as its children; any other, its target alone. */
 static const struct value *container_of_children(const struct value *value)
 {
+    value = unwrapped(value);
     if (!is_indirect(value))
         return value;
     enum type_kind kind = value->type->target->kind;
     const struct value *target =
         kind == TYPE_STRUCT || kind == TYPE_UNION ? value_dereference(value) : NULL;
-    return target && target->state == VALUE_OK ? target : value;
+    return target && target->state == VALUE_OK && !render_contents(target) ? target : value;
+}
+
+uint64_t tree_element_count(const struct value *value)
+{
+    value = unwrapped(value);
+    return value->type->kind == TYPE_ARRAY ? value->type->count : 0;
 }
 
 static const struct value *child_of(struct branch *branch, const struct node *node,
@@ -229,7 +246,7 @@ const char *branch_child_name(struct branch *branch, uint64_t index)
     if (!branch->value)
         return ARRAY_AT(struct root, &branch->node->roots, index)->name;
     if (is_indirect(branch->value))
-        return evaluator_printf(&branch->evaluator, "*%s", branch->value->name ?: "");
+        return evaluator_printf(&branch->evaluator, "*%s", branch->node->name ?: "");
     return branch_child(branch, index)->name
                ?: evaluator_printf(&branch->evaluator, "<anonymous #%ju>", (uintmax_t)index + 1);
 }
@@ -271,7 +288,10 @@ const char *branch_child_path(struct branch *branch, uint64_t index)
     if (branch->is_indexed)
         return evaluator_printf(evaluator, "%s[%ju]", path, (uintmax_t)index);
     const struct value *part = branch_child(branch, index);
-    if (!part->name || part->is_base)
+    if (part->is_base)
+        return evaluator_printf(evaluator, "(%s)%s%s", part->name, node->is_pointer ? "*" : "",
+                                path);
+    if (!part->name)
         return NULL;
     return evaluator_printf(evaluator, "%s%s%s", path, node->is_pointer ? "->" : ".", part->name);
 }
@@ -291,8 +311,8 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index, const s
 {
     struct dap_session *session = branch->session;
     const struct node *parent = branch->node;
-    if (!can_expand(child) || session->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
-        utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
+    if (!can_expand(unwrapped(child)) || session->state == STATE_RUNNING ||
+        parent->depth >= TREE_MAX_DEPTH || utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
         return 0;
     const char *path = branch_child_path(branch, index);
     struct node *node = NEW(struct node);
@@ -300,8 +320,9 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index, const s
                            .parent = parent,
                            .index = index,
                            .depth = parent->depth + 1,
+                           .name = child->name ? xstrdup(child->name) : NULL,
                            .path = path ? xstrdup(path) : NULL,
-                           .is_pointer = child->type->kind == TYPE_POINTER };
+                           .is_pointer = unwrapped(child)->type->kind == TYPE_POINTER };
     return handles_add(&session->nodes, node);
 }
 

@@ -26,14 +26,16 @@ struct branch {
     struct node *node;
     struct frame *frame; /* May be NULL. */
     struct evaluator evaluator;
-    const struct value
-        *value; /* Whose parts, or whose target, the children are; NULL for a scope. */
+    const struct value *value; /* The children are its parts or its target. NULL for a scope. */
     uint64_t count;
     bool is_indexed;
 };
 
 /* The reference of a frame's scope. */
 json_int_t tree_add_scope(struct dap_session *session, uint64_t frame_id, enum scope_kind kind);
+
+/* How many children the value has, if they are numbered; else 0. */
+uint64_t tree_element_count(const struct value *value);
 
 MUST_USE struct error *branch_open(struct branch *branch, struct dap_session *session,
                                    uint64_t reference);

@@ -62,9 +62,10 @@ static void describe(struct branch *branch, uint64_t index, const char *key, boo
 
     json_int_t reference = branch_child_reference(branch, index, value);
     json_object_set_new(object, "variablesReference", json_integer(reference));
-    if (reference && value->type->kind == TYPE_ARRAY)
+    uint64_t elements = tree_element_count(value);
+    if (reference && elements)
         json_object_set_new(object, "indexedVariables",
-                            json_integer((json_int_t)MIN(value_part_count(value), INT32_MAX)));
+                            json_integer((json_int_t)MIN(elements, INT32_MAX)));
 
     uint64_t address;
     if (value->type->kind == TYPE_POINTER && value_is_number(value))

@@ -56,12 +56,13 @@ struct error *value_assign(struct process *process, struct thread *thread,
                          destination->type->name);
     if (source->state == VALUE_OK && source->type->kind == TYPE_ARRAY)
         source = value_address_of(value_element(source, 0));
-    if (source->state != VALUE_OK)
-        return error_new(ERROR_INVALID, "the new value is unknown: %s", source->reason);
-    if (!value_is_number(source))
+    if (source->state == VALUE_OK && !value_is_number(source))
         return error_new(ERROR_INVALID, "the new value must be a number or an address");
+    const struct value *converted =
+        source->state == VALUE_OK ? expr_convert(source, destination->type) : source;
+    if (converted->state != VALUE_OK)
+        return error_new(ERROR_INVALID, "the new value is unknown: %s", converted->reason);
 
-    const struct value *converted = expr_convert(source, destination->type);
     if (place.home == HOME_MEMORY)
         return store_in_memory(process, &place, converted->bytes);
     if (!thread)

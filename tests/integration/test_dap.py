@@ -95,8 +95,38 @@ class Sessions(EditorCase):
         self.assertIn("core", editor.refusal("continue", threadId=editor.thread))
         editor.request("disconnect")
 
+    @needs("local")
+    def test_a_core_opens_in_the_thread_that_crashed(self):
+        program, core = self.build(SOURCE), self.tmp / "core"
+        self.gdb_batch(program, None, "run thread-crash", f"gcore {core}")
+        editor = self.editor().begin("attach", coreFile=core)
+        self.assertEqual(editor.run()["reason"], "exception")
+        self.assertEqual(editor.place()[0], "inspect")
+        self.assertIn("core", editor.break_in("tally")[0]["message"])
+
+    def test_the_environment_as_other_adapters_take_it(self):
+        program = self.build(SOURCE)
+        for env in ["GREETING=a=b"], [{"name": "GREETING", "value": "a=b"}]:
+            editor = self.launch(program, "echo", env=env)
+            editor.request("configurationDone")
+            editor.wait("exited")
+            self.assertIn(" a=b in ", editor.output("stdout"))
+        for env in ["GREETING"], {"GREETING": 1}:
+            self.assertIn("'env'", self.editor().refusal("launch", program=program, env=env))
+
 
 class Signals(EditorCase):
+    def test_a_trap_of_the_program_stops_it_and_is_not_delivered(self):
+        editor = self.launch(self.build(SOURCE), "trap")
+        self.assertEqual(editor.run()["text"], "SIGTRAP")
+        self.assertEqual(editor.finish(), 3)
+
+    def test_filters(self):
+        editor = self.launch(self.build(SOURCE), "signal")
+        body = editor.request("setExceptionBreakpoints", filters=["cpp_throw", "signals"])
+        self.assertEqual([result["verified"] for result in body["breakpoints"]], [False, True])
+        self.assertEqual(editor.run()["text"], "SIGUSR1")
+
     def test_a_crash_is_an_exception(self):
         editor = self.launch(self.build(SOURCE), "crash")
         editor.request("setExceptionBreakpoints", filters=[])
@@ -148,6 +178,24 @@ class Breakpoints(EditorCase):
         editor = self.launch(self.build(SOURCE), "threads")
         editor.break_in({"name": "tally", "condition": "amount < 10"})
         self.assertEqual(sorted(self.amounts(editor)), sorted([*range(10)] * 4))
+
+    def test_a_condition_that_is_unknown_stops_and_says_why(self):
+        editor = self.launch(self.build(SOURCE))
+        editor.break_in({"name": "tally", "condition": "amount > 2 && *(int *)8"})
+        editor.run()
+        self.assertEqual(editor.value("amount"), "3")
+        self.assertIn("cannot access memory at 0x8", editor.output("console"))
+
+    def test_a_breakpoint_that_is_set_again_keeps_its_count(self):
+        editor = self.launch(self.build(SOURCE))
+        wish = {"name": "tally", "hitCondition": "% 10"}
+        [first] = editor.break_in(wish)
+        editor.break_at(SOURCE, {"line": self.line_of(SOURCE, "in tally"),
+                                 "condition": "amount == 4"})
+        editor.run()
+        self.assertEqual(editor.break_in("inspect", wish)[1]["id"], first["id"])
+        self.assertEqual(editor.go()["hitBreakpointIds"], [first["id"]])
+        self.assertEqual(editor.value("amount"), "9")
 
     def test_log_messages(self):
         editor = self.launch(self.build(SOURCE))
@@ -246,6 +294,40 @@ class Variables(EditorCase):
         self.assertIn("no variables reference",
                       editor.refusal("variables", variablesReference=table["variablesReference"]))
 
+    @needs("local")
+    def test_containers(self):
+        editor = self.run_to("containers.cc", "announce_ready", flags=["-O0", "-std=c++17"],
+                             compiler="g++")
+        arguments = editor.children(editor.scope("Arguments"))
+        self.assertRegex(arguments["who"]["value"], '^@0x\\w+: "a name too long')
+        self.assertEqual(arguments["points"]["indexedVariables"], 2)
+        y = editor.children(editor.children(arguments["points"])["[1]"])["y"]
+        self.assertEqual((y["value"], y["evaluateName"]), ("6", "points[1].y"))
+        x = editor.children(arguments["owned"])["x"]
+        self.assertEqual((x["value"], x["evaluateName"]), ("7", "owned->x"))
+        [(name, vector)] = editor.children(editor.evaluate("&names")).items()
+        self.assertEqual((name, editor.children(vector)["[1]"]["evaluateName"]),
+                         ("*&names", "(*(&names))[1]"))
+        self.assertEqual(editor.evaluate("none")["variablesReference"], 0)
+        many = editor.evaluate("many")
+        editor.request("setVariable", variablesReference=many["variablesReference"],
+                       name="[99999]", value="8")
+        self.assertEqual(editor.values(many, start=99998, count=5),
+                         {"[99998]": "7", "[99999]": "8"})
+
+    @needs("local")
+    def test_each_name_in_the_tree_evaluates_to_its_value(self):
+        editor = self.run_to("expressions.cc", "announce_ready", flags=["-O0"], compiler="g++")
+        pending = [*editor.children(editor.scope("Globals")).values(), editor.evaluate("this")]
+        seen = set()
+        for parent in pending:
+            for child in (editor.children(parent) if parent["variablesReference"] else {}).values():
+                if "_vptr" not in child["name"]:
+                    self.assertEqual(editor.value(child["evaluateName"]), child["value"])
+                    seen.add(child["evaluateName"])
+                    pending.append(child)
+        self.assertIn("((shop::Priced)*this).price", seen)
+
     def test_evaluate(self):
         editor = self.run_to(SOURCE, "in inspect")
         self.assertEqual(editor.value("first.weight * 2 + table[2]", 1), "9")
@@ -263,6 +345,9 @@ class Variables(EditorCase):
             body = editor.request("setVariable", variablesReference=parent, name=name, value=text)
             self.assertEqual(body["value"], shown)
         self.assertEqual(editor.value("list->other"), "30")
+        for text, cause in ("*list", "a number"), ("1e30", "does not fit"), ("*(int *)8", "0x8"):
+            self.assertIn(cause, editor.refusal("setVariable", variablesReference=parent,
+                                                name="key", value=text))
         self.assertIn("parts", editor.refusal("setExpression", expression="*list", value="0",
                                               frameId=editor.top()["id"]))
         self.assertEqual(editor.finish(), 45)

@@ -100,6 +100,14 @@ class Stepping(EditorCase):
         editor = self.run_to(SOURCE, "/* binds", flags=("-O0", library))
         self.step(editor, "stepIn", "library", "is bound")
 
+    def test_a_step_in_a_function_without_lines_goes_on_to_its_caller(self):
+        library = self.build("edited_plugin.c", "-g0", "-shared", "-fPIC", name="libtriple.so")
+        editor = self.launch(self.build(SOURCE, "-O0", library))
+        editor.break_in("triple")
+        editor.run()
+        self.assertEqual(editor.go("next")["reason"], "step")
+        self.assertEqual((editor.place()[0], editor.frames()[1]["name"]), ("library", "main"))
+
     def test_next_follows_longjmp(self):
         editor = self.stop_at("never returns")
         editor.go("next")

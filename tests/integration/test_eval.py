@@ -23,6 +23,13 @@ class EvalCase(TestCase):
     def scalars(self, *arguments):
         return [value.get("value", value["state"]) for value in self.values(*arguments)]
 
+    def texts(self, *arguments, status=0):
+        output = self.dwstub("eval", "-p", self.target.pid, *arguments, status=status).stdout
+        return dict(line.split(" = ", 1) for line in output.splitlines())
+
+    def assert_texts(self, frame, expected, status=0):
+        self.assertEqual(self.texts("--frame", frame, "--", *expected, status=status), expected)
+
     def refusal(self, *arguments):
         result = self.dwstub("eval", "-p", self.target.pid, *arguments, status=1)
         self.assertEqual(result.stdout, "")
@@ -91,6 +98,21 @@ class Arithmetic(EvalCase):
         self.assertEqual([value["state"] for value in values], ["error"] * 4 + ["ok"])
         self.assertEqual(values[0]["reason"], "division by zero")
 
+    def test_a_float_that_does_not_fit_is_no_integer(self):
+        self.start_program()
+        self.assertEqual(
+            [value.get("value") for value in self.values(
+                "(long long)1e30", "(int)(0.0 / 0)", "(unsigned)-ratio", "(unsigned)-0.5",
+                "(unsigned char)255.9", "(bool)1e30", status=1)],
+            [None, None, None, "0", "255", "true"])
+
+    def test_an_unknown_operand_gives_its_reason_to_the_result(self):
+        self.start_program()
+        values = self.values("(long)nothing->id", "!nothing->id", "primes[nothing->id]",
+                             "1 + nothing->id", "nothing->id ? 1 : 2", "primes[0]@nothing->id",
+                             "$_strlen(nothing->label)")
+        self.assertEqual({value["state"] for value in values}, {"unreadable"})
+
 
 class Names(EvalCase):
     def second_thread(self):
@@ -142,6 +164,86 @@ class Names(EvalCase):
                     ["2", "1", "2", "70", "16", "6", "12", "4", "1", "40", "30"])
                 self.assertIn("did you mean 'shop::Item::made'", self.refusal("made"))
 
+    def test_cxx_classes_and_templates(self):
+        for compiler in "g++", "clang++-19":
+            with self.subTest(compiler):
+                self.target = self.start(self.build("expressions.cc", "-O0", compiler=compiler))
+                self.assert_texts("Item::wait", {"tax": "20", "::tax": "1", "this->made": "6",
+                                                 "((shop::Named *)this)->code": "40"})
+                self.assert_texts("main", {
+                    "item.tax": "20", "item.limit": "12", "item.EACH": "EACH",
+                    "shop::Item::tax": "20", "Item::made": "6", "level": "1",
+                    "bottom.depth": "3", "bottom.Top::depth": "1", "((Right)bottom).side": "2",
+                    "((Right &)bottom).side": "2", "(Top)bottom": "{depth = 1}",
+                    "static_cast<Right *>(&bottom)->side": "2",
+                    "(::Named *)&named == &named": "1", "((shop::Named *)&named)->code": "40",
+                    "Box<char*,2>::boxes": "2", "Box<Box<char *, 2>, 3>::boxes": "3",
+                    "sizeof(Box<Box<char*,2>,3>) / sizeof(char *)": "6",
+                    "nested.elements[0].boxes": "2", "level < count > 0": "1"})
+                self.assertIn("p->Base::member", self.refusal("(Top *)&bottom"))
+                self.assertIn("has no base class 'Item'", self.refusal("bottom.Item::price"))
+                self.assertIn("did you mean 'shop::Priced::tax'", self.refusal("Priced::tax"))
+
+    def test_standard_types_that_the_program_lacks(self):
+        self.target = self.start(self.build("three_ways.c", "-static"))
+        self.assertEqual(self.scalars("(uint8_t)-1 + 0", "(int16_t)65535", "sizeof(uint64_t)"),
+                         ["255", "-1", "8"])
+
+
+@needs("local")
+class Containers(EvalCase):
+    def start_cxx(self, compiler="g++", *flags):
+        self.target = self.start(self.build("containers.cc", "-O0", "-std=c++17", *flags,
+                                            compiler=compiler))
+
+    def test_cxx(self):
+        for build in ["g++"], ["clang++-19", "-fstandalone-debug"]:
+            with self.subTest(build):
+                self.start_cxx(*build)
+                self.assert_texts("greet", {
+                    "brief": '"hi"', "with_nul": r'"a\000b"', "view": '"view"', "none": "{}",
+                    "lengthy": f'"{"x" * 200}"...', "names": '{"ann", "bob"}',
+                    "three": "{4, 5, 6}", "unshared": "0x0", "lookalike": "{only = 9}",
+                    "points[1]": "{x = 5, y = 6}", "*owned": "{x = 7, y = 8}", "shared->y": "4",
+                    "three[2]": "6", "many[99999]": "7", "who[2]": "110 'n'", "*freed": "109 'm'",
+                    "points.size()": "2", "(&who)->length()": "36", "none.size()": "0",
+                    '$_streq(names[1], "bob")': "1", '$_streq(with_nul, "a")': "0",
+                    "$_streq(brief, brief)": "1", "$_strlen(lengthy)": "5000",
+                    "owned && !unshared": "1", "nullptr != shared": "1", "unshared ? 1 : 2": "2",
+                    "((Point *)shared)->x": "3", "brief._M_string_length": "2"})
+
+    def test_what_is_not_there_is_not_made_up(self):
+        self.start_cxx()
+        damaged = "(*(std::vector<int, std::allocator<int>> *)backwards)"
+        beyond = "<error: there is no such element: the length is {}>".format
+        self.assert_texts("greet", {
+            "points[2].x": beyond(2), "three[-1]": beyond(3), "*none": beyond(0),
+            damaged + ".size()": "<error: it is damaged, or not constructed yet>"}, status=1)
+        for shown in self.texts(damaged, "bits").values():
+            self.assertIn("_M_finish = ", shown)
+        for text in "bits[0]", "lookalike[0]":
+            self.assertIn("does not apply", self.refusal(text))
+        self.assertIn("does not know the length", self.refusal("shared.size()"))
+        self.assertIn("no member 'z'", self.refusal("shared->z"))
+
+    def test_json_adds_to_the_members(self):
+        self.start_cxx()
+        text, vector, pointer = self.values("with_nul", "many", "shared")
+        self.assertEqual(text["string"], "a\0b")
+        self.assertIn("_M_string_length", [member.get("name") for member in text["members"]])
+        contents = vector["contents"]
+        self.assertEqual((contents["type"], contents["truncated"]), ("int [100000]", True))
+        self.assertEqual([member["value"] for member in contents["members"]], ["7"] * 200)
+        self.assertEqual(pointer["contents"]["value"], self.scalars("&*shared")[0])
+
+    def test_rust(self):
+        self.target = self.start(self.build("containers.rs", "-Adead_code", compiler="rustc"))
+        self.assert_texts("hold", {
+            "name": '"né"', "numbers": "{1, -2, 3}", "slice": "{10, 20}", "empty": "{}",
+            "numbers[1]": "-2", "slice.len()": "2", '$_streq(name, "né")': "1", "pair.0": "-1",
+            "pair.1.1": "2.5", "shapes[0].Circle.radius": "9", "shapes[1].Rectangle.1": "3",
+            "shapes[1].Circle.radius": "<error: this value has no such member>"}, status=1)
+
 
 class GdbForms(EvalCase):
     def test_arrays_and_strings(self):
@@ -161,6 +263,21 @@ class GdbForms(EvalCase):
         self.assertEqual(self.scalars("$rip == $pc", "$rsp == $sp", "$edi == (int)$rdi",
                                       "sizeof $xmm0.v2_double[1]"), ["1", "1", "1", "8"])
         self.assertEqual(self.scalars("--frame", "main", "$rcx"), ["not-saved"])
+
+    @needs("x86_64")
+    def test_a_synthetic_pointer_can_be_used_but_has_no_address(self):
+        self.target = self.start(self.build("three_ways.c", "-O2"))
+        self.assertEqual(
+            self.scalars("--frame", "report", "pointer != 0", "0 == pointer", "*(pointer + 1 - 1)",
+                         "*(short *)pointer", "(long)pointer", "pointer == &stacked"),
+            ["1", "0", "33", "33", "optimized-out", "optimized-out"])
+
+    def test_counts_after_at(self):
+        self.start_program()
+        values = self.values("primes[0]@0", "primes[0]@(1LL << 62)", "((long)big)@2", status=1)
+        self.assertEqual([value["reason"] for value in values],
+                         ["the count after @ must be 1 or more",
+                          "the array would be larger than memory", "@ needs an object in memory"])
 
     def test_as_people_type(self):
         self.start_program()
@@ -203,6 +320,11 @@ class Errors(EvalCase):
             "first + 1": "does not apply to 'node_t' and 'int'",
             "ratio % 2": "does not apply",
             "*(void *)list": "cast it first",
+            "~ratio": "does not apply to 'double'",
+            "(int)first": "cannot cast 'node_t' to 'int'",
+            "(long char)1": "do not name a type",
+            "first ? 1 : 2": "neither true nor false",
+            "flag ? first : 2": "unlike types",
             "&1": "needs an object",
             'word == "hello"': "use $_streq",
             "node_t": "is a type",
@@ -240,3 +362,12 @@ class Elsewhere(EvalCase):
         self.gdb_batch(self.program, None, f"attach {self.target.pid}", f"gcore {core}")
         document = self.dwstub_json("eval", "--core", core, "list->next->id", "per_thread")
         self.assertEqual([value["value"] for value in document["values"]], ["2", "10"])
+
+    @needs("local")
+    def test_core_of_a_crash_in_another_thread(self):
+        program, core = self.build("edited.c", "-O0"), self.tmp / "core"
+        self.gdb_batch(program, None, "run thread-crash", f"gcore {core}")
+        hint = self.dwstub("eval", "--core", core, "--frame", "inspect", "list", status=1).stderr
+        thread = re.search(r"add --thread (\d+)", hint)[1]
+        self.assertEqual(self.dwstub("eval", "--core", core, "--thread", thread, "list").stdout,
+                         "list = 0x8\n")

@@ -102,6 +102,19 @@ static int use_plugin(const char *path)
     return result;
 }
 
+static void *crash(void *list)
+{
+    sink = inspect(list, "crash");
+    return NULL;
+}
+
+static int crash_in_thread(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, crash, (void *)(long)(sink + 8));
+    return pthread_join(thread, NULL);
+}
+
 static void on_signal(int number)
 {
     counter = number;
@@ -129,6 +142,10 @@ int main(int argc, char **argv)
         return keep(argc + 5, sink + 8);
     if (!strcmp(mode, "crash"))
         return inspect((struct node *)(long)(sink + 8), mode);
+    if (!strcmp(mode, "thread-crash"))
+        return crash_in_thread();
+    if (!strcmp(mode, "trap"))
+        return raise(SIGTRAP) + 3;
     if (!strcmp(mode, "signal") && signal(SIGUSR1, on_signal) != SIG_ERR)
         return raise(SIGUSR1) + counter;
     if (!strcmp(mode, "exec"))

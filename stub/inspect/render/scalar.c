@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "dwarf/module/symbols.h"
+#include "dwarf/value/library.h"
 
 bool render_may_show(struct render_budget *budget, const struct value *value, uint64_t index)
 {
@@ -115,4 +116,10 @@ const struct value *render_target(const struct value *value)
     if (value->state != VALUE_OK || (!value->is_synthetic && value->type->kind != TYPE_REFERENCE))
         return NULL;
     return value->type->target->kind == TYPE_VOID ? NULL : value_peek(value);
+}
+
+const struct value *render_contents(const struct value *value)
+{
+    const struct value *contents = library_is_string(value) ? NULL : library_contents(value);
+    return contents && contents->state == VALUE_OK ? contents : NULL;
 }

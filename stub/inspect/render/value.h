@@ -17,3 +17,7 @@ void render_value_text(struct buffer *out, const struct value *value);
 
 /* Appends a VALUE object as the next element of an array; see json_write_open. */
 void render_value_json(struct buffer *out, const struct value *value);
+
+/* What is shown for a library's vector or smart pointer: its array or pointer, if that is known.
+ * NULL for any other value. */
+const struct value *render_contents(const struct value *value);

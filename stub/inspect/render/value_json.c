@@ -4,6 +4,8 @@
 struct writer {
     struct buffer *out;
     struct render_budget budget;
+    unsigned container_parts; /* Counted apart, so that they push no member out. */
+    bool is_in_container;
     struct buffer scratch;
 };
 
@@ -71,7 +73,22 @@ static void write_members(struct writer *writer, const struct value *value, bool
     *truncated |= index < count;
 }
 
-static void write_contents(struct writer *writer, const struct value *value)
+static void write_container(struct writer *writer, const struct value *contents)
+{
+    if (writer->is_in_container) {
+        write_value(writer, "contents", contents);
+        return;
+    }
+    unsigned parts = writer->budget.parts;
+    writer->budget.parts = writer->container_parts;
+    writer->is_in_container = true;
+    write_value(writer, "contents", contents);
+    writer->is_in_container = false;
+    writer->container_parts = writer->budget.parts;
+    writer->budget.parts = parts;
+}
+
+static void write_state(struct writer *writer, const struct value *value)
 {
     bool live = value->live, truncated = false;
     json_write_text(writer->out, "state", state_name(value->state));
@@ -84,6 +101,9 @@ static void write_contents(struct writer *writer, const struct value *value)
             live |= write_string(writer, value, &truncated);
         if (render_has_parts(value->type))
             write_members(writer, value, &truncated);
+        const struct value *contents = render_contents(value);
+        if (contents)
+            write_container(writer, contents);
         json_write_text(writer->out, "origin", origin_name(value->origin));
     }
     json_write_flag(writer->out, "truncated", truncated);
@@ -102,11 +122,11 @@ static void write_value(struct writer *writer, const char *key, const struct val
     const struct value *target =
         writer->budget.depth <= RENDER_MAX_DEPTH ? render_target(value) : NULL;
     if (target && value->type->kind == TYPE_REFERENCE) {
-        write_contents(writer, target);
+        write_state(writer, target);
         if (!value->is_synthetic)
             write_rendered(writer, "address", render_scalar, value);
     } else {
-        write_contents(writer, value);
+        write_state(writer, value);
         if (target)
             write_value(writer, "target", target);
     }

@@ -192,6 +192,17 @@ static void print_parts(struct printer *printer, const struct value *value)
     buffer_add_char(out, '}');
 }
 
+/* False unless it is a library's vector or smart pointer, and its contents are known. */
+static bool print_contents(struct printer *printer, const struct value *value)
+{
+    const struct value *contents = render_contents(value);
+    if (contents && contents->type->kind == TYPE_ARRAY)
+        print_parts(printer, contents);
+    else if (contents)
+        print_value(printer, contents);
+    return contents;
+}
+
 static void print_known(struct printer *printer, const struct value *value)
 {
     struct buffer *out = printer->out;
@@ -209,7 +220,8 @@ static void print_known(struct printer *printer, const struct value *value)
         }
     } else if (!render_has_parts(value->type)) {
         buffer_add_text(out, value->type->kind == TYPE_VOID ? "void" : "<optimized out>");
-    } else if (!value_is_string(value) || !print_held_string(out, value)) {
+    } else if (value_is_string(value) ? !print_held_string(out, value)
+                                      : !print_contents(printer, value)) {
         print_parts(printer, value);
     }
 }

@@ -1,0 +1,57 @@
+/* What the typing rules share: check.c has those of numbers, check_objects.c those of objects. */
+#pragma once
+
+#include "dwarf/expr/tree.h"
+
+static inline const struct type *referent(const struct type *type)
+{
+    return type->kind == TYPE_REFERENCE ? type->target : type;
+}
+
+static inline bool is_integer(const struct type *type)
+{
+    return type->kind == TYPE_BOOL || type->kind == TYPE_INTEGER || type->kind == TYPE_ENUM;
+}
+
+static inline bool is_arithmetic(const struct type *type)
+{
+    return is_integer(type) || type->kind == TYPE_FLOAT;
+}
+
+static inline bool is_pointer(const struct type *type)
+{
+    return type->kind == TYPE_POINTER;
+}
+
+static inline bool has_members(const struct type *type)
+{
+    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+/* A node being checked, with what its operands act as. */
+struct check {
+    struct evaluator *arena;
+    struct node *node;
+    const struct type *left, *right;
+};
+
+MUST_USE struct error *check_wrong_operands(const struct check *check);
+
+/* Gives the node its type, and blames its operands unless they are `allowed`. */
+MUST_USE struct error *check_result_if(const struct check *check, bool allowed,
+                                       const struct type *type);
+
+/* Replaces *type by its definition, if it has one. */
+MUST_USE struct error *check_complete(const struct check *check, const struct type **type);
+
+/* Puts a node of one operand between the checked node and its first operand, and checks that. */
+MUST_USE struct error *check_insert(struct check *check, enum node_kind kind);
+
+/* Makes the first operand its pointer, if it is a library's smart pointer. */
+MUST_USE struct error *check_as_scalar(struct check *check);
+
+/* A rule sets the type of its node, whose operands have theirs. */
+typedef struct error *check_rule(struct check *check);
+
+check_rule check_dereference, check_index, check_address, check_repeat, check_sizeof, check_member,
+    check_cast, check_contents, check_length, check_strings;
