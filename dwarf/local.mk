@@ -3,8 +3,10 @@ libdwarf_a_SOURCES += dwarf/span.c dwarf/span.h
 libdwarf_a_SOURCES += dwarf/view.h
 libdwarf_a_SOURCES += dwarf/where.h
 
+libdwarf_a_SOURCES += dwarf/module/binding.c dwarf/module/binding.h
 libdwarf_a_SOURCES += dwarf/module/debuginfo.c dwarf/module/debuginfo.h
 libdwarf_a_SOURCES += dwarf/module/debugsearch.c dwarf/module/debugsearch.h
+libdwarf_a_SOURCES += dwarf/module/demangle.c
 libdwarf_a_SOURCES += dwarf/module/download.c dwarf/module/download.h
 libdwarf_a_SOURCES += dwarf/module/elffile.c dwarf/module/elffile.h
 libdwarf_a_SOURCES += dwarf/module/inflate.c dwarf/module/inflate.h

@@ -14,6 +14,7 @@ struct context {
     struct frame *frame;           /* May be NULL. */
     const uint64_t *object;        /* For DW_OP_push_object_address. May be NULL. */
     bool is_in_call_site;          /* The expression says what the frame passed to its call. */
+    unsigned passed_steps;         /* Spent so far on registers that the frame passed. */
     struct entry_work *entry_work; /* Set while a caller's part of an entry value is computed. */
 };
 

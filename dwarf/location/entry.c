@@ -266,12 +266,14 @@ void entry_read_passed_register(struct context *context, const struct call_site 
                                 unsigned dwarf, struct frame_register *result)
 {
     struct question question = { .how = PASSED_REGISTER, .which = dwarf };
-    struct evaluation evaluation = { .arena = &context->evaluator->arena };
+    struct evaluation evaluation = { .arena = &context->evaluator->arena,
+                                     .steps = context->passed_steps };
     struct context caller = context_new(context->evaluator, site->module, context->frame);
     struct cell value;
     caller.is_in_call_site = true;
     if (compute_passed(&caller, &evaluation, site, &question, &value))
         cell_to_register(value, result);
+    context->passed_steps = evaluation.steps;
 }
 
 void cell_to_register(struct cell cell, struct frame_register *result)

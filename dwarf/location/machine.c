@@ -136,6 +136,7 @@ static struct piece take_piece(struct machine *machine)
             describe_failure(machine);
     }
     machine->is_described = false;
+    machine->height = 0; /* What is left over is not the next piece's address. */
     machine->evaluation->origin = ORIGIN_CONSTANT;
     machine->evaluation->is_doubtful = false;
     return machine->piece;

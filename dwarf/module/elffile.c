@@ -283,5 +283,6 @@ struct relocation elf_relocation(const struct relocations *table, size_t index)
         .field = entry.r_offset,
         .symbol = symbol.st_name ? elf_strptr(table->elf, table->names, symbol.st_name) : NULL,
         .value = symbol.st_value + (uint64_t)entry.r_addend,
+        .names_object = GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF,
     };
 }

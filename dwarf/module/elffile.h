@@ -94,6 +94,7 @@ struct relocation {
     uint64_t field;
     const char *symbol; /* NULL if it has none. */
     uint64_t value;     /* The symbol's, plus the addend. */
+    bool names_object;  /* The symbol is an STT_OBJECT that this file defines. */
 };
 
 /* False if there is no such section. */

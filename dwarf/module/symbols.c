@@ -1,6 +1,5 @@
 #include "dwarf/module/symbols.h"
 
-#include <libiberty/demangle.h>
 #include <lzma.h>
 
 #include "base/alloc.h"
@@ -324,11 +323,4 @@ const struct symbol *symbols_all(struct module *module, size_t *count)
     struct symbol_table *table = table_of(module);
     *count = utarray_len(&table->symbols);
     return utarray_front(&table->symbols);
-}
-
-char *symbol_demangle(const char *name, bool with_parameters)
-{
-    char *demangled =
-        cplus_demangle(name, DMGL_AUTO | DMGL_ANSI | (with_parameters ? DMGL_PARAMS : 0));
-    return demangled ? demangled : xstrdup(name);
 }

@@ -4,6 +4,10 @@
 
 #include "dwarf/module/module.h"
 
+enum {
+    DEMANGLED_MAX_LENGTH = 1 << 20 /* A longer name stays mangled. */
+};
+
 struct symbol {
     const char *name; /* Mangled, and without a version. */
     uint64_t address; /* Without a Thumb bit. For STT_TLS, the offset in the module's block. */

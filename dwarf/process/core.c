@@ -14,22 +14,42 @@ enum {
 struct core_segment {
     struct span span;
     uint64_t offset;
-    uint64_t dumped_size; /* What lies beyond was left out because a file has it. */
+    uint64_t dumped_size; /* What lies beyond was left out. */
     uint32_t flags;
 };
+
+/* What is read-only now may have been relocated first, so the file's own headers count. */
+static bool is_loaded_writable(const struct module *module, uint64_t address)
+{
+    for (size_t i = 0; i < module->headers.segment_count; i++) {
+        const GElf_Phdr *segment = &module->headers.segments[i];
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) &&
+            address - module->bias - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+/* For memory that the core leaves out or has lost. The mapped file will do only for what the
+ * program could not change. `segment` may be NULL. */
+static size_t read_from_file(struct core *core, const struct core_segment *segment,
+                             uint64_t address, void *bytes, size_t size)
+{
+    const struct module *module = modules_find(core->modules, address);
+    if (!module || (segment && (segment->flags & PF_W)) || is_loaded_writable(module, address))
+        return 0;
+    return modules_read_file(core->modules, address, bytes, size);
+}
 
 static size_t read_some(struct core *core, uint64_t address, void *bytes, size_t size)
 {
     const struct core_segment *segment = spans_find(&core->segments, address);
     uint64_t inside = segment ? address - segment->span.start : 0;
-    if (!segment || inside >= segment->dumped_size)
-        return modules_read_file(core->modules, address, bytes, size);
     size_t file_size;
     const char *file = elf_rawfile(core->file.elf, &file_size);
-    if (segment->offset >= file_size || inside >= file_size - segment->offset) {
-        /* It is cut off. The mapped file will do only for what the program could not change. */
-        return segment->flags & PF_W ? 0 : modules_read_file(core->modules, address, bytes, size);
-    }
+    if (!segment || inside >= segment->dumped_size || segment->offset >= file_size ||
+        inside >= file_size - segment->offset)
+        return read_from_file(core, segment, address, bytes, size);
     size = MIN(size, MIN(segment->dumped_size, file_size - segment->offset) - inside);
     memcpy(bytes, file + segment->offset + inside, size);
     return size;

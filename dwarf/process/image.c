@@ -10,7 +10,7 @@ enum {
     MAX_PROGRAM_HEADERS = 1024,
     MAX_DYNAMIC_ENTRIES = 16384,
     MAX_HASH_CHAIN = 4096,
-    MAX_SYMBOL_NAME = 64,
+    NAME_CHUNK_SIZE = 64,
     MAX_HEADER_PAGES = 64, /* From the ELF header to the hash table. */
 };
 
@@ -153,17 +153,26 @@ static uint32_t table_word(const struct symbol_search *search, uint64_t table, u
     return view_read(search->image->view, table + 4 * index, &word, sizeof word) ? word : 0;
 }
 
+static bool is_name_at(struct view *view, uint64_t address, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    for (size_t done = 0; done < size; done += NAME_CHUNK_SIZE) {
+        char chunk[NAME_CHUNK_SIZE];
+        size_t part = MIN(size - done, sizeof chunk);
+        if (!view_read(view, address + done, chunk, part) || memcmp(chunk, name + done, part) != 0)
+            return false;
+    }
+    return true;
+}
+
 static bool try_symbol(struct symbol_search *search, uint64_t index)
 {
     struct view *view = search->image->view;
     uint8_t symbol[sizeof(Elf64_Sym)];
-    char name[MAX_SYMBOL_NAME];
-    size_t name_size = MIN(strlen(search->name) + 1, sizeof name), size = ELF_SIZE(view, Sym);
+    size_t size = ELF_SIZE(view, Sym);
     if (!view_read(view, search->symbols + index * size, symbol, size) ||
         ELF_FIELD(view, Sym, symbol, st_shndx) == SHN_UNDEF ||
-        !view_read(view, search->strings + ELF_FIELD(view, Sym, symbol, st_name), name,
-                   name_size) ||
-        memcmp(name, search->name, name_size) != 0)
+        !is_name_at(view, search->strings + ELF_FIELD(view, Sym, symbol, st_name), search->name))
         return false;
     search->address = wrap(view, search->image->bias + ELF_FIELD(view, Sym, symbol, st_value));
     search->size = ELF_FIELD(view, Sym, symbol, st_size);

@@ -323,11 +323,20 @@ void names_suggest(struct module *module, unsigned kinds, struct suggestions *su
     }
 }
 
-static bool find_tag(struct module *module, const char *scope, const char *name, Dwarf_Die *die)
+/* C++ lets a class be declared as a struct. */
+static int tag_family(Dwarf_Die *type)
 {
+    return dwarf_tag(type) == DW_TAG_class_type ? DW_TAG_structure_type : dwarf_tag(type);
+}
+
+static bool find_tag(struct module *module, const char *scope, Dwarf_Die *declaration,
+                     Dwarf_Die *die)
+{
+    const char *name = dwarf_diename(declaration);
     for (struct name_entry *entry = names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS); entry;
          entry = entry->next) {
         if (entry->kind == NAME_TAG && !entry->is_declaration && !strcmp(entry->name, name) &&
+            tag_family(&entry->die) == tag_family(declaration) &&
             !strcmp(name_entry_scope(module, entry), scope)) {
             *die = entry->die;
             return true;
@@ -339,14 +348,13 @@ static bool find_tag(struct module *module, const char *scope, const char *name,
 bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
                            Dwarf_Die *definition)
 {
-    const char *name = dwarf_diename(declaration);
-    if (!name)
+    if (!dwarf_diename(declaration))
         return false;
     AUTO_FREE char *scope = names_scope_of(*module, declaration);
-    if (find_tag(*module, scope, name, definition))
+    if (find_tag(*module, scope, declaration, definition))
         return true;
     for (size_t i = 0; i < modules_count(modules); i++) {
-        if (find_tag(modules_at(modules, i), scope, name, definition)) {
+        if (find_tag(modules_at(modules, i), scope, declaration, definition)) {
             *module = modules_at(modules, i);
             return true;
         }

@@ -189,9 +189,13 @@ static bool apply(struct interpreter *state, const struct cfi_instruction *instr
     case CFI_RESTORE_RULE:
         return set_rule(set, rule->dwarf,
                         find_rule(state->initial.rules, state->initial.count, rule->dwarf));
-    case CFI_SET_CFA:
+    case CFI_SET_CFA: {
+        /* Assembly code goes back from an expression by naming only the register. */
+        int64_t offset = rule->kind == RULE_REGISTER ? rule->offset : set->cfa.offset;
         set->cfa = *rule;
+        set->cfa.offset = offset;
         break;
+    }
     case CFI_SET_CFA_REGISTER:
         set->cfa.kind = RULE_REGISTER;
         set->cfa.source = rule->source;

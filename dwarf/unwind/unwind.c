@@ -43,8 +43,12 @@ void step_inherit(struct unwind_step *step, struct frame *callee, unsigned dwarf
 
 void step_inherit_callee_saved(struct unwind_step *step, struct frame *callee)
 {
-    ARRAY_EACH(const uint16_t, dwarf, stack_callee_saved(callee->stack))
-        step_inherit(step, callee, *dwarf, *dwarf);
+    step->slot_count = 0;
+    ARRAY_EACH(const uint16_t, dwarf, stack_callee_saved(callee->stack)) {
+        if (step->slot_count < REGISTER_SLOTS_MAX &&
+            frame_find_slot(callee, *dwarf, &step->slots[step->slot_count]))
+            step->slots[step->slot_count++].dwarf = *dwarf;
+    }
 }
 
 void step_set_cfa(struct unwind_step *step, struct frame *callee, uint64_t cfa)

@@ -82,7 +82,7 @@ void step_drop_slot(struct unwind_step *step, unsigned dwarf);
 /* The caller's register `dwarf` is wherever the callee's `source` is. */
 void step_inherit(struct unwind_step *step, struct frame *callee, unsigned dwarf, unsigned source);
 
-/* Inherits each register that the ABI has a callee preserve. */
+/* Begins the slots anew, with each register that the ABI has a callee preserve. */
 void step_inherit_callee_saved(struct unwind_step *step, struct frame *callee);
 
 /* Sets the callee's CFA, which is the caller's stack pointer. */

@@ -130,6 +130,8 @@ const struct member *type_variant(const struct type *type, int128_t discriminant
         Dwarf_Attribute attribute;
         if (dwarf_tag(&variant) != DW_TAG_variant)
             continue;
+        if (dwarf_hasattr(&variant, DW_AT_discr_list)) /* Ada's ranges, which are not read. */
+            return NULL;
         if (!dwarf_attr(&variant, DW_AT_discr_value, &attribute))
             otherwise = first_member(type->module, variant);
         else if (selector && as_type(selector->type, wide_constant(&attribute)) == discriminant)

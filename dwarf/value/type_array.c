@@ -13,8 +13,7 @@ uint64_t dimension_count(Dwarf_Die *dimension, uint64_t bound)
     if (dwarf_hasattr_integrate(dimension, DW_AT_count))
         return bound;
     /* An empty array has the upper bound -1, in as many bits as an address. */
-    return low_bits(bound + 1 - die_number(dimension, DW_AT_lower_bound, 0),
-                    8 * die_address_size(dimension));
+    return low_bits(bound + 1, 8 * die_address_size(dimension));
 }
 
 static struct type dimension_type(const struct type_source *source, const struct type *element)
@@ -33,15 +32,52 @@ static struct type dimension_type(const struct type_source *source, const struct
     return type_defined_here(source, type);
 }
 
+static bool starts_at_zero(Dwarf_Die *dimension)
+{
+    Dwarf_Sword usual;
+    if (dwarf_hasattr_integrate(dimension, DW_AT_lower_bound))
+        return die_number(dimension, DW_AT_lower_bound, 1) == 0;
+    return dwarf_default_lower_bound((int)die_language(dimension), &usual) != 0 || usual == 0;
+}
+
+static bool has_stride(Dwarf_Die *die)
+{
+    return dwarf_hasattr(die, DW_AT_byte_stride) || dwarf_hasattr(die, DW_AT_bit_stride);
+}
+
+/* Fortran's and Ada's arrays may begin at any index, run by columns, skip elements, or lie behind a
+ * descriptor. Read as C's, they would give numbers that are not theirs. */
+static bool is_laid_out_as_in_c(Dwarf_Die *array)
+{
+    if (has_stride(array) || dwarf_hasattr(array, DW_AT_data_location) ||
+        die_number(array, DW_AT_ordering, DW_ORD_row_major) != DW_ORD_row_major)
+        return false;
+    DIE_EACH_CHILD(child, array) {
+        if (dwarf_tag(&child) != DW_TAG_subrange_type || has_stride(&child) ||
+            !starts_at_zero(&child))
+            return false;
+    }
+    return true;
+}
+
+static struct type unsupported_array(const struct type_source *source)
+{
+    struct type type = type_made_from(TYPE_UNSUPPORTED, type_source_inner(source, source->die));
+    type.target = NULL;
+    type_name_add_suffix(source->arena, &type, "[...]");
+    return type;
+}
+
 struct type type_make_dimensions(const struct type_source *source)
 {
+    if (!is_laid_out_as_in_c(source->die))
+        return unsupported_array(source);
     Dwarf_Die dimensions[TYPE_MAX_DEPTH];
     size_t count = 0;
     DIE_EACH_CHILD(child, source->die) {
         if (count == COUNT_OF(dimensions))
             return type_unknown;
-        if (dwarf_tag(&child) == DW_TAG_subrange_type)
-            dimensions[count++] = child;
+        dimensions[count++] = child;
     }
     if (count == 0) /* Its own DIE will do for one without a bound. */
         dimensions[count++] = *source->die;

@@ -28,7 +28,7 @@ static struct type float_type(const struct arch *arch, const char *name, uint64_
         type.format = strstr(name, "bf16") ? FLOAT_BRAIN : FLOAT_HALF;
     else if (size == 4 || size == 8)
         type.format = size == 4 ? FLOAT_SINGLE : FLOAT_DOUBLE;
-    else if (size == 16 && strstr(name, "128"))
+    else if (size == 16 && (strstr(name, "128") || strstr(name, "kind=16")))
         type.format = FLOAT_QUAD;
     else if (arch && size == arch->abi->long_double_size)
         type.format = arch->abi->long_double_format;
@@ -40,8 +40,12 @@ static struct type float_type(const struct arch *arch, const char *name, uint64_
 static void make_complex(const struct type_source *source, struct type *type)
 {
     static const char prefix[] = "complex ";
-    /* clang calls them all "complex". */
-    const char *half_name = type->size == 8 ? "float" : type->size == 16 ? "double" : "long double";
+    /* clang calls them all "complex", and Fortran has kinds. */
+    const char *half_name = type->size == 4                 ? "_Float16"
+                            : type->size == 8               ? "float"
+                            : type->size == 16              ? "double"
+                            : strstr(type->name, "kind=16") ? "_Float128"
+                                                            : "long double";
     if (strncmp(type->name, prefix, strlen(prefix)) == 0)
         half_name = type->name + strlen(prefix);
     struct type half = float_type(module_arch(source->module), half_name, type->size / 2);

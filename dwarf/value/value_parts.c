@@ -87,7 +87,10 @@ static struct value *load_variant(const struct value *value, const struct member
 
 static struct value *load_element(const struct value *array, uint64_t index)
 {
-    struct value *element = value_derive(array, array->type->target);
+    const struct type *type = array->type->target;
+    if (index != 0 && type->is_incomplete)
+        return misuse(array, type, "has elements of unknown size");
+    struct value *element = value_derive(array, type);
     element->bit_offset += 8 * index * element->type->size;
     return value_load(element, live_reads(array));
 }
@@ -216,7 +219,7 @@ static const struct value *array_element(const struct value *array, int64_t inde
     const struct type *type = array->type->target;
     uint64_t address;
     if (value_address(array, &address))
-        return element_in_memory(array, type, address, index);
+        return element_in_memory(array, type_complete(array->evaluator, type), address, index);
     if (array->state != VALUE_OK)
         return unknown_like(array, type);
     if (index < 0 || (uint64_t)index >= array->type->count)

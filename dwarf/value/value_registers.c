@@ -49,14 +49,18 @@ struct flattening {
     bool is_unknown;
 };
 
-static bool is_special_member(Dwarf_Die *class, Dwarf_Die *method)
+static bool is_destructor(Dwarf_Die *method)
+{
+    const char *name = dwarf_diename(method);
+    return name && name[0] == '~';
+}
+
+static bool copies_or_moves(Dwarf_Die *class, Dwarf_Die *method)
 {
     const char *name = dwarf_diename(method);
     const char *class_name = dwarf_diename(class);
     if (!name || !class_name)
         return false;
-    if (name[0] == '~')
-        return true;
     size_t length = strcspn(class_name, "<");
     if (strncmp(name, class_name, length) != 0 || name[length] != '\0')
         return false;
@@ -75,6 +79,12 @@ static bool is_special_member(Dwarf_Die *class, Dwarf_Die *method)
     return false;
 }
 
+static bool is_user_provided(Dwarf_Die *method)
+{
+    return !dwarf_hasattr(method, DW_AT_deleted) && !die_flag(method, DW_AT_artificial) &&
+           die_number(method, DW_AT_defaulted, 0) != DW_DEFAULTED_in_class;
+}
+
 /* Whether C++ forbids copying the class through registers. Only clang says so outright. */
 static bool is_nontrivial(const struct type *type)
 {
@@ -82,14 +92,19 @@ static bool is_nontrivial(const struct type *type)
     uint64_t convention = die_number(&die, DW_AT_calling_convention, 0);
     if (convention != 0)
         return convention == DW_CC_pass_by_reference;
+    bool has_deleted = false, has_usable = false;
     DIE_EACH_CHILD(child, &die) {
-        if (die_number(&child, DW_AT_virtuality, 0) != 0 ||
-            (dwarf_tag(&child) == DW_TAG_subprogram && !dwarf_hasattr(&child, DW_AT_deleted) &&
-             die_number(&child, DW_AT_defaulted, 0) != DW_DEFAULTED_in_class &&
-             !die_flag(&child, DW_AT_artificial) && is_special_member(&die, &child)))
+        if (die_number(&child, DW_AT_virtuality, 0) != 0)
             return true;
+        if (dwarf_tag(&child) != DW_TAG_subprogram)
+            continue;
+        bool copies = copies_or_moves(&die, &child);
+        if ((copies || is_destructor(&child)) && is_user_provided(&child))
+            return true;
+        if (copies)
+            *(dwarf_hasattr(&child, DW_AT_deleted) ? &has_deleted : &has_usable) = true;
     }
-    return dwarf_hasattr(&die, DW_AT_containing_type);
+    return (has_deleted && !has_usable) || dwarf_hasattr(&die, DW_AT_containing_type);
 }
 
 static void add_field(struct return_shape *shape, struct abi_field field, uint64_t alignment)

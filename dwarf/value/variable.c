@@ -3,9 +3,8 @@
 #include "dwarf/location/activation.h"
 #include "dwarf/location/entry.h"
 #include "dwarf/location/loclist.h"
+#include "dwarf/module/binding.h"
 #include "dwarf/module/memo.h"
-#include "dwarf/module/symbols.h"
-#include "dwarf/process/image.h"
 #include "dwarf/source/die.h"
 #include "dwarf/value/value_private.h"
 
@@ -30,28 +29,12 @@ const struct variable *variable_from_die(struct module *module, Dwarf_Die *die)
     return variable;
 }
 
-/* The executable gets its own copy of a library's variable that it uses, and the library then uses
- * that copy too. Returns its address, or 0. */
-static uint64_t find_copy(struct evaluator *evaluator, const struct variable *variable)
+/* The symbol of a global variable, or NULL. That of a static one could be another file's. */
+static const struct symbol *global_symbol(const struct variable *variable)
 {
     Dwarf_Die die = variable->die;
-    const char *name = die_symbol_name(&die);
-    const struct symbol *symbol = name ? symbol_named(variable->module, name) : NULL;
-    struct image executable;
-    if (!symbol || symbol->type != STT_OBJECT || symbol->binding == STB_LOCAL ||
-        !image_of_executable(evaluator->view, &executable))
-        return 0;
-    return image_symbol(&executable, name, NULL);
-}
-
-/* Compilers for AArch64 give a thread-local no location, which leaves its symbol. That of a static
- * variable could be another file's. */
-static const struct symbol *unlocated_thread_local(const struct variable *variable)
-{
-    Dwarf_Die die = variable->die;
-    const char *name = variable->is_external && !variable->locations ? die_symbol_name(&die) : NULL;
-    const struct symbol *symbol = name ? symbol_named(variable->module, name) : NULL;
-    return symbol && symbol->type == STT_TLS ? symbol : NULL;
+    const char *name = variable->is_external ? die_symbol_name(&die) : NULL;
+    return name ? symbol_named(variable->module, name) : NULL;
 }
 
 static struct piece find_thread_local(struct context *context, const struct symbol *symbol)
@@ -66,12 +49,15 @@ static struct piece find_thread_local(struct context *context, const struct symb
 static struct location locate(struct context *context, const struct variable *variable)
 {
     struct arena *arena = &context->evaluator->arena;
-    uint64_t copy = variable->is_external ? find_copy(context->evaluator, variable) : 0;
-    if (copy != 0)
-        return location_of_piece(arena, piece_of_memory(copy));
-    const struct symbol *per_thread = unlocated_thread_local(variable);
-    if (per_thread)
-        return location_of_piece(arena, find_thread_local(context, per_thread));
+    const struct symbol *symbol = global_symbol(variable);
+    if (symbol && symbol->type == STT_OBJECT && symbol->binding != STB_LOCAL) {
+        uint64_t address = binding_address(variable->module, symbol);
+        if (address != symbol->address)
+            return location_of_piece(arena, piece_of_memory(address));
+    }
+    /* Compilers for AArch64 give a thread-local no location. */
+    if (symbol && symbol->type == STT_TLS && !variable->locations)
+        return location_of_piece(arena, find_thread_local(context, symbol));
     struct evaluation evaluation = { .arena = arena };
     struct location location = context_locate(context, &evaluation, variable);
     if (variable->role == ROLE_ARGUMENT && variable->locations && !variable->locations->is_list &&

@@ -85,6 +85,20 @@ class Cores(StackCase):
             os.truncate(core, size)
             self.assertIn("truncated", self.dwstub("stack", "--core", core, status=1).stderr)
 
+    def test_the_file_stands_in_only_for_what_cannot_change(self):
+        if Path("/proc/sys/kernel/core_pattern").read_text().strip() != "core":
+            self.skipTest("the kernel does not leave cores in the working directory")
+        target = self.start("sh", "-c", 'ulimit -c unlimited; exec "$0"', self.build("relocated.c"),
+                            cwd=self.tmp)
+        Path(f"/proc/{target.pid}/coredump_filter").write_text("0x10")  # ELF headers alone.
+        target.signal(signal.SIGABRT)
+        target.wait()
+        [core] = self.tmp.glob("core*")
+        values = self.dwstub_json("eval", "--core", core, "constant", "relocated", "changed",
+                                  status=None)["values"]
+        self.assertEqual([value.get("value", value["state"]) for value in values],
+                         ["5", "unreadable", "unreadable"])
+
     def test_wrong_files(self):
         program = self.build("stacks.c", "-O2")
         core = self.kernel_core(program)

@@ -109,6 +109,13 @@ class SeparateFiles(DebugFileCase):
         self.assertIn("run_inline", functions(thread))
         self.assert_found("--debug-dir", self.tmp / "dir")
 
+    def test_names_that_dwz_has_moved_are_found(self):
+        self.sh('cp "$1" app; cp "$1" twin; dwz -m common.dwz app twin',
+                self.build(["known/types.c", "known/stage.c"], "-O0"))
+        values = self.dwstub_json("eval", "-p", self.start(self.app).pid, "sizeof(sem_t)",
+                                  "sizeof(struct _IO_FILE) == sizeof(FILE)")["values"]
+        self.assertEqual([value["value"] for value in values], ["32", "1"])
+
     def test_a_dwz_file_from_another_build_is_not_left_to_libdw(self):
         self.sh('cp "$1" app; cp "$1" twin; dwz -m common.dwz -M "$PWD/common.dwz" app twin\n'
                 'objcopy --remove-section .note.gnu.build-id common.dwz',

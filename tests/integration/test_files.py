@@ -112,7 +112,12 @@ class Lines(TestCase):
     def test_files_that_will_not_do(self):
         cut = self.tmp / "cut"
         cut.write_bytes(self.build("stacks.c", "-O0").read_bytes()[:5000])
+        made = {"empty": b"", "packed": b"\x1f\x8b\x08\0", "big": b"\x7fELF\2\2\1" + bytes(57)}
+        for name, contents in made.items():
+            (self.tmp / name).write_bytes(contents)
         for path, message in ((__file__, "is not an ELF file"), (cut, "is truncated"),
+                              (self.tmp / "empty", "it is empty"), (self.tmp / "packed", "gzip -d"),
+                              (self.tmp / "big", "is big-endian"),
                               (self.build("stacks.c", "-g0"), "has no debug information"),
                               (self.build("stacks.c", "-c"), "link it first"),
                               (self.tmp / "absent", "No such file"), (self.tmp, "regular file")):

@@ -129,6 +129,25 @@ class Ends(StackCase):
         self.assertEqual(self.check_end("wild", "run_wild", "unreadable-memory")["address"],
                          "0x1008")
 
+    @needs("x86_64")
+    def test_rare_and_wrong_cfi(self):
+        target = self.start_asleep(self.build(["known/odd_frames.s", "known/stage.c"], "-g0"))
+        found = {}
+        for thread in self.threads_of(target)[1:]:
+            name, *callers = functions(thread)[functions(thread).index("park") + 1:]
+            found[name[:26]] = callers[:1], thread["end"]["reason"]
+        self.assertEqual(found, {
+            "back_from_an_expression": (["play"], "outermost"),
+            "returns_through_a_register": (["play"], "outermost"),
+            "unknown_instruction": ([], "bad-unwind-info"),
+            "faulty_cfa": ([], "bad-unwind-info"),
+            "unreadable_cfa": ([], "unreadable-memory"),
+            "faulty_return_address": ([], "bad-unwind-info"),
+            "lost_return_address": ([], "bad-unwind-info"),
+            "own_caller": (["own_caller"], "repeated-frame"),
+            "_Z1fI1aIiiES0_IS1_S1_ES0_I": (["play"], "outermost"),
+        })
+
     def test_corruption_without_cfi_invents_nothing(self):
         self.check_end("smashed", "run_smashed", "no-unwind-info", *NO_CFI)
 

@@ -81,14 +81,18 @@ class KnownValues(TestCase):
     def test_cxx_clang(self):
         self.check(["known/classes.cc", "known/stage.c"], "clang-19", "-O2", "-lstdc++")
 
+    @needs("local", "x86_64")
+    def test_rare_types(self):
+        for compiler in "gcc", "clang-19":
+            self.check(["known/rare_types.cc", "known/stage.c"], compiler, "-O0")
+
     @needs("local")
     def test_rust(self):
         self.check(["known/enums.rs"], "rustc")
 
 
 class ReturnValues(TestCase):
-    def check(self, compiler, *flags):
-        source = "known/returns.c"
+    def check(self, compiler, *flags, source="known/returns.c"):
         facts = list(known_values([source]))
         places = [word for function in {fact[0] for fact in facts}
                   for word in ("--at", f"{function}%return", "--print", "$retval")]
@@ -106,6 +110,11 @@ class ReturnValues(TestCase):
 
     def test_clang(self):
         self.check("clang-19")
+
+    @needs("local")
+    def test_cxx(self):
+        for compiler in "g++", "clang++-19":
+            self.check(compiler, "-std=c++17", source="known/returns.cc")
 
     @needs("m32")
     def test_m32(self):

@@ -9,6 +9,7 @@ from harness.values import frame_leaves
 
 THREE_WAYS = "three_ways.c", "-O2"
 ODD = ["known/odd.c", "known/odd_locations.s", "known/stage.c"], "-g0"
+ODD_TYPES = ["known/odd.c", "known/odd_types.s", "known/stage.c"], "-g0"
 
 
 def variables_of(document, function):
@@ -75,6 +76,24 @@ class Finding(TestCase):
         self.assertIn('"truncated": true', json.dumps(found["holds_itself"]))
 
     @needs("x86_64")
+    def test_other_languages_types_are_right_or_refused(self):
+        found = variables_of(self.locals_of(*ODD_TYPES), "odd")
+        self.assertEqual(found["in_quad_precision"]["value"], "2.5")
+        self.assertEqual([part["value"] for part in found["from_zero"]["members"]],
+                         ["0", "0", "0", str(0x40004000)])
+        for name in "from_one", "by_columns", "with_stride", "behind_descriptor":
+            self.assertEqual((found[name]["state"], found[name]["reason"]),
+                             ("error", "dwstub cannot read the type integer(kind=4) [...]"), name)
+
+    @needs("x86_64")
+    def test_rare_entries_of_location_lists(self):
+        found = variables_of(self.locals_of(*ODD_TYPES), "odd")
+        self.assertEqual([found[f"by_{how}"]["value"]
+                          for how in ("two_indexes", "two_addresses", "default")], ["1", "2", "3"])
+        for name in "of_unknown_kind", "past_the_addresses":
+            self.assertIn("damaged location list", found[name]["reason"])
+
+    @needs("x86_64")
     def test_siblings_that_lead_inwards_are_walked_once(self):
         program = self.build(["known/odd.c", "known/odd_siblings.s", "known/stage.c"], "-g0")
         pid = self.start(program).pid
@@ -115,6 +134,43 @@ class Finding(TestCase):
 
     def test_every_step_clang_O2(self):
         self.check_every_step("clang-19", "-O2")
+
+
+@needs("local")
+class AcrossModules(TestCase):
+    def evaluate(self, target, function, *expressions):
+        """Each value, or else why there is none."""
+        [thread] = self.dwstub_json("stack", "-p", target.pid)["threads"]
+        level = [frame.get("function") for frame in thread["frames"]].index(function)
+        output = self.dwstub("eval", "-p", target.pid, "--frame", level, "--json", *expressions,
+                             status=None).stdout
+        return [value.get("value") or value["reason"] for value in json.loads(output)["values"]]
+
+    def check_binding(self, *flags):
+        libraries = [self.build("bound.c", "-shared", "-fPIC", f"-D{name}", *flags, name=name)
+                     for name in ("FIRST", "SECOND")]
+        target = self.start(self.build("bound.c", "-Wl,--no-as-needed", "-rdynamic", *libraries,
+                                       *flags))
+        self.assertEqual(self.evaluate(target, "second", "in_both_libraries", "copied",
+                                       "overridden", "kept"), ["11", "21", "31", "52"])
+        long = "a_name_whose_first_sixty_four_characters_do_not_tell_it_from_another_"
+        self.assertEqual(self.evaluate(target, "main", "kept", *(long + end for end in
+                                       ("one", "two", "three", "four"))),
+                         ["51", "141", "142", "143", "144"])
+
+    def test_a_global_is_the_one_that_the_loader_bound(self):
+        self.check_binding()
+
+    @needs("m32")
+    def test_the_same_on_i386_with_the_old_hash_table(self):
+        self.check_binding("-m32", "-Wl,--hash-style=sysv")
+
+    def test_a_type_is_completed_from_another_module(self):
+        library = self.build("opaque.cc", "-DDEFINING", "-shared", "-fPIC", compiler="g++")
+        target = self.start(self.build("opaque.cc", "-O0", library, compiler="g++"))
+        self.assertEqual(self.evaluate(target, "main", "opaque->secret", "row[2].number",
+                                       "*unrelated"),
+                         ["42", "3", "the type Namesake is not defined"])
 
 
 class Text(TestCase):

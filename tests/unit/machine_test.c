@@ -485,6 +485,8 @@ static const struct {
       ORIGIN_REGISTER, "0003....09" },
     { OPS(DW_OP_reg3, DW_OP_bit_piece, 4, 8, DW_OP_const1u, MEMORY, DW_OP_bit_piece, 12, 4),
       ORIGIN_REGISTER, "f3f1" },
+    { OPS(DW_OP_const1u, MEMORY, DW_OP_lit9, DW_OP_stack_value, DW_OP_piece, 1, DW_OP_piece, 1),
+      ORIGIN_CONSTANT, "09.." },
     { OPS(DW_OP_bit_piece, 1, 0, DW_OP_reg3, DW_OP_bit_piece, 15, 1), ORIGIN_MEMORY, "..03" },
     { OPS(DW_OP_reg3, DW_OP_piece, 1, 0x01, DW_OP_reg3, DW_OP_piece, 1), ORIGIN_REGISTER, "00.." },
 };

@@ -1,0 +1,9 @@
+/* Which object a library's global variable really is. The loader may bind its name to another
+ * module's variable, or to a copy that the executable has made; the library's own then lies idle.
+ */
+#pragma once
+
+#include "dwarf/module/symbols.h"
+
+/* The address that the program uses for `symbol`, a global STT_OBJECT of `module`. */
+uint64_t binding_address(struct module *module, const struct symbol *symbol);
