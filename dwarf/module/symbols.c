@@ -92,7 +92,9 @@ static void add_symbol(struct module *module, struct symbol_table *table,
     };
     const char *version = strchr(symbol.name, '@');
     if (version) {
-        is_old = version[1] != '@';
+        /* The program's copy of a library's variable names the version that it needs. */
+        bool is_copy = symbol.type == STT_OBJECT && module == modules_at(module->set, 0);
+        is_old = version[1] != '@' && !is_copy;
         symbol.name = xstrndup(symbol.name, (size_t)(version - symbol.name));
         utarray_push_back(&table->owned_names, &symbol.name);
     }

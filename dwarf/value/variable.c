@@ -52,7 +52,10 @@ static struct location locate(struct context *context, const struct variable *va
     const struct symbol *symbol = global_symbol(variable);
     if (symbol && symbol->type == STT_OBJECT && symbol->binding != STB_LOCAL) {
         uint64_t address = binding_address(variable->module, symbol);
-        if (address != symbol->address)
+        Dwarf_Die die = variable->die;
+        Dwarf_Attribute attribute;
+        bool is_alias = !die_location_attribute(&die, &attribute); /* As environ is. */
+        if (address != symbol->address || is_alias)
             return location_of_piece(arena, piece_of_memory(address));
     }
     /* Compilers for AArch64 give a thread-local no location. */
