@@ -107,6 +107,7 @@ const struct value *expr_evaluate(const struct expr *expr, const struct expr_con
 
     struct value *value = value_copy(expr_evaluate_node(context, expr->root));
     value->name = expr->text;
+    value->wants_hex = expr->wants_hex;
     if (expr->root->kind != NODE_LOCAL)
         value->role = ROLE_NONE;
     value->live |= evaluator->view->live_reads != live_reads;

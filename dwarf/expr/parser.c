@@ -336,13 +336,23 @@ static struct error *parse_conditional(struct parser *parser, struct node **tree
     return combine(parser, NODE_CONDITIONAL, token, tree, if_true, if_false);
 }
 
+static struct error *parse_format(struct parser *parser)
+{
+    if (!parser_accept(parser, "/"))
+        return NULL;
+    parser->expr->wants_hex = parser_accept(parser, "x");
+    return parser->expr->wants_hex ? NULL
+                                   : expr_error_at(parser->next->position, ERROR_INVALID,
+                                                   "the only format is /x, for hexadecimal");
+}
+
 struct error *expr_parse(struct expr *expr, const struct expr_scope *scope)
 {
     AUTO_ARRAY UT_array tokens = ARRAY_OF(struct token);
     TRY(expr_tokenize(&expr->arena, expr->text, &tokens));
 
     struct parser parser = { expr, scope, .next = ARRAY_AT(struct token, &tokens, 0) };
-    struct error *error = parse_conditional(&parser, &expr->root);
+    struct error *error = parse_format(&parser) ?: parse_conditional(&parser, &expr->root);
     if (!error && parser.next->kind != TOKEN_END)
         error = parser_expected(&parser, "an operator");
     if (!error)

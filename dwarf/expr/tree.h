@@ -82,6 +82,7 @@ struct expr {
     struct evaluator arena; /* Holds the text, the nodes and the types made for them. */
     const char *text;
     struct node *root;
+    bool wants_hex;  /* It began with gdb's "/x". */
     UT_array locals; /* struct expr_local */
 };
 

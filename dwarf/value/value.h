@@ -24,7 +24,8 @@ struct value {
     struct evaluator *evaluator;
     const char *name; /* A variable's or member's, or "[3]"; may be NULL. */
     enum value_role role;
-    bool is_base; /* It is a base class of the value that it is a part of. */
+    bool is_base;   /* It is a base class of the value that it is a part of. */
+    bool wants_hex; /* The user has asked to see its integers so. */
     const struct type *type;
 
     /* A scalar is VALUE_OK if all of it is known; anything else, if some of it may be. The address

@@ -33,7 +33,7 @@ struct node {
     uint64_t index;
     unsigned depth;
     char *name, *path; /* Either may be NULL. */
-    bool is_pointer;
+    bool is_pointer, wants_hex;
 };
 
 void node_free(void *object)
@@ -238,7 +238,12 @@ struct error *branch_compile(const struct branch *branch, const char *text, stru
 
 const struct value *branch_child(struct branch *branch, uint64_t index)
 {
-    return child_of(branch, branch->node, branch->value, index);
+    const struct value *child = child_of(branch, branch->node, branch->value, index);
+    if (!branch->node->wants_hex)
+        return child;
+    struct value *in_hex = value_copy(child);
+    in_hex->wants_hex = true;
+    return in_hex;
 }
 
 const char *branch_child_name(struct branch *branch, uint64_t index)
@@ -314,7 +319,8 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index, const s
     if (!can_expand(unwrapped(child)) || session->state == STATE_RUNNING ||
         parent->depth >= TREE_MAX_DEPTH || utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
         return 0;
-    const char *path = branch_child_path(branch, index);
+    /* "/x" cannot stand inside an expression. */
+    const char *path = child->wants_hex ? NULL : branch_child_path(branch, index);
     struct node *node = NEW(struct node);
     *node = (struct node){ .frame_id = parent->frame_id,
                            .parent = parent,
@@ -322,6 +328,7 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index, const s
                            .depth = parent->depth + 1,
                            .name = child->name ? xstrdup(child->name) : NULL,
                            .path = path ? xstrdup(path) : NULL,
+                           .wants_hex = child->wants_hex,
                            .is_pointer = unwrapped(child)->type->kind == TYPE_POINTER };
     return handles_add(&session->nodes, node);
 }

@@ -332,6 +332,7 @@ class Variables(EditorCase):
         editor = self.run_to(SOURCE, "in inspect")
         self.assertEqual(editor.value("first.weight * 2 + table[2]", 1), "9")
         self.assertEqual(editor.values(editor.evaluate("table[1]@2")), {"[0]": "3", "[1]": "6"})
+        self.assertEqual(editor.values(editor.evaluate("/x table[5]@1")), {"[0]": "0xf"})
         for expression, cause in (("lable", "label"), ("*(int *)8", "0x8"),
                                   ("1 / (sink - sink)", "zero")):
             self.assertIn(cause, editor.refusal("evaluate", expression=expression,

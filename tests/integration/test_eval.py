@@ -152,6 +152,14 @@ class Names(EvalCase):
         self.assertEqual(self.scalars("(int)shared_total", "(int)per_thread", "*(int *)&primes"),
                          ["1000", "10", "2"])
 
+    @needs("local")
+    def test_variables_of_the_c_library(self):
+        """The program has copies of some, and others are aliases without a location."""
+        self.start_program("-g0")
+        self.assertEqual(self.scalars("--frame", "main", "stdout->_fileno", "environ == __environ",
+                                      '$_streq(program_invocation_short_name, "expressions")'),
+                         ["1", "1", "1"])
+
     def test_cxx(self):
         for compiler in "g++", "clang++-19":
             with self.subTest(compiler):
@@ -271,6 +279,20 @@ class GdbForms(EvalCase):
             self.scalars("--frame", "report", "pointer != 0", "0 == pointer", "*(pointer + 1 - 1)",
                          "*(short *)pointer", "(long)pointer", "pointer == &stacked"),
             ["1", "0", "33", "33", "optimized-out", "optimized-out"])
+
+    def test_hexadecimal(self):
+        self.start_program()
+        self.assert_texts("main", {
+            "/x big": "0xee6b2800", "/x tiny": "0x9c", "/x last.negative": "0x1d",
+            "/x ratio": "2.5", "/x word[0]@2": "{0x68, 0x65}", "/x grid[1]": "{0x4, 0x5, 0x6}",
+            "/x (unsigned __int128)byte << 64 | 1": "0xc80000000000000001"})
+        self.assertEqual(self.texts("/x", "byte"), {"/x byte": "0xc8"})
+        self.assertEqual(self.scalars("/x byte"), ["200"])
+        self.assertIn("the only format is /x", self.refusal("/t byte"))
+
+    def test_a_short_string_in_a_long_array_is_not_called_cut(self):
+        self.start_program()
+        self.assertEqual(self.texts("roomy"), {"roomy": '"short"'})
 
     def test_counts_after_at(self):
         self.start_program()

@@ -38,6 +38,7 @@ int primes[6] = { 2, 3, 5, 7, 11, 13 };
 short grid[2][3] = { { 1, 2, 3 }, { 4, 5, 6 } };
 int *cursor = &primes[2];
 char word[8] = "hello";
+char roomy[8192] = "short";
 unsigned char byte = 200;
 signed char tiny = -100;
 unsigned big = 4000000000U;

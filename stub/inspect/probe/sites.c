@@ -139,9 +139,12 @@ static bool condition_holds(struct probe *probe, const struct plan *plan,
     const struct value *value = expr_evaluate(plan->condition, context);
     if (value->state == VALUE_OK)
         return expr_is_true(value);
+    const char *remedy = value->state == VALUE_OPTIMIZED_OUT
+                             ? "; 'dwstub locations' shows where each variable has a value"
+                             : "";
     if (!probe->undecided++)
-        log_warning("%s: hits are skipped where '%s' is unknown, as now: %s",
-                    probe->placement.where.text, probe->condition, value->reason);
+        log_warning("%s: hits are skipped where '%s' is unknown, as now: %s%s",
+                    probe->placement.where.text, probe->condition, value->reason, remedy);
     return false;
 }
 

@@ -8,12 +8,14 @@ enum {
     REPEAT_THRESHOLD = 10,
     REPEAT_MAX_BYTES = 1 << 16, /* Compared in search of one run of equal elements. */
     TEXT_MAX_STRING = 200,
+    TEXT_MAX_ARRAY = 1 << 16, /* Of characters, searched for the last that is not a NUL. */
 };
 
 /* Writes raw text, which is made printable at the end. */
 struct printer {
     struct buffer *out;
     struct render_budget budget;
+    bool in_hex;
 };
 
 static void print_value(struct printer *printer, const struct value *value);
@@ -78,12 +80,12 @@ static bool print_held_string(struct buffer *out, const struct value *value)
     AUTO_BUFFER struct buffer text = { 0 };
     enum string_end end = STRING_COMPLETE;
     if (value->type->kind == TYPE_ARRAY) {
-        size_t size = MIN(value->type->count, RENDER_MAX_STRING);
+        size_t size = MIN(value->type->count, TEXT_MAX_ARRAY);
         if (value_read(value, 0, buffer_extend(&text, size), size) < size)
             return false;
         while (size > 0 && text.data[size - 1] == '\0')
             size--;
-        if (size > TEXT_MAX_STRING || value->type->count > RENDER_MAX_STRING)
+        if (size > TEXT_MAX_STRING || value->type->count > TEXT_MAX_ARRAY)
             end = STRING_TOO_LONG;
         buffer_truncate(&text, MIN(size, TEXT_MAX_STRING));
     } else {
@@ -192,6 +194,25 @@ static void print_parts(struct printer *printer, const struct value *value)
     buffer_add_char(out, '}');
 }
 
+/* An integer's bits; and an array of characters as the bytes that it holds. False for the rest. */
+static bool print_hex(struct printer *printer, const struct value *value)
+{
+    enum type_kind kind = value->type->kind;
+    if (kind == TYPE_ARRAY && value->type->count > 0) {
+        print_parts(printer, value);
+        return true;
+    }
+    if (kind != TYPE_BOOL && kind != TYPE_INTEGER && kind != TYPE_ENUM)
+        return false;
+    uint64_t bits = value->bit_size ?: 8 * value->type->size;
+    uint128_t number = (uint128_t)value_integer(value) << (128 - bits) % 128 >> (128 - bits) % 128;
+    buffer_add_text(printer->out, "0x");
+    if (number >> 64)
+        buffer_add_hex(printer->out, (uint64_t)(number >> 64), 0);
+    buffer_add_hex(printer->out, (uint64_t)number, number >> 64 ? 16 : 0);
+    return true;
+}
+
 /* False unless it is a library's vector or smart pointer, and its contents are known. */
 static bool print_contents(struct printer *printer, const struct value *value)
 {
@@ -229,17 +250,17 @@ static void print_known(struct printer *printer, const struct value *value)
 static void print_value(struct printer *printer, const struct value *value)
 {
     printer->budget.depth++;
-    if (value->state == VALUE_OK)
-        print_known(printer, value);
-    else
+    if (value->state != VALUE_OK)
         print_unknown(printer->out, value);
+    else if (!printer->in_hex || !print_hex(printer, value))
+        print_known(printer, value);
     printer->budget.depth--;
 }
 
 void render_value_text(struct buffer *out, const struct value *value)
 {
     size_t start = out->size;
-    print_value(&(struct printer){ .out = out }, value);
+    print_value(&(struct printer){ out, .in_hex = value->wants_hex }, value);
     size_t plain = start;
     while (plain < out->size && is_plain((uint8_t)out->data[plain]))
         plain++;
