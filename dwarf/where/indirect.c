@@ -1,54 +1,51 @@
 /* Indirect functions, such as strlen. Their symbol is a resolver that the loader calls once, to
  * pick the real function; a trap there would see no calls. */
+#include "dwarf/module/elffile.h"
 #include "dwarf/where/sites.h"
 
-/* False unless entry `index` of a relocation section stores a function of its addend alone. */
-static bool read_relocation(const struct resolver *resolver, const GElf_Shdr *header,
-                            Elf_Data *data, int index, GElf_Rela *relocation)
+static uint64_t word_in_file(const struct resolver *resolver, uint64_t place)
 {
-    if (header->sh_type == SHT_RELA)
-        return gelf_getrela(data, index, relocation) && !GELF_R_SYM(relocation->r_info);
-    GElf_Rel plain;
-    if (!gelf_getrel(data, index, &plain) || GELF_R_SYM(plain.r_info))
-        return false;
-    *relocation = (GElf_Rela){ .r_offset = plain.r_offset };
-    return modules_read_file(resolver->modules, module_bias(resolver->module) + plain.r_offset,
-                             &relocation->r_addend, module_arch(resolver->module)->address_size);
+    uint64_t word = 0;
+    modules_read_file(resolver->modules, place, &word, module_arch(resolver->module)->address_size);
+    return word;
 }
 
-/* Before relocation, a place holds what the file has, perhaps plus the bias. */
-static bool is_as_in_file(const struct resolver *resolver, uint64_t place, uint64_t word)
+/* What the loader has stored for a relocation that calls `symbol`; 0 for any other, and before it
+ * has been applied. */
+static uint64_t choice_in(const struct resolver *resolver, struct relocation relocation,
+                          const struct symbol *symbol)
 {
-    uint64_t initial = 0;
-    modules_read_file(resolver->modules, place, &initial,
-                      module_arch(resolver->module)->address_size);
-    return word == initial || word == initial + module_bias(resolver->module);
+    struct view *view = modules_view(resolver->modules);
+    uint64_t bias = module_bias(resolver->module), place = bias + relocation.field, chosen;
+    if (relocation.symbol)
+        return 0;
+    uint64_t addend =
+        relocation.value ?: word_in_file(resolver, place); /* As 32-bit files have it. */
+    if (bias + addend != symbol->address + symbol->is_thumb ||
+        !view_read_word(view, place, &chosen))
+        return 0;
+
+    uint64_t initial = word_in_file(resolver, place);
+    if (chosen == initial || chosen == initial + bias)
+        return 0;
+    chosen &= ~(uint64_t)view->arch->has_thumb_bit;
+    bool is_own = modules_find(resolver->modules, chosen) == resolver->module;
+    return is_own && chosen != symbol->address ? chosen : 0;
 }
 
 /* A module that uses its own indirect function has a relocation whose addend is the resolver, and
  * whose place now holds the choice. */
 uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol)
 {
-    struct view *view = modules_view(resolver->modules);
-    Elf *elf = module_elf(resolver->module);
-    uint64_t bias = module_bias(resolver->module), thumb_bit = symbol->is_thumb;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; view && elf && (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) || !header.sh_entsize ||
-            (header.sh_type != SHT_RELA && header.sh_type != SHT_REL))
-            continue;
-        Elf_Data *data = elf_getdata(section, NULL);
-        for (int i = 0; data && (size_t)i < data->d_size / header.sh_entsize; i++) {
-            GElf_Rela relocation;
-            uint64_t chosen;
-            if (!read_relocation(resolver, &header, data, i, &relocation) ||
-                bias + (uint64_t)relocation.r_addend != symbol->address + thumb_bit ||
-                !view_read_word(view, bias + relocation.r_offset, &chosen))
-                continue;
-            chosen &= ~(uint64_t)view->arch->has_thumb_bit;
-            if (chosen != symbol->address &&
-                modules_find(resolver->modules, chosen) == resolver->module &&
-                !is_as_in_file(resolver, bias + relocation.r_offset, chosen))
+    static const char *const sections[] = { ".rela.plt", ".rela.iplt", ".rela.dyn",
+                                            ".rel.plt",  ".rel.iplt",  ".rel.dyn" };
+    Elf *elf = modules_view(resolver->modules) ? module_elf(resolver->module) : NULL;
+    for (size_t i = 0; elf && i < COUNT_OF(sections); i++) {
+        struct relocations table = { 0 };
+        elf_relocations(elf, sections[i], &table);
+        for (size_t j = 0; j < table.count; j++) {
+            uint64_t chosen = choice_in(resolver, elf_relocation(&table, j), symbol);
+            if (chosen)
                 return chosen;
         }
     }

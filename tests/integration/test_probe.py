@@ -153,6 +153,15 @@ class Where(ProbeCase):
         self.probe("--at", "strlen", "--", self.program("-O2", "-static"), status=1)
         self.assertIn("one of several functions", self.result.stderr)
 
+    @needs("x86_64")
+    def test_indirect_function_of_a_static_program_that_has_started(self):
+        self.target = self.start(self.program("-O2", "-static"))
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--count", 1, "--at", "strlen",
+                                  "--if", '$_streq((char *)$rdi, "measured")', "--stack")
+        probe.stderr.expect("^Probing")
+        self.run_scenario("measures")
+        self.assert_in_order(probe.finish().stdout, r"\] strlen", r"^#\d .* in main ")
+
     def test_exec(self):
         hits = self.probe("--at", "make_pair", "--", self.program(), "calls", "again")
         self.assertEqual(column(hits), [3, 3])
@@ -205,6 +214,13 @@ class Returns(ProbeCase):
         hits = self.probe("--at", "risky%return", "--print", "turn", "--",
                           self.build("probed.cc", "-O2", compiler="g++"), status=0)
         self.assertEqual((column(hits), self.result.stdout), ([0, 2, 4], "caught 2\n"))
+
+    @needs("local")
+    def test_a_return_to_a_signal_trampoline_is_warned_of(self):
+        hits = self.probe("--at", "on_signal%return", "--", self.build("edited.c"), "signal",
+                          status=signal.SIGUSR1)
+        self.assertEqual(hits, [])
+        self.assertIn("cannot be seen", self.result.stderr)
 
     def test_inlined_copies_are_warned_of(self):
         hits = self.probe("--at", "guarded%return", "--", self.program(), "pieces")
