@@ -122,6 +122,13 @@ class Ends(StackCase):
         self.assertEqual(self.check_end("smashed", "run_smashed", "unmapped-pc")["address"],
                          "0x4140")
 
+    def test_eval_does_not_deny_a_frame_beyond_the_damage(self):
+        for stack, function, message in (("smashed", "main", "its stack ends early"),
+                                         ("inline", "descend", "is not in a function")):
+            target = self.start_asleep(self.build("stacks.c", "-O2"), stack)
+            result = self.dwstub("eval", "-p", target.pid, "--frame", function, "1", status=1)
+            self.assertIn(message, result.stderr)
+
     def test_cycle(self):
         self.check_end("cycle", "run_cycle", "repeated-frame")
 

@@ -32,6 +32,11 @@ static struct error *find_frame(struct stack *stack, const char *wanted, struct 
         return error_new(ERROR_NOT_FOUND, "thread %d has no frame %s; its last is %u", tid, wanted,
                          utarray_len(&stack->frames) - 1);
     AUTO_FREE char *hint = suggestions_text(&near, "");
+    if (stack->end.reason != END_OUTERMOST)
+        return error_new(ERROR_NOT_FOUND,
+                         "no function '%s' is among the frames of thread %d, but its stack ends "
+                         "early, as the command 'stack' shows%s",
+                         wanted, tid, hint);
     return error_new(ERROR_NOT_FOUND, "thread %d is not in a function '%s'%s", tid, wanted, hint);
 }
 
