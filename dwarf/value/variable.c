@@ -29,12 +29,21 @@ const struct variable *variable_from_die(struct module *module, Dwarf_Die *die)
     return variable;
 }
 
-/* The symbol of a global variable, or NULL. That of a static one could be another file's. */
-static const struct symbol *global_symbol(const struct variable *variable)
+/* An alias such as environ has no location, and on AArch64 nor has a thread-local, which leaves
+ * the symbol. That of a static variable could be another file's. */
+static const struct symbol *symbol_of_unlocated(const struct variable *variable)
 {
     Dwarf_Die die = variable->die;
-    const char *name = variable->is_external ? die_symbol_name(&die) : NULL;
+    if (!variable->is_external || variable->locations ||
+        dwarf_hasattr_integrate(&die, DW_AT_const_value))
+        return NULL;
+    const char *name = die_symbol_name(&die);
     return name ? symbol_named(variable->module, name) : NULL;
+}
+
+static bool is_global_object(const struct symbol *symbol)
+{
+    return symbol && symbol->type == STT_OBJECT && symbol->binding != STB_LOCAL;
 }
 
 static struct piece find_thread_local(struct context *context, const struct symbol *symbol)
@@ -46,23 +55,32 @@ static struct piece find_thread_local(struct context *context, const struct symb
     return piece_unknown(evaluation.state, evaluation.reason);
 }
 
+/* The symbol is found by its address: clang does not name that of a function's static variable. */
+static struct location follow_binding(struct arena *arena, struct module *module,
+                                      struct location location)
+{
+    uint64_t address = location.pieces[0].address;
+    if (location.count != 1 || location.pieces[0].kind != PIECE_MEMORY ||
+        address < module_start(module) || address >= module_end(module))
+        return location;
+    const struct symbol *symbol = symbol_at(module, address);
+    if (!is_global_object(symbol) || symbol->address != address)
+        return location;
+    return location_of_piece(arena, piece_of_memory(binding_address(module, symbol)));
+}
+
 static struct location locate(struct context *context, const struct variable *variable)
 {
     struct arena *arena = &context->evaluator->arena;
-    const struct symbol *symbol = global_symbol(variable);
-    if (symbol && symbol->type == STT_OBJECT && symbol->binding != STB_LOCAL) {
-        uint64_t address = binding_address(variable->module, symbol);
-        Dwarf_Die die = variable->die;
-        Dwarf_Attribute attribute;
-        bool is_alias = !die_location_attribute(&die, &attribute); /* As environ is. */
-        if (address != symbol->address || is_alias)
-            return location_of_piece(arena, piece_of_memory(address));
-    }
-    /* Compilers for AArch64 give a thread-local no location. */
-    if (symbol && symbol->type == STT_TLS && !variable->locations)
+    const struct symbol *symbol = symbol_of_unlocated(variable);
+    if (is_global_object(symbol))
+        return location_of_piece(arena, piece_of_memory(binding_address(variable->module, symbol)));
+    if (symbol && symbol->type == STT_TLS)
         return location_of_piece(arena, find_thread_local(context, symbol));
     struct evaluation evaluation = { .arena = arena };
     struct location location = context_locate(context, &evaluation, variable);
+    if (variable->is_external)
+        return follow_binding(arena, variable->module, location);
     if (variable->role == ROLE_ARGUMENT && variable->locations && !variable->locations->is_list &&
         activation_awaits_prologue(context, &location))
         return location_of_piece(

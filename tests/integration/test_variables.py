@@ -22,7 +22,17 @@ def json_in(output):
     return json.loads(re.search(r'^\{"schema".*', output, re.MULTILINE)[0])
 
 
-class ThreeWays(TestCase):
+class Evaluating(TestCase):
+    def evaluate(self, target, function, *expressions):
+        """Each value, or else why there is none."""
+        [thread] = self.dwstub_json("stack", "-p", target.pid)["threads"]
+        level = [frame.get("function") for frame in thread["frames"]].index(function)
+        output = self.dwstub("eval", "-p", target.pid, "--frame", level, "--json", *expressions,
+                             status=None).stdout
+        return [value.get("value") or value["reason"] for value in json.loads(output)["values"]]
+
+
+class ThreeWays(Evaluating):
     def check(self, document):
         found = variables_of(document, "report")
         self.assertEqual(found["stacked"], {"name": "stacked", "role": "local", "state": "ok",
@@ -40,13 +50,21 @@ class ThreeWays(TestCase):
         self.assert_in_order(self.dwstub("stack", "--locals", "-p", target.pid).stdout, "report",
                              "passed = 42$", "stacked = 7$", "pointer = <synthetic pointer> -> 33$")
 
+    @needs("x86_64")
+    def test_what_is_not_in_memory(self):
+        self.assertEqual(
+            self.evaluate(self.start(self.build(*THREE_WAYS)), "report", "*(pointer + 1 - 1)",
+                          "pointer[1]", "&held", "&factor"),
+            ["33", "the compiler did not keep it", "it has no address: it is not in memory",
+             "it has no address: it is in a register"])
+
     def test_monitor(self):
         program = self.build(*THREE_WAYS)
         stub = self.serve(attach=self.start(program).pid)
         self.check(json_in(self.gdb_batch(program, stub, "monitor stack --locals --json")))
 
 
-class Finding(TestCase):
+class Finding(Evaluating):
     def locals_of(self, *build):
         return self.dwstub_json("stack", "--locals", "-p", self.start(self.build(*build)).pid)
 
@@ -56,6 +74,13 @@ class Finding(TestCase):
                   if frame.get("function") == "descend"]
         self.assertEqual(len(values), 10000)
         self.assertFalse([left for left, value in enumerate(values, 1) if value != str(left)][:3])
+
+    @needs("m32")
+    def test_entry_value_of_an_argument_on_the_stack(self):
+        for flags in [], ["-m32"]:
+            program = self.build("stack_argument.c", "-O2", "-maccumulate-outgoing-args", *flags)
+            self.assertEqual(self.evaluate(self.start(program), "many", "h@entry", "last@entry"),
+                             ["8", "909"])
 
     @needs("x86_64")
     def test_bad_locations_cost_only_their_variables(self):
@@ -137,15 +162,7 @@ class Finding(TestCase):
 
 
 @needs("local")
-class AcrossModules(TestCase):
-    def evaluate(self, target, function, *expressions):
-        """Each value, or else why there is none."""
-        [thread] = self.dwstub_json("stack", "-p", target.pid)["threads"]
-        level = [frame.get("function") for frame in thread["frames"]].index(function)
-        output = self.dwstub("eval", "-p", target.pid, "--frame", level, "--json", *expressions,
-                             status=None).stdout
-        return [value.get("value") or value["reason"] for value in json.loads(output)["values"]]
-
+class AcrossModules(Evaluating):
     def check_binding(self, *flags):
         libraries = [self.build("bound.c", "-shared", "-fPIC", f"-D{name}", *flags, name=name)
                      for name in ("FIRST", "SECOND")]
@@ -164,6 +181,13 @@ class AcrossModules(TestCase):
     @needs("m32")
     def test_the_same_on_i386_with_the_old_hash_table(self):
         self.check_binding("-m32", "-Wl,--hash-style=sysv")
+
+    def test_the_same_for_an_inline_functions_variable(self):
+        for compiler in "g++", "clang++-19":
+            library = self.build("bound.cc", "-O0", "-DLIBRARY", "-shared", "-fPIC",
+                                 "-fvisibility-inlines-hidden", compiler=compiler)
+            target = self.start(self.build("bound.cc", "-O0", library, compiler=compiler))
+            self.assertEqual(self.evaluate(target, "count", "calls"), ["2"], compiler)
 
     def test_a_type_is_completed_from_another_module(self):
         library = self.build("opaque.cc", "-DDEFINING", "-shared", "-fPIC", compiler="g++")
