@@ -86,7 +86,7 @@ class Finding(Evaluating):
     def test_bad_locations_cost_only_their_variables(self):
         found = variables_of(self.locals_of(*ODD), "odd")
         for name, value in [("seven", "7"), ("calls", "24"), ("from_variable", "8"),
-                            ("after_uninit", "9")]:
+                            ("after_uninit", "9"), ("was_passed", "5")]:
             self.assertEqual(found[name].get("value"), value, name)
         self.assertEqual([part["value"] for part in found["self_counted"]["members"]],
                          ["3", "10", "20"])
@@ -98,6 +98,7 @@ class Finding(Evaluating):
                              ("of_endless_type", "circle"), ("damaged_list", "damaged")]:
             self.assertEqual(found[name]["state"], "error", name)
             self.assertIn(reason, found[name]["reason"])
+        self.assertEqual(found["rereads_what_was_passed"]["state"], "not-saved")
         self.assertIn('"truncated": true', json.dumps(found["holds_itself"]))
 
     @needs("x86_64")

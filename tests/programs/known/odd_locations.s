@@ -18,7 +18,7 @@ odd:    .cfi_startproc
         push %rax
         .cfi_adjust_cfa_offset 8
         call park
-        pop %rax
+back:   pop %rax
         .cfi_adjust_cfa_offset -8
         ret
         .cfi_endproc
@@ -42,6 +42,8 @@ abbrevs:
         .byte 10, 0x16, 0, 0x03, 0x08, 0x49, 0x13, 0, 0         # typedef
         .byte 11, 0x13, 1, 0x03, 0x08, 0x0b, 0x0b, 0, 0         # struct
         .byte 12, 0x0d, 0, 0x03, 0x08, 0x49, 0x13, 0, 0         # member
+        .byte 13, 0x48, 1, 0x7d, 0x01, 0, 0                     # call site: return pc
+        .byte 14, 0x49, 0, 0x02, 0x18, 0x7e, 0x18, 0, 0         # its parameter: location, value
         .byte 0
 
         .section .debug_info, "", @progbits
@@ -137,6 +139,20 @@ itself: VARIABLE needs_itself
         END
         VARIABLE holds_itself, nest
         .byte 0x37, 0x9f
+        END
+        .byte 13
+        .quad back
+        .byte 14, 1, 0x55, 9, 0x0a      # rdi was passed what is left of a slow count to zero
+        .short 20000
+        .byte 0x31, 0x1c, 0x12, 0x28
+        .short -6
+        .byte 0
+        VARIABLE was_passed
+        .byte 0x75, 5, 0x9f
+        END
+        VARIABLE rereads_what_was_passed
+        .byte 0x75, 0, 0x13, 0x2f
+        .short -6
         END
         .uleb128 4
         .asciz "after_uninit"
