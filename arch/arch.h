@@ -56,7 +56,8 @@ struct signal_frame {
     uint16_t registers_offset; /* From the stack pointer to a word for each of `registers`. */
     const int16_t *registers;  /* DWARF numbers, or NO_DWARF_NUMBER for a word to skip. */
     uint8_t register_count;
-    uint8_t pc_index; /* Which of those words is the PC. */
+    uint8_t pc_index;   /* Which of those words is the PC. */
+    uint8_t thumb_flag; /* Set in the word after them if the code there is Thumb. May be 0. */
 
     /* A run of vector registers, `offset` bytes past the stack pointer or, if `pointer_offset` is
      * not 0, past the address stored that far from the stack pointer. */

@@ -48,7 +48,15 @@ struct where_site {
     bool is_inlined;
     bool is_clone; /* The compiler may have changed its arguments and result. */
     bool is_thumb;
+    bool may_be_thumb; /* No symbol tells, and the wrong trap would run as other instructions. */
 };
+
+/* The site at `address`, in the innermost function there. */
+struct where_site where_site_at(struct module *module, uint64_t address);
+
+/* The trap that fits the site's code. */
+MUST_USE struct error *where_site_trap(const struct where_site *site, const struct arch *arch,
+                                       const struct trap **trap);
 
 /* Appends the sites in one module to `sites` (struct where_site). Finding none is no error; a
  * place that exists but cannot take a trap, such as the middle of an instruction, is one.
@@ -68,3 +76,6 @@ bool where_site_heads_loop(struct modules *modules, const struct where_site *sit
 
 /* Where the body of `function`, a subprogram entered at `entry`, begins; `entry` if unknown. */
 uint64_t where_prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry);
+
+/* From where on the arguments that the function keeps in its own frame are there. */
+uint64_t where_arguments_stored(struct module *module, Dwarf_Die *function, uint64_t entry);

@@ -74,6 +74,7 @@ static const int16_t context_registers[] = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 1
       .registers = context_registers,                  \
       .register_count = COUNT_OF(context_registers),   \
       .pc_index = ARM_PC,                              \
+      .thumb_flag = ARM_CPSR_THUMB,                    \
       .vectors = { .offset = (context) + 240,          \
                    .first_dwarf = ARM_DWARF_D0,        \
                    .count = DOUBLE_COUNT,              \

@@ -68,7 +68,7 @@ struct frame {
     bool live;          /* Finding it took memory that may have changed. */
     uint64_t pc;        /* In an outer frame, the return address. */
     uint64_t lookup_pc; /* Inside the instruction that is running: the call, in an outer frame. */
-    bool is_thumb;      /* A call will return to `pc` in Thumb state. */
+    bool is_thumb;      /* A call or a signal handler will return to `pc` in Thumb state. */
     /* Several statements may begin at one address, which gcc numbers as views. Whoever stops for a
      * statement sets this to its view plus one; 0 means after them all. */
     unsigned statement;

@@ -36,17 +36,13 @@ static enum exidx_status describe(const struct frame *callee, uint64_t address,
     return status == EXIDX_FOUND ? exidx_decode(&code, frame) : status;
 }
 
-/* The status register has no DWARF number. In a signal's context it comes two words after lr. */
-static bool runs_thumb(struct frame *interrupted)
+static bool runs_thumb(const struct frame *interrupted)
 {
-    struct frame_register lr;
-    uint64_t cpsr = 0;
+    if (interrupted->unwound_by == UNWOUND_BY_SIGNAL_CONTEXT)
+        return interrupted->is_thumb;
     struct regfile *registers = interrupted->stack->thread.registers;
-    frame_read_register(interrupted, ARM_LR, &lr);
-    if (lr.home == HOME_MEMORY)
-        view_read_word(interrupted->stack->view, lr.address + 8, &cpsr);
-    else
-        regfile_get(registers, reg_by_number(registers->layout, ARM_CPSR), &cpsr);
+    uint64_t cpsr = 0;
+    regfile_get(registers, reg_by_number(registers->layout, ARM_CPSR), &cpsr);
     return cpsr & ARM_CPSR_THUMB;
 }
 

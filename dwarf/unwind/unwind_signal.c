@@ -48,6 +48,15 @@ static void add_vectors(struct view *view, const struct signal_frame *kind, uint
     }
 }
 
+static bool interrupted_thumb(struct view *view, const struct signal_frame *kind, uint64_t sp)
+{
+    uint64_t offset =
+        kind->registers_offset + (uint64_t)kind->register_count * view->arch->address_size;
+    uint64_t status;
+    return kind->thumb_flag && view_read_word(view, sp + offset, &status) &&
+           status & kind->thumb_flag;
+}
+
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step)
 {
     const struct cfi_row *row = frame_cfi_row(callee);
@@ -75,6 +84,7 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
                                                         .home = HOME_MEMORY,
                                                         .at = address });
     }
+    step->pc |= interrupted_thumb(view, kind, sp); /* As a return address would have it. */
     step->has_cfa = true;
     step->stack_floor = step->cfa;
     add_vectors(view, kind, sp, step);

@@ -83,6 +83,19 @@ struct error *where_check_instruction(struct modules *modules, const struct wher
                      address);
 }
 
+struct error *where_site_trap(const struct where_site *site, const struct arch *arch,
+                              const struct trap **trap)
+{
+    bool is_halfway = arch->has_thumb_bit && site->address % arch->traps->size != 0;
+    if (arch->has_thumb_bit && site->may_be_thumb && !is_halfway)
+        return error_new(ERROR_UNSUPPORTED,
+                         "no symbol tells whether 0x%" PRIx64 " is ARM or Thumb code; run a copy "
+                         "of the program that is not stripped",
+                         site->address);
+    *trap = arch_trap_for(arch, site->is_thumb || is_halfway);
+    return NULL;
+}
+
 bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address)
 {
     CLEANUP(cursor_free)

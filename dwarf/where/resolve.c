@@ -30,6 +30,7 @@ struct where_site where_site_at(struct module *module, uint64_t address)
         .is_inlined = count > 1,
         .is_clone = is_clone(symbol),
         .is_thumb = symbol && symbol->is_thumb,
+        .may_be_thumb = !symbol || (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC),
     };
     Dwarf_Die function;
     if (!scopes_subprogram_at(module, address, &function) ||

@@ -13,9 +13,6 @@ struct resolver {
     UT_array *sites;
 };
 
-/* The site at `address`, in the innermost function there. */
-struct where_site where_site_at(struct module *module, uint64_t address);
-
 /* The site for calls of the machine function entered at `entry`. */
 struct where_site where_function_site(const struct resolver *resolver, uint64_t entry);
 

@@ -1,33 +1,24 @@
 /* Starting and stopping a trace run, its settings and its status. */
 #include <inttypes.h>
 
-#include "dwarf/module/symbols.h"
+#include "dwarf/where.h"
 #include "stub/inspect/target/target.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
 
-/* Unlike a breakpoint's packet, a tracepoint's does not say whether the code is ARM or Thumb, and
- * the wrong trap would run as some other instruction. */
+/* Unlike a breakpoint's packet, a tracepoint's does not say whether the code is ARM or Thumb. */
 static struct error *choose_trap(struct process *process, uint64_t address,
                                  const struct trap **trap)
 {
-    const struct arch *arch = process->arch;
-    bool is_thumb = arch->has_thumb_bit && address % arch->traps->size != 0;
-    if (arch->has_thumb_bit && !is_thumb) {
-        const struct file_search search = { 0 };
-        AUTO_TARGET struct target *target = NULL;
-        TRY(target_for_process(process, &search, &target));
+    struct where_site site = { .address = address, .may_be_thumb = true };
+    AUTO_TARGET struct target *target = NULL;
+    if (process->arch->has_thumb_bit) {
+        TRY(target_for_process(process, &(struct file_search){ 0 }, &target));
         struct module *module = modules_find(target->modules, address);
-        const struct symbol *symbol = module ? symbol_at(module, address) : NULL;
-        if (!symbol)
-            return error_new(ERROR_UNSUPPORTED,
-                             "no symbol tells whether 0x%" PRIx64 " is ARM or Thumb code; run a "
-                             "copy of the program that is not stripped",
-                             address);
-        is_thumb = symbol->is_thumb;
+        if (module)
+            site = where_site_at(module, address);
     }
-    *trap = arch_trap_for(arch, is_thumb);
-    return NULL;
+    return where_site_trap(&site, process->arch, trap);
 }
 
 struct tracer *session_tracer(struct session *session)

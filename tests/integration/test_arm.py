@@ -192,6 +192,17 @@ class DisplacedStep(RemoteTest):
         self.check("call")
 
 
+@needs("arm")
+class UnknownInstructionSet(TestCase):
+    def test_a_probe_is_refused_without_a_symbol(self):
+        program = self.build("arm_stack.c", "-falign-functions=4", "-O2")
+        stripped = self.tmp / "stripped"
+        self.run_program(*self.machine.compiler("objcopy"), "--strip-symbol=middle", program,
+                         stripped, local=True)
+        result = self.dwstub("probe", "--at", "middle", "--", stripped, status=1)
+        self.assertIn("is ARM or Thumb code", result.stderr)
+
+
 @needs("guest")
 class Stacks(TestCase):
     def thread(self, program, *options):

@@ -44,6 +44,12 @@ class Stepping(EditorCase):
     def test_next_visits_the_lines_of_gdb(self):
         self.compare_with_gdb("next", "next")
 
+    def test_a_step_goes_on_where_a_handler_returns(self):
+        editor = self.stop_at("wander begins", "ticks")
+        while int(editor.value("ticks")) < 5:
+            self.assertEqual(editor.go("next")["reason"], "step")
+            self.assertEqual(editor.place()[0], "wander")
+
     def test_timer_signals_are_handled_unseen(self):
         editor = self.compare_with_gdb("stepIn", "step", "ticks")
         self.assertGreater(int(editor.value("ticks")), 0)

@@ -189,7 +189,7 @@ static void storm(void)
 {
     pthread_t threads[THREADS];
     signal(SIGALRM, on_alarm);
-    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK_US }, { 0, TICK_US } }, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
     for (long i = 0; i < THREADS; i++)
         pthread_create(&threads[i], NULL, storm_thread, (void *)(i * CALLS));
     for (int i = 0; i < THREADS; i++)

@@ -31,12 +31,19 @@ static void prepare_site(struct placed_site *site)
         breakpoint_remove(&site->breakpoint);
 }
 
+static struct error *insert_trap(struct placed_site *site, struct process *process)
+{
+    const struct trap *trap;
+    TRY(where_site_trap(&site->where, process->arch, &trap));
+    site->breakpoint.size = trap->kind;
+    return breakpoint_insert(process, &site->breakpoint);
+}
+
 void placed_site_insert(struct placed_site *site, struct process *process)
 {
     if (site->error || breakpoint_is_inserted(&site->breakpoint))
         return;
-    site->breakpoint.size = arch_trap_for(process->arch, site->where.is_thumb)->kind;
-    site->error = breakpoint_insert(process, &site->breakpoint);
+    site->error = insert_trap(site, process);
     site->placement->has_changed |= site->error != NULL;
 }
 
