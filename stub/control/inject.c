@@ -173,8 +173,10 @@ bool injection_take_stop(struct thread *thread, const struct stop *stop)
     if (!is_borrowed(thread) || stop->kind == STOP_EXITING)
         return false;
     bool is_signal = stop->kind == STOP_SIGNAL && ptrace_get_siginfo(thread->tid, &info);
-    if (is_signal && signal_is_fault(&info)) {
-        give_back(thread, info.si_signo == SIGTRAP && host_trap_cause(&info) == TRAP_CAUSE_STEP);
+    bool has_run =
+        is_signal && info.si_signo == SIGTRAP && host_trap_cause(&info) == TRAP_CAUSE_STEP;
+    if (has_run || (is_signal && signal_is_fault(&info))) {
+        give_back(thread, has_run);
         return true;
     }
     /* One of the few that cannot be masked came first. */

@@ -114,6 +114,18 @@ static void add_thread_list(const struct session *session, struct buffer *out,
     buffer_add_char(out, ';');
 }
 
+/* Without this, lldb takes the signature of a return address for a part of the address. */
+static void add_addressing_bits(struct buffer *out, struct thread *thread)
+{
+    struct regfile *registers = thread ? thread_registers(thread) : NULL;
+    const struct arch *arch = registers ? registers->layout->arch : NULL;
+    if (!arch || !arch->strip_return_address)
+        return;
+    uint64_t signature = ~arch->strip_return_address(registers, UINT64_MAX);
+    if (signature)
+        buffer_printf(out, "addressing_bits:%d;", __builtin_ctzll(signature));
+}
+
 void lldb_add_stop_reason(struct session *session, struct buffer *out, const struct event *event)
 {
     AUTO_FREE char *name = name_of(event->tid);
@@ -123,6 +135,7 @@ void lldb_add_stop_reason(struct session *session, struct buffer *out, const str
     if (description)
         lldb_add_hex_field(out, "description", description);
     lldb_add_hex_field(out, "hexname", name);
+    add_addressing_bits(out, control_find_thread(session->control, event->tid));
 
     const struct process *process = control_find_process(session->control, event->pid);
     if (process && session_has(session, CLIENT_THREAD_LISTS))

@@ -189,9 +189,15 @@ class Allocation(TestCase):
     def permissions_at(self, address):
         return [m.permissions for m in self.target.proc.maps() if m.start <= address < m.end]
 
+    def registers(self, client):
+        block = bytearray.fromhex(client.request("g"))
+        if self.machine.arch == "aarch64":
+            block[33 * 8 + 2] &= ~0x20  # The kernel's flag for single steps, in cpsr.
+        return block
+
     def test_the_borrowed_thread_is_as_it_was(self):
         client = self.rsp(self.serve(attach=self.target.pid))
-        registers = client.request("g")
+        registers = self.registers(client)
         self.target.signal(signal.SIGWINCH)
         reply = client.request("_M2000,rx")
         if self.machine.arch == "arm" or self.target.proc.status().get("Seccomp", "0") != "0":
@@ -203,7 +209,7 @@ class Allocation(TestCase):
         self.assertRegex(client.request("_M0,r"), "^E")
         client.ok(f"_m{address:x}")
         self.assertEqual(self.permissions_at(address), [])
-        self.assertEqual(client.request("g"), registers)
+        self.assertEqual(self.registers(client), registers)
         self.assertRegex(client.request("vCont;c"), "^T1c")
         client.ok("D")
         self.target.send("still reading\n")
