@@ -51,12 +51,13 @@ bool activation_cfa(struct context *context, struct evaluation *evaluation, uint
            evaluation_fail(evaluation, VALUE_UNREADABLE, "its stack frame cannot be found");
 }
 
-static bool in_prologue(struct frame *frame)
+static bool is_before(struct frame *frame,
+                      uint64_t (*place)(struct module *, Dwarf_Die *, uint64_t))
 {
     Dwarf_Die function = frame->scopes[frame->scope_count - 1];
     uint64_t entry;
     return die_entry_address(frame->module, &function, &entry) && frame->pc >= entry &&
-           frame->pc < where_prologue_end(frame->module, &function, entry);
+           frame->pc < place(frame->module, &function, entry);
 }
 
 static bool in_epilogue(struct frame *frame)
@@ -69,11 +70,12 @@ static bool in_epilogue(struct frame *frame)
  * only between the prologue and the epilogue. */
 static bool register_holds_base(struct frame *frame, uint64_t base)
 {
-    return !frame->interrupted ||
-           ((!frame->has_cfa || base <= frame->cfa) && !in_prologue(frame) && !in_epilogue(frame));
+    return !frame->interrupted || ((!frame->has_cfa || base <= frame->cfa) &&
+                                   !is_before(frame, where_prologue_end) && !in_epilogue(frame));
 }
 
-bool activation_has_moved_stack(struct context *context, const struct expression *expression)
+bool activation_has_moved_stack(struct context *context, const struct expression *expression,
+                                bool from_list)
 {
     struct frame *frame = context->frame;
     if (!expression->from_llvm || !frame || !frame->interrupted || !frame->module)
@@ -84,7 +86,8 @@ bool activation_has_moved_stack(struct context *context, const struct expression
         int64_t dwarf = (int64_t)operation.operands[0];
         if (operation.meaning == DW_OP_bregx &&
             (dwarf == layout->sp->dwarf || dwarf == layout->fp->dwarf))
-            return in_epilogue(frame);
+            return in_epilogue(frame) ||
+                   (!from_list && frame->scope_count > 0 && is_before(frame, where_prologue_end));
     }
     return false;
 }
@@ -126,10 +129,19 @@ bool activation_frame_base(struct context *context, struct evaluation *evaluatio
     return true;
 }
 
+static bool has_piece_below(const struct location *location, uint64_t cfa)
+{
+    for (size_t i = 0; i < location->count; i++) {
+        if (location->pieces[i].kind == PIECE_MEMORY && location->pieces[i].address < cfa)
+            return true;
+    }
+    return false;
+}
+
 bool activation_awaits_prologue(struct context *context, const struct location *location)
 {
     struct frame *frame = context->frame;
     return frame && frame->interrupted && frame->kind == FRAME_NORMAL && frame->scope_count > 0 &&
-           frame->has_cfa && location->pieces[0].kind == PIECE_MEMORY &&
-           location->pieces[0].address < frame->cfa && in_prologue(frame);
+           frame->has_cfa && has_piece_below(location, frame->cfa) &&
+           is_before(frame, where_arguments_stored);
 }

@@ -12,10 +12,10 @@ void activation_read_register(struct context *context, unsigned dwarf,
 bool activation_cfa(struct context *context, struct evaluation *evaluation, uint64_t *cfa);
 bool activation_frame_base(struct context *context, struct evaluation *evaluation, uint64_t *base);
 
-/* Whether the expression counts from a register that the epilogue has already changed: clang's
- * locations on the stack run on to the end of the function. */
-bool activation_has_moved_stack(struct context *context, const struct expression *expression);
+/* Whether the expression counts from a register that the prologue has yet to set, or that the
+ * epilogue has changed: clang's locations on the stack run from end to end of the function. */
+bool activation_has_moved_stack(struct context *context, const struct expression *expression,
+                                bool from_list);
 
-/* Whether `location`, an argument's for its whole function, is a slot that the prologue has yet to
- * fill. */
+/* Whether `location`, an argument's, has a slot that the prologue has yet to fill. */
 bool activation_awaits_prologue(struct context *context, const struct location *location);

@@ -95,11 +95,11 @@ static struct location locate_by(struct context *context, struct evaluation *eva
     if (!check_present(evaluation, list, expression))
         return location_of_piece(evaluation->arena,
                                  piece_unknown(evaluation->state, evaluation->reason));
-    const char *doubt = misplaced_because(context->frame, expression, list->is_list);
+    const char *doubt = misplaced_because(context->frame, expression, list);
     if (doubt)
         return optimized_out(evaluation, doubt);
-    if (activation_has_moved_stack(context, expression))
-        return optimized_out(evaluation, "its stack frame is being taken down");
+    if (activation_has_moved_stack(context, expression, list->is_list))
+        return optimized_out(evaluation, "its stack frame is being set up or taken down");
     return machine_locate(&context->host, evaluation, expression, NULL);
 }
 

@@ -27,14 +27,54 @@ static bool gcc_misplaces_slots(const struct frame *frame, unsigned pointer)
     return !symbol || !symbol->is_thumb || has_cfa_in(frame, pointer);
 }
 
+/* One register, for one half of eight bytes. */
+static bool is_lone_half(const struct expression *expression)
+{
+    unsigned registers = 0, halves = 0;
+    struct operation operation;
+    for (size_t at = 0; expression_next(expression, &at, &operation);) {
+        if (operation.meaning == DW_OP_regx)
+            registers++;
+        else if (operation.meaning == DW_OP_piece && operation.operands[0] == HALF_REGISTER_SIZE)
+            halves++;
+        else
+            return false;
+    }
+    return registers == 1 && (halves == 1 || halves == 2);
+}
+
+static bool is_ever_whole_in_memory(const struct location_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct expression *expression = &list->entries[i].expression;
+        struct operation only;
+        size_t end = 0;
+        if (expression_next(expression, &end, &only) && end == expression->size &&
+            (only.meaning == DW_OP_bregx || only.meaning == DW_OP_fbreg))
+            return true;
+    }
+    return false;
+}
+
+/* For 32 bits, LLVM 19 splits a 64-bit value that it stores in a variable, and describes each half
+ * wherever that is computed. This can be after the next store, whose location it then replaces. */
+static bool llvm_misorders_halves(const struct expression *expression,
+                                  const struct location_list *list)
+{
+    return expression->from_llvm && expression->address_size == HALF_REGISTER_SIZE &&
+           is_lone_half(expression) && is_ever_whole_in_memory(list);
+}
+
 const char *misplaced_because(const struct frame *frame, const struct expression *expression,
-                              bool from_list)
+                              const struct location_list *list)
 {
     if (!frame || !frame->module)
         return NULL;
+    if (llvm_misorders_halves(expression, list))
+        return "clang may give an outdated register for half of it";
     const struct arch *arch = frame->stack->view->arch;
     unsigned zero = expression->from_llvm ? arch->llvm_zero_register : 0;
-    unsigned pointer = from_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
+    unsigned pointer = list->is_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
     struct operation operation;
     for (size_t at = 0; (zero || pointer) && expression_next(expression, &at, &operation);) {
         if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)

@@ -2,9 +2,10 @@
  * right ones. */
 #pragma once
 
-#include "dwarf/location/expression.h"
+#include "dwarf/location/loclist.h"
 #include "dwarf/unwind/frame.h"
 
-/* Why this location of a variable in `frame` cannot be trusted, or NULL. `frame` may be NULL. */
+/* Why this one of a variable's locations in `list` cannot be trusted, or NULL. `frame` may be NULL.
+ */
 const char *misplaced_because(const struct frame *frame, const struct expression *expression,
-                              bool from_list);
+                              const struct location_list *list);

@@ -69,6 +69,13 @@ static struct location follow_binding(struct arena *arena, struct module *module
     return location_of_piece(arena, piece_of_memory(binding_address(module, symbol)));
 }
 
+/* Only gcc's lists wait for the instruction that puts an argument in its place. */
+static bool may_precede_store(const struct location_list *locations)
+{
+    return !locations->is_list ||
+           (locations->count > 0 && locations->entries[0].expression.from_llvm);
+}
+
 static struct location locate(struct context *context, const struct variable *variable)
 {
     struct arena *arena = &context->evaluator->arena;
@@ -81,8 +88,8 @@ static struct location locate(struct context *context, const struct variable *va
     struct location location = context_locate(context, &evaluation, variable);
     if (variable->is_external)
         return follow_binding(arena, variable->module, location);
-    if (variable->role == ROLE_ARGUMENT && variable->locations && !variable->locations->is_list &&
-        activation_awaits_prologue(context, &location))
+    if (variable->role == ROLE_ARGUMENT && variable->locations &&
+        may_precede_store(variable->locations) && activation_awaits_prologue(context, &location))
         return location_of_piece(
             arena, piece_unknown(VALUE_OPTIMIZED_OUT, "the prologue has not stored it yet"));
     return location;

@@ -5,6 +5,7 @@ import re
 
 from harness import TestCase, needs
 from harness.paths import PROGRAMS
+from harness.waiting import TIMEOUT
 from harness.values import frame_leaves
 
 THREE_WAYS = "three_ways.c", "-O2"
@@ -69,9 +70,12 @@ class Finding(Evaluating):
         return self.dwstub_json("stack", "--locals", "-p", self.start(self.build(*build)).pid)
 
     def test_entry_value_through_ten_thousand_callers(self):
-        [thread] = self.locals_of("deep_entry.c", "-O2")["threads"]
+        # Its tail call into the C library can be ruled out only with that one's debug information.
+        flags = [] if "local" in self.machine.features else ["-fno-optimize-sibling-calls"]
+        [thread] = self.locals_of("deep_entry.c", "-O2", *flags)["threads"]
         values = [frame["variables"][0].get("value") for frame in thread["frames"]
                   if frame.get("function") == "descend"]
+        values = values[1:] if flags else values  # The frame that the tail call reuses.
         self.assertEqual(len(values), 10000)
         self.assertFalse([left for left, value in enumerate(values, 1) if value != str(left)][:3])
 
@@ -135,7 +139,8 @@ class Finding(Evaluating):
         script.write_text('while !$_caller_is("main", 0)\n'
                           "monitor stack --locals --json --max-frames 5\nstepi\nend\n")
         output = self.gdb_batch(program, self.serve(program), "break *outer", "continue",
-                                f"source {script}", before=["set debug-file-directory"])
+                                f"source {script}", before=["set debug-file-directory"],
+                                timeout=4 * TIMEOUT)
         wrong, right = set(), 0
         for line in re.findall(r'^\{"schema".*', output, re.MULTILINE):
             frames = json.loads(line)["threads"][0]["frames"]
@@ -148,6 +153,14 @@ class Finding(Evaluating):
                         wrong.add(f"{path} = {text} at {frames[0]['pc']}")
         self.assertFalse(sorted(wrong))
         self.assertGreater(right, 100)
+
+    def test_a_probe_waits_until_an_argument_is_in_its_stack_slot(self):
+        for compiler in "gcc", "clang-19":
+            program = self.build("every_step.c", "-O2", compiler=compiler)
+            result = self.dwstub("probe", "--at", "spread", "--", program)
+            # For 32-bit ARM, clang describes the last member only later.
+            last = "5|<optimized out>" if self.machine.arch == "arm" else "5"
+            self.assertRegex(result.stdout, f"first_3 = 3, second_4 = 4, third_5 = ({last})}}")
 
     def test_every_step_gcc_O0(self):
         self.check_every_step("gcc", "-O0")

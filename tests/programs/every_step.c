@@ -9,6 +9,10 @@ struct pair {
     int first_3, second_4;
 };
 
+struct triple {
+    int first_3, second_4, third_5;
+};
+
 NOINLINE int leaf(int a_5, double b_6)
 {
     sink = a_5;
@@ -32,10 +36,18 @@ NOINLINE int in_memory(int e_8, struct pair pair)
     return jumps(pair.second_4) + e_8;
 }
 
+/* It comes in several registers, and optimised code has one location for it: its stack slot. */
+NOINLINE int spread(struct triple pair)
+{
+    __asm__ volatile("" : : "r"(&pair) : "memory");
+    return jumps(pair.second_4) + pair.third_5;
+}
+
 NOINLINE int outer(int f_7, long g_9, char h_10, int i_11, int j_12, int k_13, int l_14, float m_15)
 {
     int total = inlined(f_7, &i_11) + h_10;
     total += in_memory(8, (struct pair){ 3 * one, 4 * one });
+    total += spread((struct triple){ 3 * one, 4 * one, 5 * one });
     sink = j_12 + k_13;
     return total + (int)g_9 + l_14 + (int)m_15;
 }

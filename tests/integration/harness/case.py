@@ -159,12 +159,14 @@ class TestCase(unittest.TestCase):
             session.command(command)
         return session
 
-    def gdb_batch(self, program, stub, *commands, before=(), extended=False, gdb=None):
+    def gdb_batch(self, program, stub, *commands, before=(), extended=False, gdb=None,
+                  timeout=TIMEOUT):
         """All that gdb prints for these commands. It goes on after one that fails."""
         argv = gdb_argv(self.machine, program, gdb) + ["-batch"]
         for command in *self._connect_commands(stub, before, extended), *commands:
             argv += ["-ex", command]
-        return self.run_program(*argv, status=None, local=True, stderr=subprocess.STDOUT).stdout
+        return self.run_program(*argv, status=None, local=True, stderr=subprocess.STDOUT,
+                                timeout=timeout).stdout
 
     def assert_in_order(self, text, *patterns):
         """Each regular expression matches after the one before."""
