@@ -59,6 +59,8 @@ class Collection(Tracing):
         self.assertEqual(self.session.value("item.next->weight"), "<unavailable>")
 
     def test_a_saved_file_reads_like_the_target(self):
+        if "guest" in self.machine.features:
+            self.flags = ["-no-pie"]  # See the limits in docs/arm.md.
         self.connect()
         self.run_commands("tvariable $sum")
         self.trace("collect $regs, n, $sum = $sum + n")
