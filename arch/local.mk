@@ -28,3 +28,4 @@ libarch_a_SOURCES += arch/x86/notes.h
 libarch_a_SOURCES += arch/arm/lookahead.c arch/arm/lookahead.h
 libarch_a_SOURCES += arch/x86/effect.c
 libarch_a_SOURCES += arch/syscalls.c arch/syscalls.h
+libarch_a_SOURCES += arch/x86/decode.h

@@ -17,11 +17,9 @@ static struct {
 static void write_line(int fd, const char *prefix, const char *format, va_list arguments)
 {
     int saved_errno = errno;
-    AUTO_BUFFER struct buffer raw = { 0 };
     AUTO_BUFFER struct buffer line = { 0 };
-    buffer_vprintf(&raw, format, arguments);
-    text_add_printable(&line, raw.data, raw.size);
-    dprintf(fd, "%s%s\n", prefix, buffer_text(&line));
+    text_add_line(&line, format, arguments);
+    dprintf(fd, "%s%s", prefix, line.data);
     errno = saved_errno;
 }
 

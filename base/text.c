@@ -69,6 +69,14 @@ void text_add_printable(struct buffer *out, const char *bytes, size_t size)
     add_escaped(out, bytes, size, true);
 }
 
+void text_add_line(struct buffer *out, const char *format, va_list arguments)
+{
+    AUTO_BUFFER struct buffer raw = { 0 };
+    buffer_vprintf(&raw, format, arguments);
+    text_add_printable(out, raw.data, raw.size);
+    buffer_add_char(out, '\n');
+}
+
 void text_add_xml(struct buffer *out, const char *text)
 {
     while (*text) {

@@ -15,6 +15,9 @@ void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
 /* Valid UTF-8 on one line, without any character that a terminal would act on. */
 void text_add_printable(struct buffer *out, const char *bytes, size_t size);
 
+/* The same for formatted text, and then a newline. */
+void text_add_line(struct buffer *out, const char *format, va_list arguments);
+
 /* As text_add_printable, for XML content and attribute values. */
 void text_add_xml(struct buffer *out, const char *text);
 

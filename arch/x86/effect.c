@@ -5,8 +5,7 @@
 
 #ifdef HAVE_ZYDIS
 
-#include <Zydis/Zydis.h>
-
+#include "arch/x86/decode.h"
 #include "base/bytes.h"
 
 /* The DWARF number of the general register that `reg` is, or is a part of. */
@@ -19,12 +18,6 @@ static int dwarf_number(ZydisRegister reg, bool is_64_bit)
     int number = (int)whole - ZYDIS_REGISTER_RAX;
     return is_64_bit && number < 8 ? first_eight[number] : number;
 }
-
-struct decoded {
-    bool is_64_bit;
-    ZydisDecodedInstruction in;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
 
 /* The DWARF number of an operand that is a whole general register. */
 static int whole_register(const struct decoded *decoded, size_t index)
@@ -127,13 +120,8 @@ static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address
 
 static struct frame_effect describe(const struct code *code, bool is_64_bit)
 {
-    ZydisDecoder decoder;
-    struct decoded decoded = { .is_64_bit = is_64_bit };
-    ZydisDecoderInit(&decoder,
-                     is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &decoded.in,
-                                           decoded.operands)))
+    struct decoded decoded;
+    if (!x86_decode(code, is_64_bit, &decoded))
         return (struct frame_effect){ .kind = EFFECT_UNKNOWN };
     struct frame_effect effect = {
         .kind = EFFECT_OTHER,

@@ -6,7 +6,7 @@
 
 #ifdef HAVE_ZYDIS
 
-#include <Zydis/Zydis.h>
+#include "arch/x86/decode.h"
 
 enum {
     JMP_NEAR = 0xe9,
@@ -117,40 +117,32 @@ static bool add_instruction(const struct builder *builder, const ZydisDecodedIns
            aim(builder, in->raw.disp.offset, next + (uint64_t)in->raw.disp.value);
 }
 
-static bool decode(const struct code *code, bool is_64_bit, ZydisDecodedInstruction *in)
-{
-    ZydisDecoder decoder;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    ZydisDecoderInit(&decoder,
-                     is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, in, operands));
-}
-
 static struct instruction_shape measure(const struct code *code, bool is_64_bit)
 {
-    ZydisDecodedInstruction in;
-    if (!decode(code, is_64_bit, &in))
+    struct decoded decoded;
+    const ZydisDecodedInstruction *in = &decoded.in;
+    if (!x86_decode(code, is_64_bit, &decoded))
         return (struct instruction_shape){ 0 };
-    bool jumps = in.raw.imm[0].is_relative && in.meta.category != ZYDIS_CATEGORY_CALL;
-    uint64_t target = code->address + in.length + (uint64_t)in.raw.imm[0].value.s;
-    return (struct instruction_shape){ in.length, jumps ? target : 0 };
+    bool jumps = in->raw.imm[0].is_relative && in->meta.category != ZYDIS_CATEGORY_CALL;
+    uint64_t target = code->address + in->length + (uint64_t)in->raw.imm[0].value.s;
+    return (struct instruction_shape){ in->length, jumps ? target : 0 };
 }
 
 static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
                      struct detour_code *detour)
 {
-    ZydisDecodedInstruction in;
-    if (!decode(code, is_64_bit, &in) || depends_on_its_address(&in))
+    struct decoded decoded;
+    const ZydisDecodedInstruction *in = &decoded.in;
+    if (!x86_decode(code, is_64_bit, &decoded) || depends_on_its_address(in))
         return false;
 
-    *detour = (struct detour_code){ .original_size = in.length };
+    *detour = (struct detour_code){ .original_size = in->length };
     struct builder builder = { detour, address, is_64_bit };
-    if (!add_instruction(&builder, &in, code))
+    if (!add_instruction(&builder, in, code))
         return false;
     detour->jump_offset = detour->size;
     add_byte(&builder, JMP_NEAR);
-    return add_displacement(&builder, code->address + in.length);
+    return add_displacement(&builder, code->address + in->length);
 }
 
 #else

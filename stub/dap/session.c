@@ -45,13 +45,11 @@ void dap_send_output(struct dap_session *session, const char *category, const ch
 
 void dap_say(struct dap_session *session, const char *format, ...)
 {
-    AUTO_BUFFER struct buffer raw = { 0 }, line = { 0 };
+    AUTO_BUFFER struct buffer line = { 0 };
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&raw, format, arguments);
+    text_add_line(&line, format, arguments);
     va_end(arguments);
-    text_add_printable(&line, raw.data, raw.size);
-    buffer_add_char(&line, '\n');
     dap_send_output(session, "console", line.data, line.size);
 }
 

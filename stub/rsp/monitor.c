@@ -40,13 +40,11 @@ void monitor_print(struct session *session, const char *text, size_t size)
 
 static PRINTF_LIKE(2) void say(struct session *session, const char *format, ...)
 {
-    AUTO_BUFFER struct buffer raw = { 0 }, line = { 0 };
+    AUTO_BUFFER struct buffer line = { 0 };
     va_list arguments;
     va_start(arguments, format);
-    buffer_vprintf(&raw, format, arguments);
+    text_add_line(&line, format, arguments);
     va_end(arguments);
-    text_add_printable(&line, raw.data, raw.size);
-    buffer_add_char(&line, '\n');
     monitor_print(session, line.data, line.size);
 }
 
