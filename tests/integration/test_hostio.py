@@ -2,9 +2,11 @@
 
 import errno
 import os
+import pwd
 import random
 import shutil
 import struct
+import subprocess
 
 from harness import TestCase, needs
 from harness.rsp import escape, unescape
@@ -168,3 +170,16 @@ class InfoOs(TestCase):
                 "cpus": r"^processor "}
         output = self.gdb_batch(self.build("echo.c"), stub, *(f"info os {name}" for name in rows))
         self.assert_in_order(output, *rows.values())
+
+    @needs("local")
+    def test_system_v_objects(self):
+        kinds = {"shm": ("-M", "12345"), "semaphores": ("-S", "7"), "msg": ("-Q",)}
+        user = pwd.getpwuid(os.getuid()).pw_name
+        rows = []
+        for table, options in kinds.items():
+            made = self.run_program("ipcmk", "-p", "0640", *options).stdout.split()[-1]
+            self.addCleanup(subprocess.run, ["ipcrm", options[0].lower(), made], check=True)
+            rows.append(rf"^\S+ +{made} +640 +{(*options, 0)[1]} .* {user} .* \d\d:\d\d:\d\d ")
+        program = self.build("echo.c")
+        output = self.gdb_batch(program, self.serve(program), *(f"info os {t}" for t in kinds))
+        self.assert_in_order(output, *rows)

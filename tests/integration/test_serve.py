@@ -316,3 +316,17 @@ class Monitor(RemoteTest):
         self.assertIn("no process", client.monitor("stack"))
         client.monitor("exit")
         self.assertEqual(stub.wait(), 0)
+
+    def test_the_log_can_go_to_a_file_with_times(self):
+        client = self.connect(self.serve())
+        log = self.tmp / "the log"
+        self.assertIn("takes 0 or 1", client.monitor("set remote-debug 2"))
+        self.assertIn('"times"', client.monitor("set debug-format all,times"))
+        self.assertIn("Timestamps will", client.monitor("set debug-format none, timestamp"))
+        client.monitor(f"set debug-file {log}")
+        client.monitor("set remote-debug on")
+        client.request("qFirst")
+        self.assertIn("disabled", client.monitor("set debug-format none"))
+        client.request("qSecond")
+        self.assert_in_order(log.read_text(), r"^\d+\.\d+ .*received qFirst",
+                             r"^\[remote\] received qSecond")
