@@ -212,3 +212,4 @@ class SplitDwarf(DebugFileCase):
         self.compile("gcc", "-gdwarf-4")
         self.sh("dwp -e app; rm stacks.dwo")
         self.assert_not_found("app.dwp; keep the .dwo files")
+        self.assertIn("app.dwp", self.dwstub("locations", self.app, "middle", status=1).stderr)

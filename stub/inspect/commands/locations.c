@@ -229,31 +229,39 @@ static struct error *write_sites(struct report *report, const struct where *wher
     return NULL;
 }
 
-static struct error *run(struct invocation *invocation)
+/* `where` is NULL for the whole file. */
+static struct error *write_file(struct output *output, struct modules *modules,
+                                const struct where *where)
 {
-    struct output *output = &invocation->output;
-    const char *place = invocation->operands[1];
-    AUTO_WHERE struct where where = { 0 };
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
-    AUTO_MODULES struct modules *modules = NULL;
-    if (place)
-        TRY(where_parse(place, &where));
-    TRY(invocation_open_file(invocation, &modules));
     struct report report = { output, modules_at(modules, 0), 0 };
+    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
     Dwarf *dwarf;
     TRY(module_require_dwarf(report.module, &dwarf));
-    if (place)
-        TRY(find_sites(modules, &where, &sites));
+    if (where)
+        TRY(find_sites(modules, where, &sites));
 
     buffer_add_text(&output->text, output->json ? "{\"schema\":1,\"scopes\":[" : "");
-    TRY(write_sites(&report, &where, &sites));
-    for (struct unit_cursor at = { .module = report.module }; !place && unit_next(&at);) {
+    if (where)
+        TRY(write_sites(&report, where, &sites));
+    for (struct unit_cursor at = { .module = report.module }; !where && unit_next(&at);) {
         if (dwarf_tag(&at.die) == DW_TAG_compile_unit)
             TRY(write_tree(&report, &at.die, NULL, 0));
     }
     buffer_add_text(&output->text, output->json ? "]}\n" : "");
-    output_module_warnings(output, modules);
     return NULL;
+}
+
+static struct error *run(struct invocation *invocation)
+{
+    const char *place = invocation->operands[1];
+    AUTO_WHERE struct where where = { 0 };
+    AUTO_MODULES struct modules *modules = NULL;
+    if (place)
+        TRY(where_parse(place, &where));
+    TRY(invocation_open_file(invocation, &modules));
+    struct error *error = write_file(&invocation->output, modules, place ? &where : NULL);
+    output_module_warnings(&invocation->output, modules); /* They may say why it failed. */
+    return error;
 }
 
 static const struct command_example examples[] = {
