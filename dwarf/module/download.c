@@ -47,7 +47,7 @@ int download_file(struct module *module, const struct build_id *id, enum file_ro
         download.client = LIBRARY_FUNCTION(download.library, debuginfod_begin)();
     if (!download.client) {
         modules_warn(module->set, "DEBUGINFOD_URLS is set, but " DEBUGINFOD_SONAME
-                                  " cannot be loaded; install the package libdebuginfod1");
+                                  " is missing or a dummy; install the package libdebuginfod1");
         return -1;
     }
     current = &download;
