@@ -217,7 +217,7 @@ void make_blank_debug_file(struct elf_file *file)
         .count = 2,
     };
     size_t size;
-    uint8_t *image = lay_out(&plan, &size);
-    fill_parts(&plan);
-    elf_file_from_bytes(image, size, file);
+    AUTO_FREE uint8_t *image = lay_out(&plan, &size);
+    if (image && fill_parts(&plan))
+        elf_file_from_bytes(TAKE(image), size, file);
 }

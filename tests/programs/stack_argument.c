@@ -8,8 +8,8 @@ __attribute__((noinline, weak)) void change(long *number)
     *number = 1;
 }
 
-__attribute__((noinline, weak)) long many(long a, long b, long c, long d, long e, long f, long g, long h,
-                                 long last)
+__attribute__((noinline, weak)) long many(long a, long b, long c, long d, long e, long f, long g,
+                                          long h, long last)
 {
     change(&last);
     announce_ready();
