@@ -47,25 +47,25 @@ static bool is_copy(struct module *executable, uint64_t address)
     return false;
 }
 
-static uint64_t find_copy(struct modules *modules, const struct symbol *symbol)
+static uint64_t find_copy(struct view *view, struct modules *modules, const struct symbol *symbol)
 {
     struct image image;
-    uint64_t address = image_of_executable(modules_view(modules), &image)
-                           ? image_symbol(&image, symbol->name, NULL)
-                           : 0;
+    uint64_t address =
+        image_of_executable(view, &image) ? image_symbol(&image, symbol->name, NULL) : 0;
     struct module *executable = address ? modules_find(modules, address) : NULL;
     return executable && is_copy(executable, address) ? address : 0;
 }
 
-uint64_t binding_address(struct module *module, const struct symbol *symbol)
+uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol)
 {
     static const struct memo_kind kind = { sizeof(struct binding) };
     bool is_new;
     struct binding *binding = memo_record(module, &kind, (uintptr_t)symbol, &is_new);
     if (is_new)
-        *binding = (struct binding){ find_slot(module, symbol), find_copy(module->set, symbol) };
+        *binding =
+            (struct binding){ find_slot(module, symbol), find_copy(view, module->set, symbol) };
     uint64_t address;
-    if (binding->slot && view_read_word(modules_view(module->set), binding->slot, &address) &&
+    if (binding->slot && view_read_word(view, binding->slot, &address) &&
         address != 0) /* It is 0 until the loader has run. */
         return address;
     return binding->copy ? binding->copy : symbol->address;

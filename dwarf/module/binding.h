@@ -6,4 +6,4 @@
 #include "dwarf/module/symbols.h"
 
 /* The address that the program uses for `symbol`, a global STT_OBJECT of `module`. */
-uint64_t binding_address(struct module *module, const struct symbol *symbol);
+uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol);

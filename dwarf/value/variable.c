@@ -55,10 +55,16 @@ static struct piece find_thread_local(struct context *context, const struct symb
     return piece_unknown(evaluation.state, evaluation.reason);
 }
 
-/* The symbol is found by its address: clang does not name that of a function's static variable. */
-static struct location follow_binding(struct arena *arena, struct module *module,
-                                      struct location location)
+static struct location locate_bound(struct context *context, const struct symbol *symbol)
 {
+    uint64_t address = binding_address(context->host.view, context->module, symbol);
+    return location_of_piece(&context->evaluator->arena, piece_of_memory(address));
+}
+
+/* The symbol is found by its address: clang does not name that of a function's static variable. */
+static struct location follow_binding(struct context *context, struct location location)
+{
+    struct module *module = context->module;
     uint64_t address = location.pieces[0].address;
     if (location.count != 1 || location.pieces[0].kind != PIECE_MEMORY ||
         address < module_start(module) || address >= module_end(module))
@@ -66,7 +72,7 @@ static struct location follow_binding(struct arena *arena, struct module *module
     const struct symbol *symbol = symbol_at(module, address);
     if (!is_global_object(symbol) || symbol->address != address)
         return location;
-    return location_of_piece(arena, piece_of_memory(binding_address(module, symbol)));
+    return locate_bound(context, symbol);
 }
 
 /* Only gcc's lists wait for the instruction that puts an argument in its place. */
@@ -81,13 +87,13 @@ static struct location locate(struct context *context, const struct variable *va
     struct arena *arena = &context->evaluator->arena;
     const struct symbol *symbol = symbol_of_unlocated(variable);
     if (is_global_object(symbol))
-        return location_of_piece(arena, piece_of_memory(binding_address(variable->module, symbol)));
+        return locate_bound(context, symbol);
     if (symbol && symbol->type == STT_TLS)
         return location_of_piece(arena, find_thread_local(context, symbol));
     struct evaluation evaluation = { .arena = arena };
     struct location location = context_locate(context, &evaluation, variable);
     if (variable->is_external)
-        return follow_binding(arena, variable->module, location);
+        return follow_binding(context, location);
     if (variable->role == ROLE_ARGUMENT && variable->locations &&
         may_precede_store(variable->locations) && activation_awaits_prologue(context, &location))
         return location_of_piece(
