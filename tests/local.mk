@@ -8,9 +8,25 @@ include tests/fuzz/local.mk
 tests_unit_run_CFLAGS = -std=gnu11 -Wall -Wextra $(CHECK_CFLAGS)
 tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_run_SOURCES = tests/unit/unit.c tests/unit/unit.h
+tests_unit_run_SOURCES += tests/unit/agent_test.c
+tests_unit_run_SOURCES += tests/unit/arm_test.c
 tests_unit_run_SOURCES += tests/unit/base_test.c
+tests_unit_run_SOURCES += tests/unit/command_test.c
+tests_unit_run_SOURCES += tests/unit/dap_test.c
+tests_unit_run_SOURCES += tests/unit/exidx_test.c
+tests_unit_run_SOURCES += tests/unit/floats_test.c
+tests_unit_run_SOURCES += tests/unit/io_test.c
+tests_unit_run_SOURCES += tests/unit/loader_test.c
+tests_unit_run_SOURCES += tests/unit/machine_test.c
+tests_unit_run_SOURCES += tests/unit/registers_test.c
+tests_unit_run_SOURCES += tests/unit/rootpath_test.c
+tests_unit_run_SOURCES += tests/unit/rsp_test.c
+tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
+tests_unit_run_SOURCES += tests/unit/unwind_test.c
+tests_unit_run_SOURCES += tests/unit/where_test.c
+tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
 
-EXTRA_DIST += tests/build-aside tests/run-tests tests/integration tests/programs
+EXTRA_DIST += tests/build-aside tests/run-tests tests/editors tests/integration tests/programs
 
 check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
 
@@ -26,46 +42,30 @@ EXTRA_DIST += tests/coverage tests/coverage_exits.c
 coverage:
 	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
 
-clean-local:
-	rm -rf tests/cache oracle-stops build-arm build-coverage build-static
-tests_unit_run_SOURCES += tests/unit/rsp_test.c
-
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
 EXTRA_DIST += tests/gdb-suite
 .PHONY: check-gdb
 check-gdb: dwstub$(EXEEXT)
 	@$(srcdir)/tests/gdb-suite/run ./dwstub $(CHECK_FLAGS)
-tests_unit_run_SOURCES += tests/unit/io_test.c
-tests_unit_run_SOURCES += tests/unit/rootpath_test.c
-tests_unit_run_SOURCES += tests/unit/agent_test.c
-tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
-tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
 
 # The same tests on AArch64, ARM and Thumb: make check-arm CHECK_FLAGS='-v thumb-O2:'
 EXTRA_DIST += tests/arm
 .PHONY: check-arm
 check-arm: dwstub$(EXEEXT)
 	@DWSTUB_NATIVE=$(abs_builddir)/dwstub $(srcdir)/tests/arm/check build-arm $(CHECK_FLAGS)
-tests_unit_run_SOURCES += tests/unit/arm_test.c
+
 # Beside gdbserver, lldb-server, eu-stack and gdb: make bench BENCH_FLAGS='--repeat 1 condition'
 EXTRA_DIST += tests/bench
 CLEANFILES += performance.svg
 .PHONY: bench
 bench: dwstub$(EXEEXT)
 	@$(srcdir)/tests/bench/run --build . $(BENCH_FLAGS)
-tests_unit_run_SOURCES += tests/unit/loader_test.c
-tests_unit_run_SOURCES += tests/unit/exidx_test.c
-tests_unit_run_SOURCES += tests/unit/machine_test.c
-tests_unit_run_SOURCES += tests/unit/floats_test.c
-tests_unit_run_SOURCES += tests/unit/command_test.c
-tests_unit_run_SOURCES += tests/unit/where_test.c
 
 # Stacks and values at random stops, against gdb's: make check-oracle CHECK_FLAGS='--stops 20'
 EXTRA_DIST += tests/oracle
 .PHONY: check-oracle
 check-oracle: dwstub$(EXEEXT)
 	@$(srcdir)/tests/oracle/run ./dwstub $(CHECK_FLAGS)
-tests_unit_run_SOURCES += tests/unit/registers_test.c
-tests_unit_run_SOURCES += tests/unit/unwind_test.c
-EXTRA_DIST += tests/editors
-tests_unit_run_SOURCES += tests/unit/dap_test.c
+
+clean-local:
+	rm -rf tests/cache oracle-stops build-arm build-coverage build-static
