@@ -1,5 +1,7 @@
 #include "arch/abi.h"
 
+#include <elf.h>
+
 /* DWARF register numbers. */
 enum {
     X86_64_RAX = 0,
@@ -152,6 +154,7 @@ const struct abi abi_x86_64 = {
     .first_x87_register = X86_64_ST0,
     .x87_register_count = 8,
     .code_address_mask = UINT64_MAX,
+    .tls = { R_X86_64_DTPMOD64, R_X86_64_TPOFF64, R_X86_64_TLSDESC, 1 },
     .place_return = x86_64_return,
 };
 
@@ -162,6 +165,7 @@ const struct abi abi_i386 = {
     .first_x87_register = I386_ST0,
     .x87_register_count = 8,
     .code_address_mask = UINT32_MAX,
+    .tls = { R_386_TLS_DTPMOD32, R_386_TLS_TPOFF, R_386_TLS_DESC, 1 },
     .place_return = i386_return,
 };
 
@@ -169,6 +173,7 @@ const struct abi abi_aarch64 = {
     .long_double_format = FLOAT_QUAD,
     .long_double_size = 16,
     .code_address_mask = UINT64_MAX,
+    .tls = { R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_TPREL, R_AARCH64_TLSDESC, 1 },
     .place_return = aarch64_return,
 };
 
@@ -176,5 +181,6 @@ const struct abi abi_arm = {
     .long_double_format = FLOAT_DOUBLE,
     .long_double_size = 8,
     .code_address_mask = UINT32_MAX - 1, /* Bit 0 selects Thumb. */
+    .tls = { R_ARM_TLS_DTPMOD32, R_ARM_TLS_TPOFF32, R_ARM_TLS_DESC, 0 },
     .place_return = arm_return,
 };

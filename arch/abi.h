@@ -1,4 +1,4 @@
-/* What each architecture's Linux ABI says about C's types and about returning them. */
+/* What each architecture's Linux ABI says about C's types, returning them, and thread-locals. */
 #pragma once
 
 #include "base/floats.h"
@@ -49,6 +49,14 @@ struct return_place {
     struct return_part parts[RETURN_MAX_PARTS];
 };
 
+/* The types of the dynamic relocations through which code finds a thread-local variable. */
+struct tls_relocations {
+    uint32_t module_id;      /* The next word is the offset in that module's block. */
+    uint32_t pointer_offset; /* From the thread pointer. */
+    uint32_t descriptor;     /* Two words: a function, and its argument. */
+    uint8_t argument_word;   /* Which of the two that is. */
+};
+
 struct abi {
     bool char_is_signed;
     enum float_format long_double_format;
@@ -56,6 +64,7 @@ struct abi {
     /* A float in one of these DWARF registers is held in x87's format, whatever its type. */
     unsigned first_x87_register, x87_register_count;
     uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
+    struct tls_relocations tls;
     struct return_place (*place_return)(const struct return_shape *shape);
 };
 

@@ -1,7 +1,7 @@
 /* The walk over a checked tree. An unknown operand makes the result unknown for the same reason. */
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
-#include "dwarf/process/tls.h"
+#include "dwarf/module/binding.h"
 #include "dwarf/value/library.h"
 
 static const struct value *failed(const struct expr_context *context, const struct node *node,
@@ -73,8 +73,8 @@ static const struct value *thread_local_object(const struct expr_context *contex
         return failed(context, node, "a thread-local variable needs a thread");
     uint64_t address;
     AUTO_ERROR struct error *error =
-        tls_address(evaluator->view, evaluator->thread->thread_pointer, module_bias(node->module),
-                    (uint64_t)node->number, &address);
+        binding_tls_address(evaluator->view, evaluator->thread->thread_pointer, node->module,
+                            (uint64_t)node->number, &address);
     if (error)
         return value_unknown(evaluator, node->type, VALUE_UNREADABLE,
                              evaluator_printf(evaluator, "%s", error->message));

@@ -5,7 +5,7 @@
 #include "dwarf/location/entry.h"
 #include "dwarf/location/loclist.h"
 #include "dwarf/location/misplaced.h"
-#include "dwarf/process/tls.h"
+#include "dwarf/module/binding.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/variable.h"
@@ -232,8 +232,8 @@ bool context_thread_local(struct context *context, struct evaluation *evaluation
         offset -= block->p_vaddr;
     if (block && offset > block->p_memsz)
         return fail_damaged(evaluation, "thread-local offset");
-    AUTO_ERROR struct error *error = tls_address(context->host.view, thread->thread_pointer,
-                                                 context->host.bias, offset, address);
+    AUTO_ERROR struct error *error = binding_tls_address(context->host.view, thread->thread_pointer,
+                                                         context->module, offset, address);
     return !error || evaluation_fail(evaluation, VALUE_UNREADABLE, "%s", error->message);
 }
 

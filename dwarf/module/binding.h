@@ -7,3 +7,9 @@
 
 /* The address that the program uses for `symbol`, a global STT_OBJECT of `module`. */
 uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol);
+
+/* The same for one thread's copy of the variable at `offset` in the module's thread-local block.
+ * Fails as tls_address does. */
+MUST_USE struct error *binding_tls_address(struct view *view, uint64_t thread_pointer,
+                                           struct module *module, uint64_t offset,
+                                           uint64_t *address);

@@ -281,8 +281,9 @@ struct relocation elf_relocation(const struct relocations *table, size_t index)
     gelf_getsym(table->symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
     return (struct relocation){
         .field = entry.r_offset,
+        .type = (uint32_t)GELF_R_TYPE(entry.r_info),
         .symbol = symbol.st_name ? elf_strptr(table->elf, table->names, symbol.st_name) : NULL,
         .value = symbol.st_value + (uint64_t)entry.r_addend,
-        .names_object = GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_shndx != SHN_UNDEF,
+        .defined_as = symbol.st_shndx != SHN_UNDEF ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE,
     };
 }

@@ -92,9 +92,10 @@ struct relocations {
 
 struct relocation {
     uint64_t field;
+    uint32_t type;
     const char *symbol; /* NULL if it has none. */
     uint64_t value;     /* The symbol's, plus the addend. */
-    bool names_object;  /* The symbol is an STT_OBJECT that this file defines. */
+    uint8_t defined_as; /* The symbol's STT_ type if this file defines it, else STT_NOTYPE. */
 };
 
 /* False if there is no such section. */

@@ -204,6 +204,11 @@ static struct error *glibc_block(const struct lookup *lookup, uint64_t link_map,
     return NULL;
 }
 
+static bool has_musl(const struct lookup *lookup)
+{
+    return image_symbol(&lookup->loader, "_dl_debug_addr", NULL) != 0;
+}
+
 static struct error *object_block(const struct lookup *lookup, const UT_array *objects,
                                   const struct loaded_object *object, uint64_t *block)
 {
@@ -214,7 +219,7 @@ static struct error *object_block(const struct lookup *lookup, const UT_array *o
         return program_block(lookup, &image, block);
     if (!image.tls.memory_size)
         return no_block();
-    if (image_symbol(&lookup->loader, "_dl_debug_addr", NULL))
+    if (has_musl(lookup))
         return musl_block(lookup, objects, object, block);
     return glibc_block(lookup, object->link_map, &image, block);
 }
@@ -279,4 +284,27 @@ struct error *tls_address_by_link_map(struct view *view, uint64_t thread_pointer
                                       uint64_t offset, uint64_t *address)
 {
     return find_address(view, thread_pointer, has_link_map, link_map, offset, address);
+}
+
+bool tls_find_module(struct view *view, uint64_t id, uint64_t offset, uint64_t *bias)
+{
+    struct lookup lookup = { .view = view, .word = view->arch->address_size };
+    if (id == 0 || id > LOADER_MAX_OBJECTS || !image_of_loader(view, &lookup.loader))
+        return false;
+    AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
+    error_discard(loader_list(view, &objects));
+    bool is_musl = has_musl(&lookup);
+    uint64_t blocks = 0, fields[L_TLS_WORDS];
+    ARRAY_EACH(struct loaded_object, object, &objects) {
+        struct image image;
+        if (!image_of_object(view, object, &image) || !image.tls.memory_size)
+            continue;
+        if (is_musl ? ++blocks == id
+                    : find_glibc_fields(&lookup, object->link_map, &image.tls, fields) &&
+                          fields[L_TLS_MODID] == id) {
+            *bias = object->bias;
+            return offset <= image.tls.memory_size;
+        }
+    }
+    return false;
 }

@@ -14,3 +14,7 @@ MUST_USE struct error *tls_address(struct view *view, uint64_t thread_pointer, u
 MUST_USE struct error *tls_address_by_link_map(struct view *view, uint64_t thread_pointer,
                                                uint64_t link_map, uint64_t offset,
                                                uint64_t *address);
+
+/* Sets *bias to that of the module to which the loader gave `id`. False if there is none, or if
+ * `offset` is outside its block. */
+bool tls_find_module(struct view *view, uint64_t id, uint64_t offset, uint64_t *bias);

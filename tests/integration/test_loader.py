@@ -79,6 +79,33 @@ class ThreadLocals(TestCase):
             loader = re.search(r"interpreter: (.*)\]", headers)[1]
             self.check_both([loader, program, library], [self.values_from_eval])
 
+    def check_binding(self, *flags, compiler="gcc"):
+        """The second library is bound to the first's variable only where that is global."""
+        def build(*more, name):
+            return self.build("tls_bound.c", *more, *flags, compiler=compiler, name=name)
+        program = build("-rdynamic", name="host")
+        libraries = [build("-shared", "-fPIC", f"-DLIBRARY={n}", name=f"lib{n}.so") for n in (1, 2)]
+        for scope, in_both in ("global", "3"), ("local", "2"):
+            target = self.start(program, scope, *libraries)
+            values = self.dwstub_json("eval", "-p", target.pid, "--frame", "wait_in_library",
+                                      "overridden", "in_both", "own")["values"]
+            self.assertEqual(target.ready[:2], ["103", in_both])
+            self.assertEqual([value.get("value") for value in values], target.ready, flags)
+
+    def test_a_variable_is_the_one_that_the_loader_bound(self):
+        descriptors = "desc" if self.machine.arch == "aarch64" else "gnu2"
+        self.check_binding(*self.no_descriptors())
+        self.check_binding("-ftls-model=initial-exec")
+        self.check_binding(f"-mtls-dialect={descriptors}")
+        self.check_binding(f"-mtls-dialect={descriptors}", "-DPADDING=100000")
+
+    @needs("m32")
+    def test_the_same_binding_on_i386_and_with_musl(self):
+        for model in "-mtls-dialect=gnu", "-mtls-dialect=gnu2":
+            self.check_binding(model, "-m32")
+            self.check_binding(model, compiler="musl-gcc")
+        self.check_binding("-ftls-model=initial-exec", "-m32")
+
     def test_core(self):
         program, library = self.programs()
         target, core = self.start(program, library), self.tmp / "core"
