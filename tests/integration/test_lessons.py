@@ -154,9 +154,7 @@ class Lessons(RemoteTest):
         self.assertEqual((len(writers), len(set(writers))), (8, 8))
 
     def test_10_detach_while_running_leaves_nothing_behind(self):
-        # On the guest's one slow processor, a thread under signals would do nothing but take them.
-        extras = ["births", "signals"] if "local" in self.machine.features else ["births"]
-        self.target = self.start(self.program("workers.c"), 3, *extras)
+        self.target = self.start(self.program("workers.c"), 3, "births", "signals")
         code = self.target.proc.code(self.exe)
         client = self.connect(self.serve(attach=self.target.pid))
         client.ok(ALL_SIGNALS)

@@ -19,7 +19,8 @@
 
 enum {
     MAX_THREADS = 64,
-    SIGNALS_IN_FLIGHT = 4
+    SIGNALS_IN_FLIGHT = 4,
+    SIGNALS_IN_A_BURST = 16,
 };
 
 volatile long watched;
@@ -67,13 +68,24 @@ static void on_signal(int number, siginfo_t *info, void *context)
     signals_seen++;
 }
 
+static void send_burst(pthread_t receiver)
+{
+    for (int end = signals_sent + SIGNALS_IN_A_BURST; signals_sent < end;) {
+        if (signals_sent - signals_seen < SIGNALS_IN_FLIGHT &&
+            pthread_sigqueue(receiver, SIGRTMIN, (union sigval){ signals_sent }) == 0)
+            signals_sent++;
+        else
+            sched_yield();
+    }
+}
+
+/* On one processor, a traced receiver that always had a signal pending would do nothing else. */
 static void *send_signals(void *receiver)
 {
     for (;;) {
-        if (signals_sent - signals_seen < SIGNALS_IN_FLIGHT &&
-            pthread_sigqueue(*(pthread_t *)receiver, SIGRTMIN, (union sigval){ signals_sent }) == 0)
-            signals_sent++;
-        else
+        long before = progress[0];
+        send_burst(*(pthread_t *)receiver);
+        while (progress[0] == before)
             sched_yield();
     }
     return NULL;

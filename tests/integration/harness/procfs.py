@@ -73,10 +73,13 @@ class Proc:
 
     def wait_until_released(self, timeout=TIMEOUT):
         """Waits until no thread has a tracer."""
-        def released():
+        def is_traced(tid):
             try:
-                return not any(self.tracer(tid) for tid in self.threads())
+                return self.tracer(tid) != 0
             except (FileNotFoundError, ProcessLookupError):
-                return False
+                return False  # It has exited since it was listed.
+
+        def released():
+            return not any(map(is_traced, self.threads()))
 
         wait_until(released, f"{self.pid} to lose its tracer", timeout)
