@@ -11,7 +11,11 @@ __thread char padding[PADDING]; /* Too large for a fixed offset from the thread 
 #endif
 __thread int in_both;
 __thread int overridden;
+#ifdef __arm__ /* There a protected one, reached through a descriptor, crashes the program. */
+static __thread int own;
+#else
 __attribute__((visibility("protected"))) __thread int own;
+#endif
 
 void count(void)
 {
