@@ -137,11 +137,13 @@ static bool collect_expected(struct control *control)
         if (thread->state == THREAD_STOPPING && !thread->stalled)
             utarray_push_back(&tids, &thread->tid);
     }
-    size_t collected = 0;
+    control->expects_stops = utarray_len(&tids) > 0;
+    if (!control->expects_stops)
+        loop_stop_timer(control->loop, &control->stall_timer);
+    bool any = false;
     ARRAY_EACH(pid_t, tid, &tids)
-        collected += collect_one(control, *tid);
-    control->expects_stops = collected < utarray_len(&tids);
-    return collected > 0;
+        any |= collect_one(control, *tid);
+    return any;
 }
 
 bool collect(struct control *control)
