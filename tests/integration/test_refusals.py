@@ -11,13 +11,14 @@ AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 class Refusals(TestCase):
     def reachable(self, path):
         """A copy that any user can run."""
-        self.tmp.chmod(0o755)
+        self.tmp.chmod(0o1777)
         return shutil.copy(path, self.tmp)
 
     def assert_refused(self, target, wrapper, says):
-        # The leak checker needs ptrace itself.
+        # The leak checker needs ptrace itself, and gcov complains where it cannot write.
+        env = {"ASAN_OPTIONS": "detect_leaks=0", "GCOV_PREFIX": str(self.tmp)}
         result = self.run_program(*wrapper, self.reachable(self.machine.dwstub), "stack", "-p",
-                                  target.pid, status=1, env={"ASAN_OPTIONS": "detect_leaks=0"})
+                                  target.pid, status=1, env=env)
         self.assertRegex(result.stderr, rf"\Adwstub: .*process {target.pid}: .*{says}.*\n\Z")
         target.send("unharmed\n")
         target.expect("1 unharmed")
