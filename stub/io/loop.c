@@ -9,6 +9,11 @@
 #include "base/containers.h"
 #include "base/log.h"
 
+enum {
+    SPIN_NS = 100 * 1000,
+    MAX_SPIN_BACKOFF = 1024,
+};
+
 struct loop {
     struct loop_watch *watches;
     struct loop_timer *timers; /* Soonest first. */
@@ -16,6 +21,7 @@ struct loop {
     struct loop_watch signal_watch;
     sigset_t signal_set;
     UT_array polled; /* struct pollfd, one for each watch */
+    unsigned spin_backoff, waits_before_spin;
 };
 
 static void deliver_signal(struct loop *loop, int number)
@@ -103,6 +109,45 @@ void loop_remove_signal(struct loop *loop, struct loop_signal *signal)
     DL_DELETE(loop->signals, signal);
 }
 
+static int poll_watches(struct loop *loop, const struct timespec *timeout)
+{
+    return ppoll(utarray_front(&loop->polled), utarray_len(&loop->polled), timeout, NULL);
+}
+
+/* To wake a sleeping processor can take longer than all the work of a hit or a packet, above all in
+ * a virtual machine. So the loop stays awake while events follow each other closely. Where they do
+ * not, or their sender needs this very processor, it seldom tries. */
+static int spin_until_ready(struct loop *loop)
+{
+    if (loop->waits_before_spin > 0) {
+        loop->waits_before_spin--;
+        return 0;
+    }
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
+    for (bool has_spun = false; clock_ns(CLOCK_MONOTONIC) < end_ns; has_spun = true) {
+        int ready = poll_watches(loop, &(struct timespec){ 0 });
+        if (ready != 0) {
+            loop->spin_backoff /= has_spun ? 2 : 1;
+            return ready;
+        }
+    }
+    loop->waits_before_spin = loop->spin_backoff;
+    loop->spin_backoff = MIN(2 * loop->spin_backoff + 1, MAX_SPIN_BACKOFF);
+    return 0;
+}
+
+static int wait_for_watches(struct loop *loop)
+{
+    uint64_t deadline_ns = loop->timers ? loop->timers->deadline_ns : UINT64_MAX;
+    int ready = deadline_ns > clock_ns(CLOCK_MONOTONIC) ? spin_until_ready(loop) : 0;
+    if (ready != 0)
+        return ready;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    uint64_t delay = MAX(deadline_ns, now) - now;
+    struct timespec timeout = { (time_t)(delay / NS_PER_S), (long)(delay % NS_PER_S) };
+    return poll_watches(loop, loop->timers ? &timeout : NULL);
+}
+
 static void sleep_until_ready(struct loop *loop)
 {
     struct loop_watch *watch;
@@ -112,17 +157,11 @@ static void sleep_until_ready(struct loop *loop)
         utarray_push_back(&loop->polled, &entry);
     }
 
-    struct timespec timeout = { 0 };
-    if (loop->timers) {
-        uint64_t now = clock_ns(CLOCK_MONOTONIC);
-        uint64_t delay = MAX(loop->timers->deadline_ns, now) - now;
-        timeout = (struct timespec){ (time_t)(delay / NS_PER_S), (long)(delay % NS_PER_S) };
-    }
-    struct pollfd *entry = ARRAY_AT(struct pollfd, &loop->polled, 0);
-    int ready = ppoll(entry, utarray_len(&loop->polled), loop->timers ? &timeout : NULL, NULL);
+    int ready = wait_for_watches(loop);
     log_debug(LOG_EVENT_LOOP, "%d descriptors are ready", ready);
     if (ready <= 0)
         return;
+    const struct pollfd *entry = ARRAY_AT(struct pollfd, &loop->polled, 0);
     DL_FOREACH(loop->watches, watch)
         watch->revents = entry++->revents;
 }
