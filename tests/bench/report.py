@@ -100,17 +100,23 @@ def version(name, argument="--version"):
     return re.search(r"\d+(\.\d+)+", result.stdout + result.stderr)[0]
 
 
-def machine(repetitions):
+def stolen_seconds():
+    """How long a hypervisor has kept this machine's processors waiting since it booted."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
+def machine(repetitions, stolen):
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     kernel = re.match(r"[\d.]+", platform.release())[0]
     return (f"Medians of {repetitions} runs on {len(os.sched_getaffinity(0))} cores of "
             f"{model[1] if model else platform.machine()}, Linux {kernel}, beside gdb and "
             f"gdbserver {version('gdb')}, elfutils {version('eu-stack')} and lldb "
-            f"{version('lldb')}. The load average at the end was {os.getloadavg()[0]:.1f}.\n")
+            f"{version('lldb')}. The load average at the end was {os.getloadavg()[0]:.1f}, "
+            f"and the hypervisor took {stolen:.0f} s of processor time.\n")
 
 
-def markdown(rows, repetitions):
-    text = machine(repetitions)
+def markdown(rows, repetitions, stolen):
+    text = machine(repetitions, stolen)
     for kind in Comparison, Growth, Footprint:
         if lines := [table_line(row.cells()) for row in rows if isinstance(row, kind)]:
             text += "\n" + table_line(kind.HEADER) + "|---" * len(kind.HEADER) + "|\n"
