@@ -4,6 +4,7 @@
  * command takes over a process that is held; and when it exits, the kernel lets go of any thread
  * that never stopped and so could not be detached from. */
 #include <errno.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
@@ -124,6 +125,8 @@ struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
                               const struct file_search *search, struct target **target)
 {
     TRY(guard_start(false));
+    /* A heap of the thread's own would grow by a system call per copy, while the target waits. */
+    mallopt(M_ARENA_MAX, 1);
     struct live_target *live = live_target_new(pid, search);
     AUTO_TARGET struct target *made = &live->target;
     live_target_open_files(live);
