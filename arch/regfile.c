@@ -53,7 +53,7 @@ void reg_copy_in(const struct reg *reg, uint8_t *regset, const uint8_t *value)
 bool regfile_read(struct regfile *file, const struct reg *reg, void *value)
 {
     const uint8_t *image = regfile_image(file, reg->regset);
-    if (!image)
+    if (!image || file->withheld >> MIN(reg->number, 63U) & 1)
         return false;
     (reg->codec ? reg->codec->read : reg_copy_out)(reg, image, value);
     return true;
@@ -109,7 +109,9 @@ size_t regfile_read_dwarf(struct regfile *file, unsigned dwarf, uint8_t value[RE
 
 struct regfile regfile_copy(const struct regfile *file)
 {
-    struct regfile copy = { .layout = file->layout, .loaded = file->loaded };
+    struct regfile copy = { .layout = file->layout,
+                            .loaded = file->loaded,
+                            .withheld = file->withheld };
     for (unsigned i = 0; i < file->layout->regset_count; i++) {
         if (file->loaded & 1U << i)
             memcpy(image_storage(&copy, i), file->images[i], file->layout->regsets[i].size);

@@ -112,6 +112,10 @@ struct regfile {
     unsigned loaded; /* A bit for each register set. */
     unsigned dirty;  /* Those written to. */
 
+    /* Of a thread that was left asleep, a bit for each register that only a stop would give. The
+     * last bit stands for all the higher numbers too. */
+    uint64_t withheld;
+
     /* Fills in a register set on first use. NULL where all that is known has been supplied. */
     bool (*fetch)(struct regfile *file, unsigned regset, uint8_t *image);
 };

@@ -1,5 +1,6 @@
 #include "arch/syscalls.h"
 
+#include "base/alloc.h"
 #include "base/macros.h"
 
 /* clang-format off */
@@ -10,14 +11,34 @@ static const struct syscall_abi abis[] = {
       "eax", { "ebx", "ecx", "edx", "esi", "edi", "ebp" }, .mmap = 192, .munmap = 91 },
     { &arch_aarch64, { 0x01, 0x00, 0x00, 0xd4 }, 4,
       "x8", { "x0", "x1", "x2", "x3", "x4", "x5" }, .mmap = 222, .munmap = 215 },
+    { &arch_arm, { 0 }, 0, "r7", .arguments = { "r0", "r1", "r2", "r3", "r4", "r5" } },
 };
 /* clang-format on */
 
 const struct syscall_abi *syscall_abi_of(const struct arch *arch)
 {
-    for (size_t i = 0; i < COUNT_OF(abis); i++) {
-        if (abis[i].arch == arch)
-            return &abis[i];
-    }
-    return NULL;
+    const struct syscall_abi *abi = abis;
+    while (abi->arch != arch)
+        abi++;
+    return abi;
+}
+
+static void reveal(struct regfile *file, const struct reg *reg, uint64_t value)
+{
+    file->withheld &= ~(UINT64_C(1) << reg->number);
+    regfile_set(file, reg, value);
+}
+
+struct regfile regfile_of_sleeper(const struct reg_layout *layout, const struct syscall *call)
+{
+    const struct syscall_abi *abi = syscall_abi_of(layout->arch);
+    struct regfile file = { .layout = layout,
+                            .images = { xcalloc(1, layout->regsets[REGSET_GENERAL].size) },
+                            .loaded = 1U << REGSET_GENERAL,
+                            .withheld = UINT64_MAX };
+    reveal(&file, layout->sp, call->sp);
+    reveal(&file, layout->pc, call->pc);
+    for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        reveal(&file, reg_by_name(layout, abi->arguments[i]), call->arguments[i]);
+    return file;
 }

@@ -1,4 +1,4 @@
-/* How a program makes a system call, for those that dwstub has it make. */
+/* How a program makes a system call. */
 #pragma once
 
 #include "arch/arch.h"
@@ -11,10 +11,21 @@ enum {
 struct syscall_abi {
     const struct arch *arch;
     uint8_t instruction[4];
-    uint8_t size;
+    uint8_t size; /* 0 where dwstub injects no calls. */
     const char *number, *arguments[SYSCALL_ARGUMENT_COUNT];
     uint16_t mmap, munmap;
 };
 
-/* NULL for an architecture in which dwstub injects none. */
 const struct syscall_abi *syscall_abi_of(const struct arch *arch);
+
+/* A system call that a thread is in. */
+struct syscall {
+    uint64_t number;
+    uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
+    uint64_t sp;
+    uint64_t pc; /* Where the call returns to. */
+};
+
+/* The registers of a thread that sleeps in `call` and was not stopped: the stack pointer, the PC
+ * and the arguments. The others are withheld. */
+struct regfile regfile_of_sleeper(const struct reg_layout *layout, const struct syscall *call);

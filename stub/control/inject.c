@@ -99,7 +99,7 @@ static struct error *inject(struct process *process, uint64_t number,
 static struct error *check_possible(const struct process *process)
 {
     TRY(control_check_writable(process->control, "change the program's mappings"));
-    if (!syscall_abi_of(process->arch))
+    if (!syscall_abi_of(process->arch)->size)
         return error_new(ERROR_UNSUPPORTED, "dwstub makes no system calls in %s programs",
                          process->arch->name);
     return NULL;

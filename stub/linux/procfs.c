@@ -1,5 +1,6 @@
 #include "stub/linux/procfs.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -123,6 +124,23 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .has_shadow_stack =
             strncmp(status_field(&text, "\nx86_Thread_features:\t"), "shstk", 5) == 0,
     };
+    return true;
+}
+
+/* "NUMBER ARGUMENT×6 SP PC", or "running", or "-1 SP PC" */
+bool procfs_read_syscall(pid_t tid, struct syscall *call)
+{
+    char text[256], *rest = text;
+    AUTO_CLOSE int fd = procfs_open(tid, "syscall", O_RDONLY);
+    ssize_t size = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+    if (size <= 0 || !isdigit((unsigned char)text[0]))
+        return false;
+    text[size] = '\0';
+    call->number = strtoull(rest, &rest, 10);
+    for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
+        call->arguments[i] = strtoull(rest, &rest, 16);
+    call->sp = strtoull(rest, &rest, 16);
+    call->pc = strtoull(rest, &rest, 16);
     return true;
 }
 

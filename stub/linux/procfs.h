@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include "arch/syscalls.h"
 #include "base/buffer.h"
 #include "base/containers.h"
 #include "base/error.h"
@@ -46,6 +47,10 @@ struct procfs_status {
 
 /* False if the thread is gone. */
 bool procfs_read_status(pid_t tid, struct procfs_status *status);
+
+/* The system call in which the thread is asleep or stopped, without waking it. False if it is
+ * running, gone, or waiting for something else, such as a page. Safe in a signal handler. */
+bool procfs_read_syscall(pid_t tid, struct syscall *call);
 
 struct procfs_mapping {
     uint64_t start, end, offset;
