@@ -1,5 +1,6 @@
 libarch_a_SOURCES = arch/abi.c arch/abi.h
 libarch_a_SOURCES += arch/arch.c arch/arch.h
+libarch_a_SOURCES += arch/blocking.c arch/blocking.h
 libarch_a_SOURCES += arch/layout.c
 libarch_a_SOURCES += arch/regfile.c
 libarch_a_SOURCES += arch/registers.h

@@ -11,9 +11,9 @@ enum {
 struct syscall_abi {
     const struct arch *arch;
     uint8_t instruction[4];
-    uint8_t size; /* 0 where dwstub injects no calls. */
+    uint8_t size; /* 0 where it depends on the instruction set. */
     const char *number, *arguments[SYSCALL_ARGUMENT_COUNT];
-    uint16_t mmap, munmap;
+    uint16_t mmap, munmap, madvise, prctl, restart_syscall;
 };
 
 const struct syscall_abi *syscall_abi_of(const struct arch *arch);

@@ -6,30 +6,104 @@ libstub_a_SOURCES += stub/control/agent.c stub/control/agent.h
 libstub_a_SOURCES += stub/control/atomic.c
 libstub_a_SOURCES += stub/control/attach.c
 libstub_a_SOURCES += stub/control/breakpoint.c stub/control/breakpoint.h
-libstub_a_SOURCES += stub/control/call.c
+libstub_a_SOURCES += stub/control/call.c stub/control/call.h
 libstub_a_SOURCES += stub/control/collect.c
 libstub_a_SOURCES += stub/control/control.c stub/control/control.h
 libstub_a_SOURCES += stub/control/detach.c
 libstub_a_SOURCES += stub/control/detour.c stub/control/detour.h
-libstub_a_SOURCES += stub/control/displaced.c
+libstub_a_SOURCES += stub/control/edit.c stub/control/edit.h
 libstub_a_SOURCES += stub/control/event.h
-libstub_a_SOURCES += stub/control/guard.c stub/control/guard.h
+libstub_a_SOURCES += stub/control/fork.c stub/control/fork.h
 libstub_a_SOURCES += stub/control/inject.c stub/control/inject.h
 libstub_a_SOURCES += stub/control/internal.h
-libstub_a_SOURCES += stub/control/journal.c stub/control/journal.h
 libstub_a_SOURCES += stub/control/lifecycle.c
 libstub_a_SOURCES += stub/control/memory.c
 libstub_a_SOURCES += stub/control/pass.c
 libstub_a_SOURCES += stub/control/process.c stub/control/process.h
 libstub_a_SOURCES += stub/control/registers.c
 libstub_a_SOURCES += stub/control/report.c
-libstub_a_SOURCES += stub/control/rescue.c stub/control/rescue.h
+libstub_a_SOURCES += stub/control/restart.c stub/control/restart.h
+libstub_a_SOURCES += stub/control/rseq.c stub/control/rseq.h
 libstub_a_SOURCES += stub/control/schedule.c
 libstub_a_SOURCES += stub/control/signals.c
+libstub_a_SOURCES += stub/control/sleep.c stub/control/sleep.h
 libstub_a_SOURCES += stub/control/space.c stub/control/space.h
 libstub_a_SOURCES += stub/control/thread.c stub/control/thread.h
 libstub_a_SOURCES += stub/control/trap.c
 libstub_a_SOURCES += stub/control/watch.c
+
+libstub_a_SOURCES += stub/dap/breakpoint_requests.c
+libstub_a_SOURCES += stub/dap/breakpoints.c stub/dap/breakpoints.h
+libstub_a_SOURCES += stub/dap/configuration.c stub/dap/configuration.h
+libstub_a_SOURCES += stub/dap/lifecycle.c
+libstub_a_SOURCES += stub/dap/memory.c
+libstub_a_SOURCES += stub/dap/program.c stub/dap/program.h
+libstub_a_SOURCES += stub/dap/program_output.c stub/dap/program_output.h
+libstub_a_SOURCES += stub/dap/request.c stub/dap/request.h
+libstub_a_SOURCES += stub/dap/run.c stub/dap/run.h
+libstub_a_SOURCES += stub/dap/server.c stub/dap/server.h
+libstub_a_SOURCES += stub/dap/session.c stub/dap/session.h
+libstub_a_SOURCES += stub/dap/signals.c stub/dap/signals.h
+libstub_a_SOURCES += stub/dap/stack.c stub/dap/stack.h
+libstub_a_SOURCES += stub/dap/tree.c stub/dap/tree.h
+libstub_a_SOURCES += stub/dap/variables.c
+
+libstub_a_SOURCES += stub/guard/guard.c stub/guard/guard.h
+libstub_a_SOURCES += stub/guard/journal.c stub/guard/journal.h
+libstub_a_SOURCES += stub/guard/loan.c stub/guard/loan.h
+libstub_a_SOURCES += stub/guard/rescue.c stub/guard/rescue.h
+
+libstub_a_SOURCES += stub/inspect/assign.c stub/inspect/assign.h
+libstub_a_SOURCES += stub/inspect/files.c stub/inspect/files.h
+
+libstub_a_SOURCES += stub/inspect/breakpoints/entry_log.c stub/inspect/breakpoints/entry_log.h
+libstub_a_SOURCES += stub/inspect/breakpoints/escapes.h
+libstub_a_SOURCES += stub/inspect/breakpoints/placement.c stub/inspect/breakpoints/placement.h
+libstub_a_SOURCES += stub/inspect/breakpoints/trigger.c stub/inspect/breakpoints/trigger.h
+
+libstub_a_SOURCES += stub/inspect/commands/cfi.c stub/inspect/commands/cfi.h
+libstub_a_SOURCES += stub/inspect/commands/eval.c stub/inspect/commands/eval.h
+libstub_a_SOURCES += stub/inspect/commands/groups.c stub/inspect/commands/groups.h
+libstub_a_SOURCES += stub/inspect/commands/lines.c stub/inspect/commands/lines.h
+libstub_a_SOURCES += stub/inspect/commands/locations.c stub/inspect/commands/locations.h
+libstub_a_SOURCES += stub/inspect/commands/locations_json.c stub/inspect/commands/locations_json.h
+libstub_a_SOURCES += stub/inspect/commands/stack.c stub/inspect/commands/stack.h
+
+libstub_a_SOURCES += stub/inspect/invoke/command.c stub/inspect/invoke/command.h
+libstub_a_SOURCES += stub/inspect/invoke/help.c stub/inspect/invoke/help.h
+libstub_a_SOURCES += stub/inspect/invoke/inspector.c stub/inspect/invoke/inspector.h
+libstub_a_SOURCES += stub/inspect/invoke/open.c stub/inspect/invoke/open.h
+libstub_a_SOURCES += stub/inspect/invoke/options.c stub/inspect/invoke/options.h
+libstub_a_SOURCES += stub/inspect/invoke/progress.c stub/inspect/invoke/progress.h
+
+libstub_a_SOURCES += stub/inspect/probe/activations.c stub/inspect/probe/activations.h
+libstub_a_SOURCES += stub/inspect/probe/command.c
+libstub_a_SOURCES += stub/inspect/probe/kept_arguments.c stub/inspect/probe/kept_arguments.h
+libstub_a_SOURCES += stub/inspect/probe/line_queue.c stub/inspect/probe/line_queue.h
+libstub_a_SOURCES += stub/inspect/probe/probe.h
+libstub_a_SOURCES += stub/inspect/probe/report.c
+libstub_a_SOURCES += stub/inspect/probe/session.c stub/inspect/probe/session.h
+libstub_a_SOURCES += stub/inspect/probe/sites.c
+
+libstub_a_SOURCES += stub/inspect/render/backtrace.c stub/inspect/render/backtrace.h
+libstub_a_SOURCES += stub/inspect/render/json.c stub/inspect/render/json.h
+libstub_a_SOURCES += stub/inspect/render/output.c stub/inspect/render/output.h
+libstub_a_SOURCES += stub/inspect/render/scalar.c stub/inspect/render/scalar.h
+libstub_a_SOURCES += stub/inspect/render/value.h
+libstub_a_SOURCES += stub/inspect/render/value_json.c
+libstub_a_SOURCES += stub/inspect/render/value_text.c
+
+libstub_a_SOURCES += stub/inspect/step/course.c stub/inspect/step/course.h
+libstub_a_SOURCES += stub/inspect/step/lines.c stub/inspect/step/lines.h
+libstub_a_SOURCES += stub/inspect/step/places.c stub/inspect/step/places.h
+libstub_a_SOURCES += stub/inspect/step/step.c stub/inspect/step/step.h
+
+libstub_a_SOURCES += stub/inspect/target/capture.c stub/inspect/target/capture.h
+libstub_a_SOURCES += stub/inspect/target/core.c
+libstub_a_SOURCES += stub/inspect/target/live.c stub/inspect/target/live.h
+libstub_a_SOURCES += stub/inspect/target/process_view.c stub/inspect/target/process_view.h
+libstub_a_SOURCES += stub/inspect/target/snapshot.c
+libstub_a_SOURCES += stub/inspect/target/target.c stub/inspect/target/target.h
 
 libstub_a_SOURCES += stub/io/access.c stub/io/access.h
 libstub_a_SOURCES += stub/io/address.c stub/io/address.h
@@ -40,7 +114,10 @@ libstub_a_SOURCES += stub/io/loop.c stub/io/loop.h
 libstub_a_SOURCES += stub/io/sockets.c stub/io/sockets.h
 libstub_a_SOURCES += stub/io/worker.c stub/io/worker.h
 
+libstub_a_SOURCES += stub/linux/blocked.c stub/linux/blocked.h
+libstub_a_SOURCES += stub/linux/descriptor.c stub/linux/descriptor.h
 libstub_a_SOURCES += stub/linux/host.h
+libstub_a_SOURCES += stub/linux/interruption.c stub/linux/interruption.h
 libstub_a_SOURCES += stub/linux/memory.c stub/linux/memory.h
 libstub_a_SOURCES += stub/linux/osdata.c stub/linux/osdata.h
 libstub_a_SOURCES += stub/linux/osdata_processes.c
@@ -49,6 +126,8 @@ libstub_a_SOURCES += stub/linux/procfs.c stub/linux/procfs.h
 libstub_a_SOURCES += stub/linux/ptrace.c stub/linux/ptrace.h
 libstub_a_SOURCES += stub/linux/refusal.c stub/linux/refusal.h
 libstub_a_SOURCES += stub/linux/siginfo.c stub/linux/siginfo.h
+libstub_a_SOURCES += stub/linux/slack.c stub/linux/slack.h
+libstub_a_SOURCES += stub/linux/sleeper.c stub/linux/sleeper.h
 libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
 
 libstub_a_SOURCES += stub/rsp/breakpoints.c stub/rsp/breakpoints.h
@@ -87,11 +166,8 @@ libstub_a_SOURCES += stub/trace/frames.c stub/trace/frames.h
 libstub_a_SOURCES += stub/trace/tracer.c stub/trace/tracer.h
 
 if HOST_X86
-libstub_a_SOURCES += stub/linux/host_x86.c
+libstub_a_SOURCES += stub/linux/host_x86.c stub/linux/host_x86_syscall.c
 endif
 if HOST_AARCH64
-libstub_a_SOURCES += stub/linux/host_aarch64.c
+libstub_a_SOURCES += stub/linux/host_aarch64.c stub/linux/host_aarch64_syscall.c
 endif
-
-include stub/inspect/local.mk
-include stub/dap/local.mk

@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "base/log.h"
 #include "stub/cli/dispatch.h"
+#include "stub/guard/guard.h"
 #include "stub/inspect/invoke/help.h"
 
 enum {
@@ -21,7 +23,7 @@ static void print_usage_hint(const struct command *command)
             name ? name : "", name ? " " : "");
 }
 
-int main(int argc, char **argv)
+static int run(int argc, char **argv)
 {
     AUTO_INVOCATION struct invocation invocation = { 0 };
     struct error *error = dispatch_command_line(&invocation, argc, argv);
@@ -40,4 +42,11 @@ int main(int argc, char **argv)
     if (wrong_usage)
         print_usage_hint(invocation.command);
     return wrong_usage ? EXIT_USAGE : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    int status = run(argc, argv);
+    guard_finish(W_EXITCODE(status, 0));
+    return status;
 }

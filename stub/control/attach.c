@@ -2,13 +2,16 @@
 #include <errno.h>
 
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
-#include "stub/linux/memory.h"
+#include "stub/control/sleep.h"
+#include "stub/guard/guard.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/refusal.h"
 
 enum {
-    SEIZE_MAX_TRIES = 10
+    SEIZE_MAX_TRIES = 10,
+    ESCORT_POLL_US = 1000,
+    ESCORT_POLITE_POLLS = 20,
+    ESCORT_MAX_POLLS = 200,
 };
 
 static void become_traced(struct process *process)
@@ -25,6 +28,8 @@ struct error *control_launch(struct control *control, const struct launch *launc
                              struct operation *operation)
 {
     TRY(control_check_writable(control, "start a program"));
+    TRY(check_kernel());
+    TRY(control_check_room(control));
     struct spawned spawned;
     TRY(spawn(launch, &spawned));
     struct process *process = process_new(control, spawned.pid, PHASE_LAUNCHING,
@@ -47,7 +52,7 @@ void launch_count_exec(struct thread *thread)
     thread_set_intent(thread, INTENT_STOP);
     ptrace_interrupt(thread->tid);
     ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
-    thread_set_state(thread, THREAD_STOPPING, false);
+    thread_set_state(thread, THREAD_STOPPING);
 }
 
 void advance_launch(struct process *process)
@@ -85,6 +90,41 @@ static bool seize(const struct process *process, pid_t tid)
     return true;
 }
 
+static pid_t escort_of(pid_t tid)
+{
+    struct procfs_status status;
+    return procfs_read_status(tid, &status) && guard_is_escort(status.tracer) ? status.tracer : 0;
+}
+
+/* An earlier dwstub may be seeing the thread to the end of a call. It is asked to hurry, and then,
+ * if this one cannot do without the thread, to give up. */
+static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t escort)
+{
+    bool only_looks = process->control->only_looks;
+    struct syscall call;
+    for (int polls = 0; polls < (only_looks ? ESCORT_POLITE_POLLS : ESCORT_MAX_POLLS); polls++) {
+        if (only_looks && procfs_read_syscall(tid, &call))
+            break;
+        if (polls <= ESCORT_POLITE_POLLS)
+            guard_press_escort(escort, polls == ESCORT_POLITE_POLLS);
+        usleep(ESCORT_POLL_US);
+        if (seize(process, tid)) {
+            thread_new(process, tid, THREAD_RUNNING);
+            return NULL;
+        }
+        if (is_harmless_refusal(tid))
+            return NULL;
+    }
+    if (only_looks) {
+        thread_new(process, tid, THREAD_ESCORTED);
+        return NULL;
+    }
+    return error_new(ERROR_DENIED,
+                     "cannot attach to process %d: its thread %d is finishing a function that an "
+                     "earlier debugger called; try again when process %d has ended",
+                     process->pid, tid, escort);
+}
+
 /* Seizing stops nothing, so the threads are interrupted together afterwards. */
 static struct error *seize_new_threads(struct process *process)
 {
@@ -100,7 +140,10 @@ static struct error *seize_new_threads(struct process *process)
         int errnum = errno;
         if (errnum == EAGAIN)
             return changed_under_attach(process);
-        if (!is_harmless_refusal(*tid))
+        pid_t escort = escort_of(*tid);
+        if (escort && escort != gettid())
+            TRY(seize_from_escort(process, *tid, escort));
+        else if (!is_harmless_refusal(*tid))
             return explain_refusal(process->pid, *tid, errnum);
     }
     return process->threads ? NULL : explain_refusal(process->pid, process->pid, EPERM);
@@ -115,7 +158,10 @@ static void undo_attach(struct process *process, struct error *failure)
 static struct error *check_attachable(const struct control *control, pid_t pid)
 {
     struct procfs_status status;
-    if (process_lookup(control, pid))
+    const struct process *known = process_lookup(control, pid);
+    TRY(check_kernel());
+    TRY(error_wrap(control_check_room(control), "cannot attach to process %d", pid));
+    if (known && known->phase != PHASE_ESCORTING)
         return error_new(ERROR_INVALID, "cannot attach to process %d: dwstub traces it already",
                          pid);
     if (pid > 0 && procfs_read_status(pid, &status) && status.tgid != pid)
@@ -127,42 +173,48 @@ static struct error *check_attachable(const struct control *control, pid_t pid)
 struct error *control_attach(struct control *control, pid_t pid, struct operation *operation)
 {
     TRY(check_attachable(control, pid));
-    struct process *process =
-        process_new(control, pid, PHASE_ATTACHING, space_new(++control->serial, pid));
+    struct process *process = process_lookup(control, pid);
+    if (process)
+        sleepers_look_again(process);
+    else
+        process = process_new(control, pid, PHASE_ATTACHING, space_new(++control->serial, pid));
+    process->phase = PHASE_ATTACHING;
+    process->hidden = false;
     process->attached = process->outlives_dwstub = true;
-    /* From its first stop on, a thread may be holding a signal. */
-    process->journal_entry =
-        journal_add_process((struct journal_process){ .space = process->space->id, .pid = pid });
+    process_journal(process); /* From its first stop on, a thread may be holding a signal. */
+    process_changed(process);
     struct error *error = seize_new_threads(process);
     if (!process->threads) {
         process_free(process);
         return error;
     }
     process->operation = operation;
+    process->arch = process->arch ?: process_guess_arch(process);
+    space_reopen(process->space, process_live_tid(process)); /* The leader may have exited. */
     if (error)
         undo_attach(process, error);
     control_wake(control);
     return NULL;
 }
 
-/* Opened anew, since the process may have done an exec, or its leader may have exited. */
+/* Opened anew, since the process may have done an exec. */
 static struct error *open_memory(struct process *process)
 {
-    struct space *space = process->space;
-    cleanup_close(&space->fd);
-    space->fd = memory_open(process_live_tid(process));
-    if (space->fd < 0)
+    if (!space_reopen(process->space, process_live_tid(process)))
         return error_system(errno, "cannot open the memory of process %d", process->pid);
     if (!process->layout)
         process_identify(process, NULL);
     if (!process->layout)
         return error_new(ERROR_UNSUPPORTED, "process %d is of an unknown architecture",
                          process->pid);
+    process_journal(process);
+    space_note_filters(process->space);
     return NULL;
 }
 
 /* A thread that was in the middle of a clone when it was seized has a child that is not traced.
- * So the list is only complete once it stays the same with every known thread stopped. */
+ * So the list is only complete once it stays the same with every known thread stopped, or
+ * asleep in some other call. */
 void advance_attach(struct process *process)
 {
     if (process->unsettled > 0)

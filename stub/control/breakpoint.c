@@ -49,7 +49,7 @@ static struct error *insert_in_hardware(struct process *process, struct breakpoi
 
 struct error *breakpoint_insert(struct process *process, struct breakpoint *breakpoint)
 {
-    if (process->phase == PHASE_DETACHING || process->phase == PHASE_KILLING)
+    if (process_is_ending(process))
         return error_new(ERROR_NOT_FOUND, "process %d is no longer traced", process->pid);
     breakpoint->site = NULL;
     breakpoint->process = NULL;
@@ -103,7 +103,7 @@ struct breakpoint *breakpoint_find(struct process *process, const struct breakpo
 static void remove_from(struct breakpoint **list, const struct breakpoint_ops *ops)
 {
     for (struct breakpoint *breakpoint = *list; breakpoint;) {
-        if (!ops || breakpoint->ops == ops) {
+        if (ops ? breakpoint->ops == ops : !breakpoint->ops->outlasts_detach) {
             breakpoint_remove(breakpoint);
             breakpoint = *list;
         } else {
@@ -187,7 +187,7 @@ static void vote(struct breakpoint *const *list, const struct debug_slot *range,
 void breakpoints_vote(struct site *site, struct thread *thread, struct event *event)
 {
     struct debug_slot range = { BREAKPOINT_SOFTWARE, site->address, 1 };
-    if (!thread->process->hidden)
+    if (!thread->process->hidden || thread_is_in_call(thread))
         vote(&site->owners, &range, ++thread->process->control->serial, thread, event);
 }
 

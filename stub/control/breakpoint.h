@@ -21,6 +21,8 @@ struct breakpoint_ops {
     /* A new breakpoint like this one for the child of a reported fork, not yet inserted. Where
      * this is NULL, children do not get one. */
     struct breakpoint *(*inherit)(const struct breakpoint *breakpoint);
+
+    bool outlasts_detach; /* Its owner is run control, which keeps the thread that needs it. */
 };
 
 struct breakpoint {

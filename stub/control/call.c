@@ -1,70 +1,56 @@
-/* Function calls that a client makes in the program.
- *
- * A client calls a function by rewriting a thread's registers, with a return address at which it
- * has a breakpoint. Only the client can put the registers back, so if it vanished the thread would
- * return into nowhere. Run control therefore keeps the registers from before each call. If the
- * client is lost, the call runs to its end and they are restored; a detach, which cannot wait,
- * cuts the call short. */
-#include <errno.h>
+#include "stub/control/call.h"
 
 #include "base/alloc.h"
 #include "stub/control/internal.h"
+#include "stub/guard/loan.h"
+#include "stub/linux/procfs.h"
 
 struct call {
-    struct regfile before;
-    uint64_t pc_before, sp_before;
-    bool started;          /* Until then, the client has only changed some registers. */
-    bool taken_over;       /* Its client is gone. */
-    bool leaves_syscall;   /* See calls_leave_syscall. */
-    struct breakpoint end; /* At the return address; inserted once it is taken over. */
+    struct journal_loan *loan;
+    uint64_t sp_before;
+    struct restart *restart; /* Of the system call that the thread was taken out of. */
+    bool is_orphaned;        /* Its client is gone. */
+    struct deadlock_watch watch;
+    struct breakpoint end; /* At the return address. */
     struct call *next;     /* The call that this one interrupts. */
 };
 
-static uint64_t stack_pointer(struct thread *thread)
+/* Returns its loan. */
+static struct journal_loan *pop(struct thread *thread)
 {
-    uint64_t sp = 0;
-    thread_read_named_register(thread, thread->process->arch->sp_name, &sp);
-    return sp;
-}
-
-static void pop(struct thread *thread)
-{
-    struct call *call = thread->calls;
+    AUTO_FREE struct call *call = thread->calls;
     thread->calls = call->next;
     breakpoint_remove(&call->end);
-    regfile_free(&call->before);
-    free(call);
+    restart_forget(thread);
+    thread->restart = call->restart;
+    call->loan->use = LOAN_IDLE;
+    return call->loan;
 }
 
-/* The client has put the registers back itself, or the function has left by longjmp. */
-static void pop_finished(struct thread *thread)
+static void undo(struct thread *thread)
 {
-    while (thread->calls &&
-           (!thread->calls->started ||
-            (thread->state == THREAD_STOPPED && stack_pointer(thread) >= thread->calls->sp_before)))
-        pop(thread);
+    loan_repay(pop(thread));
+    thread->registers.loaded = 0;
+    thread->voted = false;
+    restart_after_call(thread);
 }
 
-void calls_note_write(struct thread *thread)
+static bool has_returned(struct thread *thread)
 {
-    if (thread->calls && !thread->calls->started)
-        return;
-    pop_finished(thread);
-    struct regfile *registers = thread_registers(thread);
-    for (unsigned regset = 0; regset < registers->layout->regset_count; regset++)
-        regfile_image(registers, regset);
-    struct call *call = NEW(struct call);
-    call->before = regfile_copy(registers);
-    call->pc_before = thread_pc(thread);
-    call->sp_before = stack_pointer(thread);
-    LL_PREPEND(thread->calls, call);
+    return thread->calls && thread_pc(thread) == thread->calls->end.address;
 }
 
-void calls_note_jump(struct thread *thread)
+static bool has_left(struct thread *thread)
 {
-    const struct call *call = thread->calls;
-    if (stack_pointer(thread) == call->sp_before)
-        displaced_note_jump(thread, &call->before, call->pc_before);
+    return thread->calls && thread->state == THREAD_STOPPED &&
+           thread_sp(thread) >= thread->calls->sp_before;
+}
+
+static bool on_return(struct breakpoint *breakpoint, struct thread *thread)
+{
+    if (thread->calls && breakpoint == &thread->calls->end && thread->calls->is_orphaned)
+        undo(thread);
+    return false;
 }
 
 static const struct site *site_at_return(struct thread *thread)
@@ -74,115 +60,110 @@ static const struct site *site_at_return(struct thread *thread)
     if (arch->link_register_name)
         thread_read_named_register(thread, arch->link_register_name, &address);
     else
-        process_read_memory(thread->process, stack_pointer(thread), &address, arch->address_size);
-    const struct site *site = space_find_site(
-        thread->process->space, arch->has_thumb_bit ? address & ~UINT64_C(1) : address);
+        space_read(thread->process->space, thread_sp(thread), &address, arch->address_size);
+    const struct site *site =
+        space_find_site(thread->process->space, address & ~(uint64_t)arch->has_thumb_bit);
     return site && site->owners ? site : NULL;
 }
 
-static void undo(struct thread *thread)
+/* It has a breakpoint of its own from the start: the client's goes when the client does. */
+bool call_begin(struct thread *thread, struct journal_loan *loan)
 {
-    thread_restore_registers(thread, &thread->calls->before);
-    thread->voted = false;
-    pop(thread);
+    static const struct breakpoint_ops ops = { .hit = on_return, .outlasts_detach = true };
+    const struct reg_layout *layout = thread->process->layout;
+    uint64_t sp_before = general_word(&loan->general, loan->own, layout->sp->regset_offset);
+    const struct site *site = thread_sp(thread) < sp_before ? site_at_return(thread) : NULL;
+    if (!site)
+        return false;
+    AUTO_FREE struct call *call = NEW(struct call);
+    *call = (struct call){ loan, sp_before,
+                           .end = { &ops, BREAKPOINT_SOFTWARE, site->address,
+                                    .size = site->trap->kind } };
+    if (error_discard(breakpoint_insert(thread->process, &call->end)))
+        return false;
+    call->restart = TAKE(thread->restart);
+    loan->return_address = site->address;
+    loan->use = LOAN_CALL;
+    call->next = thread->calls;
+    thread->calls = TAKE(call);
+    return true;
 }
 
-static bool is_returning(struct thread *thread)
+struct journal_loan *calls_take_finished(struct thread *thread)
 {
-    return thread_is_in_call(thread) && thread_pc(thread) == thread->calls->end.address;
-}
-
-static bool on_return(struct breakpoint *breakpoint, struct thread *thread)
-{
-    if (thread->calls && breakpoint == &thread->calls->end)
-        undo(thread);
-    return false;
-}
-
-void calls_note_resume(struct thread *thread)
-{
-    static const struct breakpoint_ops ops = { .hit = on_return };
-    struct call *call = thread->calls;
-    bool moved = call && !call->started && thread_pc(thread) != call->pc_before &&
-                 stack_pointer(thread) < call->sp_before;
-    const struct site *site = moved ? site_at_return(thread) : NULL;
-    if (site) {
-        call->started = true;
-        call->end = (struct breakpoint){ &ops, BREAKPOINT_SOFTWARE, site->address,
-                                         .size = site->trap->kind };
+    if (!has_returned(thread) && !has_left(thread))
+        return NULL;
+    struct journal_loan *loan = pop(thread);
+    while (has_left(thread)) {
+        journal_drop_loan(loan);
+        loan = pop(thread);
     }
-    pop_finished(thread);
+    return loan;
+}
+
+void calls_drop_left(struct thread *thread)
+{
+    while (has_left(thread))
+        journal_drop_loan(pop(thread));
+}
+
+static bool has_crashed(const struct thread *thread)
+{
+    siginfo_t info;
+    return (thread->last_event.kind == EVENT_SIGNAL || thread->pending.kind == EVENT_SIGNAL) &&
+           ptrace_get_siginfo(thread->tid, &info) && signal_is_crash(&info);
 }
 
 void calls_take_over(struct thread *thread)
 {
-    pop_finished(thread);
-    if (is_returning(thread)) {
-        /* The signal that it stopped with, if any, only meant that it had returned. */
+    calls_drop_left(thread);
+    if (has_returned(thread) || (thread->calls && has_crashed(thread))) {
+        /* The signal that it stopped with, if any, is not for the program. */
         thread->last_event = (struct event){ 0 };
         if (thread->pending.kind == EVENT_SIGNAL)
             thread->pending.kind = EVENT_STOPPED;
         undo(thread);
     }
-    for (struct call *call = thread->calls; call; call = call->next) {
-        if (!call->taken_over)
-            error_free(breakpoint_insert(thread->process, &call->end));
-        call->taken_over = true;
-    }
+    for (struct call *call = thread->calls; call; call = call->next)
+        call->is_orphaned = true;
 }
 
-bool calls_claim_fault(struct thread *thread)
+bool calls_claim_crash(struct thread *thread, const siginfo_t *info)
 {
-    if (!is_returning(thread) || !thread->calls->taken_over)
+    struct procfs_status status;
+    if (!thread->calls || !thread->calls->is_orphaned || !signal_is_crash(info))
         return false;
+    if (!has_returned(thread) && procfs_read_status(thread->tid, &status) &&
+        status.caught_signals & SIGNAL_BIT(info->si_signo))
+        return false; /* Some runtimes fault on purpose. */
     undo(thread);
     return true;
 }
 
-/* While a thread is stopped in a system call, ARM's kernel knows that call by the PC alone. Given
- * the old registers, with a PC at the same instruction, it would resume the function's call in
- * place of the thread's. So the function's fails, and one step takes it out of the kernel. */
-bool calls_leave_syscall(struct thread *thread)
+void calls_check_deadlock(struct thread *thread)
 {
-    const struct arch *arch = thread->process->arch;
-    struct regfile *registers = thread_registers(thread);
-    if (!arch->rewinds_syscalls_early || !registers || !thread_is_in_call(thread))
-        return false;
-    struct call *outermost = thread->calls;
-    while (outermost->next)
-        outermost = outermost->next;
-    uint8_t bytes[INSTRUCTION_MAX_SIZE];
-    struct code code = thread_code(thread, outermost->pc_before, bytes, sizeof bytes);
-    if (!arch->is_syscall(&code))
-        return false;
-
-    if (thread_pc(thread) == code.address) {
-        regfile_set(registers, reg_by_name(registers->layout, arch->syscall_result_name),
-                    (uint64_t)-EINTR);
-        thread_set_pc(thread, code.address + arch->measure(&code).size);
-        outermost->leaves_syscall = true;
-    } else if (!outermost->leaves_syscall || thread->in_signal_stop) {
-        return false; /* Otherwise an interrupt has overtaken the step. */
-    }
-    signals_mask(thread);
-    schedule_forced_step(thread);
-    return true;
-}
-
-void calls_cut_short(struct thread *thread)
-{
-    pop_finished(thread);
-    while (thread->calls)
+    struct call *call = thread->calls;
+    if (call && loan_is_deadlocked(call->loan, &call->watch))
+        call->loan->use = LOAN_IDLE;
+    if (!call || call->loan->use != LOAN_IDLE)
+        return;
+    if (thread->state == THREAD_STOPPED) {
         undo(thread);
+        control_wake(thread->process->control);
+    } else if (thread->state == THREAD_RUNNING) {
+        ptrace_interrupt(thread->tid);
+        thread_set_state(thread, THREAD_STOPPING);
+    }
 }
 
 void calls_free(struct thread *thread)
 {
     while (thread->calls)
-        pop(thread);
+        journal_drop_loan(pop(thread));
+    restart_forget(thread);
 }
 
 bool thread_is_in_call(const struct thread *thread)
 {
-    return thread->calls && thread->calls->started;
+    return thread->calls;
 }

@@ -1,7 +1,7 @@
 /* Takes stops from the kernel, and hands each to its handler. */
 #include "base/log.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/control/restart.h"
 
 static bool is_caught(const struct process *process, uint64_t number)
 {
@@ -12,16 +12,17 @@ static bool is_caught(const struct process *process, uint64_t number)
     return utarray_len(&process->caught_syscalls) == 0;
 }
 
-static void handle_syscall_stop(struct thread *thread)
+static void handle_syscall_stop(struct thread *thread, enum restart_stop cause)
 {
     struct process *process = thread->process;
     bool entry = ptrace_is_syscall_entry(thread->tid);
+    bool is_restart = entry ? !restart_note_entry(thread) : !restart_note_stop(thread, cause);
     /* By its return, sigreturn or execve has changed the register. */
     uint64_t number = (uint64_t)thread->syscall;
     if (entry || thread->syscall < 0)
         thread_read_named_register(thread, process->arch->syscall_number_name, &number);
     thread->syscall = entry && process->catches_syscalls ? (int64_t)number : -1;
-    if (process->catches_syscalls && is_caught(process, number))
+    if (process->catches_syscalls && !is_restart && is_caught(process, number))
         thread_post(thread, (struct event){ entry ? EVENT_SYSCALL_ENTRY : EVENT_SYSCALL_RETURN,
                                             .syscall = number });
 }
@@ -47,26 +48,31 @@ static bool take_overtaken_trap(struct thread *thread)
     if (!may_have_trapped(thread) || !ptrace_trap_is_queued(thread->tid))
         return false;
     ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
-    thread_set_state(thread, THREAD_STOPPING, false);
+    thread_set_state(thread, THREAD_STOPPING);
     return true;
 }
 
 /* A postponed signal keeps its place only if it is injected at the end of the step. */
 static bool finish_masked_step(struct thread *thread)
 {
-    if (!thread->masked || !thread->stepping || !thread->signals)
+    if (!thread->withheld_mask || !thread->stepping || !thread->signals)
         return false;
     ptrace_resume(thread->tid, RESUME_STEP, 0);
-    thread_set_state(thread, THREAD_STOPPING, false);
+    thread_set_state(thread, THREAD_STOPPING);
     return true;
 }
 
-static void handle_quiet_stop(struct thread *thread, enum stop_kind kind)
+static void handle_quiet_stop(struct thread *thread, enum stop_kind kind, enum restart_stop cause)
 {
     pass_end(thread);
     atomic_step_end(thread);
+    if (kind == STOP_INTERRUPT)
+        restart_note_stop(thread, RESTART_AT_INTERRUPT);
+    else if (kind == STOP_JOB_CONTROL) /* What that does to a call is the program's own affair. */
+        restart_note_stop(thread, RESTART_AT_OTHER);
+
     if (kind == STOP_SYSCALL)
-        handle_syscall_stop(thread);
+        handle_syscall_stop(thread, cause);
     else if (kind == STOP_VFORK_DONE)
         post_if_asked(thread, EVENT_VFORK_DONE);
     else if (kind == STOP_CLONE || kind == STOP_FORK || kind == STOP_VFORK)
@@ -90,8 +96,10 @@ void collect_stop(struct thread *thread, const struct stop *stop)
         return;
     }
 
+    bool was_interrupted = thread->state == THREAD_STOPPING || thread->state == THREAD_STALLED;
+    enum restart_stop cause = was_interrupted ? RESTART_AT_INTERRUPT : RESTART_AT_OTHER;
     thread->registers.loaded = 0; /* A stopped thread that is killed stops once more. */
-    thread_set_state(thread, THREAD_STOPPED, false);
+    thread_set_state(thread, THREAD_STOPPED);
     thread->in_group_stop = stop->kind == STOP_JOB_CONTROL;
     thread->in_signal_stop = stop->kind == STOP_SIGNAL;
     thread_changed(thread);
@@ -103,9 +111,10 @@ void collect_stop(struct thread *thread, const struct stop *stop)
     else if (!process->layout)
         return; /* It has been killed. */
     else if (stop->kind == STOP_SIGNAL)
-        handle_signal_stop(thread);
+        handle_signal_stop(thread, cause);
     else
-        handle_quiet_stop(thread, stop->kind);
+        handle_quiet_stop(thread, stop->kind, cause);
+    free(TAKE(thread->sleeper));
     thread->newborn = false;
 }
 
@@ -134,7 +143,7 @@ static bool collect_expected(struct control *control)
 {
     AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
     for (const struct thread *thread = control->threads; thread; thread = thread->hh.next) {
-        if (thread->state == THREAD_STOPPING && !thread->stalled)
+        if (thread->state == THREAD_STOPPING)
             utarray_push_back(&tids, &thread->tid);
     }
     control->expects_stops = utarray_len(&tids) > 0;

@@ -4,7 +4,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/control/restart.h"
+#include "stub/guard/guard.h"
 
 enum {
     DEFAULT_PATIENCE_MS = 300
@@ -96,6 +97,10 @@ static void run_completions(struct control *control)
 static void advance_traced(struct process *process)
 {
     process_announce_pauses(process, false);
+    if (process->outlives_dwstub && !process->journal_entry) {
+        process_journal(process);
+        process_changed(process);
+    }
     if (process->hidden)
         advance_hidden(process);
 }
@@ -106,7 +111,7 @@ static void advance_phases(struct control *control)
     static void (*const advance[])(struct process *) = {
         [PHASE_LAUNCHING] = advance_launch, [PHASE_ATTACHING] = advance_attach,
         [PHASE_TRACED] = advance_traced,    [PHASE_DETACHING] = advance_detach,
-        [PHASE_KILLING] = advance_kill,
+        [PHASE_ESCORTING] = advance_escort, [PHASE_KILLING] = advance_kill,
     };
     struct process *process, *next;
     DL_FOREACH_SAFE(control->processes, process, next)
@@ -146,6 +151,11 @@ static void on_wake(struct loop_timer *timer)
     turn(CONTAINER_OF(timer, struct control, turn_timer));
 }
 
+static void on_escort_due(struct loop_timer *timer)
+{
+    turn(CONTAINER_OF(timer, struct control, escort_timer));
+}
+
 /* Each process takes a descriptor, and a client keeps every library of the target open. */
 static void raise_open_file_limit(void)
 {
@@ -167,6 +177,8 @@ struct control *control_new(struct loop *loop)
         .child_signal = { .number = SIGCHLD, .received = on_child_signal },
         .turn_timer = { .expired = on_wake },
         .stall_timer = { .expired = schedule_find_stalls },
+        .restart_timer = { .expired = restarts_check_deadlines },
+        .escort_timer = { .expired = on_escort_due },
     };
     journal_get()->tracer = gettid();
     spawn_remember_inheritance();
@@ -182,13 +194,13 @@ static bool end_processes(struct control *control)
     bool waiting = false;
     for (struct process *process = control->processes; process; process = process->next) {
         process->operation = NULL;
-        if (process->phase != PHASE_DETACHING && process->phase != PHASE_KILLING) {
+        if (!process_is_ending(process)) {
             if (process->outlives_dwstub || process->hidden)
                 detach_begin(process);
             else
                 kill_begin(process);
         }
-        waiting |= !process_is_abandoned(process);
+        waiting |= !process_is_let_go(process);
     }
     return waiting;
 }
@@ -211,21 +223,73 @@ void control_end_processes(struct control *control)
     control_wake(control);
     while (end_processes(control))
         loop_turn(control->loop);
+}
+
+bool control_is_escorting(const struct control *control)
+{
+    for (const struct process *process = control->processes; process; process = process->next) {
+        if (process->phase == PHASE_ESCORTING && !process_is_abandoned(process))
+            return true;
+    }
+    return false;
+}
+
+static void leave_loop(struct control *control)
+{
+    loop_stop_timer(control->loop, &control->turn_timer);
+    loop_stop_timer(control->loop, &control->stall_timer);
+    loop_stop_timer(control->loop, &control->restart_timer);
+    loop_stop_timer(control->loop, &control->escort_timer);
+    loop_remove_signal(control->loop, &control->child_signal);
+}
+
+static void destroy(struct control *control)
+{
     while (control->processes)
         process_free(control->processes);
+    drop_completions(control);
+    strays_free(control);
+    array_free(&control->exits);
+    array_free(&control->detached_children);
+    leave_loop(control);
+    free(control);
+}
+
+/* A control that has outlived its owner, on a loop of its own. */
+static struct escort {
+    struct afterwork afterwork;
+    struct control *control;
+} escort;
+
+static bool run_escort(struct afterwork *afterwork UNUSED, uint64_t duration_ns)
+{
+    struct loop *loop = escort.control->loop;
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + duration_ns;
+    while (control_is_escorting(escort.control)) {
+        if (clock_ns(CLOCK_MONOTONIC) > end_ns)
+            return false;
+        loop_turn(loop);
+    }
+    destroy(TAKE(escort.control));
+    loop_free(loop);
+    return true;
 }
 
 void control_free(struct control *control)
 {
     control_end_processes(control);
-    drop_completions(control);
-    strays_free(control);
-    array_free(&control->exits);
-    array_free(&control->detached_children);
-    loop_stop_timer(control->loop, &control->turn_timer);
-    loop_stop_timer(control->loop, &control->stall_timer);
-    loop_remove_signal(control->loop, &control->child_signal);
-    free(control);
+    if (!control_is_escorting(control)) {
+        destroy(control);
+        return;
+    }
+    leave_loop(control);
+    control->loop = loop_new();
+    loop_add_signal(control->loop, &control->child_signal);
+    loop_start_timer(control->loop, &control->restart_timer, 0);
+    schedule_expect_stops(control);
+    control_wake(control);
+    escort = (struct escort){ { run_escort }, control };
+    guard_leave_afterwork(&escort.afterwork);
 }
 
 struct error *control_check_writable(const struct control *control, const char *action)

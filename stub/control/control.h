@@ -8,8 +8,8 @@
 
 #include "stub/control/breakpoint.h"
 #include "stub/control/process.h"
+#include "stub/linux/ptrace.h"
 
-#define SIGNAL_BIT(number) (UINT64_C(1) << ((number) - 1))
 #define ALL_SIGNALS UINT64_MAX
 
 /* What the client wants. It may change at any time. */
@@ -42,6 +42,11 @@ struct control {
     bool detach_on_kill;  /* process_kill detaches from an attached process. */
     uint64_t patience_ns; /* How long to wait for a thread in uninterruptible sleep to stop. */
 
+    /* A thread whose system call a stop would disturb is left asleep by an attach, a pause and a
+     * detach. It stays traced until it next stops, or until the loop's thread exits. */
+    bool spares_sleepers;
+    bool only_looks; /* No trap will be placed, so an attach can do without escorted threads. */
+
     struct loop *loop;
 
     /* Run control's. */
@@ -62,7 +67,7 @@ struct control {
 
     uint64_t serial;
     struct loop_signal child_signal;
-    struct loop_timer turn_timer, stall_timer;
+    struct loop_timer turn_timer, stall_timer, restart_timer, escort_timer;
 };
 
 struct control *control_new(struct loop *loop);
@@ -71,7 +76,10 @@ struct control *control_new(struct loop *loop);
  * they outlive dwstub, and detaches from the rest. Never call it from a loop callback. */
 void control_end_processes(struct control *control);
 
-/* Does that first. */
+/* Whether threads that were detached have yet to finish a call, which needs the loop to run. */
+bool control_is_escorting(const struct control *control);
+
+/* Ends every process first. Any escorting that is left becomes the guard's afterwork. */
 void control_free(struct control *control);
 
 /* Each ends with all threads stopped and INTENT_STOP, or with an error and the target as it was.

@@ -1,8 +1,13 @@
 /* How a process leaves control: by a detach or by a kill. Every way of ending comes through here.
  */
+#include "base/clock.h"
+#include "stub/control/call.h"
 #include "stub/control/detour.h"
+#include "stub/control/edit.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/control/sleep.h"
+
+#define ESCORT_PERIOD_NS (50 * NS_PER_MS)
 
 /* Whether a process that is staying runs in the same memory, and so needs the traps. */
 static bool shares_with_staying(const struct process *process)
@@ -47,6 +52,8 @@ void detach_begin(struct process *process)
     leave_client(process);
     if (!shares_with_staying(process))
         breakpoints_clear(process, true);
+    if (process->space->lifts > 0) /* Only one that is asleep now cannot have met a trap. */
+        sleepers_look_again(process);
 }
 
 /* Untraced, it would die on the traps that the other process keeps. */
@@ -57,7 +64,7 @@ void process_disown(struct process *process)
         return;
     }
     process->hidden = process->outlives_dwstub = true;
-    process_set_layout(process, process->layout);
+    process_journal(process);
     leave_client(process);
     control_complete(process, false, NULL);
 }
@@ -75,25 +82,43 @@ void advance_hidden(struct process *process)
         detach_begin(process);
 }
 
+bool thread_has_errand(const struct thread *thread)
+{
+    return thread_is_in_call(thread) || restart_need(thread) != RESTART_NEEDS_NOTHING ||
+           thread->process->space->keeps_traps;
+}
+
 static void release_thread(struct thread *thread)
 {
-    displaced_repair(thread);
-    calls_cut_short(thread);
-    keep_signals(thread);
-    watch_disable(thread);
-    ptrace_resume(thread->tid, RESUME_DETACH, signals_deliver(thread));
+    struct process *process = thread->process;
+    if (thread->state == THREAD_STOPPED) {
+        watch_disable(thread);
+        ptrace_resume(thread->tid, RESUME_DETACH, signals_deliver(thread));
+    }
+    if (thread->tid == process->pid && process->is_our_child) {
+        utarray_push_back(&process->control->detached_children, &process->pid);
+        process->is_our_child = false;
+    }
     thread_free(thread);
 }
 
+static bool can_be_released(struct thread *thread)
+{
+    if (thread->state != THREAD_STOPPED)
+        return thread->state == THREAD_EXITING || thread->state == THREAD_ESCORTED;
+    edit_repair(thread);
+    keep_signals(thread);
+    restart_prepare(thread);
+    return !thread_has_errand(thread);
+}
+
 /* The leader is first in the list and goes last: once it runs, it may exec or end the process. */
-static void release_stopped_threads(struct process *process)
+static void release_threads(struct process *process)
 {
     for (struct thread *thread = process->threads ? process->threads->prev : NULL; thread;) {
         struct thread *older = thread == process->threads ? NULL : thread->prev;
-        if (thread->state == THREAD_STOPPED)
+        if (can_be_released(thread))
             release_thread(thread);
-        else if (thread->state == THREAD_EXITING)
-            thread_free(thread);
         thread = older;
     }
 }
@@ -106,12 +131,24 @@ static bool may_be_in_detour(const struct process *process)
     return thread;
 }
 
-static bool start_last_steps(struct process *process)
+/* False if it must be tried again, once the threads that were left asleep have stopped. */
+static bool clean_space(struct process *process)
 {
-    bool any = false;
+    struct space *space = process->space;
+    space->keeps_traps = !space_lift_unowned(space);
+    if (!space->keeps_traps) {
+        if (!may_be_in_detour(process))
+            detours_erase(space, &space->memory);
+        return true;
+    }
     for (struct thread *thread = process->threads; thread; thread = thread->next)
-        any |= calls_leave_syscall(thread);
-    return any;
+        thread_stop_sleeper(thread);
+    if (process->unsettled == 0 && !process->failure && !process->hidden)
+        process->failure = error_new(ERROR_DENIED,
+                                     "the kernel will not let a breakpoint be taken out of process "
+                                     "%d, so it stays traced and runs on",
+                                     process->pid);
+    return process->unsettled == 0;
 }
 
 void advance_detach(struct process *process)
@@ -119,33 +156,64 @@ void advance_detach(struct process *process)
     bool owns_space = !shares_with_staying(process);
     if (owns_space ? !space_is_settled(process->control, process->space) : process->unsettled > 0)
         return;
-    if (start_last_steps(process))
+    if (owns_space && !clean_space(process))
         return;
-    if (owns_space && !may_be_in_detour(process))
-        detours_erase(process->space, process->space->fd);
     process_release_vfork_parent(process);
-    release_stopped_threads(process);
-    control_complete(process, false, TAKE(process->failure));
-    if (process->is_our_child)
-        utarray_push_back(&process->control->detached_children, &process->pid);
-    process->is_our_child = false;
+    process->phase = PHASE_ESCORTING;
+    process->escorted_since_ns = clock_ns(CLOCK_MONOTONIC);
+    process_changed(process);
+    advance_escort(process);
+}
 
-    /* What is left is stalled, and is let go when it wakes or when dwstub exits. */
-    if (!process->threads)
+/* A thread that is stalled or asleep is let go when it next stops, or when dwstub exits. In case
+ * that is not soon, one that has woken is stopped for it. */
+void advance_escort(struct process *process)
+{
+    struct control *control = process->control;
+    release_threads(process);
+    if (clock_ns(CLOCK_MONOTONIC) - process->escorted_since_ns >= ESCORT_PERIOD_NS) {
+        sleepers_notice_waking(process);
+        for (struct thread *thread = process->threads; thread; thread = thread->next)
+            calls_check_deadlock(thread);
+    }
+    if (process_is_let_go(process))
+        control_complete(process, false, TAKE(process->failure));
+    if (!process->threads) {
+        if (process->is_our_child) /* Its leader had exited. */
+            utarray_push_back(&control->detached_children, &process->pid);
         process_free(process);
-    else if (process_is_abandoned(process))
-        journal_drop_process(TAKE(process->journal_entry));
+    } else if (!loop_timer_is_running(&control->escort_timer)) {
+        loop_start_timer(control->loop, &control->escort_timer, ESCORT_PERIOD_NS);
+    }
+}
+
+static bool can_be_left(const struct thread *thread)
+{
+    bool would_trap =
+        thread->process->phase != PHASE_KILLING && (thread->debug_slots || thread->stepping);
+    return thread->state == THREAD_EXITING ||
+           ((thread->state == THREAD_STALLED || thread->state == THREAD_ASLEEP) && !would_trap);
+}
+
+bool process_is_let_go(const struct process *process)
+{
+    if (process->phase != PHASE_ESCORTING)
+        return process->phase == PHASE_KILLING && process_is_abandoned(process);
+    for (const struct thread *thread = process->threads; thread; thread = thread->next) {
+        bool is_entering = restart_need(thread) == RESTART_NEEDS_ENTRY && !thread->in_group_stop;
+        if (is_entering || (!can_be_left(thread) && !thread_has_errand(thread)))
+            return false;
+    }
+    return true;
 }
 
 bool process_is_abandoned(const struct process *process)
 {
     bool any = false;
     for (const struct thread *thread = process->threads; thread; thread = thread->next) {
-        bool would_trap =
-            process->phase == PHASE_DETACHING && (thread->debug_slots || thread->stepping);
-        if (thread->state != THREAD_EXITING && (!thread->stalled || would_trap))
+        if (!can_be_left(thread) || (process->phase != PHASE_KILLING && thread_has_errand(thread)))
             return false;
-        any |= thread->stalled;
+        any |= thread->state != THREAD_EXITING;
     }
     return any;
 }
@@ -164,7 +232,7 @@ void kill_begin(struct process *process)
             kill_begin(child);
         thread_drop_event(thread);
         if (thread->state != THREAD_EXITING)
-            thread_set_state(thread, THREAD_STOPPING, false);
+            thread_set_state(thread, THREAD_STOPPING);
     }
     schedule_expect_stops(process->control);
     control_wake(process->control);

@@ -1,78 +1,17 @@
 #include "stub/control/detour.h"
 
-#include <elf.h>
-
 #include "base/alloc.h"
-#include "stub/linux/memory.h"
-#include "stub/linux/procfs.h"
+#include "stub/linux/slack.h"
 
 enum {
-    DETOUR_ALIGNMENT = 4,
-    MAX_PROGRAM_HEADERS = 256
+    DETOUR_ALIGNMENT = 4
 };
-
-static uint64_t find_elf_header(const struct procfs_maps *maps, const struct procfs_mapping *code)
-{
-    const struct procfs_mapping *first = ARRAY_AT(struct procfs_mapping, &maps->mappings, 0);
-    for (size_t i = (size_t)(code - first) + 1; i-- > 0;) {
-        if (first[i].inode == code->inode && first[i].device == code->device && !first[i].offset)
-            return first[i].start;
-    }
-    return 0;
-}
-
-/* Reads program header `index` of the image at `base`; false past the last. */
-static bool read_segment(int fd, uint64_t base, unsigned index, Elf64_Phdr *segment)
-{
-    union {
-        Elf32_Ehdr narrow;
-        Elf64_Ehdr wide;
-    } header;
-    if (memory_read(fd, base, &header, sizeof header) != sizeof header ||
-        memcmp(header.wide.e_ident, ELFMAG, SELFMAG) != 0)
-        return false;
-    if (header.wide.e_ident[EI_CLASS] == ELFCLASS64)
-        return index < header.wide.e_phnum &&
-               memory_read(fd, base + header.wide.e_phoff + index * sizeof *segment, segment,
-                           sizeof *segment) == sizeof *segment;
-
-    Elf32_Phdr narrow;
-    if (index >= header.narrow.e_phnum ||
-        memory_read(fd, base + header.narrow.e_phoff + index * sizeof narrow, &narrow,
-                    sizeof narrow) != sizeof narrow)
-        return false;
-    *segment = (Elf64_Phdr){ narrow.p_type,  narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
-                             narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align };
-    return true;
-}
-
-/* Where the unused bytes at the end of the mapping begin, or 0. */
-static uint64_t find_slack(int fd, const struct procfs_maps *maps,
-                           const struct procfs_mapping *code)
-{
-    uint64_t base = find_elf_header(maps, code);
-    uint64_t page_size = (uint64_t)getpagesize();
-    uint64_t slack = 0, last_page = 0;
-    Elf64_Phdr segment;
-    for (unsigned i = 0; i < MAX_PROGRAM_HEADERS && read_segment(fd, base, i, &segment); i++) {
-        if (segment.p_type != PT_LOAD)
-            continue;
-        if (slack) /* Segments are in order, so only the next one could share the page. */
-            return segment.p_vaddr / page_size == last_page ? 0 : slack;
-        uint64_t end = code->start + (segment.p_offset + segment.p_memsz - code->offset);
-        if (segment.p_flags & PF_X && end > code->start && code->end - end < page_size) {
-            slack = end;
-            last_page = (segment.p_vaddr + segment.p_memsz) / page_size;
-        }
-    }
-    return slack;
-}
 
 static struct detour *place_in(struct space *space, const struct procfs_maps *maps,
                                const struct procfs_mapping *mapping, const struct arch *arch,
                                const struct code *code)
 {
-    struct detour planned = { .address = find_slack(space->fd, maps, mapping) };
+    struct detour planned = { .address = slack_find(space->memory.fd, maps, mapping) };
     if (!planned.address)
         return NULL;
     for (const struct detour *old = space->detours; old; old = old->next) {
@@ -85,8 +24,8 @@ static struct detour *place_in(struct space *space, const struct procfs_maps *ma
 
     size_t size = planned.code.size;
     if (planned.address + size > mapping->end ||
-        memory_read(space->fd, planned.address, planned.replaced, size) != size ||
-        memory_write(space->fd, planned.address, planned.code.bytes, size) != size)
+        memory_read(space->memory.fd, planned.address, planned.replaced, size) != size ||
+        memory_write(&space->memory, planned.address, planned.code.bytes, size) != size)
         return NULL;
     planned.origin = code->address;
     memcpy(planned.instruction, code->bytes, planned.code.original_size);
@@ -120,7 +59,7 @@ bool detour_prepare(struct site *site, const struct arch *arch, const struct cod
     const struct detour *old = site->detour;
     if (old && code->size >= old->code.original_size &&
         memcmp(old->instruction, code->bytes, old->code.original_size) == 0 &&
-        memory_holds(site->space->fd, old->address, old->code.bytes, old->code.size))
+        memory_holds(site->space->memory.fd, old->address, old->code.bytes, old->code.size))
         return true;
 
     /* Most refusals do not depend on the address, and are found without reading the maps. */
@@ -131,11 +70,13 @@ bool detour_prepare(struct site *site, const struct arch *arch, const struct cod
     return site->detour;
 }
 
-void detours_erase(const struct space *space, int fd)
+void detours_erase(const struct space *space, struct memory *memory)
 {
-    for (const struct detour *detour = space->detours; detour; detour = detour->next)
-        restore_if_unchanged(fd, detour->address, detour->code.bytes, detour->replaced,
-                             detour->code.size);
+    for (const struct detour *detour = space->detours; detour; detour = detour->next) {
+        if (!memory_restore(memory, detour->address, detour->code.bytes, detour->replaced,
+                            detour->code.size))
+            return; /* They are harmless where they are: nothing else runs those bytes. */
+    }
 }
 
 void detours_free(struct space *space)

@@ -22,7 +22,7 @@ struct detour {
  * `tid` is a live thread of the space. */
 bool detour_prepare(struct site *site, const struct arch *arch, const struct code *code, pid_t tid);
 
-/* Restores the bytes under the space's detours, in the memory behind `fd`. */
-void detours_erase(const struct space *space, int fd);
+/* Restores the bytes under the space's detours, in its own memory or a fork's. */
+void detours_erase(const struct space *space, struct memory *memory);
 
 void detours_free(struct space *space);

@@ -7,7 +7,7 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/guard/loan.h"
 #include "stub/linux/memory.h"
 #include "stub/linux/procfs.h"
 
@@ -16,15 +16,21 @@ enum {
     ERRNO_MAX = 4095,
 };
 
-/* There is one injection at a time, and all its state is in the journal. */
+/* There is one at a time. */
+static struct {
+    struct journal_loan *loan;
+    siginfo_t stop; /* The thread's, whose signal may yet be passed on. */
+    uint64_t result;
+} injection;
+
 static bool is_borrowed(const struct thread *thread)
 {
-    return journal_get()->borrowed.tid == thread->tid;
+    return injection.loan && injection.loan->tid == (uint64_t)thread->tid;
 }
 
 uint64_t injection_result(void)
 {
-    return journal_get()->borrowed.result;
+    return injection.result;
 }
 
 /* The vdso has a system call instruction. Memory is read with its traps, so none is under one. */
@@ -36,7 +42,7 @@ static uint64_t find_instruction(const struct process *process, const struct sys
     ARRAY_EACH(struct procfs_mapping, mapping, &maps.mappings) {
         if (strcmp(mapping->path, "[vdso]") != 0)
             continue;
-        size_t size = memory_read(process->space->fd, mapping->start, code,
+        size_t size = memory_read(process->space->memory.fd, mapping->start, code,
                                   MIN(mapping->end - mapping->start, (uint64_t)VDSO_MAX_SIZE));
         for (size_t at = 0; at + abi->size <= size; at += process->arch->traps->size) {
             if (memcmp(code + at, abi->instruction, abi->size) == 0)
@@ -50,8 +56,8 @@ static uint64_t find_instruction(const struct process *process, const struct sys
 static bool can_be_borrowed(struct thread *thread, siginfo_t *stop)
 {
     struct procfs_status status;
-    return thread->resume.intent == INTENT_STOP && thread->pass == PASS_NONE && !thread->masked &&
-           !thread->pending.kind && thread_registers(thread) &&
+    return thread->resume.intent == INTENT_STOP && thread->pass == PASS_NONE &&
+           !thread->withheld_mask && !thread->pending.kind && thread_registers(thread) &&
            ptrace_get_siginfo(thread->tid, stop) &&
            (thread->in_signal_stop || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
            regfile_image(&thread->registers, REGSET_GENERAL) &&
@@ -64,11 +70,6 @@ static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
     const struct syscall_abi *abi = syscall_abi_of(thread->process->arch);
     struct regfile *registers = &thread->registers;
     const struct reg_layout *layout = registers->layout;
-    struct borrowed_thread *borrowed = &journal_get()->borrowed;
-    memcpy(borrowed->general, regfile_image(registers, REGSET_GENERAL),
-           layout->regsets[REGSET_GENERAL].size);
-    borrowed->tid = thread->tid;
-
     regfile_set(registers, reg_by_name(layout, abi->number), number);
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         regfile_set(registers, reg_by_name(layout, abi->arguments[i]), arguments[i]);
@@ -82,12 +83,13 @@ static struct error *inject(struct process *process, uint64_t number,
                             struct operation *operation)
 {
     uint64_t instruction = find_instruction(process, syscall_abi_of(process->arch));
-    bool possible = instruction && !journal_get()->borrowed.tid && !process->operation;
+    bool possible = instruction && !injection.loan && !process->operation;
     FOR_EACH_THREAD(thread, process) {
         siginfo_t stop;
         if (!possible || !can_be_borrowed(thread, &stop))
             continue;
-        journal_get()->borrowed.stop = stop;
+        TRY(loan_begin(thread->tid, &thread->registers, &injection.loan));
+        injection.stop = stop;
         process->operation = operation;
         begin(thread, instruction, number, arguments);
         return NULL;
@@ -127,7 +129,7 @@ struct error *process_unmap_memory(struct process *process, uint64_t address, ui
 /* A detach or a kill that has begun meanwhile has the process's operation for itself. */
 static void end(struct thread *thread, struct error *error)
 {
-    journal_get()->borrowed.tid = 0;
+    injection.loan = NULL;
     if (thread->process->phase == PHASE_TRACED)
         control_complete(thread->process, !error, error);
     else
@@ -136,15 +138,17 @@ static void end(struct thread *thread, struct error *error)
 
 void injection_abandon(struct thread *thread)
 {
-    if (is_borrowed(thread))
-        end(thread, error_new(ERROR_NOT_FOUND, "thread %d has exited", thread->tid));
+    if (!is_borrowed(thread))
+        return;
+    journal_drop_loan(injection.loan);
+    end(thread, error_new(ERROR_NOT_FOUND, "thread %d has exited", thread->tid));
 }
 
 static struct error *take_result(struct thread *thread, bool has_run)
 {
     struct process *process = thread->process;
-    if (!has_run || !thread_read_named_register(thread, process->arch->syscall_result_name,
-                                                &journal_get()->borrowed.result))
+    if (!has_run ||
+        !thread_read_named_register(thread, process->arch->syscall_result_name, &injection.result))
         return error_new(ERROR_INVALID, "the program could not be made to run a system call");
     int64_t result = sign_extend(injection_result(), 8U * process->arch->address_size);
     return result < 0 && result >= -ERRNO_MAX ? error_system((int)-result, "the kernel refuses")
@@ -153,13 +157,12 @@ static struct error *take_result(struct thread *thread, bool has_run)
 
 static void give_back(struct thread *thread, bool has_run)
 {
-    thread_set_state(thread, THREAD_STOPPED, false);
+    thread_set_state(thread, THREAD_STOPPED);
     struct error *error = take_result(thread, has_run);
-    const struct regset *general = &thread->process->layout->regsets[REGSET_GENERAL];
-    ptrace_set_regset(thread->tid, general->note, journal_get()->borrowed.general, general->size);
+    loan_repay(injection.loan);
     thread->registers.loaded = 0;
     if (thread->in_signal_stop)
-        ptrace_set_siginfo(thread->tid, &journal_get()->borrowed.stop);
+        ptrace_set_siginfo(thread->tid, &injection.stop);
     thread->in_signal_stop = true;
     thread->stepping = false;
     signals_unmask(thread);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "stub/control/control.h"
+#include "stub/control/restart.h"
 #include "stub/control/space.h"
+#include "stub/linux/blocked.h"
 #include "stub/linux/ptrace.h"
 
 /* control.c */
@@ -31,6 +33,19 @@ struct process *process_lookup(const struct control *control, pid_t pid);
 
 /* Learns the architecture: from a stopped thread, or for NULL from the executable. */
 void process_identify(struct process *process, const struct thread *stopped);
+
+/* Brings its entry in the journal up to date, if it has to outlive dwstub. */
+void process_journal(struct process *process);
+
+/* An ERROR_LIMIT if the client can have no more processes. */
+MUST_USE struct error *control_check_room(const struct control *control);
+
+/* From its executable; NULL if that cannot be read. */
+const struct arch *process_guess_arch(const struct process *process);
+
+/* For describing the thread's system calls. */
+struct caller thread_as_caller(const struct thread *thread);
+
 void process_set_layout(struct process *process, const struct reg_layout *layout);
 
 /* Lets the thread that vforked this process go on. */
@@ -54,7 +69,7 @@ void thread_retire(struct thread *thread);
 /* Visible or not. */
 struct thread *thread_lookup(const struct control *control, pid_t tid);
 
-void thread_set_state(struct thread *thread, enum kernel_state state, bool stalled);
+void thread_set_state(struct thread *thread, enum kernel_state state);
 
 /* Sets the intent alone, dropping any range. */
 void thread_set_intent(struct thread *thread, enum intent intent);
@@ -83,7 +98,7 @@ void space_changed(struct control *control, const struct space *space);
  * thread run the program's instructions. */
 void schedule(struct control *control);
 
-/* Steps a thread whatever holds it: over an injected system call, or out of a call's. */
+/* Steps a thread whatever holds it, over an injected system call. */
 void schedule_forced_step(struct thread *thread);
 
 /* Some threads have become THREAD_STOPPING. After a while, those that will not stop soon are marked
@@ -99,7 +114,7 @@ void collect_stop(struct thread *thread, const struct stop *stop);
 
 /* trap.c */
 
-void handle_signal_stop(struct thread *thread);
+void handle_signal_stop(struct thread *thread, enum restart_stop restart_stop);
 
 /* The thread has done one instruction. */
 void handle_step(struct thread *thread);
@@ -147,8 +162,8 @@ void signals_mask(struct thread *thread);
 void signals_unmask(struct thread *thread);
 void signals_free(struct thread *thread);
 
-/* Whether the thread's own instruction raised it. */
-bool signal_is_fault(const siginfo_t *info);
+/* Whether a queued signal will run a handler, or stop or end the program. */
+bool signals_take_effect(const struct thread *thread);
 
 /* pass.c */
 
@@ -165,51 +180,14 @@ enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode);
 /* At any stop: puts the trap back, moves the PC out of a detour, and lets the others go. */
 void pass_end(struct thread *thread);
 
-/* call.c */
-
-/* The client is about to write the stopped thread's registers, or to resume it. */
-void calls_note_write(struct thread *thread);
-void calls_note_resume(struct thread *thread);
-
-/* The client has written the PC. */
-void calls_note_jump(struct thread *thread);
-
-/* The client is gone: sees each of its calls to the end. */
-void calls_take_over(struct thread *thread);
-
-/* Whether a fault is only the return of such a call, to a stack that cannot be executed. */
-bool calls_claim_fault(struct thread *thread);
-
-/* Starts the step that a stopped thread may need before calls_cut_short; false if it needs none. */
-bool calls_leave_syscall(struct thread *thread);
-
-/* Puts a stopped thread back where it was before any call. */
-void calls_cut_short(struct thread *thread);
-void calls_free(struct thread *thread);
+/* For a thread that has been seen in a system call, and so is past any breakpoint. */
+void pass_leave_behind(struct thread *thread);
 
 /* inject.c */
 
 /* Handles the stop of a thread that is running an injected system call; false for any other. */
 bool injection_take_stop(struct thread *thread, const struct stop *stop);
 void injection_abandon(struct thread *thread);
-
-/* displaced.c */
-
-/* The client is about to write memory, which may be the pad. */
-void displaced_note_write(struct process *process, uint64_t address, const void *bytes,
-                          size_t size);
-
-/* The client has moved the thread from `origin`, where it had the registers `before`. */
-void displaced_note_jump(struct thread *thread, const struct regfile *before, uint64_t origin);
-void displaced_note_resume(struct thread *thread, enum intent intent);
-
-/* The client is gone. A thread that is not stopped now needs displaced_repair once it is. */
-void displaced_take_over(struct thread *thread);
-void displaced_repair(struct thread *thread);
-void displaced_forget(struct thread *thread);
-
-/* Whether the trap at `address` only ends the step of a client that is gone. */
-bool displaced_claims_trap(const struct thread *thread, uint64_t address);
 
 /* atomic.c */
 
@@ -259,6 +237,7 @@ struct debug_slots watch_find_hits(const struct thread *thread, const siginfo_t 
 void advance_launch(struct process *process);
 void advance_attach(struct process *process);
 void advance_detach(struct process *process);
+void advance_escort(struct process *process);
 void advance_kill(struct process *process);
 void advance_hidden(struct process *process);
 
@@ -271,6 +250,12 @@ void kill_begin(struct process *process);
 
 /* Detaches, or hides the process for as long as it shares memory with one that stays. */
 void process_disown(struct process *process);
+
+/* Whether a thread must stay traced after a detach, to finish what it is in the middle of. */
+bool thread_has_errand(const struct thread *thread);
+
+/* Whether an ending has done all that it can do soon. */
+bool process_is_let_go(const struct process *process);
 
 /* Whether all that is left of an ending is to wait for threads that may never wake. */
 bool process_is_abandoned(const struct process *process);

@@ -1,7 +1,9 @@
 /* Threads and processes that are born, exec and exit. */
 #include "base/alloc.h"
+#include "base/log.h"
+#include "stub/control/edit.h"
+#include "stub/control/fork.h"
 #include "stub/control/internal.h"
-#include "stub/linux/memory.h"
 #include "stub/linux/procfs.h"
 
 /* A new thread whose first stop came before its parent's event. */
@@ -72,10 +74,15 @@ static void release_orphans(struct process *parent)
         if (!procfs_read_status(stop.tid, &status) || status.tgid != stop.tid ||
             (status.parent != parent->pid && process_lookup(control, status.parent)))
             continue;
-        AUTO_CLOSE int fd = memory_open(stop.tid);
-        space_clean_fork(parent->space, fd, 0);
         take_stray(control, stop.tid, &stop);
-        ptrace_resume(stop.tid, RESUME_DETACH, 0);
+        struct process *process =
+            process_new(control, stop.tid, PHASE_TRACED, space_new(++control->serial, stop.tid));
+        struct thread *thread = thread_new(process, stop.tid, THREAD_STOPPING);
+        process->hidden = process->outlives_dwstub = true;
+        process_set_layout(process, parent->layout);
+        fork_clean(parent->space, 0, thread);
+        detach_begin(process);
+        collect_stop(thread, &stop);
     }
 }
 
@@ -99,28 +106,38 @@ static struct thread *add_thread(struct thread *parent, pid_t tid, pid_t group)
 static struct space *child_space(const struct thread *parent, pid_t pid, bool is_vfork)
 {
     struct process *process = parent->process;
-    if (threads_share_memory(parent->tid, pid, is_vfork)) {
-        process->space->users++;
-        return process->space;
-    }
-    struct space *space = space_new(++process->control->serial, pid);
-    space_clean_fork(process->space, space->fd, parent->lifts_at_resume);
-    return space;
+    if (!threads_share_memory(parent->tid, pid, is_vfork))
+        return space_new(++process->control->serial, pid);
+    process->space->users++;
+    return process->space;
+}
+
+static bool is_reported(const struct process *parent, enum event_kind kind, pid_t pid)
+{
+    if (!policy_reports(parent, kind))
+        return false;
+    AUTO_ERROR struct error *error = control_check_room(parent->control);
+    if (error)
+        log_warning("process %d is let go: %s", pid, error->message);
+    return !error;
 }
 
 static struct thread *add_process(struct thread *parent_thread, pid_t pid, bool is_vfork)
 {
     struct process *parent = parent_thread->process;
+    enum event_kind kind = is_vfork ? EVENT_VFORK : EVENT_FORK;
+    bool is_wanted = is_reported(parent, kind, pid);
     struct space *space = child_space(parent_thread, pid, is_vfork);
     struct process *process = process_new(parent->control, pid, PHASE_TRACED, space);
     struct thread *thread = thread_new(process, pid, THREAD_STOPPING);
-    enum event_kind kind = is_vfork ? EVENT_VFORK : EVENT_FORK;
 
     /* A client would take its breakpoints out of a fork's child, and so out of the parent too. */
-    process->hidden = !policy_reports(parent, kind) || (!is_vfork && space == parent->space);
+    process->hidden = !is_wanted || (!is_vfork && space == parent->space);
     process->attached = parent->attached;
     process->outlives_dwstub = parent->outlives_dwstub || process->hidden;
     process_set_layout(process, parent->layout);
+    if (space != parent->space)
+        fork_clean(parent->space, parent_thread->lifts_at_resume, thread);
     if (is_vfork) {
         process->vfork_parent = parent_thread->tid;
         parent_thread->vfork_child = pid;
@@ -185,11 +202,14 @@ void handle_birth(struct thread *parent, enum stop_kind kind)
     siginfo_t receipt;
     enum wait_result result =
         take_stray(control, tid, &first) ? WAIT_STOP : wait_collect(tid, &receipt, &first);
+    if (result == WAIT_NOTHING_YET && fork_needs_stop(parent, tid))
+        result = wait_for_stop(tid, &first);
     if (result == WAIT_NO_SUCH_CHILD || (result == WAIT_STOP && first.kind == STOP_EXITED))
         return;
 
     struct thread *child = add_child(parent, tid, kind);
     child->newborn = !child->process->hidden;
+    edit_note_birth(parent, child);
     if (result == WAIT_STOP)
         collect_stop(child, &first);
 }
@@ -226,7 +246,9 @@ void handle_exec(struct control *control, pid_t pid)
     struct space *old = process->space;
     process->space = space_new(++control->serial, process->pid);
     process->image_id = ++control->serial;
+    process->edit_signs = (struct edit_signs){ 0 };
     process_identify(process, thread);
+    space_note_filters(process->space);
     space_release(old);
     process_release_vfork_parent(process);
 
@@ -281,7 +303,7 @@ static void end_process(struct process *process, int status)
     else
         control_complete(process, false, TAKE(process->failure));
 
-    if (process->phase == PHASE_DETACHING && process->is_our_child) {
+    if (process_is_ending(process) && process->phase != PHASE_KILLING && process->is_our_child) {
         utarray_push_back(&process->control->detached_children, &process->pid);
         handle_detached_exit(process->control, &(struct stop){ process->pid, .status = status });
     }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/alloc.h"
+#include "stub/control/edit.h"
 #include "stub/control/internal.h"
 
 /* From this size on, the call that copies once beats the file that copies twice. */
@@ -15,10 +16,12 @@ size_t process_read_memory(struct process *process, uint64_t address, void *byte
 {
     size_t got = 0;
     address = arch_untag(process->arch, address);
+    edit_note_read(process, address, size);
     if (size >= BULK_SIZE)
         got = memory_read_as_program(process_live_tid(process), address, bytes, size);
     if (got < size)
-        got += memory_read(process->space->fd, address + got, (char *)bytes + got, size - got);
+        got +=
+            memory_read(process->space->memory.fd, address + got, (char *)bytes + got, size - got);
     space_hide_traps(process->space, address, bytes, got);
     return got;
 }
@@ -30,7 +33,7 @@ struct error *process_write_memory(struct process *process, uint64_t address, co
         return NULL;
     TRY(control_check_writable(process->control, "write memory"));
     address = arch_untag(process->arch, address);
-    displaced_note_write(process, address, bytes, size);
+    edit_note_write(process, address, bytes, size);
     return space_write(process->space, address, bytes, size);
 }
 
@@ -42,7 +45,7 @@ struct memory_reader {
 struct memory_reader *process_open_reader(struct process *process)
 {
     struct memory_reader *reader = NEW(struct memory_reader);
-    reader->space.fd = fcntl(process->space->fd, F_DUPFD_CLOEXEC, 0);
+    reader->space.memory.fd = fcntl(process->space->memory.fd, F_DUPFD_CLOEXEC, 0);
     reader->space.sites = ARRAY_OF(struct site *);
     ARRAY_EACH(struct site *, site, &process->space->sites) {
         struct site *copy = xmemdup(*site, sizeof **site, sizeof **site);
@@ -64,6 +67,6 @@ void memory_reader_free(struct memory_reader *reader)
     ARRAY_EACH(struct site *, site, &reader->space.sites)
         free(*site);
     array_free(&reader->space.sites);
-    cleanup_close(&reader->space.fd);
+    cleanup_close(&reader->space.memory.fd);
     free(reader);
 }

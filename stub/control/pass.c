@@ -4,13 +4,12 @@
  * threads are held. None is atomic: the thread can stop for a signal or an interrupt before the
  * instruction has run. Then `voted` stays set and the pass starts over, with the signal kept back
  * until the instruction is done; a handler that returned to the trap would make a second hit. */
-#include <string.h>
+#include <inttypes.h>
 
-#include "base/bytes.h"
+#include "base/log.h"
 #include "stub/control/detour.h"
 #include "stub/control/internal.h"
-#include "stub/linux/memory.h"
-#include "stub/linux/procfs.h"
+#include "stub/control/rseq.h"
 
 static struct code read_instruction(const struct site *site, uint8_t bytes[INSTRUCTION_MAX_SIZE])
 {
@@ -18,19 +17,26 @@ static struct code read_instruction(const struct site *site, uint8_t bytes[INSTR
     return (struct code){ site->address, bytes, size, site->trap };
 }
 
-static enum site_plan choose_plan(struct site *site, const struct thread *thread)
+static enum site_plan choose_plan(struct site *site, struct thread *thread)
 {
     const struct arch *arch = thread->process->arch;
     uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct code code = read_instruction(site, bytes);
+    if (rseq_is_entered(thread, &code))
+        return PLAN_LIFT;
     if (detour_prepare(site, arch, &code, thread->tid))
         return PLAN_DETOUR;
+    return arch->emulate ? PLAN_EMULATE : PLAN_STEP_OVER;
+}
 
-    /* An emulated call would leave a shadow stack behind, and the return would fault. */
-    struct procfs_status status;
-    if (arch->emulate && procfs_read_status(thread->tid, &status) && !status.has_shadow_stack)
-        return PLAN_EMULATE;
-    return PLAN_STEP_OVER;
+/* The kernel sends a thread that has stopped in such a section back to try again, and it would meet
+ * the trap on each try. A detour would leave the section, and so lose the kernel's protection. */
+static void lift_for_good(struct site *site)
+{
+    site_disarm(site);
+    log_warning("the breakpoint at 0x%" PRIx64 " is in an rseq critical section, which no thread "
+                "can get through while it is there; it has been taken out",
+                site->address);
 }
 
 /* The site that the thread has to get past, with its plan made; or NULL. */
@@ -45,7 +51,9 @@ static struct site *site_in_the_way(struct thread *thread)
         return NULL;
     if (site->plan == PLAN_UNDECIDED)
         site->plan = choose_plan(site, thread);
-    return site;
+    if (site->plan == PLAN_LIFT)
+        lift_for_good(site);
+    return site->armed ? site : NULL;
 }
 
 static bool make_access(const struct thread *thread, struct regfile *registers,
@@ -72,8 +80,11 @@ static bool emulate(struct site *site, struct thread *thread)
         site->plan = PLAN_STEP_OVER;
         return false;
     }
-    /* If the access faults, the real instruction must do so too. */
-    if (access.size && !make_access(thread, registers, &access)) {
+    /* A call would leave a shadow stack behind. If the access faults, so must the instruction. */
+    bool may_be_call =
+        !access.load_into && (access.size || thread->process->arch->link_register_name);
+    if ((may_be_call && host_thread_mode(thread->tid) == MODE_SHADOW_STACK) ||
+        (access.size && !make_access(thread, registers, &access))) {
         registers->loaded = registers->dirty = 0;
         return false;
     }
@@ -177,6 +188,13 @@ static void leave_detour(struct thread *thread)
         thread_set_pc(thread, detour->origin);
     else if (pc == detour->address + detour->code.jump_offset)
         thread_set_pc(thread, detour->origin + detour->code.original_size);
+}
+
+void pass_leave_behind(struct thread *thread)
+{
+    thread->pass = PASS_NONE;
+    thread->detour = NULL;
+    thread->voted = false;
 }
 
 void pass_end(struct thread *thread)

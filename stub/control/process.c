@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
 struct process *process_new(struct control *control, pid_t pid, enum phase phase,
@@ -90,41 +90,70 @@ pid_t process_live_tid(const struct process *process)
     return thread ? thread->tid : process->pid;
 }
 
+struct error *control_check_room(const struct control *control)
+{
+    size_t count = 0;
+    for (const struct process *process = control->processes; process; process = process->next)
+        count += !process->hidden && !process_is_ending(process);
+    if (count < JOURNAL_MAX_PROCESSES &&
+        journal_get()->process_pool.first_free < JOURNAL_PROCESS_CAPACITY - 1)
+        return NULL;
+    return error_new(ERROR_LIMIT,
+                     "dwstub traces %d processes already, which is all that it could "
+                     "repair after a crash; detach from some",
+                     JOURNAL_MAX_PROCESSES);
+}
+
+void process_journal(struct process *process)
+{
+    if (!process->outlives_dwstub)
+        return;
+    struct journal_process *old = process->journal_entry;
+    struct journal_process entry = {
+        .space = process->space->id,
+        .pid = process->pid,
+        .memory_fd = process->space->memory.fd,
+        .general =
+            process->layout ? general_shape_of(process->layout) : (struct general_shape){ 0 },
+        .has_armed_threads = old && old->has_armed_threads,
+    };
+    if (old)
+        *old = entry;
+    else
+        process->journal_entry = journal_add_process(&entry);
+}
+
 void process_set_layout(struct process *process, const struct reg_layout *layout)
 {
     process->layout = layout;
     process->arch = layout->arch;
-    struct journal_process *old = TAKE(process->journal_entry);
-    if (process->outlives_dwstub)
-        process->journal_entry = journal_add_process((struct journal_process){
-            .space = process->space->id,
-            .pid = process->pid,
-            .general_size = (uint32_t)layout->regsets[REGSET_GENERAL].size,
-            .pc_offset = layout->pc->regset_offset,
-            .pc_size = (uint8_t)layout->pc->size,
-            .trap_advance = layout->arch->trap_advance,
-        });
-    journal_drop_process(old);
+    process_journal(process);
 }
 
-static const struct reg_layout *guess_layout(pid_t tid)
+const struct arch *process_guess_arch(const struct process *process)
 {
-    AUTO_CLOSE int fd = procfs_open(tid, "exe", O_RDONLY);
+    AUTO_CLOSE int fd = procfs_open(process_live_tid(process), "exe", O_RDONLY);
     Elf32_Ehdr header;
     if (fd < 0 || read(fd, &header, sizeof header) != sizeof header)
         return NULL;
-    unsigned address_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
-    const struct arch *arch = arch_for_elf(header.e_machine, address_size);
-    return arch ? reg_layout_get(arch, &(struct cpu){ 0 }) : NULL;
+    return arch_for_elf(header.e_machine, header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4);
 }
 
 void process_identify(struct process *process, const struct thread *stopped)
 {
-    const struct reg_layout *layout =
-        stopped ? host_register_layout(stopped->tid) : guess_layout(process_live_tid(process));
+    const struct arch *guess = stopped ? NULL : process_guess_arch(process);
+    const struct reg_layout *layout = stopped ? host_register_layout(stopped->tid)
+                                      : guess ? host_likely_layout(guess)
+                                              : NULL;
     process->layout_is_guessed = !stopped || !layout;
     if (layout)
         process_set_layout(process, layout);
+}
+
+struct caller thread_as_caller(const struct thread *thread)
+{
+    const struct process *process = thread->process;
+    return (struct caller){ thread->group, thread->tid, process->arch, &process->space->memory };
 }
 
 void process_release_vfork_parent(struct process *process)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stub/control/thread.h"
+#include "stub/guard/journal.h"
 #include "stub/io/loop.h"
 #include "stub/linux/spawn.h"
 
@@ -28,14 +29,16 @@ enum phase {
     PHASE_ATTACHING,
     PHASE_TRACED,
     PHASE_DETACHING,
+    PHASE_ESCORTING, /* Detached, but for threads that are asleep or have a call to finish. */
     PHASE_KILLING,
 };
 
-/* Adjoining writes, no longer than gdb's copy of an instruction; `size` is 0 after any other. */
-struct small_write {
-    uint64_t address;
-    size_t size;
-    uint8_t replaced[DETOUR_MAX_SIZE], written[DETOUR_MAX_SIZE];
+/* What the client has done to memory since it last resumed a thread. See edit.h. */
+struct edit_signs {
+    uint64_t entry_point; /* 0 until it is needed. */
+    bool pad_was_read;
+    uint64_t last_written; /* 0 once it has been taken as a sign. */
+    struct small_write small_write;
 };
 
 struct process { /* For anyone to read. */
@@ -60,7 +63,8 @@ struct process { /* For anyone to read. */
     struct error *failure; /* Why an attach is being undone. */
     struct spawned spawned;
     struct pause *pauses;
-    struct small_write last_write;
+    struct edit_signs edit_signs;
+    uint64_t escorted_since_ns;
     struct breakpoint *watchpoints; /* With the hardware breakpoints. */
     struct debug_slots debug_slots;
     uint64_t settings_generation; /* Grows when running threads must stop to take a change. */
@@ -80,8 +84,15 @@ struct thread *process_next_thread(const struct process *process, const struct t
     for (struct thread *thread = process_next_thread(process, NULL); thread; \
          thread = process_next_thread(process, thread))
 
-/* Whether nothing is on its way: every thread is stopped or stalled, and it is not exiting. */
+/* Whether nothing is on its way: every thread is stopped, stalled or left asleep, and it is not
+ * exiting. */
 bool process_is_settled(const struct process *process);
+
+/* Whether a detach or a kill has begun. */
+static inline bool process_is_ending(const struct process *process)
+{
+    return process->phase > PHASE_TRACED;
+}
 
 /* The id of a thread that has not exited, for /proc. */
 pid_t process_live_tid(const struct process *process);
@@ -113,7 +124,9 @@ void process_pause(struct process *process, struct pause *pause);
 void pause_end(struct pause *pause);
 
 /* Lifts all traps, clears debug registers, passes on pending signals and lets go. If the threads
- * are stopped, they are running again when it returns. `operation` may be NULL. */
+ * are stopped, they are running again when it returns. A thread that is in the middle of a client's
+ * function, or of a system call that a stop cut short, stays traced until that is over. `operation`
+ * may be NULL. */
 void process_detach(struct process *process, struct operation *operation);
 
 /* No exit event is reported. `operation` may be NULL. */

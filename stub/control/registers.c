@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
+#include "stub/control/edit.h"
 #include "stub/control/internal.h"
 
 static bool fetch(struct regfile *file, unsigned index, uint8_t *image)
@@ -130,7 +131,7 @@ struct error *thread_write_registers(struct thread *thread, unsigned first, unsi
 {
     TRY(control_check_writable(thread->process->control, "write registers"));
     TRY(check_stopped(thread));
-    calls_note_write(thread);
+    TRY(edit_before_write(thread));
     struct regfile *file = thread_registers(thread);
     for (unsigned i = 0; i < count && reg_by_number(file->layout, first + i); i++)
         regfile_image(file, reg_by_number(file->layout, first + i)->regset);
@@ -144,9 +145,7 @@ struct error *thread_write_registers(struct thread *thread, unsigned first, unsi
     /* The kernel may have masked some bits, so what was written is read anew. */
     file->loaded &= ~file->dirty;
     file->dirty = 0;
-    if (!error && file->layout->pc->number - first < count)
-        calls_note_jump(thread);
-    return error;
+    return error ?: edit_after_write(thread);
 }
 
 struct error *thread_read_siginfo(struct thread *thread, siginfo_t *info)

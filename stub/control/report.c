@@ -73,7 +73,7 @@ static bool still_wanted(struct thread *thread)
 static bool awaits_child(const struct thread *thread)
 {
     const struct thread *child = thread_lookup(thread->process->control, thread->pending.child_tid);
-    return child && child->state == THREAD_STOPPING && !child->stalled;
+    return child && child->state == THREAD_STOPPING;
 }
 
 /* Oldest first is fair. A stepping thread goes before it, or the client would lose its step. */
@@ -100,7 +100,7 @@ static struct thread *find_thread(const struct control *control, bool resumed, b
     FOR_EACH_PROCESS(process, control) {
         FOR_EACH_THREAD(thread, process) {
             if ((thread->resume.intent != INTENT_STOP) == resumed &&
-                (or_stalled || !thread->stalled))
+                (or_stalled || thread->state != THREAD_STALLED))
                 return thread;
         }
     }
@@ -259,6 +259,10 @@ bool control_has_exit_to_report(const struct control *control)
 
 bool control_has_detached_children(const struct control *control)
 {
+    for (const struct process *process = control->processes; process; process = process->next) {
+        if (process->phase == PHASE_ESCORTING && process->is_our_child)
+            return true;
+    }
     return utarray_len(&control->detached_children) > 0;
 }
 

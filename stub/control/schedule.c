@@ -1,6 +1,8 @@
 /* Decides which threads run. */
 #include "base/log.h"
+#include "stub/control/edit.h"
 #include "stub/control/internal.h"
+#include "stub/control/sleep.h"
 #include "stub/linux/procfs.h"
 
 void thread_changed(struct thread *thread)
@@ -23,24 +25,31 @@ void space_changed(struct control *control, const struct space *space)
     }
 }
 
-static bool process_is_held(const struct process *process)
+static bool is_held_by_process(const struct thread *thread)
 {
+    const struct process *process = thread->process;
+    if (process->phase == PHASE_ESCORTING)
+        return !thread_has_errand(thread);
     if (process->phase != PHASE_TRACED)
         return process->phase != PHASE_LAUNCHING;
-    return process->pauses || (process->control->holding_all && !process->hidden);
+    /* Nothing could repair a child for which the journal has no room yet. */
+    return process->pauses || (process->control->holding_all && !process->hidden) ||
+           (process->outlives_dwstub && !process->journal_entry);
 }
 
 static bool may_run(const struct thread *thread)
 {
     const struct thread *stepper = thread->process->space->stepper;
     return thread->resume.intent != INTENT_STOP && !thread->pending.kind && !thread->owed_stop &&
-           !thread->unannounced && !thread->vfork_child && !process_is_held(thread->process) &&
+           !thread->unannounced && !thread->vfork_child && !is_held_by_process(thread) &&
            (!stepper || stepper == thread);
 }
 
 static bool stays_in_group_stop(const struct thread *thread)
 {
-    return thread->in_group_stop && thread->process->control->policy.obeys_job_control;
+    const struct process *process = thread->process;
+    return thread->in_group_stop &&
+           (process->control->policy.obeys_job_control || process_is_ending(process));
 }
 
 static void let_go(struct thread *thread, enum resume_mode mode, int signal)
@@ -53,29 +62,33 @@ static void let_go(struct thread *thread, enum resume_mode mode, int signal)
     thread->lifts_at_resume = thread->process->space->lifts;
     ptrace_resume(thread->tid, mode, signal);
     thread->stepping = mode == RESUME_STEP;
-    thread_set_state(thread, THREAD_RUNNING, false);
+    thread_set_state(thread, THREAD_RUNNING);
 }
 
 static enum resume_mode wanted_mode(const struct thread *thread)
 {
     if (thread->resume.intent == INTENT_STEP || thread->observer)
         return RESUME_STEP;
-    return thread->process->catches_syscalls ? RESUME_TO_SYSCALL : RESUME_CONTINUE;
+    return thread->process->catches_syscalls || thread->restart ? RESUME_TO_SYSCALL
+                                                                : RESUME_CONTINUE;
 }
 
 static void resume(struct thread *thread)
 {
-    displaced_repair(thread);
+    edit_repair(thread);
     watch_sync(thread);
     if (stays_in_group_stop(thread)) {
         pass_end(thread);
         let_go(thread, RESUME_LISTEN, 0);
         return;
     }
+    restart_prepare(thread);
     if (!pass_begin(thread))
         return;
 
     enum resume_mode mode = wanted_mode(thread);
+    if ((mode == RESUME_STEP || thread->debug_slots) && thread->process->journal_entry)
+        thread->process->journal_entry->has_armed_threads = true;
     int signal = 0;
     if (thread->pass == PASS_NONE)
         signal = signals_deliver(thread);
@@ -96,19 +109,51 @@ static void hold(struct thread *thread)
     }
 }
 
+/* Whether it is not enough that the thread stays asleep. */
+static bool needs_real_stop(const struct thread *thread)
+{
+    return thread->settings_generation != thread->process->settings_generation ||
+           restart_is_overdue(thread);
+}
+
+/* In a step-over, one that woke could miss the trap that is lifted. */
+static bool may_stay_asleep(const struct thread *thread)
+{
+    return !needs_real_stop(thread) && !thread->process->space->stepper && !thread->stepping &&
+           !thread->debug_slots && !thread->withheld_mask && !thread->signals && !thread->owed_stop;
+}
+
+static bool needs_interrupt(const struct thread *thread)
+{
+    if (thread->state == THREAD_ASLEEP)
+        return !may_run(thread) && !may_stay_asleep(thread);
+    return thread->state == THREAD_RUNNING && (!may_run(thread) || needs_real_stop(thread));
+}
+
+/* All are looked at before the first is interrupted, which keeps the program's pause short. */
+static void look_for_sleepers(struct control *control)
+{
+    struct thread *thread;
+    DL_FOREACH2(control->changed, thread, changed_next) {
+        if (thread->state == THREAD_ASLEEP && (may_run(thread) || !may_stay_asleep(thread)))
+            thread_set_state(thread, THREAD_RUNNING);
+        if (needs_interrupt(thread))
+            sleep_look(thread, may_stay_asleep(thread));
+    }
+}
+
 /* Returns whether it interrupted the thread. */
 static bool look_at(struct thread *thread)
 {
-    bool runs = may_run(thread);
-    if (thread->state == THREAD_RUNNING &&
-        (!runs || thread->settings_generation != thread->process->settings_generation)) {
+    if (needs_interrupt(thread)) {
         ptrace_interrupt(thread->tid);
-        thread_set_state(thread, THREAD_STOPPING, false);
+        thread_set_state(thread, THREAD_STOPPING);
         return true;
     }
+    bool runs = may_run(thread);
     if (thread->state == THREAD_STOPPED && runs)
         resume(thread);
-    else if (thread->state == THREAD_STOPPED || (thread->stalled && !runs))
+    else if (thread->state == THREAD_STOPPED || (thread->state == THREAD_STALLED && !runs))
         hold(thread);
     return false;
 }
@@ -132,6 +177,7 @@ void schedule(struct control *control)
 {
     bool interrupted = false;
     start_step_overs(control);
+    look_for_sleepers(control);
     while (control->changed) {
         struct thread *thread = control->changed;
         DL_DELETE2(control->changed, thread, changed_prev, changed_next);
@@ -146,7 +192,7 @@ void schedule_forced_step(struct thread *thread)
 {
     ptrace_resume(thread->tid, RESUME_STEP, 0);
     thread->stepping = true;
-    thread_set_state(thread, THREAD_STOPPING, false);
+    thread_set_state(thread, THREAD_STOPPING);
 }
 
 void schedule_expect_stops(struct control *control)
@@ -170,13 +216,12 @@ void schedule_find_stalls(struct loop_timer *timer)
     struct control *control = CONTAINER_OF(timer, struct control, stall_timer);
     for (struct thread *thread = control->threads; thread; thread = thread->hh.next) {
         struct procfs_stat stat;
-        if (thread->state != THREAD_STOPPING || thread->stalled ||
-            !procfs_read_stat(thread->tid, &stat))
+        if (thread->state != THREAD_STOPPING || !procfs_read_stat(thread->tid, &stat))
             continue;
         if (stat.state == 'Z' || was_replaced(thread))
             thread_retire(thread);
         else if (stat.state == 'D')
-            thread_set_state(thread, THREAD_STOPPING, true);
+            thread_set_state(thread, THREAD_STALLED);
         else
             schedule_expect_stops(control);
         thread_changed(thread);

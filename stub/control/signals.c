@@ -4,28 +4,18 @@
  * thread again; when it arrives it gets its information back and is passed on without a report. */
 #include "base/alloc.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
+#include "stub/linux/procfs.h"
 
 struct queued_signal {
     siginfo_t info;
     bool sent; /* It is in the kernel's queue again. */
-    struct debt *debt;
+    struct journal_withheld *withheld;
     struct queued_signal *next;
 };
-
-/* The kernel resets the handler of one of these if it is raised while it is blocked. */
-static const uint64_t fault_signals = SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
-                                      SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) |
-                                      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS);
 
 enum {
     FIRST_QUEUED_SIGNAL = 32
 };
-
-bool signal_is_fault(const siginfo_t *info)
-{
-    return info->si_code > 0 && fault_signals & SIGNAL_BIT(info->si_signo);
-}
 
 void signals_add(struct thread *thread, int number)
 {
@@ -41,7 +31,7 @@ void signals_add(struct thread *thread, int number)
 
 static void forget(struct thread *thread, struct queued_signal *signal)
 {
-    journal_drop_debt(signal->debt);
+    journal_drop_withheld(signal->withheld);
     LL_DELETE(thread->signals, signal);
     free(signal);
 }
@@ -81,19 +71,30 @@ int signals_deliver(struct thread *thread)
         } else {
             signal->sent = signal_resend(thread->group, thread->tid, &signal->info);
             if (signal->sent)
-                journal_drop_debt(TAKE(signal->debt));
+                journal_drop_withheld(TAKE(signal->withheld));
         }
     }
     return injected;
 }
 
+bool signals_take_effect(const struct thread *thread)
+{
+    const uint64_t ignored_by_default =
+        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    uint64_t queued = 0;
+    for (const struct queued_signal *signal = thread->signals; signal; signal = signal->next)
+        queued |= signal->sent ? 0 : SIGNAL_BIT(signal->info.si_signo);
+    struct procfs_status status;
+    return queued && procfs_read_status(thread->tid, &status) &&
+           queued & (status.caught_signals | ~(status.ignored_signals | ignored_by_default));
+}
+
 void signals_mask(struct thread *thread)
 {
-    if (!ptrace_get_signal_mask(thread->tid, &thread->own_mask))
-        return;
-    struct debt debt = { .tid = (uint64_t)thread->tid, .mask = thread->own_mask };
-    thread->mask_debt = journal_add_debt(debt);
-    thread->masked = ptrace_set_signal_mask(thread->tid, thread->own_mask | ~fault_signals);
+    struct journal_withheld entry = { .tid = (uint64_t)thread->tid };
+    if (!thread->withheld_mask && ptrace_get_signal_mask(thread->tid, &entry.mask) &&
+        (thread->withheld_mask = journal_add_withheld(&entry)))
+        ptrace_set_signal_mask(thread->tid, entry.mask | ~FAULT_SIGNALS);
 }
 
 bool signals_postpone(struct thread *thread)
@@ -101,19 +102,18 @@ bool signals_postpone(struct thread *thread)
     bool any = false;
     for (struct queued_signal *signal = thread->signals; signal; signal = signal->next) {
         any |= !signal->sent;
-        struct debt debt = { .tid = (uint64_t)thread->tid, .signal = signal->info };
-        if (!signal->sent && !signal->debt)
-            signal->debt = journal_add_debt(debt);
+        struct journal_withheld entry = { .tid = (uint64_t)thread->tid, .signal = signal->info };
+        if (!signal->sent && !signal->withheld)
+            signal->withheld = journal_add_withheld(&entry);
     }
     return any;
 }
 
 void signals_unmask(struct thread *thread)
 {
-    if (thread->masked)
-        ptrace_set_signal_mask(thread->tid, thread->own_mask);
-    thread->masked = false;
-    journal_drop_debt(TAKE(thread->mask_debt));
+    if (thread->withheld_mask)
+        ptrace_set_signal_mask(thread->tid, thread->withheld_mask->mask);
+    journal_drop_withheld(TAKE(thread->withheld_mask));
 }
 
 void signals_free(struct thread *thread)

@@ -4,8 +4,8 @@
 
 #include "base/alloc.h"
 #include "stub/control/detour.h"
-#include "stub/control/journal.h"
-#include "stub/linux/memory.h"
+#include "stub/guard/journal.h"
+#include "stub/linux/procfs.h"
 
 enum {
     PRUNE_ABOVE = 1024
@@ -15,8 +15,25 @@ struct space *space_new(uint64_t id, pid_t tid)
 {
     struct space *space = NEW(struct space);
     *space = (struct space){ .id = id, .users = 1, .sites = ARRAY_OF(struct site *) };
-    space->fd = memory_open(tid);
+    space->memory = (struct memory){ memory_open(tid), tid };
     return space;
+}
+
+bool space_reopen(struct space *space, pid_t tid)
+{
+    int fd = memory_open(tid);
+    if (fd >= 0) {
+        cleanup_close(&space->memory.fd);
+        space->memory = (struct memory){ fd, tid };
+    }
+    return space->memory.fd >= 0;
+}
+
+void space_note_filters(struct space *space)
+{
+    struct procfs_status status;
+    if (procfs_read_status(space->memory.tid, &status))
+        space->seccomp_filters = status.seccomp_filters;
 }
 
 static void free_site(struct site *site)
@@ -40,7 +57,7 @@ void space_release(struct space *space)
         free_site(*site);
     array_free(&space->sites);
     detours_free(space);
-    cleanup_close(&space->fd);
+    cleanup_close(&space->memory.fd);
     free(space);
 }
 
@@ -77,35 +94,40 @@ struct site *space_find_site(const struct space *space, uint64_t address)
     return site && site->address == address ? site : NULL;
 }
 
-bool memory_holds(int fd, uint64_t address, const uint8_t *bytes, size_t size)
-{
-    uint8_t present[DETOUR_MAX_SIZE];
-    return memory_read(fd, address, present, size) == size && memcmp(present, bytes, size) == 0;
-}
-
-bool restore_if_unchanged(int fd, uint64_t address, const uint8_t *ours, const uint8_t *original,
-                          size_t size)
-{
-    return memory_holds(fd, address, ours, size) &&
-           memory_write(fd, address, original, size) == size;
-}
-
 void site_arm(struct site *site)
 {
     const struct trap *trap = site->trap;
     site->journal_entry->armed = true;
-    if (!site->armed)
-        site->armed = memory_write(site->space->fd, site->address, trap->bytes, trap->size) > 0;
+    if (!site->armed && site->plan != PLAN_LIFT)
+        site->armed =
+            memory_write(&site->space->memory, site->address, trap->bytes, trap->size) > 0;
+}
+
+static bool lift_from(struct memory *memory, const struct site *site)
+{
+    return memory_restore(memory, site->address, site->trap->bytes, site->original,
+                          site->trap->size);
 }
 
 void site_disarm(struct site *site)
 {
-    if (site->armed) {
-        restore_if_unchanged(site->space->fd, site->address, site->trap->bytes, site->original,
-                             site->trap->size);
+    if (site->armed && !lift_from(&site->space->memory, site))
+        return;
+    if (site->armed)
         site->last_lift = ++site->space->lifts;
-    }
     site->armed = site->journal_entry->armed = false;
+}
+
+bool space_lift_unowned(struct space *space)
+{
+    bool any_left = false;
+    ARRAY_EACH(struct site *, site, &space->sites) {
+        if ((*site)->owners)
+            continue;
+        site_disarm(*site);
+        any_left |= (*site)->armed;
+    }
+    return !any_left;
 }
 
 static bool overlaps_another_trap(const struct space *space, uint64_t address, size_t size)
@@ -122,7 +144,7 @@ static bool overlaps_another_trap(const struct space *space, uint64_t address, s
 static struct site *add_site(struct space *space, uint64_t address)
 {
     struct journal_trap *entry =
-        journal_add_trap((struct journal_trap){ .space = space->id, .address = address });
+        journal_add_trap(&(struct journal_trap){ .space = space->id, .address = address });
     if (!entry)
         return NULL;
     struct site *site = NEW(struct site);
@@ -144,7 +166,7 @@ struct error *space_place_trap(struct space *space, uint64_t address, const stru
                                struct site **placed)
 {
     uint8_t present[TRAP_MAX_SIZE];
-    if (memory_read(space->fd, address, present, trap->size) != trap->size)
+    if (memory_read(space->memory.fd, address, present, trap->size) != trap->size)
         return error_fault(address);
     if (overlaps_another_trap(space, address, trap->size))
         return error_new(ERROR_INVALID, "a trap at 0x%" PRIx64 " would overlap another", address);
@@ -159,7 +181,10 @@ struct error *space_place_trap(struct space *space, uint64_t address, const stru
     site->armed = false;
     set_original(site, present);
     site_arm(site);
-    return site->armed ? NULL : error_fault(address);
+    if (site->armed)
+        return NULL;
+    return error_wrap(error_fault(address), "the code is in a shared mapping, or the kernel lets "
+                                            "only a stopped thread's code be written");
 }
 
 void space_prune(struct space *space)
@@ -168,7 +193,7 @@ void space_prune(struct space *space)
     if (utarray_len(&space->sites) <= PRUNE_ABOVE || space->stepper)
         return;
     ARRAY_EACH(struct site *, site, &space->sites) {
-        if ((*site)->owners || (*site)->detour)
+        if ((*site)->owners || (*site)->armed || (*site)->detour)
             *ARRAY_AT(struct site *, &space->sites, kept++) = *site;
         else
             free_site(*site);
@@ -176,15 +201,20 @@ void space_prune(struct space *space)
     utarray_resize(&space->sites, kept);
 }
 
-void space_clean_fork(const struct space *space, int fd, uint64_t lifts)
+void space_clean_fork(const struct space *space, struct space *fork, uint64_t lifts)
 {
     ARRAY_EACH(struct site *, entry, &space->sites) {
         const struct site *site = *entry;
-        if (site->armed || site->last_lift > lifts)
-            restore_if_unchanged(fd, site->address, site->trap->bytes, site->original,
-                                 site->trap->size);
+        if ((!site->armed && site->last_lift <= lifts) || lift_from(&fork->memory, site))
+            continue;
+        struct site *copy = add_site(fork, site->address);
+        if (!copy)
+            continue;
+        copy->trap = site->trap;
+        set_original(copy, site->original);
+        copy->armed = copy->journal_entry->armed = true;
     }
-    detours_erase(space, fd);
+    detours_erase(space, &fork->memory);
 }
 
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)
@@ -201,7 +231,7 @@ void space_hide_traps(const struct space *space, uint64_t address, uint8_t *byte
 
 size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t size)
 {
-    size_t got = memory_read(space->fd, address, bytes, size);
+    size_t got = memory_read(space->memory.fd, address, bytes, size);
     space_hide_traps(space, address, bytes, got);
     return got;
 }
@@ -235,16 +265,17 @@ static void update_originals(struct space *space, uint64_t address, const uint8_
 struct error *space_write(struct space *space, uint64_t address, const void *bytes, size_t size)
 {
     AUTO_FREE uint8_t *old = xmalloc(size);
-    size_t readable = memory_read(space->fd, address, old, size);
+    size_t readable = memory_read(space->memory.fd, address, old, size);
     if (readable < size)
         return error_fault(address + readable);
 
     AUTO_FREE uint8_t *trapped = xmemdup(bytes, size, size);
     keep_traps(space, address, trapped, size);
-    size_t written = memory_write(space->fd, address, trapped, size);
+    size_t written = memory_write(&space->memory, address, trapped, size);
     if (written < size) {
-        memory_write(space->fd, address, old, written);
-        return error_fault(address + written);
+        bool is_undone = memory_write(&space->memory, address, old, written) == written;
+        struct error *error = error_fault(address + written);
+        return is_undone ? error : error_wrap(error, "the first %zu bytes were written", written);
     }
     update_originals(space, address, bytes, size);
     return NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stub/control/breakpoint.h"
+#include "stub/linux/memory.h"
 
 /* How threads get past a site without hitting it again. */
 enum site_plan {
@@ -9,6 +10,7 @@ enum site_plan {
     PLAN_DETOUR,
     PLAN_EMULATE, /* If the instruction allows; else as PLAN_STEP_OVER. */
     PLAN_STEP_OVER,
+    PLAN_LIFT, /* No thread could get past: the trap is taken out for good. */
 };
 
 /* An address with a trap. It outlasts its owners, as a thread may have hit the trap unseen. */
@@ -25,11 +27,21 @@ struct site {
     struct journal_trap *journal_entry;
 };
 
+/* A process that is not dumpable gives its children memory that only root can open. */
+enum space_lock {
+    SPACE_OPEN,
+    SPACE_SEALED, /* It has its parent's traps, which cannot be read or lifted. */
+};
+
 struct space {
     uint64_t id;
     unsigned users;
-    int fd;
-    UT_array sites; /* struct site *, by address */
+    struct memory memory;
+    enum space_lock lock;
+    uint64_t syscall_pc;      /* If it is sealed: just after a system call instruction. */
+    unsigned seccomp_filters; /* How many it had while it was known to be dumpable. */
+    bool keeps_traps;         /* A detach has failed to lift them. */
+    UT_array sites;           /* struct site *, by address */
     struct detour *detours;
     uint64_t lifts; /* How many times a trap has been taken out. */
 
@@ -37,8 +49,14 @@ struct space {
     struct site *lifted;    /* That site, once they have stopped. */
 };
 
-/* A space with one user. Its memory is unreadable, and errno says why, if `fd` is negative. */
+/* A space with one user. Its memory is unreadable if the descriptor is negative. */
 struct space *space_new(uint64_t id, pid_t tid);
+
+/* Opens the memory anew, through this thread; false and errno if there is none now or before. */
+bool space_reopen(struct space *space, pid_t tid);
+
+/* Call it after an attach or an exec, when the process is known to be dumpable. */
+void space_note_filters(struct space *space);
 
 /* With the last user, releases every breakpoint; the memory is not touched. */
 void space_release(struct space *space);
@@ -50,16 +68,21 @@ struct site *space_find_site(const struct space *space, uint64_t address);
 MUST_USE struct error *space_place_trap(struct space *space, uint64_t address,
                                         const struct trap *trap, struct site **site);
 
-/* Each does nothing if that is how the site is already. */
+/* Each does nothing if that is how the site is already. `armed` stays true to memory, so a trap
+ * that could not be lifted is passed like any other, and is tried again at the detach. */
 void site_arm(struct site *site);
 void site_disarm(struct site *site);
+
+/* Lifts the traps that have no owner; false if any is left. */
+MUST_USE bool space_lift_unowned(struct space *space);
 
 /* Frees sites that have no owner, if they are many. All the space's threads must be stopped. */
 void space_prune(struct space *space);
 
-/* Removes the space's traps and detours from the memory of a fork, behind `fd`. That copy may have
- * been made at any time since the count of lifts was `lifts`. */
-void space_clean_fork(const struct space *space, int fd, uint64_t lifts);
+/* Removes the space's traps and detours from the memory of a fork. That copy may have been made at
+ * any time since the count of lifts was `lifts`. The traps that it cannot remove become the fork's.
+ */
+void space_clean_fork(const struct space *space, struct space *fork, uint64_t lifts);
 
 /* Makes `bytes`, just read from `address`, what the program would have there without traps. */
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size);
@@ -67,10 +90,3 @@ void space_hide_traps(const struct space *space, uint64_t address, uint8_t *byte
 size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 MUST_USE struct error *space_write(struct space *space, uint64_t address, const void *bytes,
                                    size_t size);
-
-/* Whether memory holds exactly these few bytes. */
-bool memory_holds(int fd, uint64_t address, const uint8_t *bytes, size_t size);
-
-/* Writes `original` back if `ours` is still there; the program may have mapped something else. */
-bool restore_if_unchanged(int fd, uint64_t address, const uint8_t *ours, const uint8_t *original,
-                          size_t size);

@@ -1,18 +1,19 @@
 /* The table of threads, and what the client wants of each. */
 #include "base/alloc.h"
+#include "stub/control/call.h"
+#include "stub/control/edit.h"
 #include "stub/control/internal.h"
+#include "stub/control/restart.h"
 
 static bool is_unsettled(const struct thread *thread)
 {
-    return thread->state == THREAD_RUNNING ||
-           (thread->state == THREAD_STOPPING && !thread->stalled);
+    return thread->state == THREAD_RUNNING || thread->state == THREAD_STOPPING;
 }
 
-void thread_set_state(struct thread *thread, enum kernel_state state, bool stalled)
+void thread_set_state(struct thread *thread, enum kernel_state state)
 {
     thread->process->unsettled -= is_unsettled(thread);
     thread->state = state;
-    thread->stalled = stalled;
     thread->process->unsettled += is_unsettled(thread);
     if (state != THREAD_STOPPED)
         thread->registers.loaded = thread->registers.dirty = 0;
@@ -36,6 +37,8 @@ struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state 
     thread_move(thread, process);
     HASH_ADD_INT(process->control->threads, tid, thread);
     thread_changed(thread);
+    if (!process->space->memory.tid && state != THREAD_ESCORTED)
+        process->space->memory.tid = tid;
     return thread;
 }
 
@@ -48,14 +51,27 @@ void thread_free(struct thread *thread)
     HASH_DEL(control->threads, thread);
     DL_DELETE(thread->process->threads, thread);
     regfile_free(&thread->registers);
+    free(thread->sleeper);
     free(thread->debug_slots);
     free(thread->watched_early);
     free(thread);
 }
 
+static pid_t find_other_user(const struct thread *leaving)
+{
+    const struct process *process = leaving->process;
+    for (const struct thread *thread = process->control->threads; thread;
+         thread = thread->hh.next) {
+        if (thread->process->space == process->space && thread->state != THREAD_EXITING &&
+            thread->state != THREAD_ESCORTED)
+            return thread->tid;
+    }
+    return 0;
+}
+
 void thread_retire(struct thread *thread)
 {
-    thread_set_state(thread, THREAD_EXITING, false);
+    thread_set_state(thread, THREAD_EXITING);
     if (thread->owed_stop == EVENT_INTERRUPTED || thread->pending.kind == EVENT_INTERRUPTED)
         thread->process->control->interrupt_requested = true;
     thread->owed_stop = EVENT_NONE;
@@ -65,9 +81,12 @@ void thread_retire(struct thread *thread)
     atomic_forget_retry(thread);
     thread_observe_steps(thread, NULL);
     signals_free(thread);
-    displaced_forget(thread);
+    restart_forget(thread);
+    edit_forget(thread);
     calls_free(thread);
     injection_abandon(thread);
+    if (thread->process->space->memory.tid == thread->tid)
+        thread->process->space->memory.tid = find_other_user(thread);
 }
 
 struct thread *thread_lookup(const struct control *control, pid_t tid)
@@ -110,8 +129,7 @@ struct error *thread_resume(struct thread *thread, struct resume resume)
     TRY(thread_check_resume(thread, resume));
     if (resume.signal)
         signals_add(thread, resume.signal);
-    calls_note_resume(thread);
-    displaced_note_resume(thread, resume.intent);
+    edit_note_resume(thread, resume.intent);
     thread->resume = resume;
     thread->last_event = (struct event){ 0 };
     control->client_waits = true;
@@ -124,7 +142,7 @@ void thread_lose_client(struct thread *thread)
 {
     thread->owed_stop = EVENT_NONE;
     thread->extra_events = 0;
-    displaced_take_over(thread);
+    edit_take_over(thread);
     calls_take_over(thread);
 }
 

@@ -3,6 +3,7 @@
 
 #include "stub/control/event.h"
 
+struct sleeper;
 struct thread;
 
 /* What the client wants of a thread. It runs when this says so and nothing holds it. Reporting an
@@ -29,7 +30,10 @@ struct step_observer {
 
 enum kernel_state {
     THREAD_RUNNING,
+    THREAD_ASLEEP,   /* Left in a system call that a stop would disturb. It may wake and run on. */
+    THREAD_ESCORTED, /* Likewise, but an earlier dwstub still traces it, and this one does not. */
     THREAD_STOPPING, /* A stop is on its way: it was interrupted, or is new. */
+    THREAD_STALLED,  /* Likewise, but it is deep in the kernel and may not answer for long. */
     THREAD_STOPPED,
     THREAD_EXITING, /* Past its last stop. A leader stays so until the others have exited. */
 };
@@ -55,26 +59,25 @@ struct thread {
     /* Run control's. */
     pid_t group; /* Its process's pid, unless a bare clone() made it: see add_thread. */
     enum kernel_state state;
-    bool stalled;        /* It is in the kernel and does not answer an interrupt. */
-    bool unannounced;    /* Its parent's event has not been reported yet. */
-    bool newborn;        /* Its first stop has not come yet. */
-    bool in_group_stop;  /* Job control stopped it. */
-    bool in_signal_stop; /* A signal can be injected at this stop. */
-    bool stepping;       /* It was resumed with a single step, which has not been seen to end. */
-    pid_t vfork_child;   /* Which it would wait for in the kernel, deaf to interrupts. */
-    int64_t syscall;     /* Seen at entry, or -1. */
+    struct sleeper *sleeper; /* What it was last seen asleep in, until it stops. */
+    struct restart *restart; /* A system call that a stop has cut short. */
+    bool unannounced;        /* Its parent's event has not been reported yet. */
+    bool newborn;            /* Its first stop has not come yet. */
+    bool in_group_stop;      /* Job control stopped it. */
+    bool in_signal_stop;     /* A signal can be injected at this stop. */
+    bool stepping;     /* It was resumed with a single step, which has not been seen to end. */
+    pid_t vfork_child; /* Which it would wait for in the kernel, deaf to interrupts. */
+    int64_t syscall;   /* Seen at entry, or -1. */
     enum event_kind owed_stop; /* EVENT_STOPPED or EVENT_INTERRUPTED, once asked for. */
     struct event pending;
     const struct breakpoint_ops *pending_voter; /* Who voted for a pending breakpoint event. */
     struct queued_signal *signals;
-    bool masked; /* Its signals are blocked for one step; `own_mask` is the program's. */
-    uint64_t own_mask;
-    struct debt *mask_debt;
+    struct journal_withheld *withheld_mask; /* Its own, while signals are blocked for one step. */
     struct regfile registers;
     struct step_observer *observer;
     struct atomic_step *atomic_step;
     struct atomic_retry *atomic_retry;
-    struct displaced_step *displaced;
+    struct edit *edit;        /* The client's changes to its registers. */
     uint64_t lifts_at_resume; /* Its space's count, when it was last resumed. */
     bool left_group_stop;     /* Only to take a trap; it has to go back. */
     struct call *calls;       /* That the client has made in it, innermost first. */
@@ -107,6 +110,9 @@ MUST_USE struct error *thread_resume(struct thread *thread, struct resume resume
 
 /* Asks a resumed thread to stop: it reports EVENT_STOPPED, or an event that comes first. */
 void thread_request_stop(struct thread *thread);
+
+/* Stops a THREAD_ASLEEP after all, and does nothing to any other. */
+void thread_stop_sleeper(struct thread *thread);
 
 /* Whether it is running, or has just run, a function that the client called. */
 bool thread_is_in_call(const struct thread *thread);

@@ -3,14 +3,16 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "stub/control/call.h"
 #include "stub/control/detour.h"
+#include "stub/control/edit.h"
+#include "stub/control/fork.h"
 #include "stub/control/internal.h"
-#include "stub/control/journal.h"
 
 static bool is_quiet(const struct thread *thread, int signal)
 {
     const struct process *process = thread->process;
-    if (process->hidden || process->phase == PHASE_LAUNCHING || process->phase == PHASE_DETACHING)
+    if (process->hidden || process->phase == PHASE_LAUNCHING || process_is_ending(process))
         return true;
     return process->control->policy.quiet_signals & SIGNAL_BIT(signal) &&
            thread->resume.intent != INTENT_STEP;
@@ -31,7 +33,7 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
     /* The instruction cannot go on until the handler has run, so there is nothing to wait for. */
     if (signal_is_fault(info))
         thread->voted = false;
-    if (signal_is_fault(info) ? calls_claim_fault(thread) : signals_claim(thread, info))
+    if (calls_claim_crash(thread, info) || (!signal_is_fault(info) && signals_claim(thread, info)))
         return;
     bool at_trap = is_fault_at_trap(thread, info);
     if (is_quiet(thread, info->si_signo) && !at_trap)
@@ -90,8 +92,8 @@ static void post_if_voted(struct thread *thread, struct event event)
 /* A site without owners counts too, unless a trap of the program's or the client's is there now. */
 static bool is_our_trap(const struct site *site)
 {
-    return site && (site->armed || !memory_holds(site->space->fd, site->address, site->trap->bytes,
-                                                 site->trap->size));
+    return site && (site->armed || !memory_holds(site->space->memory.fd, site->address,
+                                                 site->trap->bytes, site->trap->size));
 }
 
 /* The client may have written the trap itself, and then expects what it would of a Z0. */
@@ -101,7 +103,7 @@ static bool claims_foreign_trap(const struct thread *thread, uint64_t address)
     const struct trap *trap = process->arch->traps;
     return process->control->policy.rewinds_foreign_traps && process_is_visible(process) &&
            (process->arch->trap_advance == 0 ||
-            memory_holds(process->space->fd, address, trap->bytes, trap->size));
+            memory_holds(process->space->memory.fd, address, trap->bytes, trap->size));
 }
 
 /* The end of a step is also where watchpoints that trapped before their access have their say. */
@@ -119,9 +121,15 @@ static void end_step(struct thread *thread, struct event *event)
 
 static void hit_site(struct site *site, struct thread *thread, struct event *event)
 {
-    if (site->owners)
-        atomic_expect_retry(thread, false);
-    vote_at(site, thread, event);
+    if (site->space->lock == SPACE_SEALED) {
+        fork_drop_trapped_pages(thread);
+    } else if (restart_is_repeating(thread)) {
+        thread_skip_hit(thread);
+    } else {
+        if (site->owners)
+            atomic_expect_retry(thread, false);
+        vote_at(site, thread, event);
+    }
 }
 
 static void handle_trap_instruction(struct thread *thread, const siginfo_t *info)
@@ -144,7 +152,7 @@ static void handle_trap_instruction(struct thread *thread, const siginfo_t *info
         end_step(thread, &event);
     else if (ours)
         hit_site(site, thread, &event);
-    else if (!stops_client && !displaced_claims_trap(thread, address))
+    else if (!stops_client && !edit_claims_trap(thread, address))
         handle_program_signal(thread, info);
     post_if_voted(thread, event);
 }
@@ -200,11 +208,18 @@ static enum trap_cause classify(const struct thread *thread, const siginfo_t *in
     return cause;
 }
 
-void handle_signal_stop(struct thread *thread)
+/* The signals by which a write fails come with a count that is truly short. */
+static bool can_cut_call_short(const siginfo_t *info, enum trap_cause cause)
+{
+    return cause == TRAP_CAUSE_SENT && !signal_is_fault(info) && info->si_signo != SIGPIPE &&
+           info->si_signo != SIGXFSZ;
+}
+
+void handle_signal_stop(struct thread *thread, enum restart_stop restart_stop)
 {
     siginfo_t info;
     if (!ptrace_get_siginfo(thread->tid, &info) || siginfo_is_ptrace_event(&info)) {
-        thread_set_state(thread, THREAD_STOPPING, false); /* It has been killed meanwhile. */
+        thread_set_state(thread, THREAD_STOPPING); /* It has been killed meanwhile. */
         return;
     }
     enum trap_cause cause = classify(thread, &info);
@@ -216,6 +231,7 @@ void handle_signal_stop(struct thread *thread)
     pass_end(thread);
     atomic_step_end(thread);
     thread->in_signal_stop = cause != TRAP_CAUSE_HANDLER_ENTRY;
+    restart_note_stop(thread, can_cut_call_short(&info, cause) ? RESTART_AT_SIGNAL : restart_stop);
     if (cause == TRAP_CAUSE_SENT)
         handle_program_signal(thread, &info);
     else

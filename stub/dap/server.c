@@ -1,8 +1,8 @@
 #include "stub/dap/server.h"
 
 #include "base/log.h"
-#include "stub/control/guard.h"
 #include "stub/dap/session.h"
+#include "stub/guard/guard.h"
 #include "stub/io/comm.h"
 
 static void on_client(void *owner, struct connection *connection)
@@ -63,8 +63,10 @@ static void shut_down(struct dap_server *server)
     listener_close(server->listener);
     dap_session_free(server->session);
     control_free(server->control);
-    if (server->job_count > 0)
-        _exit(EXIT_SUCCESS); /* Nobody wants its result, and a download could take minutes. */
+    if (server->job_count > 0) { /* Nobody wants its result, and a download could take minutes. */
+        guard_finish(0);
+        _exit(EXIT_SUCCESS);
+    }
     worker_free(server->worker);
 }
 

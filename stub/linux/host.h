@@ -4,11 +4,65 @@
 
 #include <signal.h>
 
-#include "arch/arch.h"
+#include "arch/syscalls.h"
 #include "base/error.h"
 
 /* The layout of the thread's registers, which tells its architecture; NULL if it is gone. */
 const struct reg_layout *host_register_layout(pid_t tid);
+
+/* The layout that a thread of this architecture most likely has, for while none is stopped. */
+const struct reg_layout *host_likely_layout(const struct arch *arch);
+
+/* What keeps a thread from being sent to other code. */
+enum thread_mode {
+    MODE_ORDINARY,
+    MODE_SHADOW_STACK, /* x86's, or Arm's guarded control stack: each return is checked. */
+    MODE_STREAMING,    /* SME is in use, which a function does not expect of its caller. */
+};
+
+enum thread_mode host_thread_mode(pid_t tid);
+
+/* Results by which the kernel tells itself to resume a system call. No program sees them. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOHAND = 514,
+    ERESTART_RESTARTBLOCK = 516,
+};
+
+static inline bool result_is_restart(int64_t result)
+{
+    return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
+
+/* A system call that a stopped thread has not yet left. */
+struct syscall_return {
+    const struct arch *arch;
+    struct syscall call;
+
+    /* ARM hides which kind of restart it has set up: there, each is ERESTART_RESTARTBLOCK. */
+    int64_t result;
+
+    /* On ARM, a thread that a signal handler has just returned to looks the same, but with a first
+     * argument that is wrong. */
+    bool is_certain;
+};
+
+/* The next five are safe in a signal handler. */
+
+/* False if the thread was not stopped in a system call. `fd` reads its memory. */
+bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found);
+
+/* Has the kernel make the call again, as it does after other stops. */
+void host_restart_syscall(pid_t tid, const struct syscall *call);
+
+/* Makes `call` the next thing that the thread does, by the instruction before call->pc. */
+void host_begin_syscall(pid_t tid, const struct syscall *call);
+
+/* Leaves the thread as if `call` had just returned `result`. */
+void host_end_syscall(pid_t tid, const struct syscall *call, int64_t result);
+
+/* At the entry to a system call: makes it another. */
+void host_replace_syscall(pid_t tid, uint64_t number);
 
 /* The thread pointer of an architecture that has no register for it; 0 if unknown. */
 uint64_t host_thread_pointer(pid_t tid, struct regfile *registers);

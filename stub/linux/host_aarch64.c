@@ -1,6 +1,8 @@
 /* AArch64 as a host, for 64-bit programs and for 32-bit ARM and Thumb ones. */
 #include <asm/ptrace.h>
 #include <elf.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 
 #include "arch/aarch64/aarch64.h"
 #include "arch/arm/arm.h"
@@ -15,6 +17,14 @@ enum {
     CONTROL_STORES = 2 << 3,
     CONTROL_BYTES_SHIFT = 5,
     DOUBLEWORD = 8,
+};
+
+/* Older headers lack these. */
+enum {
+    NOTE_STREAMING_SVE = 0x40b,
+    NOTE_ZA = 0x40c,
+    NOTE_GUARDED_STACK = 0x410,
+    GUARDED_STACK_ENABLED = 1,
 };
 
 /* Breakpoints and watchpoints have separate registers. */
@@ -64,6 +74,31 @@ const struct reg_layout *host_register_layout(pid_t tid)
     if (size == 0)
         return NULL;
     return reg_layout_get(size == sizeof general ? &arch_aarch64 : &arch_arm, &cpu);
+}
+
+const struct reg_layout *host_likely_layout(const struct arch *arch)
+{
+    struct cpu cpu = { 0 };
+    if (arch == &arch_aarch64) {
+        cpu.sve_size = (uint16_t)(MAX(prctl(PR_SVE_GET_VL), 0) & PR_SVE_VL_LEN_MASK);
+        cpu.has_pointer_authentication = (getauxval(AT_HWCAP) & HWCAP_PACA) != 0;
+    }
+    return reg_layout_get(arch, &cpu);
+}
+
+enum thread_mode host_thread_mode(pid_t tid)
+{
+    uint64_t control_stack[3];
+    struct user_sve_header header; /* ZA's is alike. */
+    if (ptrace_get_regset(tid, NOTE_GUARDED_STACK, control_stack, sizeof control_stack) &&
+        control_stack[0] & GUARDED_STACK_ENABLED)
+        return MODE_SHADOW_STACK;
+    if (ptrace_get_regset(tid, NOTE_STREAMING_SVE, &header, sizeof header) &&
+        header.flags & SVE_PT_REGS_SVE)
+        return MODE_STREAMING;
+    if (ptrace_get_regset(tid, NOTE_ZA, &header, sizeof header) && header.size > sizeof header)
+        return MODE_STREAMING;
+    return MODE_ORDINARY;
 }
 
 /* Both architectures have a register for it. */

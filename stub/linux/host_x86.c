@@ -20,7 +20,18 @@ enum {
     STATUS_REGISTER = 6,
     CONTROL_REGISTER = 7,
     TLS_ENTRY_COUNT = 3,
+    NOTE_SHADOW_STACK = 0x204, /* The kernel refuses it for a thread that has none. */
 };
+
+static void locate_components(struct cpu *cpu)
+{
+    for (unsigned component = XSAVE_AVX; component < XSAVE_COMPONENT_COUNT; component++) {
+        unsigned size, flags, unused;
+        if (cpu->xcr0 >> component & 1)
+            __get_cpuid_count(CPUID_XSAVE, component, &size, &cpu->xsave_offsets[component], &flags,
+                              &unused);
+    }
+}
 
 /* The kernel says how large its xsave area is and what is enabled, and the processor where each
  * component lies. */
@@ -32,13 +43,28 @@ static struct cpu describe_cpu(pid_t tid)
     if (cpu.xsave_size < XSAVE_LEGACY_SIZE)
         return (struct cpu){ 0 };
     cpu.xcr0 = load_le(area + XSAVE_XCR0_OFFSET, sizeof cpu.xcr0);
-    for (unsigned component = XSAVE_AVX; component < XSAVE_COMPONENT_COUNT; component++) {
-        unsigned size, flags, unused;
-        if (cpu.xcr0 >> component & 1)
-            __get_cpuid_count(CPUID_XSAVE, component, &size, &cpu.xsave_offsets[component], &flags,
-                              &unused);
-    }
+    locate_components(&cpu);
     return cpu;
+}
+
+__attribute__((target("xsave"))) const struct reg_layout *
+host_likely_layout(const struct arch *arch)
+{
+    struct cpu cpu = { 0 };
+    unsigned features, unused;
+    if (__get_cpuid(1, &unused, &unused, &features, &unused) && features & bit_OSXSAVE) {
+        __get_cpuid_count(CPUID_XSAVE, 0, &unused, &cpu.xsave_size, &unused, &unused);
+        cpu.xcr0 = (uint64_t)__builtin_ia32_xgetbv(0);
+        locate_components(&cpu);
+    }
+    return reg_layout_get(arch, &cpu);
+}
+
+enum thread_mode host_thread_mode(pid_t tid)
+{
+    uint64_t pointer;
+    return ptrace_get_regset(tid, NOTE_SHADOW_STACK, &pointer, sizeof pointer) ? MODE_SHADOW_STACK
+                                                                               : MODE_ORDINARY;
 }
 
 const struct reg_layout *host_register_layout(pid_t tid)

@@ -121,8 +121,10 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .uid = (uid_t)strtoul(status_field(&text, "\nUid:"), NULL, 10),
         .seccomp = (unsigned)strtoul(status_field(&text, "\nSeccomp:"), NULL, 10),
         .effective_capabilities = strtoull(status_field(&text, "\nCapEff:"), NULL, 16),
-        .has_shadow_stack =
-            strncmp(status_field(&text, "\nx86_Thread_features:\t"), "shstk", 5) == 0,
+        .seccomp_filters = (unsigned)strtoul(status_field(&text, "\nSeccomp_filters:"), NULL, 10),
+        .ignored_signals = strtoull(status_field(&text, "\nSigIgn:"), NULL, 16),
+        .caught_signals = strtoull(status_field(&text, "\nSigCgt:"), NULL, 16),
+        .switches = strtoull(status_field(&text, "\nvoluntary_ctxt_switches:"), NULL, 10),
     };
     return true;
 }

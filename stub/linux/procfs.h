@@ -41,8 +41,10 @@ struct procfs_status {
     pid_t tgid, parent, tracer;
     uid_t uid;
     unsigned seccomp; /* 0 where it is off. */
+    unsigned seccomp_filters;
     uint64_t effective_capabilities;
-    bool has_shadow_stack;
+    uint64_t ignored_signals, caught_signals;
+    uint64_t switches; /* How often it has gone to sleep or stopped. */
 };
 
 /* False if the thread is gone. */

@@ -14,7 +14,8 @@
 #include "stub/linux/host.h"
 
 enum {
-    SEIZE_PATIENCE_NS = 100 * 1000 * 1000
+    SEIZE_PATIENCE_NS = 100 * 1000 * 1000,
+    REQUEST_RSEQ_CONFIGURATION = 0x420f, /* Older headers lack it. */
 };
 
 static sigjmp_buf seize_escape;
@@ -74,6 +75,11 @@ bool ptrace_seize(pid_t tid, bool dies_with_tracer)
 bool ptrace_interrupt(pid_t tid)
 {
     return ptrace(PTRACE_INTERRUPT, tid, 0L, 0L) == 0;
+}
+
+bool ptrace_trace_signals_only(pid_t tid)
+{
+    return ptrace(PTRACE_SETOPTIONS, tid, 0L, 0L) == 0;
 }
 
 bool ptrace_resume(pid_t tid, enum resume_mode mode, int signal)
@@ -153,6 +159,13 @@ bool ptrace_trap_is_queued(pid_t tid)
     return false;
 }
 
+uint64_t ptrace_rseq_area(pid_t tid)
+{
+    uint64_t area = 0; /* The first field of the answer. */
+    ptrace((enum __ptrace_request)REQUEST_RSEQ_CONFIGURATION, tid, sizeof area, &area);
+    return area;
+}
+
 bool ptrace_is_dying(pid_t tid)
 {
     siginfo_t info;
@@ -165,6 +178,13 @@ bool signal_resend(pid_t pid, pid_t tid, const siginfo_t *info)
     if (info->si_code >= 0 || info->si_code == SI_TKILL)
         return tgkill(pid, tid, info->si_signo) == 0;
     return syscall(SYS_rt_tgsigqueueinfo, pid, tid, info->si_signo, info) == 0;
+}
+
+uint64_t thread_record_address(pid_t tid)
+{
+    void *head;
+    size_t size;
+    return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? (uintptr_t)head : 0;
 }
 
 bool thread_belongs_to(pid_t pid, pid_t tid)
@@ -200,11 +220,10 @@ static enum stop_kind ptrace_stop_kind(int event, int signal)
     }
 }
 
-enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop)
+static enum wait_result wait_with(int flags, pid_t tid, siginfo_t *receipt, struct stop *stop)
 {
     receipt->si_pid = 0;
-    if (waitid(tid < 0 ? P_ALL : P_PID, (id_t)MAX(tid, 0), receipt, WEXITED | WNOHANG | __WALL) !=
-        0)
+    if (waitid(tid < 0 ? P_ALL : P_PID, (id_t)MAX(tid, 0), receipt, WEXITED | __WALL | flags) != 0)
         return WAIT_NO_SUCH_CHILD;
     if (receipt->si_pid == 0)
         return WAIT_NOTHING_YET;
@@ -218,4 +237,22 @@ enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop)
         stop->status = receipt->si_code == CLD_EXITED ? W_EXITCODE(code, 0) : W_EXITCODE(0, code);
     }
     return WAIT_STOP;
+}
+
+enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop)
+{
+    return wait_with(WNOHANG, tid, receipt, stop);
+}
+
+enum wait_result wait_for_stop(pid_t tid, struct stop *stop)
+{
+    siginfo_t receipt;
+    return wait_with(0, tid, &receipt, stop);
+}
+
+bool ptrace_syscall_failed(pid_t tid)
+{
+    struct __ptrace_syscall_info info = { 0 };
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    return info.op != PTRACE_SYSCALL_INFO_EXIT || info.exit.is_error;
 }

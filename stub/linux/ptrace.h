@@ -14,6 +14,9 @@
 bool ptrace_seize(pid_t tid, bool dies_with_tracer);
 bool ptrace_interrupt(pid_t tid);
 
+/* From now on the stopped thread stops only for signals, and what it creates is not traced. */
+bool ptrace_trace_signals_only(pid_t tid);
+
 enum resume_mode {
     RESUME_CONTINUE,
     RESUME_TO_SYSCALL,
@@ -40,6 +43,26 @@ static inline bool siginfo_is_ptrace_event(const siginfo_t *info)
     return info->si_code > 0x80 && (info->si_code & 0x7f) == info->si_signo;
 }
 
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number) - 1))
+
+/* The kernel resets the handler of one of these if it is raised while it is blocked. */
+#define FAULT_SIGNALS                                                                     \
+    (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGILL) | SIGNAL_BIT(SIGFPE) | \
+     SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
+
+/* Whether the thread's own instruction raised it. */
+static inline bool signal_is_fault(const siginfo_t *info)
+{
+    return info->si_code > 0 && FAULT_SIGNALS & SIGNAL_BIT(info->si_signo);
+}
+
+/* That, or abort(). */
+static inline bool signal_is_crash(const siginfo_t *info)
+{
+    return !siginfo_is_ptrace_event(info) &&
+           (signal_is_fault(info) || (info->si_signo == SIGABRT && info->si_code == SI_TKILL));
+}
+
 /* The new thread's id at a clone or fork, or the former id at an exec; 0 on failure. */
 pid_t ptrace_event_tid(pid_t tid);
 
@@ -50,11 +73,17 @@ bool ptrace_is_syscall_entry(pid_t tid);
  * overtake that signal, and leave the thread stopped in the middle of a hit. */
 bool ptrace_trap_is_queued(pid_t tid);
 
+/* The thread's struct rseq, or 0 if it has none or the kernel is older than 5.13. */
+uint64_t ptrace_rseq_area(pid_t tid);
+
 /* Whether a thread that was stopped has been woken to die. */
 bool ptrace_is_dying(pid_t tid);
 
 /* Sends a thread the signal again, with its information if the kernel allows that. */
 bool signal_resend(pid_t pid, pid_t tid, const siginfo_t *info);
+
+/* An address in the C library's record of the thread, which tops its stack; 0 if unknown. */
+uint64_t thread_record_address(pid_t tid);
 
 bool thread_belongs_to(pid_t pid, pid_t tid);
 
@@ -91,3 +120,10 @@ enum wait_result {
 /* Collects a stop of `tid`, or of any thread for -1, without waiting. The kernel writes the raw
  * result to `receipt`, so that not even a crash can lose it. */
 enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop);
+
+/* The same for one thread, waiting for it. Only for a stop that needs none of the program's code.
+ */
+enum wait_result wait_for_stop(pid_t tid, struct stop *stop);
+
+/* At a system call's exit: whether it failed. */
+bool ptrace_syscall_failed(pid_t tid);

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "stub/linux/procfs.h"
 
@@ -73,4 +75,16 @@ static struct error *find_cause(pid_t tid, int errnum)
 struct error *explain_refusal(pid_t pid, pid_t tid, int errnum)
 {
     return error_wrap(find_cause(tid, errnum), "cannot attach to process %d", pid);
+}
+
+/* Before 5.3, nothing tells the stop at a system call's entry from the one at its exit. */
+struct error *check_kernel(void)
+{
+    struct utsname system;
+    if (uname(&system) != 0 || strverscmp(system.release, "5.3") >= 0)
+        return NULL;
+    return error_new(ERROR_UNSUPPORTED,
+                     "dwstub needs Linux 5.3 or later to trace a process, and this is %s; "
+                     "upgrade the kernel, or inspect a core file",
+                     system.release);
 }

@@ -7,3 +7,6 @@
 /* Why the kernel would not let dwstub trace thread `tid` of process `pid`, and what to do about
  * it. `errnum` is what PTRACE_SEIZE failed with. */
 MUST_USE struct error *explain_refusal(pid_t pid, pid_t tid, int errnum);
+
+/* An error on a kernel that dwstub cannot trace with. */
+MUST_USE struct error *check_kernel(void);

@@ -104,8 +104,8 @@ static struct breakpoint *inherit(const struct breakpoint *breakpoint)
     return &copy->breakpoint;
 }
 
-static const struct breakpoint_ops client_ops = { hit, release, inherit };
-static const struct breakpoint_ops persistent_ops = { hit, release, NULL };
+static const struct breakpoint_ops client_ops = { hit, release, .inherit = inherit };
+static const struct breakpoint_ops persistent_ops = { hit, .release = release };
 
 static struct breakpoint cursor_breakpoint(struct cursor *args)
 {

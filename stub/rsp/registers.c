@@ -16,7 +16,7 @@ static struct error *check_readable(const struct session *session)
     if (session->recorded)
         return NULL;
     TRY(session_check_thread(session));
-    if (!thread_registers(thread) && !thread->stalled)
+    if (!thread_registers(thread) && thread->state != THREAD_STALLED)
         return error_new(ERROR_INVALID, "thread %d is running", thread->tid);
     return NULL;
 }

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "protocol/rsp/signals.h"
-#include "stub/control/guard.h"
+#include "stub/guard/guard.h"
 #include "stub/inspect/files.h"
 #include "stub/io/comm.h"
 #include "stub/rsp/breakpoints.h"

@@ -252,5 +252,6 @@ void fake_process_start(uint64_t script)
 
 ALIAS(refused_fork, refused);
 ALIAS(refused_execvpe, refused);
+ALIAS(refused_sigqueue, refused);
 ALIAS(refused_syscall, refused);
 ALIAS(refused_tcsetpgrp, refused);

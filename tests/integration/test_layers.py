@@ -13,7 +13,8 @@ LAYERS = {
     "dwarf": ["arch"],
     "stub/linux": ["arch"],
     "stub/io": ["base"],
-    "stub/control": ["stub/linux", "stub/io", "protocol/agent"],
+    "stub/guard": ["stub/linux", "stub/io"],
+    "stub/control": ["stub/guard", "protocol/agent"],
     "stub/inspect": ["stub/control", "dwarf"],
     "stub/trace": ["stub/control"],
     "stub/rsp": ["stub/inspect", "stub/trace", "protocol"],
@@ -55,4 +56,4 @@ class Layers(TestCase):
         """The guard waits too, but for the tracer, never for a target."""
         calls = matches(r"^[^*\"\n]*\b(ptrace|waitpid|waitid|wait4)\(")
         self.assertEqual([path for path, _ in calls if layer_of(path) != "stub/linux"],
-                         ["stub/control/guard.c"])
+                         ["stub/guard/guard.c"])

@@ -6,7 +6,12 @@
 #include "stub/inspect/render/json.h"
 #include "stub/inspect/render/value.h"
 
+enum {
+    HOLD_MAX_TRIES = 5
+};
+
 struct settings {
+    bool hold;
     pid_t tid;
     const char *frame;
 };
@@ -157,28 +162,68 @@ static struct error *evaluate(struct invocation *invocation, const UT_array *tex
     return error ? error : show_all(invocation, &expressions, frame);
 }
 
+/* What one evaluation printed, and its error. */
+struct attempt {
+    struct buffer text, error_detail;
+    struct error *error;
+};
+
+static void attempt_free(struct attempt *attempt)
+{
+    buffer_free(&attempt->text);
+    buffer_free(&attempt->error_detail);
+    error_free(attempt->error);
+}
+
+static void swap_output(struct invocation *invocation, struct attempt *attempt)
+{
+    struct attempt was = { invocation->output.text, invocation->error_detail, attempt->error };
+    invocation->output.text = attempt->text;
+    invocation->error_detail = attempt->error_detail;
+    *attempt = was;
+}
+
+static struct attempt evaluate_aside(struct invocation *invocation, const UT_array *texts)
+{
+    struct attempt attempt = { 0 };
+    swap_output(invocation, &attempt);
+    attempt.error = evaluate(invocation, texts);
+    swap_output(invocation, &attempt);
+    return attempt;
+}
+
+/* A thread that was left asleep may wake and write, so then the values are read twice. */
+static bool holds_still(struct invocation *invocation, const UT_array *texts,
+                        const struct attempt *held)
+{
+    if (!target_forget_memory(invocation->target))
+        return true;
+    CLEANUP(attempt_free) struct attempt again = evaluate_aside(invocation, texts);
+    return !strcmp(buffer_text(&again.text), buffer_text(&held->text));
+}
+
 /* The values must belong to one moment, yet the process must not wait while debug information is
  * read. So the first try runs on a snapshot; if that read memory which may since have changed, the
- * process is held for a second, quick one. Should that fail, the first result stands. */
+ * process is held for another, quick one. Should that fail, the first result stands. With --hold,
+ * the first try only serves to read the files. */
 static struct error *evaluate_consistently(struct invocation *invocation, const UT_array *texts)
 {
-    struct target *target = invocation->target;
-    struct buffer *text = &invocation->output.text;
-    AUTO_ERROR struct error *first_error = evaluate(invocation, texts);
     const struct settings *settings = invocation->settings;
-    struct snapshot_options held = { .only_tid = settings->tid, .hold = true };
-    size_t first_size = text->size;
-    if (!first_size || !invocation->pid || !target->view->live_reads ||
-        error_discard(target_snapshot_again(target, &held)))
-        return TAKE(first_error);
-
-    struct error *error = evaluate(invocation, texts);
-    if (text->size > first_size) {
-        buffer_consume(text, first_size);
-        return error;
+    struct snapshot_options options = { settings->tid, settings->hold ? HOLD_ALL : HOLD_AWAKE };
+    struct target *target = invocation->target;
+    AUTO_ERROR struct error *first_error = evaluate(invocation, texts);
+    bool needs_hold = settings->hold || (invocation->output.text.size && target->view->live_reads);
+    for (int tries = 0; invocation->pid && needs_hold && tries < HOLD_MAX_TRIES; tries++) {
+        if (error_discard(target_snapshot_again(target, &options)))
+            break;
+        CLEANUP(attempt_free) struct attempt held = evaluate_aside(invocation, texts);
+        if (held.text.size == 0)
+            break;
+        if (holds_still(invocation, texts, &held)) {
+            swap_output(invocation, &held);
+            return TAKE(held.error);
+        }
     }
-    error_free(error);
-    buffer_free(&invocation->error_detail);
     return TAKE(first_error);
 }
 
@@ -197,8 +242,8 @@ static struct error *run(struct invocation *invocation)
 static void choose_snapshot(const struct invocation *invocation, struct snapshot_options *options)
 {
     const struct settings *settings = invocation->settings;
-    *options =
-        (struct snapshot_options){ .only_tid = settings->tid, .hold = invocation->from_monitor };
+    *options = (struct snapshot_options){ .only_tid = settings->tid,
+                                          .hold = invocation->from_monitor ? HOLD_ALL : HOLD_NONE };
 }
 
 #define FIELD(name) .offset = offsetof(struct settings, name)
@@ -207,6 +252,8 @@ static const struct option_row options[] = {
     { "thread", "TID", "Evaluate in this thread.", option_set_id, FIELD(tid) },
     { "frame", "N|FUNCTION", "Evaluate in this frame, or in this function's innermost one.",
       option_set_text, FIELD(frame) },
+    { "hold", NULL, "Stop even threads that are asleep, to have all their registers.",
+      option_set_true, FIELD(hold) },
     { 0 },
 };
 
@@ -221,7 +268,7 @@ static const struct command_example examples[] = {
 const struct command eval_command = {
     .name = "eval",
     .summary = "Evaluate C expressions in a process or a core.",
-    .usage = "TARGET [--thread TID] [--frame N|FUNCTION] EXPR...",
+    .usage = "TARGET [--thread TID] [--frame N|FUNCTION] [--hold] EXPR...",
     .description = "Expressions are C's, with gdb's $rip, x@entry, p[0]@8, 'file.c'::x, ns::x and "
                    "$_streq(s, \"text\"). They never change the program or run its code.",
     .options = options,

@@ -188,7 +188,8 @@ static struct error *run(struct invocation *invocation)
 static void choose_snapshot(const struct invocation *invocation, struct snapshot_options *options)
 {
     const struct settings *settings = invocation->settings;
-    *options = (struct snapshot_options){ .only_tid = settings->tid, .hold = settings->hold };
+    *options = (struct snapshot_options){ .only_tid = settings->tid,
+                                          .hold = settings->hold ? HOLD_ALL : HOLD_NONE };
 }
 
 #define FIELD(name) .offset = offsetof(struct settings, name)

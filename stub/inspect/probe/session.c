@@ -300,6 +300,7 @@ struct error *probe_session_run(struct invocation *invocation)
     line_queue_open(&session.lines, session.loop, file < 0 ? STDOUT_FILENO : file);
     session.control = control_new(session.loop);
     session.control->client = &session.client;
+    session.control->spares_sleepers = true;
     session.control->policy.events =
         EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_THREAD_EXITED) | EVENT_BIT(EVENT_DETACHED_EXITED);
 

@@ -1,7 +1,7 @@
 /* What the parts of `dwstub probe` share. */
 #pragma once
 
-#include "stub/control/guard.h"
+#include "stub/guard/guard.h"
 #include "stub/inspect/breakpoints/entry_log.h"
 #include "stub/inspect/invoke/command.h"
 #include "stub/inspect/probe/activations.h"

@@ -2,10 +2,13 @@
 
 #include "base/alloc.h"
 #include "dwarf/span.h"
+#include "stub/control/control.h"
+#include "stub/linux/sleeper.h"
 
 enum {
     THREAD_BLOCK_SIZE = 256,    /* Past the thread pointer: what leads to thread-locals. */
     MAX_FRAMES_BELOW = 1 << 20, /* Below an alternate stack that lies in the thread's own. */
+    ESCORTED_MAX_TRIES = 100,
 };
 
 enum {
@@ -42,12 +45,12 @@ static const struct copy *copy_memory(struct capture *capture, uint64_t start, u
 static struct span own_stack(const struct capture *capture, const struct captured_thread *thread,
                              uint64_t sp, bool is_main)
 {
-    const struct procfs_mapping *mapping =
-        procfs_find_mapping(&capture->maps, thread->thread_pointer);
-    bool is_in_use = mapping && sp >= mapping->start && sp < thread->thread_pointer;
+    uint64_t top =
+        thread->registers.withheld ? thread_record_address(thread->tid) : thread->thread_pointer;
+    const struct procfs_mapping *mapping = procfs_find_mapping(&capture->maps, top);
+    bool is_in_use = mapping && sp >= mapping->start && sp < top;
     if (mapping && (!is_main || is_in_use))
-        return (struct span){ mapping->start,
-                              MIN(mapping->end, thread->thread_pointer + THREAD_BLOCK_SIZE) };
+        return (struct span){ mapping->start, MIN(mapping->end, top + THREAD_BLOCK_SIZE) };
     for (size_t i = utarray_len(&capture->maps.mappings); is_main && i-- > 0;) {
         mapping = ARRAY_AT(struct procfs_mapping, &capture->maps.mappings, i);
         if (strcmp(mapping->path, "[stack]") == 0)
@@ -99,8 +102,55 @@ static void copy_stacks(struct capture *capture, struct captured_thread *thread,
         copy_memory(capture, below(lowest, capture->arch->red_zone, own.start), rest.end);
 }
 
+static void drop_copies_from(struct capture *capture, unsigned count)
+{
+    while (utarray_len(&capture->copies) > count) {
+        struct copy *last = utarray_back(&capture->copies);
+        capture->copied_size -= last->span.end - last->span.start;
+        free(last->bytes);
+        utarray_pop_back(&capture->copies);
+    }
+}
+
+/* False, with nothing added, if the thread has not slept throughout. */
+static bool add_sleeper(struct capture *capture, const struct thread *thread,
+                        const struct sleeper *sleeper)
+{
+    unsigned copy_count = utarray_len(&capture->copies);
+    struct captured_thread copy = { thread->tid, .registers = regfile_of_sleeper(
+                                                     thread->process->layout, &sleeper->call) };
+    copy_stacks(capture, &copy, thread->tid == thread->process->pid);
+    if (!sleeper_is_still(thread->tid, sleeper)) {
+        drop_copies_from(capture, copy_count);
+        regfile_free(&copy.registers);
+        return false;
+    }
+    utarray_push_back(&capture->threads, &copy);
+    return capture->has_sleepers = true;
+}
+
+/* It cannot be stopped, but is in a call that sleeps often. */
+static bool add_escorted(struct capture *capture, const struct thread *thread)
+{
+    struct sleeper sleeper;
+    for (int tries = 0; tries < ESCORTED_MAX_TRIES; tries++) {
+        if (sleeper_watch(thread->tid, &sleeper) && add_sleeper(capture, thread, &sleeper))
+            return true;
+    }
+    return false;
+}
+
 static void add_thread(struct capture *capture, struct thread *thread)
 {
+    if (thread->state == THREAD_ESCORTED && add_escorted(capture, thread))
+        return;
+    if (thread->state == THREAD_ASLEEP) {
+        if (add_sleeper(capture, thread, thread->sleeper))
+            return;
+        thread_stop_sleeper(thread);
+        utarray_push_back(&capture->awaited, &thread->tid);
+        return;
+    }
     struct captured_thread copy = { .tid = thread->tid };
     struct regfile *registers = thread_registers(thread);
     if (registers && regfile_image(registers, REGSET_GENERAL)) {
@@ -121,6 +171,7 @@ struct capture *capture_take(struct process *process, pid_t only_tid, bool is_fr
         .arch = process->arch,
         .live_tid = process_live_tid(process),
         .is_frozen = is_frozen,
+        .awaited = ARRAY_OF(pid_t),
         .threads = ARRAY_OF(struct captured_thread),
         .copies = ARRAY_OF(struct copy),
         .memory = process_open_reader(process),
@@ -135,6 +186,26 @@ struct capture *capture_take(struct process *process, pid_t only_tid, bool is_fr
     }
     spans_sort(&capture->copies);
     return capture;
+}
+
+void capture_resume(struct capture *capture, struct process *process)
+{
+    AUTO_ARRAY UT_array tids = capture->awaited;
+    capture->awaited = ARRAY_OF(pid_t);
+    ARRAY_EACH(pid_t, tid, &tids) {
+        struct thread *thread = control_find_thread(process->control, *tid);
+        if (thread)
+            add_thread(capture, thread);
+    }
+    spans_sort(&capture->copies);
+}
+
+void capture_forget_pages(struct capture *capture)
+{
+    for (size_t i = 0; i < PAGE_CACHE_SLOTS; i++) {
+        if (capture->pages[i].is_filled)
+            capture->pages[i].is_filled = false;
+    }
 }
 
 /* Copies can overlap, where threads run on stacks that the program made. */
@@ -204,6 +275,7 @@ void capture_free(struct capture *capture)
         regfile_free(&thread->registers);
     ARRAY_EACH(struct copy, copy, &capture->copies)
         free(copy->bytes);
+    array_free(&capture->awaited);
     array_free(&capture->threads);
     array_free(&capture->copies);
     procfs_free_maps(&capture->maps);

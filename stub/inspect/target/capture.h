@@ -21,7 +21,9 @@ struct captured_thread {
 struct capture {
     const struct arch *arch;
     pid_t live_tid;
-    bool is_frozen; /* The process stays stopped, so nothing is copied and nothing changes. */
+    bool is_frozen;    /* The process stays stopped, so nothing is copied and nothing changes. */
+    bool has_sleepers; /* Which may wake all the same. */
+    UT_array awaited;  /* pid_t: threads that have yet to be copied */
     struct procfs_maps maps;
     struct buffer auxv;
     UT_array threads; /* struct captured_thread */
@@ -31,8 +33,13 @@ struct capture {
     struct cached_page *pages;
 };
 
-/* Copies the thread `only_tid`, or all for 0. */
+/* Copies the thread `only_tid` of a settled process, or all for 0. A sleeper that wakes meanwhile
+ * is stopped, and is awaited: call capture_resume when the process has settled again. */
 struct capture *capture_take(struct process *process, pid_t only_tid, bool is_frozen);
+void capture_resume(struct capture *capture, struct process *process);
+
+/* What was not copied will be read from the process anew. */
+void capture_forget_pages(struct capture *capture);
 
 /* Reads from the copies, and the rest from the process. Sets *is_live if what it read there could
  * have changed. */

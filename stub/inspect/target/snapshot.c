@@ -1,124 +1,272 @@
 /* A snapshot of a process that nothing traces yet.
  *
  * A thread of its own does the tracing. It answers a request to end at once, however long the
- * command takes over a process that is held; and when it exits, the kernel lets go of any thread
- * that never stopped and so could not be detached from. */
+ * command takes over a process that is held; and when it exits, the kernel lets go of the threads
+ * that never stopped and so could not be detached from. It stays only while it escorts a thread. */
 #include <errno.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "stub/control/control.h"
-#include "stub/control/guard.h"
+#include "stub/guard/guard.h"
 #include "stub/inspect/target/live.h"
 
 #define PATIENCE_NS (250 * NS_PER_MS)
 
-struct snapshot {
+struct request {
     pid_t pid;
     struct snapshot_options options;
-    pthread_t thread;
-    sigset_t old_mask;
-    sem_t taken; /* Posted once the next three are set. */
+
+    /* The answer. */
     struct error *error;
     struct capture *capture;
-    uint64_t pause_ns;
-
-    /* The tracing thread's. */
-    struct operation attach;
-    struct loop_watch release; /* Becomes readable when a held process may go. */
-    struct termination termination;
-    uint64_t start_ns;
-    bool attach_ended, released;
+    uint64_t start_ns, pause_ns;
 };
 
-static void attach_done(struct operation *operation, struct process *process, struct error *error)
+enum tracer_state {
+    TRACER_ABSENT,
+    TRACER_SERVING,
+    TRACER_LEAVING, /* It takes no more requests, and has yet to be joined. */
+};
+
+static struct tracer {
+    pthread_t thread;
+    struct afterwork afterwork;
+    struct loop_watch bell; /* An eventfd: there is a request, or a held process may go. */
+    sem_t answered;
+
+    pthread_mutex_t lock; /* Guards the next three. */
+    enum tracer_state state;
+    struct request *request;
+    bool is_holding;
+
+    /* The tracing thread's. */
+    pid_t tid;
+    struct control *control;
+    struct termination termination;
+    struct operation operation;
+    bool is_operating;
+    struct error *outcome;
+} tracer = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+#define LOCKED(expression)                  \
+    ({                                      \
+        pthread_mutex_lock(&tracer.lock);   \
+        __auto_type value_ = (expression);  \
+        pthread_mutex_unlock(&tracer.lock); \
+        value_;                             \
+    })
+
+static void hear_bell(struct loop_watch *watch, short revents UNUSED)
 {
-    struct snapshot *snapshot = CONTAINER_OF(operation, struct snapshot, attach);
-    snapshot->attach_ended = true;
-    snapshot->error = error;
-    if (!process)
-        return;
-    snapshot->pid = process->pid;
-    snapshot->capture = capture_take(process, snapshot->options.only_tid, snapshot->options.hold);
-    if (!snapshot->options.hold)
-        process_detach(process, NULL);
-    snapshot->pause_ns = clock_ns(CLOCK_MONOTONIC) - snapshot->start_ns;
+    eventfd_t count;
+    eventfd_read(watch->fd, &count);
 }
 
-static void release_asked(struct loop_watch *watch, short revents UNUSED)
+/* False once dwstub is to end. */
+static bool turn(void)
 {
-    CONTAINER_OF(watch, struct snapshot, release)->released = true;
+    if (!tracer.termination.signal)
+        loop_turn(tracer.control->loop);
+    return !tracer.termination.signal;
 }
 
-static void run_until(struct snapshot *snapshot, struct loop *loop, const bool *done)
+static void operation_done(struct operation *operation UNUSED, struct process *process UNUSED,
+                           struct error *error)
 {
-    while (!*done && !snapshot->termination.signal)
-        loop_turn(loop);
+    tracer.is_operating = false;
+    tracer.outcome = error;
 }
 
-static void *trace(void *context)
+static struct error *await_operation(void)
 {
-    struct snapshot *snapshot = context;
-    struct loop *loop = loop_new();
-    struct control *control = control_new(loop);
-    control->patience_ns = PATIENCE_NS;
-    guard_watch_termination(loop, &snapshot->termination);
+    for (tracer.is_operating = true; tracer.is_operating && turn();)
+        continue;
+    return TAKE(tracer.outcome);
+}
 
-    snapshot->start_ns = clock_ns(CLOCK_MONOTONIC);
-    snapshot->error = control_attach(control, snapshot->pid, &snapshot->attach);
-    if (!snapshot->error)
-        run_until(snapshot, loop, &snapshot->attach_ended);
-    bool holds = snapshot->capture && snapshot->options.hold;
-    if (holds) {
-        sem_post(&snapshot->taken);
-        loop_add_watch(loop, &snapshot->release);
-        run_until(snapshot, loop, &snapshot->released);
-        loop_remove_watch(loop, &snapshot->release);
+static bool has_escorted_threads(const struct process *process)
+{
+    FOR_EACH_THREAD(thread, process) {
+        if (thread->state == THREAD_ESCORTED)
+            return true;
     }
-    control_forget_operation(control, &snapshot->attach);
-    control_free(control);
-    loop_free(loop);
-    guard_unwatch_termination();
-    if (!holds)
-        sem_post(&snapshot->taken);
+    return false;
+}
+
+/* A thread that was left asleep can wake, and even exec, before all are copied. */
+static struct capture *capture_process(const struct request *request)
+{
+    struct capture *capture = NULL;
+    uint64_t image_id = 0;
+    do {
+        struct process *process = control_find_process(tracer.control, request->pid);
+        if (!process)
+            break;
+        if (!process_is_settled(process))
+            continue;
+        if (process->image_id == image_id) {
+            capture_resume(capture, process);
+        } else {
+            enum hold hold = request->options.hold;
+            bool is_frozen =
+                hold == HOLD_AWAKE || (hold == HOLD_ALL && !has_escorted_threads(process));
+            capture_free(capture);
+            capture = capture_take(process, request->options.only_tid, is_frozen);
+            image_id = process->image_id;
+        }
+        if (utarray_len(&capture->awaited) == 0)
+            return capture;
+    } while (turn());
+    capture_free(capture);
     return NULL;
 }
 
-static void finish(void *context)
+static struct error *take(struct request *request)
 {
-    struct snapshot *snapshot = context;
-    eventfd_write(snapshot->release.fd, 1);
-    pthread_join(snapshot->thread, NULL);
-    pthread_sigmask(SIG_SETMASK, &snapshot->old_mask, NULL);
-    close(snapshot->release.fd);
-    sem_destroy(&snapshot->taken);
-    free(snapshot);
+    tracer.control->spares_sleepers = request->options.hold != HOLD_ALL;
+    TRY(control_attach(tracer.control, request->pid, &tracer.operation));
+    TRY(await_operation());
+    if (!tracer.termination.signal)
+        request->capture = capture_process(request);
+    return request->capture ? NULL
+                            : error_new(ERROR_NOT_FOUND, "process %d has exited", request->pid);
 }
 
-/* Until it is finished, the tracing thread takes its loop's signals, and so no other may. */
-static struct error *start(struct snapshot *snapshot)
+static void serve(struct request *request)
 {
-    snapshot->release = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC),
-                                             .events = POLLIN,
-                                             .ready = release_asked };
-    if (snapshot->release.fd < 0)
+    pid_t pid = request->pid;
+    request->start_ns = clock_ns(CLOCK_MONOTONIC);
+    request->error = take(request);
+    if (tracer.termination.signal)
+        return;
+    bool holds = LOCKED(tracer.is_holding = request->capture && request->options.hold);
+    if (holds) {
+        sem_post(&tracer.answered);
+        while (LOCKED(tracer.is_holding) && turn())
+            continue;
+    }
+    struct process *process = control_find_process(tracer.control, pid);
+    if (process)
+        process_detach(process, &tracer.operation);
+    if (!holds) {
+        request->pause_ns = clock_ns(CLOCK_MONOTONIC) - request->start_ns;
+        sem_post(&tracer.answered);
+    }
+    if (process)
+        error_free(await_operation());
+}
+
+/* NULL when the thread is to exit. */
+static struct request *await_request(void)
+{
+    do {
+        bool is_needed = control_is_escorting(tracer.control);
+        pthread_mutex_lock(&tracer.lock);
+        struct request *request = TAKE(tracer.request);
+        if (!request && !is_needed)
+            tracer.state = TRACER_LEAVING;
+        pthread_mutex_unlock(&tracer.lock);
+        if (request || !is_needed)
+            return request;
+    } while (turn());
+    return NULL;
+}
+
+static void *trace(void *context UNUSED)
+{
+    struct loop *loop = loop_new();
+    tracer.tid = gettid();
+    tracer.control = control_new(loop);
+    tracer.control->patience_ns = PATIENCE_NS;
+    tracer.control->only_looks = true;
+    guard_watch_termination(loop, &tracer.termination);
+    loop_add_watch(loop, &tracer.bell);
+    for (struct request *request; !tracer.termination.signal && (request = await_request());)
+        serve(request);
+    control_forget_operation(tracer.control, &tracer.operation);
+    if (tracer.termination.signal)
+        guard_leave_afterwork(NULL); /* That is to wait for this very thread. */
+    control_free(tracer.control);
+    loop_free(loop);
+    if (tracer.termination.signal)
+        guard_finish(W_EXITCODE(0, tracer.termination.signal));
+    guard_unwatch_termination();
+    return NULL;
+}
+
+/* A thread can be joined a moment before the kernel lets go of its tracees. */
+static bool join(struct afterwork *afterwork UNUSED, uint64_t duration_ns)
+{
+    uint64_t end_ns = clock_ns(CLOCK_REALTIME) + duration_ns;
+    struct timespec end = { (time_t)(end_ns / NS_PER_S), (long)(end_ns % NS_PER_S) };
+    if (pthread_timedjoin_np(tracer.thread, NULL, &end) != 0)
+        return false;
+    while (thread_belongs_to(getpid(), tracer.tid))
+        sched_yield();
+    close(tracer.bell.fd);
+    sem_destroy(&tracer.answered);
+    tracer.state = TRACER_ABSENT;
+    guard_leave_afterwork(NULL);
+    return true;
+}
+
+/* The tracing thread takes its loop's signals, and so no other may. */
+static struct error *start(struct request *request)
+{
+    tracer.bell = (struct loop_watch){ .fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+                                       .events = POLLIN,
+                                       .ready = hear_bell };
+    if (tracer.bell.fd < 0)
         return error_system(errno, "cannot create an event descriptor");
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, GUARD_WAKE_SIGNAL);
-    pthread_sigmask(SIG_BLOCK, &set, &snapshot->old_mask);
-    sem_init(&snapshot->taken, 0, 0);
-    int failure = pthread_create(&snapshot->thread, NULL, trace, snapshot);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    sem_init(&tracer.answered, 0, 0);
+    tracer.operation.done = operation_done;
+    tracer.afterwork.run = join;
+    tracer.request = request;
+    tracer.state = TRACER_SERVING;
+    guard_leave_afterwork(&tracer.afterwork);
+    int failure = pthread_create(&tracer.thread, NULL, trace, NULL);
     if (!failure)
         return NULL;
-    close(snapshot->release.fd);
-    pthread_sigmask(SIG_SETMASK, &snapshot->old_mask, NULL);
+    guard_leave_afterwork(NULL);
+    close(tracer.bell.fd);
+    tracer.state = TRACER_ABSENT;
     return error_system(failure, "cannot start a thread");
+}
+
+static struct error *submit(struct request *request)
+{
+    pthread_mutex_lock(&tracer.lock);
+    enum tracer_state state = tracer.state;
+    tracer.is_holding = false;
+    if (state == TRACER_SERVING)
+        tracer.request = request;
+    pthread_mutex_unlock(&tracer.lock);
+    if (state == TRACER_SERVING) {
+        eventfd_write(tracer.bell.fd, 1);
+        return NULL;
+    }
+    while (state == TRACER_LEAVING && !join(NULL, NS_PER_S))
+        continue;
+    return start(request);
+}
+
+static void end_hold(void *context UNUSED)
+{
+    if (LOCKED(tracer.is_holding)) {
+        LOCKED(tracer.is_holding = false);
+        eventfd_write(tracer.bell.fd, 1);
+    }
 }
 
 struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
@@ -129,6 +277,7 @@ struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
     mallopt(M_ARENA_MAX, 1);
     struct live_target *live = live_target_new(pid, search);
     AUTO_TARGET struct target *made = &live->target;
+    live->release = end_hold;
     live_target_open_files(live);
     TRY(target_snapshot_again(made, options));
     *target = TAKE(made);
@@ -137,26 +286,22 @@ struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
 
 struct error *target_snapshot_again(struct target *target, const struct snapshot_options *options)
 {
-    struct live_target *live = CONTAINER_OF(target, struct live_target, target);
-    AUTO_FREE struct snapshot *snapshot = NEW(struct snapshot);
-    *snapshot =
-        (struct snapshot){ .pid = target->pid, .options = *options, .attach.done = attach_done };
-    TRY(start(snapshot));
-    while (sem_wait(&snapshot->taken) != 0)
+    struct request request = { .pid = target->pid, .options = *options };
+    TRY(submit(&request));
+    while (sem_wait(&tracer.answered) != 0)
         continue;
-    struct error *error = snapshot->error;
-    struct capture *capture = snapshot->capture;
-    target->pid = snapshot->pid;
+    TRY(request.error);
     target->was_paused = true;
-    target->pause_ns = snapshot->pause_ns;
-    if (capture && options->hold) {
-        target->held_since_ns = snapshot->start_ns;
-        live->release = finish;
-        live->release_context = TAKE(snapshot);
-    } else {
-        finish(TAKE(snapshot));
-    }
-    TRY(error);
-    live_target_set_capture(live, capture);
+    target->pause_ns = request.pause_ns;
+    target->held_since_ns = options->hold ? request.start_ns : 0;
+    live_target_set_capture(CONTAINER_OF(target, struct live_target, target), request.capture);
     return NULL;
+}
+
+bool target_forget_memory(struct target *target)
+{
+    struct capture *capture = CONTAINER_OF(target, struct live_target, target)->capture;
+    if (capture->has_sleepers)
+        capture_forget_pages(capture);
+    return capture->has_sleepers;
 }

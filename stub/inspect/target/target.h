@@ -32,20 +32,31 @@ struct target {
 MUST_USE struct error *target_open_core(const char *path, const char *executable,
                                         const struct file_search *search, struct target **target);
 
-struct snapshot_options {
-    pid_t only_tid; /* Copy this thread alone; 0 for all. */
-    bool hold;      /* Keep the process stopped until the target is freed. */
+enum hold {
+    HOLD_NONE,
+    HOLD_AWAKE, /* Keep the process stopped until the target is freed, but for its sleepers. */
+    HOLD_ALL,
 };
 
-/* Attaches to `pid`, copies its threads' registers and stacks, and lets it go. Other memory is
- * read from the running process, and counts in view->live_reads. It calls guard_start, and so is
- * for a command line that has no thread or loop yet. */
+struct snapshot_options {
+    pid_t only_tid; /* Copy this thread alone; 0 for all. */
+    enum hold hold;
+};
+
+/* Attaches to `pid`, copies its threads' registers and stacks, and lets it go. A thread whose
+ * system call a stop would disturb is left asleep, and has few registers. Other memory is read from
+ * the running process, and counts in view->live_reads. It calls guard_start, and so is for a
+ * command line that has no thread or loop yet. */
 MUST_USE struct error *target_snapshot(pid_t pid, const struct snapshot_options *options,
                                        const struct file_search *search, struct target **target);
 
-/* Replaces a snapshot that did not hold by a new one, keeping what its modules have cached. */
+/* Replaces a snapshot by a new one, keeping what its modules have cached. */
 MUST_USE struct error *target_snapshot_again(struct target *target,
                                              const struct snapshot_options *options);
+
+/* For a snapshot that holds: if a thread that was left asleep could have changed memory, makes it
+ * be read anew, and is true. */
+bool target_forget_memory(struct target *target);
 
 /* A target that reads a process under run control directly, on the event loop's thread. It starts
  * with the modules that are mapped now and with no threads. Keep it for as long as the process

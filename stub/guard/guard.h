@@ -35,3 +35,24 @@ void guard_unwatch_termination(void);
 
 /* Ends dwstub as that signal would, whether or not it is blocked or handled. */
 _Noreturn void guard_die_of(int number);
+
+/* What may be left when a command is over: threads that must be seen to the end of a call. */
+struct afterwork {
+    /* Does it for up to this long; true once it is done. */
+    bool (*run)(struct afterwork *afterwork, uint64_t duration_ns);
+};
+
+/* For guard_finish. NULL withdraws it. */
+void guard_leave_afterwork(struct afterwork *afterwork);
+
+/* Call it before exiting with wait status `status`. If afterwork takes more than a moment, it goes
+ * on in the background: the guard exits with that status, and this process becomes an escort. A
+ * signal that asks an escort to end makes it rescue its threads. */
+void guard_finish(int status);
+
+/* Whether thread `tid` belongs to the escort of an earlier dwstub. */
+bool guard_is_escort(pid_t tid);
+
+/* Asks it to release the threads that no longer need it; or, with `at_any_cost`, all that it can.
+ */
+void guard_press_escort(pid_t tid, bool at_any_cost);

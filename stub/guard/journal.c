@@ -1,4 +1,4 @@
-#include "stub/control/journal.h"
+#include "stub/guard/journal.h"
 
 #include <errno.h>
 #include <string.h>
@@ -45,36 +45,21 @@ static void drop(struct journal_pool *pool, const void *entries, void *entry, si
         MIN(pool->first_free, (size_t)((char *)entry - (const char *)entries) / size);
 }
 
-struct journal_process *journal_add_process(struct journal_process entry)
-{
-    struct journal *journal = journal_get();
-    return add(&journal->process_pool, journal->processes, JOURNAL_MAX_PROCESSES, &entry,
-               sizeof entry);
-}
+#define DEFINE_KIND(kind, entries)                                                             \
+    struct journal_##kind *journal_add_##kind(const struct journal_##kind *entry)              \
+    {                                                                                          \
+        struct journal *journal = journal_get();                                               \
+        return add(&journal->kind##_pool, journal->entries, COUNT_OF(journal->entries), entry, \
+                   sizeof *entry);                                                             \
+    }                                                                                          \
+                                                                                               \
+    void journal_drop_##kind(struct journal_##kind *entry)                                     \
+    {                                                                                          \
+        drop(&journal_get()->kind##_pool, journal_get()->entries, entry, sizeof *entry);       \
+    }
 
-struct journal_trap *journal_add_trap(struct journal_trap entry)
-{
-    struct journal *journal = journal_get();
-    return add(&journal->trap_pool, journal->traps, JOURNAL_MAX_TRAPS, &entry, sizeof entry);
-}
-
-struct debt *journal_add_debt(struct debt entry)
-{
-    struct journal *journal = journal_get();
-    return add(&journal->debt_pool, journal->debts, JOURNAL_MAX_DEBTS, &entry, sizeof entry);
-}
-
-void journal_drop_process(struct journal_process *entry)
-{
-    drop(&journal_get()->process_pool, journal_get()->processes, entry, sizeof *entry);
-}
-
-void journal_drop_trap(struct journal_trap *entry)
-{
-    drop(&journal_get()->trap_pool, journal_get()->traps, entry, sizeof *entry);
-}
-
-void journal_drop_debt(struct debt *entry)
-{
-    drop(&journal_get()->debt_pool, journal_get()->debts, entry, sizeof *entry);
-}
+DEFINE_KIND(process, processes)
+DEFINE_KIND(trap, traps)
+DEFINE_KIND(withheld, withhelds)
+DEFINE_KIND(transfer, transfers)
+DEFINE_KIND(loan, loans)

@@ -1,18 +1,28 @@
-#include "stub/control/guard.h"
+#include "stub/guard/guard.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/crash.h"
-#include "stub/control/journal.h"
-#include "stub/control/rescue.h"
+#include "stub/guard/journal.h"
+#include "stub/guard/rescue.h"
+#include "stub/linux/procfs.h"
 #include "stub/linux/spawn.h"
 
 enum {
     ORDERLY_END_US = 1400 * 1000, /* After this, the rescue takes over from a stuck loop. */
+    AFTERWORK_GRACE_MS = 100,
+    INHERITED_FD_LIMIT = 1024,
 };
+
+static const char escort_name[] = PACKAGE_NAME "-escort";
+static pid_t guard_pid; /* 0 once it has been dismissed. */
+static struct afterwork *left_afterwork;
 
 static const int termination_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT };
 
@@ -37,6 +47,37 @@ _Noreturn void guard_die_of(int number)
     _exit(128 + number);
 }
 
+/* Whoever waits for dwstub to exit, or for its output to end, need not wait for this process. Its
+ * own descriptors are those that an exec would close. */
+static void dismiss_guard(int status)
+{
+    prctl(PR_SET_PDEATHSIG, 0);
+    AUTO_CLOSE int name = procfs_open(getpid(), "comm", O_WRONLY); /* Not this thread's alone. */
+    if (write(name, escort_name, strlen(escort_name)) < 0)
+        prctl(PR_SET_NAME, escort_name);
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int fd = 0; fd < INHERITED_FD_LIMIT; fd++) {
+        if (fcntl(fd, F_GETFD) == 0 && (fd > STDERR_FILENO || dup2(null, fd) < 0))
+            close(fd);
+    }
+    if (guard_pid && getppid() == guard_pid)
+        sigqueue(guard_pid, GUARD_WAKE_SIGNAL, (union sigval){ .sival_int = status });
+    guard_pid = 0;
+}
+
+static void rescue_as_tracer(int status)
+{
+    if (!rescue(RESCUER_TRACER))
+        return;
+    dismiss_guard(status);
+    rescue_finish_calls(RESCUER_TRACER);
+}
+
+static void rescue_at_exit(void)
+{
+    rescue_as_tracer(W_EXITCODE(EXIT_FAILURE, 0));
+}
+
 /* Only one thread is the tracer, so any other hands the signal over and waits. */
 static void rescue_and_die(int number)
 {
@@ -45,7 +86,7 @@ static void rescue_and_die(int number)
         for (;;)
             pause();
     }
-    rescue_as_tracer();
+    rescue_as_tracer(W_EXITCODE(0, number));
     guard_die_of(number);
 }
 
@@ -102,6 +143,7 @@ static void become_tracer(pid_t guard, bool reads_terminal)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != guard)
         _exit(EXIT_FAILURE);
+    guard_pid = guard;
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
@@ -110,22 +152,31 @@ static void become_tracer(pid_t guard, bool reads_terminal)
     crash_prepare_thread(stack);
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
         handle(crash_signals[i], rescue_and_die);
-    atexit(rescue_as_tracer); /* An allocation that fails ends in exit(). */
+    atexit(rescue_at_exit); /* An allocation that fails ends in exit(). */
+}
+
+static _Noreturn void end_as(int status)
+{
+    if (WIFEXITED(status))
+        _exit(WEXITSTATUS(status));
+    prctl(PR_SET_DUMPABLE, 0); /* The tracer's core is the one worth keeping. */
+    guard_die_of(WTERMSIG(status));
 }
 
 static _Noreturn void stand_guard(pid_t tracer, const sigset_t *awaited)
 {
     int status = 0;
     while (waitpid(tracer, &status, WNOHANG) == 0) {
-        int number = sigwaitinfo(awaited, NULL);
-        if (number > 0 && number != SIGCHLD)
+        siginfo_t info;
+        int number = sigwaitinfo(awaited, &info);
+        if (number == GUARD_WAKE_SIGNAL && info.si_pid == tracer)
+            end_as(info.si_value.sival_int);
+        if (number > 0 && number != SIGCHLD && number != GUARD_WAKE_SIGNAL)
             kill(tracer, number);
     }
-    rescue_as_guard();
-    if (WIFEXITED(status))
-        _exit(WEXITSTATUS(status));
-    prctl(PR_SET_DUMPABLE, 0); /* The tracer's core is the one worth keeping. */
-    guard_die_of(WTERMSIG(status));
+    if (rescue(RESCUER_GUARD))
+        rescue_finish_calls(RESCUER_GUARD);
+    end_as(status);
 }
 
 /* Under nohup a hang-up stays ignored. */
@@ -134,6 +185,7 @@ static sigset_t signals_for_guard(void)
     sigset_t awaited;
     sigemptyset(&awaited);
     sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, GUARD_WAKE_SIGNAL);
     for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
         sigaddset(&awaited, termination_signals[i]);
     struct sigaction hangup;
@@ -159,4 +211,39 @@ struct error *guard_start(bool reads_terminal)
         return error_system(errno, "cannot fork");
     become_tracer(guard, reads_terminal);
     return NULL;
+}
+
+void guard_leave_afterwork(struct afterwork *afterwork)
+{
+    left_afterwork = afterwork;
+}
+
+void guard_finish(int status)
+{
+    struct afterwork *afterwork = TAKE(left_afterwork);
+    setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+    if (!afterwork || afterwork->run(afterwork, AFTERWORK_GRACE_MS * NS_PER_MS))
+        return;
+    prctl(PR_SET_PDEATHSIG, 0);
+    for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
+        handle(termination_signals[i], rescue_and_die);
+    dismiss_guard(status);
+    while (!afterwork->run(afterwork, 3600 * NS_PER_S))
+        continue;
+}
+
+bool guard_is_escort(pid_t tid)
+{
+    struct procfs_status status;
+    struct procfs_stat stat;
+    return tid > 0 && procfs_read_status(tid, &status) && procfs_read_stat(status.tgid, &stat) &&
+           !strcmp(stat.name, escort_name);
+}
+
+/* Run control takes a turn at each SIGCHLD. */
+void guard_press_escort(pid_t tid, bool at_any_cost)
+{
+    struct procfs_status status;
+    if (procfs_read_status(tid, &status))
+        kill(status.tgid, at_any_cost ? SIGTERM : SIGCHLD);
 }

@@ -1,0 +1,127 @@
+#include "stub/control/fork.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "stub/control/internal.h"
+#include "stub/guard/loan.h"
+#include "stub/linux/procfs.h"
+
+/* Resumes the thread up to a stop of this kind. Its signals are masked, all that can be. */
+static bool run_to(struct thread *thread, enum stop_kind kind)
+{
+    struct stop stop;
+    do {
+        if (kind == STOP_INTERRUPT)
+            ptrace_interrupt(thread->tid);
+        ptrace_resume(thread->tid, kind == STOP_SYSCALL ? RESUME_TO_SYSCALL : RESUME_CONTINUE, 0);
+        if (wait_for_stop(thread->tid, &stop) != WAIT_STOP || stop.kind == STOP_EXITING ||
+            stop.kind == STOP_EXITED || (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP))
+            return false;
+        if (stop.kind == STOP_SIGNAL)
+            signals_add(thread, SIGSTOP);
+    } while (stop.kind != kind && (kind != STOP_INTERRUPT || stop.kind != STOP_JOB_CONTROL));
+    return true;
+}
+
+/* Has a thread that is in a ptrace stop make a call that does not sleep, by the instruction before
+ * call->pc, and waits for that. No step is used, whose SIGTRAP would reset a blocked handler. */
+static bool make_call(struct thread *thread, struct syscall call)
+{
+    const struct reg_layout *layout = thread->process->layout;
+    uint8_t general[GENERAL_MAX_SIZE];
+    struct regfile own = { layout, .images = { general }, .loaded = 1U << REGSET_GENERAL };
+    struct journal_loan *loan;
+    if (!ptrace_get_regset(thread->tid, NT_PRSTATUS, general,
+                           layout->regsets[REGSET_GENERAL].size) ||
+        error_discard(loan_begin(thread->tid, &own, &loan)))
+        return false;
+    signals_mask(thread);
+    host_begin_syscall(thread->tid, &call);
+    bool has_entered = run_to(thread, STOP_SYSCALL);
+    bool has_returned = has_entered && run_to(thread, STOP_SYSCALL);
+    bool succeeded = has_returned && !ptrace_syscall_failed(thread->tid);
+    if (has_returned)
+        run_to(thread, STOP_INTERRUPT);
+    loan_repay(loan);
+    signals_unmask(thread);
+    thread->registers.loaded = 0;
+    thread->in_signal_stop = false;
+    return succeeded;
+}
+
+static bool set_dumpable(struct thread *thread, bool is_dumpable)
+{
+    const struct process *process = thread->process;
+    return make_call(thread, (struct syscall){ syscall_abi_of(process->arch)->prctl,
+                                               { PR_SET_DUMPABLE, is_dumpable },
+                                               .pc = process->space->syscall_pc });
+}
+
+/* With no filter that it did not have when it turned that off, the call has been let through once.
+ */
+static bool may_set_dumpable(const struct thread *thread)
+{
+    struct procfs_status status;
+    return procfs_read_status(thread->tid, &status) &&
+           (!status.seccomp || (status.seccomp_filters &&
+                                status.seccomp_filters == thread->process->space->seccomp_filters));
+}
+
+static void unlock(struct thread *child)
+{
+    struct space *space = child->process->space;
+    uint8_t general[GENERAL_MAX_SIZE];
+    struct general_shape shape = general_shape_of(child->process->layout);
+    if (!ptrace_get_regset(child->tid, NT_PRSTATUS, general, shape.size))
+        return;
+    space->syscall_pc = general_word(&shape, general, shape.pc_offset); /* Just after the fork. */
+    if (may_set_dumpable(child) && set_dumpable(child, true)) {
+        space_reopen(space, child->tid);
+        set_dumpable(child, false);
+    }
+}
+
+bool fork_needs_stop(const struct thread *parent, pid_t pid)
+{
+    if (utarray_len(&parent->process->space->sites) == 0 || thread_belongs_to(parent->group, pid))
+        return false;
+    AUTO_CLOSE int fd = memory_open(pid);
+    return fd < 0 && errno == EACCES;
+}
+
+void fork_clean(const struct space *from, uint64_t lifts, struct thread *child)
+{
+    struct space *space = child->process->space;
+    space->seccomp_filters = from->seccomp_filters;
+    if (space->memory.fd < 0 && utarray_len(&from->sites) > 0)
+        unlock(child);
+    space_clean_fork(from, space, lifts);
+    if (space->memory.fd < 0 && utarray_len(&space->sites) > 0)
+        space->lock = SPACE_SEALED;
+    process_journal(child->process);
+}
+
+void fork_drop_trapped_pages(struct thread *thread)
+{
+    struct space *space = thread->process->space;
+    uint64_t page_size = (uint64_t)getpagesize(), dropped = 0;
+    ARRAY_EACH(struct site *, site, &space->sites) {
+        uint64_t page = (*site)->address & -page_size;
+        struct syscall drop = { syscall_abi_of(thread->process->arch)->madvise,
+                                { page, page_size, MADV_DONTNEED },
+                                .pc = space->syscall_pc };
+        if (!(*site)->armed)
+            continue;
+        if (page != dropped && !make_call(thread, drop)) {
+            signals_add(thread, SIGTRAP); /* It can go no further. */
+            return;
+        }
+        dropped = page;
+        (*site)->armed = (*site)->journal_entry->armed = false;
+    }
+    space->keeps_traps = false;
+    process_changed(thread->process);
+}

@@ -1,0 +1,283 @@
+#include "stub/control/restart.h"
+
+#include <errno.h>
+
+#include "base/alloc.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "stub/control/internal.h"
+#include "stub/linux/interruption.h"
+#include "stub/linux/procfs.h"
+#include "stub/linux/sleeper.h"
+
+/* A wait that would end no later than this for being begun again is not worth staying for. */
+#define HARMLESS_DELAY_NS (20 * NS_PER_MS)
+
+enum {
+    NOTHING_DONE = -1
+};
+
+struct restart {
+    struct blocked_call blocked;
+    int64_t done;                  /* The count so far, or NOTHING_DONE. */
+    struct journal_transfer *part; /* While the registers are set for the rest. */
+    uint64_t began_ns;             /* At the latest. */
+    uint64_t entered_ns;           /* When it went back into the call; 0 while it is not in it. */
+    bool has_deadline;
+};
+
+static uint64_t deadline_ns(const struct restart *restart)
+{
+    return restart->began_ns + restart->blocked.timeout_ns;
+}
+
+void restart_forget(struct thread *thread)
+{
+    AUTO_FREE struct restart *restart = TAKE(thread->restart);
+    if (restart)
+        journal_drop_transfer(restart->part);
+}
+
+/* Just after the call, or back at its instruction. */
+static bool is_at_call(struct thread *thread)
+{
+    const struct syscall *call = &thread->restart->blocked.call;
+    return thread_sp(thread) == call->sp && call->pc - thread_pc(thread) <= sizeof(uint32_t);
+}
+
+static int64_t present_result(struct thread *thread)
+{
+    const struct arch *arch = thread->process->arch;
+    uint64_t result;
+    if (thread_pc(thread) != thread->restart->blocked.call.pc ||
+        !thread_read_named_register(thread, arch->syscall_result_name, &result))
+        return -ERESTARTSYS;
+    return sign_extend(result, 8U * arch->address_size);
+}
+
+static void show_result(struct thread *thread, int64_t result)
+{
+    struct restart *restart = thread->restart;
+    if (restart->part)
+        restart->part->total = result;
+    host_end_syscall(thread->tid, &restart->blocked.call, result);
+    thread->registers.loaded = 0;
+    journal_drop_transfer(TAKE(restart->part));
+}
+
+static void give_up(struct thread *thread, int errnum)
+{
+    int64_t done = thread->restart->done;
+    show_result(thread, done == NOTHING_DONE ? -errnum : done);
+    restart_forget(thread);
+}
+
+static bool is_short(const struct thread *thread, const struct blocked_call *blocked, int64_t part,
+                     int64_t done)
+{
+    struct caller caller = thread_as_caller(thread);
+    return part >= 0 && blocked_call_does_all(blocked) &&
+           (part > 0 || blocked->row->payload == PAYLOAD_RING) &&
+           blocked_call_has_rest(&caller, blocked, (uint64_t)done);
+}
+
+static bool may_lack_helper(const struct thread *thread, const struct syscall_return *found,
+                            const struct blocking_call *row)
+{
+    struct procfs_status status;
+    return found->result == -ERESTART_RESTARTBLOCK && row->effect == STOP_NEEDS_HELPER &&
+           procfs_read_status(thread->tid, &status) && status.seccomp;
+}
+
+static uint64_t time_slept_ns(const struct thread *thread, const struct syscall *call)
+{
+    const struct sleeper *sleeper = thread->sleeper;
+    bool is_same = sleeper && !memcmp(&sleeper->call, call, sizeof *call);
+    return is_same ? sleeper_slept_ns(thread->tid, sleeper) : 0;
+}
+
+static bool begin(struct thread *thread)
+{
+    struct caller caller = thread_as_caller(thread);
+    struct syscall_return found;
+    if (!interruption_find(thread->tid, caller.memory->fd,
+                           thread->sleeper ? &thread->sleeper->call : NULL, &found))
+        return false;
+    const struct blocking_call *row = blocking_call_of(found.arch, &found.call);
+    bool has_failed = interruption_undo(thread->tid, &found);
+    if (row && may_lack_helper(thread, &found, row)) {
+        host_restart_syscall(thread->tid, &found.call);
+        has_failed = true;
+    }
+    if (has_failed)
+        thread->registers.loaded = 0;
+    else if (!row || row->payload == PAYLOAD_NONE || found.result < 0)
+        return false;
+
+    struct blocked_call blocked = blocked_call_describe(&caller, &found.call);
+    if (!has_failed && !is_short(thread, &blocked, found.result, found.result))
+        return false;
+    thread->restart = NEW(struct restart);
+    *thread->restart = (struct restart){
+        .blocked = blocked,
+        .done = has_failed ? NOTHING_DONE : found.result,
+        .began_ns = clock_ns(CLOCK_MONOTONIC) - time_slept_ns(thread, &found.call),
+        .has_deadline = blocked.timeout_ns && (has_failed || row->effect != STOP_CUTS_SENDING),
+    };
+    return true;
+}
+
+/* Whether the call, which has returned `part` this time, is to go on. A ring's count does not tell
+ * whether its wait was over. */
+static bool take_result(struct thread *thread, int64_t part, enum restart_stop stop)
+{
+    struct restart *restart = thread->restart;
+    const struct blocking_call *row = restart->blocked.row;
+    if (restart->part || part >= 0)
+        restart->done = MAX(restart->done, 0) + MAX(part, 0);
+    if (restart->part)
+        show_result(thread, restart->done);
+    if (part == -EINTR || result_is_restart(part))
+        return true;
+    if (!row || (row->payload == PAYLOAD_RING && stop == RESTART_AT_OTHER))
+        return false;
+    restart->has_deadline &= row->effect != STOP_CUTS_SENDING; /* Progress may renew a timeout. */
+    return is_short(thread, &restart->blocked, part, restart->done);
+}
+
+static bool follow(struct thread *thread, enum restart_stop stop)
+{
+    struct restart *restart = thread->restart;
+    if (restart->done != NOTHING_DONE && !restart->part)
+        return true; /* It has not been resumed since. */
+    bool is_overdue = restart_is_overdue(thread);
+    restart->entered_ns = 0;
+    if (!take_result(thread, present_result(thread), stop)) {
+        restart_forget(thread);
+    } else if (is_overdue) {
+        give_up(thread, restart->blocked.row->timeout_error);
+    } else if (restart->done == NOTHING_DONE && thread_pc(thread) == restart->blocked.call.pc) {
+        host_restart_syscall(thread->tid, &restart->blocked.call);
+        thread->registers.loaded = 0;
+    }
+    return thread->restart;
+}
+
+bool restart_note_stop(struct thread *thread, enum restart_stop stop)
+{
+    if (thread->restart && is_at_call(thread))
+        return !follow(thread, stop);
+    restart_forget(thread);
+    return stop == RESTART_AT_OTHER || !begin(thread);
+}
+
+static void watch_deadline(struct control *control, const struct restart *restart)
+{
+    struct loop_timer *timer = &control->restart_timer;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), due = MAX(deadline_ns(restart), now);
+    if (!loop_timer_is_running(timer) || due < timer->deadline_ns)
+        loop_start_timer(control->loop, timer, due - now);
+}
+
+bool restart_note_entry(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    if (!restart || !is_at_call(thread)) {
+        restart_forget(thread);
+        return true;
+    }
+    /* ARM's kernel turns to restart_syscall only after the last stop before this one. */
+    const struct arch *arch = thread->process->arch;
+    uint64_t number;
+    if (thread_read_named_register(thread, arch->syscall_number_name, &number) &&
+        number == syscall_abi_of(arch)->restart_syscall) {
+        host_replace_syscall(thread->tid, restart->blocked.call.number);
+        thread->registers.loaded = 0;
+    }
+    restart->entered_ns = clock_ns(CLOCK_MONOTONIC);
+    if (restart->has_deadline)
+        watch_deadline(thread->process->control, restart);
+    else if (!restart->part)
+        restart_forget(thread);
+    return false;
+}
+
+static bool begin_part(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    struct caller caller = thread_as_caller(thread);
+    struct syscall rest;
+    if (present_result(thread) != restart->done || /* The client has changed it. */
+        !blocked_call_make_rest(&caller, &restart->blocked, (uint64_t)restart->done, &rest))
+        return false;
+    restart->part = journal_add_transfer(&(struct journal_transfer){
+        (uint64_t)thread->tid, restart->blocked.call, restart->done, .total = -1 });
+    if (restart->part)
+        host_begin_syscall(thread->tid, &rest);
+    thread->registers.loaded = 0;
+    return restart->part;
+}
+
+void restart_prepare(struct thread *thread)
+{
+    const struct restart *restart = thread->restart;
+    if (!restart || restart->entered_ns)
+        return;
+    if (!is_at_call(thread))
+        restart_forget(thread);
+    else if (signals_take_effect(thread))
+        give_up(thread, EINTR);
+    else if (restart->done != NOTHING_DONE && !restart->part && !begin_part(thread))
+        restart_forget(thread);
+}
+
+void restart_after_call(struct thread *thread)
+{
+    struct syscall_return found;
+    if (host_read_syscall(thread->tid, thread->process->space->memory.fd, &found) &&
+        found.result == -ERESTART_RESTARTBLOCK)
+        host_restart_syscall(thread->tid, &found.call);
+    thread->registers.loaded = 0;
+}
+
+bool restart_is_repeating(struct thread *thread)
+{
+    return thread->restart && is_at_call(thread) &&
+           thread_pc(thread) != thread->restart->blocked.call.pc;
+}
+
+bool restart_is_overdue(const struct thread *thread)
+{
+    const struct restart *restart = thread->restart;
+    return restart && restart->has_deadline && restart->entered_ns &&
+           clock_ns(CLOCK_MONOTONIC) >= deadline_ns(restart);
+}
+
+void restarts_check_deadlines(struct loop_timer *timer)
+{
+    struct control *control = CONTAINER_OF(timer, struct control, restart_timer);
+    for (struct thread *thread = control->threads; thread; thread = thread->hh.next) {
+        const struct restart *restart = thread->restart;
+        if (restart_is_overdue(thread))
+            thread_changed(thread);
+        else if (restart && restart->has_deadline && restart->entered_ns)
+            watch_deadline(control, restart);
+    }
+    control_wake(control);
+}
+
+/* A debugger's user expects it to be gone after a detach, so there a wait begins anew. On ARM only
+ * dwstub can turn the restart back into EINTR, should a signal be waiting. */
+enum restart_need restart_need(const struct thread *thread)
+{
+    const struct restart *restart = thread->restart;
+    if (!restart)
+        return RESTART_NEEDS_NOTHING;
+    uint64_t delay_ns = (restart->entered_ns ?: clock_ns(CLOCK_MONOTONIC)) - restart->began_ns;
+    if (restart->done != NOTHING_DONE ||
+        (restart->has_deadline && thread->process->control->spares_sleepers &&
+         delay_ns > HARMLESS_DELAY_NS))
+        return RESTART_NEEDS_END;
+    bool needs_entry = !restart->entered_ns && thread->process->arch->rewinds_syscalls_early;
+    return needs_entry ? RESTART_NEEDS_ENTRY : RESTART_NEEDS_NOTHING;
+}

@@ -1,0 +1,16 @@
+/* Threads that are asleep when they are wanted still. A stop wakes a thread, and some system calls
+ * cannot be resumed as if nothing had happened; so where it is enough that a thread does not run,
+ * one that sleeps in such a call is left alone. */
+#pragma once
+
+#include "stub/control/process.h"
+
+/* Call it for a running thread that is about to be interrupted. If `may_spare`, it may become
+ * THREAD_ASLEEP instead. */
+void sleep_look(struct thread *thread, bool may_spare);
+
+/* Takes every thread that was left asleep to be running, so that it is looked at anew. */
+void sleepers_look_again(struct process *process);
+
+/* The same for those that have been awake since. */
+void sleepers_notice_waking(struct process *process);

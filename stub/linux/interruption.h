@@ -1,0 +1,12 @@
+/* The system call that a stop has ended early. All of this is safe in a signal handler. */
+#pragma once
+
+#include "stub/linux/host.h"
+
+/* Finds the call that a stopped thread has yet to leave. `seen` is one that the thread was asleep
+ * in just before, or NULL; `fd` reads its memory. False if there is none, or if it is in doubt. */
+bool interruption_find(pid_t tid, int fd, const struct syscall *seen, struct syscall_return *found);
+
+/* If the call failed with EINTR, and may be made again, has the kernel do that; the program then
+ * sees EINTR only if a signal handler runs first. */
+bool interruption_undo(pid_t tid, const struct syscall_return *found);
