@@ -10,6 +10,7 @@ enum {
     TRAP_MAX_SIZE = 4,
     INSTRUCTION_MAX_SIZE = 16,
     CALL_MAX_SIZE = 8,
+    STUB_MAX_SIZE = 20,
     DETOUR_MAX_SIZE = 32,
     ATOMIC_SEQUENCE_MAX_SIZE = 64,
     ATOMIC_SEQUENCE_MAX_EXITS = 4,
@@ -90,7 +91,7 @@ struct jump_buffer {
 enum frame_effect_kind {
     EFFECT_UNKNOWN,       /* It cannot be told what runs next. */
     EFFECT_OTHER,         /* It changes the registers in `written`. */
-    EFFECT_RETURN,        /* To the address on top of the stack. */
+    EFFECT_RETURN,        /* To the address on top of the stack, or in the link register. */
     EFFECT_CALL,          /* Of `target`, or 0 if that is computed. */
     EFFECT_COMPUTED_JUMP, /* A switch or a tail call. */
     EFFECT_JUMP,          /* To `target`. */
@@ -99,15 +100,21 @@ enum frame_effect_kind {
     EFFECT_POP,           /* Likewise. */
     EFFECT_LEAVE,         /* Moves the frame pointer to the stack pointer, and pops it. */
     EFFECT_ASSIGN,        /* `reg` becomes `source` plus `offset`. */
+    EFFECT_CONSTANT,      /* `reg` becomes `offset`. */
 };
 
-/* What an instruction does to its function's frame. Registers are DWARF numbers below 16. */
+/* What an instruction does to its function's frame. Registers are DWARF numbers, below 16 on x86.
+ * On ARM and AArch64 only the stack pointer and the first argument's register are followed, and a
+ * target has its Thumb bit. */
 struct frame_effect {
     enum frame_effect_kind kind;
     uint8_t size;
     int reg, source;
     uint64_t offset, target;
-    uint64_t written; /* A bit for each register. */
+    uint64_t written;    /* A bit for each register that it may change. */
+    bool is_tail_call;   /* An EFFECT_RETURN that leaves by a jump through a pointer. */
+    bool is_conditional; /* It may do nothing. */
+    uint8_t predicates;  /* How many of the next instructions it makes conditional. */
 };
 
 struct arch {
@@ -124,7 +131,8 @@ struct arch {
     const char *syscall_number_name, *syscall_result_name;
     const char *restart_register_name; /* -1 in it cancels a system call's restart. May be NULL. */
     uint16_t thread_exit_syscall;      /* exit, as opposed to exit_group. */
-    const char *thread_pointer_name;   /* NULL where no register holds it. */
+    uint16_t restart_syscall; /* Its number, where the kernel writes that over a call's own. */
+    const char *thread_pointer_name;       /* NULL where no register holds it. */
     const struct reg_part *register_parts; /* Ends with a zeroed one. May be NULL. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,
@@ -151,6 +159,7 @@ struct arch {
     const char *link_register_name; /* NULL where a call pushes the return address. */
     bool has_frame_records; /* The frame pointer points at its saved self and a return address. */
     bool has_thumb_bit;     /* Bit 0 of a code address selects the instruction set. */
+    uint8_t direct_call_size;
     uint8_t plt_header_size, plt_entry_size;
     const struct signal_frame *signal_frames;
     size_t signal_frame_count;
@@ -158,8 +167,16 @@ struct arch {
     /* Whether the CALL_MAX_SIZE bytes before `return_address` end in a call. May be NULL. */
     bool (*ends_in_call)(const uint8_t *bytes, uint64_t return_address);
 
-    /* Lets the unwinder read on to a function's return, where calls push. May be NULL. */
+    /* Lets the unwinder follow a function's code. */
     struct frame_effect (*frame_effect)(const struct code *code);
+
+    /* If `code` is a PLT stub, the address of the pointer that it jumps through; else 0. May be
+     * NULL. */
+    uint64_t (*stub_slot)(const struct code *code);
+
+    /* False if no instruction in all of `code` can compute `address` or jump to it; calls do not
+     * count. NULL where that cannot be told. */
+    bool (*may_refer_to)(const struct code *code, uint64_t address);
 
     /* A return address without its signature. May be NULL. */
     uint64_t (*strip_return_address)(struct regfile *registers, uint64_t address);

@@ -8,6 +8,7 @@ libarch_a_SOURCES += arch/syscalls.c arch/syscalls.h
 libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h
 
 libarch_a_SOURCES += arch/aarch64/aarch64.c arch/aarch64/aarch64.h
+libarch_a_SOURCES += arch/aarch64/effect.c
 libarch_a_SOURCES += arch/aarch64/instructions.c
 libarch_a_SOURCES += arch/aarch64/registers.c
 libarch_a_SOURCES += arch/aarch64/sve.c

@@ -41,5 +41,8 @@ struct regfile regfile_of_sleeper(const struct reg_layout *layout, const struct 
     reveal(&file, layout->pc, call->pc);
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         reveal(&file, reg_by_name(layout, abi->arguments[i]), call->arguments[i]);
+    /* x86 keeps the number in a register that the result replaces. */
+    if (layout->arch->link_register_name)
+        reveal(&file, reg_by_name(layout, abi->number), call->number);
     return file;
 }

@@ -27,5 +27,5 @@ struct syscall {
 };
 
 /* The registers of a thread that sleeps in `call` and was not stopped: the stack pointer, the PC
- * and the arguments. The others are withheld. */
+ * and the arguments, and on ARM and AArch64 the number. The others are withheld. */
 struct regfile regfile_of_sleeper(const struct reg_layout *layout, const struct syscall *call);

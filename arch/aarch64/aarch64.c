@@ -48,6 +48,7 @@ const struct arch arch_aarch64 = {
     .syscall_number_name = "x8",
     .syscall_result_name = "x0",
     .thread_exit_syscall = 93,
+    .restart_syscall = 128,
     .thread_pointer_name = "tpidr",
     .register_parts = register_parts,
 
@@ -58,11 +59,15 @@ const struct arch arch_aarch64 = {
 
     .link_register_name = "x30",
     .has_frame_records = true,
+    .direct_call_size = AARCH64_INSTRUCTION_SIZE,
     .plt_header_size = 32,
     .plt_entry_size = 16,
     .signal_frames = &signal_frame,
     .signal_frame_count = 1,
     .ends_in_call = aarch64_ends_in_call,
+    .frame_effect = aarch64_frame_effect,
+    .stub_slot = aarch64_stub_slot,
+    .may_refer_to = aarch64_may_refer_to,
     .measure = aarch64_measure,
     .strip_return_address = aarch64_strip_return_address,
 

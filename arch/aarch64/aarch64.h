@@ -42,7 +42,13 @@ extern const struct reg_codec sve_vector_codec, sve_predicate_codec, sve_status_
     sve_granules_codec;
 size_t sve_regset_size(unsigned vector_size);
 
-/* instructions.c */
+/* effect.c */
+struct frame_effect aarch64_frame_effect(const struct code *code);
+
+/* instructions.c. The first tells only where the instruction leads. */
+struct frame_effect aarch64_control_effect(const struct code *code);
+uint64_t aarch64_stub_slot(const struct code *code);
+bool aarch64_may_refer_to(const struct code *code, uint64_t address);
 bool aarch64_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 struct instruction_shape aarch64_measure(const struct code *code);
 bool aarch64_is_syscall(const struct code *code);

@@ -21,6 +21,7 @@ enum form {
 };
 
 static const uint32_t OPCODE_B = 0x14000000;
+static const uint32_t OPCODE_BTI_C = 0xd503245f;
 static const uint32_t LINK_BIT = 0x80000000;
 static const uint64_t CPSR_BTYPE = 3 << 10;
 
@@ -226,4 +227,57 @@ size_t aarch64_atomic_sequence_exits(const struct code *code,
 struct instruction_shape aarch64_measure(const struct code *code)
 {
     return flow_shape(code, flow_of(code));
+}
+
+struct frame_effect aarch64_control_effect(const struct code *code)
+{
+    struct instruction it = decode(code);
+    struct frame_effect effect = { .kind = EFFECT_OTHER, .size = AARCH64_INSTRUCTION_SIZE };
+    if (it.form >= FORM_B && it.form <= FORM_TBZ) {
+        effect.kind = it.form == FORM_B ? EFFECT_JUMP : EFFECT_BRANCH;
+        effect.target = target_of(it);
+    }
+    if (is_call(it))
+        effect.kind = EFFECT_CALL;
+    else if (it.form == FORM_INDIRECT_JUMP)
+        effect.kind = bit_field(it.bits, 22, 1) ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
+    else if (it.form == FORM_IN_PLACE && !bit_field(it.bits, 27, 1)) /* Not a literal load. */
+        effect.kind = EFFECT_UNKNOWN;
+    return effect;
+}
+
+static struct instruction decode_at(const struct code *code, size_t offset)
+{
+    return decode(&(struct code){ .address = code->address + offset,
+                                  .bytes = code->bytes + offset,
+                                  .size = code->size - MIN(offset, code->size) });
+}
+
+/* adrp x16, page; ldr x17, [x16, #offset], perhaps after a landing pad. */
+uint64_t aarch64_stub_slot(const struct code *code)
+{
+    size_t start = decode(code).bits == OPCODE_BTI_C ? AARCH64_INSTRUCTION_SIZE : 0;
+    struct instruction page = decode_at(code, start);
+    struct instruction load = decode_at(code, start + AARCH64_INSTRUCTION_SIZE);
+    if ((page.bits & 0x9f00001f) != 0x90000010 || (load.bits & 0xffc003ff) != 0xf9400211)
+        return 0;
+    return target_of(page) + sizeof(uint64_t) * bit_field(load.bits, 10, 12);
+}
+
+/* An address is mostly made of its page and an offset, by instructions that may lie far apart. */
+bool aarch64_may_refer_to(const struct code *code, uint64_t address)
+{
+    uint64_t offset = low_bits(address, PAGE_BITS);
+    bool has_page = false, has_offset = offset == 0;
+    for (size_t at = 0; at < code->size; at += AARCH64_INSTRUCTION_SIZE) {
+        struct instruction it = decode_at(code, at);
+        bool is_jump = it.form >= FORM_B && it.form <= FORM_TBZ && !is_call(it);
+        if ((is_jump || it.form == FORM_ADR) && target_of(it) == address)
+            return true;
+        has_page |= it.form == FORM_ADR && target_of(it) == address - offset;
+        has_offset |= (it.bits & 0xffc00000) == 0x91000000 && /* add, but not to sp */
+                      bit_field(it.bits, 5, 5) != AARCH64_SP &&
+                      bit_field(it.bits, 10, 12) == offset;
+    }
+    return has_page && has_offset;
 }

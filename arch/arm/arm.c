@@ -110,6 +110,7 @@ const struct arch arch_arm = {
     .syscall_number_name = "r7",
     .syscall_result_name = "r0",
     .thread_exit_syscall = 1,
+    .restart_syscall = 0,
     .thread_pointer_name = "tpidruro",
     .halves = { ARM_DWARF_S0, 32, ARM_DWARF_D0 },
 
@@ -120,11 +121,14 @@ const struct arch arch_arm = {
 
     .link_register_name = "lr",
     .has_thumb_bit = true,
+    .direct_call_size = 4,
     .plt_header_size = 20,
     .plt_entry_size = 12,
     .signal_frames = signal_frames,
     .signal_frame_count = COUNT_OF(signal_frames),
     .ends_in_call = arm_ends_in_call,
+    .frame_effect = arm_frame_effect,
+    .stub_slot = arm_stub_slot,
     .measure = arm_measure,
 
     .traps = arm_traps,

@@ -65,7 +65,11 @@ static inline unsigned arm_it_block_length(const struct arm_instruction *it)
     return 4 - (unsigned)__builtin_ctz(it->value);
 }
 
+/* lookahead.c */
+struct frame_effect arm_frame_effect(const struct code *code);
+
 /* instructions.c */
+uint64_t arm_stub_slot(const struct code *code);
 extern const struct trap arm_traps[3];
 const struct trap *arm_trap_at_pc(struct regfile *registers);
 const struct trap *arm_fit_trap(const struct code *code);

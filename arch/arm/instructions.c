@@ -180,3 +180,19 @@ struct instruction_shape arm_measure(const struct code *code)
 {
     return flow_shape(code, flow_of(code));
 }
+
+/* add ip, pc, #n; any number of add ip, ip, #n; ldr pc, [ip, #n]! Thumb code enters by bx pc. */
+uint64_t arm_stub_slot(const struct code *code)
+{
+    size_t start = code->size >= WORD_SIZE && load_le(code->bytes, 2) == 0x4778 ? WORD_SIZE : 0;
+    uint32_t slot = (uint32_t)(code->address + start) + 2 * WORD_SIZE;
+    for (size_t at = start; at + WORD_SIZE <= code->size; at += WORD_SIZE) {
+        uint32_t bits = (uint32_t)load_le(code->bytes + at, WORD_SIZE);
+        if (at > start && bits >> 12 == 0xe5bcf)
+            return slot + bit_field(bits, 0, 12);
+        if (bits >> 12 != (at == start ? 0xe28fc : 0xe28cc))
+            break;
+        slot += arm_a32_constant(bits);
+    }
+    return 0;
+}

@@ -125,6 +125,8 @@ static struct step decode_step(const struct code *code, bool is_thumb)
     } else if (is_thumb) {
         step.form = wide_forms;
         step.bits = step.bits << 16 | step.bits >> 16;
+    } else if (step.instruction.condition != CONDITION_ALWAYS) {
+        step.bits = bit_field(step.bits, 0, 28) | (uint32_t)CONDITION_ALWAYS << 28;
     }
     while ((step.bits & step.form->mask) != step.form->bits)
         step.form++;
@@ -173,4 +175,91 @@ struct lookahead arm_look_ahead(uint32_t address, bool is_thumb, code_reader *re
             skipped = arm_it_block_length(it);
     }
     return (struct lookahead){ AHEAD_UNKNOWN, 0, 0 };
+}
+
+/* What an instruction does to r0. The first match counts, and the last row matches all. */
+struct argument_form {
+    uint32_t mask, bits;
+    enum amount constant; /* Where it has the value that it sets r0 to, if it does. */
+    uint32_t destination; /* Else r0 is left alone if any of these bits is set. */
+};
+
+static const struct argument_form narrow_arguments[] = {
+    { 0xff00, 0x2000, BYTES_8, 0 },        /* movs */
+    { 0xe000, 0x2000, NO_CHANGE, 0x0700 }, /* Arithmetic with a byte. */
+    { 0xf800, 0x4800, NO_CHANGE, 0x0700 }, /* ldr from pc */
+    { 0xf000, 0x9000, NO_CHANGE, 0x0700 }, /* ldr and str at sp */
+    { 0xf000, 0xa000, NO_CHANGE, 0x0700 }, /* add to pc or sp */
+    { 0x8000, 0x0000, NO_CHANGE, 0x0007 }, { 0 },
+};
+
+static const struct argument_form wide_arguments[] = {
+    { 0xfbef8f00, 0xf04f0000, THUMB_CONSTANT, 0 },     /* mov.w */
+    { 0xfbff8f00, 0xf2400000, BYTES_SPLIT_12, 0 },     /* movw */
+    { 0xf8008000, 0xf0000000, NO_CHANGE, 0x0f00 },     /* Arithmetic with a constant. */
+    { 0xfff00000, 0xe9c00000, NO_CHANGE, UINT32_MAX }, /* strd */
+    { 0 },
+};
+
+static const struct argument_form a32_arguments[] = {
+    { 0xfffff000, 0xe3a00000, A32_CONSTANT, 0 },   /* mov */
+    { 0xfffff000, 0xe3000000, BYTES_12, 0 },       /* movw */
+    { 0xfe000000, 0xe2000000, NO_CHANGE, 0xf000 }, /* Arithmetic with a constant, */
+    { 0xfe000010, 0xe0000000, NO_CHANGE, 0xf000 }, /* or with a register. */
+    { 0xfd200000, 0xe5000000, NO_CHANGE, 0xf000 }, /* ldr and str */
+    { 0 },
+};
+
+static void describe_data(const struct step *step, bool is_thumb, struct frame_effect *effect)
+{
+    const struct argument_form *form = !is_thumb           ? a32_arguments
+                                       : effect->size == 2 ? narrow_arguments
+                                                           : wide_arguments;
+    while ((step->bits & form->mask) != form->bits)
+        form++;
+    effect->written = !(step->bits & form->destination);
+    if (step->form->amount == UNKNOWN) {
+        effect->written |= 1U << ARM_SP;
+    } else if (step->form->sign) {
+        effect->kind = EFFECT_ASSIGN;
+        effect->reg = effect->source = ARM_SP;
+        effect->offset =
+            (uint64_t)(step->form->sign * (int64_t)bytes_moved(step->form->amount, step->bits));
+    } else if (form->constant != NO_CHANGE) {
+        effect->kind = EFFECT_CONSTANT;
+        effect->offset = bytes_moved(form->constant, step->bits);
+    }
+}
+
+/* Among the instructions that must run in place: tbb, tbh, and A32's arithmetic into the PC. */
+static bool is_table_branch(const struct step *step, bool is_thumb)
+{
+    return is_thumb ? (step->bits & 0xfff000e0) == 0xe8d00000 || (step->bits & 0xfffffd87) == 0x4487
+                    : (step->bits & 0xf800f000) == 0xe000f000;
+}
+
+struct frame_effect arm_frame_effect(const struct code *code)
+{
+    bool is_thumb = code->trap->kind != TRAP_A32;
+    struct step step = decode_step(code, is_thumb);
+    const struct arm_instruction *it = &step.instruction;
+    struct frame_effect effect = { .kind = it->size ? EFFECT_OTHER : EFFECT_UNKNOWN,
+                                   .size = it->size,
+                                   .is_conditional = it->condition != CONDITION_ALWAYS };
+    if (it->op >= OP_BRANCH && it->op <= OP_BRANCH_IF_NONZERO) {
+        effect.kind = it->op == OP_BRANCH ? EFFECT_JUMP : EFFECT_BRANCH;
+        effect.target = it->value | is_thumb;
+    } else if (it->op == OP_CALL || it->op == OP_CALL_REGISTER) {
+        effect.kind = EFFECT_CALL;
+        effect.target = it->op == OP_CALL ? it->value : 0;
+    } else if (it->op == OP_INDIRECT_JUMP) {
+        effect.kind = is_return(&step) ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
+    } else if (it->op == OP_IF_THEN) {
+        effect.predicates = (uint8_t)arm_it_block_length(it);
+    } else if (it->op == OP_IN_PLACE && is_table_branch(&step, is_thumb)) {
+        effect.kind = EFFECT_COMPUTED_JUMP;
+    } else if (it->size) {
+        describe_data(&step, is_thumb, &effect);
+    }
+    return effect;
 }

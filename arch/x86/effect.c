@@ -76,9 +76,9 @@ static enum frame_effect_kind describe_jump(const struct decoded *decoded, uint6
     if (effect->target)
         return decoded->in.mnemonic == ZYDIS_MNEMONIC_JMP ? EFFECT_JUMP : EFFECT_BRANCH;
     /* A jump through a pointer, as in a PLT, is a tail call. */
-    bool is_tail_call =
+    effect->is_tail_call =
         to->type == ZYDIS_OPERAND_TYPE_MEMORY && to->mem.index == ZYDIS_REGISTER_NONE;
-    return is_tail_call ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
+    return effect->is_tail_call ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
 }
 
 static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address,

@@ -1,5 +1,6 @@
 #include "arch/x86/frames.h"
 
+#include "base/bytes.h"
 #include "base/macros.h"
 
 #define SKIP NO_DWARF_NUMBER
@@ -55,6 +56,42 @@ bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address UNUSED)
     for (const uint8_t *call = end - 7; call <= end - 2; call++) {
         bool is_call = call[0] == 0xff && (call[1] >> 3 & 7) == 2;
         if (is_call && call + 1 + operand_size(call[1], call + 2 < end ? call[2] : 0) == end)
+            return true;
+    }
+    return false;
+}
+
+/* The address that the displacement at `offset` names, if its instruction ends with it. */
+static uint64_t displaced(const struct code *code, size_t offset)
+{
+    return code->address + offset + sizeof(int32_t) +
+           (uint64_t)sign_extend(load_le(code->bytes + offset, sizeof(int32_t)), 32);
+}
+
+uint64_t x86_64_stub_slot(const struct code *code)
+{
+    /* jmp *slot(%rip), alone, after endbr64, and with a bnd prefix too. */
+    static const char *const starts[] = { "\xff\x25", "\xf3\x0f\x1e\xfa\xff\x25",
+                                          "\xf3\x0f\x1e\xfa\xf2\xff\x25" };
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        size_t size = strlen(starts[i]);
+        if (code->size >= size + sizeof(int32_t) && memcmp(code->bytes, starts[i], size) == 0)
+            return displaced(code, size);
+    }
+    return 0;
+}
+
+/* Any four bytes are taken for an operand, and any two for a short jump, so nothing is decoded. */
+bool x86_64_may_refer_to(const struct code *code, uint64_t address)
+{
+    for (size_t at = 1; at + sizeof(int32_t) <= code->size; at++) {
+        uint8_t opcode = code->bytes[at - 1];
+        /* A long nop just before the function ends in zeros. */
+        bool is_padding = code->address + at + sizeof(int32_t) == address && opcode != 0xe9;
+        uint64_t near = code->address + at + 1 + (uint64_t)sign_extend(code->bytes[at], 8);
+        if ((opcode != 0xe8 && !is_padding && displaced(code, at) == address) ||
+            ((opcode == 0xeb || opcode >> 4 == 7) && near == address) ||
+            load_le(code->bytes + at, sizeof(int32_t)) == address)
             return true;
     }
     return false;

@@ -36,12 +36,15 @@ const struct arch arch_x86_64 = {
     .jump_buffer = { "rdi", .sp_index = 6, .rotation = 17 },
 
     .has_frame_records = true,
+    .direct_call_size = 5,
     .plt_header_size = 16,
     .plt_entry_size = 16,
     .signal_frames = x86_64_signal_frames,
     .signal_frame_count = COUNT_OF(x86_64_signal_frames),
     .ends_in_call = x86_ends_in_call,
     .frame_effect = x86_64_frame_effect,
+    .stub_slot = x86_64_stub_slot,
+    .may_refer_to = x86_64_may_refer_to,
 
     .cpu_from_note = x86_cpu_from_note,
 
@@ -71,6 +74,7 @@ const struct arch arch_i386 = {
     .thread_exit_syscall = 1,
 
     .has_frame_records = true,
+    .direct_call_size = 5,
     .plt_header_size = 16,
     .plt_entry_size = 16,
     .signal_frames = i386_signal_frames,
