@@ -28,6 +28,7 @@ struct view_thread {
     pid_t tid;
     struct regfile *registers; /* NULL for a thread that could not be stopped. */
     uint64_t thread_pointer;   /* 0 if unknown. */
+    pid_t inner_tid;           /* Its id in its own pid namespace; 0 stands for `tid`. */
 };
 
 /* True if all `size` bytes were read. */

@@ -2,6 +2,7 @@
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
 #include "dwarf/module/binding.h"
+#include "dwarf/process/descriptor.h"
 #include "dwarf/value/library.h"
 
 static const struct value *failed(const struct expr_context *context, const struct node *node,
@@ -71,10 +72,11 @@ static const struct value *thread_local_object(const struct expr_context *contex
     struct evaluator *evaluator = context->evaluator;
     if (!evaluator->thread)
         return failed(context, node, "a thread-local variable needs a thread");
-    uint64_t address;
-    AUTO_ERROR struct error *error =
-        binding_tls_address(evaluator->view, evaluator->thread->thread_pointer, node->module,
-                            (uint64_t)node->number, &address);
+    uint64_t pointer, address;
+    if (!descriptor_thread_pointer(evaluator->modules, evaluator->thread, &pointer))
+        return value_unknown(evaluator, node->type, VALUE_NOT_SAVED, withheld_reason);
+    AUTO_ERROR struct error *error = binding_tls_address(evaluator->view, pointer, node->module,
+                                                         (uint64_t)node->number, &address);
     if (error)
         return value_unknown(evaluator, node->type, VALUE_UNREADABLE,
                              evaluator_printf(evaluator, "%s", error->message));

@@ -133,8 +133,10 @@ const struct value *expr_read_register(const struct expr_context *context, const
         return value_unknown(evaluator, node->type, VALUE_NOT_SAVED,
                              "this register is known only in the innermost frame");
     else if (!regfile_read(registers, node->reg, bytes))
-        return value_unknown(evaluator, node->type, VALUE_UNREADABLE,
-                             "this register is not available");
+        return registers->withheld
+                   ? value_unknown(evaluator, node->type, VALUE_NOT_SAVED, withheld_reason)
+                   : value_unknown(evaluator, node->type, VALUE_UNREADABLE,
+                                   "this register is not available");
 
     struct value *value = value_copy(value_from_bytes(evaluator, node->type, bytes));
     value->origin = ORIGIN_REGISTER;

@@ -47,6 +47,8 @@ bool activation_cfa(struct context *context, struct evaluation *evaluation, uint
     if (!frame)
         return false;
     *cfa = frame->cfa;
+    if (!frame->has_cfa && frame->stack->end.reason == END_LEFT_ASLEEP)
+        return evaluation_fail(evaluation, VALUE_NOT_SAVED, "%s", withheld_reason);
     return frame->has_cfa ||
            evaluation_fail(evaluation, VALUE_UNREADABLE, "its stack frame cannot be found");
 }

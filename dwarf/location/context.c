@@ -6,6 +6,7 @@
 #include "dwarf/location/loclist.h"
 #include "dwarf/location/misplaced.h"
 #include "dwarf/module/binding.h"
+#include "dwarf/process/descriptor.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/variable.h"
@@ -232,8 +233,11 @@ bool context_thread_local(struct context *context, struct evaluation *evaluation
         offset -= block->p_vaddr;
     if (block && offset > block->p_memsz)
         return fail_damaged(evaluation, "thread-local offset");
-    AUTO_ERROR struct error *error = binding_tls_address(context->host.view, thread->thread_pointer,
-                                                         context->module, offset, address);
+    uint64_t pointer;
+    if (!descriptor_thread_pointer(context->evaluator->modules, thread, &pointer))
+        return evaluation_fail(evaluation, VALUE_NOT_SAVED, "%s", withheld_reason);
+    AUTO_ERROR struct error *error =
+        binding_tls_address(context->host.view, pointer, context->module, offset, address);
     return !error || evaluation_fail(evaluation, VALUE_UNREADABLE, "%s", error->message);
 }
 

@@ -85,6 +85,8 @@ static bool compute_passed(struct context *caller, struct evaluation *evaluation
             continue;
         if (compute(caller, evaluation, &attribute, value))
             return !evaluation->is_doubtful || fail(evaluation, doubtful_reason);
+        if (is_withheld(evaluation->state, evaluation->reason))
+            return false;
         if (evaluation->state == VALUE_NOT_SAVED || evaluation->state == VALUE_OPTIMIZED_OUT)
             return fail(evaluation, "the caller no longer has what it passed");
         return false;

@@ -6,6 +6,8 @@
 
 const char doubtful_reason[] = "the compiler's formula for it is ambiguous for negative numbers";
 
+const char withheld_reason[] = "the thread was left asleep in a system call; use --hold";
+
 static const struct gap not_kept = { VALUE_OPTIMIZED_OUT, "the compiler did not keep it", 0 };
 
 struct piece piece_of_register(struct arena *arena, const struct frame_register *contents)

@@ -92,6 +92,14 @@ struct piece piece_of_register(struct arena *arena, const struct frame_register 
 
 extern const char doubtful_reason[];
 
+/* Why a value is VALUE_NOT_SAVED when it needs a register that only a stop would give. */
+extern const char withheld_reason[];
+
+static inline bool is_withheld(enum value_state state, const char *reason)
+{
+    return state == VALUE_NOT_SAVED && reason && strstr(reason, withheld_reason);
+}
+
 /* Why some bits are not known. */
 struct gap {
     enum value_state state; /* VALUE_OK for the bits of an implicit pointer. */

@@ -24,6 +24,8 @@ bool machine_read_register(struct machine *machine, uint64_t dwarf, struct frame
         return true;
     if (result->state == REGISTER_UNREADABLE)
         return fail_unreadable(machine, result->address);
+    if (result->state == REGISTER_WITHHELD)
+        return evaluation_fail(evaluation, VALUE_NOT_SAVED, "%s", withheld_reason);
     if (result->state == REGISTER_NOT_SAVED)
         return evaluation_fail(evaluation, VALUE_NOT_SAVED,
                                "a call may have destroyed DWARF register %" PRIu64, dwarf);

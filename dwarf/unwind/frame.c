@@ -10,6 +10,14 @@ const struct cfi_row *frame_cfi_row(const struct frame *frame)
 static bool find_whole_slot(const struct frame *frame, unsigned dwarf, struct register_slot *slot)
 {
     *slot = (struct register_slot){ (uint16_t)dwarf, HOME_REGISTER, .at = dwarf };
+    const struct recovered_register *recovered =
+        frame->recovered_link.value && frame->recovered_link.dwarf == dwarf
+            ? &frame->recovered_link
+            : &frame->recovered_base;
+    if (recovered->value && recovered->dwarf == dwarf) {
+        *slot = (struct register_slot){ (uint16_t)dwarf, HOME_NONE, .at = recovered->value };
+        return true;
+    }
     if (!frame->registers)
         return true;
     if ((int64_t)dwarf == frame->stack->thread.registers->layout->pc->dwarf) {
@@ -64,7 +72,8 @@ void slot_read(struct stack *stack, struct register_slot slot, struct frame_regi
     case HOME_REGISTER:
         result->size = regfile_read_dwarf(stack->thread.registers, result->number, result->bytes);
         if (result->size == 0)
-            result->state = REGISTER_UNAVAILABLE;
+            result->state =
+                stack->thread.registers->withheld ? REGISTER_WITHHELD : REGISTER_UNAVAILABLE;
         break;
     case HOME_MEMORY:
         result->size = saved_size(stack, slot);

@@ -23,6 +23,9 @@ enum unwound_by {
     UNWOUND_BY_CALL_SITE,
     UNWOUND_BY_LEAF,
     UNWOUND_BY_EPILOGUE,
+    UNWOUND_BY_FRAME_SIZE,
+    UNWOUND_BY_STACK_SEARCH,
+    UNWOUND_BY_CALLER_SEARCH,
 };
 
 enum end_reason {
@@ -33,6 +36,7 @@ enum end_reason {
     END_UNREADABLE_MEMORY,
     END_UNMAPPED_PC,
     END_REPEATED_FRAME,
+    END_LEFT_ASLEEP,
 };
 
 struct stack_end {
@@ -56,6 +60,13 @@ struct stack {
     UT_array frames; /* struct frame *, those unwound so far */
     struct unwinder *unwinder;
     struct entry_answer *entry_answers; /* Kept by entry.c. */
+    unsigned trial_steps, trial_depth;  /* Kept by trial.c. */
+};
+
+/* A register that a sleeping thread withholds, and that has been worked out. */
+struct recovered_register {
+    uint16_t dwarf;
+    uint64_t value; /* 0 for none. */
 };
 
 /* Its identity is its CFA, function and inline depth. */
@@ -86,6 +97,7 @@ struct frame {
 
     const struct register_slots *registers; /* NULL where they are the thread's own. */
     uint64_t stack_floor;                   /* Its stack pointer, or a bound below it. */
+    struct recovered_register recovered_base, recovered_link;
 };
 
 /* Unwinds nothing yet. The view, the modules and the thread's registers must outlive the stack. A
@@ -121,6 +133,7 @@ enum register_state {
     REGISTER_NOT_SAVED,   /* A callee may have destroyed it. */
     REGISTER_UNREADABLE,  /* It was saved at `address`, which cannot be read. */
     REGISTER_UNAVAILABLE, /* The processor or the core file does not have it. */
+    REGISTER_WITHHELD,    /* The thread was left asleep, and no frame has saved it. */
 };
 
 /* Where a frame's register is now, which is where to write to change it. */

@@ -49,7 +49,9 @@ struct stack *stack_new(struct view *view, struct modules *modules, struct view_
     *first = (struct frame){ .stack = stack, .interrupted = true };
     unwinder->has_next = regfile_get(thread.registers, layout->pc, &first->pc) &&
                          regfile_get(thread.registers, layout->sp, &first->stack_floor);
-    first->lookup_pc = first->pc;
+    /* After the system call, ARM's first register would hold the result. A sleeper's still holds
+     * the argument, so it is described as it is during the call. */
+    first->lookup_pc = first->pc - (thread.registers->withheld && layout->arch->link_register_name);
     return stack;
 }
 
@@ -141,16 +143,7 @@ static struct frame caller_of(const struct frame *callee, const struct unwind_st
         keep(callee->stack, step->slots, step->slot_count * sizeof *step->slots),
         step->slot_count,
     };
-    return (struct frame){
-        .stack = callee->stack,
-        .unwound_by = step->method,
-        .interrupted = step->from_signal,
-        .is_thumb = step->to_thumb,
-        .pc = step->pc,
-        .lookup_pc = step->from_signal ? step->pc : step->pc - 1,
-        .registers = keep(callee->stack, &registers, sizeof registers),
-        .stack_floor = step->stack_floor,
-    };
+    return step_caller(step, callee, keep(callee->stack, &registers, sizeof registers));
 }
 
 /* A frame's CFA and kind come from the step to its caller, so the unwinder is one step ahead. */
@@ -233,6 +226,9 @@ const char *unwound_by_name(enum unwound_by method)
         [UNWOUND_BY_CALL_SITE] = "call-site",
         [UNWOUND_BY_LEAF] = "leaf",
         [UNWOUND_BY_EPILOGUE] = "epilogue",
+        [UNWOUND_BY_FRAME_SIZE] = "frame-size",
+        [UNWOUND_BY_STACK_SEARCH] = "stack-search",
+        [UNWOUND_BY_CALLER_SEARCH] = "caller-search",
     };
     return names[method];
 }
@@ -247,6 +243,7 @@ const char *end_reason_name(enum end_reason reason)
         [END_UNREADABLE_MEMORY] = "unreadable-memory",
         [END_UNMAPPED_PC] = "unmapped-pc",
         [END_REPEATED_FRAME] = "repeated-frame",
+        [END_LEFT_ASLEEP] = "left-asleep",
     };
     return names[reason];
 }

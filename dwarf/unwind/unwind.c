@@ -1,6 +1,7 @@
 /* Choosing a method for a step, and what the methods share. */
 #include "dwarf/unwind/unwind.h"
 
+#include <elf.h>
 #include <string.h>
 
 /* The surest first. */
@@ -78,6 +79,8 @@ enum step_result step_return_through(struct unwind_step *step, struct frame *cal
     if (value.state == REGISTER_UNREADABLE)
         return step_end(step, END_UNREADABLE_MEMORY, value.address,
                         "the return address cannot be read");
+    if (value.state == REGISTER_WITHHELD)
+        return step_end(step, END_LEFT_ASLEEP, callee->pc, NULL);
     if (value.state != REGISTER_KNOWN)
         return step_end(step, END_BAD_UNWIND_INFO, callee->pc, "the return address was not saved");
     step->pc = load_le(value.bytes, callee->stack->view->arch->address_size);
@@ -87,10 +90,23 @@ enum step_result step_return_through(struct unwind_step *step, struct frame *cal
     return STEP_DONE;
 }
 
+/* A signature takes the bits that addresses do not use, and the kernel puts the first stack, with
+ * the bytes of AT_RANDOM, at the highest addresses. */
+static unsigned address_width(const struct view *view)
+{
+    enum {
+        USUAL_WIDTH = 48
+    };
+    uint64_t top = view_auxv_value(view, AT_RANDOM);
+    return top ? 64 - (unsigned)__builtin_clzll(top) : USUAL_WIDTH;
+}
+
 uint64_t plain_code_address(const struct stack *stack, uint64_t address)
 {
     const struct arch *arch = stack->view->arch;
-    if (arch->strip_return_address)
+    if (arch->strip_return_address && stack->thread.registers->withheld)
+        address = low_bits(address, address_width(stack->view));
+    else if (arch->strip_return_address)
         address = arch->strip_return_address(stack->thread.registers, address);
     return arch->has_thumb_bit ? address & ~UINT64_C(1) : address;
 }
@@ -139,7 +155,7 @@ static enum step_result check_step(struct frame *callee, struct unwind_step *ste
     return step_end(step, END_UNMAPPED_PC, step->pc, "the return address is not in any code");
 }
 
-bool unwind_step(struct frame *callee, struct unwind_step *step)
+bool unwind_by_methods(struct frame *callee, struct unwind_step *step)
 {
     enum step_result result = STEP_NOT_APPLICABLE;
     for (size_t i = 0; i < COUNT_OF(methods) && result == STEP_NOT_APPLICABLE; i++) {
@@ -159,4 +175,25 @@ bool unwind_step(struct frame *callee, struct unwind_step *step)
     else
         step_end(step, END_NO_UNWIND_INFO, callee->pc, NULL);
     return false;
+}
+
+bool unwind_step(struct frame *callee, struct unwind_step *step)
+{
+    return (callee->stack->thread.registers->withheld ? unwind_sleeper : unwind_by_methods)(callee,
+                                                                                            step);
+}
+
+struct frame step_caller(const struct unwind_step *step, const struct frame *callee,
+                         const struct register_slots *registers)
+{
+    return (struct frame){
+        .stack = callee->stack,
+        .unwound_by = step->method,
+        .interrupted = step->from_signal,
+        .is_thumb = step->to_thumb,
+        .pc = step->pc,
+        .lookup_pc = step->from_signal ? step->pc : step->pc - 1,
+        .registers = registers,
+        .stack_floor = step->stack_floor,
+    };
 }

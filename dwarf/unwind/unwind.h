@@ -45,6 +45,26 @@ enum step_result {
  * step->end says why the stack stops here. */
 bool unwind_step(struct frame *callee, struct unwind_step *step);
 
+/* The two halves of that: the methods alone, and for a thread that was left asleep the same after
+ * recovering, into `callee`, the withheld registers that they need. */
+bool unwind_by_methods(struct frame *callee, struct unwind_step *step);
+bool unwind_sleeper(struct frame *callee, struct unwind_step *step);
+
+/* The frame that a step has found, without its module. `registers` are the step's slots. */
+struct frame step_caller(const struct unwind_step *step, const struct frame *callee,
+                         const struct register_slots *registers);
+
+/* How a frame's tables find its CFA: `offset` past DWARF register `base`. */
+struct cfa_rule {
+    unsigned base;
+    int64_t offset;
+    bool is_indirect; /* It takes more than that sum. */
+};
+
+/* Each is false where its tables say nothing of the frame. */
+bool cfi_cfa_rule(const struct frame *frame, struct cfa_rule *rule);
+bool exidx_cfa_rule(const struct frame *frame, struct cfa_rule *rule);
+
 /* The methods. Each is given a step with no slots. */
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step);
@@ -56,6 +76,9 @@ enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_ste
 /* Whether `address` is just after a call, or is a signal trampoline: the test for a return address
  * that was guessed. */
 bool is_return_address(struct stack *stack, uint64_t address);
+
+/* Whether the frame is that of the program's ELF entry point, or of the loader's. */
+bool is_in_entry_function(const struct frame *frame);
 
 /* `address` without a signature or a Thumb bit. */
 uint64_t plain_code_address(const struct stack *stack, uint64_t address);

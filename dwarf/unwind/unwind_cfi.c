@@ -1,4 +1,6 @@
 /* Unwinding by .eh_frame and .debug_frame. */
+#include <dwarf.h>
+
 #include "dwarf/location/machine.h"
 #include "dwarf/unwind/cfi.h"
 #include "dwarf/unwind/unwind.h"
@@ -121,4 +123,21 @@ enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step)
             return STEP_END;
     }
     return step_return_through(step, callee, row->return_register);
+}
+
+bool cfi_cfa_rule(const struct frame *frame, struct cfa_rule *rule)
+{
+    const struct cfi_row *row = frame_cfi_row(frame);
+    if (!row)
+        return false;
+    unsigned sp = (unsigned)frame->stack->thread.registers->layout->sp->dwarf;
+    *rule = (struct cfa_rule){ .base = sp, .is_indirect = true };
+    struct operation first;
+    size_t offset = 0;
+    if (row->cfa.kind == RULE_REGISTER)
+        *rule = (struct cfa_rule){ .base = row->cfa.source, .offset = row->cfa.offset };
+    else if (row->cfa.kind == RULE_VAL_EXPRESSION &&
+             expression_next(&row->cfa.expression, &offset, &first) && first.meaning == DW_OP_bregx)
+        rule->base = (unsigned)first.operands[0];
+    return true;
 }

@@ -50,12 +50,14 @@ static bool runs_thumb(const struct frame *interrupted)
  * register is from the value that the table assumes. */
 static bool find_base_error(struct frame *callee, const struct exidx_frame *frame, int64_t *error)
 {
+    *error = 0;
+    /* A sleeper is at a system call, where the table holds as it does at any call. */
+    if (!callee->registers && callee->stack->thread.registers->withheld)
+        return true;
     struct lookahead ahead =
         arm_look_ahead((uint32_t)callee->pc, runs_thumb(callee), read_code, callee->stack);
-    if (frame->base != ARM_SP || frame->cfa_is_saved) {
-        *error = 0;
+    if (frame->base != ARM_SP || frame->cfa_is_saved)
         return ahead.kind == AHEAD_CALL && ahead.address == callee->pc;
-    }
     /* The call may be another function's, after a tail call. */
     struct exidx_frame there = { .base = ARM_SP };
     if (ahead.kind == AHEAD_UNKNOWN ||
@@ -105,4 +107,14 @@ enum step_result unwind_by_exidx(struct frame *callee, struct unwind_step *step)
     add_slots(step, frame.saved_doubles, frame.doubles, ARM_DWARF_D0, base, sp);
     step_set_cfa(step, callee, cfa);
     return step_return_through(step, callee, frame.saved_core >> ARM_PC & 1 ? ARM_PC : ARM_LR);
+}
+
+bool exidx_cfa_rule(const struct frame *frame, struct cfa_rule *rule)
+{
+    struct exidx_frame described;
+    if (frame->stack->view->arch != &arch_arm || !frame->module ||
+        describe(frame, frame->lookup_pc, &described) != EXIDX_FOUND)
+        return false;
+    *rule = (struct cfa_rule){ described.base, described.cfa, described.cfa_is_saved };
+    return true;
 }

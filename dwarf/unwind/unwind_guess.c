@@ -1,6 +1,7 @@
 /* Unwinding code that has no unwind information, by the ABI's customs. Whatever is found must look
  * like a return address, and registers that the code may have changed count as not saved. */
 #include "dwarf/module/symbols.h"
+#include "dwarf/unwind/codewalk.h"
 #include "dwarf/unwind/unwind.h"
 
 static const struct reg_layout *layout_of(const struct frame *frame)
@@ -26,7 +27,7 @@ static bool is_from_other_call(const struct frame *frame, uint64_t return_addres
     struct code call = { .address = return_address - sizeof bytes,
                          .bytes = bytes,
                          .size = sizeof bytes };
-    if (!view->arch->frame_effect || !view_read(view, call.address, bytes, sizeof bytes))
+    if (!view_read(view, call.address, bytes, sizeof bytes))
         return false;
     struct frame_effect effect = view->arch->frame_effect(&call);
     struct module *module =
@@ -67,6 +68,16 @@ static bool record_holds(struct frame *frame, uint64_t return_address)
     return read_frame_record(frame, &record) && record.return_address == return_address;
 }
 
+/* What a function that has a link register has pushed, if it is at a system call, or just past. */
+static uint64_t pushed_size(const struct frame *frame)
+{
+    const struct walked_function *function = walk_function(frame->stack->modules, frame->lookup_pc);
+    const struct walked_call *call = walked_call_at(function, frame->pc);
+    if (function && !call)
+        call = walked_call_at(function, frame->pc + (function->is_thumb ? 2 : 4));
+    return call && call->size_kind == SIZE_FIXED ? (uint64_t)call->frame_size : 0;
+}
+
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
 {
     struct view *view = callee->stack->view;
@@ -94,11 +105,11 @@ enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
         step_inherit_callee_saved(step, callee);
     else
         step_inherit(step, callee, (unsigned)layout->fp->dwarf, (unsigned)layout->fp->dwarf);
-    step_set_cfa(step, callee, link_name ? sp : sp + view->arch->address_size);
+    step_set_cfa(step, callee, sp + (link_name ? pushed_size(callee) : view->arch->address_size));
     return STEP_DONE;
 }
 
-static bool is_in_entry_function(const struct frame *frame)
+bool is_in_entry_function(const struct frame *frame)
 {
     const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->lookup_pc) : NULL;
     return symbol &&

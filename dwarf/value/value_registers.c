@@ -12,6 +12,8 @@ static struct piece register_piece(struct evaluator *evaluator, struct frame *fr
     frame_read_register(frame, dwarf, &contents);
     if (contents.state == REGISTER_NOT_SAVED)
         return piece_unknown(VALUE_NOT_SAVED, "a call may have destroyed the register");
+    if (contents.state == REGISTER_WITHHELD)
+        return piece_unknown(VALUE_NOT_SAVED, withheld_reason);
     if (contents.state == REGISTER_UNAVAILABLE)
         return piece_unknown(VALUE_UNREADABLE, "the register is not available");
     if (contents.state == REGISTER_UNREADABLE) {

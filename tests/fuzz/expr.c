@@ -38,8 +38,9 @@ static void load_subject(void)
     regfile_set(&subject.registers, layout->pc, header.e_entry + PAST_PROLOGUE);
     regfile_set(&subject.registers, layout->sp, 0x200);
     regfile_set(&subject.registers, layout->fp, 0x300);
-    subject.stack = stack_new(&subject.view, subject.modules,
-                              (struct view_thread){ 1, &subject.registers, 0x400 });
+    subject.stack =
+        stack_new(&subject.view, subject.modules,
+                  (struct view_thread){ 1, &subject.registers, .thread_pointer = 0x400 });
     assert(stack_frame(subject.stack, 0)->scope_count > 0);
 }
 

@@ -64,6 +64,8 @@ static void add_notes(struct output *output, const struct frame *frame)
         { is_host && frame->unwound_by == UNWOUND_BY_FRAME_POINTER, " [by frame pointer]" },
         { is_host && frame->unwound_by == UNWOUND_BY_LEAF, " [caller of a leaf]" },
         { is_host && frame->unwound_by == UNWOUND_BY_EPILOGUE, " [by epilogue]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_STACK_SEARCH, " [by stack search]" },
+        { is_host && frame->unwound_by == UNWOUND_BY_CALLER_SEARCH, " [by caller search]" },
         { frame->live, " [live]" },
     };
     for (size_t i = 0; i < COUNT_OF(notes); i++) {
@@ -102,6 +104,7 @@ static void add_end_text(struct output *output, struct stack_end end)
         [END_UNREADABLE_MEMORY] = "unreadable memory",
         [END_UNMAPPED_PC] = "no code",
         [END_REPEATED_FRAME] = "repeated frame",
+        [END_LEFT_ASLEEP] = "left asleep",
     };
     AUTO_BUFFER struct buffer text = { 0 };
     buffer_add_text(&text, "End of stack: ");

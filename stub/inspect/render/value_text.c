@@ -24,6 +24,8 @@ static void print_unknown(struct buffer *out, const struct value *value)
 {
     if (value->state == VALUE_OPTIMIZED_OUT)
         buffer_add_text(out, "<optimized out>");
+    else if (is_withheld(value->state, value->reason))
+        buffer_printf(out, "<not saved: %s>", value->reason);
     else if (value->state == VALUE_NOT_SAVED)
         buffer_add_text(out, "<not saved>");
     else if (value->state == VALUE_NO_ENTRY_VALUE)

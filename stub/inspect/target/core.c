@@ -35,7 +35,7 @@ struct error *target_open_core(const char *path, const char *executable,
     /* The kernel repeats the signal for every thread, and names none but the main one. */
     ARRAY_EACH(struct core_thread, from, &core->notes.threads) {
         struct target_thread thread = {
-            .thread = { from->tid, &from->registers, from->thread_pointer },
+            .thread = { from->tid, &from->registers, .thread_pointer = from->thread_pointer },
             .name =
                 from->tid == pid && core->notes.command[0] ? xstrdup(core->notes.command) : NULL,
             .signal = from == dumper ? from->signal : 0,

@@ -200,7 +200,7 @@ void live_target_set_capture(struct live_target *live, struct capture *capture)
         add_thread(&live->target,
                    (struct view_thread){ thread->tid,
                                          thread->registers.layout ? &thread->registers : NULL,
-                                         thread->thread_pointer });
+                                         .thread_pointer = thread->thread_pointer });
     }
     target_sort_threads(&live->target);
     update_modules(live, &capture->maps, &capture->auxv);
@@ -244,7 +244,8 @@ struct error *target_refresh_modules(struct target *target)
 
 static struct view_thread view_thread_of(struct thread *thread)
 {
-    return (struct view_thread){ thread->tid, thread_registers(thread), thread_pointer(thread) };
+    return (struct view_thread){ thread->tid, thread_registers(thread),
+                                 .thread_pointer = thread_pointer(thread) };
 }
 
 struct stack *target_stack_of(const struct target *target, struct thread *thread)
