@@ -54,16 +54,20 @@ AC_SEARCH_LIBS([pthread_create], [pthread])
 dnl The C library keeps base64 with its resolver.
 AC_SEARCH_LIBS([__b64_ntop], [resolv])
 
-AC_ARG_WITH([zydis],
-            [AS_HELP_STRING([--without-zydis],
-                            [do not decode x86 code; conditional breakpoints become slower])])
-have_zydis=no
-AS_IF([test "$with_zydis" != no && test "$host_port" = x86],
-      [AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [have_zydis=yes])])
-AS_IF([test "$have_zydis" = yes],
-      [AC_DEFINE([HAVE_ZYDIS], [1], [Define if Zydis 4 decodes x86 instructions.])
-       LIBS="-lZydis $LIBS"],
-      [test "$with_zydis" = yes], [DWSTUB_MISSING([Zydis 4], [libzydis-dev])])
+dnl On every host, since each reads x86 cores. A static link finds only an archive, which Debian
+dnl lacks, so one is then built from the distribution's source package.
+AC_DEFUN([DWSTUB_BUILD_ZYDIS],
+         [AC_CHECK_HEADER([Zycore/Types.h], [], [DWSTUB_MISSING([Zycore], [libzycore-dev])])
+          AC_MSG_NOTICE([building a static Zydis in zydis/])
+          CC=$CC AR=$AR CPPFLAGS=$CPPFLAGS CFLAGS=$CFLAGS "$srcdir/packaging/static-zydis" zydis ||
+              AC_MSG_ERROR([there is no libZydis.a, and none could be built])
+          ZYDIS_CFLAGS="-isystem zydis/include -DZYDIS_STATIC_BUILD -DZYCORE_STATIC_BUILD"
+          ZYDIS_LIBS=zydis/libZydis.a])
+AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [ZYDIS_LIBS=-lZydis],
+             [AS_IF([test "$enable_static_binary" = yes], [DWSTUB_BUILD_ZYDIS],
+                    [DWSTUB_MISSING([Zydis 4], [libzydis-dev])])])
+AC_SUBST([ZYDIS_CFLAGS])
+AC_SUBST([ZYDIS_LIBS])
 
 dnl Only the header is needed: the library is loaded on first use, which a static binary cannot do.
 AC_ARG_WITH([debuginfod],

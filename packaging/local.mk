@@ -1,4 +1,4 @@
-EXTRA_DIST += docs packaging/make-deb packaging/vscode tests/release
+EXTRA_DIST += docs packaging/make-deb packaging/static-zydis packaging/vscode tests/release
 CLEANFILES += $(PACKAGE)_$(VERSION)_*.deb
 
 dist_man_MANS = docs/dwstub.1
@@ -19,6 +19,10 @@ install-data-local:
 uninstall-local:
 	for file in $(manual); do rm -f '$(DESTDIR)$(docdir)'/"$${file##*/}"; done
 	test ! -d '$(DESTDIR)$(docdir)' || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(docdir)'
+
+# What configure builds for a static binary.
+distclean-local:
+	rm -rf zydis
 
 # A Debian package of this build, laid out as Debian has it whatever the configured prefix.
 deb: all

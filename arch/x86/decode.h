@@ -1,4 +1,4 @@
-/* Zydis, for the files that need it. Include this only under HAVE_ZYDIS. */
+/* Zydis, for the files that need it. */
 #pragma once
 
 #include <Zydis/Zydis.h>

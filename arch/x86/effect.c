@@ -1,12 +1,9 @@
 /* What an instruction does to its function's frame, with Zydis to decode it. */
 #include "arch/x86/frames.h"
 
-#include "base/macros.h"
-
-#ifdef HAVE_ZYDIS
-
 #include "arch/x86/decode.h"
 #include "base/bytes.h"
+#include "base/macros.h"
 
 /* The DWARF number of the general register that `reg` is, or is a part of. */
 static int dwarf_number(ZydisRegister reg, bool is_64_bit)
@@ -133,15 +130,6 @@ static struct frame_effect describe(const struct code *code, bool is_64_bit)
     describe_by_mnemonic(&decoded, code->address, &effect);
     return effect;
 }
-
-#else
-
-static struct frame_effect describe(const struct code *code UNUSED, bool is_64_bit UNUSED)
-{
-    return (struct frame_effect){ .kind = EFFECT_UNKNOWN };
-}
-
-#endif
 
 struct frame_effect x86_64_frame_effect(const struct code *code)
 {

@@ -7,7 +7,6 @@ extern const struct signal_frame x86_64_signal_frames[1], i386_signal_frames[2];
 
 bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 
-/* In a build without Zydis, both know no instruction. */
 struct frame_effect x86_64_frame_effect(const struct code *code);
 struct frame_effect i386_frame_effect(const struct code *code);
 uint64_t x86_64_stub_slot(const struct code *code);

@@ -6,7 +6,6 @@
 
 bool x86_is_syscall(const struct code *code);
 
-/* These four refuse everything in a build without Zydis. */
 struct instruction_shape x86_64_measure(const struct code *code);
 struct instruction_shape i386_measure(const struct code *code);
 bool x86_64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);

@@ -1,12 +1,9 @@
 /* Moves an instruction to another address, with Zydis to decode it. */
 #include "arch/x86/instruction.h"
 
+#include "arch/x86/decode.h"
 #include "base/bytes.h"
 #include "base/macros.h"
-
-#ifdef HAVE_ZYDIS
-
-#include "arch/x86/decode.h"
 
 enum {
     JMP_NEAR = 0xe9,
@@ -144,21 +141,6 @@ static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
     add_byte(&builder, JMP_NEAR);
     return add_displacement(&builder, code->address + in->length);
 }
-
-#else
-
-static struct instruction_shape measure(const struct code *code UNUSED, bool is_64_bit UNUSED)
-{
-    return (struct instruction_shape){ 0 };
-}
-
-static bool relocate(const struct code *code UNUSED, bool is_64_bit UNUSED, uint64_t address UNUSED,
-                     struct detour_code *detour UNUSED)
-{
-    return false;
-}
-
-#endif
 
 struct instruction_shape x86_64_measure(const struct code *code)
 {

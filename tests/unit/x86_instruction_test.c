@@ -91,8 +91,6 @@ TEST_EACH(x86_instruction, emulation, COUNT_OF(emulations))
     ck_assert(!arch->emulate(&code, &file, &store));
 }
 
-#if defined HAVE_ZYDIS && defined __x86_64__
-
 static const struct bytes refused[] = {
     BYTES("\x0f\x05"),         /* syscall */
     BYTES("\xcd\x80"),         /* int $0x80 */
@@ -147,6 +145,8 @@ TEST(x86_instruction, i386_has_absolute_operands_and_jumps_that_wrap)
     ck_assert(i386_relocate(&jump, 0x2000, &detour));
     ck_assert_mem_eq(detour.bytes, "\x0f\x84\xfa\xef\xff\xff", 6);
 }
+
+#ifdef __x86_64__
 
 /* Functions of one argument, in three parts; the middle one is the instruction to move. */
 static const struct {
