@@ -69,10 +69,17 @@ struct signal_frame {
     } vectors;
 };
 
-/* An instruction's size, which is 0 if it cannot be decoded, and where it may jump. */
+/* An instruction's size, which is 0 if it cannot be decoded, what may run after it, and what data
+ * it finds from the PC. */
 struct instruction_shape {
     size_t size;
-    uint64_t jump_target; /* 0 unless it is a direct jump other than a call. */
+    uint64_t jump_target;  /* 0 unless it is a direct jump other than a call. */
+    uint64_t call_target;  /* 0 unless it is a direct call. */
+    bool ends_path;        /* The next instruction never runs after it. */
+    bool is_computed_jump; /* As for a switch. A return is none. */
+    unsigned predicates;   /* How many of the next instructions it makes conditional. */
+    uint64_t data_address; /* 0 for none. */
+    unsigned data_size;    /* 0 if it only takes the address. */
 };
 
 /* Names for the low parts of registers: PREFIXnSUFFIX is `size` bytes of WHOLE_PREFIXn. */
@@ -186,7 +193,9 @@ struct arch {
     uint64_t (*thread_pointer_from_note)(unsigned note, const uint8_t *bytes, size_t size,
                                          struct regfile *registers); /* 0 if it is not there. */
 
+    /* Telling instructions from each other, and from data. */
     struct instruction_shape (*measure)(const struct code *code);
+    bool has_mapping_symbols; /* See dwarf/module/mapping.h. */
 
     /* Run control. Functions may be NULL where they have nothing to say. */
     const struct trap *traps; /* The first is the default. */
@@ -201,8 +210,8 @@ struct arch {
     /* code->trap, or the trap of the same instruction set that is as wide as the instruction. */
     const struct trap *(*fit_trap)(const struct code *code);
 
-    /* Whether the next instruction runs under a condition that an earlier one set up, as in a
-     * Thumb IT block. A detour's jump back would fall under it too, so the thread may take none. */
+    /* Whether an earlier instruction has changed what the next one does, as Thumb's IT and
+     * AArch64's pacm do. The thread may then take no detour. */
     bool (*is_predicated)(struct regfile *registers);
 
     bool (*is_syscall)(const struct code *code);

@@ -9,6 +9,7 @@ libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h
 
 libarch_a_SOURCES += arch/aarch64/aarch64.c arch/aarch64/aarch64.h
 libarch_a_SOURCES += arch/aarch64/effect.c
+libarch_a_SOURCES += arch/aarch64/forms.c arch/aarch64/forms.h
 libarch_a_SOURCES += arch/aarch64/instructions.c
 libarch_a_SOURCES += arch/aarch64/registers.c
 libarch_a_SOURCES += arch/aarch64/sve.c
@@ -21,11 +22,12 @@ libarch_a_SOURCES += arch/arm/instructions.c
 libarch_a_SOURCES += arch/arm/lookahead.c arch/arm/lookahead.h
 libarch_a_SOURCES += arch/arm/thumb.c
 
-libarch_a_SOURCES += arch/x86/decode.h
+libarch_a_SOURCES += arch/x86/decode.c arch/x86/decode.h
 libarch_a_SOURCES += arch/x86/effect.c
 libarch_a_SOURCES += arch/x86/frames.c arch/x86/frames.h
 libarch_a_SOURCES += arch/x86/general.c
 libarch_a_SOURCES += arch/x86/instruction.c arch/x86/instruction.h
+libarch_a_SOURCES += arch/x86/measure.c
 libarch_a_SOURCES += arch/x86/notes.c arch/x86/notes.h
 libarch_a_SOURCES += arch/x86/registers.h
 libarch_a_SOURCES += arch/x86/relocate.c

@@ -51,6 +51,7 @@ uint64_t aarch64_stub_slot(const struct code *code);
 bool aarch64_may_refer_to(const struct code *code, uint64_t address);
 bool aarch64_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 struct instruction_shape aarch64_measure(const struct code *code);
+bool aarch64_is_predicated(struct regfile *registers);
 bool aarch64_is_syscall(const struct code *code);
 bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
 bool aarch64_emulate(const struct code *code, struct regfile *registers,

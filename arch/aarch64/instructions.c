@@ -1,57 +1,18 @@
-/* The A64 instructions that depend on where they are, and what to do in place of them. */
+/* Getting past an A64 instruction without lifting the trap that covers it. */
 #include "arch/aarch64/aarch64.h"
+#include "arch/aarch64/forms.h"
 #include "arch/arm/flow.h"
-#include "base/macros.h"
-
-enum form {
-    FORM_ANYWHERE,
-    FORM_B, /* And bl. */
-    FORM_B_COND,
-    FORM_CBZ, /* And cbnz. */
-    FORM_TBZ, /* And tbnz. */
-    FORM_BLR,
-    FORM_SIGNED_CALL,
-    FORM_INDIRECT_JUMP, /* And returns. */
-    FORM_ADR,           /* And adrp. */
-    FORM_LDR_LITERAL,   /* Of a w or x register. */
-    FORM_LOAD_EXCLUSIVE,
-    FORM_STORE_EXCLUSIVE,
-    FORM_SVC,
-    FORM_IN_PLACE, /* Anything else that must run at its own address. */
-};
 
 static const uint32_t OPCODE_B = 0x14000000;
 static const uint32_t OPCODE_BTI_C = 0xd503245f;
 static const uint32_t LINK_BIT = 0x80000000;
 static const uint64_t CPSR_BTYPE = 3 << 10;
+static const uint64_t PSTATE_PACM = UINT64_C(1) << 35;
 
 enum {
     B_DISTANCE_BITS = 28,
     ZERO_REGISTER = 31,
     PAGE_BITS = 12,
-};
-
-/* The first match counts. */
-static const struct {
-    uint32_t mask, bits;
-    enum form form;
-} forms[] = {
-    { 0x7c000000, 0x14000000, FORM_B },
-    { 0xff000000, 0x54000000, FORM_B_COND },
-    { 0x7e000000, 0x34000000, FORM_CBZ },
-    { 0x7e000000, 0x36000000, FORM_TBZ },
-    { 0xfffffc1f, 0xd63f0000, FORM_BLR },
-    { 0xfefff800, 0xd63f0800, FORM_SIGNED_CALL },
-    { 0xfe000000, 0xd6000000, FORM_INDIRECT_JUMP },
-    { 0x1f000000, 0x10000000, FORM_ADR },
-    { 0xbf000000, 0x18000000, FORM_LDR_LITERAL },
-    { 0x3b000000, 0x18000000, FORM_IN_PLACE }, /* Other literals. */
-    { 0xbfa00000, 0x08200000, FORM_ANYWHERE }, /* casp, among the exclusives' encodings. */
-    { 0x3fc00000, 0x08400000, FORM_LOAD_EXCLUSIVE },
-    { 0x3fc00000, 0x08000000, FORM_STORE_EXCLUSIVE },
-    { 0xffe0001f, 0xd4000001, FORM_SVC },
-    { 0xff000000, 0xd4000000, FORM_IN_PLACE }, /* brk and other exceptions. */
-    { 0xffff0000, 0x00000000, FORM_IN_PLACE }, /* udf */
 };
 
 struct instruction {
@@ -65,11 +26,13 @@ static struct instruction decode(const struct code *code)
     if (code->size < AARCH64_INSTRUCTION_SIZE)
         return (struct instruction){ .form = FORM_IN_PLACE };
     uint32_t bits = (uint32_t)load_le(code->bytes, AARCH64_INSTRUCTION_SIZE);
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        if ((bits & forms[i].mask) == forms[i].bits)
-            return (struct instruction){ forms[i].form, bits, code->address };
-    }
-    return (struct instruction){ FORM_ANYWHERE, bits, code->address };
+    return (struct instruction){ aarch64_form_of(bits), bits, code->address };
+}
+
+static unsigned distance_width(enum form form)
+{
+    static const uint8_t unusual[FORM_COUNT] = { [FORM_B] = 26, [FORM_TBZ] = 14, [FORM_CB] = 9 };
+    return unusual[form] ?: 19;
 }
 
 /* The address that a direct branch, an adr or a literal load names. */
@@ -81,9 +44,15 @@ static uint64_t target_of(struct instruction it)
             return add_signed(it.address, distance, 21);
         return add_signed(it.address >> PAGE_BITS, distance, 21) << PAGE_BITS;
     }
-    unsigned width = it.form == FORM_B ? 26 : it.form == FORM_TBZ ? 14 : 19;
+    unsigned width = distance_width(it.form);
     uint64_t words = bit_field(it.bits, it.form == FORM_B ? 0 : 5, width);
     return add_signed(it.address, words << 2, width + 2);
+}
+
+static unsigned literal_size(struct instruction it)
+{
+    static const uint8_t sizes[2][4] = { { 4, 8, 4, 0 }, { 4, 8, 16, 0 } }; /* General; vector. */
+    return sizes[bit_field(it.bits, 26, 1)][bit_field(it.bits, 30, 2)];
 }
 
 static bool is_call(struct instruction it)
@@ -104,12 +73,21 @@ bool aarch64_is_syscall(const struct code *code)
     return decode(code).form == FORM_SVC;
 }
 
+/* After pacm, paciasp and its kin sign with their own address too. The flag lies beyond the 32 bits
+ * that clients know as cpsr. */
+bool aarch64_is_predicated(struct regfile *registers)
+{
+    const uint8_t *general = regfile_image(registers, REGSET_GENERAL);
+    return general &&
+           load_le(general + AARCH64_CPSR * sizeof(uint64_t), sizeof(uint64_t)) & PSTATE_PACM;
+}
+
 /* No register is free for an indirect jump, so the detour must be within reach of a direct one. */
 bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour)
 {
     struct instruction it = decode(code);
     uint64_t distance = code->address - address;
-    if ((it.form != FORM_ANYWHERE && it.form != FORM_INDIRECT_JUMP) ||
+    if ((it.form != FORM_ANYWHERE && it.form != FORM_INDIRECT_JUMP && it.form != FORM_RETURN) ||
         address % AARCH64_INSTRUCTION_SIZE != 0 ||
         add_signed(0, distance, B_DISTANCE_BITS) != distance)
         return false;
@@ -187,7 +165,7 @@ bool aarch64_emulate(const struct code *code, struct regfile *registers,
         if (destination == ZERO_REGISTER)
             return false;
         access->address = target_of(it);
-        access->size = bit_field(it.bits, 30, 1) ? 8 : 4;
+        access->size = (uint8_t)literal_size(it);
         access->load_into = reg_by_number(registers->layout, destination);
         break;
     default:
@@ -201,20 +179,45 @@ bool aarch64_emulate(const struct code *code, struct regfile *registers,
     return true;
 }
 
+static bool is_direct_branch(struct instruction it)
+{
+    return it.form >= FORM_B && it.form <= FORM_CB;
+}
+
+static bool is_literal_load(struct instruction it)
+{
+    return it.form == FORM_LDR_LITERAL || it.form == FORM_OTHER_LITERAL;
+}
+
+static struct instruction_shape shape_of(struct instruction it)
+{
+    struct instruction_shape shape = {
+        .size = AARCH64_INSTRUCTION_SIZE,
+        .ends_path = (it.form == FORM_B && !is_call(it)) || it.form == FORM_INDIRECT_JUMP ||
+                     it.form == FORM_RETURN || it.form == FORM_RETURN_IN_PLACE,
+        .is_computed_jump = it.form == FORM_INDIRECT_JUMP,
+    };
+    if (is_direct_branch(it))
+        *(is_call(it) ? &shape.call_target : &shape.jump_target) = target_of(it);
+    if (is_literal_load(it))
+        shape.data_size = literal_size(it);
+    if (is_literal_load(it) || (it.form == FORM_ADR && !(it.bits >> 31)))
+        shape.data_address = target_of(it);
+    return shape;
+}
+
 static struct flow flow_of(const struct code *code)
 {
     struct instruction it = decode(code);
-    struct flow flow = { .size = AARCH64_INSTRUCTION_SIZE };
-    if (is_call(it) || it.form == FORM_INDIRECT_JUMP || it.form >= FORM_SVC) {
+    struct flow flow = { .shape = aarch64_measure(code) };
+    if (is_call(it) || it.form >= FORM_INDIRECT_JUMP)
         flow.kind = FLOW_LEAVES;
-    } else if (it.form >= FORM_B && it.form <= FORM_TBZ) {
+    else if (is_direct_branch(it))
         flow.kind = FLOW_BRANCH;
-        flow.target = target_of(it);
-    } else if (it.form == FORM_LOAD_EXCLUSIVE) {
+    else if (it.form == FORM_LOAD_EXCLUSIVE)
         flow.kind = FLOW_LOAD_EXCLUSIVE;
-    } else if (it.form == FORM_STORE_EXCLUSIVE) {
+    else if (it.form == FORM_STORE_EXCLUSIVE)
         flow.kind = FLOW_STORE_EXCLUSIVE;
-    }
     return flow;
 }
 
@@ -226,7 +229,9 @@ size_t aarch64_atomic_sequence_exits(const struct code *code,
 
 struct instruction_shape aarch64_measure(const struct code *code)
 {
-    return flow_shape(code, flow_of(code));
+    if (code->size < AARCH64_INSTRUCTION_SIZE)
+        return (struct instruction_shape){ 0 };
+    return shape_of(decode(code));
 }
 
 struct frame_effect aarch64_control_effect(const struct code *code)

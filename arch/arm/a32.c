@@ -22,6 +22,14 @@ uint32_t arm_a32_constant(uint32_t bits)
     return (uint32_t)(twice >> 2 * bit_field(bits, 8, 4));
 }
 
+void arm_decode_vector_literal(uint32_t bits, uint32_t pc, struct arm_instruction *it)
+{
+    uint32_t distance = 4 * bit_field(bits, 0, 8);
+    it->op = OP_IN_PLACE;
+    it->value = bit_field(bits, 23, 1) ? pc + distance : pc - distance;
+    it->literal_size = bit_field(bits, 8, 1) ? 8 : 4;
+}
+
 static void decode_unconditional(uint32_t bits, uint32_t pc, struct arm_instruction *it)
 {
     it->condition = CONDITION_ALWAYS;
@@ -48,6 +56,8 @@ static void decode_pc_relative(uint32_t bits, uint32_t pc, struct arm_instructio
     } else if (IS(0x0fff0ff0, 0x008f0000) && it->source != ARM_PC) { /* add rd, pc, rm */
         it->op = OP_ADD;
         it->value = pc;
+    } else if (IS(0x0f3f0e00, 0x0d1f0a00)) { /* vldr */
+        arm_decode_vector_literal(bits, pc, it);
     }
 }
 
@@ -73,6 +83,22 @@ static bool may_name_pc(uint32_t bits)
     }
 }
 
+/* Among the comparisons that set no flags lie bkpt, hvc, eret and gaps. */
+static bool is_unknown_miscellany(uint32_t bits)
+{
+    return IS(0x0f900080, 0x01000000) && !IS(0x0f9000e0, 0x01000040) /* crc32, qadd */;
+}
+
+/* Arithmetic into the PC, or a load of it. */
+static bool computes_pc(uint32_t bits)
+{
+    bool is_arithmetic = IS(0x0c000000, 0) && !IS(0x01800000, 0x01000000) /* Comparisons. */ &&
+                         !IS(0x02000090, 0x00000090) /* Multiplications. */;
+    bool is_load = IS(0x0c500000, 0x04100000) && !IS(0x02000010, 0x02000010) /* Media. */;
+    return IS(0x0e108000, 0x08108000) /* ldm */ ||
+           ((is_arithmetic || is_load) && bit_field(bits, 12, 4) == ARM_PC);
+}
+
 static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instruction *it)
 {
     if (IS(0x0e000000, 0x0a000000)) {
@@ -81,14 +107,17 @@ static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instructio
     } else if (IS(0x0fffffd0, 0x012fff10)) { /* bx and blx */
         if (it->source != ARM_PC)
             it->op = bit_field(bits, 5, 1) ? OP_CALL_REGISTER : OP_INDIRECT_JUMP;
+        it->is_computed_jump = it->op != OP_CALL_REGISTER && it->source != ARM_LR;
     } else if (IS(0x0fff8000, 0x08bd8000) || IS(0x0fffffff, 0x049df004)) { /* pop {pc} */
         it->op = OP_INDIRECT_JUMP;
     } else if (IS(0x0f800ef0, 0x01800e90)) {
         it->op = bit_field(bits, 20, 1) ? OP_LOAD_EXCLUSIVE : OP_STORE_EXCLUSIVE;
     } else if (IS(0x0f000000, 0x0f000000)) {
         it->op = OP_SVC;
-    } else if (IS(0x0ff000f0, 0x01200070) || IS(0x0ff000f0, 0x07f000f0)) { /* bkpt and udf */
+    } else if (is_unknown_miscellany(bits) || IS(0x0ff000f0, 0x07f000f0)) { /* Or udf. */
         it->op = OP_IN_PLACE;
+    } else if (computes_pc(bits)) {
+        it->is_computed_jump = true;
     } else if (!may_name_pc(bits)) {
         it->op = OP_ANYWHERE;
     } else if (it->destination != ARM_PC) {

@@ -130,6 +130,7 @@ const struct arch arch_arm = {
     .frame_effect = arm_frame_effect,
     .stub_slot = arm_stub_slot,
     .measure = arm_measure,
+    .has_mapping_symbols = true,
 
     .traps = arm_traps,
     .trap_count = COUNT_OF(arm_traps),

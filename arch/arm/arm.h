@@ -46,7 +46,9 @@ struct arm_instruction {
         OP_SVC,
         OP_IN_PLACE, /* Anything else that may depend on its address. */
     } op;
-    uint8_t size; /* 0 if the code ends too soon. */
+    uint8_t size;          /* 0 if the code ends too soon. */
+    bool is_computed_jump; /* It sets the PC from a register or a table, other than to return. */
+    uint8_t literal_size;  /* Of data at `value` that an OP_IN_PLACE loads; else 0. */
     unsigned condition;
     unsigned destination, source;
     uint32_t value;
@@ -58,6 +60,9 @@ struct arm_instruction arm_decode_thumb(const struct code *code);
 
 /* The rotated constant of an A32 arithmetic instruction. */
 uint32_t arm_a32_constant(uint32_t bits);
+
+/* A vldr from the PC, which both instruction sets encode alike. */
+void arm_decode_vector_literal(uint32_t bits, uint32_t pc, struct arm_instruction *it);
 
 /* How many instructions an OP_IF_THEN makes conditional. */
 static inline unsigned arm_it_block_length(const struct arm_instruction *it)

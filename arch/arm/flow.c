@@ -39,18 +39,18 @@ size_t exclusive_sequence_exits(const struct code *code, struct flow (*decode)(c
     while (!stored || predicated > 0) {
         struct flow flow = decode(&rest);
         bool starts_over = flow.kind == FLOW_LOAD_EXCLUSIVE && rest.address != code->address;
-        if (flow.size == 0 || flow.kind == FLOW_LEAVES || starts_over)
+        if (flow.shape.size == 0 || flow.kind == FLOW_LEAVES || starts_over)
             return 0;
         if (flow.kind == FLOW_BRANCH) {
             if (target_count == COUNT_OF(targets))
                 return 0;
-            targets[target_count++] = flow.target;
+            targets[target_count++] = flow.shape.jump_target;
         }
         stored = stored || flow.kind == FLOW_STORE_EXCLUSIVE;
-        predicated = predicated > 0 ? predicated - 1 : flow.predicates;
-        rest.address += flow.size;
-        rest.bytes += flow.size;
-        rest.size -= flow.size;
+        predicated = predicated > 0 ? predicated - 1 : flow.shape.predicates;
+        rest.address += flow.shape.size;
+        rest.bytes += flow.shape.size;
+        rest.size -= flow.shape.size;
     }
     return collect_exits(code->address, rest.address, targets, target_count, exits);
 }

@@ -30,22 +30,13 @@ struct flow {
         FLOW_PLAIN,
         FLOW_LOAD_EXCLUSIVE,
         FLOW_STORE_EXCLUSIVE,
-        FLOW_BRANCH, /* To `target`, perhaps under a condition. */
+        FLOW_BRANCH, /* To `shape.jump_target`, perhaps under a condition. */
         FLOW_LEAVES, /* To somewhere that the instruction does not say. */
     } kind;
-    size_t size; /* 0 if the code ends before the instruction does. */
-    uint64_t target;
-    unsigned predicates; /* How many of the next instructions it makes conditional. */
+    struct instruction_shape shape;
 };
 
 /* As struct arch's atomic_sequence_exits, given how to decode the first instruction of some code.
  */
 size_t exclusive_sequence_exits(const struct code *code, struct flow (*decode)(const struct code *),
                                 uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);
-
-/* As struct arch's measure, given the first instruction of `code`. */
-static inline struct instruction_shape flow_shape(const struct code *code, struct flow flow)
-{
-    return (struct instruction_shape){ flow.size <= code->size ? flow.size : 0,
-                                       flow.kind == FLOW_BRANCH ? flow.target : 0 };
-}

@@ -140,10 +140,29 @@ bool arm_emulate(const struct code *code, struct regfile *registers, struct emul
     return true;
 }
 
+static struct instruction_shape shape_of(const struct arm_instruction *it)
+{
+    bool jumps = it->op == OP_BRANCH || it->op == OP_INDIRECT_JUMP || it->is_computed_jump;
+    struct instruction_shape shape = { .size = it->size,
+                                       .ends_path = jumps && it->condition == CONDITION_ALWAYS,
+                                       .is_computed_jump = it->is_computed_jump,
+                                       .data_size =
+                                           it->op == OP_LOAD ? WORD_SIZE : it->literal_size };
+    if (it->op >= OP_BRANCH && it->op <= OP_BRANCH_IF_NONZERO)
+        shape.jump_target = it->value;
+    else if (it->op == OP_CALL)
+        shape.call_target = it->value & ~1U;
+    else if (it->op == OP_IF_THEN)
+        shape.predicates = arm_it_block_length(it);
+    else if (it->op == OP_SET || shape.data_size)
+        shape.data_address = it->value;
+    return shape;
+}
+
 static struct flow flow_of(const struct code *code)
 {
     struct arm_instruction it = decode(code);
-    struct flow flow = { .size = it.size, .target = it.value };
+    struct flow flow = { it.is_computed_jump ? FLOW_LEAVES : FLOW_PLAIN, shape_of(&it) };
     switch (it.op) {
     case OP_LOAD_EXCLUSIVE:
         flow.kind = FLOW_LOAD_EXCLUSIVE;
@@ -155,9 +174,6 @@ static struct flow flow_of(const struct code *code)
     case OP_BRANCH_IF_ZERO:
     case OP_BRANCH_IF_NONZERO:
         flow.kind = FLOW_BRANCH;
-        break;
-    case OP_IF_THEN:
-        flow.predicates = arm_it_block_length(&it);
         break;
     case OP_INDIRECT_JUMP:
     case OP_CALL:
@@ -178,7 +194,7 @@ size_t arm_atomic_sequence_exits(const struct code *code, uint64_t exits[ATOMIC_
 
 struct instruction_shape arm_measure(const struct code *code)
 {
-    return flow_shape(code, flow_of(code));
+    return flow_of(code).shape;
 }
 
 /* add ip, pc, #n; any number of add ip, ip, #n; ldr pc, [ip, #n]! Thumb code enters by bx pc. */

@@ -20,6 +20,8 @@ static void decode_high_registers(uint32_t bits, uint32_t pc, struct arm_instruc
 {
     it->source = bit_field(bits, 3, 4);
     it->destination = bit_field(bits, 7, 1) << 3 | bit_field(bits, 0, 3);
+    it->is_computed_jump = it->source != ARM_LR && IS(0xff80, 0x4700);
+    it->is_computed_jump |= IS(0xfd87, 0x4487); /* add pc, rm and mov pc, rm */
     if (IS(0xff00, 0x4700) && it->source != ARM_PC) {
         it->op = bit_field(bits, 7, 1) ? OP_CALL_REGISTER : OP_INDIRECT_JUMP;
     } else if (IS(0xff78, 0x4478) && it->destination != ARM_PC) { /* add rd, pc */
@@ -29,6 +31,12 @@ static void decode_high_registers(uint32_t bits, uint32_t pc, struct arm_instruc
     } else if (it->source == ARM_PC || it->destination == ARM_PC) {
         it->op = OP_IN_PLACE;
     }
+}
+
+/* What is left of the miscellaneous instructions: bkpt, hlt, setend, cps, and gaps. */
+static bool is_unknown_miscellany(uint32_t bits)
+{
+    return IS(0xff00, 0xbe00) || IS(0xffc0, 0xba80) || IS(0xfe00, 0xb600) || IS(0xff00, 0xb800);
 }
 
 static void decode_narrow(uint32_t bits, uint32_t pc, struct arm_instruction *it)
@@ -48,7 +56,7 @@ static void decode_narrow(uint32_t bits, uint32_t pc, struct arm_instruction *it
     } else if (IS(0xff00, 0xbf00) && bit_field(bits, 0, 4)) {
         it->op = OP_IF_THEN;
         it->value = bit_field(bits, 0, 8);
-    } else if (IS(0xff00, 0xbe00) || IS(0xff00, 0xde00)) { /* bkpt and udf */
+    } else if (is_unknown_miscellany(bits) || IS(0xff00, 0xde00)) { /* Or udf. */
         it->op = OP_IN_PLACE;
     } else if (IS(0xff00, 0xdf00)) {
         it->op = OP_SVC;
@@ -73,6 +81,8 @@ static void decode_wide_branch(uint32_t bits, uint32_t pc, struct arm_instructio
     if (IS(0x5000, 0x5000)) { /* bl */
         it->op = OP_CALL;
         it->value = (uint32_t)add_signed(pc, far, 25) | 1;
+    } else if (IS(0x5001, 0x4001)) { /* A gap, in which the M profile has its loops. */
+        it->op = OP_IN_PLACE;
     } else if (IS(0x5000, 0x4000)) { /* blx */
         it->op = OP_CALL;
         it->value = (uint32_t)add_signed(aligned(pc), far, 25);
@@ -83,7 +93,8 @@ static void decode_wide_branch(uint32_t bits, uint32_t pc, struct arm_instructio
         it->op = OP_BRANCH;
         it->condition = bit_field(bits, 22, 4);
         it->value = (uint32_t)add_signed(pc, near, 21);
-    } else if (!IS(0xffef0000, 0xf3af0000)) { /* Neither a hint nor a barrier. */
+    } else if (!IS(0xfffffff8, 0xf3af8000) && !IS(0xffffff80, 0xf3bf8f00)) {
+        /* Neither a known hint nor a barrier. */
         it->op = OP_IN_PLACE;
     }
 }
@@ -98,10 +109,17 @@ static void decode_wide_transfer(uint32_t bits, uint32_t pc, struct arm_instruct
         uint32_t distance = bit_field(bits, 0, 12);
         it->op = OP_LOAD;
         it->value = bit_field(bits, 23, 1) ? aligned(pc) + distance : aligned(pc) - distance;
-    } else if (bit_field(bits, 16, 4) == ARM_PC || IS(0xfff000e0, 0xe8d00000)) { /* Or tbb. */
+    } else if (IS(0xff3f0e00, 0xed1f0a00)) { /* vldr */
+        arm_decode_vector_literal(bits, aligned(pc), it);
+    } else if (IS(0xfff000e0, 0xe8d00000) || IS(0xff7ff000, 0xf85ff000)) { /* tbb; ldr pc, [pc] */
+        it->op = OP_IN_PLACE;
+        it->is_computed_jump = true;
+    } else if (bit_field(bits, 16, 4) == ARM_PC || IS(0xffc00000, 0xe8000000) ||
+               IS(0xffc00000, 0xe9800000)) { /* Or srs and rfe. */
         it->op = OP_IN_PLACE;
     } else if (IS(0xfe508000, 0xe8108000) || IS(0xff70f000, 0xf850f000)) { /* Loads of the PC. */
         it->op = OP_INDIRECT_JUMP;
+        it->is_computed_jump = bit_field(bits, 16, 4) != ARM_SP;
     }
 }
 

@@ -11,14 +11,8 @@ struct decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-/* False unless `code` begins with a whole, valid instruction. */
-static inline bool x86_decode(const struct code *code, bool is_64_bit, struct decoded *decoded)
-{
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder,
-                     is_64_bit ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LONG_COMPAT_32,
-                     is_64_bit ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    decoded->is_64_bit = is_64_bit;
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, code->bytes, code->size, &decoded->in, decoded->operands));
-}
+/* False unless `code` begins with a whole instruction that every processor reads as Zydis does. */
+bool x86_decode(const struct code *code, bool is_64_bit, struct decoded *decoded);
+
+/* Whether a processor newer than Zydis may give the encoding another meaning, of the same size. */
+bool x86_may_be_redefined(const ZydisDecodedInstruction *in);

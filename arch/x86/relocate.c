@@ -114,23 +114,13 @@ static bool add_instruction(const struct builder *builder, const ZydisDecodedIns
            aim(builder, in->raw.disp.offset, next + (uint64_t)in->raw.disp.value);
 }
 
-static struct instruction_shape measure(const struct code *code, bool is_64_bit)
-{
-    struct decoded decoded;
-    const ZydisDecodedInstruction *in = &decoded.in;
-    if (!x86_decode(code, is_64_bit, &decoded))
-        return (struct instruction_shape){ 0 };
-    bool jumps = in->raw.imm[0].is_relative && in->meta.category != ZYDIS_CATEGORY_CALL;
-    uint64_t target = code->address + in->length + (uint64_t)in->raw.imm[0].value.s;
-    return (struct instruction_shape){ in->length, jumps ? target : 0 };
-}
-
 static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
                      struct detour_code *detour)
 {
     struct decoded decoded;
     const ZydisDecodedInstruction *in = &decoded.in;
-    if (!x86_decode(code, is_64_bit, &decoded) || depends_on_its_address(in))
+    if (!x86_decode(code, is_64_bit, &decoded) || depends_on_its_address(in) ||
+        x86_may_be_redefined(in))
         return false;
 
     *detour = (struct detour_code){ .original_size = in->length };
@@ -140,16 +130,6 @@ static bool relocate(const struct code *code, bool is_64_bit, uint64_t address,
     detour->jump_offset = detour->size;
     add_byte(&builder, JMP_NEAR);
     return add_displacement(&builder, code->address + in->length);
-}
-
-struct instruction_shape x86_64_measure(const struct code *code)
-{
-    return measure(code, true);
-}
-
-struct instruction_shape i386_measure(const struct code *code)
-{
-    return measure(code, false);
 }
 
 bool x86_64_relocate(const struct code *code, uint64_t address, struct detour_code *detour)

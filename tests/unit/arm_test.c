@@ -167,6 +167,124 @@ TEST_EACH(arm, relocates_only_what_can_run_anywhere, COUNT_OF(relocated))
     regfile_free(&file);
 }
 
+static const struct {
+    unsigned set;
+    uint32_t bits;
+} movable[] = {
+    { A64, 0xd503245f }, /* bti c */
+    { A64, 0xd50320ff }, /* xpaclri */
+    { A64, 0xd65f0bff }, /* retaa */
+    { A64, 0xd61f0200 }, /* br x16 */
+    { A64, 0xd53bd040 }, /* mrs x0, tpidr_el0 */
+    { A64, 0xd5033bbf }, /* dmb ish */
+    { A64, 0xd50b7420 }, /* dc zva, x0 */
+    { A64, 0x910003fd }, /* mov x29, sp */
+    { A64, 0x52800020 }, /* mov w0, #1 */
+    { A64, 0x93c20c20 }, /* extr x0, x1, x2, #3 */
+    { A64, 0x9a820020 }, /* csel x0, x1, x2, eq */
+    { A64, 0xdac10020 }, /* pacia x0, x1 */
+    { A64, 0x9b027c20 }, /* mul x0, x1, x2 */
+    { A64, 0x88dffc20 }, /* ldar w0, [x1] */
+    { A64, 0xb8e00020 }, /* ldaddal w0, w0, [x1] */
+    { A64, 0x4c407000 }, /* ld1 {v0.16b}, [x0] */
+    { A64, 0x1e622820 }, /* fadd d0, d1, d2 */
+    { A64, 0x2518e3e0 }, /* ptrue p0.b */
+    { TRAP_A32, 0xe1020051 },             /* qadd r0, r1, r2 */
+    { TRAP_THUMB, 0xba08 },               /* rev r0, r1 */
+    { TRAP_THUMB, WIDE(0xf3bf, 0x8f5b) }, /* dmb ish */
+}, immovable[] = {
+    { A64, 0x74020081 }, /* cbgt w1, w2, .+16 */
+    { A64, 0x74c28081 }, /* cbbeq w1, w2, .+16 */
+    { A64, 0x74e2c081 }, /* cbhne w1, w2, .+16 */
+    { A64, 0xf5c28081 }, /* cbeq x1, #5, .+16 */
+    { A64, 0x54000090 }, /* bc.eq .+16 */
+    { A64, 0xd50324ff }, /* pacm */
+    { A64, 0xdac1a7fe }, /* pacibsppc */
+    { A64, 0xdac183fe }, /* pacnbiasppc */
+    { A64, 0xf3a0003f }, /* autibsppc .-4 */
+    { A64, 0x5500003f }, /* retaasppc .-4 */
+    { A64, 0x19010440 }, /* cpyfp [x0]!, [x1]!, x2! */
+    { A64, 0x1d410440 }, /* cpym [x0]!, [x1]!, x2! */
+    { A64, 0x19c28420 }, /* sete [x0]!, x1!, x2 */
+    { A64, 0xd50b7700 }, /* gcspushm x0 */
+    { A64, 0xd52b7720 }, /* gcspopm x0 */
+    { A64, 0xd91f0c20 }, /* gcsstr x0, [x1] */
+    { A64, 0x0420bc20 }, /* movprfx z0, z1 */
+    { A64, 0xd5032fff }, /* hint #127 */
+    { A64, 0x02000000 }, /* Gaps. */
+    { A64, 0x06000000 },
+    { A64, 0x56000000 },
+    { A64, 0x76000000 },
+    { TRAP_A32, 0xe160006e },             /* eret */
+    { TRAP_A32, 0xe1000070 },             /* hlt */
+    { TRAP_A32, 0xe08ff100 },             /* add pc, pc, r0, lsl #2 */
+    { TRAP_THUMB, 0xba80 },               /* hlt */
+    { TRAP_THUMB, 0xb800 },               /* A gap. */
+    { TRAP_THUMB, WIDE(0xf3af, 0x800d) }, /* A hint that only the M profile defines. */
+    { TRAP_THUMB, WIDE(0xf00f, 0xc007) }, /* le, of the M profile */
+};
+
+static bool can_move(unsigned set, uint32_t bits)
+{
+    struct code code = code_of(set, &bits, sizeof bits);
+    return arch_of(set)->relocate(&code, DETOUR, &(struct detour_code){ 0 });
+}
+
+TEST_EACH(arm, moves_each_known_class, COUNT_OF(movable))
+{
+    ck_assert(can_move(movable[_i].set, movable[_i].bits));
+}
+
+TEST_EACH(arm, moves_nothing_unknown_or_bound_to_its_place, COUNT_OF(immovable))
+{
+    ck_assert(!can_move(immovable[_i].set, immovable[_i].bits));
+}
+
+TEST(arm, nothing_takes_a_detour_after_pacm)
+{
+    struct regfile file = blank_registers(&arch_aarch64, (struct cpu){ 0 });
+    ck_assert(!arch_aarch64.is_predicated(&file));
+    store_le(regfile_image(&file, REGSET_GENERAL) + AARCH64_CPSR * sizeof(uint64_t), 8, 1UL << 35);
+    ck_assert(arch_aarch64.is_predicated(&file));
+    regfile_free(&file);
+}
+
+static const struct {
+    unsigned set;
+    uint32_t bits;
+    struct instruction_shape shape;
+} shapes[] = {
+    { A64, 0x74020081, { 4, .jump_target = BASE + 16 } },                       /* cbgt */
+    { A64, 0xf5c2bfe1, { 4, .jump_target = BASE - 4 } },                        /* cbeq x1, #5 */
+    { A64, 0x14000004, { 4, .jump_target = BASE + 16, .ends_path = true } },    /* b */
+    { A64, 0x94000004, { 4, .call_target = BASE + 16 } },                       /* bl */
+    { A64, 0x5500003f, { 4, .ends_path = true } },                              /* retaasppc */
+    { A64, 0xd61f0200, { 4, .ends_path = true, .is_computed_jump = true } },    /* br */
+    { A64, 0x9c000080, { 4, .data_address = BASE + 16, .data_size = 16 } },     /* ldr q0 */
+    { TRAP_A32, 0x012fff1e, { .size = 4 } },                                    /* bxeq lr */
+    { TRAP_A32, 0x979ff100, { 4, .is_computed_jump = true } },                  /* ldrls pc */
+    { TRAP_A32, 0xed9f0b02, { 4, .data_address = BASE + 16, .data_size = 8 } }, /* vldr d0 */
+    { TRAP_THUMB, 0x4770, { 2, .ends_path = true } },                           /* bx lr */
+    { TRAP_THUMB, 0xbf04, { 2, .predicates = 2 } },                             /* itt eq */
+    { TRAP_THUMB, 0x4b05, { 2, .data_address = BASE + 24, .data_size = 4 } },   /* ldr r3 */
+    { TRAP_THUMB, WIDE(0xe8df, 0xf000), { 4, .ends_path = true, .is_computed_jump = true } },
+};
+
+TEST_EACH(arm, measures_what_may_run_next, COUNT_OF(shapes))
+{
+    struct code code = code_of(shapes[_i].set, &shapes[_i].bits, 4);
+    struct instruction_shape found = arch_of(shapes[_i].set)->measure(&code);
+    const struct instruction_shape *expected = &shapes[_i].shape;
+    ck_assert_uint_eq(found.size, expected->size);
+    ck_assert_uint_eq(found.jump_target, expected->jump_target);
+    ck_assert_uint_eq(found.call_target, expected->call_target);
+    ck_assert_uint_eq(found.ends_path, expected->ends_path);
+    ck_assert_uint_eq(found.is_computed_jump, expected->is_computed_jump);
+    ck_assert_uint_eq(found.predicates, expected->predicates);
+    ck_assert_uint_eq(found.data_address, expected->data_address);
+    ck_assert_uint_eq(found.data_size, expected->data_size);
+}
+
 TEST(arm, a_detour_must_be_within_reach_on_aarch64)
 {
     uint32_t nop = 0xd503201f;
@@ -205,6 +323,9 @@ static const struct {
     { A64,
       { 0x885ffc01, 0x6b02003f, 0x54000061, 0x8804fc03, 0x35ffff84 },
       { BASE + 16, BASE + 20 } },
+    /* ldaxr; cbne w1, w2 past the retry; stlxr; cbnz */
+    { A64, { 0x885ffc01, 0x74e20061, 0x8804fc03, 0x35ffffa4 }, { BASE + 12, BASE + 16 } },
+    { A64, { 0x885ffc01, 0x76000000, 0x8804fc03 }, { 0 } }, /* An unknown one may branch. */
     { A64, { 0x885ffc01, 0x94000010, 0x8804fc03 }, { 0 } }, /* A call breaks it anyway. */
     { A64, { 0x48207c82, 0x8804fc03 }, { 0 } },             /* casp needs no pair. */
     { TRAP_A32, { 0xe1903f9f, 0xe2833001, 0xe1802f93 }, { BASE + 12 } },

@@ -122,6 +122,38 @@ TEST_EACH(x86_instruction, refusals, COUNT_OF(refused))
     ck_assert(!arch_i386.relocate(&code, 0x2000, &detour) || code.bytes[0] == 0x48);
 }
 
+/* Instructions that are newer than Zydis 4.0, and the room that is kept for more. */
+static const struct {
+    struct bytes code;
+    size_t size; /* 0 if even that is in doubt. */
+} newer[] = {
+    { BYTES("\xd5\x00\xa1\0\0\0\0\0\0\0\0"), 0 }, /* jmpabs */
+    { BYTES("\x62\xf4\x7c\x18\x01\xd1"), 0 },     /* add %edx,%ecx,%eax */
+    { BYTES("\x62\xf1\x78\x08\x58\x04\x08"), 0 }, /* vaddps (%rax,%r17), read as the Xeon Phi's */
+    { BYTES("\xc5\xf8\x84\0\0\0\0"), 0 },         /* The Xeon Phi's jkzd. */
+    { BYTES("\x66\xe9\0\0\0\0"), 0 },             /* Four bytes on AMD, and six on Intel. */
+    { BYTES("\x0f\x18\x3d\0\0\0\0"), 7 },         /* prefetchit0 */
+    { BYTES("\x0f\x19\xc0"), 3 },                 /* A reserved no-op. */
+    { BYTES("\xf2\x0f\xaf\xc1"), 4 },             /* imul, with a prefix that means nothing yet. */
+};
+
+TEST_EACH(x86_instruction, what_may_mean_something_else_stays_in_place, COUNT_OF(newer))
+{
+    struct code code = code_at(0x1000, newer[_i].code);
+    ck_assert(!x86_64_relocate(&code, 0x2000, &(struct detour_code){ 0 }));
+    ck_assert_uint_eq(x86_64_measure(&code).size, newer[_i].size);
+}
+
+TEST(x86_instruction, what_compilers_pad_and_begin_with_can_move)
+{
+    const struct bytes samples[] = { BYTES("\xf3\x0f\x1e\xfa"), BYTES("\x66\x0f\x1f\x44\0\0"),
+                                     BYTES("\xf3\xc3"), BYTES("\xf3\x0f\xbc\xc1") };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        struct code code = code_at(0x1000, samples[i]);
+        ck_assert(x86_64_relocate(&code, 0x2000, &(struct detour_code){ 0 }));
+    }
+}
+
 TEST(x86_instruction, reach)
 {
     struct detour_code detour;
