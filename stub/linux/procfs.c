@@ -109,6 +109,12 @@ static const char *status_field(const struct buffer *text, const char *key)
     return line ? line + strlen(key) : "";
 }
 
+static pid_t last_number(const char *field)
+{
+    const char *last = memrchr(field, '\t', strcspn(field, "\n"));
+    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+}
+
 bool procfs_read_status(pid_t tid, struct procfs_status *status)
 {
     AUTO_BUFFER struct buffer text = { 0 };
@@ -118,6 +124,7 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .tgid = (pid_t)strtol(status_field(&text, "\nTgid:"), NULL, 10),
         .parent = (pid_t)strtol(status_field(&text, "\nPPid:"), NULL, 10),
         .tracer = (pid_t)strtol(status_field(&text, "\nTracerPid:"), NULL, 10),
+        .inner_tid = last_number(status_field(&text, "\nNSpid:")),
         .uid = (uid_t)strtoul(status_field(&text, "\nUid:"), NULL, 10),
         .seccomp = (unsigned)strtoul(status_field(&text, "\nSeccomp:"), NULL, 10),
         .effective_capabilities = strtoull(status_field(&text, "\nCapEff:"), NULL, 16),

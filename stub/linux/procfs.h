@@ -39,6 +39,7 @@ bool procfs_read_stat(pid_t tid, struct procfs_stat *stat);
 
 struct procfs_status {
     pid_t tgid, parent, tracer;
+    pid_t inner_tid; /* In its own pid namespace; 0 if unknown. */
     uid_t uid;
     unsigned seccomp; /* 0 where it is off. */
     unsigned seccomp_filters;

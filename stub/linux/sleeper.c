@@ -35,6 +35,7 @@ bool sleeper_watch(pid_t tid, struct sleeper *sleeper)
     if (!procfs_read_status(tid, &status) || !procfs_read_stat(tid, &stat))
         return false;
     sleeper->switches = status.switches;
+    sleeper->inner_tid = status.inner_tid;
     sleeper->processor = stat.processor;
     sleeper->since_ns = last_ran_ns(tid);
     return procfs_read_syscall(tid, &sleeper->call);

@@ -9,6 +9,7 @@ struct sleeper {
 
     /* Set by sleeper_watch. */
     uint64_t switches;
+    pid_t inner_tid;
     unsigned processor;
     uint64_t since_ns; /* On the scheduler's clock for that processor; 0 if unknown. */
 };

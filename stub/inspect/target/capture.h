@@ -16,6 +16,7 @@ struct captured_thread {
     pid_t tid;
     struct regfile registers; /* Without a layout if the thread did not stop. */
     uint64_t thread_pointer;
+    pid_t inner_tid; /* As in struct view_thread. */
 };
 
 struct capture {

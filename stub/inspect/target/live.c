@@ -198,9 +198,9 @@ void live_target_set_capture(struct live_target *live, struct capture *capture)
     live->view.arch = capture->arch;
     ARRAY_EACH(struct captured_thread, thread, &capture->threads) {
         add_thread(&live->target,
-                   (struct view_thread){ thread->tid,
-                                         thread->registers.layout ? &thread->registers : NULL,
-                                         .thread_pointer = thread->thread_pointer });
+                   (struct view_thread){
+                       thread->tid, thread->registers.layout ? &thread->registers : NULL,
+                       .thread_pointer = thread->thread_pointer, .inner_tid = thread->inner_tid });
     }
     target_sort_threads(&live->target);
     update_modules(live, &capture->maps, &capture->auxv);
