@@ -1,6 +1,7 @@
 /* Arrays of address ranges, sorted once and then searched. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/containers.h"
@@ -9,6 +10,11 @@
 struct span {
     uint64_t start, end;
 };
+
+static inline bool span_holds(struct span span, uint64_t address)
+{
+    return address >= span.start && address < span.end;
+}
 
 /* By start; of equal starts, the shortest last. */
 void spans_sort(UT_array *spans);

@@ -3,6 +3,8 @@
 
 #include "dwarf/source/scopes.h"
 
+struct frame;
+
 enum where_kind {
     WHERE_FUNCTION, /* FUNCTION, or FILE:FUNCTION */
     WHERE_OFFSET,   /* FUNCTION+OFFSET */
@@ -49,17 +51,36 @@ struct where_site {
     bool is_clone; /* The compiler may have changed its arguments and result. */
     bool is_thumb;
     bool may_be_thumb; /* No symbol tells, and the wrong trap would run as other instructions. */
+    bool is_reached;   /* The program itself says that it will run what is here. */
 };
 
 /* The site at `address`, in the innermost function there. */
 struct where_site where_site_at(struct module *module, uint64_t address);
 
-/* The trap that fits the site's code. */
+/* A site without scopes, at an address that the program holds as a pointer to code. */
+struct where_site where_site_reached(struct modules *modules, uint64_t address, bool is_thumb);
+
+/* The same for where a frame will go on. */
+struct where_site where_site_of_frame(const struct frame *frame);
+
+/* Every trap that dwstub itself chooses to place is admitted here first, and `trap` is the one to
+ * use. The error gives the cause and a remedy unless all of this is proved:
+ *
+ *   - The site is in a live function of its module.
+ *   - Decoding that function shows that an instruction begins there.
+ *   - The program's memory has the file's bytes there.
+ *   - It is no part of a restartable sequence that the file declares.
+ *
+ * For a site that is reached, the first two need only not be disproved, so that steps and returns
+ * work in code that has neither symbols nor unwind entries. */
+MUST_USE struct error *where_admit(struct modules *modules, const struct where_site *site,
+                                   const struct trap **trap);
+
+/* The trap that fits the site's code, for a place that a client answers for. */
 MUST_USE struct error *where_site_trap(const struct where_site *site, const struct arch *arch,
                                        const struct trap **trap);
 
-/* Appends the sites in one module to `sites` (struct where_site). Finding none is no error; a
- * place that exists but cannot take a trap, such as the middle of an instruction, is one.
+/* Appends the sites in one module to `sites` (struct where_site). Finding none is no error.
  * `sites` may hold other modules' sites for this WHERE: only the nearest line's are kept. */
 MUST_USE struct error *where_resolve_in(const struct where *where, struct modules *modules,
                                         struct module *module, UT_array *sites);

@@ -56,6 +56,7 @@ libstub_a_SOURCES += stub/guard/rescue.c stub/guard/rescue.h
 libstub_a_SOURCES += stub/inspect/assign.c stub/inspect/assign.h
 libstub_a_SOURCES += stub/inspect/files.c stub/inspect/files.h
 
+libstub_a_SOURCES += stub/inspect/breakpoints/admitted.c stub/inspect/breakpoints/admitted.h
 libstub_a_SOURCES += stub/inspect/breakpoints/entry_log.c stub/inspect/breakpoints/entry_log.h
 libstub_a_SOURCES += stub/inspect/breakpoints/escapes.h
 libstub_a_SOURCES += stub/inspect/breakpoints/placement.c stub/inspect/breakpoints/placement.h

@@ -182,6 +182,21 @@ Elf *module_elf(struct module *module)
     return module->file.elf;
 }
 
+const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t *size)
+{
+    Elf *elf = module_elf(module);
+    return elf ? elf_bytes_at(elf, &module->headers, address - module->bias, size) : NULL;
+}
+
+struct span module_section_span(struct module *module, const char *name)
+{
+    GElf_Shdr header;
+    if (!elf_section(module_elf(module), name, &header))
+        return (struct span){ 0 };
+    uint64_t start = module->bias + header.sh_addr;
+    return (struct span){ start, start + header.sh_size };
+}
+
 const char *module_path(const struct module *module)
 {
     return module->origin.path;

@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "dwarf/span.h"
 #include "dwarf/view.h"
 
 struct module;
@@ -122,6 +123,12 @@ const GElf_Phdr *module_segment(const struct module *module, uint32_t type);
 
 /* The file that is loaded; NULL if it cannot be found. */
 Elf *module_elf(struct module *module);
+
+/* What the file has for `address`, up to the end of that segment; NULL if it has nothing. */
+const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t *size);
+
+/* The addresses of the file's section with this name; empty if there is none. */
+struct span module_section_span(struct module *module, const char *name);
 
 /* NULL if there is no debug information. */
 Dwarf *module_dwarf(struct module *module);

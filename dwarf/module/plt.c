@@ -2,6 +2,17 @@
 
 #include "dwarf/module/elffile.h"
 
+struct span plt_around(struct module *module, uint64_t address)
+{
+    static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct span table = module_section_span(module, names[i]);
+        if (span_holds(table, address))
+            return table;
+    }
+    return (struct span){ 0 };
+}
+
 /* Which of the `count` stubs holds the unbiased `address`. With x86's branch tracking, each has a
  * second half in a section of its own. */
 static bool stub_index(Elf *elf, const struct arch *arch, uint64_t address, size_t count,

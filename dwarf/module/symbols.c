@@ -263,11 +263,17 @@ static void sort_by_address(struct symbol_table *table)
         utarray_sort(&table->by_address, compare_placed);
 }
 
-const struct symbol *symbol_at(struct module *module, uint64_t address)
+static struct symbol_table *sorted_table_of(struct module *module)
 {
     struct symbol_table *table = table_of(module);
     if (utarray_len(&table->by_address) == 0)
         sort_by_address(table);
+    return table;
+}
+
+const struct symbol *symbol_at(struct module *module, uint64_t address)
+{
+    struct symbol_table *table = sorted_table_of(module);
     size_t rank = spans_rank(&table->by_address, address);
     const struct symbol *unsized = NULL;
     for (size_t back = 1; back <= MIN(rank, MAX_NESTED_SYMBOLS); back++) {
@@ -281,6 +287,28 @@ const struct symbol *symbol_at(struct module *module, uint64_t address)
             unsized = placed->symbol;
     }
     return unsized;
+}
+
+const struct symbol *symbol_starting_at(struct module *module, uint64_t address, size_t index)
+{
+    const UT_array *sorted = &sorted_table_of(module)->by_address;
+    size_t rank = spans_rank(sorted, address);
+    if (index >= rank)
+        return NULL;
+    const struct symbol *symbol = ARRAY_AT(struct placed_symbol, sorted, rank - 1 - index)->symbol;
+    return symbol->address == address ? symbol : NULL;
+}
+
+uint64_t symbol_end(struct module *module, const struct symbol *symbol)
+{
+    if (symbol->size)
+        return symbol->address + symbol->size;
+    const UT_array *sorted = &sorted_table_of(module)->by_address;
+    size_t rank = spans_rank(sorted, symbol->address);
+    uint64_t limit = ARRAY_AT(struct placed_symbol, sorted, rank - 1)->span.end;
+    if (rank == utarray_len(sorted))
+        return limit;
+    return MIN(limit, ARRAY_AT(struct placed_symbol, sorted, rank)->span.start);
 }
 
 static void index_by_name(struct symbol_table *table)

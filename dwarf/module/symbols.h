@@ -20,6 +20,12 @@ struct symbol {
 /* The function or object that holds `address`, or NULL. */
 const struct symbol *symbol_at(struct module *module, uint64_t address);
 
+/* One of the symbols that begin at `address`, counted from 0; NULL past the last. */
+const struct symbol *symbol_starting_at(struct module *module, uint64_t address, size_t index);
+
+/* Where a symbol that symbol_at has found ends. One without a size reaches to the next. */
+uint64_t symbol_end(struct module *module, const struct symbol *symbol);
+
 /* The defined symbol with this mangled name, a global one if there are several, or NULL. */
 const struct symbol *symbol_named(struct module *module, const char *name);
 

@@ -7,6 +7,7 @@
 #include "dwarf/module/module_private.h"
 #include "dwarf/module/split.h"
 #include "dwarf/source/die.h"
+#include "dwarf/source/discarded.h"
 #include "dwarf/source/lineprogram.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
@@ -96,7 +97,9 @@ static void read_rows(struct module *module, struct unit_lines *lines)
     AUTO_ARRAY UT_array sequences = ARRAY_OF(struct sequence);
     while (line_program_next_sequence(&program, &decoded)) {
         uint64_t start = ARRAY_AT(struct program_row, &decoded, 0)->row.address;
-        if (!module_keeps_code_at(module, start))
+        uint64_t end =
+            ARRAY_AT(struct program_row, &decoded, utarray_len(&decoded) - 1)->row.address;
+        if (!range_is_live(module, &lines->unit, (struct span){ start, end }))
             continue;
         struct sequence sequence = { { start, start },
                                      utarray_len(&unsorted),

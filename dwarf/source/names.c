@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "dwarf/source/die.h"
+#include "dwarf/source/discarded.h"
 #include "dwarf/source/scopes.h"
 #include "dwarf/source/units.h"
 
@@ -23,6 +24,7 @@ struct indexed_unit {
 };
 
 struct name_index {
+    struct module *module;
     struct arena arena;
     struct bucket *buckets;
     struct indexed_unit *units;
@@ -40,7 +42,9 @@ static void release_index(void *cache)
 static struct name_index *index_of(struct module *module)
 {
     static const struct module_cache kind = { sizeof(struct name_index), release_index };
-    return module_cache(module, &kind);
+    struct name_index *index = module_cache(module, &kind);
+    index->module = module;
+    return index;
 }
 
 Dwarf_Die names_source_unit(Dwarf_Die *die)
@@ -86,7 +90,7 @@ struct walk {
     enum name_depth depth;
     Dwarf_CU *unit;
     bool has_scopes; /* C has none: a struct declared inside another is global. */
-    bool in_function;
+    bool in_function, in_discarded_function;
     const char *scope;
     unsigned nesting;
     struct die_walk *progress;
@@ -220,12 +224,14 @@ static void visit_inside_functions(struct walk walk, Dwarf_Die *die)
 {
     switch (dwarf_tag(die)) {
     case DW_TAG_inlined_subroutine:
-        add_entry(&walk, die, NAME_INLINED);
+        if (!walk.in_discarded_function)
+            add_entry(&walk, die, NAME_INLINED);
         break;
     case DW_TAG_subprogram:
         if (walk.in_function)
             add_entry(&walk, die, NAME_FUNCTION);
         walk.in_function = true;
+        walk.in_discarded_function = function_is_discarded(walk.index->module, die);
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:

@@ -6,6 +6,7 @@
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/module/split.h"
+#include "dwarf/source/discarded.h"
 #include "dwarf/span.h"
 
 struct unit_range {
@@ -18,10 +19,38 @@ struct unit_index {
     UT_array ranges; /* struct unit_range */
 };
 
+/* Several units may claim one copy of an inline function. Linkers keep that of the first. */
+static void sort_ranges(UT_array *ranges)
+{
+    spans_sort(ranges);
+    for (size_t i = 1; i < utarray_len(ranges); i++) {
+        struct unit_range *range = ARRAY_AT(struct unit_range, ranges, i);
+        if (range->span.start == range[-1].span.start && range->span.end == range[-1].span.end)
+            range->die = MIN(range->die, range[-1].die);
+    }
+}
+
+/* The ranges come sorted. `shadow` is how far the discarded ones among them may reach, so far; for
+ * those beyond that, no unit need be read. */
+static bool is_listed_range_live(struct module *module, Dwarf_Off offset, struct span range,
+                                 uint64_t *shadow)
+{
+    if (range.start > *shadow + FUNCTION_MAX_PADDING)
+        return module_keeps_code_at(module, range.start);
+    Dwarf_Die unit;
+    bool is_live = module_keeps_code_at(module, range.start) &&
+                   dwarf_offdie(module_dwarf(module), offset, &unit) &&
+                   range_is_live(module, &unit, range);
+    if (!is_live)
+        *shadow = MAX(*shadow, range.end);
+    return is_live;
+}
+
 static void add_listed_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
 {
     Dwarf_Aranges *listed;
     size_t count;
+    uint64_t shadow = 0;
     if (dwarf_getaranges(dwarf, &listed, &count) != 0)
         return;
     for (size_t i = 0; i < count; i++) {
@@ -29,12 +58,14 @@ static void add_listed_ranges(struct module *module, Dwarf *dwarf, UT_array *ran
         Dwarf_Word size;
         struct unit_range range;
         if (dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &range.die) != 0 ||
-            size == 0 || !module_keeps_code_at(module, start))
+            size == 0)
+            continue;
+        if (!is_listed_range_live(module, range.die, (struct span){ start, start + size }, &shadow))
             continue;
         range.span = (struct span){ module->bias + start, module->bias + start + size };
         utarray_push_back(ranges, &range);
     }
-    spans_sort(ranges);
+    sort_ranges(ranges);
 }
 
 static int compare_offsets(const void *first, const void *second)
@@ -65,7 +96,7 @@ static void add_unlisted_ranges(struct module *module, Dwarf *dwarf, UT_array *r
             utarray_push_back(ranges, &range);
         }
     }
-    spans_sort(ranges);
+    sort_ranges(ranges);
 }
 
 bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
@@ -112,7 +143,8 @@ bool range_next(struct range_cursor *cursor)
     Dwarf_Addr start, end;
     while ((cursor->position =
                 dwarf_ranges(cursor->die, cursor->position, &cursor->base, &start, &end)) > 0) {
-        if (start < end && module_keeps_code_at(cursor->module, start)) {
+        if (start < end &&
+            range_is_live(cursor->module, cursor->die, (struct span){ start, end })) {
             cursor->start = cursor->module->bias + start;
             cursor->end = cursor->module->bias + end;
             return true;

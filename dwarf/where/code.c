@@ -2,13 +2,12 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "dwarf/module/mapping.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
+#include "dwarf/unwind/frame.h"
+#include "dwarf/where/code_map.h"
 #include "dwarf/where/sites.h"
-
-enum {
-    FUNCTION_MAX_SIZE = 16 << 20
-};
 
 /* Visits the instructions of a range of code, as the module's file has it. */
 struct instruction_cursor {
@@ -45,48 +44,16 @@ static bool next_instruction(struct instruction_cursor *cursor)
     return cursor->shape.size != 0;
 }
 
-/* The nearest address at or before the site's where an instruction surely begins, or 0. */
-static uint64_t known_boundary(const struct where_site *site)
-{
-    struct line_row row;
-    if (line_at(site->module, site->address, &row))
-        return row.address;
-    const struct symbol *symbol = symbol_at(site->module, site->address);
-    return symbol && symbol->type != STT_OBJECT ? symbol->address : 0;
-}
-
-struct error *where_check_instruction(struct modules *modules, const struct where_site *site)
-{
-    uint64_t address = site->address;
-    if (!modules_is_code(modules, address))
-        return error_new(ERROR_INVALID, "there is no code at 0x%" PRIx64, address);
-    uint64_t start = known_boundary(site);
-    if (start == address)
-        return NULL;
-
-    CLEANUP(cursor_free)
-    struct instruction_cursor at =
-        cursor_over(modules, site, start, start ? address + INSTRUCTION_MAX_SIZE : 0);
-    while (next_instruction(&at)) {
-        uint64_t next = at.rest.address + at.shape.size;
-        if (next == address)
-            return NULL;
-        if (next > address)
-            return error_new(ERROR_INVALID,
-                             "0x%" PRIx64 " is inside the instruction at 0x%" PRIx64
-                             ", which a trap would corrupt",
-                             address, at.rest.address);
-    }
-    return error_new(ERROR_UNSUPPORTED,
-                     "cannot tell whether an instruction begins at 0x%" PRIx64
-                     "; name a function or a line",
-                     address);
-}
-
 struct error *where_site_trap(const struct where_site *site, const struct arch *arch,
                               const struct trap **trap)
 {
-    bool is_halfway = arch->has_thumb_bit && site->address % arch->traps->size != 0;
+    const struct mapping *mapping = site->module ? mapping_at(site->module, site->address) : NULL;
+    if (mapping && mapping->kind != MAPPING_DATA) {
+        *trap = arch_trap_for(arch, mapping->kind == MAPPING_THUMB);
+        return NULL;
+    }
+    bool is_halfway =
+        arch->has_thumb_bit && site->may_be_thumb && site->address % arch->traps->size != 0;
     if (arch->has_thumb_bit && site->may_be_thumb && !is_halfway)
         return error_new(ERROR_UNSUPPORTED,
                          "no symbol tells whether 0x%" PRIx64 " is ARM or Thumb code; run a copy "
@@ -94,6 +61,19 @@ struct error *where_site_trap(const struct where_site *site, const struct arch *
                          site->address);
     *trap = arch_trap_for(arch, site->is_thumb || is_halfway);
     return NULL;
+}
+
+struct where_site where_site_reached(struct modules *modules, uint64_t address, bool is_thumb)
+{
+    return (struct where_site){ modules_find(modules, address), address, .is_thumb = is_thumb,
+                                .is_reached = true };
+}
+
+struct where_site where_site_of_frame(const struct frame *frame)
+{
+    struct where_site site = where_site_reached(frame->stack->modules, frame->pc, frame->is_thumb);
+    site.is_reached = frame->unwound_by != UNWOUND_BY_FRAME_POINTER;
+    return site;
 }
 
 bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address)

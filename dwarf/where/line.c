@@ -2,7 +2,9 @@
 #include <limits.h>
 
 #include "base/arena.h"
+#include "dwarf/source/discarded.h"
 #include "dwarf/source/names.h"
+#include "dwarf/source/outline.h"
 #include "dwarf/source/units.h"
 #include "dwarf/where/sites.h"
 
@@ -18,6 +20,14 @@ struct line_search {
     unsigned line;   /* The nearest so far. */
     UT_array starts; /* struct line_start, of that line */
 };
+
+static bool is_own_code(struct module *module, Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Die function;
+    if (outline_function_at(module, unit, address, &function))
+        return !function_is_discarded(module, &function);
+    return die_holds_address(module, unit, address);
+}
 
 static void search_unit(struct line_search *search, Dwarf_Die *unit)
 {
@@ -38,8 +48,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         bool continues = at.line == previous.line && at.file == previous.file;
         previous = at;
         if (at.line < where->number || at.line > search->line ||
-            !names_path_matches(at.file, where->file) ||
-            !die_holds_address(module, unit, row.address))
+            !names_path_matches(at.file, where->file) || !is_own_code(module, unit, row.address))
             continue;
         if (at.line < search->line)
             utarray_clear(&search->starts);

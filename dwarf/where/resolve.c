@@ -71,13 +71,6 @@ uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address)
     return least;
 }
 
-static struct error *add_exact_site(const struct resolver *resolver, struct where_site site)
-{
-    TRY(error_wrap(where_check_instruction(resolver->modules, &site), "%s", resolver->where->text));
-    utarray_push_back(resolver->sites, &site);
-    return NULL;
-}
-
 static struct error *resolve_offset(const struct resolver *resolver)
 {
     const struct where *where = resolver->where;
@@ -91,18 +84,19 @@ static struct error *resolve_offset(const struct resolver *resolver)
         if (where->number && site.entry != *entry)
             return error_new(ERROR_INVALID, "%s is past the end of %s", where->text,
                              where->function);
-        TRY(add_exact_site(resolver, site));
+        utarray_push_back(resolver->sites, &site);
     }
     return NULL;
 }
 
-static struct error *resolve_address(const struct resolver *resolver)
+static void resolve_address(const struct resolver *resolver)
 {
     const struct arch *arch = module_arch(resolver->module);
     uint64_t address = resolver->where->number & ~(uint64_t)(arch && arch->has_thumb_bit);
     if (modules_find(resolver->modules, address) != resolver->module)
-        return NULL;
-    return add_exact_site(resolver, where_site_at(resolver->module, address));
+        return;
+    struct where_site site = where_site_at(resolver->module, address);
+    utarray_push_back(resolver->sites, &site);
 }
 
 struct error *where_resolve_in(const struct where *where, struct modules *modules,
@@ -112,10 +106,11 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
     if (where->kind == WHERE_OFFSET)
         return resolve_offset(&resolver);
     if (where->kind == WHERE_ADDRESS)
-        return resolve_address(&resolver);
-    if (where->kind != WHERE_LINE)
+        resolve_address(&resolver);
+    else if (where->kind == WHERE_LINE)
+        where_resolve_line(&resolver);
+    else
         return where_resolve_function(&resolver);
-    where_resolve_line(&resolver);
     return NULL;
 }
 

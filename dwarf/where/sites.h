@@ -45,7 +45,3 @@ uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address)
 
 /* Whether the code from the site up to `address` can jump past that. */
 bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address);
-
-/* An error unless an instruction is known to begin at the site. */
-MUST_USE struct error *where_check_instruction(struct modules *modules,
-                                               const struct where_site *site);

@@ -197,10 +197,26 @@ class UnknownInstructionSet(TestCase):
     def test_a_probe_is_refused_without_a_symbol(self):
         program = self.build("arm_stack.c", "-falign-functions=4", "-O2")
         stripped = self.tmp / "stripped"
-        self.run_program(*self.machine.compiler("objcopy"), "--strip-symbol=middle", program,
-                         stripped, local=True)
+        self.run_program(*self.machine.compiler("objcopy"), "--strip-symbol=middle", "--wildcard",
+                         "--strip-symbol=$*", program, stripped, local=True)
         result = self.dwstub("probe", "--at", "middle", "--", stripped, status=1)
         self.assertIn("is ARM or Thumb code", result.stderr)
+
+
+@needs("guest")
+class LiteralPools(TestCase):
+    def test_a_probe_is_refused_there_with_or_without_mapping_symbols(self):
+        program = self.build("arm_instructions.c")
+        bare = self.tmp / "bare"
+        self.run_program(*self.machine.compiler("objcopy"), "--wildcard", "--strip-symbol=$*",
+                         program, bare, local=True)
+        pool, leave = (f"relative+{self.symbol(program, label) - self.symbol(program, 'relative')}"
+                       for label in ("pool", "leave"))
+        for path in program, bare:
+            self.assertIn("holds data",
+                          self.dwstub("probe", "--at", pool, "--", path, status=1).stderr)
+            self.assertEqual(self.dwstub("probe", "--at", leave, "--", path).stdout.count(leave),
+                             ROUNDS)
 
 
 @needs("guest")

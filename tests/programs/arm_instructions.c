@@ -51,7 +51,7 @@ __asm__(".text\n.global relative\n.type relative, %function\n"
         "ldp x29, x30, [sp], #16\n"
         "leave: ret\n"
         "2: add w0, w1, w2\nret\n"
-        "3: .word 500\n"
+        "3: pool: .word 500\n"
         ".size relative, . - relative");
 #elif defined __arm__
 #ifdef __thumb__
@@ -74,7 +74,7 @@ __asm__(".text\n.syntax unified\n" INSTRUCTION_SET ".global relative\n.type rela
         "1:\ncall: bl 2f\n"
         "leave: pop {r4, pc}\n"
         "2: add r0, r1, r2\nsub r0, r0, #255\nbx lr\n"
-        ".balign 4\n3: .word 500\n"
+        ".balign 4\n3: pool: .word 500\n"
         ".size relative, . - relative");
 #endif
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "dwarf/process/loader.h"
+#include "stub/inspect/breakpoints/admitted.h"
 
 /* Lives in a module's cache, whose release tells the placer that the module is going. */
 struct known_module {
@@ -22,28 +23,30 @@ static bool hit_site(struct breakpoint *breakpoint, struct thread *thread)
     return site->placement->ops->hit(site, thread);
 }
 
+static struct error *admit_site(struct placed_site *site)
+{
+    const struct trap *trap;
+    return where_admit(site->placement->placer->target->modules, &site->where, &trap);
+}
+
+/* It is admitted already here, so that a refusal comes before any trap has been placed. */
 static void prepare_site(struct placed_site *site)
 {
     bool had_error = error_discard(site->error);
     site->error = site->placement->ops->prepare ? site->placement->ops->prepare(site) : NULL;
+    if (!site->error && !breakpoint_is_inserted(&site->breakpoint))
+        site->error = admit_site(site);
     site->placement->has_changed |= had_error != (site->error != NULL);
     if (site->error)
         breakpoint_remove(&site->breakpoint);
-}
-
-static struct error *insert_trap(struct placed_site *site, struct process *process)
-{
-    const struct trap *trap;
-    TRY(where_site_trap(&site->where, process->arch, &trap));
-    site->breakpoint.size = trap->kind;
-    return breakpoint_insert(process, &site->breakpoint);
 }
 
 void placed_site_insert(struct placed_site *site, struct process *process)
 {
     if (site->error || breakpoint_is_inserted(&site->breakpoint))
         return;
-    site->error = insert_trap(site, process);
+    site->error = admitted_insert(process, site->placement->placer->target->modules, &site->where,
+                                  &site->breakpoint);
     site->placement->has_changed |= site->error != NULL;
 }
 
@@ -156,14 +159,11 @@ void placer_start(struct placer *placer, struct process *process, struct target 
 {
     static const struct breakpoint_ops ops = { .hit = hit_loader };
     uint64_t address = loader_breakpoint(target->view);
-    bool is_thumb = process->arch->has_thumb_bit && address & 1;
     placer->control = process->control;
     placer->pid = process->pid;
     placer->target = target;
-    placer->loader = (struct breakpoint){ .ops = &ops,
-                                          .type = BREAKPOINT_SOFTWARE,
-                                          .address = address - is_thumb,
-                                          .size = arch_trap_for(process->arch, is_thumb)->kind };
+    placer->loader = (struct breakpoint){ .ops = &ops };
+    placer->loader_hook = address;
 
     AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
     error_free(loader_list(target->view, &objects));
@@ -202,14 +202,23 @@ void placer_remove(struct placement *placement)
     placement->placer = NULL;
 }
 
+static struct error *watch_loader(struct placer *placer, struct process *process)
+{
+    if (!placer->loader_hook || breakpoint_is_inserted(&placer->loader))
+        return NULL;
+    struct modules *modules = placer->target->modules;
+    bool is_thumb = process->arch->has_thumb_bit && placer->loader_hook & 1;
+    struct where_site hook = where_site_reached(modules, placer->loader_hook - is_thumb, is_thumb);
+    return admitted_insert(process, modules, &hook, &placer->loader);
+}
+
 struct error *placer_update(struct placer *placer)
 {
     struct process *process = placer_process(placer);
     if (!process)
         return NULL;
     /* First, so that no library can slip in between the look at the modules and the trap. */
-    if (placer->loader.address && !breakpoint_is_inserted(&placer->loader))
-        TRY(error_wrap(breakpoint_insert(process, &placer->loader), "cannot watch the loader"));
+    TRY(error_wrap(watch_loader(placer, process), "cannot watch the loader"));
     TRY(target_refresh_modules(placer->target));
     notice_modules(placer);
 

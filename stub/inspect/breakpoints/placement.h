@@ -65,6 +65,7 @@ struct placer {
     pid_t pid;
     struct target *target;
     struct placement *placements;
+    uint64_t loader_hook; /* The function that it calls at each change, or 0. */
     struct breakpoint loader;
     struct known_module *modules;
     bool lost_module;

@@ -127,8 +127,16 @@ struct contents {
     json_t *variables;
     UT_array functions; /* Dwarf_Die */
     struct die_walk walk;
-    const void *end; /* Where what comes after begins; NULL for the end of the unit. */
+    const void *end;          /* Where what comes after begins; NULL for the end of the unit. */
+    unsigned discarded_depth; /* How many functions without live code are around. */
 };
+
+/* Of what lies in a discarded function, only another function can be live. */
+static bool is_live(struct module *module, Dwarf_Die *die, const struct contents *contents)
+{
+    return has_code(module, die) &&
+           (dwarf_tag(die) == DW_TAG_subprogram || !contents->discarded_depth);
+}
 
 static void collect(struct module *module, Dwarf_Die *parent, struct contents *contents,
                     unsigned depth)
@@ -145,12 +153,14 @@ static void collect(struct module *module, Dwarf_Die *parent, struct contents *c
             json_array_append_new(contents->variables,
                                   variable_locations_json(variable_from_die(module, &child), NULL));
         } else if ((tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine) &&
-                   has_code(module, &child)) {
+                   is_live(module, &child, contents)) {
             utarray_push_back(&contents->functions, &child);
         } else if (depth < DIE_MAX_DEPTH && dwarf_haschildren(&child) > 0) {
-            if (tag == DW_TAG_lexical_block && has_code(module, &child))
+            if (tag == DW_TAG_lexical_block && is_live(module, &child, contents))
                 add_own_variables(module, &child, contents->variables);
+            contents->discarded_depth += tag == DW_TAG_subprogram;
             collect(module, &child, contents, depth + 1);
+            contents->discarded_depth -= tag == DW_TAG_subprogram;
         }
     }
 }

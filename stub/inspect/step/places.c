@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/alloc.h"
-#include "dwarf/module/elffile.h"
+#include "dwarf/module/plt.h"
 #include "dwarf/source/units.h"
 #include "dwarf/where.h"
 
@@ -64,15 +64,7 @@ struct frame *frame_under_handler(struct stack *stack)
 
 bool is_in_plt(struct module *module, uint64_t address)
 {
-    static const char *const names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-    Elf *elf = module ? module_elf(module) : NULL;
-    for (size_t i = 0; elf && i < COUNT_OF(names); i++) {
-        GElf_Shdr header;
-        if (elf_section(elf, names[i], &header) &&
-            address - module_bias(module) - header.sh_addr < header.sh_size)
-            return true;
-    }
-    return false;
+    return module && span_holds(plt_around(module, address), address);
 }
 
 /* Looking in every library would open all of their debug files. */

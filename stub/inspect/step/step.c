@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "dwarf/unwind/unwind.h"
+#include "stub/inspect/breakpoints/admitted.h"
 #include "stub/inspect/step/course.h"
 #include "stub/inspect/step/places.h"
 
@@ -53,16 +54,13 @@ static const struct breakpoint_ops escape_ops[] = {
 };
 
 static struct error *place_trap(struct step *step, struct step_trap *trap,
-                                const struct breakpoint_ops *ops, uint64_t address, bool is_thumb)
+                                const struct breakpoint_ops *ops, struct where_site site)
 {
     struct process *process = control_find_process(step->control, step->target->pid);
     breakpoint_remove(&trap->breakpoint);
     trap->step = step;
-    trap->breakpoint = (struct breakpoint){ .ops = ops,
-                                            .type = BREAKPOINT_SOFTWARE,
-                                            .address = address,
-                                            .size = arch_trap_for(process->arch, is_thumb)->kind };
-    return breakpoint_insert(process, &trap->breakpoint);
+    trap->breakpoint = (struct breakpoint){ .ops = ops };
+    return admitted_insert(process, step->target->modules, &site, &trap->breakpoint);
 }
 
 static void watch_escapes(struct step *step)
@@ -72,9 +70,12 @@ static void watch_escapes(struct step *step)
     step->watches_escapes = true;
     struct found_escape found[MAX_ESCAPES];
     size_t count = escapes_find(step->target->modules, found, MAX_ESCAPES);
-    for (size_t i = 0; i < count; i++)
-        error_free(place_trap(step, &step->escapes[i], &escape_ops[found[i].kind],
-                              found[i].symbol->address, found[i].symbol->is_thumb));
+    for (size_t i = 0; i < count; i++) {
+        const struct symbol *symbol = found[i].symbol;
+        struct where_site entry = { modules_find(step->target->modules, symbol->address),
+                                    symbol->address, .is_thumb = symbol->is_thumb };
+        error_free(place_trap(step, &step->escapes[i], &escape_ops[found[i].kind], entry));
+    }
 }
 
 /* Lets the thread run until it is back in `frame`. Where that cannot be, the step ends here. */
@@ -82,8 +83,7 @@ static enum verdict wait_for(struct step *step, struct step_trap *trap, const st
 {
     const struct breakpoint_ops *ops =
         trap == &step->call_return ? &call_return_ops : &signal_return_ops;
-    if (!frame || !modules_is_code(step->target->modules, frame->pc) ||
-        error_discard(place_trap(step, trap, ops, frame->pc, frame->is_thumb)))
+    if (!frame || error_discard(place_trap(step, trap, ops, where_site_of_frame(frame))))
         return ARRIVED;
     trap->floor = frame->stack_floor;
     watch_escapes(step);

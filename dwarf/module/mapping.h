@@ -1,0 +1,18 @@
+/* Mapping symbols, with which files for ARM and AArch64 say what their code sections hold. */
+#pragma once
+
+#include "dwarf/module/module.h"
+
+enum mapping_kind {
+    MAPPING_CODE, /* A32 or A64. */
+    MAPPING_THUMB,
+    MAPPING_DATA,
+};
+
+struct mapping {
+    struct span span;
+    enum mapping_kind kind;
+};
+
+/* The run of one kind that holds `address`; NULL where no mapping symbol tells. */
+const struct mapping *mapping_at(struct module *module, uint64_t address);

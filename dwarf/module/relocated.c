@@ -1,0 +1,59 @@
+#include "dwarf/module/relocated.h"
+
+#include "dwarf/module/elffile.h"
+#include "dwarf/module/memo.h"
+
+struct field {
+    struct span span;
+    uint64_t value;     /* Unbiased. */
+    bool adds_contents; /* The addend is in the field itself. */
+};
+
+static void add_fields(struct module *module, const char *section, UT_array *fields)
+{
+    struct relocations table = { 0 };
+    elf_relocations(module_elf(module), section, &table);
+    for (size_t i = 0; i < table.count; i++) {
+        struct relocation relocation = elf_relocation(&table, i);
+        uint64_t start = module_bias(module) + relocation.field;
+        struct field field = { { start, start + module_arch(module)->address_size },
+                               relocation.value,
+                               table.entries->d_type == ELF_T_REL };
+        utarray_push_back(fields, &field);
+    }
+}
+
+static const struct field *field_at(struct module *module, uint64_t address)
+{
+    static const struct memo_kind kind = { sizeof(UT_array) };
+    bool is_new;
+    UT_array *fields = memo_record(module, &kind, 0, &is_new);
+    if (is_new) {
+        *fields = ARRAY_OF(struct field);
+        memo_own_array(module, fields);
+        add_fields(module, ".rela.dyn", fields);
+        add_fields(module, ".rel.dyn", fields);
+        spans_sort(fields);
+    }
+    return spans_find(fields, address);
+}
+
+bool relocated_holds(struct module *module, uint64_t address)
+{
+    return field_at(module, address);
+}
+
+/* Without an entry, the file is not position-independent, or has packed its relative relocations.
+ * Either way the contents lack only the bias. */
+uint64_t relocated_pointer(struct module *module, uint64_t address)
+{
+    size_t size = module_arch(module)->address_size, left;
+    const uint8_t *bytes = module_file_bytes(module, address, &left);
+    if (!bytes || left < size)
+        return 0;
+    const struct field *field = field_at(module, address);
+    uint64_t value = field ? field->value : 0;
+    if (!field || field->adds_contents)
+        value += load_le(bytes, size);
+    return value ? module_bias(module) + value : 0;
+}

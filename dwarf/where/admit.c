@@ -1,0 +1,217 @@
+/* The proof that a trap does no harm at a place. */
+#include <inttypes.h>
+
+#include "base/alloc.h"
+#include "dwarf/module/mapping.h"
+#include "dwarf/module/plt.h"
+#include "dwarf/module/relocated.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/units.h"
+#include "dwarf/unwind/cfientry.h"
+#include "dwarf/where.h"
+#include "dwarf/where/code_map.h"
+#include "dwarf/where/rseq.h"
+
+enum {
+    SUGGESTION_MAX_DISTANCE = 256
+};
+
+/* A site, and what has been proved of it so far. */
+struct place {
+    struct modules *modules;
+    const struct where_site *site;
+    const struct trap *trap;
+    bool is_thumb;
+    struct span function; /* Empty if none is known. */
+    struct span instruction;
+};
+
+static struct span function_by_symbol(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = symbol_at(module, address);
+    if (!symbol || (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC))
+        return (struct span){ 0 };
+    return (struct span){ symbol->address, symbol_end(module, symbol) };
+}
+
+/* .debug_frame keeps the entries of discarded code, and that of a signal's trampoline begins a byte
+ * before its code. */
+static struct span function_by_unwind_entry(struct module *module, uint64_t address)
+{
+    struct cfi_entry entry;
+    if (!cfi_find_entry(module, address, &entry) || !entry.in_eh_frame || entry.is_signal_frame)
+        return (struct span){ 0 };
+    return (struct span){ entry.start, entry.end };
+}
+
+static struct span function_by_subprogram(struct module *module, uint64_t address)
+{
+    Dwarf_Die function;
+    if (!scopes_subprogram_at(module, address, &function))
+        return (struct span){ 0 };
+    for (struct range_cursor at = { .module = module, .die = &function }; range_next(&at);)
+        if (address >= at.start && address < at.end)
+            return (struct span){ at.start, at.end };
+    return (struct span){ 0 };
+}
+
+static struct span function_around(struct module *module, uint64_t address)
+{
+    static struct span (*const ways[])(struct module *,
+                                       uint64_t) = { function_by_symbol, function_by_unwind_entry,
+                                                     function_by_subprogram, plt_around };
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        struct span function = ways[i](module, address);
+        if (span_holds(function, address))
+            return function;
+    }
+    return (struct span){ 0 };
+}
+
+static struct error *refuse_data(uint64_t address)
+{
+    return error_new(ERROR_INVALID,
+                     "0x%" PRIx64 " holds data, which a trap would corrupt; name an instruction",
+                     address);
+}
+
+static struct error *prove_function(struct place *place)
+{
+    const struct where_site *site = place->site;
+    if (!site->module || !modules_is_code(place->modules, site->address) ||
+        !module_file_bytes(site->module, site->address, &(size_t){ 0 }))
+        return error_new(ERROR_INVALID, "no file's code is at 0x%" PRIx64, site->address);
+    const struct symbol *symbol = symbol_at(site->module, site->address);
+    const struct mapping *mapping = mapping_at(site->module, site->address);
+    if ((symbol && symbol->type == STT_OBJECT) || (mapping && mapping->kind == MAPPING_DATA))
+        return refuse_data(site->address);
+    place->function = function_around(site->module, site->address);
+    if (place->function.end || site->is_reached)
+        return NULL;
+    return error_new(ERROR_INVALID,
+                     "no symbol, unwind entry or debug information shows a function at 0x%" PRIx64
+                     "; name a place in one, or give the debug file with --debug-dir",
+                     site->address);
+}
+
+static struct error *refuse_middle(const struct place *place)
+{
+    const struct where_site *site = place->site;
+    uint64_t start = site->address - 1;
+    while (!(code_marks_at(site->module, place->function, place->is_thumb, start) & MARK_START))
+        start--;
+    return error_new(ERROR_INVALID,
+                     "0x%" PRIx64 " is inside the instruction at 0x%" PRIx64
+                     ", which a trap would corrupt; name that address",
+                     site->address, start);
+}
+
+static struct error *prove_boundary(struct place *place)
+{
+    const struct where_site *site = place->site;
+    const struct arch *arch = module_arch(site->module);
+    TRY(where_site_trap(site, arch, &place->trap));
+    place->is_thumb = place->trap != arch_trap_for(arch, false);
+    unsigned marks = place->function.end ? code_marks_at(site->module, place->function,
+                                                         place->is_thumb, site->address)
+                                         : 0;
+    if (marks & MARK_DATA)
+        return refuse_data(site->address);
+    if (marks & MARK_INSIDE)
+        return refuse_middle(place);
+    if (!(marks & MARK_START) && !site->is_reached)
+        return error_new(ERROR_UNSUPPORTED,
+                         "no known instruction leads to 0x%" PRIx64
+                         ", so it may be data or padding; name the function or one of its lines",
+                         site->address);
+    size_t size = code_shape_at(site->module, site->address, place->is_thumb).size;
+    place->instruction =
+        (struct span){ site->address, site->address + (size ?: place->trap->size) };
+    return NULL;
+}
+
+/* An instruction that was written over the code before the site may reach into it, so those bytes
+ * count too. Operands that the loader fills in do not. */
+static struct error *prove_unchanged(const struct place *place)
+{
+    struct module *module = place->site->module;
+    uint64_t address = place->site->address;
+    size_t before = place->function.end ? address - place->function.start : 0, file_size = 0;
+    uint64_t start = address - MIN(before, INSTRUCTION_MAX_SIZE - 1U);
+    size_t size = place->instruction.end - start;
+    uint8_t memory[2 * INSTRUCTION_MAX_SIZE];
+    const uint8_t *file = module_file_bytes(module, start, &file_size);
+    if (file_size < size || !view_read(modules_view(place->modules), start, memory, size))
+        return error_fault(address);
+    for (size_t i = 0; i < size; i++) {
+        if (memory[i] != file[i] && (start + i == address || !relocated_holds(module, start + i)))
+            return error_new(ERROR_INVALID,
+                             "the code at 0x%" PRIx64 " is not what %s has there: the program or "
+                             "another tool has changed it; name another place, or remove that tool",
+                             start + i, module_path(module));
+    }
+    return NULL;
+}
+
+static struct error *prove_instruction(struct place *place)
+{
+    TRY(prove_function(place));
+    TRY(prove_boundary(place));
+    return prove_unchanged(place);
+}
+
+static bool would_admit(const struct place *refused, uint64_t address)
+{
+    struct where_site site = *refused->site;
+    site.address = address;
+    site.is_reached = false;
+    struct place place = { .modules = refused->modules, .site = &site };
+    return span_holds(refused->function, address) && !error_discard(prove_instruction(&place)) &&
+           !rseq_section_broken_by(site.module, place.instruction);
+}
+
+/* Preferably just after the section, which a thread passes once for each commit. 0 for none. */
+static uint64_t nearby_place(const struct place *refused, const struct rseq_section *section)
+{
+    for (uint64_t distance = 0; distance < SUGGESTION_MAX_DISTANCE; distance++) {
+        if (would_admit(refused, section->span.end + distance))
+            return section->span.end + distance;
+        if (would_admit(refused, section->span.start - distance))
+            return section->span.start - distance;
+    }
+    return 0;
+}
+
+/* As a user would type it; for the caller to free. */
+static char *place_name(struct module *module, uint64_t address)
+{
+    const struct symbol *symbol = symbol_at(module, address);
+    if (!address)
+        return xstrdup("a caller");
+    if (!symbol || symbol->type != STT_FUNC || strchr(symbol->name, '.'))
+        return xasprintf("*0x%" PRIx64, address);
+    return xasprintf("%s+0x%" PRIx64, symbol->name, address - symbol->address);
+}
+
+static struct error *prove_outside_rseq(const struct place *place)
+{
+    const struct where_site *site = place->site;
+    const struct rseq_section *section = rseq_section_broken_by(site->module, place->instruction);
+    if (!section)
+        return NULL;
+    AUTO_FREE char *nearby = place_name(site->module, nearby_place(place, section));
+    return error_new(ERROR_UNSUPPORTED,
+                     "0x%" PRIx64 " belongs to a restartable sequence (rseq), which a trap would "
+                     "break; use %s instead",
+                     site->address, nearby);
+}
+
+struct error *where_admit(struct modules *modules, const struct where_site *site,
+                          const struct trap **trap)
+{
+    struct place place = { .modules = modules, .site = site };
+    TRY(prove_instruction(&place));
+    TRY(prove_outside_rseq(&place));
+    *trap = place.trap;
+    return NULL;
+}

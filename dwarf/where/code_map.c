@@ -1,0 +1,185 @@
+#include "dwarf/where/code_map.h"
+
+#include "dwarf/module/mapping.h"
+#include "dwarf/module/memo.h"
+#include "dwarf/source/lines.h"
+#include "dwarf/where/rseq.h"
+
+enum {
+    MARKS_OF_A_KNOWN_BYTE = MARK_START | MARK_INSIDE | MARK_DATA
+};
+
+struct code_map {
+    struct module *module;
+    struct span span;
+    bool is_thumb;
+    bool has_computed_jump;
+    uint8_t *marks;
+};
+
+struct instruction_shape code_shape_at(struct module *module, uint64_t address, bool is_thumb)
+{
+    const struct arch *arch = module_arch(module);
+    struct code code = { .address = address, .trap = arch_trap_for(arch, is_thumb) };
+    code.bytes = module_file_bytes(module, address, &code.size);
+    return code.bytes ? arch->measure(&code) : (struct instruction_shape){ 0 };
+}
+
+static unsigned marks_at(const struct code_map *map, uint64_t address)
+{
+    return map->marks[address - map->span.start];
+}
+
+static void mark(struct code_map *map, uint64_t start, uint64_t size, enum code_mark added)
+{
+    for (uint64_t at = start; at - start < size && span_holds(map->span, at); at++)
+        map->marks[at - map->span.start] |= (uint8_t)added;
+}
+
+/* One that cannot be decoded still begins here. */
+static struct instruction_shape add_instruction(struct code_map *map, uint64_t address,
+                                                bool is_thumb)
+{
+    struct instruction_shape shape = code_shape_at(map->module, address, is_thumb);
+    mark(map, address, 1, MARK_START);
+    mark(map, address + 1, shape.size ? shape.size - 1 : 0, MARK_INSIDE);
+    mark(map, shape.data_address, shape.data_size, MARK_DATA);
+    mark(map, shape.data_address, 1, MARK_TAKEN);
+    map->has_computed_jump |= shape.is_computed_jump;
+    return shape;
+}
+
+/* Where mapping symbols tell code from data, there is no need to follow paths. */
+static void add_mapped_runs(struct code_map *map)
+{
+    const struct mapping *run;
+    for (uint64_t at = map->span.start; at < map->span.end && (run = mapping_at(map->module, at));
+         at = run->span.end) {
+        uint64_t end = MIN(run->span.end, map->span.end);
+        if (run->kind == MAPPING_DATA)
+            mark(map, at, end - at, MARK_DATA);
+        for (size_t size = 1; run->kind != MAPPING_DATA && size && at < end; at += size)
+            size = add_instruction(map, at, run->kind == MAPPING_THUMB).size;
+    }
+}
+
+/* Decodes up to the end of a straight path, and appends the places that it branches to. */
+static void add_path(struct code_map *map, uint64_t at, UT_array *branches)
+{
+    unsigned conditional = 0;
+    while (span_holds(map->span, at) && !(marks_at(map, at) & (MARK_START | MARK_DATA))) {
+        struct instruction_shape shape = add_instruction(map, at, map->is_thumb);
+        /* A call into the function's own middle is a way to find data, which follows the call. */
+        bool calls_inside =
+            shape.call_target != map->span.start && span_holds(map->span, shape.call_target);
+        if (shape.jump_target || calls_inside)
+            utarray_push_back(branches, calls_inside ? &shape.call_target : &shape.jump_target);
+        if (!shape.size || ((shape.ends_path || calls_inside) && !conditional))
+            return;
+        conditional = conditional ? conditional - 1 : shape.predicates;
+        at += shape.size;
+    }
+}
+
+static void add_paths_from(struct code_map *map, uint64_t address)
+{
+    AUTO_ARRAY UT_array branches = ARRAY_OF(uint64_t);
+    add_path(map, address, &branches);
+    for (size_t i = 0; i < utarray_len(&branches); i++)
+        add_path(map, *ARRAY_AT(uint64_t, &branches, i), &branches);
+}
+
+static uint64_t end_of_gap(const struct code_map *map, uint64_t at)
+{
+    while (at < map->span.end && !(marks_at(map, at) & MARKS_OF_A_KNOWN_BYTE))
+        at++;
+    return at;
+}
+
+/* Whether it decodes to its very end, with no sign of being a table. */
+static bool reads_as_code(const struct code_map *map, struct span gap)
+{
+    for (uint64_t at = gap.start; at < gap.end; at++)
+        if (marks_at(map, at) & MARK_TAKEN)
+            return false;
+    uint64_t at = gap.start;
+    for (size_t size = 1; size && at < gap.end; at += size)
+        size = code_shape_at(map->module, at, map->is_thumb).size;
+    return at == gap.end;
+}
+
+static bool begins_line(const struct code_map *map, uint64_t address)
+{
+    return line_rows_from(map->module, address).count > 0;
+}
+
+static bool is_any_place(const struct code_map *map UNUSED, uint64_t address UNUSED)
+{
+    return true;
+}
+
+/* Decodes straight through a gap, and starts paths at the instructions that `is_code` accepts. */
+static void add_paths_in(struct code_map *map, struct span gap,
+                         bool (*is_code)(const struct code_map *, uint64_t))
+{
+    size_t size = 1;
+    for (uint64_t at = gap.start; size && at < gap.end; at += size) {
+        if (!(marks_at(map, at) & MARKS_OF_A_KNOWN_BYTE) && is_code(map, at))
+            add_paths_from(map, at);
+        size = code_shape_at(map->module, at, map->is_thumb).size;
+    }
+}
+
+/* Moves `gap` on to the next run of bytes of which nothing is known. */
+static bool next_gap(const struct code_map *map, struct span *gap)
+{
+    gap->start = MAX(gap->end, map->span.start);
+    while (gap->start < map->span.end && marks_at(map, gap->start) & MARKS_OF_A_KNOWN_BYTE)
+        gap->start++;
+    gap->end = end_of_gap(map, gap->start);
+    return gap->start < gap->end;
+}
+
+static void add_abort_handlers(struct code_map *map)
+{
+    const UT_array *sections = rseq_sections(map->module);
+    for (size_t i = spans_rank(sections, map->span.start - 1);
+         i < spans_rank(sections, map->span.end); i++) {
+        uint64_t handler = ARRAY_AT(struct rseq_section, sections, i)->abort;
+        mark(map, handler - RSEQ_SIGNATURE_SIZE, RSEQ_SIGNATURE_SIZE, MARK_DATA);
+        add_paths_from(map, handler);
+    }
+}
+
+static void add_all_paths(struct code_map *map)
+{
+    add_paths_from(map, map->span.start);
+    add_abort_handlers(map);
+    for (struct span gap = { 0 }; next_gap(map, &gap);)
+        add_paths_in(map, gap, begins_line);
+    for (struct span gap = { 0 }; map->has_computed_jump && next_gap(map, &gap);)
+        if (reads_as_code(map, gap))
+            add_paths_in(map, gap, is_any_place);
+}
+
+static const struct code_map *map_of(struct module *module, struct span function, bool is_thumb)
+{
+    static const struct memo_kind kind = { sizeof(struct code_map) };
+    bool is_new;
+    struct code_map *map = memo_record(module, &kind, function.start, &is_new);
+    function.end = function.start + MIN(function.end - function.start, FUNCTION_MAX_SIZE);
+    /* A symbol and an unwind entry may begin together and end apart. */
+    if (!is_new && function.end <= map->span.end)
+        return map;
+    *map = (struct code_map){ module, function, is_thumb,
+                              .marks =
+                                  arena_alloc(memo_arena(module), function.end - function.start) };
+    (mapping_at(module, function.start) ? add_mapped_runs : add_all_paths)(map);
+    return map;
+}
+
+unsigned code_marks_at(struct module *module, struct span function, bool is_thumb, uint64_t address)
+{
+    const struct code_map *map = map_of(module, function, is_thumb);
+    return span_holds(map->span, address) ? marks_at(map, address) : 0;
+}

@@ -1,0 +1,27 @@
+/* Where the instructions of a function begin, found by decoding its bytes in the file.
+ *
+ * Functions can hold data, so decoding follows each path from the entry. What no path reaches, such
+ * as the cases of a switch, counts as code only with a further sign that it is. */
+#pragma once
+
+#include "dwarf/module/module.h"
+
+enum {
+    FUNCTION_MAX_SIZE = 16 << 20 /* Nothing is decoded beyond it. */
+};
+
+/* What is known of one byte. A byte without a mark could be anything. */
+enum code_mark {
+    MARK_START = 1 << 0,  /* An instruction begins here. */
+    MARK_INSIDE = 1 << 1, /* One that begins earlier covers it. Both can hold at once. */
+    MARK_DATA = 1 << 2,
+    MARK_TAKEN = 1 << 3, /* The function takes its address: a table, or a label. */
+};
+
+/* The marks of the byte at `address` in `function`. The work is done once for each function.
+ * `is_thumb` counts where no mapping symbol says otherwise. */
+unsigned code_marks_at(struct module *module, struct span function, bool is_thumb,
+                       uint64_t address);
+
+/* The instruction that the file has at `address`. */
+struct instruction_shape code_shape_at(struct module *module, uint64_t address, bool is_thumb);

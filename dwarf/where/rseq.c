@@ -1,0 +1,98 @@
+#include "dwarf/where/rseq.h"
+
+#include "dwarf/module/memo.h"
+#include "dwarf/module/relocated.h"
+
+/* The kernel's struct rseq_cs, which is the same for every word size. */
+enum {
+    DESCRIPTOR_VERSION = 0,
+    DESCRIPTOR_START = 8,
+    DESCRIPTOR_LENGTH = 16,
+    DESCRIPTOR_ABORT = 24,
+    DESCRIPTOR_SIZE = 32,
+};
+
+struct rseq_index {
+    UT_array sections;   /* struct rseq_section */
+    UT_array signatures; /* struct signature */
+};
+
+struct signature {
+    struct span span;
+    const struct rseq_section *section;
+};
+
+static uint64_t code_pointer(struct module *module, uint64_t address)
+{
+    return relocated_pointer(module, address) & ~(uint64_t)module_arch(module)->has_thumb_bit;
+}
+
+static void add_descriptor(struct module *module, uint64_t address, UT_array *sections)
+{
+    size_t size;
+    const uint8_t *bytes = address ? module_file_bytes(module, address, &size) : NULL;
+    if (!bytes || size < DESCRIPTOR_SIZE || load_le(bytes + DESCRIPTOR_VERSION, sizeof(uint32_t)))
+        return;
+    uint64_t start = code_pointer(module, address + DESCRIPTOR_START);
+    uint64_t length = load_le(bytes + DESCRIPTOR_LENGTH, sizeof(uint64_t));
+    struct rseq_section section = { { start, start + length },
+                                    code_pointer(module, address + DESCRIPTOR_ABORT) };
+    if (start && length)
+        utarray_push_back(sections, &section);
+}
+
+/* A damaged header may claim more than the file has. */
+static struct span contents_of(struct module *module, const char *section)
+{
+    struct span span = module_section_span(module, section);
+    size_t size = 0;
+    module_file_bytes(module, span.start, &size);
+    return (struct span){ span.start, span.start + MIN(size, span.end - span.start) };
+}
+
+/* Programs have the descriptors in one section, pointers to them in another, or both. */
+static void read_sections(struct module *module, UT_array *sections)
+{
+    struct span table = contents_of(module, "__rseq_cs");
+    for (uint64_t at = table.start; at < table.end; at += DESCRIPTOR_SIZE)
+        add_descriptor(module, at, sections);
+    table = contents_of(module, "__rseq_cs_ptr_array");
+    for (uint64_t at = table.start; at < table.end; at += module_arch(module)->address_size)
+        add_descriptor(module, relocated_pointer(module, at), sections);
+    spans_sort(sections);
+}
+
+static const struct rseq_index *index_of(struct module *module)
+{
+    static const struct memo_kind kind = { sizeof(struct rseq_index) };
+    bool is_new;
+    struct rseq_index *index = memo_record(module, &kind, 0, &is_new);
+    if (!is_new)
+        return index;
+    *index = (struct rseq_index){ ARRAY_OF(struct rseq_section), ARRAY_OF(struct signature) };
+    memo_own_array(module, &index->sections);
+    memo_own_array(module, &index->signatures);
+    read_sections(module, &index->sections);
+    ARRAY_EACH(const struct rseq_section, section, &index->sections) {
+        struct signature signature = { { section->abort - RSEQ_SIGNATURE_SIZE, section->abort },
+                                       section };
+        utarray_push_back(&index->signatures, &signature);
+    }
+    spans_sort(&index->signatures);
+    return index;
+}
+
+const UT_array *rseq_sections(struct module *module)
+{
+    return &index_of(module)->sections;
+}
+
+const struct rseq_section *rseq_section_broken_by(struct module *module, struct span instruction)
+{
+    const struct rseq_index *index = index_of(module);
+    const struct signature *signature = spans_find(&index->signatures, instruction.start);
+    if (signature)
+        return signature->section;
+    return spans_find(&index->sections, instruction.start)
+               ?: spans_find(&index->sections, instruction.end);
+}
