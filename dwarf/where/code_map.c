@@ -69,12 +69,13 @@ static void add_path(struct code_map *map, uint64_t at, UT_array *branches)
     unsigned conditional = 0;
     while (span_holds(map->span, at) && !(marks_at(map, at) & (MARK_START | MARK_DATA))) {
         struct instruction_shape shape = add_instruction(map, at, map->is_thumb);
-        /* A call into the function's own middle is a way to find data, which follows the call. */
         bool calls_inside =
             shape.call_target != map->span.start && span_holds(map->span, shape.call_target);
         if (shape.jump_target || calls_inside)
             utarray_push_back(branches, calls_inside ? &shape.call_target : &shape.jump_target);
-        if (!shape.size || ((shape.ends_path || calls_inside) && !conditional))
+        /* Where calls push, such a call is also a way to find data, which follows it. */
+        bool may_not_return = calls_inside && !module_arch(map->module)->link_register_name;
+        if (!shape.size || ((shape.ends_path || may_not_return) && !conditional))
             return;
         conditional = conditional ? conditional - 1 : shape.predicates;
         at += shape.size;
