@@ -77,6 +77,17 @@ void edit_note_write(struct process *process, uint64_t address, const void *byte
     last->size += space_read(process->space, address, last->replaced + last->size, size);
 }
 
+void process_expect_call(struct process *process)
+{
+    process->edit_signs.call_was_announced = true;
+}
+
+static void forget_signs(struct edit_signs *signs)
+{
+    signs->pad_was_read = signs->call_was_announced = false;
+    signs->last_written = 0;
+}
+
 static uint64_t value_of(struct regfile *registers, const struct reg *reg)
 {
     uint64_t value = 0;
@@ -90,10 +101,10 @@ static bool take_sign(struct thread *thread)
     struct process *process = thread->process;
     struct edit_signs *signs = &process->edit_signs;
     uint64_t unused_stack = thread_sp(thread) - process->arch->red_zone;
-    bool is_sign = unused_stack - signs->last_written - 1 < CALL_FRAME_REACH ||
+    bool is_sign = signs->call_was_announced ||
+                   unused_stack - signs->last_written - 1 < CALL_FRAME_REACH ||
                    (signs->pad_was_read && space_find_site(process->space, thread_pc(thread)));
-    signs->pad_was_read = false;
-    signs->last_written = 0;
+    forget_signs(signs);
     return is_sign;
 }
 
@@ -283,8 +294,7 @@ static bool begin_displaced_step(struct thread *thread, enum intent intent)
 void edit_note_resume(struct thread *thread, enum intent intent)
 {
     struct edit *edit = thread->edit;
-    thread->process->edit_signs.pad_was_read = false;
-    thread->process->edit_signs.last_written = 0;
+    forget_signs(&thread->process->edit_signs);
     calls_drop_left(thread);
     if (!edit || edit->stage == EDIT_ORPHANED)
         return;

@@ -37,6 +37,7 @@ enum phase {
 struct edit_signs {
     uint64_t entry_point; /* 0 until it is needed. */
     bool pad_was_read;
+    bool call_was_announced;
     uint64_t last_written; /* 0 once it has been taken as a sign. */
     struct small_write small_write;
 };
@@ -104,6 +105,9 @@ size_t process_read_memory(struct process *process, uint64_t address, void *byte
 /* Writes memory, keeping the traps. A write that cannot be done whole changes nothing. */
 MUST_USE struct error *process_write_memory(struct process *process, uint64_t address,
                                             const void *bytes, size_t size);
+
+/* The client's next write of a register begins a function call, and is undone if it is lost. */
+void process_expect_call(struct process *process);
 
 /* Reads a process's memory from another thread of dwstub, hiding the traps that it had when the
  * reader was made. It stays usable, though its reads may fail, after the process has gone. */

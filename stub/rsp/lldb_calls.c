@@ -55,6 +55,7 @@ static struct error *save_registers(struct session *session, struct cursor *args
     struct buffer replaced = set->values;
     *set = (struct saved_set){ id, registers->layout, values };
     values = replaced;
+    process_expect_call(thread->process);
     buffer_printf(&session->reply, "%" PRIu64, id);
     return NULL;
 }

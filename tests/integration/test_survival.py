@@ -204,9 +204,11 @@ class CallInProgress(RemoteTest):
         self.target.expect("leaving")
         self.assert_back_in_main()
 
-    def test_the_call_is_cut_short_when_dwstub_ends(self):
+    def test_the_call_finishes_after_dwstub_ends(self):
         self.stub.signal(signal.SIGTERM)
         self.assertEqual(self.stub.wait(), 0)
+        self.target.signal(signal.SIGUSR1)
+        self.target.expect("leaving")
         self.assert_back_in_main()
 
 
