@@ -86,14 +86,6 @@ libstub_a_SOURCES += stub/inspect/probe/report.c
 libstub_a_SOURCES += stub/inspect/probe/session.c stub/inspect/probe/session.h
 libstub_a_SOURCES += stub/inspect/probe/sites.c
 
-libstub_a_SOURCES += stub/inspect/render/backtrace.c stub/inspect/render/backtrace.h
-libstub_a_SOURCES += stub/inspect/render/json.c stub/inspect/render/json.h
-libstub_a_SOURCES += stub/inspect/render/output.c stub/inspect/render/output.h
-libstub_a_SOURCES += stub/inspect/render/scalar.c stub/inspect/render/scalar.h
-libstub_a_SOURCES += stub/inspect/render/value.h
-libstub_a_SOURCES += stub/inspect/render/value_json.c
-libstub_a_SOURCES += stub/inspect/render/value_text.c
-
 libstub_a_SOURCES += stub/inspect/step/course.c stub/inspect/step/course.h
 libstub_a_SOURCES += stub/inspect/step/lines.c stub/inspect/step/lines.h
 libstub_a_SOURCES += stub/inspect/step/places.c stub/inspect/step/places.h
@@ -130,6 +122,14 @@ libstub_a_SOURCES += stub/linux/siginfo.c stub/linux/siginfo.h
 libstub_a_SOURCES += stub/linux/slack.c stub/linux/slack.h
 libstub_a_SOURCES += stub/linux/sleeper.c stub/linux/sleeper.h
 libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
+
+libstub_a_SOURCES += stub/present/backtrace.c stub/present/backtrace.h
+libstub_a_SOURCES += stub/present/json.c stub/present/json.h
+libstub_a_SOURCES += stub/present/output.c stub/present/output.h
+libstub_a_SOURCES += stub/present/scalar.c stub/present/scalar.h
+libstub_a_SOURCES += stub/present/value.h
+libstub_a_SOURCES += stub/present/value_json.c
+libstub_a_SOURCES += stub/present/value_text.c
 
 libstub_a_SOURCES += stub/rsp/breakpoints.c stub/rsp/breakpoints.h
 libstub_a_SOURCES += stub/rsp/dialect.c stub/rsp/dialect.h

@@ -8,8 +8,8 @@
 #include "stub/dap/program_output.h"
 #include "stub/dap/server.h"
 #include "stub/inspect/breakpoints/placement.h"
-#include "stub/inspect/render/json.h"
 #include "stub/inspect/step/step.h"
+#include "stub/present/json.h"
 
 enum dap_state {
     STATE_NO_PROGRAM,

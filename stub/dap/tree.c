@@ -6,7 +6,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "stub/dap/stack.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/value.h"
 
 enum {
     MAX_NAMESPACE_DEPTH = 32

@@ -4,7 +4,7 @@
 #include "stub/dap/stack.h"
 #include "stub/dap/tree.h"
 #include "stub/inspect/assign.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/value.h"
 
 enum {
     MAX_VARIABLES_PER_REQUEST = 20000,

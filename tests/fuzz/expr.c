@@ -5,7 +5,7 @@
 #include <libgen.h>
 
 #include "base/alloc.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/value.h"
 #include "tests/fuzz/fuzz.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/value.h"
 
 static const char blanks[] = " \t\r\n";
 

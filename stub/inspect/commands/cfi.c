@@ -5,7 +5,7 @@
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/cfi.h"
 #include "stub/inspect/invoke/open.h"
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 struct settings {
     bool instructions;

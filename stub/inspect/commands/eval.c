@@ -3,8 +3,8 @@
 #include "dwarf/expr/expr.h"
 #include "dwarf/source/names.h"
 #include "stub/inspect/invoke/open.h"
-#include "stub/inspect/render/json.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/json.h"
+#include "stub/present/value.h"
 
 enum {
     HOLD_MAX_TRIES = 5

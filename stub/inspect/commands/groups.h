@@ -1,8 +1,8 @@
 /* Threads with equal stacks, merged. */
 #pragma once
 
-#include "stub/inspect/render/backtrace.h"
 #include "stub/inspect/target/target.h"
+#include "stub/present/backtrace.h"
 
 struct thread_group {
     UT_array threads; /* const struct target_thread *, in the target's order */

@@ -4,7 +4,7 @@
 
 #include "dwarf/source/linemap.h"
 #include "stub/inspect/invoke/open.h"
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 struct listing {
     struct row_visitor visitor;

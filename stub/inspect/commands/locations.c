@@ -8,7 +8,7 @@
 #include "dwarf/where.h"
 #include "stub/inspect/commands/locations_json.h"
 #include "stub/inspect/invoke/open.h"
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 /* Scopes are written one at a time: a large file has millions of locations. */
 struct report {

@@ -7,7 +7,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 /* Names what operations refer to: in brackets in the text, and for some in a list too. */
 struct describer {

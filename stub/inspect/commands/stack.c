@@ -4,7 +4,7 @@
 #include "base/signals.h"
 #include "stub/inspect/commands/groups.h"
 #include "stub/inspect/invoke/open.h"
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 struct settings {
     struct backtrace_style style;

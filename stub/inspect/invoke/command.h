@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "stub/inspect/invoke/options.h"
-#include "stub/inspect/render/output.h"
+#include "stub/present/output.h"
 
 struct invocation;
 struct snapshot_options;

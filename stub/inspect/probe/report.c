@@ -3,9 +3,9 @@
 
 #include "base/clock.h"
 #include "stub/inspect/probe/session.h"
-#include "stub/inspect/render/backtrace.h"
-#include "stub/inspect/render/json.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/backtrace.h"
+#include "stub/present/json.h"
+#include "stub/present/value.h"
 
 static const struct backtrace_style stack_style = { .max_frames = PROBE_MAX_FRAMES };
 

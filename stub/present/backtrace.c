@@ -1,10 +1,10 @@
-#include "stub/inspect/render/backtrace.h"
+#include "stub/present/backtrace.h"
 
 #include <inttypes.h>
 
 #include "dwarf/value/variable.h"
-#include "stub/inspect/render/json.h"
-#include "stub/inspect/render/value.h"
+#include "stub/present/json.h"
+#include "stub/present/value.h"
 
 struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
                               size_t level)

@@ -1,7 +1,7 @@
 /* What the text and the JSON of a value share. */
 #pragma once
 
-#include "stub/inspect/render/value.h"
+#include "stub/present/value.h"
 
 /* How much of one value has been shown. */
 struct render_budget {

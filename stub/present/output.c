@@ -1,4 +1,4 @@
-#include "stub/inspect/render/output.h"
+#include "stub/present/output.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,4 +1,4 @@
-#include "stub/inspect/render/json.h"
+#include "stub/present/json.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "stub/inspect/render/scalar.h"
+#include "stub/present/scalar.h"
 
 #include <inttypes.h>
 

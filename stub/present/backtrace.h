@@ -3,7 +3,7 @@
 
 #include "dwarf/unwind/frame.h"
 #include "dwarf/value/evaluator.h"
-#include "stub/inspect/render/output.h"
+#include "stub/present/output.h"
 
 struct backtrace_style {
     bool locals;

@@ -1,5 +1,5 @@
-#include "stub/inspect/render/json.h"
-#include "stub/inspect/render/scalar.h"
+#include "stub/present/json.h"
+#include "stub/present/scalar.h"
 
 struct writer {
     struct buffer *out;

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "stub/inspect/render/scalar.h"
+#include "stub/present/scalar.h"
 
 enum {
     REPEAT_THRESHOLD = 10,
