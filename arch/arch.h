@@ -158,7 +158,7 @@ struct arch {
     bool tls_above_pointer;
     uint8_t tls_gap;
 
-    /* Compilers' faults (dwarf/location/misplaced.h), each a DWARF number or 0. */
+    /* Compilers' faults (dwarf/value/misplaced.h), each a DWARF number or 0. */
     uint8_t llvm_zero_register;       /* Names both the stack pointer and the zero register. */
     uint8_t gcc_faulty_frame_pointer; /* Thumb's, where location lists misplace stack slots. */
 

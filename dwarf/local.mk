@@ -1,7 +1,9 @@
 libdwarf_a_SOURCES = dwarf/reader.h
 libdwarf_a_SOURCES += dwarf/span.c dwarf/span.h
 libdwarf_a_SOURCES += dwarf/view.h
-libdwarf_a_SOURCES += dwarf/where.h
+
+libdwarf_a_SOURCES += dwarf/core/core.c dwarf/core/core.h
+libdwarf_a_SOURCES += dwarf/core/corenotes.c dwarf/core/corenotes.h
 
 libdwarf_a_SOURCES += dwarf/expr/arithmetic.c dwarf/expr/arithmetic.h
 libdwarf_a_SOURCES += dwarf/expr/check.c dwarf/expr/check.h
@@ -18,25 +20,24 @@ libdwarf_a_SOURCES += dwarf/expr/parser.c dwarf/expr/parser.h
 libdwarf_a_SOURCES += dwarf/expr/registers.c dwarf/expr/registers.h
 libdwarf_a_SOURCES += dwarf/expr/tree.h
 
-libdwarf_a_SOURCES += dwarf/location/activation.c dwarf/location/activation.h
-libdwarf_a_SOURCES += dwarf/location/cell.c dwarf/location/cell.h
-libdwarf_a_SOURCES += dwarf/location/context.c dwarf/location/context.h
-libdwarf_a_SOURCES += dwarf/location/entry.c dwarf/location/entry.h
-libdwarf_a_SOURCES += dwarf/location/expression.c dwarf/location/expression.h
-libdwarf_a_SOURCES += dwarf/location/location.c dwarf/location/location.h
-libdwarf_a_SOURCES += dwarf/location/loclist.c dwarf/location/loclist.h
-libdwarf_a_SOURCES += dwarf/location/machine.c dwarf/location/machine.h
-libdwarf_a_SOURCES += dwarf/location/misplaced.c dwarf/location/misplaced.h
-libdwarf_a_SOURCES += dwarf/location/operations.c dwarf/location/operations.h
-libdwarf_a_SOURCES += dwarf/location/operations_program.c
+libdwarf_a_SOURCES += dwarf/file/elffile.c dwarf/file/elffile.h
+libdwarf_a_SOURCES += dwarf/file/inflate.c dwarf/file/inflate.h
+
+libdwarf_a_SOURCES += dwarf/machine/cell.c dwarf/machine/cell.h
+libdwarf_a_SOURCES += dwarf/machine/expression.c dwarf/machine/expression.h
+libdwarf_a_SOURCES += dwarf/machine/location.c dwarf/machine/location.h
+libdwarf_a_SOURCES += dwarf/machine/loclist.c dwarf/machine/loclist.h
+libdwarf_a_SOURCES += dwarf/machine/machine.c dwarf/machine/machine.h
+libdwarf_a_SOURCES += dwarf/machine/operations.c dwarf/machine/operations.h
+libdwarf_a_SOURCES += dwarf/machine/operations_program.c
+libdwarf_a_SOURCES += dwarf/machine/register.h
 
 libdwarf_a_SOURCES += dwarf/module/binding.c dwarf/module/binding.h
 libdwarf_a_SOURCES += dwarf/module/debuginfo.c dwarf/module/debuginfo.h
 libdwarf_a_SOURCES += dwarf/module/debugsearch.c dwarf/module/debugsearch.h
 libdwarf_a_SOURCES += dwarf/module/demangle.c
+libdwarf_a_SOURCES += dwarf/module/descriptor.c dwarf/module/descriptor.h
 libdwarf_a_SOURCES += dwarf/module/download.c dwarf/module/download.h
-libdwarf_a_SOURCES += dwarf/module/elffile.c dwarf/module/elffile.h
-libdwarf_a_SOURCES += dwarf/module/inflate.c dwarf/module/inflate.h
 libdwarf_a_SOURCES += dwarf/module/mapping.c dwarf/module/mapping.h
 libdwarf_a_SOURCES += dwarf/module/memo.c dwarf/module/memo.h
 libdwarf_a_SOURCES += dwarf/module/module.c dwarf/module/module.h
@@ -44,12 +45,8 @@ libdwarf_a_SOURCES += dwarf/module/module_private.h
 libdwarf_a_SOURCES += dwarf/module/modules.c
 libdwarf_a_SOURCES += dwarf/module/plt.c dwarf/module/plt.h
 libdwarf_a_SOURCES += dwarf/module/relocated.c dwarf/module/relocated.h
-libdwarf_a_SOURCES += dwarf/module/split.c dwarf/module/split.h
 libdwarf_a_SOURCES += dwarf/module/symbols.c dwarf/module/symbols.h
 
-libdwarf_a_SOURCES += dwarf/process/core.c dwarf/process/core.h
-libdwarf_a_SOURCES += dwarf/process/corenotes.c dwarf/process/corenotes.h
-libdwarf_a_SOURCES += dwarf/process/descriptor.c dwarf/process/descriptor.h
 libdwarf_a_SOURCES += dwarf/process/image.c dwarf/process/image.h
 libdwarf_a_SOURCES += dwarf/process/loader.c dwarf/process/loader.h
 libdwarf_a_SOURCES += dwarf/process/tls.c dwarf/process/tls.h
@@ -62,7 +59,9 @@ libdwarf_a_SOURCES += dwarf/source/lines.c dwarf/source/lines.h
 libdwarf_a_SOURCES += dwarf/source/names.c dwarf/source/names.h
 libdwarf_a_SOURCES += dwarf/source/names_match.c
 libdwarf_a_SOURCES += dwarf/source/outline.c dwarf/source/outline.h
+libdwarf_a_SOURCES += dwarf/source/prologue.c dwarf/source/prologue.h
 libdwarf_a_SOURCES += dwarf/source/scopes.c dwarf/source/scopes.h
+libdwarf_a_SOURCES += dwarf/source/split.c dwarf/source/split.h
 libdwarf_a_SOURCES += dwarf/source/units.c dwarf/source/units.h
 
 libdwarf_a_SOURCES += dwarf/unwind/callsite.c dwarf/unwind/callsite.h
@@ -84,9 +83,13 @@ libdwarf_a_SOURCES += dwarf/unwind/unwind_guess.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_signal.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_sleeper.c
 
+libdwarf_a_SOURCES += dwarf/value/activation.c dwarf/value/activation.h
+libdwarf_a_SOURCES += dwarf/value/context.c dwarf/value/context.h
+libdwarf_a_SOURCES += dwarf/value/entry.c dwarf/value/entry.h
 libdwarf_a_SOURCES += dwarf/value/evaluator.c dwarf/value/evaluator.h
 libdwarf_a_SOURCES += dwarf/value/library.c dwarf/value/library.h
 libdwarf_a_SOURCES += dwarf/value/members.c
+libdwarf_a_SOURCES += dwarf/value/misplaced.c dwarf/value/misplaced.h
 libdwarf_a_SOURCES += dwarf/value/scope_variables.c
 libdwarf_a_SOURCES += dwarf/value/type.c dwarf/value/type.h
 libdwarf_a_SOURCES += dwarf/value/type_array.c
@@ -110,5 +113,6 @@ libdwarf_a_SOURCES += dwarf/where/owner.c
 libdwarf_a_SOURCES += dwarf/where/parse.c
 libdwarf_a_SOURCES += dwarf/where/prologue.c
 libdwarf_a_SOURCES += dwarf/where/resolve.c
+libdwarf_a_SOURCES += dwarf/where/resolver.h
 libdwarf_a_SOURCES += dwarf/where/rseq.c dwarf/where/rseq.h
-libdwarf_a_SOURCES += dwarf/where/sites.h
+libdwarf_a_SOURCES += dwarf/where/where.h

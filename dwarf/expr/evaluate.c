@@ -2,7 +2,7 @@
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
 #include "dwarf/module/binding.h"
-#include "dwarf/process/descriptor.h"
+#include "dwarf/module/descriptor.h"
 #include "dwarf/value/library.h"
 
 static const struct value *failed(const struct expr_context *context, const struct node *node,

@@ -3,8 +3,8 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/alloc.h"
+#include "dwarf/file/inflate.h"
 #include "dwarf/module/debugsearch.h"
-#include "dwarf/module/inflate.h"
 #include "dwarf/module/module_private.h"
 
 struct dwarf_file {

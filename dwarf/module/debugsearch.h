@@ -2,7 +2,7 @@
  * the checksum that was asked for. */
 #pragma once
 
-#include "dwarf/module/elffile.h"
+#include "dwarf/file/elffile.h"
 #include "dwarf/module/module.h"
 
 enum file_role {

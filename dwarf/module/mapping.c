@@ -1,7 +1,7 @@
 #include "dwarf/module/mapping.h"
 
+#include "dwarf/file/elffile.h"
 #include "dwarf/module/debuginfo.h"
-#include "dwarf/module/elffile.h"
 #include "dwarf/module/memo.h"
 
 /* Their names are $a, $x, $t and $d, perhaps with a suffix after a dot. */

@@ -1,7 +1,7 @@
 /* The insides of modules, for the files of dwarf/ that find and open what belongs to them. */
 #pragma once
 
-#include "dwarf/module/elffile.h"
+#include "dwarf/file/elffile.h"
 #include "dwarf/module/module.h"
 
 struct modules {

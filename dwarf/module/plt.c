@@ -1,6 +1,6 @@
 #include "dwarf/module/plt.h"
 
-#include "dwarf/module/elffile.h"
+#include "dwarf/file/elffile.h"
 
 struct span plt_around(struct module *module, uint64_t address)
 {

@@ -1,6 +1,6 @@
 #include "dwarf/module/relocated.h"
 
-#include "dwarf/module/elffile.h"
+#include "dwarf/file/elffile.h"
 #include "dwarf/module/memo.h"
 
 struct field {

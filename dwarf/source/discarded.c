@@ -5,9 +5,9 @@
 #include "base/alloc.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
-#include "dwarf/module/split.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/outline.h"
+#include "dwarf/source/split.h"
 #include "dwarf/source/units.h"
 
 /* The addresses that a unit's discarded sections may seem to have. Only these need a closer look,

@@ -5,10 +5,10 @@
 #include "dwarf/module/debuginfo.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
-#include "dwarf/module/split.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/discarded.h"
 #include "dwarf/source/lineprogram.h"
+#include "dwarf/source/split.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
 

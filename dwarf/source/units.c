@@ -5,8 +5,8 @@
 #include "base/alloc.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
-#include "dwarf/module/split.h"
 #include "dwarf/source/discarded.h"
+#include "dwarf/source/split.h"
 #include "dwarf/span.h"
 
 struct unit_range {

@@ -5,7 +5,7 @@
  * DW_CFA_restore_state, and keep neither the instructions nor an expression's bytes. */
 #pragma once
 
-#include "dwarf/location/expression.h"
+#include "dwarf/machine/expression.h"
 #include "dwarf/unwind/cfientry.h"
 
 enum {

@@ -1,6 +1,7 @@
 /* The frames of one thread's stack, innermost first, unwound as they are asked for. */
 #pragma once
 
+#include "dwarf/machine/register.h"
 #include "dwarf/module/module.h"
 #include "dwarf/source/scopes.h"
 #include "dwarf/view.h"
@@ -59,8 +60,10 @@ struct stack {
 
     UT_array frames; /* struct frame *, those unwound so far */
     struct unwinder *unwinder;
-    struct entry_answer *entry_answers; /* Kept by entry.c. */
-    unsigned trial_steps, trial_depth;  /* Kept by trial.c. */
+    unsigned trial_steps, trial_depth; /* Kept by trial.c. */
+
+    struct entry_answer *entry_answers;              /* Kept by dwarf/value/entry.c, */
+    void (*free_entry_answers)(struct stack *stack); /* which sets this to free them. */
 };
 
 /* A register that a sleeping thread withholds, and that has been worked out. */
@@ -127,30 +130,6 @@ struct frame *frame_outer(struct frame *frame);
 
 /* The frame that an inline frame runs in; any other frame itself. */
 struct frame *frame_host(struct frame *frame);
-
-enum register_state {
-    REGISTER_KNOWN,
-    REGISTER_NOT_SAVED,   /* A callee may have destroyed it. */
-    REGISTER_UNREADABLE,  /* It was saved at `address`, which cannot be read. */
-    REGISTER_UNAVAILABLE, /* The processor or the core file does not have it. */
-    REGISTER_WITHHELD,    /* The thread was left asleep, and no frame has saved it. */
-};
-
-/* Where a frame's register is now, which is where to write to change it. */
-enum register_home {
-    HOME_NONE,     /* It was computed. */
-    HOME_REGISTER, /* In the thread's DWARF register `number`. */
-    HOME_MEMORY,   /* At `address`. */
-};
-
-struct frame_register {
-    enum register_state state;
-    enum register_home home;
-    unsigned number;
-    uint64_t address;
-    size_t size;
-    uint8_t bytes[REG_MAX_SIZE];
-};
 
 /* A DWARF register as `frame` would see it. */
 void frame_read_register(struct frame *frame, unsigned dwarf, struct frame_register *result);

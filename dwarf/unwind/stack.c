@@ -1,7 +1,7 @@
 /* From unwinding steps to the frames that people see: inlined functions and tail calls too. */
 #include "base/alloc.h"
 #include "base/arena.h"
-#include "dwarf/location/entry.h"
+#include "dwarf/unwind/callsite.h"
 #include "dwarf/unwind/unwind.h"
 
 enum {
@@ -59,7 +59,8 @@ void stack_free(struct stack *stack)
 {
     if (!stack)
         return;
-    entry_answers_free(stack);
+    if (stack->free_entry_answers)
+        stack->free_entry_answers(stack);
     arena_free(&stack->unwinder->arena);
     array_free(&stack->unwinder->callee_saved);
     array_free(&stack->unwinder->switches);

@@ -1,7 +1,7 @@
 #include "dwarf/unwind/trial.h"
 
+#include "dwarf/module/descriptor.h"
 #include "dwarf/module/symbols.h"
-#include "dwarf/process/descriptor.h"
 #include "dwarf/unwind/cfi.h"
 #include "dwarf/unwind/reach.h"
 #include "dwarf/unwind/references.h"

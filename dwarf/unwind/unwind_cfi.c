@@ -1,7 +1,7 @@
 /* Unwinding by .eh_frame and .debug_frame. */
 #include <dwarf.h>
 
-#include "dwarf/location/machine.h"
+#include "dwarf/machine/machine.h"
 #include "dwarf/unwind/cfi.h"
 #include "dwarf/unwind/unwind.h"
 

@@ -1,7 +1,7 @@
 /* What a struct, union or enum lists. */
-#include "dwarf/location/cell.h"
-#include "dwarf/location/expression.h"
-#include "dwarf/location/loclist.h"
+#include "dwarf/machine/cell.h"
+#include "dwarf/machine/expression.h"
+#include "dwarf/machine/loclist.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/value/type.h"

@@ -1,7 +1,7 @@
 /* Making values, and reading them. */
 #include "base/bytes.h"
-#include "dwarf/location/context.h"
 #include "dwarf/source/die.h"
+#include "dwarf/value/context.h"
 #include "dwarf/value/type_derive.h"
 #include "dwarf/value/value_private.h"
 

@@ -7,7 +7,8 @@
 #pragma once
 
 #include "base/error.h"
-#include "dwarf/location/location.h"
+#include "dwarf/machine/location.h"
+#include "dwarf/unwind/frame.h"
 #include "dwarf/value/type.h"
 
 enum {

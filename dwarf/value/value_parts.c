@@ -1,9 +1,9 @@
 /* From a value to its members and elements, and to what it points to. */
 #include <inttypes.h>
 
-#include "dwarf/location/context.h"
-#include "dwarf/location/loclist.h"
+#include "dwarf/machine/loclist.h"
 #include "dwarf/source/die.h"
+#include "dwarf/value/context.h"
 #include "dwarf/value/value_private.h"
 
 enum {

@@ -1,11 +1,11 @@
 #include "dwarf/value/variable.h"
 
-#include "dwarf/location/activation.h"
-#include "dwarf/location/entry.h"
-#include "dwarf/location/loclist.h"
+#include "dwarf/machine/loclist.h"
 #include "dwarf/module/binding.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
+#include "dwarf/value/activation.h"
+#include "dwarf/value/entry.h"
 #include "dwarf/value/value_private.h"
 
 const struct variable *variable_from_die(struct module *module, Dwarf_Die *die)

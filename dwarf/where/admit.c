@@ -8,18 +8,18 @@
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
 #include "dwarf/unwind/cfientry.h"
-#include "dwarf/where.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/rseq.h"
+#include "dwarf/where/where.h"
 
 enum {
     SUGGESTION_MAX_DISTANCE = 256
 };
 
-/* A site, and what has been proved of it so far. */
-struct place {
+/* A place, and what has been proved of it so far. */
+struct proof {
     struct modules *modules;
-    const struct where_site *site;
+    const struct where_place *place;
     const struct trap *trap;
     bool is_thumb;
     struct span function; /* Empty if none is known. */
@@ -75,73 +75,73 @@ static struct error *refuse_data(uint64_t address)
                      address);
 }
 
-static struct error *prove_function(struct place *place)
+static struct error *prove_function(struct proof *proof)
 {
-    const struct where_site *site = place->site;
-    if (!site->module || !modules_is_code(place->modules, site->address) ||
-        !module_file_bytes(site->module, site->address, &(size_t){ 0 }))
-        return error_new(ERROR_INVALID, "no file's code is at 0x%" PRIx64, site->address);
-    const struct symbol *symbol = symbol_at(site->module, site->address);
-    const struct mapping *mapping = mapping_at(site->module, site->address);
+    const struct where_place *place = proof->place;
+    if (!place->module || !modules_is_code(proof->modules, place->address) ||
+        !module_file_bytes(place->module, place->address, &(size_t){ 0 }))
+        return error_new(ERROR_INVALID, "no file's code is at 0x%" PRIx64, place->address);
+    const struct symbol *symbol = symbol_at(place->module, place->address);
+    const struct mapping *mapping = mapping_at(place->module, place->address);
     if ((symbol && symbol->type == STT_OBJECT) || (mapping && mapping->kind == MAPPING_DATA))
-        return refuse_data(site->address);
-    place->function = function_around(site->module, site->address);
-    if (place->function.end || site->is_reached)
+        return refuse_data(place->address);
+    proof->function = function_around(place->module, place->address);
+    if (proof->function.end || place->is_reached)
         return NULL;
     return error_new(ERROR_INVALID,
                      "no symbol, unwind entry or debug information shows a function at 0x%" PRIx64
                      "; name a place in one, or give the debug file with --debug-dir",
-                     site->address);
+                     place->address);
 }
 
-static struct error *refuse_middle(const struct place *place)
+static struct error *refuse_middle(const struct proof *proof)
 {
-    const struct where_site *site = place->site;
-    uint64_t start = site->address - 1;
-    while (!(code_marks_at(site->module, place->function, place->is_thumb, start) & MARK_START))
+    const struct where_place *place = proof->place;
+    uint64_t start = place->address - 1;
+    while (!(code_marks_at(place->module, proof->function, proof->is_thumb, start) & MARK_START))
         start--;
     return error_new(ERROR_INVALID,
                      "0x%" PRIx64 " is inside the instruction at 0x%" PRIx64
                      ", which a trap would corrupt; name that address",
-                     site->address, start);
+                     place->address, start);
 }
 
-static struct error *prove_boundary(struct place *place)
+static struct error *prove_boundary(struct proof *proof)
 {
-    const struct where_site *site = place->site;
-    const struct arch *arch = module_arch(site->module);
-    TRY(where_site_trap(site, arch, &place->trap));
-    place->is_thumb = place->trap != arch_trap_for(arch, false);
-    unsigned marks = place->function.end ? code_marks_at(site->module, place->function,
-                                                         place->is_thumb, site->address)
+    const struct where_place *place = proof->place;
+    const struct arch *arch = module_arch(place->module);
+    TRY(where_place_trap(place, arch, &proof->trap));
+    proof->is_thumb = proof->trap != arch_trap_for(arch, false);
+    unsigned marks = proof->function.end ? code_marks_at(place->module, proof->function,
+                                                         proof->is_thumb, place->address)
                                          : 0;
     if (marks & MARK_DATA)
-        return refuse_data(site->address);
+        return refuse_data(place->address);
     if (marks & MARK_INSIDE)
-        return refuse_middle(place);
-    if (!(marks & MARK_START) && !site->is_reached)
+        return refuse_middle(proof);
+    if (!(marks & MARK_START) && !place->is_reached)
         return error_new(ERROR_UNSUPPORTED,
                          "no known instruction leads to 0x%" PRIx64
                          ", so it may be data or padding; name the function or one of its lines",
-                         site->address);
-    size_t size = code_shape_at(site->module, site->address, place->is_thumb).size;
-    place->instruction =
-        (struct span){ site->address, site->address + (size ?: place->trap->size) };
+                         place->address);
+    size_t size = code_shape_at(place->module, place->address, proof->is_thumb).size;
+    proof->instruction =
+        (struct span){ place->address, place->address + (size ?: proof->trap->size) };
     return NULL;
 }
 
-/* An instruction that was written over the code before the site may reach into it, so those bytes
+/* An instruction that was written over the code before the place may reach into it, so those bytes
  * count too. Operands that the loader fills in do not. */
-static struct error *prove_unchanged(const struct place *place)
+static struct error *prove_unchanged(const struct proof *proof)
 {
-    struct module *module = place->site->module;
-    uint64_t address = place->site->address;
-    size_t before = place->function.end ? address - place->function.start : 0, file_size = 0;
+    struct module *module = proof->place->module;
+    uint64_t address = proof->place->address;
+    size_t before = proof->function.end ? address - proof->function.start : 0, file_size = 0;
     uint64_t start = address - MIN(before, INSTRUCTION_MAX_SIZE - 1U);
-    size_t size = place->instruction.end - start;
+    size_t size = proof->instruction.end - start;
     uint8_t memory[2 * INSTRUCTION_MAX_SIZE];
     const uint8_t *file = module_file_bytes(module, start, &file_size);
-    if (file_size < size || !view_read(modules_view(place->modules), start, memory, size))
+    if (file_size < size || !view_read(modules_view(proof->modules), start, memory, size))
         return error_fault(address);
     for (size_t i = 0; i < size; i++) {
         if (memory[i] != file[i] && (start + i == address || !relocated_holds(module, start + i)))
@@ -153,25 +153,25 @@ static struct error *prove_unchanged(const struct place *place)
     return NULL;
 }
 
-static struct error *prove_instruction(struct place *place)
+static struct error *prove_instruction(struct proof *proof)
 {
-    TRY(prove_function(place));
-    TRY(prove_boundary(place));
-    return prove_unchanged(place);
+    TRY(prove_function(proof));
+    TRY(prove_boundary(proof));
+    return prove_unchanged(proof);
 }
 
-static bool would_admit(const struct place *refused, uint64_t address)
+static bool would_admit(const struct proof *refused, uint64_t address)
 {
-    struct where_site site = *refused->site;
-    site.address = address;
-    site.is_reached = false;
-    struct place place = { .modules = refused->modules, .site = &site };
-    return span_holds(refused->function, address) && !error_discard(prove_instruction(&place)) &&
-           !rseq_section_broken_by(site.module, place.instruction);
+    struct where_place place = *refused->place;
+    place.address = address;
+    place.is_reached = false;
+    struct proof proof = { .modules = refused->modules, .place = &place };
+    return span_holds(refused->function, address) && !error_discard(prove_instruction(&proof)) &&
+           !rseq_section_broken_by(place.module, proof.instruction);
 }
 
 /* Preferably just after the section, which a thread passes once for each commit. 0 for none. */
-static uint64_t nearby_place(const struct place *refused, const struct rseq_section *section)
+static uint64_t nearby_place(const struct proof *refused, const struct rseq_section *section)
 {
     for (uint64_t distance = 0; distance < SUGGESTION_MAX_DISTANCE; distance++) {
         if (would_admit(refused, section->span.end + distance))
@@ -193,25 +193,25 @@ static char *place_name(struct module *module, uint64_t address)
     return xasprintf("%s+0x%" PRIx64, symbol->name, address - symbol->address);
 }
 
-static struct error *prove_outside_rseq(const struct place *place)
+static struct error *prove_outside_rseq(const struct proof *proof)
 {
-    const struct where_site *site = place->site;
-    const struct rseq_section *section = rseq_section_broken_by(site->module, place->instruction);
+    const struct where_place *place = proof->place;
+    const struct rseq_section *section = rseq_section_broken_by(place->module, proof->instruction);
     if (!section)
         return NULL;
-    AUTO_FREE char *nearby = place_name(site->module, nearby_place(place, section));
+    AUTO_FREE char *nearby = place_name(place->module, nearby_place(proof, section));
     return error_new(ERROR_UNSUPPORTED,
                      "0x%" PRIx64 " belongs to a restartable sequence (rseq), which a trap would "
                      "break; use %s instead",
-                     site->address, nearby);
+                     place->address, nearby);
 }
 
-struct error *where_admit(struct modules *modules, const struct where_site *site,
+struct error *where_admit(struct modules *modules, const struct where_place *place,
                           const struct trap **trap)
 {
-    struct place place = { .modules = modules, .site = site };
-    TRY(prove_instruction(&place));
-    TRY(prove_outside_rseq(&place));
-    *trap = place.trap;
+    struct proof proof = { .modules = modules, .place = place };
+    TRY(prove_instruction(&proof));
+    TRY(prove_outside_rseq(&proof));
+    *trap = proof.trap;
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* What only the machine code can say of a site. */
+/* What only the machine code can say of a place. */
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -7,7 +7,7 @@
 #include "dwarf/source/units.h"
 #include "dwarf/unwind/frame.h"
 #include "dwarf/where/code_map.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/where/resolver.h"
 
 /* Visits the instructions of a range of code, as the module's file has it. */
 struct instruction_cursor {
@@ -22,14 +22,14 @@ static void cursor_free(struct instruction_cursor *cursor)
     free(cursor->bytes);
 }
 
-static struct instruction_cursor cursor_over(struct modules *modules, const struct where_site *site,
-                                             uint64_t start, uint64_t end)
+static struct instruction_cursor
+cursor_over(struct modules *modules, const struct where_place *place, uint64_t start, uint64_t end)
 {
-    const struct arch *arch = module_arch(site->module);
+    const struct arch *arch = module_arch(place->module);
     size_t size = (size_t)MIN(end - start, FUNCTION_MAX_SIZE);
     uint8_t *bytes = xmalloc(size);
     struct code rest = { start, bytes, modules_read_file(modules, start, bytes, size),
-                         arch ? arch_trap_for(arch, site->is_thumb) : NULL };
+                         arch ? arch_trap_for(arch, place->is_thumb) : NULL };
     return (struct instruction_cursor){ arch, bytes, .rest = rest };
 }
 
@@ -44,69 +44,71 @@ static bool next_instruction(struct instruction_cursor *cursor)
     return cursor->shape.size != 0;
 }
 
-struct error *where_site_trap(const struct where_site *site, const struct arch *arch,
-                              const struct trap **trap)
+struct error *where_place_trap(const struct where_place *place, const struct arch *arch,
+                               const struct trap **trap)
 {
-    const struct mapping *mapping = site->module ? mapping_at(site->module, site->address) : NULL;
+    const struct mapping *mapping =
+        place->module ? mapping_at(place->module, place->address) : NULL;
     if (mapping && mapping->kind != MAPPING_DATA) {
         *trap = arch_trap_for(arch, mapping->kind == MAPPING_THUMB);
         return NULL;
     }
     bool is_halfway =
-        arch->has_thumb_bit && site->may_be_thumb && site->address % arch->traps->size != 0;
-    if (arch->has_thumb_bit && site->may_be_thumb && !is_halfway)
+        arch->has_thumb_bit && place->may_be_thumb && place->address % arch->traps->size != 0;
+    if (arch->has_thumb_bit && place->may_be_thumb && !is_halfway)
         return error_new(ERROR_UNSUPPORTED,
                          "no symbol tells whether 0x%" PRIx64 " is ARM or Thumb code; run a copy "
                          "of the program that is not stripped",
-                         site->address);
-    *trap = arch_trap_for(arch, site->is_thumb || is_halfway);
+                         place->address);
+    *trap = arch_trap_for(arch, place->is_thumb || is_halfway);
     return NULL;
 }
 
-struct where_site where_site_reached(struct modules *modules, uint64_t address, bool is_thumb)
+struct where_place where_place_reached(struct modules *modules, uint64_t address, bool is_thumb)
 {
-    return (struct where_site){ modules_find(modules, address), address, .is_thumb = is_thumb,
-                                .is_reached = true };
+    return (struct where_place){ modules_find(modules, address), address, .is_thumb = is_thumb,
+                                 .is_reached = true };
 }
 
-struct where_site where_site_of_frame(const struct frame *frame)
+struct where_place where_place_of_frame(const struct frame *frame)
 {
-    struct where_site site = where_site_reached(frame->stack->modules, frame->pc, frame->is_thumb);
-    site.is_reached = frame->unwound_by != UNWOUND_BY_FRAME_POINTER;
-    return site;
+    struct where_place place =
+        where_place_reached(frame->stack->modules, frame->pc, frame->is_thumb);
+    place.is_reached = frame->unwound_by != UNWOUND_BY_FRAME_POINTER;
+    return place;
 }
 
-bool where_may_bypass(struct modules *modules, const struct where_site *site, uint64_t address)
+bool where_may_bypass(struct modules *modules, const struct where_place *place, uint64_t address)
 {
     CLEANUP(cursor_free)
-    struct instruction_cursor at = cursor_over(modules, site, site->address, address);
+    struct instruction_cursor at = cursor_over(modules, place, place->address, address);
     while (next_instruction(&at))
         if (at.shape.jump_target > address)
             return true;
     return false;
 }
 
-static bool range_jumps_to(struct modules *modules, const struct where_site *site, uint64_t start,
+static bool range_jumps_to(struct modules *modules, const struct where_place *place, uint64_t start,
                            uint64_t end)
 {
-    CLEANUP(cursor_free) struct instruction_cursor at = cursor_over(modules, site, start, end);
+    CLEANUP(cursor_free) struct instruction_cursor at = cursor_over(modules, place, start, end);
     while (next_instruction(&at))
-        if (at.shape.jump_target == site->address &&
-            (at.rest.address >= site->address || at.rest.address < site->entry))
+        if (at.shape.jump_target == place->address &&
+            (at.rest.address >= place->address || at.rest.address < place->entry))
             return true;
     return false;
 }
 
-bool where_site_heads_loop(struct modules *modules, const struct where_site *site)
+bool where_place_heads_loop(struct modules *modules, const struct where_place *place)
 {
     Dwarf_Die function;
-    if (!scopes_subprogram_at(site->module, site->address, &function)) {
-        const struct symbol *symbol = symbol_at(site->module, site->address);
+    if (!scopes_subprogram_at(place->module, place->address, &function)) {
+        const struct symbol *symbol = symbol_at(place->module, place->address);
         return symbol &&
-               range_jumps_to(modules, site, symbol->address, symbol->address + symbol->size);
+               range_jumps_to(modules, place, symbol->address, symbol->address + symbol->size);
     }
-    for (struct range_cursor at = { .module = site->module, .die = &function }; range_next(&at);)
-        if (range_jumps_to(modules, site, at.start, at.end))
+    for (struct range_cursor at = { .module = place->module, .die = &function }; range_next(&at);)
+        if (range_jumps_to(modules, place, at.start, at.end))
             return true;
     return false;
 }

@@ -4,7 +4,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/where/resolver.h"
 
 /* A part that the compiler split off, which runs only after the function has been entered. */
 static bool is_piece(const struct symbol *symbol)
@@ -113,19 +113,19 @@ static bool is_inlined_piece(struct module *module, Dwarf_Die *inlined)
                          die_declared_position(module, inlined));
 }
 
-static void add_inlined_site(const struct resolver *resolver, const Dwarf_Die *inlined,
-                             uint64_t address, unsigned statement)
+static void add_inlined_place(const struct resolver *resolver, const Dwarf_Die *inlined,
+                              uint64_t address, unsigned statement)
 {
     Dwarf_Die die = *inlined;
     if (is_inlined_piece(resolver->module, &die))
         return;
-    struct where_site site = where_site_at(resolver->module, address);
-    site.position = die_declared_position(resolver->module, &die);
-    site.scopes = inlined;
-    site.scope_count = 1;
-    site.statement = statement;
-    site.is_inlined = true;
-    utarray_push_back(resolver->sites, &site);
+    struct where_place place = where_place_at(resolver->module, address);
+    place.position = die_declared_position(resolver->module, &die);
+    place.scopes = inlined;
+    place.scope_count = 1;
+    place.statement = statement;
+    place.is_inlined = true;
+    utarray_push_back(resolver->places, &place);
 }
 
 struct copy {
@@ -177,7 +177,7 @@ static void add_repeated_entries(const struct resolver *resolver, const UT_array
         if (row.is_stmt && !row.end_sequence && same_position(row.position, name))
             copy = repeated_copy(module, copies, row.address);
         if (copy)
-            add_inlined_site(resolver, copy->die, row.address, where_statement_of_row(&table, i));
+            add_inlined_place(resolver, copy->die, row.address, where_statement_of_row(&table, i));
     }
 }
 
@@ -195,8 +195,8 @@ static void add_inlined_copies(const struct resolver *resolver)
             utarray_clear(&copies);
         }
         utarray_push_back(&copies, &copy);
-        add_inlined_site(resolver, copy.die, copy.entry,
-                         (unsigned)(die_number(copy.die, DW_AT_GNU_entry_view, UINT64_MAX) + 1));
+        add_inlined_place(resolver, copy.die, copy.entry,
+                          (unsigned)(die_number(copy.die, DW_AT_GNU_entry_view, UINT64_MAX) + 1));
     }
     add_repeated_entries(resolver, &copies);
 }
@@ -219,8 +219,8 @@ struct error *where_resolve_function(const struct resolver *resolver)
     AUTO_ARRAY UT_array entries = ARRAY_OF(uint64_t);
     TRY(where_find_entries(resolver, &entries));
     ARRAY_EACH(uint64_t, entry, &entries) {
-        struct where_site site = where_function_site(resolver, *entry);
-        utarray_push_back(resolver->sites, &site);
+        struct where_place place = where_function_place(resolver, *entry);
+        utarray_push_back(resolver->places, &place);
     }
     if (may_be_inlined(resolver))
         add_inlined_copies(resolver);

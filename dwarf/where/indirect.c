@@ -1,12 +1,12 @@
 /* Indirect functions, such as strlen. Their symbol is a resolver that the loader calls once, to
  * pick the real function; a trap there would see no calls. */
-#include "dwarf/module/elffile.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/file/elffile.h"
+#include "dwarf/where/resolver.h"
 
-static uint64_t word_in_file(const struct resolver *resolver, uint64_t place)
+static uint64_t word_in_file(const struct resolver *resolver, uint64_t slot)
 {
     uint64_t word = 0;
-    modules_read_file(resolver->modules, place, &word, module_arch(resolver->module)->address_size);
+    modules_read_file(resolver->modules, slot, &word, module_arch(resolver->module)->address_size);
     return word;
 }
 
@@ -16,16 +16,15 @@ static uint64_t choice_in(const struct resolver *resolver, struct relocation rel
                           const struct symbol *symbol)
 {
     struct view *view = modules_view(resolver->modules);
-    uint64_t bias = module_bias(resolver->module), place = bias + relocation.field, chosen;
+    uint64_t bias = module_bias(resolver->module), slot = bias + relocation.field, chosen;
     if (relocation.symbol)
         return 0;
     uint64_t addend =
-        relocation.value ?: word_in_file(resolver, place); /* As 32-bit files have it. */
-    if (bias + addend != symbol->address + symbol->is_thumb ||
-        !view_read_word(view, place, &chosen))
+        relocation.value ?: word_in_file(resolver, slot); /* As 32-bit files have it. */
+    if (bias + addend != symbol->address + symbol->is_thumb || !view_read_word(view, slot, &chosen))
         return 0;
 
-    uint64_t initial = word_in_file(resolver, place);
+    uint64_t initial = word_in_file(resolver, slot);
     if (chosen == initial || chosen == initial + bias)
         return 0;
     chosen &= ~(uint64_t)view->arch->has_thumb_bit;
@@ -34,7 +33,7 @@ static uint64_t choice_in(const struct resolver *resolver, struct relocation rel
 }
 
 /* A module that uses its own indirect function has a relocation whose addend is the resolver, and
- * whose place now holds the choice. */
+ * whose slot now holds the choice. */
 uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol)
 {
     static const char *const sections[] = { ".rela.plt", ".rela.iplt", ".rela.dyn",

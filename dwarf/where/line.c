@@ -6,7 +6,7 @@
 #include "dwarf/source/names.h"
 #include "dwarf/source/outline.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/where/resolver.h"
 
 /* The start of a run of statement rows for one line. */
 struct line_start {
@@ -60,7 +60,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
     }
 }
 
-/* The first site of the line in a function. */
+/* The first place of the line in a function. */
 struct visit {
     const void *function;
     unsigned column;
@@ -69,50 +69,50 @@ struct visit {
 };
 
 /* A line runs once from its first address, unless that very statement has copies. */
-static bool is_new_start(struct arena *arena, struct visit **visits, const struct where_site *site,
-                         const struct line_start *start)
+static bool is_new_start(struct arena *arena, struct visit **visits,
+                         const struct where_place *place, const struct line_start *start)
 {
-    const void *function = site->scope_count ? site->scopes[site->scope_count - 1].addr : NULL;
+    const void *function = place->scope_count ? place->scopes[place->scope_count - 1].addr : NULL;
     struct visit *visit;
     HASH_FIND_PTR(*visits, (const void *)&function, visit);
     if (!visit) {
         visit = arena_alloc(arena, sizeof *visit);
         visit->function = function;
-        visit->column = site->position.column;
+        visit->column = place->position.column;
         HASH_ADD_PTR(*visits, function, visit);
-    } else if (!start->is_marked || visit->column != site->position.column ||
-               visit->last_address == site->address) {
+    } else if (!start->is_marked || visit->column != place->position.column ||
+               visit->last_address == place->address) {
         return false;
     }
-    visit->last_address = site->address;
+    visit->last_address = place->address;
     return true;
 }
 
 void where_resolve_line(const struct resolver *resolver)
 {
     struct line_search search = { resolver, UINT_MAX, ARRAY_OF(struct line_start) };
-    if (utarray_len(resolver->sites))
-        search.line = ARRAY_AT(struct where_site, resolver->sites, 0)->position.line;
+    if (utarray_len(resolver->places))
+        search.line = ARRAY_AT(struct where_place, resolver->places, 0)->position.line;
     unsigned elsewhere = search.line;
     for (struct unit_cursor at = { .module = resolver->module }; unit_next(&at);)
         search_unit(&search, &at.die);
     if (search.line < elsewhere)
-        utarray_clear(resolver->sites);
+        utarray_clear(resolver->places);
 
     AUTO_ARENA struct arena arena = { 0 };
     struct visit *visits = NULL;
     ARRAY_EACH(struct line_start, start, &search.starts) {
-        struct where_site site = where_site_at(resolver->module, start->row.address);
-        site.position = start->row.position;
-        site.statement = start->statement;
-        where_choose_function(&site);
-        if (!is_new_start(&arena, &visits, &site, start))
+        struct where_place place = where_place_at(resolver->module, start->row.address);
+        place.position = start->row.position;
+        place.statement = start->statement;
+        where_choose_function(&place);
+        if (!is_new_start(&arena, &visits, &place, start))
             continue;
-        if (site.address == site.entry && !site.is_inlined)
-            site.address = where_function_site(resolver, site.entry).address;
-        if (site.address != start->row.address)
-            site.statement = 0;
-        utarray_push_back(resolver->sites, &site);
+        if (place.address == place.entry && !place.is_inlined)
+            place.address = where_function_place(resolver, place.entry).address;
+        if (place.address != start->row.address)
+            place.statement = 0;
+        utarray_push_back(resolver->places, &place);
     }
     HASH_CLEAR(hh, visits);
     array_free(&search.starts);

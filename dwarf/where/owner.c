@@ -5,19 +5,19 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/outline.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/where/resolver.h"
 
 /* The owner is the function that is declared last before the line; of its copies, the nearest. */
 struct owner_search {
-    const struct where_site *site;
+    const struct where_place *place;
     Dwarf_Die owner;
     unsigned declared_line;
     uint64_t distance;
 };
 
-static bool is_in_file(struct source_position position, const struct where_site *site)
+static bool is_in_file(struct source_position position, const struct where_place *place)
 {
-    return position.file && !strcmp(position.file, site->position.file);
+    return position.file && !strcmp(position.file, place->position.file);
 }
 
 /* A lambda is declared inside the function that has the lines after it. */
@@ -29,18 +29,18 @@ static bool may_be_nested(Dwarf_Die *function)
 
 static void consider(struct owner_search *search, Dwarf_Die *function)
 {
-    const struct where_site *site = search->site;
-    struct source_position declared = die_declared_position(site->module, function);
-    if (declared.line > site->position.line || declared.line < search->declared_line ||
-        !is_in_file(declared, site))
+    const struct where_place *place = search->place;
+    struct source_position declared = die_declared_position(place->module, function);
+    if (declared.line > place->position.line || declared.line < search->declared_line ||
+        !is_in_file(declared, place))
         return;
-    struct source_position call = die_call_position(site->module, function);
-    uint64_t distance = where_distance(site->module, function, site->address);
-    if ((call.line == site->position.line && is_in_file(call, site)) ||
+    struct source_position call = die_call_position(place->module, function);
+    uint64_t distance = where_distance(place->module, function, place->address);
+    if ((call.line == place->position.line && is_in_file(call, place)) ||
         (distance && may_be_nested(function)))
         return;
     if (declared.line > search->declared_line || distance < search->distance)
-        *search = (struct owner_search){ site, *function, declared.line, distance };
+        *search = (struct owner_search){ place, *function, declared.line, distance };
 }
 
 static void consider_copies_in(struct owner_search *search, Dwarf_Die *parent,
@@ -58,14 +58,14 @@ static void consider_copies_in(struct owner_search *search, Dwarf_Die *parent,
 }
 
 /* Appends `scope`, after the blocks in it that hold or touch the address. */
-static void list_scopes(const struct where_site *site, Dwarf_Die *scope, UT_array *scopes,
+static void list_scopes(const struct where_place *place, Dwarf_Die *scope, UT_array *scopes,
                         unsigned depth)
 {
     Dwarf_Die nearest;
     uint64_t least = 2;
     DIE_EACH_CHILD(child, scope) {
         uint64_t distance = dwarf_tag(&child) == DW_TAG_lexical_block
-                                ? where_distance(site->module, &child, site->address)
+                                ? where_distance(place->module, &child, place->address)
                                 : UINT64_MAX;
         if (distance < least) {
             least = distance;
@@ -73,32 +73,32 @@ static void list_scopes(const struct where_site *site, Dwarf_Die *scope, UT_arra
         }
     }
     if (least < 2 && depth < DIE_MAX_DEPTH)
-        list_scopes(site, &nearest, scopes, depth + 1);
+        list_scopes(place, &nearest, scopes, depth + 1);
     utarray_push_back(scopes, scope);
 }
 
-void where_choose_function(struct where_site *site)
+void where_choose_function(struct where_place *place)
 {
-    struct owner_search search = { site, .distance = UINT64_MAX };
+    struct owner_search search = { place, .distance = UINT64_MAX };
     Dwarf_Die host;
-    if (!scopes_subprogram_at(site->module, site->address, &host))
+    if (!scopes_subprogram_at(place->module, place->address, &host))
         return;
     consider(&search, &host);
     consider_copies_in(&search, &host, &(struct die_walk){ 0 }, 0);
     if (!search.declared_line)
         return;
 
-    site->is_inlined = search.owner.addr != host.addr;
+    place->is_inlined = search.owner.addr != host.addr;
     size_t count;
-    const struct function_scope *running = scopes_at(site->module, site->address, &count);
+    const struct function_scope *running = scopes_at(place->module, place->address, &count);
     for (size_t i = 0; i < count && running[i].scope_count; i++) {
         if (running[i].scopes[running[i].scope_count - 1].addr == search.owner.addr) {
-            site->scopes = running[i].scopes;
-            site->scope_count = running[i].scope_count;
+            place->scopes = running[i].scopes;
+            place->scope_count = running[i].scope_count;
             return;
         }
     }
     AUTO_ARRAY UT_array scopes = ARRAY_OF(Dwarf_Die);
-    list_scopes(site, &search.owner, &scopes, 0);
-    site->scopes = memo_keep_array(site->module, &scopes, &site->scope_count);
+    list_scopes(place, &search.owner, &scopes, 0);
+    place->scopes = memo_keep_array(place->module, &scopes, &place->scope_count);
 }

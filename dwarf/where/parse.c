@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 
 static char *trimmed(const char *start, const char *end)
 {

@@ -4,7 +4,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where/sites.h"
+#include "dwarf/where/resolver.h"
 
 static bool is_clone(const struct symbol *symbol)
 {
@@ -16,12 +16,12 @@ static bool is_clone(const struct symbol *symbol)
     return false;
 }
 
-struct where_site where_site_at(struct module *module, uint64_t address)
+struct where_place where_place_at(struct module *module, uint64_t address)
 {
     size_t count;
     const struct function_scope *innermost = scopes_at(module, address, &count);
     const struct symbol *symbol = symbol_at(module, address);
-    struct where_site site = {
+    struct where_place place = {
         .module = module,
         .address = address,
         .position = innermost->position,
@@ -34,9 +34,9 @@ struct where_site where_site_at(struct module *module, uint64_t address)
     };
     Dwarf_Die function;
     if (!scopes_subprogram_at(module, address, &function) ||
-        !die_entry_address(module, &function, &site.entry))
-        site.entry = symbol ? symbol->address : 0;
-    return site;
+        !die_entry_address(module, &function, &place.entry))
+        place.entry = symbol ? symbol->address : 0;
+    return place;
 }
 
 bool where_unit_marks_statements(Dwarf_Die *unit)
@@ -80,11 +80,11 @@ static struct error *resolve_offset(const struct resolver *resolver)
         /* An offset belongs to one piece of machine code, so clones count only in its absence. */
         if (utarray_len(&entries) > 1 && is_clone(symbol_at(resolver->module, *entry)))
             continue;
-        struct where_site site = where_site_at(resolver->module, *entry + where->number);
-        if (where->number && site.entry != *entry)
+        struct where_place place = where_place_at(resolver->module, *entry + where->number);
+        if (where->number && place.entry != *entry)
             return error_new(ERROR_INVALID, "%s is past the end of %s", where->text,
                              where->function);
-        utarray_push_back(resolver->sites, &site);
+        utarray_push_back(resolver->places, &place);
     }
     return NULL;
 }
@@ -95,14 +95,14 @@ static void resolve_address(const struct resolver *resolver)
     uint64_t address = resolver->where->number & ~(uint64_t)(arch && arch->has_thumb_bit);
     if (modules_find(resolver->modules, address) != resolver->module)
         return;
-    struct where_site site = where_site_at(resolver->module, address);
-    utarray_push_back(resolver->sites, &site);
+    struct where_place place = where_place_at(resolver->module, address);
+    utarray_push_back(resolver->places, &place);
 }
 
 struct error *where_resolve_in(const struct where *where, struct modules *modules,
-                               struct module *module, UT_array *sites)
+                               struct module *module, UT_array *places)
 {
-    const struct resolver resolver = { where, modules, module, sites };
+    const struct resolver resolver = { where, modules, module, places };
     if (where->kind == WHERE_OFFSET)
         return resolve_offset(&resolver);
     if (where->kind == WHERE_ADDRESS)
@@ -114,26 +114,26 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
     return NULL;
 }
 
-struct error *where_resolve(const struct where *where, struct modules *modules, UT_array *sites)
+struct error *where_resolve(const struct where *where, struct modules *modules, UT_array *places)
 {
     for (size_t i = 0; i < modules_count(modules); i++)
-        TRY(where_resolve_in(where, modules, modules_at(modules, i), sites));
-    return utarray_len(sites) ? NULL : where_not_found(where, modules);
+        TRY(where_resolve_in(where, modules, modules_at(modules, i), places));
+    return utarray_len(places) ? NULL : where_not_found(where, modules);
 }
 
 static struct error *line_not_found(const struct where *where, struct modules *modules)
 {
     struct where first_line = { .kind = WHERE_LINE, .file = where->file, .number = 1 };
     struct suggestions near = { .typed = basename(where->file) };
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
+    AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
     for (size_t i = 0; i < modules_count(modules); i++) {
         struct module *module = modules_at(modules, i);
-        where_resolve_line(&(struct resolver){ &first_line, modules, module, &sites });
+        where_resolve_line(&(struct resolver){ &first_line, modules, module, &places });
         for (struct unit_cursor at = { .module = module }; i == 0 && unit_next(&at);)
             if (dwarf_diename(&at.die))
                 suggestions_offer(&near, basename(dwarf_diename(&at.die)));
     }
-    if (utarray_len(&sites))
+    if (utarray_len(&places))
         return error_new(ERROR_NOT_FOUND, "%s has no code at or after line %" PRIu64, where->file,
                          where->number);
     AUTO_FREE char *hint = suggestions_text(&near, "");

@@ -82,7 +82,7 @@ static struct source_stop stop_at(const struct placed_site *site, struct thread 
 {
     AUTO_STACK struct stack *stack = placed_site_stack(site, thread);
     const struct frame *frame = placed_site_frame(site, stack);
-    const struct where_site *where = &site->where;
+    const struct where_place *where = &site->where;
     if (!frame || !frame->scope_count || !where->scope_count ||
         frame->scopes[frame->scope_count - 1].addr != where->scopes[where->scope_count - 1].addr)
         return (struct source_stop){ 0 };

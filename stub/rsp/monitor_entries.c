@@ -40,7 +40,7 @@ static struct error *watch_sites(struct entry_recording *recording, const UT_arr
     AUTO_ERROR struct error *error =
         error_new(ERROR_UNSUPPORTED, "it is inlined everywhere, and so is never entered");
     bool watches_any = false;
-    ARRAY_EACH(struct where_site, site, sites) {
+    ARRAY_EACH(struct where_place, site, sites) {
         if (!site->is_inlined) {
             error_free(error);
             error = entry_recorder_watch(&recording->recorder, site);
@@ -65,7 +65,7 @@ struct error *monitor_record_entry(struct session *session, const char *function
     if (!recording)
         TRY(start_recording(session, process, &recording));
     TRY(placer_update(&recording->placer));
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
+    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_place);
     TRY(where_resolve(&where, recording->target->modules, &sites));
     TRY(error_wrap(watch_sites(recording, &sites), "cannot record %s", where.text));
 

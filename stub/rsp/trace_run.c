@@ -1,7 +1,7 @@
 /* Starting and stopping a trace run, its settings and its status. */
 #include <inttypes.h>
 
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 #include "stub/inspect/target/target.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
@@ -10,15 +10,15 @@
 static struct error *choose_trap(struct process *process, uint64_t address,
                                  const struct trap **trap)
 {
-    struct where_site site = { .address = address, .may_be_thumb = true };
+    struct where_place site = { .address = address, .may_be_thumb = true };
     AUTO_TARGET struct target *target = NULL;
     if (process->arch->has_thumb_bit) {
         TRY(target_for_process(process, &(struct file_search){ 0 }, &target));
         struct module *module = modules_find(target->modules, address);
         if (module)
-            site = where_site_at(module, address);
+            site = where_place_at(module, address);
     }
-    return where_site_trap(&site, process->arch, trap);
+    return where_place_trap(&site, process->arch, trap);
 }
 
 struct tracer *session_tracer(struct session *session)

@@ -1,7 +1,7 @@
 /* The notes of a core file, for every architecture, and each register that they give. */
 #include "base/alloc.h"
 #include "base/buffer.h"
-#include "dwarf/process/corenotes.h"
+#include "dwarf/core/corenotes.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Sound framing around each body, which is padded with zeros, saves the fuzzer from having to find

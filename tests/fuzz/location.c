@@ -1,7 +1,7 @@
 /* DWARF expressions: printed, computed, and read through as locations. */
 #include <string.h>
 
-#include "dwarf/location/machine.h"
+#include "dwarf/machine/machine.h"
 #include "tests/fuzz/fuzz.h"
 
 static void read_register(struct machine_host *host UNUSED, unsigned dwarf,

@@ -1,7 +1,7 @@
 #include <dwarf.h>
 
 #include "base/bytes.h"
-#include "dwarf/location/machine.h"
+#include "dwarf/machine/machine.h"
 #include "tests/unit/unit.h"
 
 /* The program that the expressions run in. */

@@ -2,7 +2,7 @@
 
 #include "arch/x86/frames.h"
 #include "base/buffer.h"
-#include "dwarf/process/corenotes.h"
+#include "dwarf/core/corenotes.h"
 #include "dwarf/reader.h"
 #include "dwarf/span.h"
 #include "tests/unit/unit.h"

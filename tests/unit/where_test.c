@@ -1,5 +1,5 @@
 #include "dwarf/source/names.h"
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 #include "tests/unit/unit.h"
 
 static const struct {

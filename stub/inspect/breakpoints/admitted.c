@@ -1,7 +1,7 @@
 #include "stub/inspect/breakpoints/admitted.h"
 
 struct error *admitted_insert(struct process *process, struct modules *modules,
-                              const struct where_site *site, struct breakpoint *breakpoint)
+                              const struct where_place *site, struct breakpoint *breakpoint)
 {
     const struct trap *trap;
     TRY(where_admit(modules, site, &trap));

@@ -131,18 +131,18 @@ void entry_recorder_start(struct entry_recorder *recorder, struct placer *placer
     placer->target->view->entry_records = &recorder->log.records;
 }
 
-struct error *entry_recorder_watch(struct entry_recorder *recorder, const struct where_site *site)
+struct error *entry_recorder_watch(struct entry_recorder *recorder, const struct where_place *site)
 {
     const struct placed_site *watched;
     DL_FOREACH(recorder->placement.sites, watched)
         if (watched->where.address == site->entry)
             return NULL;
 
-    struct where_site entry = *site;
+    struct where_place entry = *site;
     entry.address = site->entry;
     if (!site->scope_count || !site->entry)
         return error_new(ERROR_UNSUPPORTED, "the function has no debug information");
-    if (where_site_heads_loop(recorder->placement.placer->target->modules, &entry))
+    if (where_place_heads_loop(recorder->placement.placer->target->modules, &entry))
         return error_new(ERROR_UNSUPPORTED, "a loop begins at the function's first instruction");
     placement_add_site(&recorder->placement, entry);
     return NULL;

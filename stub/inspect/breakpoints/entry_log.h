@@ -35,7 +35,7 @@ void entry_recorder_start(struct entry_recorder *recorder, struct placer *placer
 /* Records entries to the machine function that holds `site`, from the next placer_update on.
  * ERROR_UNSUPPORTED where an entry could not be told from a turn of a loop. */
 MUST_USE struct error *entry_recorder_watch(struct entry_recorder *recorder,
-                                            const struct where_site *site);
+                                            const struct where_place *site);
 
 /* Records the entry at which a thread is stopped, for a hit that may come before the recorder's. */
 void entry_recorder_note(struct entry_recorder *recorder, struct stack *stack);

@@ -50,7 +50,7 @@ void placed_site_insert(struct placed_site *site, struct process *process)
     site->placement->has_changed |= site->error != NULL;
 }
 
-struct placed_site *placement_add_site(struct placement *placement, struct where_site where)
+struct placed_site *placement_add_site(struct placement *placement, struct where_place where)
 {
     static const struct breakpoint_ops ops = { .hit = hit_site };
     struct placed_site *site = NEW(struct placed_site);
@@ -97,7 +97,7 @@ static void resolve(struct placement *placement, const struct known_module *firs
 {
     if (!placement->where.text)
         return;
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
+    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_place);
     for (const struct known_module *known = first; known; known = known->next) {
         struct error *error = where_resolve_in(
             &placement->where, placement->placer->target->modules, known->module, &sites);
@@ -107,7 +107,7 @@ static void resolve(struct placement *placement, const struct known_module *firs
             placement->has_changed = true;
         }
     }
-    ARRAY_EACH(struct where_site, site, &sites) {
+    ARRAY_EACH(struct where_place, site, &sites) {
         placement_add_site(placement, *site);
         placement->has_changed = true;
     }
@@ -208,7 +208,8 @@ static struct error *watch_loader(struct placer *placer, struct process *process
         return NULL;
     struct modules *modules = placer->target->modules;
     bool is_thumb = process->arch->has_thumb_bit && placer->loader_hook & 1;
-    struct where_site hook = where_site_reached(modules, placer->loader_hook - is_thumb, is_thumb);
+    struct where_place hook =
+        where_place_reached(modules, placer->loader_hook - is_thumb, is_thumb);
     return admitted_insert(process, modules, &hook, &placer->loader);
 }
 
@@ -256,7 +257,7 @@ struct stack *placed_site_stack(const struct placed_site *site, struct thread *t
 
 struct frame *placed_site_frame(const struct placed_site *site, struct stack *stack)
 {
-    const struct where_site *where = &site->where;
+    const struct where_place *where = &site->where;
     const void *function = where->scope_count ? where->scopes[where->scope_count - 1].addr : NULL;
     struct frame *frame = stack_frame(stack, 0);
     while (frame && frame->kind == FRAME_INLINE &&

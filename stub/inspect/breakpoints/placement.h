@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dwarf/expr/expr.h"
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 #include "stub/control/control.h"
 #include "stub/inspect/target/target.h"
 
@@ -13,7 +13,7 @@ struct placement;
 struct placed_site {
     struct breakpoint breakpoint;
     struct placement *placement;
-    struct where_site where;
+    struct where_place where;
     void *data;          /* The owner's. */
     struct error *error; /* Why it is not in the program, if it is not. */
 
@@ -97,7 +97,7 @@ struct process *placer_process(const struct placer *placer);
 MUST_USE struct error *placement_check(const struct placement *placement);
 
 /* Adds and prepares a site that no WHERE names. It goes when its module does. */
-struct placed_site *placement_add_site(struct placement *placement, struct where_site where);
+struct placed_site *placement_add_site(struct placement *placement, struct where_place where);
 
 /* Puts a prepared site into the program without waiting for placer_update, or sets its error. */
 void placed_site_insert(struct placed_site *site, struct process *process);

@@ -1,11 +1,11 @@
 #include "stub/inspect/commands/locations.h"
 
 #include "base/text.h"
-#include "dwarf/location/loclist.h"
+#include "dwarf/machine/loclist.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/outline.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 #include "stub/inspect/commands/locations_json.h"
 #include "stub/inspect/invoke/open.h"
 #include "stub/present/json.h"
@@ -197,7 +197,7 @@ static bool holds_at(const json_t *entry, uint64_t address)
 }
 
 /* For a line or an address: the variables that are in scope there, with that location marked. */
-static struct error *write_place(struct report *report, const struct where_site *site)
+static struct error *write_place(struct report *report, const struct where_place *site)
 {
     json_t *variables = json_array();
     Dwarf_Die scope;
@@ -218,7 +218,7 @@ static struct error *write_place(struct report *report, const struct where_site 
 static struct error *find_sites(struct modules *modules, const struct where *where, UT_array *sites)
 {
     TRY(where_resolve(where, modules, sites));
-    ARRAY_EACH(struct where_site, site, sites) {
+    ARRAY_EACH(struct where_place, site, sites) {
         if (site->scope_count > 0)
             return NULL;
     }
@@ -229,7 +229,7 @@ static struct error *find_sites(struct modules *modules, const struct where *whe
 static struct error *write_sites(struct report *report, const struct where *where,
                                  const UT_array *sites)
 {
-    ARRAY_EACH(struct where_site, site, sites) {
+    ARRAY_EACH(struct where_place, site, sites) {
         if (site->scope_count == 0)
             continue;
         Dwarf_Die function = site->scopes[site->scope_count - 1];
@@ -244,7 +244,7 @@ static struct error *write_file(struct output *output, struct modules *modules,
                                 const struct where *where)
 {
     struct report report = { output, modules_at(modules, 0), 0 };
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_site);
+    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_place);
     Dwarf *dwarf;
     TRY(module_require_dwarf(report.module, &dwarf));
     if (where)

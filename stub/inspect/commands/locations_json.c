@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "dwarf/location/loclist.h"
+#include "dwarf/machine/loclist.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"

@@ -103,7 +103,7 @@ static bool trap_return(struct activations *activations, struct process *process
     if (!caller->module || caller->kind == FRAME_SIGNAL)
         return false;
 
-    struct where_site where = where_site_of_frame(caller);
+    struct where_place where = where_place_of_frame(caller);
     trap = NEW(struct return_trap);
     trap->address = caller->pc;
     trap->site = placement_add_site(&activations->returns, where);

@@ -79,7 +79,7 @@ void probe_warn_of_sites(struct probe *probe);
 /* A hit whose condition held. */
 struct probe_hit {
     const struct probe *probe;
-    const struct where_site *site;
+    const struct where_place *site;
     struct stack *stack;
     const struct value *const *values;
     size_t value_count;

@@ -115,7 +115,7 @@ static struct error *prepare(struct placed_site *site)
     enum where_kind kind = site->placement->where.kind;
     plan->heads_loop = (kind == WHERE_FUNCTION || kind == WHERE_RETURN) &&
                        !site->where.is_inlined &&
-                       where_site_heads_loop(session->target->modules, &site->where);
+                       where_place_heads_loop(session->target->modules, &site->where);
     /* Where entries cannot be recorded, the call sites may still tell. */
     if (plan->needs_entry_record)
         plan->needs_entry_record =
@@ -202,7 +202,7 @@ static const struct value *captured_argument(const struct expr_return *returned,
     return arguments_recall(call->evaluator, call->capture, variable);
 }
 
-static const struct value *return_value(struct evaluator *evaluator, const struct where_site *site,
+static const struct value *return_value(struct evaluator *evaluator, const struct where_place *site,
                                         struct frame *caller)
 {
     if (!site->scope_count)

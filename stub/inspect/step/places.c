@@ -4,8 +4,9 @@
 
 #include "base/alloc.h"
 #include "dwarf/module/plt.h"
+#include "dwarf/source/prologue.h"
 #include "dwarf/source/units.h"
-#include "dwarf/where.h"
+#include "dwarf/where/where.h"
 
 bool frame_has_lines(const struct frame *frame)
 {
@@ -29,7 +30,7 @@ uint64_t frame_body_start(struct frame *frame)
     uint64_t entry;
     if (!die_entry_address(frame->module, &function, &entry) || entry != frame->pc)
         return frame->pc;
-    return where_prologue_end(frame->module, &function, entry);
+    return prologue_end(frame->module, &function, entry);
 }
 
 struct frame *frame_returns_to(struct frame *frame)

@@ -54,7 +54,7 @@ static const struct breakpoint_ops escape_ops[] = {
 };
 
 static struct error *place_trap(struct step *step, struct step_trap *trap,
-                                const struct breakpoint_ops *ops, struct where_site site)
+                                const struct breakpoint_ops *ops, struct where_place site)
 {
     struct process *process = control_find_process(step->control, step->target->pid);
     breakpoint_remove(&trap->breakpoint);
@@ -72,8 +72,8 @@ static void watch_escapes(struct step *step)
     size_t count = escapes_find(step->target->modules, found, MAX_ESCAPES);
     for (size_t i = 0; i < count; i++) {
         const struct symbol *symbol = found[i].symbol;
-        struct where_site entry = { modules_find(step->target->modules, symbol->address),
-                                    symbol->address, .is_thumb = symbol->is_thumb };
+        struct where_place entry = { modules_find(step->target->modules, symbol->address),
+                                     symbol->address, .is_thumb = symbol->is_thumb };
         error_free(place_trap(step, &step->escapes[i], &escape_ops[found[i].kind], entry));
     }
 }
@@ -83,7 +83,7 @@ static enum verdict wait_for(struct step *step, struct step_trap *trap, const st
 {
     const struct breakpoint_ops *ops =
         trap == &step->call_return ? &call_return_ops : &signal_return_ops;
-    if (!frame || error_discard(place_trap(step, trap, ops, where_site_of_frame(frame))))
+    if (!frame || error_discard(place_trap(step, trap, ops, where_place_of_frame(frame))))
         return ARRIVED;
     trap->floor = frame->stack_floor;
     watch_escapes(step);

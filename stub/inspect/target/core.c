@@ -1,5 +1,5 @@
 /* A core file as a target. */
-#include "dwarf/process/core.h"
+#include "dwarf/core/core.h"
 #include "base/alloc.h"
 #include "stub/inspect/target/target.h"
 

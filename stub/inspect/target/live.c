@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
-#include "dwarf/module/elffile.h"
+#include "dwarf/file/elffile.h"
 #include "stub/control/control.h"
 #include "stub/linux/memory.h"
 

@@ -1,0 +1,289 @@
+#include "dwarf/file/elffile.h"
+
+#include <elfutils/libdwelf.h>
+
+#include "base/alloc.h"
+#include "base/rootpath.h"
+
+enum {
+    HEADER_PAGE_SIZE = 4096
+};
+
+static bool is_little_endian(Elf *elf)
+{
+    const char *ident = elf_getident(elf, NULL);
+    return ident && ident[EI_DATA] == ELFDATA2LSB;
+}
+
+static struct error *explain_not_elf(int fd, const char *name)
+{
+    static const struct {
+        const char *magic, *program;
+    } packers[] = {
+        { "\x1f\x8b", "gzip" },        { "BZh", "bzip2" },
+        { "\xfd\x37zX", "xz" },        { "\x28\xb5\x2f\xfd", "zstd" },
+        { "\x04\x22\x4d\x18", "lz4" },
+    };
+    char magic[SELFMAG] = { 0 };
+    if (pread(fd, magic, sizeof magic, 0) == 0)
+        return error_new(ERROR_INVALID, "%s is not an ELF file: it is empty", name);
+    if (memcmp(magic, ELFMAG, SELFMAG) == 0)
+        return error_new(ERROR_INVALID, "%s is truncated or has a damaged ELF header", name);
+    for (size_t i = 0; i < COUNT_OF(packers); i++) {
+        if (memcmp(magic, packers[i].magic, strlen(packers[i].magic)) == 0)
+            return error_new(ERROR_INVALID,
+                             "%s is not an ELF file: it is compressed; unpack it with %s -d", name,
+                             packers[i].program);
+    }
+    return error_new(ERROR_INVALID, "%s is not an ELF file", name);
+}
+
+struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file)
+{
+    elf_version(EV_CURRENT);
+    AUTO_ELF_FILE struct elf_file opened = { .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+    if (elf_kind(opened.elf) != ELF_K_ELF)
+        return explain_not_elf(fd, name);
+    if (!is_little_endian(opened.elf))
+        return error_new(ERROR_UNSUPPORTED, "%s is big-endian, which dwstub cannot read", name);
+    /* A thousand libraries must not need a thousand descriptors. */
+    if (elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
+        return error_new(ERROR_INVALID, "cannot read %s: %s", name, elf_errmsg(-1));
+    *file = (struct elf_file){ .elf = TAKE(opened.elf) };
+    return NULL;
+}
+
+struct error *elf_file_open(int root, const char *path, struct elf_file *file)
+{
+    AUTO_CLOSE int fd = -1;
+    TRY(rootpath_open(root, path, &fd));
+    return elf_file_from_fd(fd, path, file);
+}
+
+bool elf_file_from_bytes(void *image, size_t size, struct elf_file *file)
+{
+    elf_version(EV_CURRENT);
+    *file = (struct elf_file){ .elf = elf_memory(image, size), .image = image };
+    if (elf_kind(file->elf) == ELF_K_ELF && is_little_endian(file->elf))
+        return true;
+    elf_file_close(file);
+    return false;
+}
+
+/* Section headers are not loaded, so a copy from memory must not claim to have any. */
+static void forget_sections(void *image)
+{
+    if (((const uint8_t *)image)[EI_CLASS] == ELFCLASS64) {
+        Elf64_Ehdr *header = image;
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    } else {
+        Elf32_Ehdr *header = image;
+        header->e_shoff = header->e_shnum = header->e_shstrndx = 0;
+    }
+}
+
+bool elf_file_from_memory(struct view *view, const struct elf_headers *headers, uint64_t bias,
+                          struct elf_file *file)
+{
+    size_t size = sizeof(Elf64_Ehdr);
+    const GElf_Phdr *end = headers->segments + headers->segment_count;
+    for (const GElf_Phdr *segment = headers->segments; segment < end; segment++) {
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (segment->p_offset > ELF_IMAGE_MAX_SIZE ||
+            segment->p_filesz > ELF_IMAGE_MAX_SIZE - segment->p_offset)
+            return false;
+        size = MAX(size, segment->p_offset + segment->p_filesz);
+    }
+    AUTO_FREE uint8_t *image = xcalloc(1, size);
+    for (const GElf_Phdr *segment = headers->segments; segment < end; segment++) {
+        if (segment->p_type == PT_LOAD &&
+            !view_read(view, bias + segment->p_vaddr, image + segment->p_offset, segment->p_filesz))
+            return false;
+    }
+    forget_sections(image);
+    return elf_file_from_bytes(TAKE(image), size, file);
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    elf_end(file->elf);
+    free(file->image);
+    *file = (struct elf_file){ 0 };
+}
+
+struct error *elf_check_complete(Elf *elf, const char *name)
+{
+    GElf_Ehdr header;
+    size_t size = 0;
+    if (!gelf_getehdr(elf, &header) || !elf_rawfile(elf, &size))
+        return error_new(ERROR_INVALID, "%s has a damaged ELF header", name);
+    uint64_t needed = header.e_shoff + (uint64_t)header.e_shnum * header.e_shentsize;
+    if (needed <= size)
+        return NULL;
+    return error_new(ERROR_INVALID, "%s is truncated: it has %zu of %ju bytes; copy it again", name,
+                     size, (uintmax_t)needed);
+}
+
+bool elf_headers_of(Elf *elf, struct elf_headers *headers)
+{
+    GElf_Ehdr header;
+    size_t count;
+    *headers = (struct elf_headers){ 0 };
+    if (!gelf_getehdr(elf, &header) || elf_getphdrnum(elf, &count) != 0 ||
+        count < header.e_phnum) /* libelf counts only those that a truncated file still has. */
+        return false;
+    AUTO_FREE GElf_Phdr *segments = xcalloc(count, sizeof *segments);
+    for (size_t i = 0; i < count; i++) {
+        if (!gelf_getphdr(elf, (int)i, &segments[i]))
+            return false;
+    }
+    *headers = (struct elf_headers){
+        .type = header.e_type,
+        .machine = header.e_machine,
+        .address_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
+        .entry = header.e_entry,
+        .segments = TAKE(segments),
+        .segment_count = count,
+        .build_id = elf_build_id(elf),
+    };
+    return true;
+}
+
+bool elf_headers_in_memory(struct view *view, uint64_t address, struct elf_headers *headers)
+{
+    AUTO_FREE uint8_t *page = xmalloc(HEADER_PAGE_SIZE);
+    if (!view_read(view, address, page, HEADER_PAGE_SIZE))
+        return false;
+    forget_sections(page);
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    return elf_file_from_bytes(TAKE(page), HEADER_PAGE_SIZE, &file) &&
+           elf_headers_of(file.elf, headers);
+}
+
+void elf_headers_free(struct elf_headers *headers)
+{
+    free(headers->segments);
+    *headers = (struct elf_headers){ 0 };
+}
+
+struct error *elf_refuse_machine(const struct elf_headers *headers, const char *name)
+{
+    const char *machine = dwelf_elf_e_machine_string(headers->machine);
+    return error_new(ERROR_UNSUPPORTED,
+                     "%s is for %s (%u-bit); dwstub supports x86-64, i386, AArch64 and ARM", name,
+                     machine ? machine : "an unknown architecture", headers->address_size * 8U);
+}
+
+const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type)
+{
+    for (size_t i = 0; i < headers->segment_count; i++) {
+        if (headers->segments[i].p_type == type)
+            return &headers->segments[i];
+    }
+    return NULL;
+}
+
+struct build_id elf_build_id(Elf *elf)
+{
+    struct build_id id = { 0 };
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    if (size > 0 && size <= BUILD_ID_MAX_SIZE) {
+        id.size = (size_t)size;
+        memcpy(id.bytes, bytes, id.size);
+    }
+    return id;
+}
+
+bool build_id_equal(const struct build_id *first, const struct build_id *second)
+{
+    return first->size == second->size && memcmp(first->bytes, second->bytes, first->size) == 0;
+}
+
+static bool section_name_matches(const char *found, const char *wanted)
+{
+    return strcmp(found, wanted) == 0 || (strncmp(found, ".zdebug", strlen(".zdebug")) == 0 &&
+                                          strcmp(found + 2, wanted + 1) == 0);
+}
+
+Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+    GElf_Shdr unwanted;
+    header = header ? header : &unwanted;
+    size_t names;
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, header) || header->sh_type == SHT_NOBITS || !header->sh_size)
+            continue;
+        const char *found = elf_strptr(elf, names, header->sh_name);
+        if (found && section_name_matches(found, name))
+            return section;
+    }
+    return NULL;
+}
+
+Elf_Data *elf_section_data(Elf *elf, const char *name)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_section(elf, name, &header), NULL);
+    return data && data->d_buf && !(header.sh_flags & SHF_COMPRESSED) ? data : NULL;
+}
+
+const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
+                            size_t *size)
+{
+    size_t file_size;
+    const char *bytes = elf_rawfile(elf, &file_size);
+    for (size_t i = 0; bytes && i < headers->segment_count; i++) {
+        const GElf_Phdr *segment = &headers->segments[i];
+        uint64_t inside = address - segment->p_vaddr;
+        uint64_t offset = segment->p_offset + inside;
+        if (segment->p_type == PT_LOAD && inside < segment->p_filesz && offset < file_size) {
+            *size = MIN(segment->p_filesz - inside, file_size - offset);
+            return (const uint8_t *)bytes + offset;
+        }
+    }
+    return NULL;
+}
+
+bool elf_relocations(Elf *elf, const char *name, struct relocations *table)
+{
+    GElf_Shdr header, symbols_header;
+    Elf_Scn *section = elf_section(elf, name, &header);
+    if (!section)
+        return false;
+    Elf_Data *entries = elf_getdata(section, NULL);
+    Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
+    if (!entries || (entries->d_type != ELF_T_REL && entries->d_type != ELF_T_RELA) ||
+        !gelf_getshdr(symbols, &symbols_header))
+        return false;
+    *table = (struct relocations){
+        .elf = elf,
+        .entries = entries,
+        .symbols = elf_getdata(symbols, NULL),
+        .names = symbols_header.sh_link,
+        .count = entries->d_size / gelf_fsize(elf, entries->d_type, 1, EV_CURRENT),
+    };
+    return true;
+}
+
+struct relocation elf_relocation(const struct relocations *table, size_t index)
+{
+    GElf_Rel plain;
+    GElf_Rela entry = { 0 };
+    if (gelf_getrel(table->entries, (int)index, &plain))
+        entry = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+    else
+        gelf_getrela(table->entries, (int)index, &entry);
+    GElf_Sym symbol = { 0 };
+    gelf_getsym(table->symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
+    return (struct relocation){
+        .field = entry.r_offset,
+        .type = (uint32_t)GELF_R_TYPE(entry.r_info),
+        .symbol = symbol.st_name ? elf_strptr(table->elf, table->names, symbol.st_name) : NULL,
+        .value = symbol.st_value + (uint64_t)entry.r_addend,
+        .defined_as = symbol.st_shndx != SHN_UNDEF ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE,
+    };
+}

@@ -1,0 +1,87 @@
+#include "dwarf/value/misplaced.h"
+
+#include <dwarf.h>
+
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/cfi.h"
+
+enum {
+    EPILOGUE_SIZE = 4 /* At most, from where the stack pointer takes over the CFA again. */
+};
+
+static bool has_cfa_in(const struct frame *frame, unsigned dwarf)
+{
+    for (unsigned back = 0; back <= EPILOGUE_SIZE; back += EPILOGUE_SIZE) {
+        const struct cfi_row *row = cfi_row_at(frame->module, frame->lookup_pc - back);
+        if (row && row->cfa.kind == RULE_REGISTER && row->cfa.source == dwarf)
+            return true;
+    }
+    return false;
+}
+
+/* gcc 12's location lists for ARM have the right slots only in Thumb code that does without its
+ * frame pointer. */
+static bool gcc_misplaces_slots(const struct frame *frame, unsigned pointer)
+{
+    const struct symbol *symbol = symbol_at(frame->module, frame->lookup_pc);
+    return !symbol || !symbol->is_thumb || has_cfa_in(frame, pointer);
+}
+
+/* One register, for one half of eight bytes. */
+static bool is_lone_half(const struct expression *expression)
+{
+    unsigned registers = 0, halves = 0;
+    struct operation operation;
+    for (size_t at = 0; expression_next(expression, &at, &operation);) {
+        if (operation.meaning == DW_OP_regx)
+            registers++;
+        else if (operation.meaning == DW_OP_piece && operation.operands[0] == HALF_REGISTER_SIZE)
+            halves++;
+        else
+            return false;
+    }
+    return registers == 1 && (halves == 1 || halves == 2);
+}
+
+static bool is_ever_whole_in_memory(const struct location_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const struct expression *expression = &list->entries[i].expression;
+        struct operation only;
+        size_t end = 0;
+        if (expression_next(expression, &end, &only) && end == expression->size &&
+            (only.meaning == DW_OP_bregx || only.meaning == DW_OP_fbreg))
+            return true;
+    }
+    return false;
+}
+
+/* For 32 bits, LLVM 19 splits a 64-bit value that it stores in a variable, and describes each half
+ * wherever that is computed. This can be after the next store, whose location it then replaces. */
+static bool llvm_misorders_halves(const struct expression *expression,
+                                  const struct location_list *list)
+{
+    return expression->from_llvm && expression->address_size == HALF_REGISTER_SIZE &&
+           is_lone_half(expression) && is_ever_whole_in_memory(list);
+}
+
+const char *misplaced_because(const struct frame *frame, const struct expression *expression,
+                              const struct location_list *list)
+{
+    if (!frame || !frame->module)
+        return NULL;
+    if (llvm_misorders_halves(expression, list))
+        return "clang may give an outdated register for half of it";
+    const struct arch *arch = frame->stack->view->arch;
+    unsigned zero = expression->from_llvm ? arch->llvm_zero_register : 0;
+    unsigned pointer = list->is_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
+    struct operation operation;
+    for (size_t at = 0; (zero || pointer) && expression_next(expression, &at, &operation);) {
+        if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)
+            return "clang does not say whether it is zero or the stack pointer";
+        if (pointer && operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0 &&
+            gcc_misplaces_slots(frame, pointer))
+            return "gcc gives wrong stack slots for such optimised ARM code";
+    }
+    return NULL;
+}

@@ -1,0 +1,47 @@
+/* What the resolvers of each form of WHERE share. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/suggest.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/where/where.h"
+
+struct resolver {
+    const struct where *where;
+    struct modules *modules;
+    struct module *module;
+    UT_array *places;
+};
+
+/* The place for calls of the machine function entered at `entry`. */
+struct where_place where_function_place(const struct resolver *resolver, uint64_t entry);
+
+MUST_USE struct error *where_resolve_function(const struct resolver *resolver);
+void where_resolve_line(const struct resolver *resolver);
+
+/* Appends the entries (uint64_t) of the machine functions that the resolver's name means. */
+MUST_USE struct error *where_find_entries(const struct resolver *resolver, UT_array *entries);
+
+/* Adds the whole names, kept in `arena`, of functions that differ from the one asked for only in
+ * their scope, template arguments or parameters. */
+void where_suggest_overloads(const struct where *where, struct module *module, struct arena *arena,
+                             struct suggestions *near);
+
+/* The function that the loader chose for an STT_GNU_IFUNC symbol; 0 if that is not known. */
+uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol);
+
+/* Whether gcc optimised the unit. Each statement row of its line table then marks where one copy
+ * of a statement, or of an inlined function, begins. */
+bool where_unit_marks_statements(Dwarf_Die *unit);
+
+/* Gives a line's place the scopes of the function that has that line. */
+void where_choose_function(struct where_place *place);
+
+/* A place's `statement` for row `index`. */
+unsigned where_statement_of_row(const struct line_table *table, size_t index);
+
+/* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
+uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
+
+/* Whether the code from the place up to `address` can jump past that. */
+bool where_may_bypass(struct modules *modules, const struct where_place *place, uint64_t address);
