@@ -124,6 +124,13 @@ struct frame_effect {
     uint8_t predicates;  /* How many of the next instructions it makes conditional. */
 };
 
+/* What an instruction does with the value that a register held before it. */
+enum register_use {
+    REGISTER_MAY_BE_LOST,
+    REGISTER_IS_KEPT,
+    REGISTER_IS_USED, /* The result depends on it. */
+};
+
 struct arch {
     const char *name;     /* As the JSON output spells it. */
     const char *gdb_name; /* The <architecture> of a target description. */
@@ -176,6 +183,9 @@ struct arch {
 
     /* Lets the unwinder follow a function's code. */
     struct frame_effect (*frame_effect)(const struct code *code);
+
+    /* For a register that results are returned in, and any instruction but a call. May be NULL. */
+    enum register_use (*register_use)(const struct code *code, unsigned dwarf);
 
     /* If `code` is a PLT stub, the address of the pointer that it jumps through; else 0. May be
      * NULL. */

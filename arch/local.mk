@@ -13,6 +13,7 @@ libarch_a_SOURCES += arch/aarch64/forms.c arch/aarch64/forms.h
 libarch_a_SOURCES += arch/aarch64/instructions.c
 libarch_a_SOURCES += arch/aarch64/registers.c
 libarch_a_SOURCES += arch/aarch64/sve.c
+libarch_a_SOURCES += arch/aarch64/use.c
 libarch_a_SOURCES += arch/aarch64/vectors.c
 
 libarch_a_SOURCES += arch/arm/a32.c
@@ -31,5 +32,6 @@ libarch_a_SOURCES += arch/x86/measure.c
 libarch_a_SOURCES += arch/x86/notes.c arch/x86/notes.h
 libarch_a_SOURCES += arch/x86/registers.h
 libarch_a_SOURCES += arch/x86/relocate.c
+libarch_a_SOURCES += arch/x86/use.c
 libarch_a_SOURCES += arch/x86/x86.c
 libarch_a_SOURCES += arch/x86/xsave.c

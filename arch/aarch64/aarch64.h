@@ -44,6 +44,7 @@ size_t sve_regset_size(unsigned vector_size);
 
 /* effect.c */
 struct frame_effect aarch64_frame_effect(const struct code *code);
+enum register_use aarch64_register_use(const struct code *code, unsigned dwarf);
 
 /* instructions.c. The first tells only where the instruction leads. */
 struct frame_effect aarch64_control_effect(const struct code *code);

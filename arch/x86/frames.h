@@ -9,5 +9,7 @@ bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 
 struct frame_effect x86_64_frame_effect(const struct code *code);
 struct frame_effect i386_frame_effect(const struct code *code);
+enum register_use x86_64_register_use(const struct code *code, unsigned dwarf);
+enum register_use i386_register_use(const struct code *code, unsigned dwarf);
 uint64_t x86_64_stub_slot(const struct code *code);
 bool x86_64_may_refer_to(const struct code *code, uint64_t address);

@@ -43,6 +43,7 @@ const struct arch arch_x86_64 = {
     .signal_frame_count = COUNT_OF(x86_64_signal_frames),
     .ends_in_call = x86_ends_in_call,
     .frame_effect = x86_64_frame_effect,
+    .register_use = x86_64_register_use,
     .stub_slot = x86_64_stub_slot,
     .may_refer_to = x86_64_may_refer_to,
 
@@ -81,6 +82,7 @@ const struct arch arch_i386 = {
     .signal_frame_count = COUNT_OF(i386_signal_frames),
     .ends_in_call = x86_ends_in_call,
     .frame_effect = i386_frame_effect,
+    .register_use = i386_register_use,
 
     .cpu_from_note = x86_cpu_from_note,
     .thread_pointer_from_note = i386_thread_pointer_from_note,

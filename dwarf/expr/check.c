@@ -1,6 +1,8 @@
 /* C's typing rules. They run once, so that evaluation need not think about types. */
 #include "dwarf/expr/check.h"
 
+#include "dwarf/value/type_derive.h"
+
 const struct type *expr_decayed(struct evaluator *arena, const struct type *type)
 {
     if (type->kind == TYPE_REFERENCE)
@@ -260,8 +262,14 @@ static struct error *check_leaf(struct evaluator *arena, const struct node *pare
         return NULL;
     if (use == NODE_CAST)
         leaf->type = type_complete(arena, parent->type);
-    else if (use == NODE_ADDRESS || leaf->kind == NODE_RETURN_VALUE)
+    else if (use == NODE_ADDRESS)
         leaf->type = type_builtin(arena, BUILTIN_VOID);
+    else if (leaf->kind == NODE_RETURN_VALUE && !parent)
+        leaf->type = &type_unknown;
+    else if (leaf->kind == NODE_RETURN_VALUE)
+        return expr_error_at(leaf->token.position, ERROR_UNSUPPORTED,
+                             "the debug information does not give the type of $retval; "
+                             "use a register instead");
     else
         return expr_error_at(leaf->token.position, ERROR_UNSUPPORTED,
                              "'%s' has no debug information; cast it to its type, as in (int)%s",

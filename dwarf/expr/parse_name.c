@@ -80,7 +80,7 @@ static struct error *bind_return(struct parser *parser, struct node *node, enum 
         node->type = type_builtin(arena, BUILTIN_UNSIGNED_LONG_LONG);
     } else if (scope->scope_count) {
         Dwarf_Die function = scope->scopes[scope->scope_count - 1];
-        node->type = type_of_die(scope->module, &function);
+        node->type = type_returned(arena, scope->module, &function);
     }
     return NULL;
 }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/suggest.h"
+#include "dwarf/expr/arithmetic.h"
 
 static const struct type *integer_of_size(struct evaluator *arena, size_t size)
 {
@@ -81,6 +82,7 @@ struct error *expr_bind_register(struct evaluator *arena, const struct reg_layou
                                  struct node *node)
 {
     const char *name = node->name + 1;
+    node->layout = layout;
     node->reg = layout ? find_register(layout, name) : NULL;
     if (node->reg)
         node->type = register_type(arena, node->reg);
@@ -116,13 +118,9 @@ static bool is_unwound(const struct reg_layout *layout, const struct reg *reg)
     return reg->dwarf != NO_DWARF_NUMBER && reg_by_dwarf(layout, (unsigned)reg->dwarf) == reg;
 }
 
-const struct value *expr_read_register(const struct expr_context *context, const struct node *node)
+static const struct value *read_register(struct evaluator *evaluator, struct frame *frame,
+                                         const struct node *node)
 {
-    struct evaluator *evaluator = context->evaluator;
-    struct frame *frame = context->frame;
-    if (!frame)
-        return value_unknown(evaluator, node->type, VALUE_ERROR, "there is no frame");
-
     struct regfile *registers = frame->stack->thread.registers;
     uint8_t bytes[REG_MAX_SIZE] = { 0 };
     if (node->reg == registers->layout->pc)
@@ -141,4 +139,37 @@ const struct value *expr_read_register(const struct expr_context *context, const
     struct value *value = value_copy(value_from_bytes(evaluator, node->type, bytes));
     value->origin = ORIGIN_REGISTER;
     return value;
+}
+
+/* For a thread of another processor model, or after an exec of another architecture. */
+static const struct value *read_by_name(struct evaluator *evaluator, struct frame *frame,
+                                        const struct node *node)
+{
+    struct node here = { .name = node->name };
+    AUTO_ERROR struct error *error =
+        expr_bind_register(evaluator, frame->stack->thread.registers->layout, &here);
+    if (error)
+        return value_unknown(evaluator, node->type, VALUE_ERROR,
+                             evaluator_printf(evaluator, "%s", error->message));
+    if (here.reg->size == node->reg->size) {
+        here.type = node->type;
+        return read_register(evaluator, frame, &here);
+    }
+    if (!type_is_scalar(node->type) || here.type->size > node->type->size)
+        return value_unknown(evaluator, node->type, VALUE_ERROR,
+                             "this thread's register of that name has another size");
+    const struct value *value = read_register(evaluator, frame, &here);
+    return value->state == VALUE_OK
+               ? expr_convert(value, node->type)
+               : value_unknown(evaluator, node->type, value->state, value->reason);
+}
+
+const struct value *expr_read_register(const struct expr_context *context, const struct node *node)
+{
+    struct frame *frame = context->frame;
+    if (!frame)
+        return value_unknown(context->evaluator, node->type, VALUE_ERROR, "there is no frame");
+    return frame->stack->thread.registers->layout == node->layout
+               ? read_register(context->evaluator, frame, node)
+               : read_by_name(context->evaluator, frame, node);
 }

@@ -10,4 +10,5 @@ MUST_USE struct error *expr_bind_register(struct evaluator *arena, const struct 
 /* Makes a vector register an array, if `view` is a name such as "v4_float". */
 bool expr_view_register(struct evaluator *arena, struct node *node, const char *view);
 
+/* The frame's register of that name, whatever layout the node was bound for. */
 const struct value *expr_read_register(const struct expr_context *context, const struct node *node);

@@ -74,7 +74,8 @@ struct node {
     int128_t number;
     const char *name;
     const struct variable *variable;
-    const struct reg *reg;
+    const struct reg *reg; /* What `name` means in `layout`. */
+    const struct reg_layout *layout;
     struct module *module;
 };
 

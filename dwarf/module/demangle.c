@@ -40,3 +40,13 @@ char *symbol_demangle(const char *name, bool with_parameters)
                       demangle_with(cplus_demangle_v3_callback, name, options, &text);
     return is_mangled ? buffer_take(&text) : xstrdup(name);
 }
+
+bool symbol_is_clone(const struct symbol *symbol)
+{
+    static const char *const marks[] = { ".constprop", ".isra",    ".specialized",
+                                         ".argprom",   ".argelim", ".retelim" };
+    for (size_t i = 0; symbol && i < COUNT_OF(marks); i++)
+        if (strstr(symbol->name, marks[i]))
+            return true;
+    return false;
+}

@@ -36,5 +36,9 @@ const struct symbol *symbol_exported(struct module *module, const char *name);
 /* Every defined symbol. Sets *count. */
 const struct symbol *symbols_all(struct module *module, size_t *count);
 
+/* Whether it is a copy of a function whose arguments and result the compiler may have changed.
+ * Accepts NULL. */
+bool symbol_is_clone(const struct symbol *symbol);
+
 /* A C++ or Rust name as the source has it, or a copy of any other name, for the caller to free. */
 char *symbol_demangle(const char *name, bool with_parameters);

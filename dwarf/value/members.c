@@ -121,23 +121,88 @@ static int128_t as_type(const struct type *type, uint128_t bits)
     return cell_integer(cell_make(cell, bits));
 }
 
+static bool is_inhabited(const struct type *type, unsigned depth);
+
+static bool has_inhabited_variant(const struct type *type, Dwarf_Die part, unsigned depth)
+{
+    DIE_EACH_CHILD(variant, &part) {
+        const struct member *held =
+            dwarf_tag(&variant) == DW_TAG_variant ? first_member(type->module, variant) : NULL;
+        if (held && is_inhabited(held->type, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a Rust type can have a value: `!` and an enum without variants cannot, nor what holds
+ * one of them. */
+static bool is_inhabited(const struct type *type, unsigned depth)
+{
+    static const struct memo_kind kind = { sizeof(bool) };
+    if (depth > TYPE_MAX_DEPTH || !type->module)
+        return true;
+    if (type->kind == TYPE_ARRAY)
+        return type->count == 0 || is_inhabited(type->target, depth + 1);
+    if (type->kind != TYPE_STRUCT)
+        return true;
+
+    bool is_new;
+    bool *is_empty = memo_record(type->module, &kind, (uintptr_t)type->die.addr, &is_new);
+    if (is_new) {
+        const struct listing *listing = members_of(type->module, type->die);
+        const struct member *members = listing->items;
+        *is_empty = listing->variant_part.addr
+                        ? !has_inhabited_variant(type, listing->variant_part, depth)
+                        : !strcmp(type->name, "!");
+        for (size_t i = 0; i < listing->count; i++)
+            *is_empty |= !is_inhabited(members[i].type, depth + 1);
+    }
+    return !*is_empty;
+}
+
+/* LLVM writes a signed discriminant in the fewest bytes that hold it, in a form that has no sign.
+ */
+static int128_t discriminant_of(Dwarf_Attribute *attribute, const struct type *type, bool is_rust)
+{
+    uint128_t bits = wide_constant(attribute);
+    unsigned form = is_rust && type->is_signed ? attribute->form : 0;
+    if (form == DW_FORM_data1)
+        bits = (uint128_t)(int8_t)bits;
+    else if (form == DW_FORM_data2)
+        bits = (uint128_t)(int16_t)bits;
+    else if (form == DW_FORM_data4)
+        bits = (uint128_t)(int32_t)bits;
+    else if (form == DW_FORM_data8)
+        bits = (uint128_t)(int64_t)bits;
+    return as_type(type, bits);
+}
+
 const struct member *type_variant(const struct type *type, int128_t discriminant)
 {
     Dwarf_Die part = members_of(type->module, type->die)->variant_part;
     const struct member *selector = first_member(type->module, part);
+    bool is_rust = die_language(&part) == DW_LANG_Rust;
     const struct member *otherwise = NULL;
+    size_t default_count = 0;
     DIE_EACH_CHILD(variant, &part) {
-        Dwarf_Attribute attribute;
         if (dwarf_tag(&variant) != DW_TAG_variant)
             continue;
         if (dwarf_hasattr(&variant, DW_AT_discr_list)) /* Ada's ranges, which are not read. */
             return NULL;
-        if (!dwarf_attr(&variant, DW_AT_discr_value, &attribute))
-            otherwise = first_member(type->module, variant);
-        else if (selector && as_type(selector->type, wide_constant(&attribute)) == discriminant)
-            return first_member(type->module, variant);
+        /* rustc lists variants that cannot exist, with no discriminant or with another's. */
+        const struct member *held = first_member(type->module, variant);
+        if (is_rust && held && !is_inhabited(held->type, 0))
+            continue;
+        Dwarf_Attribute attribute;
+        if (!dwarf_attr(&variant, DW_AT_discr_value, &attribute)) {
+            otherwise = held;
+            default_count++;
+        } else if (selector &&
+                   discriminant_of(&attribute, selector->type, is_rust) == discriminant) {
+            return held;
+        }
     }
-    return otherwise;
+    return default_count == 1 ? otherwise : NULL;
 }
 
 const struct enumerator *type_enumerators(const struct type *type, size_t *count)

@@ -61,6 +61,11 @@ const struct type *type_from_die(struct module *module, Dwarf_Die *die);
 /* The type of a variable or member, or what a function returns: DW_AT_type, or else void. */
 const struct type *type_of_die(struct module *module, Dwarf_Die *die);
 
+/* The complete type of a function's result; NULL if the debug information does not give it, or
+ * `function` is NULL. */
+const struct type *type_returned(struct evaluator *evaluator, struct module *module,
+                                 Dwarf_Die *function);
+
 enum builtin_type {
     BUILTIN_VOID,
     BUILTIN_BOOL,

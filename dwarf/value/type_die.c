@@ -4,6 +4,7 @@
 #include "dwarf/module/memo.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/scopes.h"
+#include "dwarf/value/language.h"
 
 static const struct type *convert(struct module *module, Dwarf_Die *die, unsigned depth);
 
@@ -210,6 +211,14 @@ const struct type *type_from_die(struct module *module, Dwarf_Die *die)
 const struct type *type_of_die(struct module *module, Dwarf_Die *die)
 {
     return type_source_inner(&(struct type_source){ .module = module }, die);
+}
+
+const struct type *type_returned(struct evaluator *evaluator, struct module *module,
+                                 Dwarf_Die *function)
+{
+    if (!function || !die_has_known_type(module, function))
+        return NULL;
+    return type_complete(evaluator, type_of_die(module, function));
 }
 
 const struct type *type_complete(struct evaluator *evaluator, const struct type *type)

@@ -73,7 +73,8 @@ const struct value *value_of_register(struct evaluator *evaluator, struct frame 
                                       unsigned dwarf, const struct type *type);
 
 /* What `function`, a DW_TAG_subprogram, has just returned; `frame` is its caller's, as the
- * innermost frame. Unknown for a function that need not follow the ABI by its debug information. */
+ * innermost frame. Unknown unless the function is sure to have followed the ABI. `function` may be
+ * NULL, for one without debug information. */
 const struct value *value_returned(struct evaluator *evaluator, struct frame *frame,
                                    struct module *module, Dwarf_Die *function);
 

@@ -6,16 +6,6 @@
 #include "dwarf/source/units.h"
 #include "dwarf/where/resolver.h"
 
-static bool is_clone(const struct symbol *symbol)
-{
-    static const char *const marks[] = { ".constprop", ".isra",    ".specialized",
-                                         ".argprom",   ".argelim", ".retelim" };
-    for (size_t i = 0; symbol && i < COUNT_OF(marks); i++)
-        if (strstr(symbol->name, marks[i]))
-            return true;
-    return false;
-}
-
 struct where_place where_place_at(struct module *module, uint64_t address)
 {
     size_t count;
@@ -28,7 +18,6 @@ struct where_place where_place_at(struct module *module, uint64_t address)
         .scopes = innermost->scopes,
         .scope_count = innermost->scope_count,
         .is_inlined = count > 1,
-        .is_clone = is_clone(symbol),
         .is_thumb = symbol && symbol->is_thumb,
         .may_be_thumb = !symbol || (symbol->type != STT_FUNC && symbol->type != STT_GNU_IFUNC),
     };
@@ -78,7 +67,7 @@ static struct error *resolve_offset(const struct resolver *resolver)
     TRY(where_find_entries(resolver, &entries));
     ARRAY_EACH(uint64_t, entry, &entries) {
         /* An offset belongs to one piece of machine code, so clones count only in its absence. */
-        if (utarray_len(&entries) > 1 && is_clone(symbol_at(resolver->module, *entry)))
+        if (utarray_len(&entries) > 1 && symbol_is_clone(symbol_at(resolver->module, *entry)))
             continue;
         struct where_place place = where_place_at(resolver->module, *entry + where->number);
         if (where->number && place.entry != *entry)

@@ -48,7 +48,6 @@ struct where_place {
 
     unsigned statement; /* As in struct frame. */
     bool is_inlined;
-    bool is_clone; /* The compiler may have changed its arguments and result. */
     bool is_thumb;
     bool may_be_thumb; /* No symbol tells, and the wrong trap would run as other instructions. */
     bool is_reached;   /* The program itself says that it will run what is here. */

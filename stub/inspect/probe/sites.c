@@ -205,15 +205,8 @@ static const struct value *captured_argument(const struct expr_return *returned,
 static const struct value *return_value(struct evaluator *evaluator, const struct where_place *site,
                                         struct frame *caller)
 {
-    if (!site->scope_count)
-        return value_unknown(evaluator, type_builtin(evaluator, BUILTIN_VOID), VALUE_ERROR,
-                             "the function has no debug information; print a register instead");
-    Dwarf_Die function = *site->scopes;
-    const struct type *type = type_of_die(site->module, &function);
-    if (site->is_clone && type->kind != TYPE_VOID)
-        return value_unknown(evaluator, type, VALUE_OPTIMIZED_OUT,
-                             "the compiler changed this clone's calling convention");
-    return value_returned(evaluator, caller, site->module, &function);
+    Dwarf_Die function = site->scope_count ? *site->scopes : (Dwarf_Die){ 0 };
+    return value_returned(evaluator, caller, site->module, site->scope_count ? &function : NULL);
 }
 
 void probe_call_returned(const struct activation *activation, struct stack *stack)

@@ -1,0 +1,116 @@
+/* When a function need not leave its result where the C ABI says. */
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/units.h"
+#include "dwarf/value/language.h"
+#include "dwarf/value/return_place.h"
+
+enum {
+    USE_MAX_STEPS = 200,
+};
+
+/* A walk along the code that runs after a return, in search of a use of one register. */
+struct use_search {
+    const struct arch *arch;
+    unsigned dwarf;
+    unsigned steps;
+};
+
+static bool is_used_from(struct use_search *search, struct frame *frame, uint64_t pc)
+{
+    const struct arch *arch = search->arch;
+    while (frame && frame->module && ++search->steps < USE_MAX_STEPS) {
+        struct code code = { .address = pc, .trap = arch->traps };
+        code.bytes = module_file_bytes(frame->module, pc, &code.size);
+        if (!code.bytes)
+            return false;
+        struct frame_effect effect = arch->frame_effect(&code);
+        if (effect.kind == EFFECT_UNKNOWN || effect.kind == EFFECT_CALL)
+            return false;
+        enum register_use use = arch->register_use(&code, search->dwarf);
+        if (use != REGISTER_IS_KEPT)
+            return use == REGISTER_IS_USED;
+        if (effect.kind == EFFECT_COMPUTED_JUMP || effect.is_tail_call)
+            return false;
+        if (effect.kind == EFFECT_BRANCH && is_used_from(search, frame, effect.target))
+            return true;
+
+        pc = effect.kind == EFFECT_JUMP ? effect.target : pc + effect.size;
+        if (effect.kind == EFFECT_RETURN) {
+            do
+                frame = frame_outer(frame_host(frame));
+            while (frame && frame_host(frame)->kind == FRAME_TAIL_CALL);
+            pc = frame && !frame->interrupted ? frame->pc : 0;
+        }
+    }
+    return false;
+}
+
+/* Whether the caller's own code shows that it finds the result in that place. */
+static bool caller_uses(struct frame *caller, const struct type *type,
+                        const struct return_place *place)
+{
+    const struct arch *arch = caller->stack->view->arch;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < place->part_count && covered < type->size; i++) {
+        struct use_search search = { arch, .dwarf = place->parts[i].dwarf };
+        if (!arch->register_use || !is_used_from(&search, caller, caller->pc))
+            return false;
+        covered += place->parts[i].size;
+    }
+    return true;
+}
+
+/* clang says that it describes a function's calls only where it optimises, and from DWARF 4 on. */
+static bool is_unoptimized_clang(Dwarf_Die *function)
+{
+    Dwarf_Half version = 0;
+    dwarf_cu_info(function->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    return version >= 4 && !die_flag(function, DW_AT_call_all_calls) &&
+           !die_flag(function, DW_AT_GNU_all_call_sites);
+}
+
+/* Where LLVM sees all calls of a function, it drops a result that they ignore or already know, and
+ * leaves no mark of that. gcc renames the function. */
+static bool may_have_dropped_result(Dwarf_Die *function, const struct symbol *symbol)
+{
+    if (symbol && symbol->binding != STB_LOCAL)
+        return false;
+    if (die_producer_has(function, "GNU "))
+        return false;
+    return language_of(function) == LANGUAGE_RUST || !is_unoptimized_clang(function);
+}
+
+static bool language_follows_c(const struct arch *arch, Dwarf_Die *function,
+                               const struct type *type)
+{
+    switch (language_of(function)) {
+    case LANGUAGE_C:
+    case LANGUAGE_CXX:
+        return true;
+    case LANGUAGE_RUST: /* On i386 it keeps floats out of the x87's registers. */
+        return type_is_scalar(type) &&
+               (type->kind == TYPE_FLOAT ? arch->address_size == 8 && type->size <= 8
+                                         : type->size <= 2U * arch->address_size);
+    default:
+        return type_is_scalar(type) && die_producer_has(function, "GNU Fortran");
+    }
+}
+
+const char *return_place_doubt(struct frame *caller, struct module *module, Dwarf_Die *function,
+                               const struct type *type, const struct return_place *place)
+{
+    uint64_t entry;
+    const struct symbol *symbol =
+        die_entry_address(module, function, &entry) ? symbol_at(module, entry) : NULL;
+    if (symbol_is_clone(symbol))
+        return "the compiler changed this clone's calling convention";
+    if (symbol && strstr(symbol->name, ".part."))
+        return "this is only a part that the compiler split off the function";
+    if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+        return "the function does not follow the usual calling convention";
+    if (!language_follows_c(caller->stack->view->arch, function, type))
+        return "the language does not say how such a value is returned";
+    if (may_have_dropped_result(function, symbol) && !caller_uses(caller, type, place))
+        return "the compiler may have dropped a result that this caller is not seen to use";
+    return NULL;
+}
