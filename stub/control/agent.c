@@ -1,6 +1,7 @@
 #include "stub/control/agent.h"
 
-#include "stub/control/process.h"
+#include "stub/control/memory.h"
+#include "stub/control/registers.h"
 
 static struct thread *thread_of(struct agent_target *target)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/agent/agent.h"
-#include "stub/control/thread.h"
+#include "stub/control/model.h"
 
 struct thread_agent {
     struct agent_target target;

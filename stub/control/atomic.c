@@ -1,8 +1,10 @@
-/* Load-exclusive sequences. A trap inside one makes its store fail, and the program then tries
- * again, so a thread that traps on every try goes round for ever. Two things prevent that: a step
- * that starts at the load runs the sequence whole, and the try after a trap meets no trap. */
+#include "stub/control/atomic.h"
+
 #include "base/alloc.h"
-#include "stub/control/internal.h"
+#include "stub/control/breakpoint.h"
+#include "stub/control/registers.h"
+#include "stub/control/space.h"
+#include "stub/control/vote.h"
 
 struct atomic_step {
     uint64_t start;
@@ -56,7 +58,7 @@ bool atomic_step_begin(struct thread *thread)
         }
     }
     /* Only in a step-over are the other threads held, which would miss the lifted traps. */
-    step->is_retry = thread->pass == PASS_STEP_OVER && thread->atomic_retry &&
+    step->is_retry = thread->pass.way == PASS_STEP_OVER && thread->atomic_retry &&
                      thread->atomic_retry->at_load.address == step->start;
     if (step->is_retry)
         set_inner_traps(step, process->space, site_disarm);
@@ -112,8 +114,8 @@ static bool find_load(struct thread *thread, struct breakpoint *at_load)
 static bool on_retry(struct breakpoint *breakpoint, struct thread *thread)
 {
     const struct atomic_retry *retry = thread->atomic_retry;
-    if (retry && breakpoint == &retry->at_load)
-        thread->voted_in_hardware |= retry->in_hardware;
+    if (retry && breakpoint == &retry->at_load && retry->in_hardware)
+        votes_note(thread, breakpoint->address, VOTED_IN_HARDWARE);
     return false;
 }
 

@@ -1,8 +1,16 @@
-/* How a process comes under control: by a launch or by an attach. */
+#include "stub/control/attach.h"
+
 #include <errno.h>
 
-#include "stub/control/internal.h"
+#include "base/alloc.h"
+#include "stub/control/agenda.h"
+#include "stub/control/completion.h"
+#include "stub/control/disown.h"
+#include "stub/control/process.h"
+#include "stub/control/remove.h"
 #include "stub/control/sleep.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
 #include "stub/guard/guard.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/refusal.h"
@@ -16,7 +24,7 @@ enum {
 
 static void become_traced(struct process *process)
 {
-    process->phase = PHASE_TRACED;
+    process_set_phase(process, PHASE_TRACED);
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
         thread_set_intent(thread, INTENT_STOP);
         thread->last_event = (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
@@ -51,8 +59,7 @@ void launch_count_exec(struct thread *thread)
      * register. The interrupt stops it on the way out, before its first instruction. */
     thread_set_intent(thread, INTENT_STOP);
     ptrace_interrupt(thread->tid);
-    ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
-    thread_set_state(thread, THREAD_STOPPING);
+    thread_continue_to_stop(thread, RESUME_CONTINUE);
 }
 
 void advance_launch(struct process *process)
@@ -96,6 +103,25 @@ static pid_t escort_of(pid_t tid)
     return procfs_read_status(tid, &status) && guard_is_escort(status.tracer) ? status.tracer : 0;
 }
 
+/* Whether the escort is finishing a transfer, which would come out short if it gave up. */
+static bool escort_is_needed(const struct process *process, pid_t escort)
+{
+    const struct arch *arch = process_guess_arch(process);
+    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
+    error_free(procfs_list_threads(process->pid, &tids));
+    ARRAY_EACH(pid_t, tid, &tids) {
+        struct syscall call;
+        if (escort_of(*tid) != escort)
+            continue;
+        if (!arch || !procfs_read_syscall(*tid, &call))
+            return true;
+        const struct blocking_call *row = blocking_call_of(arch, &call);
+        if (row && row->payload != PAYLOAD_NONE)
+            return true;
+    }
+    return false;
+}
+
 /* An earlier dwstub may be seeing the thread to the end of a call. It is asked to hurry, and then,
  * if this one cannot do without the thread, to give up. */
 static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t escort)
@@ -106,7 +132,8 @@ static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t
         if (only_looks && procfs_read_syscall(tid, &call))
             break;
         if (polls <= ESCORT_POLITE_POLLS)
-            guard_press_escort(escort, polls == ESCORT_POLITE_POLLS);
+            guard_press_escort(escort,
+                               polls == ESCORT_POLITE_POLLS && !escort_is_needed(process, escort));
         usleep(ESCORT_POLL_US);
         if (seize(process, tid)) {
             thread_new(process, tid, THREAD_RUNNING);
@@ -120,8 +147,8 @@ static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t
         return NULL;
     }
     return error_new(ERROR_DENIED,
-                     "cannot attach to process %d: its thread %d is finishing a function that an "
-                     "earlier debugger called; try again when process %d has ended",
+                     "cannot attach to process %d: its thread %d is finishing a call that an "
+                     "earlier debugger made or interrupted; try again when process %d has ended",
                      process->pid, tid, escort);
 }
 
@@ -178,7 +205,7 @@ struct error *control_attach(struct control *control, pid_t pid, struct operatio
         sleepers_look_again(process);
     else
         process = process_new(control, pid, PHASE_ATTACHING, space_new(++control->serial, pid));
-    process->phase = PHASE_ATTACHING;
+    process_set_phase(process, PHASE_ATTACHING);
     process->hidden = false;
     process->attached = process->outlives_dwstub = true;
     process_journal(process); /* From its first stop on, a thread may be holding a signal. */

@@ -1,6 +1,12 @@
+#include "stub/control/breakpoint.h"
+
 #include <inttypes.h>
 
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
+#include "stub/control/watch.h"
 #include "stub/linux/procfs.h"
 
 /* A trap anywhere else would be a way to write data. */

@@ -2,41 +2,7 @@
  * own. Any number may share an address; at a hit each votes, and one vote stops the thread. */
 #pragma once
 
-#include "stub/linux/host.h"
-
-struct breakpoint;
-struct process;
-struct thread;
-
-struct breakpoint_ops {
-    /* Called exactly once each time that a thread arrives, with that thread stopped and, for a
-     * breakpoint, its PC at the address. True stops it with EVENT_BREAKPOINT. Other threads may be
-     * running. It may insert and remove breakpoints, this one included. */
-    bool (*hit)(struct breakpoint *breakpoint, struct thread *thread);
-
-    /* Called when the breakpoint has left the program, by breakpoint_remove or because of an
-     * exec, exit or detach. It frees the owner's object, if need be. May be NULL. */
-    void (*release)(struct breakpoint *breakpoint);
-
-    /* A new breakpoint like this one for the child of a reported fork, not yet inserted. Where
-     * this is NULL, children do not get one. */
-    struct breakpoint *(*inherit)(const struct breakpoint *breakpoint);
-
-    bool outlasts_detach; /* Its owner is run control, which keeps the thread that needs it. */
-};
-
-struct breakpoint {
-    const struct breakpoint_ops *ops;
-    enum breakpoint_type type;
-    uint64_t address; /* Without the Thumb bit. */
-    uint64_t size;    /* Bytes watched. For a breakpoint the trap's kind, or 0 for the default. */
-
-    /* Run control's. */
-    struct site *site;       /* Software breakpoints belong to an address space. */
-    struct process *process; /* The others belong to a process. */
-    struct breakpoint *prev, *next;
-    uint64_t last_vote;
-};
+#include "stub/control/space.h"
 
 /* Works while threads run, and covers threads born later. After an error nothing has changed, and
  * `release` is not called. */
@@ -62,3 +28,18 @@ void breakpoint_visit_all(struct process *process, void (*visit)(struct breakpoi
 
 /* Removes every breakpoint of the process that has these ops. */
 void breakpoint_remove_all(struct process *process, const struct breakpoint_ops *ops);
+
+/* The rest is for run control alone. */
+
+/* Calls the owners of the site, or of the debug registers that were `hit`. If one votes to stop,
+ * fills in the event's breakpoint fields. */
+void breakpoints_vote(struct site *site, struct thread *thread, struct event *event);
+void watchpoints_vote(const struct debug_slots *hit, struct thread *thread, struct event *event);
+
+/* Whether the breakpoint that voted for the thread's pending event, or its twin, is still there. */
+bool breakpoint_event_stands(struct thread *thread);
+
+void breakpoints_inherit(struct process *parent, struct process *child);
+
+/* Removes the process's hardware breakpoints and watchpoints; with `software`, its space's too. */
+void breakpoints_clear(struct process *process, bool software);

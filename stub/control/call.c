@@ -1,7 +1,13 @@
 #include "stub/control/call.h"
 
 #include "base/alloc.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
+#include "stub/control/breakpoint.h"
+#include "stub/control/registers.h"
+#include "stub/control/restart.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
+#include "stub/control/vote.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
@@ -31,7 +37,7 @@ static void undo(struct thread *thread)
 {
     loan_repay(pop(thread));
     thread->registers.loaded = 0;
-    thread->voted = false;
+    thread_forget_hit(thread);
     restart_after_call(thread);
 }
 
@@ -151,8 +157,7 @@ void calls_check_deadlock(struct thread *thread)
         undo(thread);
         control_wake(thread->process->control);
     } else if (thread->state == THREAD_RUNNING) {
-        ptrace_interrupt(thread->tid);
-        thread_set_state(thread, THREAD_STOPPING);
+        thread_interrupt(thread);
     }
 }
 
@@ -161,9 +166,4 @@ void calls_free(struct thread *thread)
     while (thread->calls)
         journal_drop_loan(pop(thread));
     restart_forget(thread);
-}
-
-bool thread_is_in_call(const struct thread *thread)
-{
-    return thread->calls;
 }

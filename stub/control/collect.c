@@ -1,7 +1,19 @@
-/* Takes stops from the kernel, and hands each to its handler. */
+#include "stub/control/collect.h"
+
+#include "base/alloc.h"
 #include "base/log.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
+#include "stub/control/atomic.h"
+#include "stub/control/birth.h"
+#include "stub/control/early.h"
+#include "stub/control/exit.h"
+#include "stub/control/inject.h"
+#include "stub/control/pass.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
 #include "stub/control/restart.h"
+#include "stub/control/thread.h"
+#include "stub/control/trap.h"
 
 static bool is_caught(const struct process *process, uint64_t number)
 {
@@ -16,6 +28,9 @@ static void handle_syscall_stop(struct thread *thread, enum restart_stop cause)
 {
     struct process *process = thread->process;
     bool entry = ptrace_is_syscall_entry(thread->tid);
+    if (entry)
+        thread->stop_place =
+            cause == RESTART_AT_INTERRUPT ? IN_INTERRUPTED_ENTRY_STOP : IN_ENTRY_STOP;
     bool is_restart = entry ? !restart_note_entry(thread) : !restart_note_stop(thread, cause);
     /* By its return, sigreturn or execve has changed the register. */
     uint64_t number = (uint64_t)thread->syscall;
@@ -35,7 +50,7 @@ static void post_if_asked(struct thread *thread, enum event_kind kind)
 
 static bool may_have_trapped(const struct thread *thread)
 {
-    return thread->stepping || thread->debug_slots ||
+    return thread_is_stepping(thread) || thread->debug_slots ||
            utarray_len(&thread->process->space->sites) > 0 ||
            thread->process->control->policy.rewinds_foreign_traps;
 }
@@ -47,18 +62,16 @@ static bool take_overtaken_trap(struct thread *thread)
 {
     if (!may_have_trapped(thread) || !ptrace_trap_is_queued(thread->tid))
         return false;
-    ptrace_resume(thread->tid, RESUME_CONTINUE, 0);
-    thread_set_state(thread, THREAD_STOPPING);
+    thread_continue_to_stop(thread, RESUME_CONTINUE);
     return true;
 }
 
 /* A postponed signal keeps its place only if it is injected at the end of the step. */
 static bool finish_masked_step(struct thread *thread)
 {
-    if (!thread->withheld_mask || !thread->stepping || !thread->signals)
+    if (!thread->withheld_mask || !thread_is_stepping(thread) || !thread->signals)
         return false;
-    ptrace_resume(thread->tid, RESUME_STEP, 0);
-    thread_set_state(thread, THREAD_STOPPING);
+    thread_continue_to_stop(thread, RESUME_STEP);
     return true;
 }
 
@@ -77,11 +90,11 @@ static void handle_quiet_stop(struct thread *thread, enum stop_kind kind, enum r
         post_if_asked(thread, EVENT_VFORK_DONE);
     else if (kind == STOP_CLONE || kind == STOP_FORK || kind == STOP_VFORK)
         handle_birth(thread, kind);
-    else if (thread->newborn && !thread->unannounced)
+    else if (thread->announcement == ANNOUNCE_AT_FIRST_STOP)
         post_if_asked(thread, EVENT_THREAD_STARTED);
 }
 
-void collect_stop(struct thread *thread, const struct stop *stop)
+static void collect_stop(struct thread *thread, const struct stop *stop)
 {
     struct process *process = thread->process;
     if (stop->kind == STOP_EXITED) {
@@ -92,16 +105,18 @@ void collect_stop(struct thread *thread, const struct stop *stop)
         return;
     if ((stop->kind == STOP_INTERRUPT || stop->kind == STOP_JOB_CONTROL) &&
         (take_overtaken_trap(thread) || finish_masked_step(thread))) {
-        thread->left_group_stop |= stop->kind == STOP_JOB_CONTROL;
+        thread->owes_group_stop |= stop->kind == STOP_JOB_CONTROL;
         return;
     }
 
-    bool was_interrupted = thread->state == THREAD_STOPPING || thread->state == THREAD_STALLED;
+    bool was_interrupted = thread->state == THREAD_STOPPING || thread->state == THREAD_STALLED ||
+                           thread->stop_place == IN_INTERRUPTED_ENTRY_STOP;
     enum restart_stop cause = was_interrupted ? RESTART_AT_INTERRUPT : RESTART_AT_OTHER;
     thread->registers.loaded = 0; /* A stopped thread that is killed stops once more. */
     thread_set_state(thread, THREAD_STOPPED);
-    thread->in_group_stop = stop->kind == STOP_JOB_CONTROL;
-    thread->in_signal_stop = stop->kind == STOP_SIGNAL;
+    thread->stop_place = stop->kind == STOP_JOB_CONTROL ? IN_GROUP_STOP
+                         : stop->kind == STOP_SIGNAL    ? IN_SIGNAL_STOP
+                                                        : IN_OTHER_STOP;
     thread_changed(thread);
     if (!process->layout || process->layout_is_guessed)
         process_identify(process, thread);
@@ -115,7 +130,35 @@ void collect_stop(struct thread *thread, const struct stop *stop)
     else
         handle_quiet_stop(thread, stop->kind, cause);
     free(TAKE(thread->sleeper));
-    thread->newborn = false;
+    if (thread->announcement == ANNOUNCE_AT_FIRST_STOP)
+        thread->announcement = ANNOUNCED;
+}
+
+/* A thread that run control does not know yet, or any more. */
+static void collect_unknown(struct control *control, const struct stop *stop)
+{
+    struct stop outdated;
+    early_stop_take(control, stop->tid, &outdated);
+    if (stop->kind == STOP_EXITED)
+        handle_detached_exit(control, stop);
+    else if (stop->kind == STOP_EXITING)
+        ptrace_resume(stop->tid, RESUME_DETACH, 0);
+    else
+        early_stop_keep(control, stop);
+}
+
+/* Handles the early stops whose threads are now known. */
+static void catch_up(struct control *control)
+{
+    for (const struct early_stop *early = control->early_stops; early;) {
+        struct thread *thread = thread_lookup(control, early->stop.tid);
+        struct stop stop;
+        early = early->next;
+        if (thread && early_stop_take(control, thread->tid, &stop)) {
+            collect_stop(thread, &stop);
+            early = control->early_stops;
+        }
+    }
 }
 
 static bool collect_one(struct control *control, pid_t tid)
@@ -133,8 +176,9 @@ static bool collect_one(struct control *control, pid_t tid)
     else if (thread)
         collect_stop(thread, &stop);
     else
-        handle_stray(control, &stop);
+        collect_unknown(control, &stop);
     receipt->si_pid = 0;
+    catch_up(control);
     return true;
 }
 

@@ -1,84 +1,26 @@
-/* How a process leaves control: by a detach or by a kill. Every way of ending comes through here.
- */
+#include "stub/control/detach.h"
+
 #include "base/clock.h"
+#include "stub/control/agenda.h"
 #include "stub/control/call.h"
+#include "stub/control/completion.h"
 #include "stub/control/detour.h"
+#include "stub/control/disown.h"
 #include "stub/control/edit.h"
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/remove.h"
+#include "stub/control/restart.h"
+#include "stub/control/signals.h"
 #include "stub/control/sleep.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
+#include "stub/control/watch.h"
 
 #define ESCORT_PERIOD_NS (50 * NS_PER_MS)
 
-/* Whether a process that is staying runs in the same memory, and so needs the traps. */
-static bool shares_with_staying(const struct process *process)
-{
-    for (const struct process *other = process->control->processes; other; other = other->next) {
-        if (other != process && other->space == process->space && !other->hidden &&
-            other->phase == PHASE_TRACED)
-            return true;
-    }
-    return false;
-}
-
-/* A signal that was reported waits for the client's word, which will not come now. */
-static void keep_signals(struct thread *thread)
-{
-    const struct event *last = &thread->last_event;
-    uint64_t dropped = thread->process->control->policy.dropped_signals;
-    if (last->kind == EVENT_SIGNAL && !(dropped & SIGNAL_BIT(last->signal)))
-        signals_add(thread, last->signal);
-    thread->last_event = (struct event){ 0 };
-    thread_drop_event(thread);
-}
-
-static void leave_client(struct process *process)
-{
-    process_announce_pauses(process, true);
-    breakpoints_clear(process, false);
-    process->catches_syscalls = false;
-    for (struct thread *thread = process->threads; thread; thread = thread->next) {
-        thread_lose_client(thread);
-        keep_signals(thread);
-        thread_observe_steps(thread, NULL);
-        thread->unannounced = false;
-        thread_set_intent(thread, INTENT_CONTINUE);
-    }
-    control_wake(process->control);
-}
-
-void detach_begin(struct process *process)
-{
-    process->phase = PHASE_DETACHING;
-    leave_client(process);
-    if (!shares_with_staying(process))
-        breakpoints_clear(process, true);
-    if (process->space->lifts > 0) /* Only one that is asleep now cannot have met a trap. */
-        sleepers_look_again(process);
-}
-
-/* Untraced, it would die on the traps that the other process keeps. */
-void process_disown(struct process *process)
-{
-    if (!shares_with_staying(process)) {
-        detach_begin(process);
-        return;
-    }
-    process->hidden = process->outlives_dwstub = true;
-    process_journal(process);
-    leave_client(process);
-    control_complete(process, false, NULL);
-}
-
-void process_detach(struct process *process, struct operation *operation)
-{
-    process->operation = operation;
-    process_disown(process);
-    control_settle(process->control);
-}
-
 void advance_hidden(struct process *process)
 {
-    if (!shares_with_staying(process))
+    if (!process_shares_with_staying(process))
         detach_begin(process);
 }
 
@@ -102,14 +44,28 @@ static void release_thread(struct thread *thread)
     thread_free(thread);
 }
 
+/* The detach itself would cut the call short, with nobody left to undo that. So the thread goes
+ * into the call with an interrupt waiting, and is released where that stops it. */
+static void leave_entry_stop(struct thread *thread)
+{
+    ptrace_interrupt(thread->tid);
+    thread_continue_to_stop(thread, RESUME_CONTINUE);
+    control_expect_stops(thread->process->control);
+}
+
 static bool can_be_released(struct thread *thread)
 {
     if (thread->state != THREAD_STOPPED)
         return thread->state == THREAD_EXITING || thread->state == THREAD_ESCORTED;
     edit_repair(thread);
-    keep_signals(thread);
+    thread_keep_signals(thread);
     restart_prepare(thread);
-    return !thread_has_errand(thread);
+    if (thread_has_errand(thread))
+        return false;
+    if (thread->stop_place < IN_ENTRY_STOP)
+        return true;
+    leave_entry_stop(thread);
+    return false;
 }
 
 /* The leader is first in the list and goes last: once it runs, it may exec or end the process. */
@@ -127,7 +83,7 @@ static void release_threads(struct process *process)
 static bool may_be_in_detour(const struct process *process)
 {
     const struct thread *thread;
-    DL_SEARCH_SCALAR(process->threads, thread, pass, PASS_DETOUR);
+    DL_SEARCH_SCALAR(process->threads, thread, pass.way, PASS_DETOUR);
     return thread;
 }
 
@@ -153,13 +109,13 @@ static bool clean_space(struct process *process)
 
 void advance_detach(struct process *process)
 {
-    bool owns_space = !shares_with_staying(process);
+    bool owns_space = !process_shares_with_staying(process);
     if (owns_space ? !space_is_settled(process->control, process->space) : process->unsettled > 0)
         return;
     if (owns_space && !clean_space(process))
         return;
     process_release_vfork_parent(process);
-    process->phase = PHASE_ESCORTING;
+    process_set_phase(process, PHASE_ESCORTING);
     process->escorted_since_ns = clock_ns(CLOCK_MONOTONIC);
     process_changed(process);
     advance_escort(process);
@@ -189,8 +145,8 @@ void advance_escort(struct process *process)
 
 static bool can_be_left(const struct thread *thread)
 {
-    bool would_trap =
-        thread->process->phase != PHASE_KILLING && (thread->debug_slots || thread->stepping);
+    bool would_trap = thread->process->phase != PHASE_KILLING &&
+                      (thread->debug_slots || thread_is_stepping(thread));
     return thread->state == THREAD_EXITING ||
            ((thread->state == THREAD_STALLED || thread->state == THREAD_ASLEEP) && !would_trap);
 }
@@ -200,8 +156,9 @@ bool process_is_let_go(const struct process *process)
     if (process->phase != PHASE_ESCORTING)
         return process->phase == PHASE_KILLING && process_is_abandoned(process);
     for (const struct thread *thread = process->threads; thread; thread = thread->next) {
-        bool is_entering = restart_need(thread) == RESTART_NEEDS_ENTRY && !thread->in_group_stop;
-        if (is_entering || (!can_be_left(thread) && !thread_has_errand(thread)))
+        bool is_busy =
+            restart_need(thread) == RESTART_NEEDS_SIGNAL && thread->stop_place != IN_GROUP_STOP;
+        if (is_busy || (!can_be_left(thread) && !thread_has_errand(thread)))
             return false;
     }
     return true;
@@ -221,7 +178,7 @@ bool process_is_abandoned(const struct process *process)
 void kill_begin(struct process *process)
 {
     kill(process->pid, SIGKILL);
-    process->phase = PHASE_KILLING;
+    process_set_phase(process, PHASE_KILLING);
     process_announce_pauses(process, true);
     for (struct thread *thread = process->threads; thread; thread = thread->next) {
         if (thread->group != process->pid)
@@ -234,20 +191,8 @@ void kill_begin(struct process *process)
         if (thread->state != THREAD_EXITING)
             thread_set_state(thread, THREAD_STOPPING);
     }
-    schedule_expect_stops(process->control);
+    control_expect_stops(process->control);
     control_wake(process->control);
-}
-
-struct error *process_kill(struct process *process, struct operation *operation)
-{
-    if (process->attached && process->control->detach_on_kill) {
-        process_detach(process, operation);
-        return NULL;
-    }
-    TRY(control_check_writable(process->control, "kill a program"));
-    process->operation = operation;
-    kill_begin(process);
-    return NULL;
 }
 
 void advance_kill(struct process *process)

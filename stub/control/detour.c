@@ -1,6 +1,7 @@
 #include "stub/control/detour.h"
 
 #include "base/alloc.h"
+#include "stub/linux/procfs.h"
 #include "stub/linux/slack.h"
 
 enum {

@@ -5,7 +5,11 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "stub/control/call.h"
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
+#include "stub/control/restart.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
@@ -136,7 +140,7 @@ static void begin_giving_back(struct thread *thread, struct journal_loan *loan)
     *thread->edit = (struct edit){ EDIT_GIVING_BACK, .loan = loan };
 }
 
-struct error *edit_before_write(struct thread *thread)
+static struct error *before_write(struct thread *thread)
 {
     begin_giving_back(thread, calls_take_finished(thread));
     struct edit *edit = thread->edit;
@@ -227,7 +231,7 @@ static void repay(struct thread *thread)
         log_debug(LOG_THREADS, "the pad stays changed, where nothing runs again");
 }
 
-struct error *edit_after_write(struct thread *thread)
+static struct error *after_write(struct thread *thread)
 {
     begin_giving_back(thread, calls_take_finished(thread));
     struct edit *edit = thread->edit;
@@ -320,7 +324,7 @@ void edit_note_birth(const struct thread *parent, struct thread *child)
     struct journal_loan *loan = journal_add_loan(copy);
     begin_giving_back(child, loan);
     if (loan)
-        child->edit->stage = child->unannounced ? EDIT_DISPLACED : EDIT_ORPHANED;
+        child->edit->stage = thread_is_unannounced(child) ? EDIT_DISPLACED : EDIT_ORPHANED;
 }
 
 void edit_repair(struct thread *thread)
@@ -343,4 +347,14 @@ bool edit_claims_trap(const struct thread *thread, uint64_t address)
     const struct edit *edit = thread->edit;
     return edit && edit->stage == EDIT_ORPHANED &&
            address - edit->loan->pad.address < edit->loan->pad.size;
+}
+
+struct error *thread_write_registers(struct thread *thread, unsigned first, unsigned count,
+                                     const void *values)
+{
+    TRY(control_check_writable(thread->process->control, "write registers"));
+    TRY(thread_check_stopped(thread));
+    TRY(before_write(thread));
+    TRY(thread_set_registers(thread, first, count, values));
+    return after_write(thread);
 }

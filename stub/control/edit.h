@@ -7,17 +7,21 @@
  * lost. */
 #pragma once
 
-#include "stub/control/process.h"
+#include "stub/control/model.h"
+
+/* Sets `count` registers, from number `first` on, to the values that lie end to end in `values`.
+ * After an error all are as they were. */
+MUST_USE struct error *thread_write_registers(struct thread *thread, unsigned first, unsigned count,
+                                              const void *values);
+
+/* The client's next write of a register begins a function call, and is undone if it is lost. */
+void process_expect_call(struct process *process);
+
+/* The rest is for run control alone. */
 
 /* The client reads memory, or is about to write it. */
 void edit_note_read(struct process *process, uint64_t address, size_t size);
 void edit_note_write(struct process *process, uint64_t address, const void *bytes, size_t size);
-
-/* The client is about to write the stopped thread's registers. */
-MUST_USE struct error *edit_before_write(struct thread *thread);
-
-/* It has done so. After an error, the thread is as it was before the client's first write. */
-MUST_USE struct error *edit_after_write(struct thread *thread);
 
 /* The client resumes the thread. */
 void edit_note_resume(struct thread *thread, enum intent intent);

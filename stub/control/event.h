@@ -46,3 +46,10 @@ struct event {
     enum breakpoint_type breakpoint_type;
     uint64_t breakpoint_address; /* For a watchpoint, an address inside its range. */
 };
+
+/* The signal that the program is to get for the event, or 0. A breakpoint's fault is the client's
+ * own affair; a real one would come again. */
+static inline int event_signal(const struct event *event)
+{
+    return event->kind == EVENT_SIGNAL && !event->at_breakpoint ? event->signal : 0;
+}

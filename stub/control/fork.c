@@ -5,7 +5,12 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "stub/control/internal.h"
+#include "base/alloc.h"
+#include "stub/control/agenda.h"
+#include "stub/control/detour.h"
+#include "stub/control/process.h"
+#include "stub/control/signals.h"
+#include "stub/control/space.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
@@ -48,7 +53,7 @@ static bool make_call(struct thread *thread, struct syscall call)
     loan_repay(loan);
     signals_unmask(thread);
     thread->registers.loaded = 0;
-    thread->in_signal_stop = false;
+    thread->stop_place = IN_OTHER_STOP;
     return succeeded;
 }
 
@@ -99,6 +104,7 @@ void fork_clean(const struct space *from, uint64_t lifts, struct thread *child)
     if (space->memory.fd < 0 && utarray_len(&from->sites) > 0)
         unlock(child);
     space_clean_fork(from, space, lifts);
+    detours_erase(from, &space->memory);
     if (space->memory.fd < 0 && utarray_len(&space->sites) > 0)
         space->lock = SPACE_SEALED;
     process_journal(child->process);

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "stub/control/space.h"
-#include "stub/control/thread.h"
+
+/* The rest is for run control alone. */
 
 /* Whether cleaning the child `pid` will need it to be at its first stop. */
 bool fork_needs_stop(const struct thread *parent, pid_t pid);

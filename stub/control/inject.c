@@ -6,7 +6,12 @@
 #include "arch/syscalls.h"
 #include "base/alloc.h"
 #include "base/bytes.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
+#include "stub/control/completion.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
+#include "stub/control/signals.h"
+#include "stub/control/thread.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/memory.h"
 #include "stub/linux/procfs.h"
@@ -56,12 +61,19 @@ static uint64_t find_instruction(const struct process *process, const struct sys
 static bool can_be_borrowed(struct thread *thread, siginfo_t *stop)
 {
     struct procfs_status status;
-    return thread->resume.intent == INTENT_STOP && thread->pass == PASS_NONE &&
+    return thread->resume.intent == INTENT_STOP && thread->pass.way == PASS_NONE &&
            !thread->withheld_mask && !thread->pending.kind && thread_registers(thread) &&
            ptrace_get_siginfo(thread->tid, stop) &&
-           (thread->in_signal_stop || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
+           (thread->stop_place == IN_SIGNAL_STOP || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
            regfile_image(&thread->registers, REGSET_GENERAL) &&
            procfs_read_status(thread->tid, &status) && status.seccomp == 0;
+}
+
+/* Whatever holds the thread: it runs no instruction of the program's. */
+static void force_step(struct thread *thread)
+{
+    thread->resumed_with = RESUME_STEP;
+    thread_continue_to_stop(thread, RESUME_STEP);
 }
 
 static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
@@ -75,7 +87,7 @@ static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
         regfile_set(registers, reg_by_name(layout, abi->arguments[i]), arguments[i]);
     thread_set_pc(thread, instruction);
     signals_mask(thread);
-    schedule_forced_step(thread);
+    force_step(thread);
 }
 
 static struct error *inject(struct process *process, uint64_t number,
@@ -161,10 +173,10 @@ static void give_back(struct thread *thread, bool has_run)
     struct error *error = take_result(thread, has_run);
     loan_repay(injection.loan);
     thread->registers.loaded = 0;
-    if (thread->in_signal_stop)
+    if (thread->stop_place == IN_SIGNAL_STOP)
         ptrace_set_siginfo(thread->tid, &injection.stop);
-    thread->in_signal_stop = true;
-    thread->stepping = false;
+    thread->stop_place = IN_SIGNAL_STOP;
+    thread->resumed_with = RESUME_CONTINUE;
     signals_unmask(thread);
     thread_changed(thread);
     end(thread, error);
@@ -185,6 +197,6 @@ bool injection_take_stop(struct thread *thread, const struct stop *stop)
     /* One of the few that cannot be masked came first. */
     if (is_signal && !signals_claim(thread, &info))
         signals_add(thread, info.si_signo);
-    schedule_forced_step(thread);
+    force_step(thread);
     return true;
 }

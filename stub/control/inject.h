@@ -5,7 +5,7 @@
  * ERROR_UNSUPPORTED where this cannot be done safely, as under seccomp, which may kill for it. */
 #pragma once
 
-#include "stub/control/process.h"
+#include "stub/control/completion.h"
 
 /* The address that was mapped, for `operation` when it is given the process. */
 uint64_t injection_result(void);
@@ -15,3 +15,9 @@ MUST_USE struct error *process_map_memory(struct process *process, uint64_t size
                                           struct operation *operation);
 MUST_USE struct error *process_unmap_memory(struct process *process, uint64_t address,
                                             uint64_t size, struct operation *operation);
+
+/* The rest is for run control alone. */
+
+/* Handles the stop of a thread that is running an injected system call; false for any other. */
+bool injection_take_stop(struct thread *thread, const struct stop *stop);
+void injection_abandon(struct thread *thread);

@@ -1,11 +1,12 @@
-/* A process's memory, as its clients see it. */
-#include "stub/linux/memory.h"
+#include "stub/control/memory.h"
 
 #include <fcntl.h>
 
 #include "base/alloc.h"
 #include "stub/control/edit.h"
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/space.h"
+#include "stub/linux/memory.h"
 
 /* From this size on, the call that copies once beats the file that copies twice. */
 enum {

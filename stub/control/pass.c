@@ -1,15 +1,18 @@
-/* Getting a thread past a breakpoint whose owners have voted, so that one arrival is one hit.
- *
- * The ways, cheapest first: a detour, emulation, and a step with the trap lifted while the other
- * threads are held. None is atomic: the thread can stop for a signal or an interrupt before the
- * instruction has run. Then `voted` stays set and the pass starts over, with the signal kept back
- * until the instruction is done; a handler that returned to the trap would make a second hit. */
+#include "stub/control/pass.h"
+
+#include <assert.h>
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "stub/control/agenda.h"
 #include "stub/control/detour.h"
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
 #include "stub/control/rseq.h"
+#include "stub/control/signals.h"
+#include "stub/control/space.h"
+#include "stub/control/vote.h"
+#include "stub/control/watch.h"
 
 static struct code read_instruction(const struct site *site, uint8_t bytes[INSTRUCTION_MAX_SIZE])
 {
@@ -42,11 +45,11 @@ static void lift_for_good(struct site *site)
 /* The site that the thread has to get past, with its plan made; or NULL. */
 static struct site *site_in_the_way(struct thread *thread)
 {
-    if (thread->voted && thread_pc(thread) != thread->voted_pc)
-        thread->voted = false;
-    if (!thread->voted || !thread->voted_at_site)
+    if (thread->arrival.votes != VOTED_NOWHERE)
+        votes_keep_if_at(thread, thread_pc(thread));
+    if (!has_voted(thread, VOTED_AT_SITE))
         return NULL;
-    struct site *site = space_find_site(thread->process->space, thread->voted_pc);
+    struct site *site = space_find_site(thread->process->space, thread->arrival.pc);
     if (!site || !site->armed)
         return NULL;
     if (site->plan == PLAN_UNDECIDED)
@@ -113,7 +116,7 @@ static bool begin_step_over(struct site *site, struct thread *thread)
         return false;
     site->space->lifted = site;
     site_disarm(site);
-    thread->pass = PASS_STEP_OVER;
+    thread->pass.way = PASS_STEP_OVER;
     return true;
 }
 
@@ -129,39 +132,44 @@ static void release_the_others(struct thread *thread)
     space_changed(thread->process->control, space);
 }
 
-bool pass_begin(struct thread *thread)
+/* Without a site, only a debug register can be in the way. */
+static void begin_without_site(struct thread *thread)
 {
+    release_the_others(thread);
+    if (has_voted(thread, VOTED_IN_HARDWARE) && thread->debug_slots)
+        thread->pass.way = PASS_HARDWARE;
+    else
+        thread_forget_hit(thread);
+}
+
+enum pass_start pass_begin(struct thread *thread)
+{
+    assert(thread->state == THREAD_STOPPED && thread->pass.way == PASS_NONE);
     struct site *site = site_in_the_way(thread);
     if (!site) {
-        release_the_others(thread);
-        thread->voted &= thread->voted_in_hardware && thread->debug_slots;
-        if (thread->voted)
-            thread->pass = PASS_HARDWARE;
-        return true;
+        begin_without_site(thread);
+        return PASS_READY;
     }
 
     const struct arch *arch = thread->process->arch;
     bool holds_the_others = site->space->stepper == thread;
     if (site->plan == PLAN_DETOUR && !holds_the_others &&
         !(arch->is_predicated && arch->is_predicated(thread_registers(thread)))) {
-        thread->pass = PASS_DETOUR;
-        thread->detour = site->detour;
+        thread->pass = (struct pass){ PASS_DETOUR, site->detour };
         thread_set_pc(thread, site->detour->address);
-        return true;
+        return PASS_READY;
     }
     if (site->plan == PLAN_EMULATE && !holds_the_others && emulate(site, thread)) {
-        thread->voted = false;
-        handle_step(thread);
-        thread_changed(thread);
-        return false;
+        thread_forget_hit(thread);
+        return PASS_EMULATED;
     }
-    return begin_step_over(site, thread);
+    return begin_step_over(site, thread) ? PASS_READY : PASS_WAITS;
 }
 
 static bool is_at_syscall(const struct thread *thread)
 {
     const struct arch *arch = thread->process->arch;
-    if (thread->pass != PASS_STEP_OVER || !arch->is_syscall)
+    if (thread->pass.way != PASS_STEP_OVER || !arch->is_syscall)
         return false;
     uint8_t bytes[INSTRUCTION_MAX_SIZE];
     struct code code = read_instruction(thread->process->space->lifted, bytes);
@@ -170,9 +178,10 @@ static bool is_at_syscall(const struct thread *thread)
 
 enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode)
 {
-    if (thread->voted_in_hardware)
+    if (has_voted(thread, VOTED_IN_HARDWARE))
         watch_disable(thread);
-    if (!signals_postpone(thread) && thread->pass == PASS_DETOUR && !thread->voted_in_hardware)
+    if (!signals_postpone(thread) && thread->pass.way == PASS_DETOUR &&
+        !has_voted(thread, VOTED_IN_HARDWARE))
         return mode;
     signals_mask(thread);
     /* A system call may wait for a thread that is held, so its step-over ends at its entry. */
@@ -181,32 +190,32 @@ enum resume_mode pass_resume_mode(struct thread *thread, enum resume_mode mode)
 
 static void leave_detour(struct thread *thread)
 {
-    const struct detour *detour = thread->detour;
+    const struct detour *detour = thread->pass.detour;
     uint64_t pc = thread_pc(thread);
-    thread->voted = pc == detour->address;
-    if (pc == detour->address)
+    if (pc == detour->address) {
         thread_set_pc(thread, detour->origin);
-    else if (pc == detour->address + detour->code.jump_offset)
+        return;
+    }
+    thread_forget_hit(thread);
+    if (pc == detour->address + detour->code.jump_offset)
         thread_set_pc(thread, detour->origin + detour->code.original_size);
 }
 
 void pass_leave_behind(struct thread *thread)
 {
-    thread->pass = PASS_NONE;
-    thread->detour = NULL;
-    thread->voted = false;
+    thread->pass = (struct pass){ PASS_NONE };
+    thread_forget_hit(thread);
 }
 
 void pass_end(struct thread *thread)
 {
-    if (thread->pass == PASS_DETOUR)
-        leave_detour(thread);
-    else if (thread->pass != PASS_NONE)
-        thread->voted = thread_pc(thread) == thread->voted_pc;
-    if (thread->pass != PASS_NONE && thread->voted_in_hardware)
+    if (thread->pass.way != PASS_NONE && has_voted(thread, VOTED_IN_HARDWARE))
         thread->settings_generation--; /* So that watch_sync turns the debug registers on again. */
-    thread->pass = PASS_NONE;
-    thread->detour = NULL;
+    if (thread->pass.way == PASS_DETOUR)
+        leave_detour(thread);
+    else if (thread->pass.way != PASS_NONE)
+        votes_keep_if_at(thread, thread_pc(thread));
+    thread->pass = (struct pass){ PASS_NONE };
     signals_unmask(thread);
     release_the_others(thread);
 }

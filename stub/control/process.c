@@ -1,9 +1,11 @@
-/* The table of processes, and pauses. */
+#include "stub/control/process.h"
+
+#include <assert.h>
 #include <elf.h>
 #include <fcntl.h>
 
 #include "base/alloc.h"
-#include "stub/control/internal.h"
+#include "stub/control/event.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
@@ -24,21 +26,12 @@ struct process *process_new(struct control *control, pid_t pid, enum phase phase
     return process;
 }
 
-void process_free(struct process *process)
+void process_set_phase(struct process *process, enum phase phase)
 {
-    process_announce_pauses(process, true);
-    process_release_vfork_parent(process);
-    while (process->threads)
-        thread_free(process->threads);
-    breakpoints_clear(process, false);
-    journal_drop_process(process->journal_entry);
-    DL_DELETE(process->control->processes, process);
-    space_release(process->space);
-    cleanup_close(&process->spawned.report_fd);
-    error_free(process->failure);
-    array_free(&process->caught_syscalls);
-    control_wake(process->control);
-    free(process);
+    /* Only a process that is still escorted can go back: it is attached to anew. */
+    assert(phase >= process->phase ||
+           (process->phase == PHASE_ESCORTING && phase == PHASE_ATTACHING));
+    process->phase = phase;
 }
 
 struct process *process_lookup(const struct control *control, pid_t pid)
@@ -51,7 +44,7 @@ struct process *process_lookup(const struct control *control, pid_t pid)
 bool process_is_visible(const struct process *process)
 {
     return process->phase == PHASE_TRACED && !process->hidden &&
-           !(process->threads && process->threads->unannounced);
+           !(process->threads && process->threads->announcement == ANNOUNCE_BY_PARENT);
 }
 
 struct process *control_find_process(const struct control *control, pid_t pid)
@@ -64,14 +57,6 @@ struct process *control_next_process(const struct control *control, const struct
 {
     struct process *next = process ? process->next : control->processes;
     while (next && !process_is_visible(next))
-        next = next->next;
-    return next;
-}
-
-struct thread *process_next_thread(const struct process *process, const struct thread *thread)
-{
-    struct thread *next = thread ? thread->next : process->threads;
-    while (next && !thread_is_visible(next))
         next = next->next;
     return next;
 }
@@ -150,22 +135,6 @@ void process_identify(struct process *process, const struct thread *stopped)
         process_set_layout(process, layout);
 }
 
-struct caller thread_as_caller(const struct thread *thread)
-{
-    const struct process *process = thread->process;
-    return (struct caller){ thread->group, thread->tid, process->arch, &process->space->memory };
-}
-
-void process_release_vfork_parent(struct process *process)
-{
-    struct thread *parent = thread_lookup(process->control, process->vfork_parent);
-    process->vfork_parent = 0;
-    if (parent && parent->vfork_child == process->pid) {
-        parent->vfork_child = 0;
-        thread_changed(parent);
-    }
-}
-
 bool process_is_settled(const struct process *process)
 {
     return process->unsettled == 0 && find_live_thread(process);
@@ -180,64 +149,15 @@ bool space_is_settled(const struct control *control, const struct space *space)
     return true;
 }
 
-void process_catch_syscalls(struct process *process, bool enabled, const uint64_t *numbers,
-                            size_t count)
+struct error *control_check_writable(const struct control *control, const char *action)
 {
-    /* A thread that runs is traced in the way chosen when it was resumed, so it has to stop. */
-    if (enabled && !process->catches_syscalls)
-        process->settings_generation++;
-    process->catches_syscalls = enabled;
-    utarray_clear(&process->caught_syscalls);
-    for (size_t i = 0; enabled && i < count; i++)
-        utarray_push_back(&process->caught_syscalls, &numbers[i]);
-    process_changed(process);
-    control_wake(process->control);
+    if (control->read_only)
+        return error_new(ERROR_DENIED, "cannot %s: dwstub was started with --read-only", action);
+    return NULL;
 }
 
-void process_continue(struct process *process)
+bool policy_reports(const struct process *process, enum event_kind kind)
 {
-    FOR_EACH_THREAD(thread, process) {
-        if (thread->resume.intent != INTENT_STOP)
-            continue;
-        int signal = thread->last_event.kind == EVENT_SIGNAL ? thread->last_event.signal : 0;
-        error_free(thread_resume(thread, (struct resume){ INTENT_CONTINUE, .signal = signal }));
-    }
-}
-
-void process_pause(struct process *process, struct pause *pause)
-{
-    pause->process = process;
-    pause->control = process->control;
-    pause->announced = false;
-    DL_APPEND(process->pauses, pause);
-    process_changed(process);
-    control_wake(process->control);
-}
-
-void pause_end(struct pause *pause)
-{
-    struct control *control = TAKE(pause->control);
-    struct process *process = TAKE(pause->process);
-    if (control)
-        control_withdraw_pause(control, pause);
-    if (!process)
-        return;
-    DL_DELETE(process->pauses, pause);
-    process_changed(process);
-    control_settle(process->control);
-}
-
-void process_announce_pauses(struct process *process, bool leaving)
-{
-    struct pause *pause, *next;
-    DL_FOREACH_SAFE(process->pauses, pause, next) {
-        if (!pause->announced && (leaving || process_is_settled(process))) {
-            pause->announced = true;
-            control_announce_pause(process->control, pause);
-        }
-        if (leaving) {
-            DL_DELETE(process->pauses, pause);
-            pause->process = NULL;
-        }
-    }
+    return process->phase == PHASE_TRACED && !process->hidden &&
+           process->control->policy.events & EVENT_BIT(kind);
 }

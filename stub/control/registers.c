@@ -1,9 +1,9 @@
-/* A stopped thread's registers and signal information. Registers are cached until it resumes. */
+#include "stub/control/registers.h"
+
 #include <errno.h>
 
-#include "base/alloc.h"
-#include "stub/control/edit.h"
-#include "stub/control/internal.h"
+#include "stub/control/process.h"
+#include "stub/control/space.h"
 
 static bool fetch(struct regfile *file, unsigned index, uint8_t *image)
 {
@@ -103,7 +103,7 @@ void thread_set_pc(struct thread *thread, uint64_t pc)
         thread_flush_registers(thread);
 }
 
-static struct error *check_stopped(const struct thread *thread)
+struct error *thread_check_stopped(const struct thread *thread)
 {
     if (thread->state != THREAD_STOPPED)
         return error_new(ERROR_INVALID, "thread %d is not stopped", thread->tid);
@@ -126,12 +126,9 @@ static struct error *change_cached(struct regfile *file, unsigned first, unsigne
     return NULL;
 }
 
-struct error *thread_write_registers(struct thread *thread, unsigned first, unsigned count,
-                                     const void *values)
+struct error *thread_set_registers(struct thread *thread, unsigned first, unsigned count,
+                                   const void *values)
 {
-    TRY(control_check_writable(thread->process->control, "write registers"));
-    TRY(check_stopped(thread));
-    TRY(edit_before_write(thread));
     struct regfile *file = thread_registers(thread);
     for (unsigned i = 0; i < count && reg_by_number(file->layout, first + i); i++)
         regfile_image(file, reg_by_number(file->layout, first + i)->regset);
@@ -145,12 +142,12 @@ struct error *thread_write_registers(struct thread *thread, unsigned first, unsi
     /* The kernel may have masked some bits, so what was written is read anew. */
     file->loaded &= ~file->dirty;
     file->dirty = 0;
-    return error ?: edit_after_write(thread);
+    return error;
 }
 
 struct error *thread_read_siginfo(struct thread *thread, siginfo_t *info)
 {
-    TRY(check_stopped(thread));
+    TRY(thread_check_stopped(thread));
     if (!ptrace_get_siginfo(thread->tid, info))
         return error_system(errno, "cannot read the signal of thread %d", thread->tid);
     return NULL;
@@ -159,7 +156,7 @@ struct error *thread_read_siginfo(struct thread *thread, siginfo_t *info)
 struct error *thread_write_siginfo(struct thread *thread, const siginfo_t *info)
 {
     TRY(control_check_writable(thread->process->control, "change a signal"));
-    TRY(check_stopped(thread));
+    TRY(thread_check_stopped(thread));
     if (!ptrace_set_siginfo(thread->tid, info))
         return error_system(errno, "cannot change the signal of thread %d", thread->tid);
     return NULL;

@@ -1,48 +1,12 @@
-/* Which event the client gets next, and what all-stop holds meanwhile. */
-#include "stub/control/internal.h"
+#include "stub/control/report.h"
 
-bool policy_reports(const struct process *process, enum event_kind kind)
-{
-    return process->phase == PHASE_TRACED && !process->hidden &&
-           process->control->policy.events & EVENT_BIT(kind);
-}
-
-void thread_post(struct thread *thread, struct event event)
-{
-    struct control *control = thread->process->control;
-    event.pid = thread->process->pid;
-    event.tid = thread->tid;
-    if (!thread->pending.kind)
-        DL_APPEND2(control->pending, thread, pending_prev, pending_next);
-    thread->pending = event;
-    control_wake(control);
-}
-
-static struct event take_pending(struct thread *thread)
-{
-    struct event event = thread->pending;
-    if (event.kind) {
-        DL_DELETE2(thread->process->control->pending, thread, pending_prev, pending_next);
-        control_wake(thread->process->control); /* Nothing else may hold the thread. */
-    }
-    thread->pending = (struct event){ 0 };
-    thread_changed(thread);
-    return event;
-}
-
-void thread_drop_event(struct thread *thread)
-{
-    struct event event = take_pending(thread);
-    struct thread *child = thread_lookup(thread->process->control, event.child_tid);
-    if (event.kind == EVENT_SIGNAL)
-        signals_add(thread, event.signal);
-    if (child && child->process == thread->process) {
-        child->unannounced = false;
-        thread_set_intent(child, thread->resume.intent ? INTENT_CONTINUE : INTENT_STOP);
-    } else if (child && child->process->phase == PHASE_TRACED) {
-        process_disown(child->process);
-    }
-}
+#include "stub/control/agenda.h"
+#include "stub/control/breakpoint.h"
+#include "stub/control/disown.h"
+#include "stub/control/event.h"
+#include "stub/control/process.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
 
 /* The client may have changed its mind since the event happened. */
 static bool still_wanted(struct thread *thread)
@@ -85,7 +49,7 @@ static struct thread *choose_thread(struct control *control)
             continue;
         if (!still_wanted(thread))
             thread_drop_event(thread);
-        else if (awaits_child(thread))
+        else if (awaits_child(thread) || thread->awaited.count)
             continue;
         else if (thread->resume.intent == INTENT_STEP)
             return thread;
@@ -172,7 +136,7 @@ static void stop_thread(struct thread *thread)
     if (thread->owed_stop == EVENT_INTERRUPTED || thread->pending.kind == EVENT_INTERRUPTED)
         thread->process->control->interrupt_requested = true;
     if (thread->pending.kind == EVENT_INTERRUPTED || thread->pending.kind == EVENT_STOPPED)
-        take_pending(thread);
+        thread_take_event(thread);
     thread->owed_stop = EVENT_NONE;
     thread_set_intent(thread, INTENT_STOP);
 }
@@ -190,10 +154,10 @@ void control_stop_all(struct control *control)
 
 static struct event report_thread(struct thread *thread)
 {
-    struct event event = take_pending(thread);
+    struct event event = thread_take_event(thread);
     struct thread *child = thread_lookup(thread->process->control, event.child_tid);
     if (child) {
-        child->unannounced = false;
+        child->announcement = ANNOUNCED;
         child->last_event = (struct event){ EVENT_STOPPED, event.child_pid, .tid = child->tid };
     }
     thread->last_event = event;
@@ -236,18 +200,6 @@ void control_take_simultaneous_stops(struct control *control, pid_t pid)
     }
 }
 
-void control_await_event(struct control *control)
-{
-    control->client_waits = control->thread_left = true;
-    control_wake(control);
-}
-
-void control_interrupt(struct control *control)
-{
-    control->interrupt_requested = true;
-    control_wake(control);
-}
-
 bool control_has_exit_to_report(const struct control *control)
 {
     FOR_EACH_PROCESS(process, control) {
@@ -277,25 +229,4 @@ bool control_discard_exit(struct control *control, pid_t pid)
         utarray_erase(&control->exits, i, 1);
     }
     return found;
-}
-
-void control_reset_client(struct control *control)
-{
-    uint64_t dropped = control->policy.dropped_signals;
-    control->policy = POLICY_UNATTENDED;
-    FOR_EACH_PROCESS(process, control) {
-        process_catch_syscalls(process, false, NULL, 0);
-        FOR_EACH_THREAD(thread, process) {
-            if (thread->resume.intent == INTENT_STEP)
-                thread_set_intent(thread, INTENT_CONTINUE);
-            thread_lose_client(thread);
-            const struct event *last = &thread->last_event;
-            if (last->kind && (last->kind != EVENT_SIGNAL || dropped & SIGNAL_BIT(last->signal)))
-                thread->last_event =
-                    (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
-            thread_drop_event(thread);
-        }
-    }
-    control->interrupt_requested = control->client_waits = control->thread_left = false;
-    control_wake(control);
 }

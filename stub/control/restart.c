@@ -5,7 +5,11 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/clock.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
+#include "stub/control/registers.h"
+#include "stub/control/signals.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
 #include "stub/linux/interruption.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/sleeper.h"
@@ -278,6 +282,11 @@ enum restart_need restart_need(const struct thread *thread)
         (restart->has_deadline && thread->process->control->spares_sleepers &&
          delay_ns > HARMLESS_DELAY_NS))
         return RESTART_NEEDS_END;
-    bool needs_entry = !restart->entered_ns && thread->process->arch->rewinds_syscalls_early;
-    return needs_entry ? RESTART_NEEDS_ENTRY : RESTART_NEEDS_NOTHING;
+    if (restart->entered_ns || !thread->process->arch->rewinds_syscalls_early)
+        return RESTART_NEEDS_NOTHING;
+    struct procfs_status status;
+    bool has_signal = thread->state == THREAD_STOPPED
+                          ? procfs_read_status(thread->tid, &status) && status.deliverable_signals
+                          : thread->state == THREAD_RUNNING;
+    return has_signal ? RESTART_NEEDS_SIGNAL : RESTART_NEEDS_NOTHING;
 }

@@ -6,7 +6,9 @@
  * dwstub. A signal that has any effect on the program ends the call, as it would have. */
 #pragma once
 
-#include "stub/control/process.h"
+#include "stub/control/model.h"
+
+/* The rest is for run control alone. */
 
 enum restart_stop {
     RESTART_AT_INTERRUPT, /* Or at any stop that dwstub's interrupt was still on its way to. */
@@ -37,7 +39,7 @@ void restarts_check_deadlines(struct loop_timer *timer);
 
 enum restart_need {
     RESTART_NEEDS_NOTHING,
-    RESTART_NEEDS_ENTRY, /* A moment more, to get into the call. */
+    RESTART_NEEDS_SIGNAL, /* A moment more, to take a signal that may end the call. */
     RESTART_NEEDS_END,
 };
 

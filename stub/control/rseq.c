@@ -1,7 +1,8 @@
 #include "stub/control/rseq.h"
 
 #include "base/bytes.h"
-#include "stub/control/internal.h"
+#include "stub/control/registers.h"
+#include "stub/control/space.h"
 
 enum {
     AREA_SECTION_OFFSET = 8,

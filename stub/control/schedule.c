@@ -1,29 +1,20 @@
-/* Decides which threads run. */
+#include "stub/control/schedule.h"
+
 #include "base/log.h"
+#include "stub/control/agenda.h"
+#include "stub/control/atomic.h"
+#include "stub/control/detach.h"
 #include "stub/control/edit.h"
-#include "stub/control/internal.h"
+#include "stub/control/pass.h"
+#include "stub/control/process.h"
+#include "stub/control/remove.h"
+#include "stub/control/restart.h"
+#include "stub/control/signals.h"
 #include "stub/control/sleep.h"
+#include "stub/control/thread.h"
+#include "stub/control/trap.h"
+#include "stub/control/watch.h"
 #include "stub/linux/procfs.h"
-
-void thread_changed(struct thread *thread)
-{
-    if (!thread->changed_prev)
-        DL_APPEND2(thread->process->control->changed, thread, changed_prev, changed_next);
-}
-
-void process_changed(struct process *process)
-{
-    for (struct thread *thread = process->threads; thread; thread = thread->next)
-        thread_changed(thread);
-}
-
-void space_changed(struct control *control, const struct space *space)
-{
-    for (struct process *process = control->processes; process; process = process->next) {
-        if (!space || process->space == space)
-            process_changed(process);
-    }
-}
 
 static bool is_held_by_process(const struct thread *thread)
 {
@@ -37,31 +28,31 @@ static bool is_held_by_process(const struct thread *thread)
            (process->outlives_dwstub && !process->journal_entry);
 }
 
-static bool may_run(const struct thread *thread)
+bool thread_may_run(const struct thread *thread)
 {
     const struct thread *stepper = thread->process->space->stepper;
     return thread->resume.intent != INTENT_STOP && !thread->pending.kind && !thread->owed_stop &&
-           !thread->unannounced && !thread->vfork_child && !is_held_by_process(thread) &&
-           (!stepper || stepper == thread);
+           !thread_is_unannounced(thread) && !thread->vfork_child && !thread->awaited.count &&
+           !is_held_by_process(thread) && (!stepper || stepper == thread);
 }
 
 static bool stays_in_group_stop(const struct thread *thread)
 {
     const struct process *process = thread->process;
-    return thread->in_group_stop &&
+    return thread->stop_place == IN_GROUP_STOP &&
            (process->control->policy.obeys_job_control || process_is_ending(process));
 }
 
 static void let_go(struct thread *thread, enum resume_mode mode, int signal)
 {
     log_debug(LOG_THREADS, "resuming %d: mode %d, signal %d, pass %d", thread->tid, mode, signal,
-              thread->pass);
-    if (thread->left_group_stop)
+              thread->pass.way);
+    if (thread->owes_group_stop)
         ptrace_interrupt(thread->tid);
-    thread->left_group_stop = false;
+    thread->owes_group_stop = false;
     thread->lifts_at_resume = thread->process->space->lifts;
     ptrace_resume(thread->tid, mode, signal);
-    thread->stepping = mode == RESUME_STEP;
+    thread->resumed_with = mode;
     thread_set_state(thread, THREAD_RUNNING);
 }
 
@@ -83,14 +74,19 @@ static void resume(struct thread *thread)
         return;
     }
     restart_prepare(thread);
-    if (!pass_begin(thread))
+    enum pass_start start = pass_begin(thread);
+    if (start == PASS_EMULATED) {
+        handle_step(thread);
+        thread_changed(thread);
+    }
+    if (start != PASS_READY)
         return;
 
     enum resume_mode mode = wanted_mode(thread);
     if ((mode == RESUME_STEP || thread->debug_slots) && thread->process->journal_entry)
         thread->process->journal_entry->has_armed_threads = true;
     int signal = 0;
-    if (thread->pass == PASS_NONE)
+    if (thread->pass.way == PASS_NONE)
         signal = signals_deliver(thread);
     else
         mode = pass_resume_mode(thread, mode);
@@ -103,7 +99,7 @@ static void hold(struct thread *thread)
 {
     if (thread->process->space->stepper == thread && thread->state == THREAD_STOPPED)
         pass_end(thread);
-    if (thread->owed_stop && !thread->pending.kind) {
+    if (thread->owed_stop && !thread->pending.kind && !thread->awaited.count) {
         thread_post(thread, (struct event){ .kind = thread->owed_stop });
         thread->owed_stop = EVENT_NONE;
     }
@@ -119,15 +115,16 @@ static bool needs_real_stop(const struct thread *thread)
 /* In a step-over, one that woke could miss the trap that is lifted. */
 static bool may_stay_asleep(const struct thread *thread)
 {
-    return !needs_real_stop(thread) && !thread->process->space->stepper && !thread->stepping &&
-           !thread->debug_slots && !thread->withheld_mask && !thread->signals && !thread->owed_stop;
+    return !needs_real_stop(thread) && !thread->process->space->stepper &&
+           !thread_is_stepping(thread) && !thread->debug_slots && !thread->withheld_mask &&
+           !thread->signals && !thread->owed_stop;
 }
 
 static bool needs_interrupt(const struct thread *thread)
 {
     if (thread->state == THREAD_ASLEEP)
-        return !may_run(thread) && !may_stay_asleep(thread);
-    return thread->state == THREAD_RUNNING && (!may_run(thread) || needs_real_stop(thread));
+        return !thread_may_run(thread) && !may_stay_asleep(thread);
+    return thread->state == THREAD_RUNNING && (!thread_may_run(thread) || needs_real_stop(thread));
 }
 
 /* All are looked at before the first is interrupted, which keeps the program's pause short. */
@@ -135,7 +132,7 @@ static void look_for_sleepers(struct control *control)
 {
     struct thread *thread;
     DL_FOREACH2(control->changed, thread, changed_next) {
-        if (thread->state == THREAD_ASLEEP && (may_run(thread) || !may_stay_asleep(thread)))
+        if (thread->state == THREAD_ASLEEP && (thread_may_run(thread) || !may_stay_asleep(thread)))
             thread_set_state(thread, THREAD_RUNNING);
         if (needs_interrupt(thread))
             sleep_look(thread, may_stay_asleep(thread));
@@ -146,11 +143,10 @@ static void look_for_sleepers(struct control *control)
 static bool look_at(struct thread *thread)
 {
     if (needs_interrupt(thread)) {
-        ptrace_interrupt(thread->tid);
-        thread_set_state(thread, THREAD_STOPPING);
+        thread_interrupt(thread);
         return true;
     }
-    bool runs = may_run(thread);
+    bool runs = thread_may_run(thread);
     if (thread->state == THREAD_STOPPED && runs)
         resume(thread);
     else if (thread->state == THREAD_STOPPED || (thread->state == THREAD_STALLED && !runs))
@@ -163,8 +159,8 @@ static void start_step_overs(struct control *control)
 {
     struct thread *thread;
     DL_FOREACH2(control->changed, thread, changed_next) {
-        if (thread->voted && thread->state == THREAD_STOPPED && may_run(thread) &&
-            !stays_in_group_stop(thread))
+        if (thread->arrival.votes != VOTED_NOWHERE && thread->state == THREAD_STOPPED &&
+            thread_may_run(thread) && !stays_in_group_stop(thread))
             pass_claim_step_over(thread);
     }
     for (struct process *process = control->processes; process; process = process->next) {
@@ -185,20 +181,7 @@ void schedule(struct control *control)
         interrupted |= look_at(thread);
     }
     if (interrupted)
-        schedule_expect_stops(control);
-}
-
-void schedule_forced_step(struct thread *thread)
-{
-    ptrace_resume(thread->tid, RESUME_STEP, 0);
-    thread->stepping = true;
-    thread_set_state(thread, THREAD_STOPPING);
-}
-
-void schedule_expect_stops(struct control *control)
-{
-    control->expects_stops = true;
-    loop_start_timer(control->loop, &control->stall_timer, control->patience_ns);
+        control_expect_stops(control);
 }
 
 /* During an attach, a thread that is not traced yet can exec and take the leader's id. */
@@ -223,7 +206,7 @@ void schedule_find_stalls(struct loop_timer *timer)
         else if (stat.state == 'D')
             thread_set_state(thread, THREAD_STALLED);
         else
-            schedule_expect_stops(control);
+            control_expect_stops(control);
         thread_changed(thread);
     }
     control_wake(control);

@@ -1,9 +1,6 @@
-/* Signals that a thread is to get.
- *
- * The kernel takes one with a resume, and only at a signal-delivery stop. Any other is sent to the
- * thread again; when it arrives it gets its information back and is passed on without a report. */
+#include "stub/control/signals.h"
+
 #include "base/alloc.h"
-#include "stub/control/internal.h"
 #include "stub/linux/procfs.h"
 
 struct queued_signal {
@@ -64,7 +61,7 @@ int signals_deliver(struct thread *thread)
     LL_FOREACH_SAFE(thread->signals, signal, next) {
         if (signal->sent)
             continue;
-        if (thread->in_signal_stop && !injected) {
+        if (thread->stop_place == IN_SIGNAL_STOP && !injected) {
             injected = signal->info.si_signo;
             ptrace_set_siginfo(thread->tid, &signal->info);
             forget(thread, signal);

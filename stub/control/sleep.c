@@ -1,7 +1,9 @@
 #include "stub/control/sleep.h"
 
 #include "base/alloc.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
+#include "stub/control/pass.h"
+#include "stub/control/thread.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/sleeper.h"
 
@@ -64,7 +66,6 @@ void thread_stop_sleeper(struct thread *thread)
     if (thread->state != THREAD_ASLEEP)
         return;
     sleep_look(thread, false);
-    ptrace_interrupt(thread->tid);
-    thread_set_state(thread, THREAD_STOPPING);
-    schedule_expect_stops(thread->process->control);
+    thread_interrupt(thread);
+    control_expect_stops(thread->process->control);
 }

@@ -3,7 +3,12 @@
  * one that sleeps in such a call is left alone. */
 #pragma once
 
-#include "stub/control/process.h"
+#include "stub/control/model.h"
+
+/* Stops a THREAD_ASLEEP after all, and does nothing to any other. */
+void thread_stop_sleeper(struct thread *thread);
+
+/* The rest is for run control alone. */
 
 /* Call it for a running thread that is about to be interrupted. If `may_spare`, it may become
  * THREAD_ASLEEP instead. */

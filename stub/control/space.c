@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
-#include "stub/control/detour.h"
 #include "stub/guard/journal.h"
 #include "stub/linux/procfs.h"
 
@@ -42,21 +41,11 @@ static void free_site(struct site *site)
     free(site);
 }
 
-void space_release(struct space *space)
+void space_free(struct space *space)
 {
-    if (--space->users > 0)
-        return;
-    /* Releasing one breakpoint may remove others, so no site is freed until all are gone. */
-    ARRAY_EACH(struct site *, site, &space->sites)
-        (*site)->armed = false;
-    ARRAY_EACH(struct site *, site, &space->sites) {
-        while ((*site)->owners)
-            breakpoint_remove((*site)->owners);
-    }
     ARRAY_EACH(struct site *, site, &space->sites)
         free_site(*site);
     array_free(&space->sites);
-    detours_free(space);
     cleanup_close(&space->memory.fd);
     free(space);
 }
@@ -214,7 +203,6 @@ void space_clean_fork(const struct space *space, struct space *fork, uint64_t li
         set_original(copy, site->original);
         copy->armed = copy->journal_entry->armed = true;
     }
-    detours_erase(space, &fork->memory);
 }
 
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size)

@@ -1,8 +1,10 @@
 /* An address space and the traps in it. A vfork child shares its parent's. */
 #pragma once
 
-#include "stub/control/breakpoint.h"
+#include "stub/control/model.h"
 #include "stub/linux/memory.h"
+
+/* The rest is for run control alone. */
 
 /* How threads get past a site without hitting it again. */
 enum site_plan {
@@ -58,8 +60,8 @@ bool space_reopen(struct space *space, pid_t tid);
 /* Call it after an attach or an exec, when the process is known to be dumpable. */
 void space_note_filters(struct space *space);
 
-/* With the last user, releases every breakpoint; the memory is not touched. */
-void space_release(struct space *space);
+/* Its sites must have no owners. The memory is not touched. */
+void space_free(struct space *space);
 
 struct site *space_find_site(const struct space *space, uint64_t address);
 
@@ -79,7 +81,7 @@ MUST_USE bool space_lift_unowned(struct space *space);
 /* Frees sites that have no owner, if they are many. All the space's threads must be stopped. */
 void space_prune(struct space *space);
 
-/* Removes the space's traps and detours from the memory of a fork. That copy may have been made at
+/* Removes the space's traps from the memory of a fork. That copy may have been made at
  * any time since the count of lifts was `lifts`. The traps that it cannot remove become the fork's.
  */
 void space_clean_fork(const struct space *space, struct space *fork, uint64_t lifts);

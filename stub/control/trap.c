@@ -1,13 +1,24 @@
-/* What a signal-delivery stop means: a breakpoint, the end of a step, or the program's own signal.
- */
+#include "stub/control/trap.h"
+
 #include <string.h>
 
 #include "base/alloc.h"
+#include "stub/control/agenda.h"
+#include "stub/control/atomic.h"
+#include "stub/control/breakpoint.h"
 #include "stub/control/call.h"
 #include "stub/control/detour.h"
 #include "stub/control/edit.h"
 #include "stub/control/fork.h"
-#include "stub/control/internal.h"
+#include "stub/control/pass.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
+#include "stub/control/restart.h"
+#include "stub/control/signals.h"
+#include "stub/control/space.h"
+#include "stub/control/thread.h"
+#include "stub/control/vote.h"
+#include "stub/control/watch.h"
 
 static bool is_quiet(const struct thread *thread, int signal)
 {
@@ -32,7 +43,7 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
 {
     /* The instruction cannot go on until the handler has run, so there is nothing to wait for. */
     if (signal_is_fault(info))
-        thread->voted = false;
+        thread_forget_hit(thread);
     if (calls_claim_crash(thread, info) || (!signal_is_fault(info) && signals_claim(thread, info)))
         return;
     bool at_trap = is_fault_at_trap(thread, info);
@@ -43,19 +54,9 @@ static void handle_program_signal(struct thread *thread, const siginfo_t *info)
                                             .at_breakpoint = at_trap });
 }
 
-/* An arrival can trap twice, at a site and by a debug register, and each is voted on once. */
-static void begin_vote(struct thread *thread, uint64_t pc)
-{
-    if (!thread->voted || thread->voted_pc != pc)
-        thread->voted_at_site = thread->voted_in_hardware = false;
-    thread->voted = true;
-    thread->voted_pc = pc;
-}
-
 static void vote_at(struct site *site, struct thread *thread, struct event *event)
 {
-    begin_vote(thread, site->address);
-    thread->voted_at_site = true;
+    votes_note(thread, site->address, VOTED_AT_SITE);
     breakpoints_vote(site, thread, event);
 }
 
@@ -65,21 +66,46 @@ static void observe_step(struct thread *thread)
         thread_observe_steps(thread, NULL);
 }
 
-void handle_step(struct thread *thread)
+/* A step that lands on a site has arrived there. gdb would lift its own breakpoint to go on, and
+ * the other owners would never hear of it. */
+static void conclude_step(struct thread *thread)
 {
-    observe_step(thread);
-    if (thread->resume.intent != INTENT_STEP)
-        return;
-
-    /* A step that lands on a site has arrived there. gdb would lift its own breakpoint to go on,
-     * and the other owners would never hear of it. */
     struct event event = { .kind = EVENT_STEPPED };
     uint64_t pc = thread_pc(thread);
     struct site *site = space_find_site(thread->process->space, pc);
-    if (site && site->owners && !thread->voted)
+    if (site && site->owners && thread->arrival.votes == VOTED_NOWHERE)
         vote_at(site, thread, &event);
     if (event.at_breakpoint || pc < thread->resume.range_start || pc >= thread->resume.range_end)
         thread_post(thread, event);
+}
+
+void handle_step(struct thread *thread)
+{
+    observe_step(thread);
+    if (thread->resume.intent == INTENT_STEP)
+        conclude_step(thread);
+}
+
+void thread_report_step(struct thread *thread)
+{
+    if (thread->resume.intent == INTENT_STOP || thread->pending.kind)
+        return;
+    thread_set_intent(thread, INTENT_STEP);
+    conclude_step(thread);
+}
+
+void thread_give_verdict(struct thread *thread, const struct breakpoint *stopper)
+{
+    struct event event = thread->pending;
+    thread->awaited.count--;
+    thread_changed(thread);
+    control_wake(thread->process->control);
+    if (!stopper || event.at_breakpoint || (event.kind && event.kind != EVENT_STEPPED))
+        return;
+    thread->pending_voter = stopper->ops;
+    thread_post(thread, (struct event){ event.kind ?: EVENT_BREAKPOINT, .at_breakpoint = true,
+                                        .breakpoint_type = stopper->type,
+                                        .breakpoint_address = stopper->address });
 }
 
 static void post_if_voted(struct thread *thread, struct event event)
@@ -161,8 +187,7 @@ static void handle_trap_instruction(struct thread *thread, const siginfo_t *info
  * see the access done, or because only the next try of an exclusive store will make it. */
 static bool note_early_trap(struct thread *thread, const struct debug_slots *hit)
 {
-    begin_vote(thread, thread_pc(thread));
-    thread->voted_in_hardware = true;
+    votes_note(thread, thread_pc(thread), VOTED_IN_HARDWARE);
     bool will_retry = atomic_expect_retry(thread, true);
     if (hit->count == 0 || !is_watchpoint(hit->slots[0].type))
         return false;
@@ -190,7 +215,7 @@ static void handle_debug_trap(struct thread *thread, const siginfo_t *info, enum
 /* A fault that names its instruction must name the original, not the detour. */
 static void correct_fault_address(struct thread *thread, siginfo_t *info)
 {
-    const struct detour *detour = thread->detour;
+    const struct detour *detour = thread->pass.detour;
     if (detour && signal_is_fault(info) && (uint64_t)info->si_addr == detour->address) {
         info->si_addr = (void *)detour->origin;
         ptrace_set_siginfo(thread->tid, info);
@@ -202,7 +227,7 @@ static enum trap_cause classify(const struct thread *thread, const siginfo_t *in
 {
     enum trap_cause cause = info->si_signo == SIGTRAP ? host_trap_cause(info) : TRAP_CAUSE_SENT;
     bool is_step = cause == TRAP_CAUSE_STEP || cause == TRAP_CAUSE_HANDLER_ENTRY;
-    if ((is_step && !thread->stepping) ||
+    if ((is_step && !thread_is_stepping(thread)) ||
         (cause == TRAP_CAUSE_DEBUG_REGISTER && !thread->debug_slots))
         return TRAP_CAUSE_SENT;
     return cause;
@@ -230,7 +255,8 @@ void handle_signal_stop(struct thread *thread, enum restart_stop restart_stop)
     correct_fault_address(thread, &info);
     pass_end(thread);
     atomic_step_end(thread);
-    thread->in_signal_stop = cause != TRAP_CAUSE_HANDLER_ENTRY;
+    if (cause == TRAP_CAUSE_HANDLER_ENTRY)
+        thread->stop_place = IN_OTHER_STOP;
     restart_note_stop(thread, can_cut_call_short(&info, cause) ? RESTART_AT_SIGNAL : restart_stop);
     if (cause == TRAP_CAUSE_SENT)
         handle_program_signal(thread, &info);

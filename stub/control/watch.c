@@ -1,10 +1,11 @@
-/* Debug registers. A process has one plan for them, which each thread takes before it runs. */
+#include "stub/control/watch.h"
+
 #include <errno.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "stub/control/internal.h"
+#include "stub/control/agenda.h"
 
 static struct error *add_to_plan(const struct process *process, const struct breakpoint *breakpoint,
                                  struct debug_slots *plan)

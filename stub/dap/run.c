@@ -71,7 +71,7 @@ static bool runs_while_configured(const struct dap_session *session, const struc
 {
     const struct configuration *configuration = session->configuration;
     return configuration->kind == START_ATTACH && !configuration->stops_on_entry &&
-           !(first && first->in_group_stop);
+           !(first && first->stop_place == IN_GROUP_STOP);
 }
 
 void run_begin(struct dap_session *session)

@@ -131,6 +131,9 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .seccomp_filters = (unsigned)strtoul(status_field(&text, "\nSeccomp_filters:"), NULL, 10),
         .ignored_signals = strtoull(status_field(&text, "\nSigIgn:"), NULL, 16),
         .caught_signals = strtoull(status_field(&text, "\nSigCgt:"), NULL, 16),
+        .deliverable_signals = (strtoull(status_field(&text, "\nSigPnd:"), NULL, 16) |
+                                strtoull(status_field(&text, "\nShdPnd:"), NULL, 16)) &
+                               ~strtoull(status_field(&text, "\nSigBlk:"), NULL, 16),
         .switches = strtoull(status_field(&text, "\nvoluntary_ctxt_switches:"), NULL, 10),
     };
     return true;

@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "stub/control/agent.h"
+#include "stub/control/control.h"
 #include "stub/rsp/packet.h"
 
 enum {

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "stub/control/inject.h"
+#include "stub/control/control.h"
 #include "stub/rsp/packet.h"
 
 enum {

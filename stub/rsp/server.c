@@ -99,8 +99,8 @@ static void take_unattended_events(struct control_client *client)
         if (event.kind == EVENT_PROCESS_EXITED)
             server_log_exit(&event);
         else if (thread)
-            error_free(
-                thread_resume(thread, (struct resume){ INTENT_CONTINUE, .signal = event.signal }));
+            error_free(thread_resume(
+                thread, (struct resume){ INTENT_CONTINUE, .signal = event_signal(&event) }));
     }
 }
 

@@ -2,7 +2,7 @@
  * part of their stacks. It is taken on the event loop's thread, and may then go to any other. */
 #pragma once
 
-#include "stub/control/process.h"
+#include "stub/control/control.h"
 #include "stub/inspect/target/target.h"
 #include "stub/linux/procfs.h"
 

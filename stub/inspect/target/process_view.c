@@ -1,6 +1,6 @@
 #include "stub/inspect/target/process_view.h"
 
-#include "stub/control/process.h"
+#include "stub/control/control.h"
 #include "stub/linux/procfs.h"
 
 static size_t read_memory(struct view *view, uint64_t address, void *bytes, size_t size)

@@ -188,6 +188,7 @@ def run(jobs, width, verbose):
     """Prints failures as they come, then the totals. Returns the exit status."""
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     os.environ.pop("DEBUGINFOD_URLS", None)
+    os.environ["DWSTUB_SELF_CHECK"] = "1"
     passed = failed = skipped = 0
     failures = []
     for job, outcome, seconds in outcomes(jobs, width):

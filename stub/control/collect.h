@@ -1,0 +1,9 @@
+/* Takes stops from the kernel, and hands each to its handler. */
+#pragma once
+
+#include "stub/control/model.h"
+
+/* The rest is for run control alone. */
+
+/* Handles every stop that the kernel has; false if there was none. */
+bool collect(struct control *control);

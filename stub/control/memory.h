@@ -1,0 +1,18 @@
+/* A process's memory, as its clients see it. */
+#pragma once
+
+#include "stub/control/model.h"
+
+/* Reads memory without dwstub's traps, whether or not threads run. Returns how many leading bytes
+ * it could read. */
+size_t process_read_memory(struct process *process, uint64_t address, void *bytes, size_t size);
+
+/* Writes memory, keeping the traps. A write that cannot be done whole changes nothing. */
+MUST_USE struct error *process_write_memory(struct process *process, uint64_t address,
+                                            const void *bytes, size_t size);
+
+/* Reads a process's memory from another thread of dwstub, hiding the traps that it had when the
+ * reader was made. It stays usable, though its reads may fail, after the process has gone. */
+struct memory_reader *process_open_reader(struct process *process);
+size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *bytes, size_t size);
+void memory_reader_free(struct memory_reader *reader);
