@@ -64,7 +64,6 @@ libstub_a_SOURCES += stub/guard/loan.c stub/guard/loan.h
 libstub_a_SOURCES += stub/guard/rescue.c stub/guard/rescue.h
 
 libstub_a_SOURCES += stub/inspect/assign.c stub/inspect/assign.h
-libstub_a_SOURCES += stub/inspect/files.c stub/inspect/files.h
 
 libstub_a_SOURCES += stub/inspect/breakpoints/admitted.c stub/inspect/breakpoints/admitted.h
 libstub_a_SOURCES += stub/inspect/breakpoints/entry_log.c stub/inspect/breakpoints/entry_log.h
@@ -142,8 +141,10 @@ libstub_a_SOURCES += stub/present/value_json.c
 libstub_a_SOURCES += stub/present/value_text.c
 
 libstub_a_SOURCES += stub/rsp/breakpoints.c stub/rsp/breakpoints.h
+libstub_a_SOURCES += stub/rsp/client.c stub/rsp/client.h
 libstub_a_SOURCES += stub/rsp/dialect.c stub/rsp/dialect.h
 libstub_a_SOURCES += stub/rsp/dispatch.c
+libstub_a_SOURCES += stub/rsp/files.c stub/rsp/files.h
 libstub_a_SOURCES += stub/rsp/hostio.c
 libstub_a_SOURCES += stub/rsp/libraries.c
 libstub_a_SOURCES += stub/rsp/lldb.h
@@ -162,7 +163,6 @@ libstub_a_SOURCES += stub/rsp/registers.c
 libstub_a_SOURCES += stub/rsp/resume.c
 libstub_a_SOURCES += stub/rsp/run.c
 libstub_a_SOURCES += stub/rsp/server.c stub/rsp/server.h
-libstub_a_SOURCES += stub/rsp/session.c stub/rsp/session.h
 libstub_a_SOURCES += stub/rsp/stop.c stub/rsp/stop.h
 libstub_a_SOURCES += stub/rsp/stop_reply.c
 libstub_a_SOURCES += stub/rsp/threads.c

@@ -148,15 +148,15 @@ static bool is_known_type(struct cursor args)
 }
 
 /* Turns a watch for reads into one for all accesses, if the client would rather have that. */
-static bool widen(const struct session *session, struct breakpoint *breakpoint)
+static bool widen(const struct client *client, struct breakpoint *breakpoint)
 {
-    if (breakpoint->type != WATCHPOINT_READ || !session->dialect->wants_read_watch_widened)
+    if (breakpoint->type != WATCHPOINT_READ || !client->dialect->wants_read_watch_widened)
         return false;
     breakpoint->type = WATCHPOINT_ACCESS;
     return true;
 }
 
-static struct error *insert(struct session *session, struct cursor *args)
+static struct error *insert(struct client *client, struct cursor *args)
 {
     if (!is_known_type(*args))
         return NULL;
@@ -166,11 +166,11 @@ static struct error *insert(struct session *session, struct cursor *args)
     TRY(cursor_check_end(args));
 
     /* Inserted even if it exists: its library may have been unloaded and loaded again. */
-    struct process *process = session_process(session);
+    struct process *process = client_process(client);
     struct breakpoint *old = breakpoint_find(process, &wanted);
     struct client_breakpoint *made = new_like(&wanted);
     AUTO_ERROR struct error *error = breakpoint_insert(process, &made->breakpoint);
-    if (error && error->kind == ERROR_UNSUPPORTED && widen(session, &made->breakpoint)) {
+    if (error && error->kind == ERROR_UNSUPPORTED && widen(client, &made->breakpoint)) {
         error_free(error);
         error = breakpoint_insert(process, &made->breakpoint);
     }
@@ -182,21 +182,21 @@ static struct error *insert(struct session *session, struct cursor *args)
     actions = (struct actions){ 0 };
     if (old)
         breakpoint_remove(old);
-    return session_ok(session);
+    return client_ok(client);
 }
 
-static struct error *remove_one(struct session *session, struct cursor *args)
+static struct error *remove_one(struct client *client, struct cursor *args)
 {
     if (!is_known_type(*args))
         return NULL;
     struct breakpoint wanted = cursor_breakpoint(args);
     TRY(cursor_check_end(args));
-    struct breakpoint *found = breakpoint_find(session_process(session), &wanted);
-    if (!found && widen(session, &wanted))
-        found = breakpoint_find(session_process(session), &wanted);
+    struct breakpoint *found = breakpoint_find(client_process(client), &wanted);
+    if (!found && widen(client, &wanted))
+        found = breakpoint_find(client_process(client), &wanted);
     if (found)
         breakpoint_remove(found);
-    return session_ok(session);
+    return client_ok(client);
 }
 
 bool client_has_breakpoint_at_pc(struct thread *thread)
@@ -231,9 +231,9 @@ void client_breakpoints_forget_persistent(struct control *control)
         breakpoint_remove_all(process, &persistent_ops);
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    FOR_EACH_PROCESS(process, session->control)
+    FOR_EACH_PROCESS(process, client->control)
         client_breakpoints_remove(process);
 }
 
@@ -243,4 +243,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family breakpoint_packets = { packets, .end_session = end_session };
+const struct packet_family breakpoint_packets = { packets, .drop_client = drop_client };

@@ -1,11 +1,11 @@
-/* Where gdb and lldb read the same protocol differently. Handlers ask the session's dialect, never
+/* Where gdb and lldb read the same protocol differently. Handlers ask the client's dialect, never
  * which client it is. */
 #pragma once
 
 #include "protocol/rsp/cursor.h"
 #include "stub/control/event.h"
 
-struct session;
+struct client;
 
 struct dialect {
     /* Signal numbers, to and from Linux's. The second gives -1 for one that Linux lacks. */
@@ -16,7 +16,7 @@ struct dialect {
     int arrival_signal;   /* Likewise for a program that has just come under control. */
 
     /* Appends the fields of a stop reply that say why the thread stopped. */
-    void (*add_stop_reason)(struct session *session, struct buffer *out, const struct event *event);
+    void (*add_stop_reason)(struct client *client, struct buffer *out, const struct event *event);
 
     bool takes_all_stops;     /* One stop reply tells of every thread that has stopped. */
     bool expects_kill_reply;  /* 'k' is answered with an exit. */
@@ -27,6 +27,6 @@ struct dialect {
     bool wants_read_watch_widened; /* Where reads alone cannot be watched, accesses will do. */
 };
 
-/* A session starts with gdb's. lldb is known by QThreadSuffixSupported, whose success is also what
+/* A client starts with gdb's. lldb is known by QThreadSuffixSupported, whose success is also what
  * makes it change to Linux's signal numbers. */
 extern const struct dialect gdb_dialect, lldb_dialect;

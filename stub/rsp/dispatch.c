@@ -26,59 +26,59 @@ static size_t match(const struct packet *packet, const char *payload)
     return is_longer_word && !(packet->flags & JOINED_ARGUMENTS) ? 0 : length;
 }
 
-bool packet_is_disabled(const struct session *session, const struct packet *packet)
+bool packet_is_disabled(const struct client *client, const struct packet *packet)
 {
-    return packet->disabled_by & session->server->options->disabled_packets;
+    return packet->disabled_by & client->server->options->disabled_packets;
 }
 
-static struct error *check_preconditions(const struct session *session, unsigned flags,
+static struct error *check_preconditions(const struct client *client, unsigned flags,
                                          struct cursor *args)
 {
     if (flags & NO_ARGUMENTS)
         TRY(cursor_check_end(args));
-    if (flags & LIVE_ONLY && session->recorded)
+    if (flags & LIVE_ONLY && client->recorded)
         return error_new(ERROR_INVALID, "a trace frame is selected; leave it with 'tfind none'");
     if (flags & NEEDS_PROCESS)
-        TRY(session_check_process(session));
-    return flags & NEEDS_THREAD ? session_check_thread(session) : NULL;
+        TRY(client_check_process(client));
+    return flags & NEEDS_THREAD ? client_check_thread(client) : NULL;
 }
 
-static struct error *handle(struct session *session, struct cursor *args)
+static struct error *handle(struct client *client, struct cursor *args)
 {
-    TRY(check_preconditions(session, session->packet->flags, args));
-    return session->packet->handle(session, args);
+    TRY(check_preconditions(client, client->packet->flags, args));
+    return client->packet->handle(client, args);
 }
 
-static struct error *handle_with_suffix(struct session *session, struct cursor *whole)
+static struct error *handle_with_suffix(struct client *client, struct cursor *whole)
 {
     struct cursor args = cursor_field(whole, ';');
     cursor_expect(whole, "thread:");
     struct cursor id = cursor_field(whole, ';');
     TRY(cursor_check_end(whole));
     struct thread *thread;
-    TRY(session_read_thread(session, &id, &thread));
-    struct thread_id selected = session->selected;
-    session->selected = (struct thread_id){ thread->process->pid, thread->tid };
-    struct error *error = handle(session, &args);
-    session->selected = selected;
+    TRY(client_read_thread(client, &id, &thread));
+    struct thread_id selected = client->selected;
+    client->selected = (struct thread_id){ thread->process->pid, thread->tid };
+    struct error *error = handle(client, &args);
+    client->selected = selected;
     return error;
 }
 
-struct error *packet_dispatch(struct session *session, const char *payload, size_t size)
+struct error *packet_dispatch(struct client *client, const char *payload, size_t size)
 {
     size_t longest = 0;
-    session->packet = NULL;
+    client->packet = NULL;
     FOR_EACH_PACKET(packet) {
         size_t length = match(packet, payload);
-        if (length > longest && !packet_is_disabled(session, packet)) {
+        if (length > longest && !packet_is_disabled(client, packet)) {
             longest = length;
-            session->packet = packet;
+            client->packet = packet;
         }
     }
-    if (!session->packet)
+    if (!client->packet)
         return NULL;
     struct cursor args = cursor_over(payload + longest, size - longest);
-    if (session->packet->flags & THREAD_SUFFIX && memchr(payload, ';', size))
-        return handle_with_suffix(session, &args);
-    return handle(session, &args);
+    if (client->packet->flags & THREAD_SUFFIX && memchr(payload, ';', size))
+        return handle_with_suffix(client, &args);
+    return handle(client, &args);
 }

@@ -5,7 +5,7 @@
 #include <limits.h>
 
 #include "base/alloc.h"
-#include "stub/inspect/files.h"
+#include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 
 /* The protocol's errno values are Linux's, but for these. */
@@ -223,20 +223,20 @@ static struct error *remove_file(struct files *files, struct cursor *args, struc
 typedef struct error *file_request(struct files *files, struct cursor *args, struct buffer *reply);
 
 /* These packets report a failure as "F-1,ERRNO", not as an error reply. */
-static struct error *serve(struct session *session, struct cursor *args, file_request *request)
+static struct error *serve(struct client *client, struct cursor *args, file_request *request)
 {
-    if (!session->files)
-        session->files = files_new(session->control);
-    AUTO_ERROR struct error *error = request(session->files, args, &session->reply);
+    if (!client->files)
+        client->files = files_new(client->control);
+    AUTO_ERROR struct error *error = request(client->files, args, &client->reply);
     if (error)
-        buffer_printf(&session->reply, "F-1,%x", errno_to_wire(error->errnum));
+        buffer_printf(&client->reply, "F-1,%x", errno_to_wire(error->errnum));
     return NULL;
 }
 
-#define FILE_HANDLER(request)                                                          \
-    static struct error *serve_##request(struct session *session, struct cursor *args) \
-    {                                                                                  \
-        return serve(session, args, request);                                          \
+#define FILE_HANDLER(request)                                                        \
+    static struct error *serve_##request(struct client *client, struct cursor *args) \
+    {                                                                                \
+        return serve(client, args, request);                                         \
     }
 
 FILE_HANDLER(set_viewpoint)
@@ -253,9 +253,9 @@ FILE_HANDLER(tell_size)
 FILE_HANDLER(tell_mode)
 FILE_HANDLER(tell_existence)
 
-static void close_files(struct session *session)
+static void close_files(struct client *client)
 {
-    files_free(TAKE(session->files));
+    files_free(TAKE(client->files));
 }
 
 static const struct packet packets[] = {
@@ -275,4 +275,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family hostio_packets = { packets, .end_session = close_files };
+const struct packet_family hostio_packets = { packets, .drop_client = close_files };

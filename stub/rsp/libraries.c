@@ -42,12 +42,12 @@ static void add_library(struct view *view, const struct loaded_object *object,
                   object->link_map, object->bias, object->dynamic, object->namespace);
 }
 
-static struct error *write_libraries(struct session *session, struct cursor *annex,
+static struct error *write_libraries(struct client *client, struct cursor *annex,
                                      struct buffer *document)
 {
     struct list_part part = { 0 };
     TRY(parse_annex(annex, &part));
-    AUTO_PROCESS_VIEW struct process_view live = process_view_of(session_process(session));
+    AUTO_PROCESS_VIEW struct process_view live = process_view_of(client_process(client));
     AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
     if (part.start)
         TRY(loader_list_from(&live.view, part.namespace, part.start, part.previous, &objects));
@@ -56,7 +56,7 @@ static struct error *write_libraries(struct session *session, struct cursor *ann
 
     const struct loaded_object *program = part.start ? NULL : utarray_front(&objects);
     buffer_add_text(document, "<library-list-svr4 version=\"1.0\"");
-    if (program && session->dialect->takes_main_link_map)
+    if (program && client->dialect->takes_main_link_map)
         buffer_printf(document, " main-lm=\"0x%" PRIx64 "\"", program->link_map);
     buffer_add_text(document, ">");
     ARRAY_EACH(struct loaded_object, object, &objects) {
@@ -67,12 +67,12 @@ static struct error *write_libraries(struct session *session, struct cursor *ann
     return NULL;
 }
 
-static struct error *read_libraries(struct session *session, struct cursor *args)
+static struct error *read_libraries(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_libraries);
+    return xfer_read(client, args, write_libraries);
 }
 
-static struct error *find_thread_local(struct session *session, struct cursor *args)
+static struct error *find_thread_local(struct client *client, struct cursor *args)
 {
     struct thread_id id = cursor_thread_id(args);
     cursor_expect(args, ",");
@@ -80,14 +80,14 @@ static struct error *find_thread_local(struct session *session, struct cursor *a
     cursor_expect(args, ",");
     uint64_t link_map = cursor_hex(args);
     TRY(cursor_check_end(args));
-    struct thread *thread = session_find_thread(session, id);
+    struct thread *thread = client_find_thread(client, id);
     if (!thread || !thread_registers(thread))
         return error_new(ERROR_NOT_FOUND, "there is no such stopped thread");
 
     AUTO_PROCESS_VIEW struct process_view live = process_view_of(thread->process);
     uint64_t address;
     TRY(tls_address_by_link_map(&live.view, thread_pointer(thread), link_map, offset, &address));
-    buffer_printf(&session->reply, "%" PRIx64, address);
+    buffer_printf(&client->reply, "%" PRIx64, address);
     return NULL;
 }
 

@@ -7,4 +7,4 @@
 void lldb_add_hex_field(struct buffer *reply, const char *key, const char *text);
 
 /* The reason, and what lldb would otherwise ask next: each thread's id, PC and reason. */
-void lldb_add_stop_reason(struct session *session, struct buffer *out, const struct event *event);
+void lldb_add_stop_reason(struct client *client, struct buffer *out, const struct event *event);

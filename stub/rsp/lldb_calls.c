@@ -29,18 +29,18 @@ struct lldb_calls {
     struct allocation in_hand; /* The one being made. */
 };
 
-static struct lldb_calls *calls_of(struct session *session)
+static struct lldb_calls *calls_of(struct client *client)
 {
-    if (!session->lldb_calls) {
-        session->lldb_calls = NEW(struct lldb_calls);
-        session->lldb_calls->allocations = ARRAY_OF(struct allocation);
+    if (!client->lldb_calls) {
+        client->lldb_calls = NEW(struct lldb_calls);
+        client->lldb_calls->allocations = ARRAY_OF(struct allocation);
     }
-    return session->lldb_calls;
+    return client->lldb_calls;
 }
 
-static struct error *save_registers(struct session *session, struct cursor *args UNUSED)
+static struct error *save_registers(struct client *client, struct cursor *args UNUSED)
 {
-    struct thread *thread = session_thread(session);
+    struct thread *thread = client_thread(client);
     struct regfile *registers = thread_registers(thread);
     if (!registers)
         return error_new(ERROR_INVALID, "thread %d is not stopped", thread->tid);
@@ -50,41 +50,41 @@ static struct error *save_registers(struct session *session, struct cursor *args
             return error_new(ERROR_NOT_FOUND, "register %s is not available", reg->name);
     }
 
-    uint64_t id = ++calls_of(session)->last_id;
-    struct saved_set *set = &calls_of(session)->sets[id % SAVED_SETS_MAX];
+    uint64_t id = ++calls_of(client)->last_id;
+    struct saved_set *set = &calls_of(client)->sets[id % SAVED_SETS_MAX];
     struct buffer replaced = set->values;
     *set = (struct saved_set){ id, registers->layout, values };
     values = replaced;
     process_expect_call(thread->process);
-    buffer_printf(&session->reply, "%" PRIu64, id);
+    buffer_printf(&client->reply, "%" PRIu64, id);
     return NULL;
 }
 
-static struct error *restore_registers(struct session *session, struct cursor *args)
+static struct error *restore_registers(struct client *client, struct cursor *args)
 {
     uint64_t id = cursor_decimal(args);
     TRY(cursor_check_end(args));
-    struct thread *thread = session_thread(session);
-    const struct saved_set *set = &calls_of(session)->sets[id % SAVED_SETS_MAX];
+    struct thread *thread = client_thread(client);
+    const struct saved_set *set = &calls_of(client)->sets[id % SAVED_SETS_MAX];
     if (set->id != id || set->layout != thread->process->layout)
         return error_new(ERROR_NOT_FOUND, "there are no saved registers with id %" PRIu64, id);
     TRY(thread_write_registers(thread, 0, utarray_len(&set->layout->regs), set->values.data));
-    return session_ok(session);
+    return client_ok(client);
 }
 
 static void on_allocated(struct operation *operation, struct process *process, struct error *error)
 {
-    struct session *session = session_of(operation);
-    struct lldb_calls *calls = session->lldb_calls;
+    struct client *client = client_of(operation);
+    struct lldb_calls *calls = client->lldb_calls;
     if (process) {
         calls->in_hand.address = injection_result();
         utarray_push_back(&calls->allocations, &calls->in_hand);
-        buffer_printf(&session->reply, "%" PRIx64, injection_result());
+        buffer_printf(&client->reply, "%" PRIx64, injection_result());
     }
-    session_finish(session, error);
+    client_finish(client, error);
 }
 
-static struct error *allocate(struct session *session, struct cursor *args)
+static struct error *allocate(struct client *client, struct cursor *args)
 {
     uint64_t size = cursor_hex(args);
     cursor_expect(args, ",");
@@ -92,34 +92,34 @@ static struct error *allocate(struct session *session, struct cursor *args)
     protection |= cursor_accept(args, "w") ? PROT_WRITE : 0;
     protection |= cursor_accept(args, "x") ? PROT_EXEC : 0;
     TRY(cursor_check_end(args));
-    struct lldb_calls *calls = calls_of(session);
+    struct lldb_calls *calls = calls_of(client);
     if (utarray_len(&calls->allocations) == ALLOCATIONS_MAX)
         return error_new(ERROR_LIMIT, "there are %d allocations already", ALLOCATIONS_MAX);
 
-    struct process *process = session_process(session);
+    struct process *process = client_process(client);
     calls->in_hand = (struct allocation){ process->image_id, .size = size };
     struct error *error =
-        process_map_memory(process, size, protection, session_await(session, on_allocated));
+        process_map_memory(process, size, protection, client_await(client, on_allocated));
     if (!error || error->kind != ERROR_UNSUPPORTED)
         return error;
     /* After the empty reply, lldb calls the program's own mmap. */
     error_free(error);
-    session->request = REQUEST_HANDLING;
+    client->request = REQUEST_HANDLING;
     return NULL;
 }
 
-static struct error *release(struct session *session, struct cursor *args)
+static struct error *release(struct client *client, struct cursor *args)
 {
     uint64_t address = cursor_hex(args);
     TRY(cursor_check_end(args));
-    struct process *process = session_process(session);
-    UT_array *allocations = &calls_of(session)->allocations;
+    struct process *process = client_process(client);
+    UT_array *allocations = &calls_of(client)->allocations;
     for (unsigned i = 0; i < utarray_len(allocations); i++) {
         const struct allocation *allocation = ARRAY_AT(struct allocation, allocations, i);
         if (allocation->image_id != process->image_id || allocation->address != address)
             continue;
         TRY(process_unmap_memory(process, address, allocation->size,
-                                 session_await(session, session_reply_when_done)));
+                                 client_await(client, client_reply_when_done)));
         utarray_erase(allocations, i, 1);
         return NULL;
     }
@@ -127,9 +127,9 @@ static struct error *release(struct session *session, struct cursor *args)
 }
 
 /* Memory stays mapped: the program may have been given pointers into it. */
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    AUTO_FREE struct lldb_calls *calls = TAKE(session->lldb_calls);
+    AUTO_FREE struct lldb_calls *calls = TAKE(client->lldb_calls);
     if (!calls)
         return;
     for (size_t i = 0; i < SAVED_SETS_MAX; i++)
@@ -146,4 +146,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family lldb_call_packets = { packets, .end_session = end_session };
+const struct packet_family lldb_call_packets = { packets, .drop_client = drop_client };

@@ -24,9 +24,9 @@ void lldb_add_hex_field(struct buffer *reply, const char *key, const char *text)
     buffer_add_char(reply, ';');
 }
 
-static struct error *describe_host(struct session *session, struct cursor *args UNUSED)
+static struct error *describe_host(struct client *client, struct cursor *args UNUSED)
 {
-    struct buffer *reply = &session->reply;
+    struct buffer *reply = &client->reply;
     struct utsname host = { 0 };
     uname(&host);
     add_architecture(reply, host.machine, sizeof(void *));
@@ -38,15 +38,15 @@ static struct error *describe_host(struct session *session, struct cursor *args 
     return NULL;
 }
 
-static struct error *describe_process(struct session *session, struct cursor *args UNUSED)
+static struct error *describe_process(struct client *client, struct cursor *args UNUSED)
 {
-    const struct process *process = session_process(session);
+    const struct process *process = client_process(client);
     struct procfs_status status;
-    buffer_printf(&session->reply, "pid:%x;", (unsigned)process->pid);
+    buffer_printf(&client->reply, "pid:%x;", (unsigned)process->pid);
     if (procfs_read_status(process->pid, &status))
-        buffer_printf(&session->reply, "parent-pid:%x;real-uid:%x;", (unsigned)status.parent,
+        buffer_printf(&client->reply, "parent-pid:%x;real-uid:%x;", (unsigned)status.parent,
                       status.uid);
-    add_architecture(&session->reply, process->arch->name, process->arch->address_size);
+    add_architecture(&client->reply, process->arch->name, process->arch->address_size);
     return NULL;
 }
 
@@ -69,9 +69,9 @@ static const char *role_of(const struct reg_layout *layout, const struct reg *re
 
 /* An lldb that was built without XML asks for one register after another, until it gets an error.
  * It knows the argument registers by their names. */
-static struct error *describe_register(struct session *session, struct cursor *args)
+static struct error *describe_register(struct client *client, struct cursor *args)
 {
-    const struct reg_layout *layout = session_process(session)->layout;
+    const struct reg_layout *layout = client_process(client)->layout;
     const struct reg *reg = reg_by_number(layout, cursor_hex(args));
     TRY(cursor_check_end(args));
     if (!reg)
@@ -80,7 +80,7 @@ static struct error *describe_register(struct session *session, struct cursor *a
     for (unsigned number = 0; number < reg->number; number++)
         offset += reg_by_number(layout, number)->size;
 
-    struct buffer *reply = &session->reply;
+    struct buffer *reply = &client->reply;
     bool general = reg->regset == REGSET_GENERAL;
     buffer_printf(reply, "name:%s;bitsize:%d;offset:%zu;%s;set:%s Registers;", reg->name,
                   8 * reg->size, offset, encoding_of(reg),
@@ -102,12 +102,12 @@ static void add_mapping(struct buffer *reply, const struct procfs_mapping *mappi
 }
 
 /* An address outside any mapping gets the gap up to the next one, without permissions. */
-static struct error *describe_region(struct session *session, struct cursor *args)
+static struct error *describe_region(struct client *client, struct cursor *args)
 {
     if (cursor_at_end(args))
-        return session_ok(session);
+        return client_ok(client);
     cursor_expect(args, ":");
-    const struct process *process = session_process(session);
+    const struct process *process = client_process(client);
     uint64_t address = arch_untag(process->arch, cursor_hex(args));
     TRY(cursor_check_end(args));
     AUTO_MAPS struct procfs_maps maps;
@@ -120,27 +120,27 @@ static struct error *describe_region(struct session *session, struct cursor *arg
             break;
         }
         if (address < mapping->end) {
-            add_mapping(&session->reply, mapping);
+            add_mapping(&client->reply, mapping);
             return NULL;
         }
     }
-    buffer_printf(&session->reply, "start:%" PRIx64 ";size:%" PRIx64 ";", address,
+    buffer_printf(&client->reply, "start:%" PRIx64 ";size:%" PRIx64 ";", address,
                   gap_end - address);
     return NULL;
 }
 
 /* After a timeout, lldb finds its place in the stream of replies with this. */
-static struct error *echo(struct session *session, struct cursor *args)
+static struct error *echo(struct client *client, struct cursor *args)
 {
-    buffer_add_text(&session->reply, "qEcho:");
-    reply_add_binary(&session->reply, args->next, cursor_remaining(args));
+    buffer_add_text(&client->reply, "qEcho:");
+    reply_add_binary(&client->reply, args->next, cursor_remaining(args));
     return NULL;
 }
 
-static struct error *use_error_strings(struct session *session, struct cursor *args UNUSED)
+static struct error *use_error_strings(struct client *client, struct cursor *args UNUSED)
 {
-    session->features |= CLIENT_ERROR_STRINGS;
-    return session_ok(session);
+    client->features |= CLIENT_ERROR_STRINGS;
+    return client_ok(client);
 }
 
 static const struct packet packets[] = {

@@ -46,14 +46,14 @@ static char *describe_fault(struct thread *thread, int signal)
 }
 
 /* For the caller to free; may be NULL. lldb parses those of watchpoints and forks. */
-static char *description_of(const struct session *session, const struct event *event)
+static char *description_of(const struct client *client, const struct event *event)
 {
     if (is_watchpoint_hit(event))
         return xasprintf("%" PRIu64, event->breakpoint_address);
     if (event->kind == EVENT_FORK || event->kind == EVENT_VFORK)
         return xasprintf("%d %d", event->child_pid, event->child_tid);
     if (event->kind == EVENT_SIGNAL)
-        return describe_fault(control_find_thread(session->control, event->tid), event->signal);
+        return describe_fault(control_find_thread(client->control, event->tid), event->signal);
     return NULL;
 }
 
@@ -74,16 +74,16 @@ static json_t *json_hex(const void *bytes, size_t size)
     return json_stringn_nocheck(hex.data, hex.size);
 }
 
-static json_t *stop_as_json(const struct session *session, const struct thread *thread)
+static json_t *stop_as_json(const struct client *client, const struct thread *thread)
 {
-    struct event event = stop_status_event(session, thread);
-    bool has_reason = reason_of(&thread->last_event) || thread->tid == session->last_stopped_tid;
+    struct event event = stop_status_event(client, thread);
+    bool has_reason = reason_of(&thread->last_event) || thread->tid == client->last_stopped_tid;
     AUTO_FREE char *name = name_of(thread->tid);
-    AUTO_FREE char *description = description_of(session, &event);
+    AUTO_FREE char *description = description_of(client, &event);
     json_t *stop =
         json_pack("{si ss ss*}", "tid", thread->tid, "name", name, "description", description);
     if (has_reason) {
-        json_object_set_new(stop, "signal", json_integer(stop_signal(session, &event)));
+        json_object_set_new(stop, "signal", json_integer(stop_signal(client, &event)));
         json_object_set_new(stop, "reason", json_string(reason_of(&event) ?: "signal"));
     }
     return stop;
@@ -98,7 +98,7 @@ static void add_json(struct buffer *out, json_t *document,
     json_decref(document);
 }
 
-static void add_thread_list(const struct session *session, struct buffer *out,
+static void add_thread_list(const struct client *client, struct buffer *out,
                             const struct process *process)
 {
     AUTO_BUFFER struct buffer ids = { 0 }, pcs = { 0 };
@@ -106,8 +106,8 @@ static void add_thread_list(const struct session *session, struct buffer *out,
     FOR_EACH_THREAD(thread, process) {
         buffer_printf(&ids, "%s%x", ids.size ? "," : "", (unsigned)thread->tid);
         buffer_printf(&pcs, "%s%" PRIx64, pcs.size ? "," : "", thread_pc(thread));
-        if (reason_of(&thread->last_event) || thread->tid == session->last_stopped_tid)
-            json_array_append_new(stops, stop_as_json(session, thread));
+        if (reason_of(&thread->last_event) || thread->tid == client->last_stopped_tid)
+            json_array_append_new(stops, stop_as_json(client, thread));
     }
     buffer_printf(out, "threads:%s;thread-pcs:%s;jstopinfo:", buffer_text(&ids), buffer_text(&pcs));
     add_json(out, stops, reply_add_hex);
@@ -126,20 +126,20 @@ static void add_addressing_bits(struct buffer *out, struct thread *thread)
         buffer_printf(out, "addressing_bits:%d;", __builtin_ctzll(signature));
 }
 
-void lldb_add_stop_reason(struct session *session, struct buffer *out, const struct event *event)
+void lldb_add_stop_reason(struct client *client, struct buffer *out, const struct event *event)
 {
     AUTO_FREE char *name = name_of(event->tid);
-    AUTO_FREE char *description = description_of(session, event);
+    AUTO_FREE char *description = description_of(client, event);
     if (reason_of(event))
         buffer_printf(out, "reason:%s;", reason_of(event));
     if (description)
         lldb_add_hex_field(out, "description", description);
     lldb_add_hex_field(out, "hexname", name);
-    add_addressing_bits(out, control_find_thread(session->control, event->tid));
+    add_addressing_bits(out, control_find_thread(client->control, event->tid));
 
-    const struct process *process = control_find_process(session->control, event->pid);
-    if (process && session_has(session, CLIENT_THREAD_LISTS))
-        add_thread_list(session, out, process);
+    const struct process *process = control_find_process(client->control, event->pid);
+    if (process && client_has(client, CLIENT_THREAD_LISTS))
+        add_thread_list(client, out, process);
 }
 
 /* The general registers, which end with the PC. */
@@ -169,11 +169,11 @@ static json_t *stack_as_json(struct thread *thread, struct regfile *registers)
     return json_pack("[{sI so}]", "address", (json_int_t)start, "bytes", json_hex(bytes, size));
 }
 
-static struct error *describe_threads(struct session *session, struct cursor *args UNUSED)
+static struct error *describe_threads(struct client *client, struct cursor *args UNUSED)
 {
     json_t *threads = json_array();
-    FOR_EACH_THREAD(thread, session_process(session)) {
-        json_t *entry = stop_as_json(session, thread);
+    FOR_EACH_THREAD(thread, client_process(client)) {
+        json_t *entry = stop_as_json(client, thread);
         struct regfile *registers = thread_registers(thread);
         if (registers)
             json_object_set_new(entry, "registers", registers_as_json(registers));
@@ -182,31 +182,31 @@ static struct error *describe_threads(struct session *session, struct cursor *ar
             json_object_set_new(entry, "memory", stack_as_json(thread, registers));
         json_array_append_new(threads, entry);
     }
-    add_json(&session->reply, threads, reply_add_binary);
+    add_json(&client->reply, threads, reply_add_binary);
     return NULL;
 }
 
-static struct error *describe_stop(struct session *session, struct cursor *args)
+static struct error *describe_stop(struct client *client, struct cursor *args)
 {
     struct thread *thread;
-    TRY(session_read_thread(session, args, &thread));
+    TRY(client_read_thread(client, args, &thread));
     struct event event = thread->last_event;
     if (!reason_of(&event))
         event = (struct event){ EVENT_STOPPED, thread->process->pid, .tid = thread->tid };
-    stop_describe_thread(session, &session->reply, &event);
+    stop_describe_thread(client, &client->reply, &event);
     return NULL;
 }
 
-static struct error *use_thread_suffixes(struct session *session, struct cursor *args UNUSED)
+static struct error *use_thread_suffixes(struct client *client, struct cursor *args UNUSED)
 {
-    session->dialect = &lldb_dialect;
-    return session_ok(session);
+    client->dialect = &lldb_dialect;
+    return client_ok(client);
 }
 
-static struct error *use_thread_lists(struct session *session, struct cursor *args UNUSED)
+static struct error *use_thread_lists(struct client *client, struct cursor *args UNUSED)
 {
-    session->features |= CLIENT_THREAD_LISTS;
-    return session_ok(session);
+    client->features |= CLIENT_THREAD_LISTS;
+    return client_ok(client);
 }
 
 static const struct packet packets[] = {

@@ -20,47 +20,47 @@ static struct range cursor_range(struct cursor *args, const char *separator)
     return range;
 }
 
-static size_t read_bytes(struct session *session, uint64_t address, void *bytes, size_t size)
+static size_t read_bytes(struct client *client, uint64_t address, void *bytes, size_t size)
 {
-    if (session->recorded)
-        return session->recorded->read_memory(session->recorded, address, bytes, size);
-    struct process *process = session_process(session);
+    if (client->recorded)
+        return client->recorded->read_memory(client->recorded, address, bytes, size);
+    struct process *process = client_process(client);
     return process ? process_read_memory(process, address, bytes, size) : 0;
 }
 
 /* A reply may be shorter than was asked for, but not empty. */
-static struct error *read_encoded(struct session *session, struct cursor *args,
+static struct error *read_encoded(struct client *client, struct cursor *args,
                                   void (*encode)(struct buffer *, const void *, size_t))
 {
     struct range range = cursor_range(args, ",");
     TRY(cursor_check_end(args));
     size_t size = MIN(range.size, REPLY_MAX_SIZE);
-    buffer_truncate(&session->scratch, 0);
-    char *bytes = buffer_extend(&session->scratch, size);
-    size_t got = read_bytes(session, range.address, bytes, size);
+    buffer_truncate(&client->scratch, 0);
+    char *bytes = buffer_extend(&client->scratch, size);
+    size_t got = read_bytes(client, range.address, bytes, size);
     if (got == 0 && size > 0)
         return error_fault(range.address);
-    encode(&session->reply, bytes, got);
+    encode(&client->reply, bytes, got);
     return NULL;
 }
 
-static struct error *read_hex(struct session *session, struct cursor *args)
+static struct error *read_hex(struct client *client, struct cursor *args)
 {
-    return read_encoded(session, args, reply_add_hex);
+    return read_encoded(client, args, reply_add_hex);
 }
 
-static struct error *read_binary(struct session *session, struct cursor *args)
+static struct error *read_binary(struct client *client, struct cursor *args)
 {
-    if (session->dialect->probes_binary_reads && cursor_equals(args, "0,0")) {
-        session->features |= CLIENT_BARE_BINARY;
-        return session_ok(session);
+    if (client->dialect->probes_binary_reads && cursor_equals(args, "0,0")) {
+        client->features |= CLIENT_BARE_BINARY;
+        return client_ok(client);
     }
-    if (!session_has(session, CLIENT_BARE_BINARY))
-        buffer_add_char(&session->reply, 'b');
-    return read_encoded(session, args, reply_add_binary);
+    if (!client_has(client, CLIENT_BARE_BINARY))
+        buffer_add_char(&client->reply, 'b');
+    return read_encoded(client, args, reply_add_binary);
 }
 
-static struct error *write_decoded(struct session *session, struct cursor *args,
+static struct error *write_decoded(struct client *client, struct cursor *args,
                                    void (*decode)(struct cursor *, struct buffer *))
 {
     AUTO_BUFFER struct buffer bytes = { 0 };
@@ -71,21 +71,21 @@ static struct error *write_decoded(struct session *session, struct cursor *args,
     if (bytes.size != range.size)
         return error_new(ERROR_INVALID, "the packet announces %" PRIu64 " bytes but holds %zu",
                          range.size, bytes.size);
-    TRY(process_write_memory(session_process(session), range.address, bytes.data, bytes.size));
-    return session_ok(session);
+    TRY(process_write_memory(client_process(client), range.address, bytes.data, bytes.size));
+    return client_ok(client);
 }
 
-static struct error *write_hex(struct session *session, struct cursor *args)
+static struct error *write_hex(struct client *client, struct cursor *args)
 {
-    return write_decoded(session, args, cursor_hex_data);
+    return write_decoded(client, args, cursor_hex_data);
 }
 
-static struct error *write_binary(struct session *session, struct cursor *args)
+static struct error *write_binary(struct client *client, struct cursor *args)
 {
-    return write_decoded(session, args, cursor_binary);
+    return write_decoded(client, args, cursor_binary);
 }
 
-static struct error *checksum(struct session *session, struct cursor *args)
+static struct error *checksum(struct client *client, struct cursor *args)
 {
     struct range range = cursor_range(args, ",");
     TRY(cursor_check_end(args));
@@ -93,17 +93,17 @@ static struct error *checksum(struct session *session, struct cursor *args)
     unsigned crc = UINT32_MAX;
     for (uint64_t done = 0; done < range.size;) {
         size_t got =
-            read_bytes(session, range.address + done, chunk, MIN(range.size - done, CHUNK_SIZE));
+            read_bytes(client, range.address + done, chunk, MIN(range.size - done, CHUNK_SIZE));
         if (got == 0)
             return error_fault(range.address + done);
         crc = xcrc32(chunk, (int)got, crc);
         done += got;
     }
-    buffer_printf(&session->reply, "C%x", crc);
+    buffer_printf(&client->reply, "C%x", crc);
     return NULL;
 }
 
-static struct error *search(struct session *session, struct cursor *args)
+static struct error *search(struct client *client, struct cursor *args)
 {
     AUTO_BUFFER struct buffer pattern = { 0 };
     struct range range = cursor_range(args, ";");
@@ -118,23 +118,23 @@ static struct error *search(struct session *session, struct cursor *args)
     AUTO_FREE char *chunk = xmalloc(window);
     for (uint64_t done = 0; done < range.size; done += CHUNK_SIZE) {
         size_t size = MIN(range.size - done, window);
-        size_t got = read_bytes(session, range.address + done, chunk, size);
+        size_t got = read_bytes(client, range.address + done, chunk, size);
         const char *match = memmem(chunk, got, pattern.data, pattern.size);
         if (match) {
-            buffer_printf(&session->reply, "1,%" PRIx64,
+            buffer_printf(&client->reply, "1,%" PRIx64,
                           range.address + done + (uint64_t)(match - chunk));
             return NULL;
         }
         if (got < size)
             return error_fault(range.address + done + got);
     }
-    buffer_add_char(&session->reply, '0');
+    buffer_add_char(&client->reply, '0');
     return NULL;
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    buffer_free(&session->scratch);
+    buffer_free(&client->scratch);
 }
 
 static const struct packet packets[] = {
@@ -147,4 +147,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family memory_packets = { packets, .end_session = end_session };
+const struct packet_family memory_packets = { packets, .drop_client = drop_client };

@@ -19,7 +19,7 @@ struct monitor_command {
     const char *name;
     const char *arguments; /* As the help names them; NULL if it takes none. */
     const char *help;
-    struct error *(*run)(struct session *session, const struct monitor_command *command,
+    struct error *(*run)(struct client *client, const struct monitor_command *command,
                          const char *rest);
 
     enum log_topic topic; /* For the switches. */
@@ -27,50 +27,50 @@ struct monitor_command {
     const struct command *inspection;
 };
 
-void monitor_print(struct session *session, const char *text, size_t size)
+void monitor_print(struct client *client, const char *text, size_t size)
 {
     AUTO_BUFFER struct buffer packet = { 0 };
     for (size_t done = 0; done < size; done += TEXT_PER_PACKET) {
         buffer_truncate(&packet, 0);
         buffer_add_char(&packet, 'O');
         reply_add_hex(&packet, text + done, MIN(size - done, TEXT_PER_PACKET));
-        session_send(session, packet.data, packet.size);
+        client_send(client, packet.data, packet.size);
     }
 }
 
-static PRINTF_LIKE(2) void say(struct session *session, const char *format, ...)
+static PRINTF_LIKE(2) void say(struct client *client, const char *format, ...)
 {
     AUTO_BUFFER struct buffer line = { 0 };
     va_list arguments;
     va_start(arguments, format);
     text_add_line(&line, format, arguments);
     va_end(arguments);
-    monitor_print(session, line.data, line.size);
+    monitor_print(client, line.data, line.size);
 }
 
-struct error *monitor_conclude(struct session *session, struct error *error)
+struct error *monitor_conclude(struct client *client, struct error *error)
 {
     if (!error)
-        return session_ok(session);
-    if (!session_has(session, CLIENT_ERROR_MESSAGE))
-        say(session, "%s", error->message);
+        return client_ok(client);
+    if (!client_has(client, CLIENT_ERROR_MESSAGE))
+        say(client, "%s", error->message);
     return error;
 }
 
-static struct error *inspect(struct session *session, const struct monitor_command *command,
+static struct error *inspect(struct client *client, const struct monitor_command *command,
                              const char *rest)
 {
-    return monitor_inspect(session, command->inspection, rest);
+    return monitor_inspect(client, command->inspection, rest);
 }
 
-static struct error *set_switch(struct session *session, const struct monitor_command *command,
+static struct error *set_switch(struct client *client, const struct monitor_command *command,
                                 const char *rest)
 {
     bool on = !strcmp(rest, "1") || !strcmp(rest, "on");
     if (!on && strcmp(rest, "0") != 0 && strcmp(rest, "off") != 0)
         return error_new(ERROR_USAGE, "'%s' takes 0 or 1", command->name);
     log_enable(command->topic, on);
-    say(session, "%s %s.", command->subject, on ? "enabled" : "disabled");
+    say(client, "%s %s.", command->subject, on ? "enabled" : "disabled");
     return NULL;
 }
 
@@ -92,52 +92,52 @@ struct error *set_debug_format(const char *list)
     return NULL;
 }
 
-static struct error *set_format(struct session *session,
-                                const struct monitor_command *command UNUSED, const char *rest)
+static struct error *set_format(struct client *client, const struct monitor_command *command UNUSED,
+                                const char *rest)
 {
     TRY(set_debug_format(rest));
     if (!strcmp(rest, "all") || !strcmp(rest, "none"))
-        say(session, "All extra debug format options %s.", *rest == 'a' ? "enabled" : "disabled");
+        say(client, "All extra debug format options %s.", *rest == 'a' ? "enabled" : "disabled");
     else if (strstr(rest, "timestamp"))
-        say(session, "Timestamps will be added to debug output.");
+        say(client, "Timestamps will be added to debug output.");
     return NULL;
 }
 
-static struct error *set_file(struct session *session, const struct monitor_command *command UNUSED,
+static struct error *set_file(struct client *client, const struct monitor_command *command UNUSED,
                               const char *rest)
 {
-    TRY(control_check_writable(session->control, "write a log file"));
+    TRY(control_check_writable(client->control, "write a log file"));
     return log_set_debug_file(rest);
 }
 
-static struct error *ignore_search_path(struct session *session,
+static struct error *ignore_search_path(struct client *client,
                                         const struct monitor_command *command UNUSED,
                                         const char *rest)
 {
-    say(session, "dwstub finds thread-locals without libthread_db, so this has no effect:");
-    say(session, "libthread-db-search-path set to `%s'", rest);
+    say(client, "dwstub finds thread-locals without libthread_db, so this has no effect:");
+    say(client, "libthread-db-search-path set to `%s'", rest);
     return NULL;
 }
 
-static struct error *exit_server(struct session *session,
+static struct error *exit_server(struct client *client,
                                  const struct monitor_command *command UNUSED,
                                  const char *rest UNUSED)
 {
-    FOR_EACH_PROCESS(process, session->control) {
+    FOR_EACH_PROCESS(process, client->control) {
         if (!process->outlives_dwstub)
-            TRY(control_check_writable(session->control, "exit, which would kill the program"));
+            TRY(control_check_writable(client->control, "exit, which would kill the program"));
     }
-    session->server->finished = true;
+    client->server->finished = true;
     return NULL;
 }
 
-static struct error *help(struct session *session, const struct monitor_command *command,
+static struct error *help(struct client *client, const struct monitor_command *command,
                           const char *rest);
 
-static struct error *record_entry(struct session *session,
+static struct error *record_entry(struct client *client,
                                   const struct monitor_command *command UNUSED, const char *rest)
 {
-    return monitor_record_entry(session, rest);
+    return monitor_record_entry(client, rest);
 }
 
 /* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
@@ -164,7 +164,7 @@ static const struct monitor_command commands[] = {
     { "exit", NULL, "Quit GDBserver's stand-in, dwstub", .run = exit_server },
 };
 
-static struct error *help(struct session *session, const struct monitor_command *command UNUSED,
+static struct error *help(struct client *client, const struct monitor_command *command UNUSED,
                           const char *rest UNUSED)
 {
     AUTO_BUFFER struct buffer text = { 0 };
@@ -172,7 +172,7 @@ static struct error *help(struct session *session, const struct monitor_command 
     for (const struct monitor_command *row = commands; row < commands + COUNT_OF(commands); row++)
         buffer_printf(&text, "  %s%s%s\n    %s\n", row->name, row->arguments ? " " : "",
                       row->arguments ? row->arguments : "", row->help);
-    monitor_print(session, text.data, text.size);
+    monitor_print(client, text.data, text.size);
     return NULL;
 }
 
@@ -198,7 +198,7 @@ static const char *after_name(const char *line, const char *name)
     return skip_space(line);
 }
 
-static struct error *run_line(struct session *session, const char *line)
+static struct error *run_line(struct client *client, const char *line)
 {
     AUTO_FREE char *first_word = xstrndup(line, strcspn(line, " \t"));
     struct suggestions near = { .typed = strcmp(first_word, "set") == 0 ? line : first_word };
@@ -207,7 +207,7 @@ static struct error *run_line(struct session *session, const char *line)
         if (rest && *rest && !row->arguments)
             return error_new(ERROR_USAGE, "'%s' takes no arguments", row->name);
         if (rest)
-            return row->run(session, row, rest);
+            return row->run(client, row, rest);
         suggestions_offer(&near, row->name);
     }
     AUTO_FREE char *hint = suggestions_text(&near, "");
@@ -215,16 +215,16 @@ static struct error *run_line(struct session *session, const char *line)
                      line, hint);
 }
 
-static struct error *monitor(struct session *session, struct cursor *args)
+static struct error *monitor(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *line = cursor_hex_string(args);
     TRY(cursor_check_end(args));
     for (size_t end = strlen(line); end > 0 && isspace((unsigned char)line[end - 1]); end--)
         line[end - 1] = '\0';
-    struct error *error = run_line(session, skip_space(line));
-    if (!error && session->request == REQUEST_DEFERRED)
+    struct error *error = run_line(client, skip_space(line));
+    if (!error && client->request == REQUEST_DEFERRED)
         return NULL;
-    return monitor_conclude(session, error);
+    return monitor_conclude(client, error);
 }
 
 static const struct packet packets[] = {
@@ -232,5 +232,5 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family monitor_packets = { packets, monitor_inspect_end_session,
+const struct packet_family monitor_packets = { packets, monitor_inspect_drop_client,
                                                monitor_inspect_end_server };

@@ -13,15 +13,15 @@ struct entry_recording {
     struct entry_recording *next;
 };
 
-static struct entry_recording *find_recording(const struct session *session,
+static struct entry_recording *find_recording(const struct client *client,
                                               const struct process *process)
 {
     struct entry_recording *recording;
-    LL_SEARCH_SCALAR(session->entry_recordings, recording, image_id, process->image_id);
+    LL_SEARCH_SCALAR(client->entry_recordings, recording, image_id, process->image_id);
     return recording;
 }
 
-static struct error *start_recording(struct session *session, struct process *process,
+static struct error *start_recording(struct client *client, struct process *process,
                                      struct entry_recording **result)
 {
     struct target *target;
@@ -31,7 +31,7 @@ static struct error *start_recording(struct session *session, struct process *pr
     recording->target = target;
     placer_start(&recording->placer, process, target);
     entry_recorder_start(&recording->recorder, &recording->placer);
-    LL_PREPEND(session->entry_recordings, recording);
+    LL_PREPEND(client->entry_recordings, recording);
     return NULL;
 }
 
@@ -53,38 +53,38 @@ static struct error *watch_sites(struct entry_recording *recording, const UT_arr
     return placement_check(&recording->recorder.placement);
 }
 
-struct error *monitor_record_entry(struct session *session, const char *function)
+struct error *monitor_record_entry(struct client *client, const char *function)
 {
     AUTO_WHERE struct where where = { 0 };
     if (error_discard(where_parse(function, &where)) || where.kind != WHERE_FUNCTION)
         return error_new(ERROR_USAGE, "usage: monitor record-entry FUNCTION");
-    TRY(session_check_process(session));
-    struct process *process = session_process(session);
+    TRY(client_check_process(client));
+    struct process *process = client_process(client);
 
-    struct entry_recording *recording = find_recording(session, process);
+    struct entry_recording *recording = find_recording(client, process);
     if (!recording)
-        TRY(start_recording(session, process, &recording));
+        TRY(start_recording(client, process, &recording));
     TRY(placer_update(&recording->placer));
     AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_place);
     TRY(where_resolve(&where, recording->target->modules, &sites));
     TRY(error_wrap(watch_sites(recording, &sites), "cannot record %s", where.text));
 
     static const char done[] = "Recording its entry values, for the calls from now on.\n";
-    monitor_print(session, done, strlen(done));
+    monitor_print(client, done, strlen(done));
     return NULL;
 }
 
-const struct entry_log *monitor_entry_log(const struct session *session,
+const struct entry_log *monitor_entry_log(const struct client *client,
                                           const struct process *process)
 {
-    const struct entry_recording *recording = find_recording(session, process);
+    const struct entry_recording *recording = find_recording(client, process);
     return recording ? &recording->recorder.log : NULL;
 }
 
-void monitor_entries_end_session(struct session *session)
+void monitor_entries_drop_client(struct client *client)
 {
     struct entry_recording *recording, *next;
-    LL_FOREACH_SAFE(TAKE(session->entry_recordings), recording, next) {
+    LL_FOREACH_SAFE(TAKE(client->entry_recordings), recording, next) {
         placer_stop(&recording->placer);
         target_free(recording->target);
         free(recording);

@@ -20,20 +20,20 @@ static struct inspection_service *service_of(struct server *server)
     return server->inspection;
 }
 
-static struct error *show(struct session *session, const struct invocation *invocation,
+static struct error *show(struct client *client, const struct invocation *invocation,
                           struct error *error)
 {
-    monitor_print(session, invocation->output.text.data, invocation->output.text.size);
+    monitor_print(client, invocation->output.text.data, invocation->output.text.size);
     return error;
 }
 
 static void on_done(void *context, struct invocation *invocation, struct error *error)
 {
-    struct session *session = context;
-    session->server->inspection->running = NULL;
-    error = monitor_conclude(session, show(session, invocation, error));
-    monitor_print(session, invocation->error_detail.data, invocation->error_detail.size);
-    session_finish(session, error);
+    struct client *client = context;
+    client->server->inspection->running = NULL;
+    error = monitor_conclude(client, show(client, invocation, error));
+    monitor_print(client, invocation->error_detail.data, invocation->error_detail.size);
+    client_finish(client, error);
 }
 
 static void free_invocation(struct invocation **invocation)
@@ -43,36 +43,36 @@ static void free_invocation(struct invocation **invocation)
     free(*invocation);
 }
 
-struct error *monitor_inspect(struct session *session, const struct command *command,
+struct error *monitor_inspect(struct client *client, const struct command *command,
                               const char *rest)
 {
     CLEANUP(free_invocation) struct invocation *invocation = NEW(struct invocation);
     TRY(invocation_parse_line(invocation, command, rest));
     if (invocation->help)
-        return show(session, invocation, invocation_run(invocation));
+        return show(client, invocation, invocation_run(invocation));
 
-    TRY(session_check_process(session));
-    struct process *process = session_process(session);
-    const struct thread *last = control_find_thread(session->control, session->last_stopped_tid);
+    TRY(client_check_process(client));
+    struct process *process = client_process(client);
+    const struct thread *last = control_find_thread(client->control, client->last_stopped_tid);
     struct inspection_request request = {
         .process = process,
         .default_tid = last && last->process == process ? last->tid : process_live_tid(process),
-        .entry_log = monitor_entry_log(session, process),
+        .entry_log = monitor_entry_log(client, process),
         .done = on_done,
-        .context = session,
+        .context = client,
     };
-    struct inspection_service *service = service_of(session->server);
-    session_defer(session);
+    struct inspection_service *service = service_of(client->server);
+    client_defer(client);
     service->running = inspection_start(service->inspector, TAKE(invocation), &request);
     return NULL;
 }
 
-void monitor_inspect_end_session(struct session *session)
+void monitor_inspect_drop_client(struct client *client)
 {
-    struct inspection_service *service = session->server->inspection;
+    struct inspection_service *service = client->server->inspection;
     if (service && service->running)
         inspection_abandon(TAKE(service->running));
-    monitor_entries_end_session(session);
+    monitor_entries_drop_client(client);
 }
 
 void monitor_inspect_end_server(struct server *server)

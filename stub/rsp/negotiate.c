@@ -20,43 +20,43 @@ static const struct {
     { "qRelocInsn+", CLIENT_IS_GDB, 0 },
 };
 
-static void note_client_feature(struct session *session, struct cursor offer)
+static void note_client_feature(struct client *client, struct cursor offer)
 {
     for (size_t i = 0; i < COUNT_OF(client_features); i++) {
         if (cursor_accept(&offer, client_features[i].name)) {
-            session->features |= client_features[i].feature;
-            session->control->policy.events |= client_features[i].events;
+            client->features |= client_features[i].feature;
+            client->control->policy.events |= client_features[i].events;
         }
     }
 }
 
-static struct error *supported(struct session *session, struct cursor *args)
+static struct error *supported(struct client *client, struct cursor *args)
 {
     cursor_accept(args, ":");
     while (!cursor_at_end(args))
-        note_client_feature(session, cursor_field(args, ';'));
-    session->control->policy.rewinds_foreign_traps =
-        session_has(session, CLIENT_SWBREAK) && session_has(session, CLIENT_IS_GDB);
+        note_client_feature(client, cursor_field(args, ';'));
+    client->control->policy.rewinds_foreign_traps =
+        client_has(client, CLIENT_SWBREAK) && client_has(client, CLIENT_IS_GDB);
 
-    buffer_printf(&session->reply, "PacketSize=%x", RSP_PACKET_MAX_SIZE);
+    buffer_printf(&client->reply, "PacketSize=%x", RSP_PACKET_MAX_SIZE);
     FOR_EACH_PACKET(packet) {
-        if (packet->feature && !packet_is_disabled(session, packet) &&
-            (session->features & packet->if_client) == packet->if_client)
-            buffer_printf(&session->reply, ";%s", packet->feature);
+        if (packet->feature && !packet_is_disabled(client, packet) &&
+            (client->features & packet->if_client) == packet->if_client)
+            buffer_printf(&client->reply, ";%s", packet->feature);
     }
     return NULL;
 }
 
-static struct error *stop_acknowledging(struct session *session, struct cursor *args UNUSED)
+static struct error *stop_acknowledging(struct client *client, struct cursor *args UNUSED)
 {
-    session->acknowledges = false;
-    return session_ok(session);
+    client->acknowledges = false;
+    return client_ok(client);
 }
 
-static struct error *use_extended_mode(struct session *session, struct cursor *args UNUSED)
+static struct error *use_extended_mode(struct client *client, struct cursor *args UNUSED)
 {
-    session->extended = true;
-    return session_ok(session);
+    client->extended = true;
+    return client_ok(client);
 }
 
 struct error *cursor_switch(struct cursor *args, bool *value)
@@ -67,21 +67,21 @@ struct error *cursor_switch(struct cursor *args, bool *value)
     return NULL;
 }
 
-static struct error *set_non_stop(struct session *session, struct cursor *args)
+static struct error *set_non_stop(struct client *client, struct cursor *args)
 {
-    TRY(cursor_switch(args, &session->non_stop));
-    session->control->policy.all_stop = !session->non_stop;
-    return session_ok(session);
+    TRY(cursor_switch(args, &client->non_stop));
+    client->control->policy.all_stop = !client->non_stop;
+    return client_ok(client);
 }
 
-static struct error *set_thread_events(struct session *session, struct cursor *args)
+static struct error *set_thread_events(struct client *client, struct cursor *args)
 {
     const unsigned events = EVENT_BIT(EVENT_THREAD_STARTED) | EVENT_BIT(EVENT_THREAD_EXITED);
-    struct policy *policy = &session->control->policy;
+    struct policy *policy = &client->control->policy;
     bool on;
     TRY(cursor_switch(args, &on));
     policy->events = on ? policy->events | events : policy->events & ~events;
-    return session_ok(session);
+    return client_ok(client);
 }
 
 enum {
@@ -90,7 +90,7 @@ enum {
 };
 
 /* ";OPTIONS[:THREAD]"…, of which the last that matches a thread counts. */
-static void apply_thread_options(struct session *session, struct cursor *args, bool for_real)
+static void apply_thread_options(struct client *client, struct cursor *args, bool for_real)
 {
     do {
         cursor_expect(args, ";");
@@ -98,7 +98,7 @@ static void apply_thread_options(struct session *session, struct cursor *args, b
         struct thread_id id = { THREAD_ID_ALL, THREAD_ID_ALL };
         if (cursor_accept(args, ":"))
             id = cursor_thread_id(args);
-        FOR_EACH_PROCESS(process, session->control) {
+        FOR_EACH_PROCESS(process, client->control) {
             FOR_EACH_THREAD(thread, process) {
                 if (for_real && thread_id_matches(id, process->pid, thread->tid))
                     thread->extra_events =
@@ -109,24 +109,24 @@ static void apply_thread_options(struct session *session, struct cursor *args, b
     } while (!cursor_at_end(args));
 }
 
-static struct error *set_thread_options(struct session *session, struct cursor *args)
+static struct error *set_thread_options(struct client *client, struct cursor *args)
 {
     struct cursor trial = *args;
-    apply_thread_options(session, &trial, false);
+    apply_thread_options(client, &trial, false);
     TRY(cursor_check_end(&trial));
-    apply_thread_options(session, args, true);
-    return session_ok(session);
+    apply_thread_options(client, args, true);
+    return client_ok(client);
 }
 
 /* gdb lists signals of other systems too, and SIGPOLL apart from SIGIO. */
-static struct error *read_signal_set(const struct session *session, struct cursor *args,
+static struct error *read_signal_set(const struct client *client, struct cursor *args,
                                      uint64_t *set)
 {
     *set = 0;
     while (!cursor_at_end(args)) {
         uint64_t listed = cursor_hex(args);
-        int number = session->dialect->signal_from_client(listed);
-        if (number > 0 && session->dialect->signal_to_client(number) == listed)
+        int number = client->dialect->signal_from_client(listed);
+        if (number > 0 && client->dialect->signal_to_client(number) == listed)
             *set |= SIGNAL_BIT(number);
         if (!cursor_at_end(args))
             cursor_expect(args, ";");
@@ -137,23 +137,23 @@ static struct error *read_signal_set(const struct session *session, struct curso
 /* glibc uses these for pthread_cancel and setuid; they are no news to anyone. */
 #define THREAD_LIBRARY_SIGNALS (SIGNAL_BIT(32) | SIGNAL_BIT(33))
 
-static struct error *pass_signals(struct session *session, struct cursor *args)
+static struct error *pass_signals(struct client *client, struct cursor *args)
 {
     uint64_t set;
-    TRY(read_signal_set(session, args, &set));
-    session->control->policy.quiet_signals = set | THREAD_LIBRARY_SIGNALS;
-    return session_ok(session);
+    TRY(read_signal_set(client, args, &set));
+    client->control->policy.quiet_signals = set | THREAD_LIBRARY_SIGNALS;
+    return client_ok(client);
 }
 
-static struct error *program_signals(struct session *session, struct cursor *args)
+static struct error *program_signals(struct client *client, struct cursor *args)
 {
     uint64_t set;
-    TRY(read_signal_set(session, args, &set));
-    session->control->policy.dropped_signals = ~set;
-    return session_ok(session);
+    TRY(read_signal_set(client, args, &set));
+    client->control->policy.dropped_signals = ~set;
+    return client_ok(client);
 }
 
-static struct error *catch_syscalls(struct session *session, struct cursor *args)
+static struct error *catch_syscalls(struct client *client, struct cursor *args)
 {
     AUTO_ARRAY UT_array numbers = ARRAY_OF(uint64_t);
     bool enabled = cursor_hex_up_to(args, 1);
@@ -162,15 +162,15 @@ static struct error *catch_syscalls(struct session *session, struct cursor *args
         utarray_push_back(&numbers, &number);
     }
     TRY(cursor_check_end(args));
-    process_catch_syscalls(session_process(session), enabled, utarray_front(&numbers),
+    process_catch_syscalls(client_process(client), enabled, utarray_front(&numbers),
                            utarray_len(&numbers));
-    return session_ok(session);
+    return client_ok(client);
 }
 
 /* Thread-locals are found without libthread_db, so no symbol is ever needed. */
-static struct error *decline_symbols(struct session *session, struct cursor *args UNUSED)
+static struct error *decline_symbols(struct client *client, struct cursor *args UNUSED)
 {
-    return session_ok(session);
+    return client_ok(client);
 }
 
 static const struct packet packets[] = {

@@ -30,7 +30,7 @@ static void end_row(struct osdata_sink *sink)
 }
 
 /* An unknown table is an empty document, for which gdb has a message. */
-static struct error *write_table(struct session *session UNUSED, struct cursor *annex,
+static struct error *write_table(struct client *client UNUSED, struct cursor *annex,
                                  struct buffer *document)
 {
     AUTO_FREE char *name = xstrndup(annex->next, cursor_remaining(annex));
@@ -44,9 +44,9 @@ static struct error *write_table(struct session *session UNUSED, struct cursor *
     return NULL;
 }
 
-static struct error *read_table(struct session *session, struct cursor *args)
+static struct error *read_table(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_table);
+    return xfer_read(client, args, write_table);
 }
 
 static const struct packet packets[] = {

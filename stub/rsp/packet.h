@@ -1,7 +1,7 @@
 /* The packet table. Each file of handlers defines one family of rows; dispatch.c lists them. */
 #pragma once
 
-#include "stub/rsp/session.h"
+#include "stub/rsp/client.h"
 
 enum packet_flag {
     NEEDS_PROCESS = 1 << 0,
@@ -19,9 +19,9 @@ struct packet {
     const char *name;
     unsigned flags;
 
-    /* Reads what follows the name, and appends to session->reply. An error replaces the reply, and
+    /* Reads what follows the name, and appends to client->reply. An error replaces the reply, and
      * must have changed nothing. */
-    struct error *(*handle)(struct session *session, struct cursor *args);
+    struct error *(*handle)(struct client *client, struct cursor *args);
 
     const char *feature;  /* What qSupported says for it, or NULL. */
     unsigned if_client;   /* Said only to a client with these features. */
@@ -32,7 +32,7 @@ struct packet_family {
     const struct packet *packets; /* Ends with a zeroed row. */
 
     /* Each frees what the family keeps there, and may be NULL. Processes are still traced. */
-    void (*end_session)(struct session *session);
+    void (*drop_client)(struct client *client);
     void (*end_server)(struct server *server);
 };
 
@@ -43,20 +43,20 @@ extern const struct packet_family *const packet_families[];
     for (const struct packet_family *const *family_ = packet_families; *family_; family_++) \
         for (const struct packet *packet = (*family_)->packets; packet->name; packet++)
 
-bool packet_is_disabled(const struct session *session, const struct packet *packet);
+bool packet_is_disabled(const struct client *client, const struct packet *packet);
 
 /* Reads arguments that are just "0" or "1". */
 MUST_USE struct error *cursor_switch(struct cursor *args, bool *value);
 
 /* Runs the handler for this payload, which a NUL must follow. An unknown packet leaves the reply
  * empty. */
-MUST_USE struct error *packet_dispatch(struct session *session, const char *payload, size_t size);
+MUST_USE struct error *packet_dispatch(struct client *client, const char *payload, size_t size);
 
 /* For the handler of "qXfer:OBJECT:read:". It answers with the part of a document that `args` asks
  * for. `write` makes the whole of it, once for a series of reads. */
-typedef struct error *xfer_writer(struct session *session, struct cursor *annex,
+typedef struct error *xfer_writer(struct client *client, struct cursor *annex,
                                   struct buffer *document);
-MUST_USE struct error *xfer_read(struct session *session, struct cursor *args, xfer_writer *write);
+MUST_USE struct error *xfer_read(struct client *client, struct cursor *args, xfer_writer *write);
 
 extern const struct packet_family negotiation_packets;
 extern const struct packet_family stop_packets;

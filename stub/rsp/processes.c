@@ -7,119 +7,119 @@
 
 static void on_attached(struct operation *operation, struct process *process, struct error *error)
 {
-    struct session *session = session_of(operation);
+    struct client *client = client_of(operation);
     if (error) {
-        session_finish(session, server_log_failure(error));
+        client_finish(client, server_log_failure(error));
         return;
     }
-    server_note_process(session->server, process, NULL);
-    session->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };
-    if (session->non_stop) {
+    server_note_process(client->server, process, NULL);
+    client->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };
+    if (client->non_stop) {
         process_continue(process); /* The client stops the threads that it wants stopped. */
-        error = session_ok(session);
+        error = client_ok(client);
     } else {
-        stop_add_status(session, &session->reply, process_next_thread(process, NULL));
+        stop_add_status(client, &client->reply, process_next_thread(process, NULL));
     }
-    session_finish(session, error);
+    client_finish(client, error);
 }
 
-static struct error *attach(struct session *session, struct cursor *args)
+static struct error *attach(struct client *client, struct cursor *args)
 {
     pid_t pid = (pid_t)cursor_hex_up_to(args, INT32_MAX);
     TRY(cursor_check_end(args));
-    TRY(session_check_extended(session));
+    TRY(client_check_extended(client));
     return server_log_failure(
-        control_attach(session->control, pid, session_await(session, on_attached)));
+        control_attach(client->control, pid, client_await(client, on_attached)));
 }
 
 /* The process that the packet names, or else the selected one. It is NULL, without an error, if
  * it has just exited: the client gets what it wanted and need not hear of the exit. */
-static struct error *read_process(struct session *session, struct cursor *args,
+static struct error *read_process(struct client *client, struct cursor *args,
                                   struct process **process)
 {
     bool named = cursor_accept(args, ";");
-    pid_t pid = named ? (pid_t)cursor_hex_up_to(args, INT32_MAX) : session->selected.pid;
+    pid_t pid = named ? (pid_t)cursor_hex_up_to(args, INT32_MAX) : client->selected.pid;
     TRY(cursor_check_end(args));
 
     /* Without the multiprocess extension, gdb makes up a pid. */
-    if (named && session_has(session, CLIENT_MULTIPROCESS))
-        *process = control_find_process(session->control, pid);
+    if (named && client_has(client, CLIENT_MULTIPROCESS))
+        *process = control_find_process(client->control, pid);
     else
-        *process = control_find_process(session->control, pid) ?: session_process(session);
+        *process = control_find_process(client->control, pid) ?: client_process(client);
     if (*process)
         pid = (*process)->pid;
-    if (control_discard_exit(session->control, pid) || *process)
+    if (control_discard_exit(client->control, pid) || *process)
         return NULL;
     return error_new(ERROR_NOT_FOUND, "process %d is not being debugged", pid);
 }
 
-static struct error *detach(struct session *session, struct cursor *args)
+static struct error *detach(struct client *client, struct cursor *args)
 {
     struct process *process;
-    TRY(read_process(session, args, &process));
+    TRY(read_process(client, args, &process));
     if (!process)
-        return session_ok(session);
-    if (client_breakpoints_persist(process) || server_keeps_tracing(session->server, process)) {
+        return client_ok(client);
+    if (client_breakpoints_persist(process) || server_keeps_tracing(client->server, process)) {
         log_line("Process %d runs on, still traced for its tracepoints or dprintf", process->pid);
         client_breakpoints_remove(process);
         process_continue(process);
-        return session_ok(session);
+        return client_ok(client);
     }
     log_line("Detaching from process %d", process->pid);
-    process_detach(process, session_await(session, session_reply_when_done));
+    process_detach(process, client_await(client, client_reply_when_done));
     return NULL;
 }
 
-static struct error *kill_one(struct session *session, struct cursor *args)
+static struct error *kill_one(struct client *client, struct cursor *args)
 {
     struct process *process;
-    TRY(read_process(session, args, &process));
+    TRY(read_process(client, args, &process));
     if (!process)
-        return session_ok(session);
-    return process_kill(process, session_await(session, session_reply_when_done));
+        return client_ok(client);
+    return process_kill(process, client_await(client, client_reply_when_done));
 }
 
-struct error *session_kill_all(struct session *session)
+struct error *client_kill_all(struct client *client)
 {
-    for (struct process *process; (process = control_next_process(session->control, NULL));)
+    for (struct process *process; (process = control_next_process(client->control, NULL));)
         TRY(process_kill(process, NULL));
     return NULL;
 }
 
-static struct error *kill_all(struct session *session, struct cursor *args UNUSED)
+static struct error *kill_all(struct client *client, struct cursor *args UNUSED)
 {
-    TRY(session_kill_all(session));
+    TRY(client_kill_all(client));
     log_line("Killing all inferiors");
-    if (session->dialect->expects_kill_reply)
-        buffer_printf(&session->reply, "X%02x", session->dialect->signal_to_client(SIGKILL));
+    if (client->dialect->expects_kill_reply)
+        buffer_printf(&client->reply, "X%02x", client->dialect->signal_to_client(SIGKILL));
     else
-        session->request = REQUEST_UNANSWERED;
+        client->request = REQUEST_UNANSWERED;
     return NULL;
 }
 
-static struct error *was_attached(struct session *session, struct cursor *args)
+static struct error *was_attached(struct client *client, struct cursor *args)
 {
-    const struct process *process = session_process(session);
+    const struct process *process = client_process(client);
     if (cursor_accept(args, ":"))
-        process = control_find_process(session->control, (pid_t)cursor_hex_up_to(args, INT32_MAX));
+        process = control_find_process(client->control, (pid_t)cursor_hex_up_to(args, INT32_MAX));
     TRY(cursor_check_end(args));
     if (!process)
         return error_new(ERROR_NOT_FOUND, "there is no such process");
-    buffer_add_char(&session->reply, process->attached ? '1' : '0');
+    buffer_add_char(&client->reply, process->attached ? '1' : '0');
     return NULL;
 }
 
-struct error *session_check_extended(const struct session *session)
+struct error *client_check_extended(const struct client *client)
 {
-    if (session->extended || session->server->options->multi)
+    if (client->extended || client->server->options->multi)
         return NULL;
     return error_new(ERROR_DENIED, "this needs extended mode; use 'target extended-remote', or "
                                    "start dwstub with --multi");
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    control_replace_operation(session->control, &session->operation, &session->server->orphaned);
+    control_replace_operation(client->control, &client->operation, &client->server->orphaned);
 }
 
 static const struct packet packets[] = {
@@ -131,4 +131,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family process_packets = { packets, .end_session = end_session };
+const struct packet_family process_packets = { packets, .drop_client = drop_client };

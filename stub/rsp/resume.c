@@ -20,19 +20,19 @@ static const struct action *action_for(const UT_array *actions, const struct thr
 }
 
 /* A wildcard must not resume a thread whose stop, or birth, is still on its way to the client. */
-static bool client_sees_stopped(const struct session *session, const struct thread *thread)
+static bool client_sees_stopped(const struct client *client, const struct thread *thread)
 {
-    return thread->resume.intent == INTENT_STOP && thread->tid != session->unconfirmed.tid &&
-           thread->tid != session->unconfirmed.child_tid;
+    return thread->resume.intent == INTENT_STOP && thread->tid != client->unconfirmed.tid &&
+           thread->tid != client->unconfirmed.child_tid;
 }
 
-static struct error *apply(struct session *session, struct thread *thread, struct resume resume)
+static struct error *apply(struct client *client, struct thread *thread, struct resume resume)
 {
     if (resume.intent == INTENT_STOP) {
         thread_request_stop(thread);
         return NULL;
     }
-    if (session->non_stop && !client_sees_stopped(session, thread))
+    if (client->non_stop && !client_sees_stopped(client, thread))
         return NULL;
     /* A client steps over its own breakpoints. If it leaves one in, as for a jump, it wants a hit.
      */
@@ -41,10 +41,10 @@ static struct error *apply(struct session *session, struct thread *thread, struc
     return thread_resume(thread, resume);
 }
 
-static struct error *check_actions(struct session *session, const UT_array *actions)
+static struct error *check_actions(struct client *client, const UT_array *actions)
 {
     bool matched = false;
-    FOR_EACH_PROCESS(process, session->control) {
+    FOR_EACH_PROCESS(process, client->control) {
         FOR_EACH_THREAD(thread, process) {
             const struct action *action = action_for(actions, thread);
             if (action)
@@ -53,38 +53,38 @@ static struct error *check_actions(struct session *session, const UT_array *acti
         }
     }
     /* A thread may have exited without the client's knowing yet. */
-    if (matched || session->non_stop || control_has_exit_to_report(session->control))
+    if (matched || client->non_stop || control_has_exit_to_report(client->control))
         return NULL;
     return error_new(ERROR_NOT_FOUND, "there is no such thread to resume");
 }
 
-static struct error *run_actions(struct session *session, const UT_array *actions)
+static struct error *run_actions(struct client *client, const UT_array *actions)
 {
-    TRY(check_actions(session, actions));
-    FOR_EACH_PROCESS(process, session->control) {
+    TRY(check_actions(client, actions));
+    FOR_EACH_PROCESS(process, client->control) {
         FOR_EACH_THREAD(thread, process) {
             const struct action *action = action_for(actions, thread);
             if (action)
-                TRY(apply(session, thread, action->resume));
+                TRY(apply(client, thread, action->resume));
         }
     }
-    if (session->non_stop)
-        return session_ok(session);
-    control_await_event(session->control);
-    session->awaits_stop = true;
-    session->request = REQUEST_UNANSWERED;
+    if (client->non_stop)
+        return client_ok(client);
+    control_await_event(client->control);
+    client->awaits_stop = true;
+    client->request = REQUEST_UNANSWERED;
     return NULL;
 }
 
-static int cursor_signal(const struct session *session, struct cursor *args)
+static int cursor_signal(const struct client *client, struct cursor *args)
 {
-    int number = session->dialect->signal_from_client(cursor_hex(args));
+    int number = client->dialect->signal_from_client(cursor_hex(args));
     if (number < 0)
         cursor_fail(args);
     return number;
 }
 
-static struct resume cursor_resume(const struct session *session, struct cursor *args, char letter)
+static struct resume cursor_resume(const struct client *client, struct cursor *args, char letter)
 {
     struct resume resume = { .intent = INTENT_STEP };
     if (letter == 'c' || letter == 'C')
@@ -95,7 +95,7 @@ static struct resume cursor_resume(const struct session *session, struct cursor 
         cursor_fail(args);
 
     if (letter == 'C' || letter == 'S')
-        resume.signal = cursor_signal(session, args);
+        resume.signal = cursor_signal(client, args);
     if (letter == 'r') {
         resume.range_start = cursor_hex(args);
         cursor_expect(args, ",");
@@ -104,24 +104,24 @@ static struct resume cursor_resume(const struct session *session, struct cursor 
     return resume;
 }
 
-static struct error *resume_each(struct session *session, struct cursor *args)
+static struct error *resume_each(struct client *client, struct cursor *args)
 {
     AUTO_ARRAY UT_array actions = ARRAY_OF(struct action);
     do {
-        struct action action = { every_thread, cursor_resume(session, args, cursor_char(args)) };
+        struct action action = { every_thread, cursor_resume(client, args, cursor_char(args)) };
         if (cursor_accept(args, ":"))
             action.threads = cursor_thread_id(args);
-        if (action.resume.intent == INTENT_STOP && !session->non_stop)
+        if (action.resume.intent == INTENT_STOP && !client->non_stop)
             return error_new(ERROR_INVALID, "vCont;t is for non-stop mode");
         utarray_push_back(&actions, &action);
     } while (cursor_accept(args, ";"));
     TRY(cursor_check_end(args));
-    return run_actions(session, &actions);
+    return run_actions(client, &actions);
 }
 
-static struct error *list_actions(struct session *session, struct cursor *args UNUSED)
+static struct error *list_actions(struct client *client, struct cursor *args UNUSED)
 {
-    buffer_add_text(&session->reply, "vCont;c;C;t;s;S;r");
+    buffer_add_text(&client->reply, "vCont;c;C;t;s;S;r");
     return NULL;
 }
 
@@ -134,17 +134,17 @@ static struct error *move_pc(struct thread *thread, uint64_t address)
 
 /* c, C, s and S act on the thread that Hc names, alone; else on the selected one, while the others
  * continue. */
-static struct error *resume_plainly(struct session *session, struct cursor *args)
+static struct error *resume_plainly(struct client *client, struct cursor *args)
 {
-    struct resume resume = cursor_resume(session, args, session->packet->name[0]);
+    struct resume resume = cursor_resume(client, args, client->packet->name[0]);
     cursor_accept(args, ";");
     bool moves = !cursor_at_end(args);
     uint64_t address = moves ? cursor_hex(args) : 0;
     TRY(cursor_check_end(args));
 
-    bool alone = session->resumed.tid > 0;
+    bool alone = client->resumed.tid > 0;
     struct thread *thread =
-        alone ? session_find_thread(session, session->resumed) : session_thread(session);
+        alone ? client_find_thread(client, client->resumed) : client_thread(client);
     if (moves)
         TRY(move_pc(thread, address));
 
@@ -154,7 +154,7 @@ static struct error *resume_plainly(struct session *session, struct cursor *args
     if (!alone)
         utarray_push_back(&actions,
                           (&(struct action){ every_thread, { .intent = INTENT_CONTINUE } }));
-    return run_actions(session, &actions);
+    return run_actions(client, &actions);
 }
 
 static const struct packet packets[] = {

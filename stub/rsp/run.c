@@ -25,26 +25,26 @@ static void cleanup_strings(char ***list)
 
 static void on_started(struct operation *operation, struct process *process, struct error *error)
 {
-    struct session *session = session_of(operation);
+    struct client *client = client_of(operation);
     if (process) {
-        server_note_process(session->server, process, session->server->run.command[0]);
-        session->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };
-        session->last_stopped_tid = process->pid;
+        server_note_process(client->server, process, client->server->run.command[0]);
+        client->selected = (struct thread_id){ process->pid, THREAD_ID_ANY };
+        client->last_stopped_tid = process->pid;
     }
     error = server_log_failure(error);
-    if (session->packet->name[0] == 'R') {
+    if (client->packet->name[0] == 'R') {
         error_free(error);
-        session_finish_unanswered(session);
+        client_finish_unanswered(client);
         return;
     }
     if (process)
-        stop_add_status(session, &session->reply, process_next_thread(process, NULL));
-    session_finish(session, error);
+        stop_add_status(client, &client->reply, process_next_thread(process, NULL));
+    client_finish(client, error);
 }
 
-static struct error *run(struct session *session, struct cursor *args)
+static struct error *run(struct client *client, struct cursor *args)
 {
-    struct run_settings *settings = &session->server->run;
+    struct run_settings *settings = &client->server->run;
     CLEANUP(cleanup_strings) char **command = NULL;
     for (int count = 0; count == 0 || cursor_accept(args, ";"); count++) {
         if (count > STRINGS_MAX_COUNT)
@@ -52,7 +52,7 @@ static struct error *run(struct session *session, struct cursor *args)
         append_string(&command, cursor_hex_string(args));
     }
     TRY(cursor_check_end(args));
-    TRY(session_check_extended(session));
+    TRY(client_check_extended(client));
     if (!*command[0] && !settings->command)
         return error_new(ERROR_INVALID, "no program is named; use 'set remote exec-file'");
     if (!*command[0]) {
@@ -62,12 +62,12 @@ static struct error *run(struct session *session, struct cursor *args)
 
     struct run_settings tried = *settings;
     AUTO_FREE char *shell_text = NULL;
-    if (session_has(session, CLIENT_SINGLE_ARGUMENT) && countargv(command) == 2)
+    if (client_has(client, CLIENT_SINGLE_ARGUMENT) && countargv(command) == 2)
         shell_text = TAKE(command[1]);
     tried.command = command;
     tried.shell_text = shell_text;
     TRY(server_log_failure(
-        server_launch(session->server, &tried, session_await(session, on_started))));
+        server_launch(client->server, &tried, client_await(client, on_started))));
 
     command = settings->command;
     shell_text = settings->shell_text;
@@ -76,22 +76,22 @@ static struct error *run(struct session *session, struct cursor *args)
 }
 
 /* It has no reply, not even for a failure: the client's next '?' finds no program. */
-static struct error *restart(struct session *session, struct cursor *args UNUSED)
+static struct error *restart(struct client *client, struct cursor *args UNUSED)
 {
-    struct server *server = session->server;
-    TRY(session_check_extended(session));
-    TRY(session_kill_all(session));
+    struct server *server = client->server;
+    TRY(client_check_extended(client));
+    TRY(client_kill_all(client));
     if (!server->run.command || error_discard(server_log_failure(server_launch(
-                                    server, &server->run, session_await(session, on_started)))))
-        session->request = REQUEST_UNANSWERED;
+                                    server, &server->run, client_await(client, on_started)))))
+        client->request = REQUEST_UNANSWERED;
     return NULL;
 }
 
-static struct error *describe_command(struct session *session, struct cursor *args UNUSED)
+static struct error *describe_command(struct client *client, struct cursor *args UNUSED)
 {
-    const struct run_settings *settings = &session->server->run;
+    const struct run_settings *settings = &client->server->run;
     if (!settings->command) {
-        buffer_add_char(&session->reply, 'U');
+        buffer_add_char(&client->reply, 'U');
         return NULL;
     }
     AUTO_BUFFER struct buffer arguments = { 0 };
@@ -100,11 +100,11 @@ static struct error *describe_command(struct session *session, struct cursor *ar
         buffer_add_text(&arguments, arguments.size ? " " : "");
         text_add_shell_word(&arguments, *word);
     }
-    buffer_add_text(&session->reply, "S;");
-    reply_add_hex_text(&session->reply, settings->command[0]);
-    buffer_add_char(&session->reply, ';');
-    reply_add_hex_text(&session->reply, buffer_text(&arguments));
-    buffer_add_char(&session->reply, ';');
+    buffer_add_text(&client->reply, "S;");
+    reply_add_hex_text(&client->reply, settings->command[0]);
+    buffer_add_char(&client->reply, ';');
+    reply_add_hex_text(&client->reply, buffer_text(&arguments));
+    buffer_add_char(&client->reply, ';');
     return NULL;
 }
 
@@ -122,9 +122,9 @@ static void unset_variable(struct run_settings *settings, const char *name, size
     *kept = NULL;
 }
 
-static struct error *assign(struct session *session, const char *assignment)
+static struct error *assign(struct client *client, const char *assignment)
 {
-    struct run_settings *settings = &session->server->run;
+    struct run_settings *settings = &client->server->run;
     size_t length = strcspn(assignment, "=");
     if (!assignment[length])
         return error_new(ERROR_INVALID, "an environment variable needs the form NAME=VALUE");
@@ -133,34 +133,34 @@ static struct error *assign(struct session *session, const char *assignment)
         return error_new(ERROR_LIMIT, "the environment has %d variables already",
                          STRINGS_MAX_COUNT);
     append_string(&settings->environment, xstrdup(assignment));
-    return session_ok(session);
+    return client_ok(client);
 }
 
-static struct error *set_variable(struct session *session, struct cursor *args)
+static struct error *set_variable(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *assignment = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    return assign(session, assignment);
+    return assign(client, assignment);
 }
 
-static struct error *set_plain_variable(struct session *session, struct cursor *args)
+static struct error *set_plain_variable(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *assignment = xstrndup(args->next, cursor_remaining(args));
-    return assign(session, assignment);
+    return assign(client, assignment);
 }
 
-static struct error *remove_variable(struct session *session, struct cursor *args)
+static struct error *remove_variable(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *name = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    unset_variable(&session->server->run, name, strlen(name));
-    return session_ok(session);
+    unset_variable(&client->server->run, name, strlen(name));
+    return client_ok(client);
 }
 
-static struct error *reset_environment(struct session *session, struct cursor *args UNUSED)
+static struct error *reset_environment(struct client *client, struct cursor *args UNUSED)
 {
-    freeargv(TAKE(session->server->run.environment));
-    return session_ok(session);
+    freeargv(TAKE(client->server->run.environment));
+    return client_ok(client);
 }
 
 /* gdb leaves the tilde for the target's side to expand. */
@@ -172,58 +172,58 @@ static char *expand_home(const char *path)
     return xstrdup(path);
 }
 
-static struct error *set_directory(struct session *session, struct cursor *args)
+static struct error *set_directory(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    free(session->server->run.directory);
-    session->server->run.directory = *path ? expand_home(path) : NULL;
-    return session_ok(session);
+    free(client->server->run.directory);
+    client->server->run.directory = *path ? expand_home(path) : NULL;
+    return client_ok(client);
 }
 
 /* Unasked, lldb names a terminal on its own machine. Here that name is nobody's, or a stranger's,
  * so the program keeps dwstub's stream instead. */
-static struct error *redirect(struct session *session, struct cursor *args, int stream)
+static struct error *redirect(struct client *client, struct cursor *args, int stream)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    char **setting = &session->server->run.redirections[stream];
+    char **setting = &client->server->run.redirections[stream];
     free(*setting);
     *setting = strncmp(path, "/dev/pts/", strlen("/dev/pts/")) == 0 ? NULL : TAKE(path);
-    return session_ok(session);
+    return client_ok(client);
 }
 
-static struct error *set_input(struct session *session, struct cursor *args)
+static struct error *set_input(struct client *client, struct cursor *args)
 {
-    return redirect(session, args, STDIN_FILENO);
+    return redirect(client, args, STDIN_FILENO);
 }
 
-static struct error *set_output(struct session *session, struct cursor *args)
+static struct error *set_output(struct client *client, struct cursor *args)
 {
-    return redirect(session, args, STDOUT_FILENO);
+    return redirect(client, args, STDOUT_FILENO);
 }
 
-static struct error *set_error_output(struct session *session, struct cursor *args)
+static struct error *set_error_output(struct client *client, struct cursor *args)
 {
-    return redirect(session, args, STDERR_FILENO);
+    return redirect(client, args, STDERR_FILENO);
 }
 
-static struct error *set_shell(struct session *session, struct cursor *args)
+static struct error *set_shell(struct client *client, struct cursor *args)
 {
-    TRY(cursor_switch(args, &session->server->run.with_shell));
-    return session_ok(session);
+    TRY(cursor_switch(args, &client->server->run.with_shell));
+    return client_ok(client);
 }
 
-static struct error *set_randomization(struct session *session, struct cursor *args)
+static struct error *set_randomization(struct client *client, struct cursor *args)
 {
-    TRY(cursor_switch(args, &session->server->run.disable_randomization));
-    return session_ok(session);
+    TRY(cursor_switch(args, &client->server->run.disable_randomization));
+    return client_ok(client);
 }
 
 /* The next client starts from the command line's settings. */
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    struct server *server = session->server;
+    struct server *server = client->server;
     freeargv(TAKE(server->run.environment));
     free(TAKE(server->run.directory));
     for (size_t i = 0; i < COUNT_OF(server->run.redirections); i++)
@@ -256,4 +256,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family run_packets = { packets, end_session, end_server };
+const struct packet_family run_packets = { packets, drop_client, end_server };

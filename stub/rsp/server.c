@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "protocol/rsp/signals.h"
 #include "stub/guard/guard.h"
-#include "stub/inspect/files.h"
 #include "stub/io/comm.h"
 #include "stub/rsp/breakpoints.h"
+#include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
 
@@ -80,7 +80,7 @@ static void on_client(void *owner, struct connection *connection)
 {
     struct server *server = owner;
     client_breakpoints_forget_persistent(server->control);
-    server->session = session_new(server, connection);
+    server->client = client_new(server, connection);
     if (server->options->once)
         listener_close(TAKE(server->listener));
 }
@@ -90,9 +90,9 @@ static void await_client(struct server *server)
     fail(server, listener_accept(server->listener, on_client, server));
 }
 
-static void take_unattended_events(struct control_client *client)
+static void take_unattended_events(struct control_client *taker)
 {
-    struct server *server = CONTAINER_OF(client, struct server, unattended);
+    struct server *server = CONTAINER_OF(taker, struct server, unattended);
     struct event event;
     while (control_next_event(server->control, &event)) {
         struct thread *thread = control_find_thread(server->control, event.tid);
@@ -104,9 +104,9 @@ static void take_unattended_events(struct control_client *client)
     }
 }
 
-static void end_session(struct server *server)
+static void drop_client(struct server *server)
 {
-    session_free(TAKE(server->session));
+    client_free(TAKE(server->client));
     control_reset_client(server->control);
     server->control->client = &server->unattended;
 }
@@ -134,7 +134,7 @@ static bool has_work_left(const struct server *server)
 
 void server_lose_client(struct server *server, const char *reason)
 {
-    end_session(server);
+    drop_client(server);
     if (!has_work_left(server))
         return;
     if (server->options->once || server->on_stdio) {
@@ -151,24 +151,24 @@ void server_lose_client(struct server *server, const char *reason)
 static void on_farewell(struct loop_timer *timer)
 {
     struct server *server = CONTAINER_OF(timer, struct server, farewell);
-    if (server->session && !has_work_left(server))
-        end_session(server);
+    if (server->client && !has_work_left(server))
+        drop_client(server);
 }
 
 /* As gdbserver does, it stays until a program that it launched has ended, even after a detach: the
  * terminal and whoever waits for dwstub expect that. */
 static bool is_done(struct server *server)
 {
-    const struct session *session = server->session;
-    if (session)
-        server->persistent = server->options->multi || session->extended;
+    const struct client *client = server->client;
+    if (client)
+        server->persistent = server->options->multi || client->extended;
     if (server->finished || has_work_left(server))
         return server->finished;
-    if (!session) {
+    if (!client) {
         listener_close(TAKE(server->listener));
         return server->on_stdio || !control_has_detached_children(server->control);
     }
-    if (!session->notifying && session->request == REQUEST_NONE &&
+    if (!client->notifying && client->request == REQUEST_NONE &&
         !loop_timer_is_running(&server->farewell))
         loop_start_timer(server->loop, &server->farewell, FAREWELL_MS * NS_PER_MS);
     return false;
@@ -203,16 +203,16 @@ static void start(struct server *server)
 /* Processes go first: what follows may wait for a slow client or a worker. */
 void server_shut_down(struct server *server)
 {
-    struct session *session = server->session;
+    struct client *client = server->client;
     loop_stop_timer(server->loop, &server->farewell);
     listener_close(TAKE(server->listener));
     FOR_EACH_PROCESS(process, server->control)
         log_line("%s process %d", process->outlives_dwstub ? "Detaching from" : "Killing",
                  process->pid);
-    if (session && server->finished)
-        connection_drain(session->connection);
-    if (session)
-        end_session(server);
+    if (client && server->finished)
+        connection_drain(client->connection);
+    if (client)
+        drop_client(server);
     control_end_processes(server->control);
     for (const struct packet_family *const *family = packet_families; *family; family++) {
         if ((*family)->end_server)

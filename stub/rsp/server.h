@@ -43,7 +43,7 @@ struct server {
     struct loop *loop;
     struct control *control;
     struct listener *listener;
-    struct session *session; /* NULL between clients. */
+    struct client *client; /* NULL between clients. */
     struct run_settings run;
     struct inspection_service *inspection; /* Made on first use. */
     struct tracer *tracer;                 /* NULL until a client speaks of tracing. */
@@ -62,10 +62,10 @@ struct server {
 /* Serves until there is nothing left to do or dwstub is told to end. */
 MUST_USE struct error *server_run(const struct server_options *options);
 
-/* Ends the session and every process, and frees all but the loop. */
+/* Drops the client, ends every process, and frees all but the loop. */
 void server_shut_down(struct server *server);
 
-/* Ends the session and frees it. `reason` is for the log. */
+/* Drops the client and frees it. `reason` is for the log. */
 void server_lose_client(struct server *server, const char *reason);
 
 MUST_USE struct error *server_launch(struct server *server, const struct run_settings *settings,

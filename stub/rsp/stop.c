@@ -2,42 +2,42 @@
 
 #include "stub/rsp/packet.h"
 
-static bool take_event(struct session *session, struct buffer *out)
+static bool take_event(struct client *client, struct buffer *out)
 {
     struct event event;
-    if (!control_next_event(session->control, &event))
+    if (!control_next_event(client->control, &event))
         return false;
     if (event.kind == EVENT_PROCESS_EXITED)
         server_log_exit(&event);
-    else if (session->dialect->takes_all_stops && !session->non_stop)
-        control_take_simultaneous_stops(session->control, event.pid);
-    stop_add_reply(session, out, &event);
-    if (session->non_stop)
-        session->unconfirmed = event;
+    else if (client->dialect->takes_all_stops && !client->non_stop)
+        control_take_simultaneous_stops(client->control, event.pid);
+    stop_add_reply(client, out, &event);
+    if (client->non_stop)
+        client->unconfirmed = event;
     return true;
 }
 
-static void events_ready(struct control_client *client)
+static void events_ready(struct control_client *taker)
 {
-    struct session *session = CONTAINER_OF(client, struct session, client);
+    struct client *client = CONTAINER_OF(taker, struct client, event_taker);
     AUTO_BUFFER struct buffer stop = { 0 };
-    if (session->non_stop && !session->notifying) {
+    if (client->non_stop && !client->notifying) {
         buffer_add_text(&stop, "Stop:");
-        session->notifying = take_event(session, &stop);
-        if (session->notifying)
-            session_notify(session, stop.data, stop.size);
-    } else if (!session->non_stop && session->awaits_stop && take_event(session, &stop)) {
-        session->awaits_stop = false;
-        session_send(session, stop.data, stop.size);
+        client->notifying = take_event(client, &stop);
+        if (client->notifying)
+            client_notify(client, stop.data, stop.size);
+    } else if (!client->non_stop && client->awaits_stop && take_event(client, &stop)) {
+        client->awaits_stop = false;
+        client_send(client, stop.data, stop.size);
     }
 }
 
-void stop_begin_session(struct session *session)
+void stop_begin_client(struct client *client)
 {
-    struct control *control = session->control;
+    struct control *control = client->control;
     control_reset_client(control);
-    session->client.events_ready = events_ready;
-    control->client = &session->client;
+    client->event_taker.events_ready = events_ready;
+    control->client = &client->event_taker;
     control->policy = (struct policy){
         .all_stop = true,
         .events = EVENT_BIT(EVENT_EXEC),
@@ -45,26 +45,26 @@ void stop_begin_session(struct session *session)
     };
 }
 
-void stop_interrupt(struct session *session)
+void stop_interrupt(struct client *client)
 {
-    if (control_next_process(session->control, NULL))
-        control_interrupt(session->control);
+    if (control_next_process(client->control, NULL))
+        control_interrupt(client->control);
 }
 
-static struct error *interrupt(struct session *session, struct cursor *args UNUSED)
+static struct error *interrupt(struct client *client, struct cursor *args UNUSED)
 {
-    stop_interrupt(session);
-    return session_ok(session);
+    stop_interrupt(client);
+    return client_ok(client);
 }
 
-static bool replay_a_stop(struct session *session)
+static bool replay_a_stop(struct client *client)
 {
-    while (utarray_len(&session->replayed) > 0) {
-        const pid_t *tid = utarray_back(&session->replayed);
-        const struct thread *thread = control_find_thread(session->control, *tid);
-        utarray_pop_back(&session->replayed);
+    while (utarray_len(&client->replayed) > 0) {
+        const pid_t *tid = utarray_back(&client->replayed);
+        const struct thread *thread = control_find_thread(client->control, *tid);
+        utarray_pop_back(&client->replayed);
         if (thread && thread->resume.intent == INTENT_STOP) {
-            stop_add_status(session, &session->reply, thread);
+            stop_add_status(client, &client->reply, thread);
             return true;
         }
     }
@@ -72,61 +72,61 @@ static bool replay_a_stop(struct session *session)
 }
 
 /* The client asks until it gets OK, and no notification may be sent before then. */
-static struct error *next_stop(struct session *session, struct cursor *args UNUSED)
+static struct error *next_stop(struct client *client, struct cursor *args UNUSED)
 {
-    session->unconfirmed = (struct event){ 0 };
-    session->notifying =
-        session->non_stop && (replay_a_stop(session) || take_event(session, &session->reply));
-    return session->notifying ? NULL : session_ok(session);
+    client->unconfirmed = (struct event){ 0 };
+    client->notifying =
+        client->non_stop && (replay_a_stop(client) || take_event(client, &client->reply));
+    return client->notifying ? NULL : client_ok(client);
 }
 
-static struct error *list_stopped_threads(struct session *session, struct cursor *args)
+static struct error *list_stopped_threads(struct client *client, struct cursor *args)
 {
-    utarray_clear(&session->replayed);
-    FOR_EACH_PROCESS(process, session->control) {
+    utarray_clear(&client->replayed);
+    FOR_EACH_PROCESS(process, client->control) {
         FOR_EACH_THREAD(thread, process)
-            utarray_insert(&session->replayed, &thread->tid, 0);
+            utarray_insert(&client->replayed, &thread->tid, 0);
     }
-    return next_stop(session, args);
+    return next_stop(client, args);
 }
 
 /* The thread that the client last heard of, else one with something to tell, else the first. */
-static const struct thread *most_notable_thread(const struct session *session)
+static const struct thread *most_notable_thread(const struct client *client)
 {
-    const struct thread *last = control_find_thread(session->control, session->last_stopped_tid);
+    const struct thread *last = control_find_thread(client->control, client->last_stopped_tid);
     if (last)
         return last;
-    FOR_EACH_PROCESS(process, session->control) {
+    FOR_EACH_PROCESS(process, client->control) {
         FOR_EACH_THREAD(thread, process) {
             if (thread->last_event.kind)
                 return thread;
         }
     }
-    return session_find_thread(session, (struct thread_id){ THREAD_ID_ALL, THREAD_ID_ALL });
+    return client_find_thread(client, (struct thread_id){ THREAD_ID_ALL, THREAD_ID_ALL });
 }
 
-static void add_status(struct session *session)
+static void add_status(struct client *client)
 {
-    const struct thread *thread = most_notable_thread(session);
+    const struct thread *thread = most_notable_thread(client);
     if (thread) {
-        stop_add_status(session, &session->reply, thread);
+        stop_add_status(client, &client->reply, thread);
         return;
     }
-    control_await_event(session->control);
-    if (!control_has_exit_to_report(session->control) || !take_event(session, &session->reply))
-        buffer_add_text(&session->reply, "W00");
-    control_stop_all(session->control);
+    control_await_event(client->control);
+    if (!control_has_exit_to_report(client->control) || !take_event(client, &client->reply))
+        buffer_add_text(&client->reply, "W00");
+    control_stop_all(client->control);
 }
 
 static void on_paused(struct pause *pause);
 
 /* A process may be running when a client connects. True once none is. */
-static bool await_standstill(struct session *session)
+static bool await_standstill(struct client *client)
 {
-    FOR_EACH_PROCESS(process, session->control) {
+    FOR_EACH_PROCESS(process, client->control) {
         if (!process_is_settled(process)) {
-            session->pause.ready = on_paused;
-            process_pause(process, &session->pause);
+            client->pause.ready = on_paused;
+            process_pause(process, &client->pause);
             return false;
         }
     }
@@ -135,20 +135,20 @@ static bool await_standstill(struct session *session)
 
 static void on_paused(struct pause *pause)
 {
-    struct session *session = CONTAINER_OF(pause, struct session, pause);
-    control_stop_all(session->control);
+    struct client *client = CONTAINER_OF(pause, struct client, pause);
+    control_stop_all(client->control);
     pause_end(pause);
-    if (await_standstill(session)) {
-        add_status(session);
-        session_finish(session, NULL);
+    if (await_standstill(client)) {
+        add_status(client);
+        client_finish(client, NULL);
     }
 }
 
 /* A non-stop client expects --attach to have stopped one thread. gdb 13 crashes if it finds more.
  */
-static void release_after_attach(struct session *session)
+static void release_after_attach(struct client *client)
 {
-    FOR_EACH_PROCESS(process, session->control) {
+    FOR_EACH_PROCESS(process, client->control) {
         FOR_EACH_THREAD(thread, process) {
             if (thread != process_next_thread(process, NULL))
                 error_free(thread_resume(thread, (struct resume){ .intent = INTENT_CONTINUE }));
@@ -156,26 +156,26 @@ static void release_after_attach(struct session *session)
     }
 }
 
-static struct error *status(struct session *session, struct cursor *args)
+static struct error *status(struct client *client, struct cursor *args)
 {
-    if (session->non_stop && session->server->just_attached)
-        release_after_attach(session);
-    session->server->just_attached = false;
-    if (session->non_stop)
-        return list_stopped_threads(session, args);
-    session->awaits_stop = false;
-    control_stop_all(session->control);
-    if (await_standstill(session))
-        add_status(session);
+    if (client->non_stop && client->server->just_attached)
+        release_after_attach(client);
+    client->server->just_attached = false;
+    if (client->non_stop)
+        return list_stopped_threads(client, args);
+    client->awaits_stop = false;
+    control_stop_all(client->control);
+    if (await_standstill(client))
+        add_status(client);
     else
-        session_defer(session);
+        client_defer(client);
     return NULL;
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    pause_end(&session->pause);
-    array_free(&session->replayed);
+    pause_end(&client->pause);
+    array_free(&client->replayed);
 }
 
 static const struct packet packets[] = {
@@ -185,4 +185,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family stop_packets = { packets, .end_session = end_session };
+const struct packet_family stop_packets = { packets, .drop_client = drop_client };

@@ -5,13 +5,13 @@
 #include "stub/linux/procfs.h"
 #include "stub/rsp/stop.h"
 
-int stop_signal(const struct session *session, const struct event *event)
+int stop_signal(const struct client *client, const struct event *event)
 {
     switch (event->kind) {
     case EVENT_SIGNAL:
         return event->signal;
     case EVENT_INTERRUPTED:
-        return session->dialect->interrupt_signal;
+        return client->dialect->interrupt_signal;
     case EVENT_STOPPED:
         return 0;
     default:
@@ -19,7 +19,7 @@ int stop_signal(const struct session *session, const struct event *event)
     }
 }
 
-static void add_breakpoint_reason(const struct session *session, struct buffer *out,
+static void add_breakpoint_reason(const struct client *client, struct buffer *out,
                                   const struct event *event)
 {
     static const char *const watch_keys[] = {
@@ -30,15 +30,15 @@ static void add_breakpoint_reason(const struct session *session, struct buffer *
     enum breakpoint_type type = event->breakpoint_type;
     if (watch_keys[type])
         buffer_printf(out, "%s:%" PRIx64 ";", watch_keys[type], event->breakpoint_address);
-    else if (type == BREAKPOINT_SOFTWARE && session_has(session, CLIENT_SWBREAK))
+    else if (type == BREAKPOINT_SOFTWARE && client_has(client, CLIENT_SWBREAK))
         buffer_add_text(out, "swbreak:;");
-    else if (type == BREAKPOINT_HARDWARE && session_has(session, CLIENT_HWBREAK))
+    else if (type == BREAKPOINT_HARDWARE && client_has(client, CLIENT_HWBREAK))
         buffer_add_text(out, "hwbreak:;");
 }
 
-static void add_exec_reason(const struct session *session, struct buffer *out, pid_t pid)
+static void add_exec_reason(const struct client *client, struct buffer *out, pid_t pid)
 {
-    if (!session_has(session, CLIENT_EXEC_EVENTS))
+    if (!client_has(client, CLIENT_EXEC_EVENTS))
         return;
     AUTO_FREE char *path = procfs_read_link(pid, "exe");
     buffer_add_text(out, "exec:");
@@ -46,7 +46,7 @@ static void add_exec_reason(const struct session *session, struct buffer *out, p
     buffer_add_char(out, ';');
 }
 
-void stop_add_reason(struct session *session, struct buffer *out, const struct event *event)
+void stop_add_reason(struct client *client, struct buffer *out, const struct event *event)
 {
     static const char *const keys[] = {
         [EVENT_SYSCALL_ENTRY] = "syscall_entry",
@@ -58,14 +58,14 @@ void stop_add_reason(struct session *session, struct buffer *out, const struct e
         [EVENT_THREAD_STARTED] = "create",
     };
     if (event->kind == EVENT_BREAKPOINT)
-        add_breakpoint_reason(session, out, event);
+        add_breakpoint_reason(client, out, event);
     if (event->kind == EVENT_EXEC)
-        add_exec_reason(session, out, event->pid);
+        add_exec_reason(client, out, event->pid);
     if (event->kind >= COUNT_OF(keys) || !keys[event->kind])
         return;
     buffer_printf(out, "%s:", keys[event->kind]);
     if (event->child_tid)
-        session_add_thread_id(session, out, event->child_pid, event->child_tid);
+        client_add_thread_id(client, out, event->child_pid, event->child_tid);
     if (event->kind == EVENT_SYSCALL_ENTRY || event->kind == EVENT_SYSCALL_RETURN)
         buffer_printf(out, "%" PRIx64, event->syscall);
     buffer_add_char(out, ';');
@@ -73,13 +73,13 @@ void stop_add_reason(struct session *session, struct buffer *out, const struct e
 
 /* The general registers, which end with the PC, are all that most stops need. After a call, gdb
  * writes back each register that it does not know to be unchanged, one packet at a time. */
-static void add_expedited_registers(const struct session *session, struct buffer *out,
+static void add_expedited_registers(const struct client *client, struct buffer *out,
                                     struct thread *thread)
 {
     struct regfile *registers = thread ? thread_registers(thread) : NULL;
     if (!registers)
         return;
-    unsigned count = thread_is_in_call(thread) ? session_register_count(session, registers->layout)
+    unsigned count = thread_is_in_call(thread) ? client_register_count(client, registers->layout)
                                                : registers->layout->pc->number + 1;
     for (unsigned number = 0; number < count; number++) {
         const struct reg *reg = reg_by_number(registers->layout, number);
@@ -92,68 +92,68 @@ static void add_expedited_registers(const struct session *session, struct buffer
     }
 }
 
-void stop_describe_thread(struct session *session, struct buffer *out, const struct event *event)
+void stop_describe_thread(struct client *client, struct buffer *out, const struct event *event)
 {
-    unsigned disabled = session->server->options->disabled_packets;
-    unsigned signal = session->dialect->signal_to_client(stop_signal(session, event));
+    unsigned disabled = client->server->options->disabled_packets;
+    unsigned signal = client->dialect->signal_to_client(stop_signal(client, event));
     buffer_printf(out, "%c%02x", disabled & DISABLED_T_REPLY ? 'S' : 'T', signal);
     if (disabled & DISABLED_T_REPLY)
         return;
 
-    session->dialect->add_stop_reason(session, out, event);
-    add_expedited_registers(session, out, control_find_thread(session->control, event->tid));
+    client->dialect->add_stop_reason(client, out, event);
+    add_expedited_registers(client, out, control_find_thread(client->control, event->tid));
     if (disabled & DISABLED_STOP_THREAD)
         return;
     buffer_add_text(out, "thread:");
-    session_add_thread_id(session, out, event->pid, event->tid);
+    client_add_thread_id(client, out, event->pid, event->tid);
     buffer_add_char(out, ';');
     struct procfs_stat stat;
     if (procfs_read_stat(event->tid, &stat))
         buffer_printf(out, "core:%x;", stat.processor);
 }
 
-static void add_thread_stop(struct session *session, struct buffer *out, const struct event *event)
+static void add_thread_stop(struct client *client, struct buffer *out, const struct event *event)
 {
-    session->last_stopped_tid = event->tid;
-    if (!session->non_stop)
-        session->selected = (struct thread_id){ event->pid, event->tid };
-    stop_describe_thread(session, out, event);
+    client->last_stopped_tid = event->tid;
+    if (!client->non_stop)
+        client->selected = (struct thread_id){ event->pid, event->tid };
+    stop_describe_thread(client, out, event);
 }
 
-static void add_process_exit(struct session *session, struct buffer *out, const struct event *event)
+static void add_process_exit(struct client *client, struct buffer *out, const struct event *event)
 {
     if (WIFEXITED(event->status))
         buffer_printf(out, "W%02x", WEXITSTATUS(event->status));
     else
-        buffer_printf(out, "X%02x", session->dialect->signal_to_client(WTERMSIG(event->status)));
-    if (session_has(session, CLIENT_MULTIPROCESS))
+        buffer_printf(out, "X%02x", client->dialect->signal_to_client(WTERMSIG(event->status)));
+    if (client_has(client, CLIENT_MULTIPROCESS))
         buffer_printf(out, ";process:%x", event->pid);
 }
 
-void stop_add_reply(struct session *session, struct buffer *out, const struct event *event)
+void stop_add_reply(struct client *client, struct buffer *out, const struct event *event)
 {
     if (event->kind == EVENT_PROCESS_EXITED) {
-        add_process_exit(session, out, event);
+        add_process_exit(client, out, event);
     } else if (event->kind == EVENT_THREAD_EXITED) {
         buffer_printf(out, "w%02x;", WEXITSTATUS(event->status));
-        session_add_thread_id(session, out, event->pid, event->tid);
+        client_add_thread_id(client, out, event->pid, event->tid);
     } else if (event->kind == EVENT_NOTHING_RESUMED) {
         buffer_add_char(out, 'N');
     } else {
-        add_thread_stop(session, out, event);
+        add_thread_stop(client, out, event);
     }
 }
 
-struct event stop_status_event(const struct session *session, const struct thread *thread)
+struct event stop_status_event(const struct client *client, const struct thread *thread)
 {
     if (thread->last_event.kind != EVENT_NONE && thread->last_event.kind != EVENT_STOPPED)
         return thread->last_event;
     return (struct event){ EVENT_SIGNAL, thread->process->pid, thread->tid,
-                           .signal = session->dialect->arrival_signal };
+                           .signal = client->dialect->arrival_signal };
 }
 
-void stop_add_status(struct session *session, struct buffer *out, const struct thread *thread)
+void stop_add_status(struct client *client, struct buffer *out, const struct thread *thread)
 {
-    struct event event = stop_status_event(session, thread);
-    add_thread_stop(session, out, &event);
+    struct event event = stop_status_event(client, thread);
+    add_thread_stop(client, out, &event);
 }

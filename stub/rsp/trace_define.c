@@ -16,10 +16,10 @@ struct tracepoint_id cursor_tracepoint_id(struct cursor *args)
     return id;
 }
 
-struct error *session_find_tracepoint(struct session *session, struct tracepoint_id id,
-                                      struct tracepoint **tracepoint)
+struct error *client_find_tracepoint(struct client *client, struct tracepoint_id id,
+                                     struct tracepoint **tracepoint)
 {
-    *tracepoint = tracer_find(session_tracer(session), id);
+    *tracepoint = tracer_find(client_tracer(client), id);
     if (!*tracepoint)
         return error_new(ERROR_NOT_FOUND, "there is no tracepoint %" PRIu64 " at 0x%" PRIx64,
                          id.number, id.address);
@@ -35,17 +35,17 @@ static void parse_bytecode(struct cursor *args, struct buffer *code)
 }
 
 /* A tracepoint that is defined during a run joins it with its last packet. */
-static struct error *complete(struct session *session, struct tracepoint *tracepoint)
+static struct error *complete(struct client *client, struct tracepoint *tracepoint)
 {
     struct error *error = tracepoint_enable(tracepoint, tracepoint->enabled);
     if (!error)
-        return session_ok(session);
+        return client_ok(client);
     if (tracepoint->hits == 0)
         tracepoint_delete(tracepoint);
     return error;
 }
 
-static struct error *define_tracepoint(struct session *session, struct cursor *args)
+static struct error *define_tracepoint(struct client *client, struct cursor *args)
 {
     AUTO_BUFFER struct buffer condition = { 0 };
     struct tracepoint_id id = cursor_tracepoint_id(args);
@@ -62,7 +62,7 @@ static struct error *define_tracepoint(struct session *session, struct cursor *a
     bool continues = cursor_accept(args, "-");
     TRY(cursor_check_end(args));
 
-    struct tracer *tracer = session_tracer(session);
+    struct tracer *tracer = client_tracer(client);
     struct tracepoint *tracepoint;
     TRY(tracer_reserve(tracer, sizeof *tracepoint + condition.size));
     TRY(tracer_define(tracer, id, &tracepoint));
@@ -70,7 +70,7 @@ static struct error *define_tracepoint(struct session *session, struct cursor *a
     tracepoint->step_count = step_count;
     tracepoint->pass_count = pass_count;
     buffer_add(&tracepoint->condition, buffer_text(&condition), condition.size);
-    return continues ? session_ok(session) : complete(session, tracepoint);
+    return continues ? client_ok(client) : complete(client, tracepoint);
 }
 
 /* gdb writes "no register" as -1 or as FFFFFFFF. */
@@ -112,7 +112,7 @@ static void describe(struct tracepoint *tracepoint, char kind, struct cursor tex
                   text.next);
 }
 
-static struct error *add_actions(struct session *session, struct cursor *args)
+static struct error *add_actions(struct client *client, struct cursor *args)
 {
     struct tracepoint_id id = cursor_tracepoint_id(args);
     cursor_expect(args, ":");
@@ -128,7 +128,7 @@ static struct error *add_actions(struct session *session, struct cursor *args)
     TRY(cursor_check_end(args));
 
     struct tracepoint *tracepoint;
-    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(client_find_tracepoint(client, id, &tracepoint));
     TRY(tracer_reserve(tracepoint->tracer,
                        (utarray_len(&actions) + 1) * sizeof(struct trace_action) +
                            2 * cursor_remaining(&text)));
@@ -137,11 +137,11 @@ static struct error *add_actions(struct session *session, struct cursor *args)
     utarray_concat(list, &actions);
     array_free(&actions); /* Their bytecode has moved. */
     describe(tracepoint, stepping ? 'S' : 'A', text);
-    return continues ? session_ok(session) : complete(session, tracepoint);
+    return continues ? client_ok(client) : complete(client, tracepoint);
 }
 
 /* "TYPE:START:LENGTH:TEXT": what the user typed, which means nothing here. */
-static struct error *add_source(struct session *session, struct cursor *args)
+static struct error *add_source(struct client *client, struct cursor *args)
 {
     struct tracepoint_id id = cursor_tracepoint_id(args);
     cursor_expect(args, ":");
@@ -151,33 +151,33 @@ static struct error *add_source(struct session *session, struct cursor *args)
     TRY(cursor_check_end(args));
 
     struct tracepoint *tracepoint;
-    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(client_find_tracepoint(client, id, &tracepoint));
     TRY(tracer_reserve(tracepoint->tracer, sizeof id + cursor_remaining(&text)));
     describe(tracepoint, 'Z', text);
-    return complete(session, tracepoint); /* gdb may have promised actions, and had none. */
+    return complete(client, tracepoint); /* gdb may have promised actions, and had none. */
 }
 
-static struct error *set_enabled(struct session *session, struct cursor *args, bool enabled)
+static struct error *set_enabled(struct client *client, struct cursor *args, bool enabled)
 {
     struct tracepoint_id id = cursor_tracepoint_id(args);
     TRY(cursor_check_end(args));
     struct tracepoint *tracepoint;
-    TRY(session_find_tracepoint(session, id, &tracepoint));
+    TRY(client_find_tracepoint(client, id, &tracepoint));
     TRY(tracepoint_enable(tracepoint, enabled));
-    return session_ok(session);
+    return client_ok(client);
 }
 
-static struct error *enable_tracepoint(struct session *session, struct cursor *args)
+static struct error *enable_tracepoint(struct client *client, struct cursor *args)
 {
-    return set_enabled(session, args, true);
+    return set_enabled(client, args, true);
 }
 
-static struct error *disable_tracepoint(struct session *session, struct cursor *args)
+static struct error *disable_tracepoint(struct client *client, struct cursor *args)
 {
-    return set_enabled(session, args, false);
+    return set_enabled(client, args, false);
 }
 
-static struct error *define_variable(struct session *session, struct cursor *args)
+static struct error *define_variable(struct client *client, struct cursor *args)
 {
     unsigned number = (unsigned)cursor_hex_up_to(args, TRACE_MAX_NUMBER);
     cursor_expect(args, ":");
@@ -188,36 +188,35 @@ static struct error *define_variable(struct session *session, struct cursor *arg
     AUTO_FREE char *name = cursor_hex_string(args);
     TRY(cursor_check_end(args));
 
-    struct tracer *tracer = session_tracer(session);
+    struct tracer *tracer = client_tracer(client);
     TRY(tracer_reserve(tracer, sizeof(struct trace_variable) + strlen(name)));
     TRY(tracer_define_variable(tracer, number, name, initial, builtin));
-    return session_ok(session);
+    return client_ok(client);
 }
 
 /* A listing is made whole, then given out a line at a time. */
-static struct error *list_next(struct session *session, struct cursor *args UNUSED)
+static struct error *list_next(struct client *client, struct cursor *args UNUSED)
 {
-    struct cursor line = cursor_field(&session->trace_unlisted, '\n');
+    struct cursor line = cursor_field(&client->trace_unlisted, '\n');
     if (cursor_at_end(&line))
-        buffer_add_char(&session->reply, 'l');
+        buffer_add_char(&client->reply, 'l');
     else
-        buffer_add(&session->reply, line.next, cursor_remaining(&line));
+        buffer_add(&client->reply, line.next, cursor_remaining(&line));
     return NULL;
 }
 
-static struct error *list_first(struct session *session, struct cursor *args)
+static struct error *list_first(struct client *client, struct cursor *args)
 {
-    const struct buffer *listing = &session->trace_listing;
-    session->trace_unlisted = cursor_over(buffer_text(listing), listing->size);
-    return list_next(session, args);
+    const struct buffer *listing = &client->trace_listing;
+    client->trace_unlisted = cursor_over(buffer_text(listing), listing->size);
+    return list_next(client, args);
 }
 
-static struct error *list_tracepoints(struct session *session, struct cursor *args)
+static struct error *list_tracepoints(struct client *client, struct cursor *args)
 {
-    struct buffer *listing = &session->trace_listing;
+    struct buffer *listing = &client->trace_listing;
     buffer_free(listing);
-    for (struct tracepoint *each = session_tracer(session)->tracepoints; each;
-         each = each->hh.next) {
+    for (struct tracepoint *each = client_tracer(client)->tracepoints; each; each = each->hh.next) {
         buffer_printf(listing, "T%" PRIx64 ":%" PRIx64 ":%c:%" PRIx64 ":%" PRIx64, each->id.number,
                       each->id.address, each->enabled ? 'E' : 'D', each->step_count,
                       each->pass_count);
@@ -227,15 +226,15 @@ static struct error *list_tracepoints(struct session *session, struct cursor *ar
         }
         buffer_printf(listing, "\n%s", buffer_text(&each->description));
     }
-    return list_first(session, args);
+    return list_first(client, args);
 }
 
 /* Newest first, because gdb creates them in the opposite order. */
-static struct error *list_variables(struct session *session, struct cursor *args)
+static struct error *list_variables(struct client *client, struct cursor *args)
 {
-    struct buffer *listing = &session->trace_listing;
+    struct buffer *listing = &client->trace_listing;
     buffer_free(listing);
-    struct trace_variable *each = session_tracer(session)->variables;
+    struct trace_variable *each = client_tracer(client)->variables;
     while (each && each->hh.next)
         each = each->hh.next;
     for (; each; each = each->hh.prev) {
@@ -243,12 +242,12 @@ static struct error *list_variables(struct session *session, struct cursor *args
         reply_add_hex_text(listing, each->name);
         buffer_add_char(listing, '\n');
     }
-    return list_first(session, args);
+    return list_first(client, args);
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    buffer_free(&session->trace_listing);
+    buffer_free(&client->trace_listing);
 }
 
 static const struct packet packets[] = {
@@ -265,4 +264,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family trace_define_packets = { packets, .end_session = end_session };
+const struct packet_family trace_define_packets = { packets, .drop_client = drop_client };

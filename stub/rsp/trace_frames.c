@@ -9,7 +9,7 @@
 /* It keeps the frame's number, since the buffer may change under it. */
 struct selection {
     struct recorded_state state;
-    struct session *session;
+    struct client *client;
     size_t index;
 };
 
@@ -18,16 +18,16 @@ static struct selection *selection_of(struct recorded_state *state)
     return CONTAINER_OF(state, struct selection, state);
 }
 
-static bool get_selected(struct session *session, struct trace_frame *frame)
+static bool get_selected(struct client *client, struct trace_frame *frame)
 {
-    return session->recorded && trace_buffer_frame(&session_tracer(session)->buffer,
-                                                   selection_of(session->recorded)->index, frame);
+    return client->recorded && trace_buffer_frame(&client_tracer(client)->buffer,
+                                                  selection_of(client->recorded)->index, frame);
 }
 
 static bool read_register(struct recorded_state *state, const struct reg *reg, void *value)
 {
     struct trace_frame frame;
-    return get_selected(selection_of(state)->session, &frame) &&
+    return get_selected(selection_of(state)->client, &frame) &&
            trace_frame_read_register(&frame, reg, value);
 }
 
@@ -44,11 +44,11 @@ static size_t read_code(struct process *process, uint64_t address, void *bytes, 
     return process_read_memory(process, address, bytes, MIN(size, mapping->end - address));
 }
 
-static size_t read_constant_memory(struct session *session, uint64_t address, void *bytes,
+static size_t read_constant_memory(struct client *client, uint64_t address, void *bytes,
                                    size_t size)
 {
-    struct process *process = session_process(session);
-    ARRAY_EACH(struct address_range, range, &session_tracer(session)->constant_memory) {
+    struct process *process = client_process(client);
+    ARRAY_EACH(struct address_range, range, &client_tracer(client)->constant_memory) {
         if (process && address >= range->start && address < range->end)
             return process_read_memory(process, address, bytes, MIN(size, range->end - address));
     }
@@ -57,30 +57,30 @@ static size_t read_constant_memory(struct session *session, uint64_t address, vo
 
 static size_t read_memory(struct recorded_state *state, uint64_t address, void *bytes, size_t size)
 {
-    struct session *session = selection_of(state)->session;
+    struct client *client = selection_of(state)->client;
     struct trace_frame frame;
-    if (!get_selected(session, &frame))
+    if (!get_selected(client, &frame))
         return 0;
     size_t got = trace_frame_read_memory(&frame, address, bytes, size);
-    return got ? got : read_constant_memory(session, address, bytes, size);
+    return got ? got : read_constant_memory(client, address, bytes, size);
 }
 
-void session_leave_trace_frame(struct session *session)
+void client_leave_trace_frame(struct client *client)
 {
-    if (session->recorded)
-        free(selection_of(TAKE(session->recorded)));
+    if (client->recorded)
+        free(selection_of(TAKE(client->recorded)));
 }
 
-static void enter_frame(struct session *session, size_t index, const struct trace_frame *frame)
+static void enter_frame(struct client *client, size_t index, const struct trace_frame *frame)
 {
-    session_leave_trace_frame(session);
+    client_leave_trace_frame(client);
     struct selection *selection = NEW(struct selection);
     *selection = (struct selection){
         .state = { frame->origin.layout, read_register, read_memory },
-        .session = session,
+        .client = client,
         .index = index,
     };
-    session->recorded = &selection->state;
+    client->recorded = &selection->state;
 }
 
 /* The first frame from `first` on whose PC, or tracepoint, is or is not within the bounds. */
@@ -90,10 +90,10 @@ struct search {
     uint64_t low, high;
 };
 
-static struct search parse_search(const struct session *session, struct cursor *args)
+static struct search parse_search(const struct client *client, struct cursor *args)
 {
     struct search search = {
-        .first = session->recorded ? selection_of(session->recorded)->index + 1 : 0,
+        .first = client->recorded ? selection_of(client->recorded)->index + 1 : 0,
         .by_tracepoint = cursor_accept(args, "tdp:"),
         .high = UINT64_MAX,
     };
@@ -111,34 +111,34 @@ static struct search parse_search(const struct session *session, struct cursor *
 }
 
 /* A search that fails leaves the selection as it was. */
-static struct error *select_frame(struct session *session, struct cursor *args)
+static struct error *select_frame(struct client *client, struct cursor *args)
 {
-    struct search search = parse_search(session, args);
+    struct search search = parse_search(client, args);
     TRY(cursor_check_end(args));
     if (search.first == UINT32_MAX) {
-        session_leave_trace_frame(session);
-        return session_ok(session);
+        client_leave_trace_frame(client);
+        return client_ok(client);
     }
-    const struct trace_buffer *buffer = &session_tracer(session)->buffer;
+    const struct trace_buffer *buffer = &client_tracer(client)->buffer;
     struct trace_frame frame;
     for (size_t index = search.first; trace_buffer_frame(buffer, index, &frame); index++) {
         uint64_t key = search.by_tracepoint ? frame.origin.tracepoint : frame.origin.pc;
         if ((key >= search.low && key <= search.high) != search.outside) {
-            enter_frame(session, index, &frame);
-            buffer_printf(&session->reply, "F%zxT%x", index, frame.origin.tracepoint);
+            enter_frame(client, index, &frame);
+            buffer_printf(&client->reply, "F%zxT%x", index, frame.origin.tracepoint);
             return NULL;
         }
     }
-    buffer_add_text(&session->reply, "F-1");
+    buffer_add_text(&client->reply, "F-1");
     return NULL;
 }
 
-static bool get_variable(struct session *session, unsigned number, uint64_t *value)
+static bool get_variable(struct client *client, unsigned number, uint64_t *value)
 {
     struct trace_frame frame;
-    if (session->recorded)
-        return get_selected(session, &frame) && trace_frame_read_variable(&frame, number, value);
-    struct tracer *tracer = session_tracer(session);
+    if (client->recorded)
+        return get_selected(client, &frame) && trace_frame_read_variable(&frame, number, value);
+    struct tracer *tracer = client_tracer(client);
     const struct trace_variable *variable = tracer_find_variable(tracer, number);
     if (!variable || tracer->state == TRACE_NOT_RUN)
         return false;
@@ -146,24 +146,24 @@ static bool get_variable(struct session *session, unsigned number, uint64_t *val
     return true;
 }
 
-static struct error *read_variable(struct session *session, struct cursor *args)
+static struct error *read_variable(struct client *client, struct cursor *args)
 {
     unsigned number = (unsigned)cursor_hex_up_to(args, UINT32_MAX);
     TRY(cursor_check_end(args));
     uint64_t value;
-    if (get_variable(session, number, &value))
-        buffer_printf(&session->reply, "V%" PRIx64, value);
+    if (get_variable(client, number, &value))
+        buffer_printf(&client->reply, "V%" PRIx64, value);
     else
-        buffer_add_char(&session->reply, 'U');
+        buffer_add_char(&client->reply, 'U');
     return NULL;
 }
 
-static struct error *write_contents(struct session *session, struct cursor *annex,
+static struct error *write_contents(struct client *client, struct cursor *annex,
                                     struct buffer *document)
 {
     TRY(cursor_check_end(annex));
     struct trace_frame frame;
-    if (!get_selected(session, &frame))
+    if (!get_selected(client, &frame))
         return error_new(ERROR_INVALID, "no trace frame is selected");
     buffer_add_text(document, "<traceframe-info>\n");
     for (struct trace_block block = { 0 }; trace_frame_next_block(&frame, &block);) {
@@ -177,25 +177,25 @@ static struct error *write_contents(struct session *session, struct cursor *anne
     return NULL;
 }
 
-static struct error *read_contents(struct session *session, struct cursor *args)
+static struct error *read_contents(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_contents);
+    return xfer_read(client, args, write_contents);
 }
 
-static struct error *read_buffer(struct session *session, struct cursor *args)
+static struct error *read_buffer(struct client *client, struct cursor *args)
 {
     uint64_t offset = cursor_hex(args);
     cursor_expect(args, ",");
     uint64_t length = cursor_hex(args);
     TRY(cursor_check_end(args));
     size_t size;
-    const char *bytes = trace_buffer_bytes(&session_tracer(session)->buffer, &size);
+    const char *bytes = trace_buffer_bytes(&client_tracer(client)->buffer, &size);
     if (offset > size || length == 0)
         return error_new(ERROR_INVALID, "the trace buffer has no such part");
     if (offset == size)
-        buffer_add_char(&session->reply, 'l');
+        buffer_add_char(&client->reply, 'l');
     else
-        reply_add_hex(&session->reply, bytes + offset,
+        reply_add_hex(&client->reply, bytes + offset,
                       MIN(MIN(length, size - offset), REPLY_MAX_SIZE / 2));
     return NULL;
 }
@@ -210,4 +210,4 @@ static const struct packet packets[] = {
 };
 
 const struct packet_family trace_frame_packets = { packets,
-                                                   .end_session = session_leave_trace_frame };
+                                                   .drop_client = client_leave_trace_frame };

@@ -21,11 +21,11 @@ static struct error *choose_trap(struct process *process, uint64_t address,
     return where_place_trap(&site, process->arch, trap);
 }
 
-struct tracer *session_tracer(struct session *session)
+struct tracer *client_tracer(struct client *client)
 {
-    if (!session->server->tracer)
-        session->server->tracer = tracer_new(session->control, choose_trap);
-    return session->server->tracer;
+    if (!client->server->tracer)
+        client->server->tracer = tracer_new(client->control, choose_trap);
+    return client->server->tracer;
 }
 
 bool server_keeps_tracing(const struct server *server, const struct process *process)
@@ -34,53 +34,53 @@ bool server_keeps_tracing(const struct server *server, const struct process *pro
     return tracer && tracer->survives_disconnection && tracer_process(tracer) == process;
 }
 
-static struct error *reset(struct session *session, struct cursor *args UNUSED)
+static struct error *reset(struct client *client, struct cursor *args UNUSED)
 {
-    session_leave_trace_frame(session);
-    tracer_reset(session_tracer(session));
-    return session_ok(session);
+    client_leave_trace_frame(client);
+    tracer_reset(client_tracer(client));
+    return client_ok(client);
 }
 
-static struct error *start(struct session *session, struct cursor *args UNUSED)
+static struct error *start(struct client *client, struct cursor *args UNUSED)
 {
-    struct process *process = session_process(session);
-    TRY(tracer_start(session_tracer(session), process,
-                     session_register_count(session, process->layout)));
-    session_leave_trace_frame(session);
-    return session_ok(session);
+    struct process *process = client_process(client);
+    TRY(tracer_start(client_tracer(client), process,
+                     client_register_count(client, process->layout)));
+    client_leave_trace_frame(client);
+    return client_ok(client);
 }
 
-static struct error *stop(struct session *session, struct cursor *args UNUSED)
+static struct error *stop(struct client *client, struct cursor *args UNUSED)
 {
-    tracer_stop(session_tracer(session), TRACE_STOPPED);
-    return session_ok(session);
+    tracer_stop(client_tracer(client), TRACE_STOPPED);
+    return client_ok(client);
 }
 
-static struct error *set_flag(struct session *session, struct cursor *args, bool *flag)
+static struct error *set_flag(struct client *client, struct cursor *args, bool *flag)
 {
     TRY(cursor_switch(args, flag));
-    return session_ok(session);
+    return client_ok(client);
 }
 
-static struct error *set_disconnected(struct session *session, struct cursor *args)
+static struct error *set_disconnected(struct client *client, struct cursor *args)
 {
-    return set_flag(session, args, &session_tracer(session)->survives_disconnection);
+    return set_flag(client, args, &client_tracer(client)->survives_disconnection);
 }
 
-static struct error *set_circular(struct session *session, struct cursor *args)
+static struct error *set_circular(struct client *client, struct cursor *args)
 {
-    return set_flag(session, args, &session_tracer(session)->buffer.circular);
+    return set_flag(client, args, &client_tracer(client)->buffer.circular);
 }
 
-static struct error *set_buffer_size(struct session *session, struct cursor *args)
+static struct error *set_buffer_size(struct client *client, struct cursor *args)
 {
     uint64_t size = cursor_accept(args, "-1") ? TRACE_DEFAULT_BUFFER_SIZE : cursor_hex(args);
     TRY(cursor_check_end(args));
-    TRY(tracer_resize_buffer(session_tracer(session), size));
-    return session_ok(session);
+    TRY(tracer_resize_buffer(client_tracer(client), size));
+    return client_ok(client);
 }
 
-static struct error *set_constant_memory(struct session *session, struct cursor *args)
+static struct error *set_constant_memory(struct client *client, struct cursor *args)
 {
     AUTO_ARRAY UT_array ranges = ARRAY_OF(struct address_range);
     while (cursor_accept(args, ":")) {
@@ -90,10 +90,10 @@ static struct error *set_constant_memory(struct session *session, struct cursor 
         utarray_push_back(&ranges, &range);
     }
     TRY(cursor_check_end(args));
-    UT_array *kept = &session_tracer(session)->constant_memory;
+    UT_array *kept = &client_tracer(client)->constant_memory;
     utarray_clear(kept);
     utarray_concat(kept, &ranges);
-    return session_ok(session);
+    return client_ok(client);
 }
 
 static struct buffer *note_named(struct tracer *tracer, const struct cursor *name)
@@ -121,11 +121,11 @@ static struct error *parse_notes(struct cursor args, struct tracer *tracer)
     return NULL;
 }
 
-static struct error *set_notes(struct session *session, struct cursor *args)
+static struct error *set_notes(struct client *client, struct cursor *args)
 {
     TRY(parse_notes(*args, NULL));
-    TRY(parse_notes(*args, session_tracer(session)));
-    return session_ok(session);
+    TRY(parse_notes(*args, client_tracer(client)));
+    return client_ok(client);
 }
 
 static void add_stop_reason(struct buffer *reply, const struct tracer *tracer)
@@ -147,11 +147,11 @@ static void add_stop_reason(struct buffer *reply, const struct tracer *tracer)
     buffer_printf(reply, ":%" PRIx64, tracer->stopped_by);
 }
 
-static struct error *report_status(struct session *session, struct cursor *args UNUSED)
+static struct error *report_status(struct client *client, struct cursor *args UNUSED)
 {
-    const struct tracer *tracer = session_tracer(session);
+    const struct tracer *tracer = client_tracer(client);
     const struct trace_buffer *buffer = &tracer->buffer;
-    struct buffer *reply = &session->reply;
+    struct buffer *reply = &client->reply;
     buffer_printf(reply, "T%d;", tracer->state == TRACE_RUNNING);
     add_stop_reason(reply, tracer);
     buffer_printf(reply, ";tframes:%zx;tcreated:%" PRIx64 ";tfree:%zx;tsize:%zx;circular:%d",
@@ -166,20 +166,20 @@ static struct error *report_status(struct session *session, struct cursor *args 
     return NULL;
 }
 
-static struct error *report_tracepoint(struct session *session, struct cursor *args)
+static struct error *report_tracepoint(struct client *client, struct cursor *args)
 {
     struct tracepoint_id id = cursor_tracepoint_id(args);
     TRY(cursor_check_end(args));
     struct tracepoint *tracepoint;
-    TRY(session_find_tracepoint(session, id, &tracepoint));
-    buffer_printf(&session->reply, "V%" PRIx64 ":%" PRIx64, tracepoint->hits,
+    TRY(client_find_tracepoint(client, id, &tracepoint));
+    buffer_printf(&client->reply, "V%" PRIx64 ":%" PRIx64, tracepoint->hits,
                   tracepoint->bytes_used);
     return NULL;
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    struct tracer *tracer = session->server->tracer;
+    struct tracer *tracer = client->server->tracer;
     if (tracer && !tracer->survives_disconnection)
         tracer_stop(tracer, TRACE_DISCONNECTED);
 }
@@ -204,4 +204,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family trace_run_packets = { packets, end_session, end_server };
+const struct packet_family trace_run_packets = { packets, drop_client, end_server };

@@ -6,7 +6,7 @@
 #include "stub/linux/siginfo.h"
 #include "stub/rsp/packet.h"
 
-struct error *xfer_read(struct session *session, struct cursor *args, xfer_writer *write)
+struct error *xfer_read(struct client *client, struct cursor *args, xfer_writer *write)
 {
     struct cursor annex = cursor_field(args, ':');
     uint64_t offset = cursor_hex(args);
@@ -14,59 +14,59 @@ struct error *xfer_read(struct session *session, struct cursor *args, xfer_write
     uint64_t size = cursor_hex(args);
     TRY(cursor_check_end(args));
 
-    struct buffer *document = &session->document;
-    if (offset == 0 || session->document_source != session->packet) {
-        session->document_source = NULL;
+    struct buffer *document = &client->document;
+    if (offset == 0 || client->document_source != client->packet) {
+        client->document_source = NULL;
         buffer_truncate(document, 0);
-        TRY(write(session, &annex, document));
-        session->document_source = session->packet;
+        TRY(write(client, &annex, document));
+        client->document_source = client->packet;
     }
     if (offset > document->size)
         return error_new(ERROR_INVALID, "the offset lies past the end");
 
     size_t rest = document->size - offset;
-    buffer_add_char(&session->reply, 'm');
-    size_t sent = reply_add_binary_within(&session->reply, buffer_text(document) + offset,
+    buffer_add_char(&client->reply, 'm');
+    size_t sent = reply_add_binary_within(&client->reply, buffer_text(document) + offset,
                                           MIN(rest, size), RSP_PACKET_MAX_SIZE - 1);
     if (sent == rest) {
-        session->reply.data[0] = 'l';
-        session->document_source = NULL;
+        client->reply.data[0] = 'l';
+        client->document_source = NULL;
     }
     return NULL;
 }
 
-static struct error *write_description(struct session *session, struct cursor *annex,
+static struct error *write_description(struct client *client, struct cursor *annex,
                                        struct buffer *document)
 {
     if (!cursor_equals(annex, "target.xml"))
         return error_new(ERROR_NOT_FOUND, "the description is all in target.xml");
-    tdesc_write(session_process(session)->layout, document);
+    tdesc_write(client_process(client)->layout, document);
     return NULL;
 }
 
-static struct error *read_description(struct session *session, struct cursor *args)
+static struct error *read_description(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_description);
+    return xfer_read(client, args, write_description);
 }
 
-static struct error *write_auxv(struct session *session, struct cursor *annex,
+static struct error *write_auxv(struct client *client, struct cursor *annex,
                                 struct buffer *document)
 {
     TRY(cursor_check_end(annex));
-    return procfs_read(process_live_tid(session_process(session)), "auxv", document);
+    return procfs_read(process_live_tid(client_process(client)), "auxv", document);
 }
 
-static struct error *read_auxv(struct session *session, struct cursor *args)
+static struct error *read_auxv(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_auxv);
+    return xfer_read(client, args, write_auxv);
 }
 
-static struct error *write_executable(struct session *session, struct cursor *annex,
+static struct error *write_executable(struct client *client, struct cursor *annex,
                                       struct buffer *document)
 {
-    const struct process *process = session_process(session);
+    const struct process *process = client_process(client);
     if (!cursor_at_end(annex))
-        process = control_find_process(session->control, (pid_t)cursor_hex_up_to(annex, INT32_MAX));
+        process = control_find_process(client->control, (pid_t)cursor_hex_up_to(annex, INT32_MAX));
     TRY(cursor_check_end(annex));
     AUTO_FREE char *path = process ? procfs_read_link(process_live_tid(process), "exe") : NULL;
     if (!path)
@@ -75,9 +75,9 @@ static struct error *write_executable(struct session *session, struct cursor *an
     return NULL;
 }
 
-static struct error *read_executable(struct session *session, struct cursor *args)
+static struct error *read_executable(struct client *client, struct cursor *args)
 {
-    return xfer_read(session, args, write_executable);
+    return xfer_read(client, args, write_executable);
 }
 
 static struct error *get_siginfo(struct thread *thread, uint8_t bytes[SIGINFO_SIZE])
@@ -88,20 +88,20 @@ static struct error *get_siginfo(struct thread *thread, uint8_t bytes[SIGINFO_SI
     return NULL;
 }
 
-static struct error *write_siginfo(struct session *session, struct cursor *annex,
+static struct error *write_siginfo(struct client *client, struct cursor *annex,
                                    struct buffer *document)
 {
     TRY(cursor_check_end(annex));
-    return get_siginfo(session_thread(session), (uint8_t *)buffer_extend(document, SIGINFO_SIZE));
+    return get_siginfo(client_thread(client), (uint8_t *)buffer_extend(document, SIGINFO_SIZE));
 }
 
-static struct error *read_siginfo(struct session *session, struct cursor *args)
+static struct error *read_siginfo(struct client *client, struct cursor *args)
 {
-    session->document_source = NULL; /* gdb reads single fields, and it may have changed. */
-    return xfer_read(session, args, write_siginfo);
+    client->document_source = NULL; /* gdb reads single fields, and it may have changed. */
+    return xfer_read(client, args, write_siginfo);
 }
 
-static struct error *change_siginfo(struct session *session, struct cursor *args)
+static struct error *change_siginfo(struct client *client, struct cursor *args)
 {
     AUTO_BUFFER struct buffer data = { 0 };
     cursor_expect(args, ":");
@@ -110,7 +110,7 @@ static struct error *change_siginfo(struct session *session, struct cursor *args
     cursor_binary(args, &data);
     TRY(cursor_check_end(args));
 
-    struct thread *thread = session_thread(session);
+    struct thread *thread = client_thread(client);
     uint8_t bytes[SIGINFO_SIZE];
     TRY(get_siginfo(thread, bytes));
     size_t size = MIN(data.size, SIGINFO_SIZE - offset);
@@ -118,13 +118,13 @@ static struct error *change_siginfo(struct session *session, struct cursor *args
     siginfo_t info;
     siginfo_from_target(bytes, thread->process->arch->address_size, &info);
     TRY(thread_write_siginfo(thread, &info));
-    buffer_printf(&session->reply, "%zx", size);
+    buffer_printf(&client->reply, "%zx", size);
     return NULL;
 }
 
-static void end_session(struct session *session)
+static void drop_client(struct client *client)
 {
-    buffer_free(&session->document);
+    buffer_free(&client->document);
 }
 
 static const struct packet packets[] = {
@@ -136,4 +136,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family xfer_packets = { packets, .end_session = end_session };
+const struct packet_family xfer_packets = { packets, .drop_client = drop_client };

@@ -1,4 +1,4 @@
-/* A whole session of the remote protocol, through the real run control, on the fake process. Each
+/* A whole client of the remote protocol, through the real run control, on the fake process. Each
  * line of the input is one packet's payload. */
 #include <assert.h>
 #include <sys/socket.h>
@@ -54,7 +54,7 @@ static void start(struct rig *rig, bool read_only)
     int status = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
     assert(status == 0);
     rig->client = ends[0];
-    server->session = session_new(server, connection_new(server->loop, ends[1], ends[1]));
+    server->client = client_new(server, connection_new(server->loop, ends[1], ends[1]));
 }
 
 /* Whatever was asked, each reply must be one sound frame. */
@@ -83,8 +83,8 @@ static void send_line(struct rig *rig, struct cursor line)
     send(rig->client, frame.data, frame.size, MSG_NOSIGNAL);
 
     const struct server *server = &rig->server;
-    for (int turn = 0; server->session; turn++) {
-        bool waits = server->session->request == REQUEST_DEFERRED;
+    for (int turn = 0; server->client; turn++) {
+        bool waits = server->client->request == REQUEST_DEFERRED;
         if (!waits && turn >= TURNS_PER_PACKET)
             break;
         if (!waits)

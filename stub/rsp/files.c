@@ -1,4 +1,4 @@
-#include "stub/inspect/files.h"
+#include "stub/rsp/files.h"
 
 #include <errno.h>
 #include <string.h>

@@ -46,11 +46,11 @@ struct recorded_state {
 enum request_state {
     REQUEST_NONE,
     REQUEST_HANDLING,   /* The reply is sent when the handler returns. */
-    REQUEST_DEFERRED,   /* The reply comes by session_finish; further requests wait. */
+    REQUEST_DEFERRED,   /* The reply comes by client_finish; further requests wait. */
     REQUEST_UNANSWERED, /* The packet has no reply, or has a stop reply in time. */
 };
 
-struct session {
+struct client {
     struct server *server;
     struct control *control;
 
@@ -66,7 +66,7 @@ struct session {
     pid_t last_stopped_tid;
     struct recorded_state *recorded; /* NULL for the live program. */
 
-    /* session.c */
+    /* client.c */
     struct connection *connection;
     struct rsp_decoder decoder;
     struct buffer last_frame; /* To send again if the client asks. */
@@ -77,7 +77,7 @@ struct session {
     struct operation operation;  /* For a deferred request. */
 
     /* stop.c */
-    struct control_client client;
+    struct control_client event_taker;
     bool awaits_stop;         /* All-stop: the client is waiting for a stop reply. */
     bool notifying;           /* Non-stop: vStopped has not been answered with OK yet. */
     struct event unconfirmed; /* Non-stop: the client may not have seen this stop yet. */
@@ -109,67 +109,67 @@ struct session {
 };
 
 /* Takes over the connection. */
-struct session *session_new(struct server *server, struct connection *connection);
-void session_free(struct session *session);
+struct client *client_new(struct server *server, struct connection *connection);
+void client_free(struct client *client);
 
-static inline bool session_has(const struct session *session, enum client_feature feature)
+static inline bool client_has(const struct client *client, enum client_feature feature)
 {
-    return session->features & feature;
+    return client->features & feature;
 }
 
 /* The selected process and thread. A handler with NEEDS_PROCESS or NEEDS_THREAD always gets one. */
-struct process *session_process(const struct session *session);
-struct thread *session_thread(const struct session *session);
+struct process *client_process(const struct client *client);
+struct thread *client_thread(const struct client *client);
 
 /* Each is an error unless there is one. */
-MUST_USE struct error *session_check_process(const struct session *session);
-MUST_USE struct error *session_check_thread(const struct session *session);
+MUST_USE struct error *client_check_process(const struct client *client);
+MUST_USE struct error *client_check_thread(const struct client *client);
 
 /* Reads arguments that are just a thread's id, and finds the thread. */
-MUST_USE struct error *session_read_thread(const struct session *session, struct cursor *args,
-                                           struct thread **thread);
+MUST_USE struct error *client_read_thread(const struct client *client, struct cursor *args,
+                                          struct thread **thread);
 
 /* How many registers the client takes a `g` reply to hold. */
-unsigned session_register_count(const struct session *session, const struct reg_layout *layout);
+unsigned client_register_count(const struct client *client, const struct reg_layout *layout);
 
 /* The first thread that `id` covers, or NULL. */
-struct thread *session_find_thread(const struct session *session, struct thread_id id);
+struct thread *client_find_thread(const struct client *client, struct thread_id id);
 
 /* Appends a thread's id in the form that the client knows. */
-void session_add_thread_id(const struct session *session, struct buffer *out, pid_t pid, pid_t tid);
+void client_add_thread_id(const struct client *client, struct buffer *out, pid_t pid, pid_t tid);
 
-/* Replies OK; a handler ends with `return session_ok(session)`. */
-struct error *session_ok(struct session *session);
+/* Replies OK; a handler ends with `return client_ok(client)`. */
+struct error *client_ok(struct client *client);
 
-/* For a handler that answers on a later turn, by session_finish. If the session ends first, the
- * family's end_session must see to it that session_finish is not called. */
-void session_defer(struct session *session);
+/* For a handler that answers on a later turn, by client_finish. If the client goes first, the
+ * family's drop_client must see to it that client_finish is not called. */
+void client_defer(struct client *client);
 
 /* Sends `reply`, or the error, which it takes over. */
-void session_finish(struct session *session, struct error *error);
+void client_finish(struct client *client, struct error *error);
 
 /* Ends a deferred request that has no reply. */
-void session_finish_unanswered(struct session *session);
+void client_finish_unanswered(struct client *client);
 
 /* Defers the request, and gives the operation that will call `done`. */
-struct operation *session_await(struct session *session,
-                                void (*done)(struct operation *, struct process *, struct error *));
+struct operation *client_await(struct client *client,
+                               void (*done)(struct operation *, struct process *, struct error *));
 
-static inline struct session *session_of(struct operation *operation)
+static inline struct client *client_of(struct operation *operation)
 {
-    return CONTAINER_OF(operation, struct session, operation);
+    return CONTAINER_OF(operation, struct client, operation);
 }
 
 /* A `done` that replies OK, or with the error. */
-void session_reply_when_done(struct operation *operation, struct process *process,
-                             struct error *error);
+void client_reply_when_done(struct operation *operation, struct process *process,
+                            struct error *error);
 
 /* An error unless the client may start and attach to programs. */
-MUST_USE struct error *session_check_extended(const struct session *session);
+MUST_USE struct error *client_check_extended(const struct client *client);
 
 /* Without waiting for them to end. */
-MUST_USE struct error *session_kill_all(struct session *session);
+MUST_USE struct error *client_kill_all(struct client *client);
 
 /* Sends a packet that is not the reply to the request in hand, such as console output. */
-void session_send(struct session *session, const char *payload, size_t size);
-void session_notify(struct session *session, const char *payload, size_t size);
+void client_send(struct client *client, const char *payload, size_t size);
+void client_notify(struct client *client, const char *payload, size_t size);
