@@ -18,6 +18,7 @@ enum error_kind {
     ERROR_UNSUPPORTED, /* The request is well-formed but beyond dwstub or this machine. */
     ERROR_DENIED,      /* A policy, such as --read-only, forbids it. */
     ERROR_LIMIT,       /* The input is past a stated limit. */
+    ERROR_CANCELLED,   /* Slow work was told to stop. */
 };
 
 struct error {

@@ -13,5 +13,6 @@ libbase_a_SOURCES += base/macros.h
 libbase_a_SOURCES += base/path.c base/path.h
 libbase_a_SOURCES += base/rootpath.c base/rootpath.h
 libbase_a_SOURCES += base/signals.h
+libbase_a_SOURCES += base/slow.c base/slow.h
 libbase_a_SOURCES += base/suggest.c base/suggest.h
 libbase_a_SOURCES += base/text.c base/text.h

@@ -20,8 +20,12 @@ libdwarf_a_SOURCES += dwarf/expr/parser.c dwarf/expr/parser.h
 libdwarf_a_SOURCES += dwarf/expr/registers.c dwarf/expr/registers.h
 libdwarf_a_SOURCES += dwarf/expr/tree.h
 
+libdwarf_a_SOURCES += dwarf/file/debug_file.c dwarf/file/debug_file.h
+libdwarf_a_SOURCES += dwarf/file/download.c dwarf/file/download.h
 libdwarf_a_SOURCES += dwarf/file/elffile.c dwarf/file/elffile.h
 libdwarf_a_SOURCES += dwarf/file/inflate.c dwarf/file/inflate.h
+libdwarf_a_SOURCES += dwarf/file/memo.c dwarf/file/memo.h
+libdwarf_a_SOURCES += dwarf/file/store.h
 
 libdwarf_a_SOURCES += dwarf/machine/cell.c dwarf/machine/cell.h
 libdwarf_a_SOURCES += dwarf/machine/expression.c dwarf/machine/expression.h
@@ -37,7 +41,6 @@ libdwarf_a_SOURCES += dwarf/module/debuginfo.c dwarf/module/debuginfo.h
 libdwarf_a_SOURCES += dwarf/module/debugsearch.c dwarf/module/debugsearch.h
 libdwarf_a_SOURCES += dwarf/module/demangle.c
 libdwarf_a_SOURCES += dwarf/module/descriptor.c dwarf/module/descriptor.h
-libdwarf_a_SOURCES += dwarf/module/download.c dwarf/module/download.h
 libdwarf_a_SOURCES += dwarf/module/mapping.c dwarf/module/mapping.h
 libdwarf_a_SOURCES += dwarf/module/memo.c dwarf/module/memo.h
 libdwarf_a_SOURCES += dwarf/module/module.c dwarf/module/module.h

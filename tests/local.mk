@@ -5,7 +5,8 @@ endif
 
 include tests/fuzz/local.mk
 
-tests_unit_run_CFLAGS = -std=gnu11 -Wall -Wextra $(CHECK_CFLAGS)
+# -g, since some tests read the debug information of the test program itself.
+tests_unit_run_CFLAGS = -std=gnu11 -g -Wall -Wextra $(CHECK_CFLAGS)
 tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_run_SOURCES = tests/unit/unit.c tests/unit/unit.h
 tests_unit_run_SOURCES += tests/unit/agent_test.c
@@ -13,6 +14,7 @@ tests_unit_run_SOURCES += tests/unit/arm_test.c
 tests_unit_run_SOURCES += tests/unit/base_test.c
 tests_unit_run_SOURCES += tests/unit/command_test.c
 tests_unit_run_SOURCES += tests/unit/dap_test.c
+tests_unit_run_SOURCES += tests/unit/debug_file_test.c
 tests_unit_run_SOURCES += tests/unit/exidx_test.c
 tests_unit_run_SOURCES += tests/unit/floats_test.c
 tests_unit_run_SOURCES += tests/unit/io_test.c

@@ -114,10 +114,11 @@ static struct error *read_core(struct core *core, const char *path)
         return error_new(ERROR_INVALID, "%s is %s: the registers of its threads are missing", path,
                          size < full_size ? "truncated" : "damaged");
     if (size < full_size)
-        modules_warn(core->modules,
-                     "%s is truncated: it has %zu of %ju bytes, so some memory is missing; check "
-                     "ulimit -c and the free disk space",
-                     path, size, (uintmax_t)full_size);
+        debug_files_warn(
+            core->modules->files,
+            "%s is truncated: it has %zu of %ju bytes, so some memory is missing; check "
+            "ulimit -c and the free disk space",
+            path, size, (uintmax_t)full_size);
     return NULL;
 }
 
@@ -165,7 +166,8 @@ static void add_loaded_file(struct core *core, const struct elf_headers *headers
 
 static void add_loaded_libraries(struct core *core, struct arena *names)
 {
-    int root = core->modules->sysroot_fd != -1 ? core->modules->sysroot_fd : core->source.root_fd;
+    int sysroot = core->modules->files->sysroot_fd;
+    int root = sysroot != -1 ? sysroot : core->source.root_fd;
     AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
     error_discard(loader_list(&core->view, &objects)); /* A static program has none. */
     ARRAY_EACH(const struct loaded_object, object, &objects) {
@@ -247,20 +249,21 @@ static struct error *map_files(struct core *core, const char *executable)
     } else {
         map_regions(core);
         if (utarray_len(&core->notes.files) == 0)
-            modules_warn(core->modules, "the core does not name its program; give it with --exe");
+            debug_files_warn(core->modules->files,
+                             "the core does not name its program; give it with --exe");
     }
     array_free(&core->notes.files);
     return error;
 }
 
-struct error *core_open(const char *path, const char *executable, const struct file_search *search,
+struct error *core_open(const char *path, const char *executable, struct debug_files *files,
                         struct core **core)
 {
     struct core *opened = NEW(struct core);
     opened->segments = ARRAY_OF(struct core_segment);
-    opened->source =
-        (struct module_source){ .view = &opened->view, .root_fd = search->sysroot ? -1 : AT_FDCWD };
-    opened->modules = modules_new(&opened->source, search);
+    opened->source = (struct module_source){ .view = &opened->view,
+                                             .root_fd = files->search.sysroot ? -1 : AT_FDCWD };
+    opened->modules = modules_new(&opened->source, files);
     struct error *error = read_core(opened, path);
     if (!error)
         error = map_files(opened, executable);

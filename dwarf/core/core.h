@@ -17,7 +17,7 @@ struct core {
 /* `executable` may be NULL where the core names it. A truncated core gives what it still holds,
  * and a warning among those of its modules. */
 MUST_USE struct error *core_open(const char *path, const char *executable,
-                                 const struct file_search *search, struct core **core);
+                                 struct debug_files *files, struct core **core);
 
 /* Accepts NULL. */
 void core_free(struct core *core);

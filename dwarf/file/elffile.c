@@ -50,6 +50,7 @@ struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file)
     if (elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
         return error_new(ERROR_INVALID, "cannot read %s: %s", name, elf_errmsg(-1));
     *file = (struct elf_file){ .elf = TAKE(opened.elf) };
+    fstat(fd, &file->status);
     return NULL;
 }
 
@@ -165,6 +166,12 @@ void elf_headers_free(struct elf_headers *headers)
 {
     free(headers->segments);
     *headers = (struct elf_headers){ 0 };
+}
+
+bool elf_same_layout(const struct elf_headers *first, const struct elf_headers *second)
+{
+    return first->machine == second->machine && first->segment_count == second->segment_count &&
+           memcmp(first->segments, second->segments, first->segment_count * sizeof(GElf_Phdr)) == 0;
 }
 
 struct error *elf_refuse_machine(const struct elf_headers *headers, const char *name)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gelf.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "dwarf/view.h"
@@ -13,8 +14,9 @@ enum {
 };
 
 struct elf_file {
-    Elf *elf;    /* NULL where there is no file. */
-    void *image; /* The bytes of one that is not on disk. */
+    Elf *elf;           /* NULL where there is no file. */
+    void *image;        /* The bytes of one that is not on disk. */
+    struct stat status; /* Of one that is. */
 };
 
 struct build_id {
@@ -61,6 +63,9 @@ bool elf_headers_in_memory(struct view *view, uint64_t address, struct elf_heade
 void elf_headers_free(struct elf_headers *headers);
 
 #define AUTO_ELF_HEADERS CLEANUP(elf_headers_free)
+
+/* Whether both are for one machine, and have the same program headers. */
+bool elf_same_layout(const struct elf_headers *first, const struct elf_headers *second);
 
 /* The error for a file whose architecture dwstub cannot debug, which names it. */
 MUST_USE struct error *elf_refuse_machine(const struct elf_headers *headers, const char *name);

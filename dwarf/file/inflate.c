@@ -29,10 +29,13 @@ struct part {
     uint8_t *place;
 };
 
-struct plan {
+struct inflation_plan {
     GElf_Ehdr header;
     struct part parts[1 + COUNT_OF(wanted_sections)]; /* The sections' names come first. */
     size_t count;
+    uint8_t *image;
+    size_t image_size;
+    bool is_damaged;
 };
 
 static struct error *damaged(const char *name)
@@ -48,7 +51,8 @@ static struct error *refuse_zstd(const char *name)
                      name);
 }
 
-static struct error *add_part(struct plan *plan, Elf *elf, Elf_Scn *section, const char *name)
+static struct error *add_part(struct inflation_plan *plan, Elf *elf, Elf_Scn *section,
+                              const char *name)
 {
     GElf_Chdr packing;
     bool is_packed = gelf_getchdr(section, &packing);
@@ -74,7 +78,7 @@ static struct error *add_part(struct plan *plan, Elf *elf, Elf_Scn *section, con
     return NULL;
 }
 
-static struct error *make_plan(struct plan *plan, Elf *elf, const char *name)
+static struct error *make_plan(struct inflation_plan *plan, Elf *elf, const char *name)
 {
     size_t names;
     if (!gelf_getehdr(elf, &plan->header) || elf_getshdrstrndx(elf, &names) != 0)
@@ -126,24 +130,24 @@ static uint8_t *allocate_image(size_t size)
         }                                                                   \
     } while (0)
 
-/* Gives each part its place in a new image, which has its headers. NULL if memory is short. */
-static uint8_t *lay_out(struct plan *plan, size_t *size)
+/* Gives each part its place in a new image, which has its headers. False if memory is short. */
+static bool lay_out(struct inflation_plan *plan)
 {
     size_t start = sizeof(Elf64_Ehdr) + (1 + plan->count) * sizeof(Elf64_Shdr);
     bool is_64 = plan->header.e_ident[EI_CLASS] == ELFCLASS64;
-    *size = start;
+    plan->image_size = start;
     for (size_t i = 0; i < plan->count; i++)
-        *size += plan->parts[i].size;
-    uint8_t *image = is_64 || *size <= UINT32_MAX ? allocate_image(*size) : NULL;
-    if (!image)
-        return NULL;
+        plan->image_size += plan->parts[i].size;
+    plan->image = is_64 || plan->image_size <= UINT32_MAX ? allocate_image(plan->image_size) : NULL;
+    if (!plan->image)
+        return false;
     for (size_t i = 0; i < plan->count; start += plan->parts[i++].size)
-        plan->parts[i].place = image + start;
+        plan->parts[i].place = plan->image + start;
     if (is_64)
-        WRITE_HEADERS(Elf64, plan, image);
+        WRITE_HEADERS(Elf64, plan, plan->image);
     else
-        WRITE_HEADERS(Elf32, plan, image);
-    return image;
+        WRITE_HEADERS(Elf32, plan, plan->image);
+    return true;
 }
 
 static void *fill_part(void *argument)
@@ -162,15 +166,15 @@ static void *fill_part(void *argument)
 }
 
 /* The largest, .debug_info, is about half of the work, so a second thread takes that one. */
-static bool fill_parts(struct plan *plan)
+static void fill_parts(void *argument)
 {
+    struct inflation_plan *plan = argument;
     struct part *largest = plan->parts, *end = plan->parts + plan->count;
     for (struct part *part = plan->parts; part < end; part++)
         largest = part->size > largest->size ? part : largest;
     pthread_t helper;
     bool has_helper =
         largest->size >= WORTH_A_THREAD && pthread_create(&helper, NULL, fill_part, largest) == 0;
-    bool is_damaged = false;
     for (struct part *part = plan->parts; part < end; part++) {
         if (part != largest || !has_helper)
             fill_part(part);
@@ -178,11 +182,10 @@ static bool fill_parts(struct plan *plan)
     if (has_helper)
         pthread_join(helper, NULL);
     for (struct part *part = plan->parts; part < end; part++)
-        is_damaged |= part->is_damaged;
-    return !is_damaged;
+        plan->is_damaged |= part->is_damaged;
 }
 
-static bool has_deflated_part(const struct plan *plan)
+static bool has_deflated_part(const struct inflation_plan *plan)
 {
     for (size_t i = 0; i < plan->count; i++) {
         if (plan->parts[i].is_deflated)
@@ -191,33 +194,58 @@ static bool has_deflated_part(const struct plan *plan)
     return false;
 }
 
-struct error *inflate_debug_sections(Elf *elf, const char *name, struct elf_file *copy)
+static struct error *start_inflating(struct inflation *inflation, Elf *elf, const char *name)
 {
-    struct plan plan = { 0 };
-    TRY(make_plan(&plan, elf, name));
-    if (!has_deflated_part(&plan))
+    AUTO_FREE struct inflation_plan *plan = NEW(struct inflation_plan);
+    TRY(make_plan(plan, elf, name));
+    if (!has_deflated_part(plan))
         return NULL;
-    size_t size;
-    AUTO_FREE uint8_t *image = lay_out(&plan, &size);
-    if (!image)
+    if (!lay_out(plan))
         return error_new(ERROR_LIMIT,
                          "the debug information of %s needs %zu MiB, which is more than there is",
-                         name, size >> 20);
-    return fill_parts(&plan) && elf_file_from_bytes(TAKE(image), size, copy) ? NULL : damaged(name);
+                         name, plan->image_size >> 20);
+    inflation->plan = TAKE(plan);
+    inflation->call = slow_call_start(fill_parts, inflation->plan);
+    return NULL;
+}
+
+struct error *inflate_debug_sections(struct inflation *inflation, Elf *elf, const char *name)
+{
+    TRY(slow_work_check());
+    if (!inflation->plan)
+        TRY(start_inflating(inflation, elf, name));
+    if (!inflation->call)
+        return NULL;
+    while (!slow_call_wait(inflation->call))
+        TRY(slow_work_check());
+    inflation->call = NULL;
+    struct inflation_plan *plan = inflation->plan;
+    if (plan->is_damaged ||
+        !elf_file_from_bytes(TAKE(plan->image), plan->image_size, &inflation->copy))
+        return damaged(name);
+    return NULL;
+}
+
+void inflation_free(struct inflation *inflation)
+{
+    elf_file_close(&inflation->copy);
+    if (inflation->plan)
+        free(inflation->plan->image);
+    free(inflation->plan);
 }
 
 void make_blank_debug_file(struct elf_file *file)
 {
     static const uint8_t names[] = "\0.debug_line";
-    struct plan plan = {
+    struct inflation_plan plan = {
         .header.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
                             EV_CURRENT },
         .parts = { { .type = SHT_STRTAB, .stored = names, .size = sizeof names },
                    { .name = 1, .type = SHT_PROGBITS, .stored = names, .size = 1 } },
         .count = 2,
     };
-    size_t size;
-    AUTO_FREE uint8_t *image = lay_out(&plan, &size);
-    if (image && fill_parts(&plan))
-        elf_file_from_bytes(TAKE(image), size, file);
+    if (lay_out(&plan)) {
+        fill_parts(&plan);
+        elf_file_from_bytes(plan.image, plan.image_size, file);
+    }
 }

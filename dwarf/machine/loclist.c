@@ -50,7 +50,7 @@ static const struct unit *unit_of(struct module *module, Dwarf_CU *cu)
 {
     static const struct memo_kind kind = { sizeof(struct unit) };
     bool is_new;
-    struct unit *unit = memo_record(module, &kind, (uintptr_t)cu, &is_new);
+    struct unit *unit = shared_record(module, &kind, (uintptr_t)cu, &is_new);
     Dwarf_Die die;
     Dwarf_Die skeleton;
     if (!is_new ||

@@ -3,83 +3,53 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/alloc.h"
-#include "dwarf/file/inflate.h"
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/module_private.h"
 
-struct dwarf_file {
-    struct elf_file separate; /* Empty where the loaded file holds the debug information. */
-    struct elf_file inflated; /* Empty where nothing is compressed. */
-    Dwarf *dwarf;
-};
-
-struct debug_info {
-    bool sought_file, opened_dwarf;
-    Elf *elf;
-    struct dwarf_file main, dwz, blank;
-    struct error *failure; /* Why `elf` has no DWARF, or lacks a part of it. */
-};
-
-static void close_dwarf(struct dwarf_file *file)
-{
-    dwarf_end(file->dwarf);
-    elf_file_close(&file->inflated);
-    elf_file_close(&file->separate);
-}
-
-static void release_debug_info(void *cache)
-{
-    struct debug_info *info = cache;
-    close_dwarf(&info->main);
-    close_dwarf(&info->dwz);
-    close_dwarf(&info->blank);
-    error_free(info->failure);
-}
-
-static struct debug_info *debug_info_of(struct module *module)
-{
-    static const struct module_cache kind = { sizeof(struct debug_info), release_debug_info };
-    return module_cache(module, &kind);
-}
-
 Elf *module_debug_elf(struct module *module)
 {
-    struct debug_info *info = debug_info_of(module);
-    if (info->sought_file)
-        return info->elf;
-    info->sought_file = true;
+    struct debug_file *file = module_file(module);
+    if (file->stage >= FILE_SOUGHT_DEBUG)
+        return file->debug_elf;
     Elf *loaded = module_elf(module);
-    if (!elf_section(loaded, ".debug_info", NULL) &&
-        debug_search_debug_file(module, &info->main.separate))
-        info->elf = info->main.separate.elf;
-    else if (elf_section(loaded, ".debug_info", NULL) || elf_section(loaded, ".debug_line", NULL) ||
+    bool has_own = elf_section(loaded, ".debug_info", NULL);
+    if (!has_own && debug_search_debug_file(module, &file->main.separate))
+        file->debug_elf = file->main.separate.elf;
+    else if (!has_own && slow_work_cancelled())
+        return NULL;
+    else if (has_own || elf_section(loaded, ".debug_line", NULL) ||
              elf_section(loaded, ".debug_frame", NULL))
-        info->elf = loaded;
-    return info->elf;
+        file->debug_elf = loaded;
+    file->stage = FILE_SOUGHT_DEBUG;
+    return file->debug_elf;
 }
 
 static struct error *begin_dwarf(struct module *module, Elf *elf, struct dwarf_file *file)
 {
+    if (file->dwarf)
+        return NULL;
     const char *path = module_path(module);
+    void (*progress)(const char *) = module->set->files->search.progress;
     AUTO_FREE char *activity = xasprintf("reading the debug information of %s", lbasename(path));
-    module_show_progress(module, activity);
-    struct error *error = inflate_debug_sections(elf, path, &file->inflated);
-    module_show_progress(module, NULL);
+    if (progress)
+        progress(activity);
+    struct error *error = inflate_debug_sections(&file->inflation, elf, path);
+    if (progress)
+        progress(NULL);
     TRY(error);
-    file->dwarf =
-        dwarf_begin_elf(file->inflated.elf ? file->inflated.elf : elf, DWARF_C_READ, NULL);
+    file->dwarf = dwarf_begin_elf(file->inflation.copy.elf ?: elf, DWARF_C_READ, NULL);
     if (!file->dwarf)
         return error_new(ERROR_INVALID, "the debug information of %s is damaged: %s", path,
                          dwarf_errmsg(-1));
     return NULL;
 }
 
-static struct error *open_dwz(struct module *module, struct debug_info *info)
+static struct error *open_dwz(struct module *module, struct debug_file *file)
 {
     const char *name;
     const void *bytes;
-    ssize_t size = dwelf_dwarf_gnu_debugaltlink(info->main.dwarf, &name, &bytes);
-    if (size <= 0 && elf_section(info->elf, ".debug_sup", NULL))
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(file->main.dwarf, &name, &bytes);
+    if (size <= 0 && elf_section(file->debug_elf, ".debug_sup", NULL))
         return error_new(ERROR_UNSUPPORTED,
                          "part of the debug information of %s is in a DWARF 5 supplementary file, "
                          "which dwstub cannot read; run dwz without -5",
@@ -88,42 +58,51 @@ static struct error *open_dwz(struct module *module, struct debug_info *info)
         return NULL;
     struct build_id id = { .size = MIN((size_t)size, sizeof id.bytes) };
     memcpy(id.bytes, bytes, id.size);
-    if (!debug_search_dwz_file(module, name, &id, &info->dwz.separate))
-        return error_new(ERROR_NOT_FOUND,
-                         "the dwz file %s, which holds part of the debug information of %s, is "
-                         "missing; give its directory with --debug-dir",
-                         name, module_path(module));
-    return begin_dwarf(module, info->dwz.separate.elf, &info->dwz);
+    if (!file->dwz.separate.elf && !debug_search_dwz_file(module, name, &id, &file->dwz.separate))
+        return slow_work_check()
+                   ?: error_new(
+                          ERROR_NOT_FOUND,
+                          "the dwz file %s, which holds part of the debug information of %s, is "
+                          "missing; give its directory with --debug-dir",
+                          name, module_path(module));
+    return begin_dwarf(module, file->dwz.separate.elf, &file->dwz);
 }
 
 /* Left without a dwz file, libdw would search for one outside the target's root, and take it
  * without a look at its build id. So it gets a blank one. */
-static void link_dwz(struct debug_info *info)
+static void link_dwz(struct debug_file *file)
 {
-    make_blank_debug_file(&info->blank.separate);
-    Dwarf *blank = info->blank.dwarf =
-        dwarf_begin_elf(info->blank.separate.elf, DWARF_C_READ, NULL);
-    dwarf_setalt(info->main.dwarf, info->dwz.dwarf ? info->dwz.dwarf : blank);
-    if (info->dwz.dwarf)
-        dwarf_setalt(info->dwz.dwarf, blank);
+    make_blank_debug_file(&file->blank.separate);
+    Dwarf *blank = file->blank.dwarf =
+        dwarf_begin_elf(file->blank.separate.elf, DWARF_C_READ, NULL);
+    dwarf_setalt(file->main.dwarf, file->dwz.dwarf ? file->dwz.dwarf : blank);
+    if (file->dwz.dwarf)
+        dwarf_setalt(file->dwz.dwarf, blank);
+}
+
+static struct error *open_dwarf(struct module *module, struct debug_file *file)
+{
+    TRY(begin_dwarf(module, file->debug_elf, &file->main));
+    return open_dwz(module, file);
 }
 
 Dwarf *module_dwarf(struct module *module)
 {
-    struct debug_info *info = debug_info_of(module);
-    if (info->opened_dwarf)
-        return info->main.dwarf;
-    info->opened_dwarf = true;
+    struct debug_file *file = module_file(module);
+    if (file->stage == FILE_OPENED_DWARF)
+        return file->main.dwarf;
     if (!module_debug_elf(module))
         return NULL;
-    info->failure = begin_dwarf(module, info->elf, &info->main);
-    if (!info->failure) {
-        info->failure = open_dwz(module, info);
-        link_dwz(info);
-    }
-    if (info->failure)
-        modules_warn(module->set, "%s", info->failure->message);
-    return info->main.dwarf;
+    AUTO_ERROR struct error *error = open_dwarf(module, file);
+    if (error && error->kind == ERROR_CANCELLED)
+        return NULL;
+    if (file->main.dwarf)
+        link_dwz(file);
+    if (error)
+        debug_files_warn(file->store, "%s", error->message);
+    file->failure = TAKE(error);
+    file->stage = FILE_OPENED_DWARF;
+    return file->main.dwarf;
 }
 
 struct error *module_require_dwarf(struct module *module, Dwarf **dwarf)
@@ -131,7 +110,11 @@ struct error *module_require_dwarf(struct module *module, Dwarf **dwarf)
     *dwarf = module_dwarf(module);
     if (*dwarf)
         return NULL;
-    const struct error *failure = debug_info_of(module)->failure;
+    TRY(slow_work_check());
+    if (module_is_provisional(module))
+        return error_new(ERROR_NOT_FOUND, "debuginfod has yet to send the debug information of %s",
+                         module_path(module));
+    const struct error *failure = module_file(module)->failure;
     if (failure)
         return error_new(failure->kind, "%s", failure->message);
     return error_new(ERROR_NOT_FOUND,

@@ -6,10 +6,13 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/rootpath.h"
-#include "dwarf/module/download.h"
 #include "dwarf/module/module_private.h"
 
 #define SYSTEM_DEBUG_DIR "/usr/lib/debug"
+
+enum {
+    CRC_CHUNK_SIZE = 1 << 20
+};
 
 struct search {
     struct module *module;
@@ -26,7 +29,10 @@ static bool has_crc(Elf *elf, GElf_Word crc)
 {
     size_t size;
     const char *bytes = elf_rawfile(elf, &size);
-    return bytes && libdeflate_crc32(0, bytes, size) == crc;
+    uint32_t sum = 0;
+    for (size_t at = 0; bytes && at < size && !slow_work_cancelled(); at += CRC_CHUNK_SIZE)
+        sum = libdeflate_crc32(sum, bytes + at, MIN(size - at, CRC_CHUNK_SIZE));
+    return bytes && sum == crc;
 }
 
 static struct error *check_elf(const struct search *search, Elf *elf, const char *path)
@@ -50,8 +56,8 @@ static bool try_elf(struct search *search, int fd, const char *path)
     if (!error)
         error = check_elf(search, file.elf, path);
     if (error) {
-        modules_warn(search->module->set, "%s; it is not used for %s", error->message,
-                     module_path(search->module));
+        debug_files_warn(search->module->set->files, "%s; it is not used for %s", error->message,
+                         module_path(search->module));
         return false;
     }
     *search->found = (struct elf_file){ .elf = TAKE(file.elf) };
@@ -61,7 +67,8 @@ static bool try_elf(struct search *search, int fd, const char *path)
 static bool try_path(struct search *search, int root, const char *path)
 {
     AUTO_CLOSE int fd = -1;
-    return !error_discard(rootpath_open(root, path, &fd)) && search->try_file(search, fd, path);
+    return !slow_work_cancelled() && !error_discard(rootpath_open(root, path, &fd)) &&
+           search->try_file(search, fd, path);
 }
 
 /* Tries "directory/name" among the target's files. */
@@ -86,7 +93,7 @@ static bool has_parent_reference(const char *path)
  * them. */
 static bool try_in_debug_dirs(struct search *search, const char *name)
 {
-    const struct file_search *options = &search->module->set->search;
+    const struct file_search *options = &search->module->set->files->search;
     for (size_t i = 0; i < options->debug_dir_count && !has_parent_reference(name); i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", options->debug_dirs[i], name + (name[0] == '/'));
         if (try_path(search, AT_FDCWD, path))
@@ -113,8 +120,9 @@ static bool try_build_id_dirs(struct search *search, enum file_role role)
 
 static bool try_download(struct search *search, enum file_role role)
 {
-    AUTO_CLOSE int fd = search->id->size ? download_file(search->module, search->id, role) : -1;
-    return fd >= 0 && try_elf(search, fd, "the file from debuginfod");
+    AUTO_FREE char *path = debug_file_download(module_file(search->module), search->id, role,
+                                               module_path(search->module));
+    return path && try_path(search, AT_FDCWD, path);
 }
 
 bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
@@ -146,7 +154,7 @@ static bool try_debug_link(struct search search)
 static bool try_unstripped_copy(struct search search)
 {
     const char *path = module_path(search.module);
-    int sysroot = search.module->set->sysroot_fd;
+    int sysroot = search.module->set->files->sysroot_fd;
     search.needs_dwarf = true;
     return search.id->size && ((sysroot != -1 && try_path(&search, sysroot, path)) ||
                                try_in_debug_dirs(&search, lbasename(path)));

@@ -5,11 +5,6 @@
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/module.h"
 
-enum file_role {
-    FILE_LOADED, /* A program or library. */
-    FILE_DEBUG,
-};
-
 /* Under .build-id in each debug directory, and then from debuginfod. */
 bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
                         struct elf_file *file);

@@ -14,7 +14,7 @@ static bool kind_of(const char *name, enum mapping_kind *kind)
     return true;
 }
 
-static bool add_mappings(struct module *module, Elf *elf, UT_array *mappings)
+static bool add_mappings(Elf *elf, UT_array *mappings)
 {
     GElf_Shdr table, section;
     Elf_Data *symbols = elf_getdata(elf_section(elf, ".symtab", &table), NULL);
@@ -25,8 +25,7 @@ static bool add_mappings(struct module *module, Elf *elf, UT_array *mappings)
             !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &section) ||
             !(section.sh_flags & SHF_EXECINSTR))
             continue;
-        mapping.span = (struct span){ module_bias(module) + entry.st_value,
-                                      module_bias(module) + section.sh_addr + section.sh_size };
+        mapping.span = (struct span){ entry.st_value, section.sh_addr + section.sh_size };
         utarray_push_back(mappings, &mapping);
     }
     return utarray_len(mappings) > 0;
@@ -34,8 +33,8 @@ static bool add_mappings(struct module *module, Elf *elf, UT_array *mappings)
 
 static void read_mappings(struct module *module, UT_array *mappings)
 {
-    if (!add_mappings(module, module_elf(module), mappings))
-        add_mappings(module, module_debug_elf(module), mappings);
+    if (!add_mappings(module_elf(module), mappings))
+        add_mappings(module_debug_elf(module), mappings);
     spans_sort(mappings);
     for (size_t i = 1; i < utarray_len(mappings); i++) {
         struct mapping *next = ARRAY_AT(struct mapping, mappings, i);
@@ -43,17 +42,14 @@ static void read_mappings(struct module *module, UT_array *mappings)
     }
 }
 
-const struct mapping *mapping_at(struct module *module, uint64_t address)
+struct mapping mapping_at(struct module *module, uint64_t address)
 {
-    static const struct memo_kind kind = { sizeof(UT_array) };
-    if (!module_arch(module)->has_mapping_symbols)
-        return NULL;
-    bool is_new;
-    UT_array *mappings = memo_record(module, &kind, 0, &is_new);
-    if (is_new) {
-        *mappings = ARRAY_OF(struct mapping);
-        memo_own_array(module, mappings);
-        read_mappings(module, mappings);
-    }
-    return spans_find(mappings, address);
+    static const struct array_kind kind = { sizeof(struct mapping), read_mappings };
+    if (!module || !module_arch(module)->has_mapping_symbols)
+        return (struct mapping){ 0 };
+    uint64_t bias = module_bias(module);
+    const struct mapping *found = spans_find(shared_array(module, &kind), address - bias);
+    if (!found)
+        return (struct mapping){ 0 };
+    return (struct mapping){ { bias + found->span.start, bias + found->span.end }, found->kind };
 }

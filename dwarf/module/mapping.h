@@ -4,6 +4,7 @@
 #include "dwarf/module/module.h"
 
 enum mapping_kind {
+    MAPPING_NONE, /* No mapping symbol tells. */
     MAPPING_CODE, /* A32 or A64. */
     MAPPING_THUMB,
     MAPPING_DATA,
@@ -14,5 +15,5 @@ struct mapping {
     enum mapping_kind kind;
 };
 
-/* The run of one kind that holds `address`; NULL where no mapping symbol tells. */
-const struct mapping *mapping_at(struct module *module, uint64_t address);
+/* The run of one kind that holds `address`. `module` may be NULL. */
+struct mapping mapping_at(struct module *module, uint64_t address);

@@ -1,70 +1,68 @@
 #include "dwarf/module/memo.h"
 
-struct record {
-    struct key {
-        const struct memo_kind *kind;
-        uint64_t number;
-    } key;
-    UT_hash_handle hh;
-    max_align_t contents[];
-};
+#include "dwarf/module/module_private.h"
 
-struct owned_array {
-    UT_array *array;
-    struct owned_array *next;
-};
-
-struct memo {
-    struct record *records;
-    struct owned_array *arrays;
-    struct arena arena;
-};
-
-static void release_memo(void *cache)
+void *module_cache(struct module *module, const struct module_cache *kind)
 {
-    struct memo *memo = cache;
-    for (const struct owned_array *owned = memo->arrays; owned; owned = owned->next)
-        array_free(owned->array);
-    HASH_CLEAR(hh, memo->records);
-    arena_free(&memo->arena);
-}
-
-static struct memo *memo_of(struct module *module)
-{
-    static const struct module_cache slot = { sizeof(struct memo), release_memo };
-    return module_cache(module, &slot);
+    return memo_find_lasting(&module->memo, kind, kind->size, kind->release);
 }
 
 void *memo_record(struct module *module, const struct memo_kind *kind, uint64_t key, bool *is_new)
 {
-    struct memo *memo = memo_of(module);
-    struct key wanted = { kind, key };
-    unsigned hash = (unsigned)((key + (uintptr_t)kind) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-    struct record *record;
-    HASH_FIND_BYHASHVALUE(hh, memo->records, &wanted, sizeof wanted, hash, record);
-    *is_new = !record;
-    if (!record) {
-        record = arena_alloc(&memo->arena, sizeof *record + kind->size);
-        record->key = wanted;
-        HASH_ADD_BYHASHVALUE(hh, memo->records, key, sizeof wanted, hash, record);
-    }
-    return record->contents;
+    return memo_find(&module->memo, kind, key, kind->size, is_new);
+}
+
+void *shared_record(struct module *module, const struct memo_kind *kind, uint64_t key, bool *is_new)
+{
+    return memo_find(&module_file(module)->memo, kind, key, kind->size, is_new);
 }
 
 struct arena *memo_arena(struct module *module)
 {
-    return &memo_of(module)->arena;
+    return &module->memo.arena;
 }
 
-void memo_own_array(struct module *module, UT_array *array)
+struct arena *shared_arena(struct module *module)
 {
-    struct memo *memo = memo_of(module);
-    struct owned_array owned = { array, memo->arrays };
-    memo->arrays = arena_copy(&memo->arena, &owned, sizeof owned);
+    return &module_file(module)->memo.arena;
 }
 
 void *memo_keep_array(struct module *module, const UT_array *array, size_t *count)
 {
     *count = utarray_len(array);
     return arena_copy(memo_arena(module), array->d, *count * array->icd.sz);
+}
+
+void *shared_keep_array(struct module *module, const UT_array *array, size_t *count)
+{
+    *count = utarray_len(array);
+    return arena_copy(shared_arena(module), array->d, *count * array->icd.sz);
+}
+
+static void release_array(void *array)
+{
+    array_free(array);
+}
+
+void memo_init_array(struct module *module, UT_array *array, size_t element_size)
+{
+    *array = (UT_array){ .icd.sz = element_size };
+    memo_on_free(&module->memo, release_array, array);
+}
+
+void shared_init_array(struct module *module, UT_array *array, size_t element_size)
+{
+    *array = (UT_array){ .icd.sz = element_size };
+    memo_on_free(&module_file(module)->memo, release_array, array);
+}
+
+const UT_array *shared_array(struct module *module, const struct array_kind *kind)
+{
+    bool is_new;
+    UT_array *array = memo_find(&module_file(module)->memo, kind, 0, sizeof *array, &is_new);
+    if (is_new) {
+        shared_init_array(module, array, kind->element_size);
+        kind->fill(module, array);
+    }
+    return array;
 }

@@ -1,4 +1,11 @@
-/* Records of what has been worked out about a module, which live as long as it does. */
+/* Records of what has been worked out about a module.
+ *
+ * The memo_ functions keep them with the module. The shared_ ones keep them with its file, for
+ * every process that has that loaded: such a record holds no module and no biased address, and nor
+ * does its key.
+ *
+ * Work can be cancelled (base/slow.h), and the records that it made are then made anew. So fill a
+ * record in when it is new, and change it later only where slow_work_cancelled() is false. */
 #pragma once
 
 #include "base/arena.h"
@@ -12,12 +19,25 @@ struct memo_kind {
 /* The record of this kind for `key`, such as an address or a DIE's `addr`. If there was none, it is
  * zeroed and *is_new is set. */
 void *memo_record(struct module *module, const struct memo_kind *kind, uint64_t key, bool *is_new);
+void *shared_record(struct module *module, const struct memo_kind *kind, uint64_t key,
+                    bool *is_new);
 
 /* For what records point to. */
 struct arena *memo_arena(struct module *module);
-
-/* Has an array in a record or a module_cache, which may still grow, freed with the module. */
-void memo_own_array(struct module *module, UT_array *array);
+struct arena *shared_arena(struct module *module);
 
 /* Copies an array's elements there, and sets *count. */
 void *memo_keep_array(struct module *module, const UT_array *array, size_t *count);
+void *shared_keep_array(struct module *module, const UT_array *array, size_t *count);
+
+/* Makes an array in a record an empty one of such elements, to be freed with the record. */
+void memo_init_array(struct module *module, UT_array *array, size_t element_size);
+void shared_init_array(struct module *module, UT_array *array, size_t element_size);
+
+/* A shared record that is an array, which `fill` fills the first time. */
+struct array_kind {
+    size_t element_size;
+    void (*fill)(struct module *module, UT_array *array);
+};
+
+const UT_array *shared_array(struct module *module, const struct array_kind *kind);

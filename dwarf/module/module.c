@@ -6,18 +6,12 @@
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/module_private.h"
 
-struct cache_entry {
-    const struct module_cache *kind;
-    void *cache;
-};
-
 struct module *module_new(struct modules *set, const struct region *origin)
 {
     struct module *module = NEW(struct module);
     module->set = set;
     module->origin = *origin;
     module->origin.path = xstrdup(origin->path);
-    module->caches = ARRAY_OF(struct cache_entry);
     return module;
 }
 
@@ -25,29 +19,13 @@ void module_free(struct module *module)
 {
     if (!module)
         return;
-    ARRAY_EACH(struct cache_entry, entry, &module->caches) {
-        if (entry->kind->release)
-            entry->kind->release(entry->cache);
-    }
-    ARRAY_EACH(struct cache_entry, entry, &module->caches) /* Only now: one may refer to another. */
-        free(entry->cache);
-    array_free(&module->caches);
-    elf_file_close(&module->file);
+    memo_free(&module->memo);
+    debug_file_release(module->file);
+    error_free(module->open_error);
     elf_headers_free(&module->headers);
     free((char *)module->origin.path);
     free(module->real_path);
     free(module);
-}
-
-void *module_cache(struct module *module, const struct module_cache *kind)
-{
-    ARRAY_EACH(struct cache_entry, entry, &module->caches) {
-        if (entry->kind == kind)
-            return entry->cache;
-    }
-    struct cache_entry entry = { kind, xcalloc(1, kind->size) };
-    utarray_push_back(&module->caches, &entry);
-    return entry.cache;
 }
 
 bool module_locate(struct module *module)
@@ -55,7 +33,7 @@ bool module_locate(struct module *module)
     struct view *view = module->set->source->view;
     struct elf_headers *headers = &module->headers;
     if (!elf_headers_in_memory(view, module->origin.start, headers) &&
-        !(module_elf(module) && elf_headers_of(module->file.elf, headers)))
+        !(module_elf(module) && elf_headers_of(module_elf(module), headers)))
         return false;
     const GElf_Phdr *first = elf_headers_segment(headers, PT_LOAD);
     if (!first || module_arch(module) != view->arch)
@@ -74,8 +52,8 @@ size_t module_roots(const struct module *module, int roots[MODULE_MAX_ROOTS])
 {
     const struct modules *set = module->set;
     size_t count = 0;
-    if (set->sysroot_fd != -1)
-        roots[count++] = set->sysroot_fd;
+    if (set->files->sysroot_fd != -1)
+        roots[count++] = set->files->sysroot_fd;
     if (module->origin.is_local)
         roots[count++] = AT_FDCWD;
     else if (set->source->root_fd != -1)
@@ -98,9 +76,7 @@ bool module_matches_file(const struct module *module, Elf *elf)
         return false;
     if (loaded->build_id.size)
         return build_id_equal(&loaded->build_id, &found.build_id);
-    return !loaded->segments ||
-           (found.segment_count == loaded->segment_count &&
-            memcmp(found.segments, loaded->segments, found.segment_count * sizeof(GElf_Phdr)) == 0);
+    return !loaded->segments || elf_same_layout(loaded, &found);
 }
 
 static struct error *adopt_file(struct module *module, int fd)
@@ -113,7 +89,8 @@ static struct error *adopt_file(struct module *module, int fd)
         return error_new(ERROR_INVALID, "%s is not the file that the program loaded: %s", path,
                          module->headers.build_id.size ? "its build id differs"
                                                        : "its headers differ");
-    module->file.elf = TAKE(file.elf);
+    int root = module->origin.is_local ? AT_FDCWD : module->set->source->root_fd;
+    module->file = debug_file_of(module->set->files, &file, root, path);
     return NULL;
 }
 
@@ -140,46 +117,71 @@ static struct error *open_by_path(struct module *module)
     return error;
 }
 
-/* The vdso is mapped whole, with its section headers. */
-static void copy_vdso(struct module *module)
+static bool is_vdso(const struct module *module)
 {
-    size_t size = MIN(module->origin.end - module->origin.start, ELF_IMAGE_MAX_SIZE);
-    AUTO_FREE void *image = xmalloc(size);
-    size = module->set->source->view->read(module->set->source->view, module->origin.start, image,
-                                           size);
-    elf_file_from_bytes(TAKE(image), size, &module->file);
+    return strcmp(module->origin.path, "[vdso]") == 0;
 }
 
-static void find_file(struct module *module)
+static struct error *open_mapped_file(struct module *module)
 {
     struct module_source *source = module->set->source;
-    if (strcmp(module->origin.path, "[vdso]") == 0) {
-        copy_vdso(module);
-        return;
-    }
     AUTO_CLOSE int fd = source->open_region ? source->open_region(source, &module->origin) : -1;
-    if (fd >= 0 && !error_discard(adopt_file(module, fd)))
+    return fd >= 0 && !error_discard(adopt_file(module, fd)) ? NULL : open_by_path(module);
+}
+
+struct debug_file *module_file(struct module *module)
+{
+    slow_work_assert_allowed();
+    if (module->file)
+        return module->file;
+    module->file = debug_file_of_build(module->set->files, &module->headers);
+    if (!module->file && !is_vdso(module))
+        module->open_error = open_mapped_file(module);
+    if (!module->file)
+        module->file = debug_file_new(module->set->files);
+    else if (!module->headers.build_id.size)
+        module->headers.build_id = elf_build_id(module->file->loaded.elf);
+    return module->file;
+}
+
+/* The vdso is mapped whole, with its section headers. */
+static void copy_vdso(struct module *module, struct elf_file *file)
+{
+    struct view *view = module->set->source->view;
+    size_t size = MIN(module->origin.end - module->origin.start, ELF_IMAGE_MAX_SIZE);
+    void *image = xmalloc(size);
+    elf_file_from_bytes(image, view->read(view, module->origin.start, image, size), file);
+}
+
+static void find_substitute(struct module *module, struct elf_file *file)
+{
+    if (debug_search_by_id(module, &module->headers.build_id, FILE_LOADED, file) ||
+        slow_work_cancelled())
         return;
-    AUTO_ERROR struct error *error = open_by_path(module);
-    if (!error || debug_search_by_id(module, &module->headers.build_id, FILE_LOADED, &module->file))
-        return;
-    if (module->headers.segments &&
-        elf_file_from_memory(source->view, &module->headers, module->bias, &module->file))
-        modules_warn(module->set, "%s; using what is in memory", error->message);
-    else
-        modules_warn(module->set, "%s; give the right file with --exe or --sysroot",
-                     error->message);
+    bool is_copied =
+        module->headers.segments &&
+        elf_file_from_memory(module->set->source->view, &module->headers, module->bias, file);
+    debug_files_warn(module->set->files, "%s; %s", module->open_error->message,
+                     is_copied ? "using what is in memory"
+                               : "give the right file with --exe or --sysroot");
 }
 
 Elf *module_elf(struct module *module)
 {
-    if (!module->sought_file) {
-        module->sought_file = true;
-        find_file(module);
-        if (module->file.elf && !module->headers.build_id.size)
-            module->headers.build_id = elf_build_id(module->file.elf);
-    }
-    return module->file.elf;
+    struct debug_file *file = module_file(module);
+    if (file->stage >= FILE_SOUGHT_LOADED)
+        return file->loaded.elf;
+    file->stage = FILE_SOUGHT_LOADED; /* First, since reading a core's memory can lead back here. */
+    if (!file->loaded.elf)
+        (is_vdso(module) ? copy_vdso : find_substitute)(module, &file->loaded);
+    if (!file->loaded.elf && slow_work_cancelled())
+        file->stage = FILE_NEW;
+    return file->loaded.elf;
+}
+
+bool module_is_provisional(const struct module *module)
+{
+    return module->file && debug_file_is_provisional(module->file);
 }
 
 const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t *size)

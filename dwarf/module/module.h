@@ -1,8 +1,8 @@
-/* An ELF file as a program has it loaded, with its debug information. Files are opened on first
- * need. A set of modules, and all that comes from it, belongs to one thread at a time.
+/* An ELF file as a program has it loaded: a debug file (dwarf/file/store.h) and a bias. Files are
+ * opened on first need, which is slow work (base/slow.h).
  *
  * Every address that dwarf/ takes or gives is an address in the program, with the bias applied.
- * Only what is read from libdw or libelf directly needs module_bias. */
+ * Only what is read from libdw or libelf directly, or kept for a file, needs module_bias. */
 #pragma once
 
 #include <elfutils/libdw.h>
@@ -10,6 +10,7 @@
 
 #include "arch/arch.h"
 #include "base/error.h"
+#include "dwarf/file/store.h"
 #include "dwarf/span.h"
 #include "dwarf/view.h"
 
@@ -17,16 +18,6 @@ struct module;
 
 /* All the modules of one program. */
 struct modules;
-
-/* Where the user wants files looked for. The strings must outlive the modules. */
-struct file_search {
-    const char *sysroot;           /* Stands for the target's root directory. May be NULL. */
-    const char *const *debug_dirs; /* On this machine; tried before /usr/lib/debug. */
-    size_t debug_dir_count;
-
-    /* Told of slow work as it goes on, and with NULL when it is over. May be NULL. */
-    void (*progress)(const char *activity);
-};
 
 /* A range of the program's address space. */
 struct region {
@@ -52,18 +43,19 @@ struct module_source {
     int (*open_region)(struct module_source *source, const struct region *region);
 };
 
-/* An empty set, for modules_update. `source` must outlive it; `search` is copied. */
-struct modules *modules_new(struct module_source *source, const struct file_search *search);
+/* An empty set, for modules_update. `source` must outlive it. */
+struct modules *modules_new(struct module_source *source, struct debug_files *files);
 
 /* Makes the set match `regions`, which are sorted by address, and copied. The module that holds
  * `entry_point` is the executable. Modules that are still mapped stay, with all that they have
- * cached; the others are freed. */
+ * cached; the others are freed. One that did without a download which has since arrived is freed
+ * too, and loaded anew. */
 void modules_update(struct modules *modules, const struct region *regions, size_t count,
                     uint64_t entry_point);
 
 /* A set of one module, with no bias: the file at `path` on this machine. The error says whether
  * the file is missing, not ELF or truncated. */
-MUST_USE struct error *modules_open_file(const char *path, const struct file_search *search,
+MUST_USE struct error *modules_open_file(const char *path, struct debug_files *files,
                                          struct modules **modules);
 
 /* Accepts NULL. */
@@ -97,7 +89,7 @@ struct module *modules_at(struct modules *modules, size_t index);
 size_t modules_read_file(struct modules *modules, uint64_t address, void *bytes, size_t size);
 
 /* The oldest problem with a file that has not been taken yet, for the caller to show and free, or
- * NULL. Each is raised once. */
+ * NULL. Each is raised once for all the sets that share a store. */
 char *modules_take_warning(struct modules *modules);
 
 /* As the target names it. */
@@ -129,6 +121,9 @@ const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t
 
 /* The addresses of the file's section with this name; empty if there is none. */
 struct span module_section_span(struct module *module, const char *name);
+
+/* Whether it does without a download that is yet to be tried: see debug_files_take_download. */
+bool module_is_provisional(const struct module *module);
 
 /* NULL if there is no debug information. */
 Dwarf *module_dwarf(struct module *module);

@@ -1,18 +1,15 @@
 /* The insides of modules, for the files of dwarf/ that find and open what belongs to them. */
 #pragma once
 
-#include "dwarf/file/elffile.h"
+#include "dwarf/file/debug_file.h"
 #include "dwarf/module/module.h"
 
 struct modules {
     struct module_source *source; /* NULL for a file opened by itself. */
-    struct file_search search;
-    int sysroot_fd;    /* -1 without one. */
+    struct debug_files *files;
     UT_array regions;  /* struct region, which own their paths */
     UT_array placed;   /* struct placed_module, by address */
     size_t executable; /* Its index in `placed`. */
-    UT_array warnings; /* char * */
-    size_t warnings_taken;
 };
 
 struct module {
@@ -21,12 +18,15 @@ struct module {
     uint64_t start, end, bias;
     struct elf_headers headers;
 
-    bool sought_file;
-    struct elf_file file;
-    char *real_path; /* Where the path has been resolved, for looking beside the file. */
+    struct debug_file *file;  /* NULL until module_file. */
+    struct error *open_error; /* Why the mapped file itself could not be opened. */
+    char *real_path;          /* Where the path has been resolved, for looking beside the file. */
 
-    UT_array caches;
+    struct memo memo;
 };
+
+/* Every way to a module's file or its debug information leads through here. */
+struct debug_file *module_file(struct module *module);
 
 struct module *module_new(struct modules *set, const struct region *origin);
 
@@ -51,9 +51,3 @@ char *module_directory(const struct module *module);
 
 /* Whether the unbiased `address` is in code that the linker kept. */
 bool module_keeps_code_at(const struct module *module, uint64_t address);
-
-/* Tells the user of slow work, or with NULL that it is over. */
-void module_show_progress(const struct module *module, const char *activity);
-
-/* Raises a warning, unless the same one has been raised before. */
-void modules_warn(struct modules *modules, const char *format, ...) PRINTF_LIKE(2);

@@ -1,12 +1,10 @@
 /* The set of modules: which mappings make up a loaded file. */
 #include "base/alloc.h"
-#include "base/buffer.h"
 #include "base/rootpath.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/span.h"
 
 enum {
-    MAX_WARNINGS = 100,
     MAX_REGIONS_BEFORE_CODE = 16,
 };
 
@@ -15,19 +13,12 @@ struct placed_module {
     struct module *module;
 };
 
-struct modules *modules_new(struct module_source *source, const struct file_search *search)
+struct modules *modules_new(struct module_source *source, struct debug_files *files)
 {
     struct modules *modules = NEW(struct modules);
-    *modules = (struct modules){
-        .source = source,
-        .search = *search,
-        .sysroot_fd = -1,
-        .regions = ARRAY_OF(struct region),
-        .placed = ARRAY_OF(struct placed_module),
-        .warnings = ARRAY_OF(char *),
-    };
-    if (search->sysroot)
-        modules->sysroot_fd = open(search->sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    *modules = (struct modules){ source, files, .regions = ARRAY_OF(struct region),
+                                 .placed = ARRAY_OF(struct placed_module) };
+    files->users++;
     return modules;
 }
 
@@ -51,10 +42,7 @@ void modules_free(struct modules *modules)
         return;
     free_placed(&modules->placed);
     free_regions(modules);
-    ARRAY_EACH(char *, warning, &modules->warnings)
-        free(*warning);
-    array_free(&modules->warnings);
-    cleanup_close(&modules->sysroot_fd);
+    debug_files_release(modules->files);
     free(modules);
 }
 
@@ -108,7 +96,8 @@ static struct module *take_unchanged(const UT_array *placed, const struct region
 {
     struct placed_module *old = spans_find(placed, origin->start);
     if (old && old->module && old->module->origin.start == origin->start &&
-        same_file(&old->module->origin, origin))
+        same_file(&old->module->origin, origin) &&
+        !(old->module->file && debug_file_is_outdated(old->module->file)))
         return TAKE(old->module);
     return NULL;
 }
@@ -158,9 +147,10 @@ void modules_update(struct modules *modules, const struct region *regions, size_
 
 static struct error *open_alone(struct module *module, const char *path)
 {
-    TRY(elf_file_open(AT_FDCWD, path, &module->file));
-    TRY(elf_check_complete(module->file.elf, path));
-    if (!elf_headers_of(module->file.elf, &module->headers))
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    TRY(elf_file_open(AT_FDCWD, path, &file));
+    TRY(elf_check_complete(file.elf, path));
+    if (!elf_headers_of(file.elf, &module->headers))
         return error_new(ERROR_INVALID, "%s has damaged program headers", path);
     if (module->headers.type == ET_CORE)
         return error_new(ERROR_INVALID, "%s is a core file; give the program or a library", path);
@@ -171,15 +161,15 @@ static struct error *open_alone(struct module *module, const char *path)
         return error_new(ERROR_UNSUPPORTED,
                          "%s is an object file, whose addresses are not settled; link it first",
                          path);
-    module->sought_file = true;
+    module->file = debug_file_of(module->set->files, &file, AT_FDCWD, path);
     module->real_path = realpath(path, NULL);
     return NULL;
 }
 
-struct error *modules_open_file(const char *path, const struct file_search *search,
+struct error *modules_open_file(const char *path, struct debug_files *files,
                                 struct modules **modules)
 {
-    AUTO_MODULES struct modules *set = modules_new(NULL, search);
+    AUTO_MODULES struct modules *set = modules_new(NULL, files);
     struct module *module = module_new(set, &(struct region){ .path = path, .is_local = true });
     module->end = UINT64_MAX;
     place(set, module);
@@ -238,35 +228,10 @@ size_t modules_read_file(struct modules *modules, uint64_t address, void *bytes,
     return size;
 }
 
-void module_show_progress(const struct module *module, const char *activity)
-{
-    if (module->set->search.progress)
-        module->set->search.progress(activity);
-}
-
-void modules_warn(struct modules *modules, const char *format, ...)
-{
-    UT_array *warnings = &modules->warnings;
-    if (utarray_len(warnings) == MAX_WARNINGS)
-        return;
-    AUTO_BUFFER struct buffer text = { 0 };
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    ARRAY_EACH(char *, earlier, warnings) {
-        if (strcmp(*earlier, text.data) == 0)
-            return;
-    }
-    if (utarray_len(warnings) == MAX_WARNINGS - 1)
-        buffer_add_text(&text, " (further warnings about files are left out)");
-    char *warning = buffer_take(&text);
-    utarray_push_back(warnings, &warning);
-}
-
 char *modules_take_warning(struct modules *modules)
 {
-    if (modules->warnings_taken == utarray_len(&modules->warnings))
+    struct debug_files *files = modules->files;
+    if (files->warnings_taken == utarray_len(&files->warnings))
         return NULL;
-    return xstrdup(*ARRAY_AT(char *, &modules->warnings, modules->warnings_taken++));
+    return xstrdup(*ARRAY_AT(char *, &files->warnings, files->warnings_taken++));
 }

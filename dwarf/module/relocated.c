@@ -3,9 +3,10 @@
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/memo.h"
 
+/* Its addresses are unbiased. */
 struct field {
     struct span span;
-    uint64_t value;     /* Unbiased. */
+    uint64_t value;
     bool adds_contents; /* The addend is in the field itself. */
 };
 
@@ -15,7 +16,7 @@ static void add_fields(struct module *module, const char *section, UT_array *fie
     elf_relocations(module_elf(module), section, &table);
     for (size_t i = 0; i < table.count; i++) {
         struct relocation relocation = elf_relocation(&table, i);
-        uint64_t start = module_bias(module) + relocation.field;
+        uint64_t start = relocation.field;
         struct field field = { { start, start + module_arch(module)->address_size },
                                relocation.value,
                                table.entries->d_type == ELF_T_REL };
@@ -23,19 +24,17 @@ static void add_fields(struct module *module, const char *section, UT_array *fie
     }
 }
 
+static void read_fields(struct module *module, UT_array *fields)
+{
+    add_fields(module, ".rela.dyn", fields);
+    add_fields(module, ".rel.dyn", fields);
+    spans_sort(fields);
+}
+
 static const struct field *field_at(struct module *module, uint64_t address)
 {
-    static const struct memo_kind kind = { sizeof(UT_array) };
-    bool is_new;
-    UT_array *fields = memo_record(module, &kind, 0, &is_new);
-    if (is_new) {
-        *fields = ARRAY_OF(struct field);
-        memo_own_array(module, fields);
-        add_fields(module, ".rela.dyn", fields);
-        add_fields(module, ".rel.dyn", fields);
-        spans_sort(fields);
-    }
-    return spans_find(fields, address);
+    static const struct array_kind kind = { sizeof(struct field), read_fields };
+    return spans_find(shared_array(module, &kind), address - module_bias(module));
 }
 
 bool relocated_holds(struct module *module, uint64_t address)

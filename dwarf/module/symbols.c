@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "dwarf/module/debuginfo.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/image.h"
 #include "dwarf/span.h"
@@ -25,8 +26,9 @@ struct named_symbol {
     UT_hash_handle hh;
 };
 
+/* It belongs to the file, so its addresses are unbiased. */
 struct symbol_table {
-    bool loaded;
+    bool is_of_program;
     UT_array symbols;     /* struct symbol */
     UT_array limits;      /* uint64_t: for each, the end of what it may cover if it has no size */
     UT_array owned_names; /* char * */
@@ -34,6 +36,7 @@ struct symbol_table {
 
     UT_array by_address;                  /* struct placed_symbol; filled on first use */
     struct named_symbol *named, *by_name; /* An array and its hash table; likewise. */
+    size_t named_count;
 };
 
 /* An ELF symbol table. */
@@ -93,7 +96,7 @@ static void add_symbol(struct module *module, struct symbol_table *table,
     const char *version = strchr(symbol.name, '@');
     if (version) {
         /* The program's copy of a library's variable names the version that it needs. */
-        bool is_copy = symbol.type == STT_OBJECT && module == modules_at(module->set, 0);
+        bool is_copy = symbol.type == STT_OBJECT && table->is_of_program;
         is_old = version[1] != '@' && !is_copy;
         symbol.name = xstrndup(symbol.name, (size_t)(version - symbol.name));
         utarray_push_back(&table->owned_names, &symbol.name);
@@ -105,9 +108,7 @@ static void add_symbol(struct module *module, struct symbol_table *table,
         symbol.is_thumb = symbol.address & 1;
         symbol.address &= ~UINT64_C(1);
     }
-    if (symbol.type != STT_TLS)
-        symbol.address += module->bias;
-    uint64_t limit = module->bias + unsized_limit(source, entry);
+    uint64_t limit = unsized_limit(source, entry);
     utarray_push_back(&table->symbols, &symbol);
     utarray_push_back(&table->limits, &limit);
 }
@@ -118,7 +119,7 @@ static bool add_symbols(struct module *module, struct symbol_table *table,
     if (!source->names || source->names_size == 0 || source->names[source->names_size - 1])
         return false;
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(source->symbols, i, &entry); i++) {
+    for (int i = 0; !slow_work_cancelled() && gelf_getsym(source->symbols, i, &entry); i++) {
         GElf_Versym version = 0;
         if (source->versions)
             gelf_getversym(source->versions, i, &version);
@@ -147,8 +148,7 @@ static bool add_section(struct module *module, struct symbol_table *table, Elf *
     return add_symbols(module, table, &source);
 }
 
-/* Where a DT_ tag points in the file. glibc's loader adds the bias to such entries in memory. */
-static const uint8_t *dynamic_table(struct module *module, int64_t tag, size_t *size)
+static bool dynamic_value(struct module *module, int64_t tag, uint64_t *value)
 {
     Elf *elf = module_elf(module);
     const GElf_Phdr *segment = module_segment(module, PT_DYNAMIC);
@@ -157,12 +157,21 @@ static const uint8_t *dynamic_table(struct module *module, int64_t tag, size_t *
                                        : NULL;
     GElf_Dyn entry;
     for (int i = 0; gelf_getdyn(entries, i, &entry); i++) {
-        uint64_t address = entry.d_un.d_ptr;
+        *value = entry.d_un.d_ptr;
         if (entry.d_tag == tag)
-            return elf_bytes_at(elf, &module->headers,
-                                address >= module->start ? address - module->bias : address, size);
+            return true;
     }
-    return NULL;
+    return false;
+}
+
+/* Where a DT_ tag points in the file. glibc's loader adds the bias to such entries in memory. */
+static const uint8_t *dynamic_table(struct module *module, int64_t tag, size_t *size)
+{
+    uint64_t address;
+    if (!dynamic_value(module, tag, &address))
+        return NULL;
+    return module_file_bytes(module, address >= module->start ? address : module->bias + address,
+                             size);
 }
 
 /* For a file without sections. No tag gives the table's size, but linkers put another of these
@@ -198,7 +207,7 @@ static bool unpack_debugdata(Elf *elf, struct elf_file *file)
     stream.avail_in = packed->d_size;
     AUTO_BUFFER struct buffer image = { 0 };
     lzma_ret status = LZMA_OK;
-    while (status == LZMA_OK && image.size < ELF_IMAGE_MAX_SIZE) {
+    while (status == LZMA_OK && image.size < ELF_IMAGE_MAX_SIZE && !slow_work_cancelled()) {
         stream.next_out = (uint8_t *)buffer_extend(&image, XZ_CHUNK_SIZE);
         stream.avail_out = XZ_CHUNK_SIZE;
         status = lzma_code(&stream, LZMA_FINISH);
@@ -210,12 +219,14 @@ static bool unpack_debugdata(Elf *elf, struct elf_file *file)
 
 static struct symbol_table *table_of(struct module *module)
 {
-    static const struct module_cache kind = { sizeof(struct symbol_table), release_table };
-    struct symbol_table *table = module_cache(module, &kind);
-    if (table->loaded)
+    static const struct memo_kind kind = { sizeof(struct symbol_table) };
+    bool is_new;
+    struct symbol_table *table = shared_record(module, &kind, 0, &is_new);
+    if (!is_new)
         return table;
+    memo_on_free(&module_file(module)->memo, release_table, table);
     *table = (struct symbol_table){
-        .loaded = true,
+        .is_of_program = dynamic_value(module, DT_DEBUG, &(uint64_t){ 0 }), /* No library has it. */
         .symbols = ARRAY_OF(struct symbol),
         .limits = ARRAY_OF(uint64_t),
         .owned_names = ARRAY_OF(char *),
@@ -271,8 +282,21 @@ static struct symbol_table *sorted_table_of(struct module *module)
     return table;
 }
 
+const struct symbol *symbol_as_loaded(struct module *module, const struct symbol *in_file)
+{
+    static const struct memo_kind kind = { sizeof(struct symbol) };
+    if (!in_file || in_file->type == STT_TLS || module->bias == 0)
+        return in_file;
+    bool is_new;
+    struct symbol *symbol = memo_record(module, &kind, (uintptr_t)in_file, &is_new);
+    *symbol = *in_file;
+    symbol->address += module->bias;
+    return symbol;
+}
+
 const struct symbol *symbol_at(struct module *module, uint64_t address)
 {
+    address -= module->bias;
     struct symbol_table *table = sorted_table_of(module);
     size_t rank = spans_rank(&table->by_address, address);
     const struct symbol *unsized = NULL;
@@ -282,21 +306,21 @@ const struct symbol *symbol_at(struct module *module, uint64_t address)
         if (address >= placed->span.end)
             continue;
         if (placed->symbol->size)
-            return placed->symbol;
+            return symbol_as_loaded(module, placed->symbol);
         if (back == 1)
             unsized = placed->symbol;
     }
-    return unsized;
+    return symbol_as_loaded(module, unsized);
 }
 
 const struct symbol *symbol_starting_at(struct module *module, uint64_t address, size_t index)
 {
     const UT_array *sorted = &sorted_table_of(module)->by_address;
-    size_t rank = spans_rank(sorted, address);
+    size_t rank = spans_rank(sorted, address - module->bias);
     if (index >= rank)
         return NULL;
     const struct symbol *symbol = ARRAY_AT(struct placed_symbol, sorted, rank - 1 - index)->symbol;
-    return symbol->address == address ? symbol : NULL;
+    return module->bias + symbol->address == address ? symbol_as_loaded(module, symbol) : NULL;
 }
 
 uint64_t symbol_end(struct module *module, const struct symbol *symbol)
@@ -304,21 +328,25 @@ uint64_t symbol_end(struct module *module, const struct symbol *symbol)
     if (symbol->size)
         return symbol->address + symbol->size;
     const UT_array *sorted = &sorted_table_of(module)->by_address;
-    size_t rank = spans_rank(sorted, symbol->address);
+    size_t rank = spans_rank(sorted, symbol->address - module->bias);
     uint64_t limit = ARRAY_AT(struct placed_symbol, sorted, rank - 1)->span.end;
-    if (rank == utarray_len(sorted))
-        return limit;
-    return MIN(limit, ARRAY_AT(struct placed_symbol, sorted, rank)->span.start);
+    if (rank < utarray_len(sorted))
+        limit = MIN(limit, ARRAY_AT(struct placed_symbol, sorted, rank)->span.start);
+    return module->bias + limit;
 }
 
+/* Goes on from where it was cancelled. */
 static void index_by_name(struct symbol_table *table)
 {
-    struct named_symbol *next = table->named = xcalloc(utarray_len(&table->symbols), sizeof *next);
-    ARRAY_EACH(const struct symbol, symbol, &table->symbols) {
+    size_t count = utarray_len(&table->symbols);
+    if (!table->named)
+        table->named = xcalloc(count, sizeof *table->named);
+    for (; table->named_count < count && !slow_work_cancelled(); table->named_count++) {
+        const struct symbol *symbol = ARRAY_AT(struct symbol, &table->symbols, table->named_count);
         struct named_symbol *entry;
         HASH_FIND_STR(table->by_name, symbol->name, entry);
         if (!entry) {
-            entry = next++;
+            entry = &table->named[table->named_count];
             HASH_ADD_KEYPTR(hh, table->by_name, symbol->name, (unsigned)strlen(symbol->name),
                             entry);
         }
@@ -330,11 +358,10 @@ static void index_by_name(struct symbol_table *table)
 const struct symbol *symbol_named(struct module *module, const char *name)
 {
     struct symbol_table *table = table_of(module);
-    if (!table->named)
-        index_by_name(table);
+    index_by_name(table);
     struct named_symbol *entry;
     HASH_FIND_STR(table->by_name, name, entry);
-    return entry ? entry->symbol : NULL;
+    return entry ? symbol_as_loaded(module, entry->symbol) : NULL;
 }
 
 const struct symbol *symbol_exported(struct module *module, const char *name)
@@ -348,7 +375,7 @@ const struct symbol *symbol_exported(struct module *module, const char *name)
     return symbol && symbol->binding != STB_LOCAL ? symbol : NULL;
 }
 
-const struct symbol *symbols_all(struct module *module, size_t *count)
+const struct symbol *symbols_in_file(struct module *module, size_t *count)
 {
     struct symbol_table *table = table_of(module);
     *count = utarray_len(&table->symbols);

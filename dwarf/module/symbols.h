@@ -33,8 +33,11 @@ const struct symbol *symbol_named(struct module *module, const char *name);
  * program's memory, so asking a thousand modules opens no file. */
 const struct symbol *symbol_exported(struct module *module, const char *name);
 
-/* Every defined symbol. Sets *count. */
-const struct symbol *symbols_all(struct module *module, size_t *count);
+/* Every defined symbol, without the bias. Sets *count. */
+const struct symbol *symbols_in_file(struct module *module, size_t *count);
+
+/* One of those, with the bias. Accepts NULL. */
+const struct symbol *symbol_as_loaded(struct module *module, const struct symbol *in_file);
 
 /* Whether it is a copy of a function whose arguments and result the compiler may have changed.
  * Accepts NULL. */

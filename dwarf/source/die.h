@@ -5,6 +5,8 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "base/slow.h"
+
 enum {
     DIE_MAX_DEPTH = 1000, /* Of DIEs inside each other. */
     DIE_MAX_ORIGINS = 16, /* DW_AT_abstract_origin and DW_AT_specification, one after another. */
@@ -17,7 +19,8 @@ struct die_walk {
 
 static inline Dwarf_Die *die_walk_step(struct die_walk *walk, int status, Dwarf_Die *die)
 {
-    if (status != 0 || (walk && (uintptr_t)die->addr <= (uintptr_t)walk->furthest))
+    if (status != 0 ||
+        (walk && ((uintptr_t)die->addr <= (uintptr_t)walk->furthest || slow_work_cancelled())))
         return NULL;
     if (walk)
         walk->furthest = die->addr;
@@ -25,7 +28,8 @@ static inline Dwarf_Die *die_walk_step(struct die_walk *walk, int status, Dwarf_
 }
 
 /* For a loop that recurses into the children. A damaged DW_AT_sibling can lead to the same DIEs
- * again at each level, which would take for ever; this ends at a DIE that `walk` has passed. */
+ * again at each level, which would take for ever; this ends at a DIE that `walk` has passed. It
+ * also ends when the work is cancelled. */
 #define DIE_WALK_CHILDREN(child, parent, walk)                                         \
     for (Dwarf_Die child,                                                              \
          *child##_more = die_walk_step(walk, dwarf_child(parent, &(child)), &(child)); \

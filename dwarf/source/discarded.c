@@ -38,7 +38,7 @@ static const struct shadow *shadow_of(struct module *module, Dwarf_CU *cu)
 {
     static const struct memo_kind kind = { sizeof(struct shadow) };
     bool is_new;
-    struct shadow *shadow = memo_record(module, &kind, (uintptr_t)cu, &is_new);
+    struct shadow *shadow = shared_record(module, &kind, (uintptr_t)cu, &is_new);
     if (!is_new)
         return shadow;
     AUTO_ARRAY UT_array all = ARRAY_OF(struct span);
@@ -52,7 +52,7 @@ static const struct shadow *shadow_of(struct module *module, Dwarf_CU *cu)
         if (is_code)
             utarray_push_back(&doubtful, range);
     }
-    shadow->ranges = memo_keep_array(module, &doubtful, &shadow->count);
+    shadow->ranges = shared_keep_array(module, &doubtful, &shadow->count);
     return shadow;
 }
 

@@ -53,8 +53,10 @@ static struct error *visit_units(struct module *module, const uint64_t *address,
     for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
         struct line_table table;
         line_table_open(module, &at.die, &table);
-        for (size_t i = 0; i < table.count; i++)
-            TRY(visit_unit_row(module, &table.rows[i], table.rows[i].address, visitor));
+        for (size_t i = 0; i < table.count; i++) {
+            struct line_row row = line_table_row(&table, i);
+            TRY(visit_unit_row(module, &row, row.address, visitor));
+        }
     }
     return NULL;
 }

@@ -12,13 +12,11 @@
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
 
-struct unit_lines {
-    struct module *module;
+struct unit_files {
+    struct arena *arena;
     Dwarf_Die unit;
-    Dwarf_Files *files;
-    UT_array file_names; /* const char *; each is made on first use. */
-    bool has_rows;
-    UT_array rows; /* struct line_row */
+    Dwarf_Files *table;
+    UT_array names; /* const char *; each is made on first use. */
 };
 
 struct sequence {
@@ -26,55 +24,52 @@ struct sequence {
     size_t first_row, row_count;
 };
 
-static struct unit_lines *lines_of(struct module *module, Dwarf_CU *cu)
+static struct unit_files *files_of(struct module *module, Dwarf_CU *cu)
 {
-    static const struct memo_kind kind = { sizeof(struct unit_lines) };
+    static const struct memo_kind kind = { sizeof(struct unit_files) };
     bool is_new;
-    struct unit_lines *lines = memo_record(module, &kind, (uintptr_t)cu, &is_new);
+    struct unit_files *files = shared_record(module, &kind, (uintptr_t)cu, &is_new);
     if (!is_new)
-        return lines;
-    *lines = (struct unit_lines){ .module = module,
-                                  .file_names = ARRAY_OF(const char *),
-                                  .rows = ARRAY_OF(struct line_row) };
-    memo_own_array(module, &lines->file_names);
-    memo_own_array(module, &lines->rows);
+        return files;
+    files->arena = shared_arena(module);
+    shared_init_array(module, &files->names, sizeof(const char *));
     size_t count;
-    if (split_skeleton_of(cu, &lines->unit) &&
-        dwarf_getsrcfiles(&lines->unit, &lines->files, &count) == 0)
-        utarray_resize(&lines->file_names, (unsigned)count);
-    return lines;
+    if (split_skeleton_of(cu, &files->unit) &&
+        dwarf_getsrcfiles(&files->unit, &files->table, &count) == 0)
+        utarray_resize(&files->names, (unsigned)count);
+    return files;
 }
 
-static const char *make_file_name(struct unit_lines *lines, uint64_t index)
+static const char *make_file_name(struct unit_files *files, uint64_t index)
 {
-    const char *name = dwarf_filesrc(lines->files, index, NULL, NULL);
+    const char *name = dwarf_filesrc(files->table, index, NULL, NULL);
     if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0 before DWARF 5. */
         return NULL;
-    const char *directory = die_string(&lines->unit, DW_AT_comp_dir);
+    const char *directory = die_string(&files->unit, DW_AT_comp_dir);
     if (name[0] == '/' || !directory || directory[0] != '/')
         return name;
     while (strncmp(name, "./", 2) == 0)
         name += 2;
-    return arena_printf(memo_arena(lines->module), "%s/%s", directory, name);
+    return arena_printf(files->arena, "%s/%s", directory, name);
 }
 
-static const char *file_name(struct unit_lines *lines, uint64_t index)
+static const char *file_name(struct unit_files *files, uint64_t index)
 {
-    if (index >= utarray_len(&lines->file_names))
+    if (index >= utarray_len(&files->names))
         return NULL;
-    const char **name = ARRAY_AT(const char *, &lines->file_names, index);
+    const char **name = ARRAY_AT(const char *, &files->names, index);
     if (!*name)
-        *name = make_file_name(lines, index);
+        *name = make_file_name(files, index);
     return *name;
 }
 
-static void add_sequence(struct unit_lines *lines, const UT_array *decoded, UT_array *rows)
+static void add_sequence(struct unit_files *files, const UT_array *decoded, UT_array *rows)
 {
     size_t first = utarray_len(rows);
     ARRAY_EACH(const struct program_row, from, decoded) {
         struct line_row row = from->row;
-        row.end = row.address += lines->module->bias;
-        row.position.file = file_name(lines, from->file);
+        row.end = row.address;
+        row.position.file = file_name(files, from->file);
         utarray_push_back(rows, &row);
     }
     for (size_t i = utarray_len(rows) - 1; i > first; i--) {
@@ -83,52 +78,54 @@ static void add_sequence(struct unit_lines *lines, const UT_array *decoded, UT_a
     }
 }
 
-static void read_rows(struct module *module, struct unit_lines *lines)
+static void read_rows(struct module *module, struct unit_files *files, UT_array *rows)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     struct line_program program;
-    if (!lines->files ||
-        dwarf_formudata(dwarf_attr(&lines->unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
+    if (!files->table ||
+        dwarf_formudata(dwarf_attr(&files->unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
         !line_program_open(module_debug_section(module, ".debug_line"), offset, &program))
         return;
     AUTO_ARRAY UT_array decoded = ARRAY_OF(struct program_row);
     AUTO_ARRAY UT_array unsorted = ARRAY_OF(struct line_row);
     AUTO_ARRAY UT_array sequences = ARRAY_OF(struct sequence);
-    while (line_program_next_sequence(&program, &decoded)) {
+    while (!slow_work_cancelled() && line_program_next_sequence(&program, &decoded)) {
         uint64_t start = ARRAY_AT(struct program_row, &decoded, 0)->row.address;
         uint64_t end =
             ARRAY_AT(struct program_row, &decoded, utarray_len(&decoded) - 1)->row.address;
-        if (!range_is_live(module, &lines->unit, (struct span){ start, end }))
+        if (!range_is_live(module, &files->unit, (struct span){ start, end }))
             continue;
         struct sequence sequence = { { start, start },
                                      utarray_len(&unsorted),
                                      utarray_len(&decoded) };
         utarray_push_back(&sequences, &sequence);
-        add_sequence(lines, &decoded, &unsorted);
+        add_sequence(files, &decoded, &unsorted);
     }
     spans_sort(&sequences);
     ARRAY_EACH(struct sequence, sequence, &sequences) {
         for (size_t i = 0; i < sequence->row_count; i++)
-            utarray_push_back(&lines->rows,
-                              ARRAY_AT(struct line_row, &unsorted, sequence->first_row + i));
+            utarray_push_back(rows, ARRAY_AT(struct line_row, &unsorted, sequence->first_row + i));
     }
 }
 
+/* Unbiased. */
 static const UT_array *rows_of(struct module *module, Dwarf_Die *unit)
 {
-    struct unit_lines *lines = lines_of(module, unit->cu);
-    if (!lines->has_rows) {
-        lines->has_rows = true;
-        read_rows(module, lines);
+    static const struct memo_kind kind = { sizeof(UT_array) };
+    bool is_new;
+    UT_array *rows = shared_record(module, &kind, (uintptr_t)unit->cu, &is_new);
+    if (is_new) {
+        shared_init_array(module, rows, sizeof(struct line_row));
+        read_rows(module, files_of(module, unit->cu), rows);
     }
-    return &lines->rows;
+    return rows;
 }
 
 bool line_table_open(struct module *module, Dwarf_Die *unit, struct line_table *table)
 {
     const UT_array *rows = rows_of(module, unit);
-    *table = (struct line_table){ utarray_front(rows), utarray_len(rows) };
+    *table = (struct line_table){ utarray_front(rows), utarray_len(rows), module->bias };
     return table->count > 0;
 }
 
@@ -138,15 +135,16 @@ bool line_at(struct module *module, uint64_t address, struct line_row *row)
     if (!unit_at(module, address, &unit))
         return false;
     const UT_array *rows = rows_of(module, &unit);
+    struct line_table table = { utarray_front(rows), utarray_len(rows), module->bias };
     bool found = false;
-    for (size_t i = spans_rank(rows, address); i-- > 0;) {
-        const struct line_row *candidate = ARRAY_AT(struct line_row, rows, i);
-        if (!line_row_holds(candidate, address))
+    for (size_t i = spans_rank(rows, address - module->bias); i-- > 0;) {
+        struct line_row candidate = line_table_row(&table, i);
+        if (!line_row_holds(&candidate, address))
             break;
-        if (!found || candidate->is_stmt)
-            *row = *candidate;
+        if (!found || candidate.is_stmt)
+            *row = candidate;
         found = true;
-        if (candidate->is_stmt)
+        if (candidate.is_stmt)
             break;
     }
     return found;
@@ -159,11 +157,12 @@ struct line_table line_rows_from(struct module *module, uint64_t address)
     if (!unit_at(module, address, &unit))
         return found;
     const UT_array *rows = rows_of(module, &unit);
+    address -= module->bias;
     for (size_t i = spans_rank(rows, address); i-- > 0;) {
         const struct line_row *row = ARRAY_AT(struct line_row, rows, i);
         if (row->address != address || !line_row_holds(row, address))
             break;
-        found = (struct line_table){ row, found.count + 1 };
+        found = (struct line_table){ row, found.count + 1, module->bias };
     }
     return found;
 }
@@ -179,7 +178,7 @@ static struct source_position position_of(struct module *module, Dwarf_Die *die,
     Dwarf_Attribute attribute;
     Dwarf_Word index;
     if (dwarf_formudata(dwarf_attr_integrate(die, file, &attribute), &index) == 0)
-        position.file = file_name(lines_of(module, attribute.cu), index);
+        position.file = file_name(files_of(module, attribute.cu), index);
     return position;
 }
 

@@ -20,8 +20,9 @@ struct line_row {
 
 /* A unit's rows, sorted by address. */
 struct line_table {
-    const struct line_row *rows;
+    const struct line_row *rows; /* Unbiased. */
     size_t count;
+    uint64_t bias;
 };
 
 /* False if the unit has no line table. */
@@ -30,7 +31,10 @@ bool line_table_open(struct module *module, Dwarf_Die *unit, struct line_table *
 /* `index` is below table->count. */
 static inline struct line_row line_table_row(const struct line_table *table, size_t index)
 {
-    return table->rows[index];
+    struct line_row row = table->rows[index];
+    row.address += table->bias;
+    row.end += table->bias;
+    return row;
 }
 
 /* The row that describes the instruction at `address`. Of several rows for one address, that is

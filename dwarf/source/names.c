@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/discarded.h"
 #include "dwarf/source/scopes.h"
@@ -18,13 +19,15 @@ struct bucket {
 
 struct indexed_unit {
     Dwarf_CU *unit;
-    Dwarf_CU *last_importer;
-    unsigned depths; /* A bit for each name_depth that is done. */
+    uint64_t last_pass;                       /* The last that imported it. */
+    unsigned depths;                          /* A bit for each name_depth that is done. */
+    size_t added[NAMES_INSIDE_FUNCTIONS + 1]; /* How many entries it has, at each depth. */
     UT_hash_handle hh;
 };
 
+/* It belongs to the file, and outlasts cancelled work. */
 struct name_index {
-    struct module *module;
+    uint64_t passes;
     struct arena arena;
     struct bucket *buckets;
     struct indexed_unit *units;
@@ -41,10 +44,9 @@ static void release_index(void *cache)
 
 static struct name_index *index_of(struct module *module)
 {
-    static const struct module_cache kind = { sizeof(struct name_index), release_index };
-    struct name_index *index = module_cache(module, &kind);
-    index->module = module;
-    return index;
+    static const char kind;
+    return memo_find_lasting(&module_file(module)->memo, &kind, sizeof(struct name_index),
+                             release_index);
 }
 
 Dwarf_Die names_source_unit(Dwarf_Die *die)
@@ -77,16 +79,24 @@ char *names_scope_of(struct module *module, Dwarf_Die *die)
 
 const char *name_entry_scope(struct module *module, struct name_entry *entry)
 {
-    if (!entry->scope) {
-        AUTO_FREE char *scope = names_scope_of(module, &entry->die);
-        entry->scope = arena_printf(&index_of(module)->arena, "%s", scope);
-    }
-    return entry->scope;
+    if (entry->scope)
+        return entry->scope;
+    AUTO_FREE char *scope = names_scope_of(module, &entry->die);
+    if (slow_work_cancelled())
+        return "";
+    return entry->scope = arena_printf(&index_of(module)->arena, "%s", scope);
 }
 
-/* A place in the walk over one unit. */
+/* One pass over a unit. After one that was cancelled, the next skips the entries that it added. */
+struct pass {
+    size_t seen, *added;
+};
+
+/* A place in such a pass. */
 struct walk {
+    struct module *module;
     struct name_index *index;
+    struct pass *pass;
     enum name_depth depth;
     Dwarf_CU *unit;
     bool has_scopes; /* C has none: a struct declared inside another is global. */
@@ -99,8 +109,9 @@ struct walk {
 static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enum name_kind kind)
 {
     const char *name = dwarf_diename(die);
-    if (!name)
+    if (!name || slow_work_cancelled() || ++walk->pass->seen <= *walk->pass->added)
         return NULL;
+    *walk->pass->added = walk->pass->seen;
     struct name_index *index = walk->index;
     struct name_entry *entry = arena_alloc(&index->arena, sizeof *entry);
     *entry = (struct name_entry){ .name = name,
@@ -170,9 +181,9 @@ static void walk_import(struct walk walk, Dwarf_Die *import)
     if (!die_follow(import, DW_AT_import, &unit) || dwarf_tag(&unit) != DW_TAG_partial_unit)
         return;
     struct indexed_unit *record = unit_record(walk.index, unit.cu);
-    if (record->last_importer == walk.unit)
+    if (record->last_pass == walk.index->passes)
         return;
-    record->last_importer = walk.unit;
+    record->last_pass = walk.index->passes;
     walk.progress = &(struct die_walk){ 0 };
     walk_children(walk, &unit);
 }
@@ -231,7 +242,7 @@ static void visit_inside_functions(struct walk walk, Dwarf_Die *die)
         if (walk.in_function)
             add_entry(&walk, die, NAME_FUNCTION);
         walk.in_function = true;
-        walk.in_discarded_function = function_is_discarded(walk.index->module, die);
+        walk.in_discarded_function = function_is_discarded(walk.module, die);
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
@@ -262,25 +273,30 @@ static void walk_children(struct walk walk, Dwarf_Die *parent)
     }
 }
 
-static void index_unit(struct name_index *index, Dwarf_Die *unit, enum name_depth depth)
+static void index_unit(struct module *module, Dwarf_Die *unit, enum name_depth depth)
 {
+    struct name_index *index = index_of(module);
     struct indexed_unit *record = unit_record(index, unit->cu);
     if (record->depths & 1U << depth)
         return;
-    record->depths |= 1U << depth;
-    walk_children((struct walk){ index, depth, unit->cu, .has_scopes = !die_is_in_c(unit),
-                                 .scope = "", .progress = &(struct die_walk){ 0 } },
+    index->passes++;
+    struct pass pass = { .added = &record->added[depth] };
+    walk_children((struct walk){ module, index, &pass, depth, unit->cu,
+                                 .has_scopes = !die_is_in_c(unit), .scope = "",
+                                 .progress = &(struct die_walk){ 0 } },
                   unit);
+    if (!slow_work_cancelled())
+        record->depths |= 1U << depth;
 }
 
-static void index_type_units(struct name_index *index, Dwarf *dwarf)
+static void index_type_units(struct module *module, Dwarf *dwarf)
 {
     Dwarf_Die die;
     uint8_t type;
-    for (Dwarf_CU *unit = NULL;
-         dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);)
+    for (Dwarf_CU *unit = NULL; dwarf && !slow_work_cancelled() &&
+                                !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);)
         if (type == DW_UT_type)
-            index_unit(index, &die, NAMES_OUTSIDE_FUNCTIONS);
+            index_unit(module, &die, NAMES_OUTSIDE_FUNCTIONS);
 }
 
 static struct name_index *index_module(struct module *module, enum name_depth depth)
@@ -288,11 +304,12 @@ static struct name_index *index_module(struct module *module, enum name_depth de
     struct name_index *index = index_of(module);
     if (index->depths & 1U << depth)
         return index;
-    index->depths |= 1U << depth;
     for (struct unit_cursor at = { .module = module }; unit_next(&at);)
-        index_unit(index, &at.die, depth);
+        index_unit(module, &at.die, depth);
     if (depth == NAMES_OUTSIDE_FUNCTIONS)
-        index_type_units(index, module_dwarf(module));
+        index_type_units(module, module_dwarf(module));
+    if (!slow_work_cancelled())
+        index->depths |= 1U << depth;
     return index;
 }
 
@@ -312,15 +329,15 @@ struct name_entry *names_in_module(struct module *module, const char *name, enum
 
 struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name)
 {
-    struct name_index *index = index_of(module);
-    index_unit(index, unit, NAMES_OUTSIDE_FUNCTIONS);
-    return entries_for(index, name);
+    index_unit(module, unit, NAMES_OUTSIDE_FUNCTIONS);
+    return entries_for(index_of(module), name);
 }
 
 void names_suggest(struct module *module, unsigned kinds, struct suggestions *suggestions)
 {
     struct name_index *index = index_module(module, NAMES_OUTSIDE_FUNCTIONS);
-    for (const struct bucket *bucket = index->buckets; bucket; bucket = bucket->hh.next) {
+    for (const struct bucket *bucket = index->buckets; bucket && !slow_work_cancelled();
+         bucket = bucket->hh.next) {
         const struct name_entry *entry = bucket->first;
         while (entry && !(entry->kind & kinds))
             entry = entry->next;

@@ -21,9 +21,8 @@ struct container {
 };
 
 struct outline {
-    struct module *module;
     bool is_c;
-    UT_array functions;  /* struct function_range */
+    UT_array functions;  /* struct function_range, unbiased */
     UT_array containers; /* struct container, in the file's order */
 };
 
@@ -44,35 +43,37 @@ static bool is_container(const struct outline *outline, int tag)
     }
 }
 
-static void add_function(struct outline *outline, Dwarf_Die *die)
+static void add_function(struct module *module, struct outline *outline, Dwarf_Die *die)
 {
-    for (struct range_cursor at = { .module = outline->module, .die = die }; range_next(&at);) {
-        struct function_range range = { { at.start, at.end }, *die };
+    uint64_t bias = module_bias(module);
+    for (struct range_cursor at = { .module = module, .die = die }; range_next(&at);) {
+        struct function_range range = { { at.start - bias, at.end - bias }, *die };
         utarray_push_back(&outline->functions, &range);
     }
 }
 
 /* `end` is the offset past the last DIE inside `die`. */
-static void add_children(struct outline *outline, Dwarf_Die *die, Dwarf_Off end, size_t parent,
-                         unsigned depth)
+static void add_children(struct module *module, struct outline *outline, Dwarf_Die *die,
+                         Dwarf_Off end, size_t parent, unsigned depth)
 {
     Dwarf_Die child, next;
     if (depth == DIE_MAX_DEPTH || dwarf_child(die, &next) != 0)
         return;
     /* A damaged DW_AT_sibling can lead out of the parent, and so to the same DIEs many times. */
-    for (bool more = true; more && dwarf_dieoffset(&next) < end;) {
+    for (bool more = true; more && dwarf_dieoffset(&next) < end && !slow_work_cancelled();) {
         child = next;
         more = dwarf_siblingof(&child, &next) == 0;
         Dwarf_Off child_end = more ? MIN(end, dwarf_dieoffset(&next)) : end;
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_subprogram)
-            add_function(outline, &child);
+            add_function(module, outline, &child);
         if (tag == DW_TAG_lexical_block) {
-            add_children(outline, &child, child_end, parent, depth + 1);
+            add_children(module, outline, &child, child_end, parent, depth + 1);
         } else if (is_container(outline, tag) && dwarf_haschildren(&child) > 0) {
             struct container container = { { dwarf_dieoffset(&child), child_end }, parent, child };
             utarray_push_back(&outline->containers, &container);
-            add_children(outline, &child, child_end, utarray_len(&outline->containers), depth + 1);
+            add_children(module, outline, &child, child_end, utarray_len(&outline->containers),
+                         depth + 1);
         }
     }
 }
@@ -81,20 +82,15 @@ static struct outline *outline_of(struct module *module, Dwarf_Die *die)
 {
     static const struct memo_kind kind = { sizeof(struct outline) };
     bool is_new;
-    struct outline *outline = memo_record(module, &kind, (uintptr_t)die->cu, &is_new);
+    struct outline *outline = shared_record(module, &kind, (uintptr_t)die->cu, &is_new);
     if (!is_new)
         return outline;
-    *outline = (struct outline){
-        .module = module,
-        .is_c = die_is_in_c(die),
-        .functions = ARRAY_OF(struct function_range),
-        .containers = ARRAY_OF(struct container),
-    };
-    memo_own_array(module, &outline->functions);
-    memo_own_array(module, &outline->containers);
+    outline->is_c = die_is_in_c(die);
+    shared_init_array(module, &outline->functions, sizeof(struct function_range));
+    shared_init_array(module, &outline->containers, sizeof(struct container));
     Dwarf_Die unit;
     if (dwarf_diecu(die, &unit, NULL, NULL))
-        add_children(outline, &unit, UINT64_MAX, 0, 0);
+        add_children(module, outline, &unit, UINT64_MAX, 0, 0);
     spans_sort(&outline->functions);
     return outline;
 }
@@ -104,6 +100,7 @@ bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t addres
 {
     /* In assembly code, one function can have the entries of others inside it. */
     const UT_array *functions = &outline_of(module, unit)->functions;
+    address -= module_bias(module);
     size_t rank = spans_rank(functions, address);
     for (size_t back = 1; back <= MIN(rank, MAX_OVERLAPPING_FUNCTIONS); back++) {
         const struct function_range *range =

@@ -79,7 +79,7 @@ static char *symbol_name_at(struct module *module, uint64_t address)
 /* Takes over `name`, which may be NULL. */
 static const char *keep_name(struct module *module, char *name)
 {
-    const char *kept = name ? arena_copy(memo_arena(module), name, strlen(name) + 1) : NULL;
+    const char *kept = name ? arena_copy(shared_arena(module), name, strlen(name) + 1) : NULL;
     free(name);
     return kept;
 }
@@ -89,7 +89,7 @@ static void list_functions(struct module *module, uint64_t address, UT_array *fu
     AUTO_ARRAY UT_array outermost_first = ARRAY_OF(Dwarf_Die);
     scopes_list(module, address, &outermost_first);
     size_t count = utarray_len(&outermost_first);
-    Dwarf_Die *dies = arena_alloc(memo_arena(module), count * sizeof *dies);
+    Dwarf_Die *dies = arena_alloc(shared_arena(module), count * sizeof *dies);
 
     struct line_row row = { 0 };
     line_at(module, address, &row);
@@ -117,11 +117,12 @@ const struct function_scope *scopes_at(struct module *module, uint64_t address, 
 {
     static const struct memo_kind kind = { sizeof(struct address_scopes) };
     bool is_new;
-    struct address_scopes *known = memo_record(module, &kind, address, &is_new);
+    struct address_scopes *known =
+        shared_record(module, &kind, address - module_bias(module), &is_new);
     if (is_new) {
         AUTO_ARRAY UT_array functions = ARRAY_OF(struct function_scope);
         list_functions(module, address, &functions);
-        known->functions = memo_keep_array(module, &functions, &known->count);
+        known->functions = shared_keep_array(module, &functions, &known->count);
     }
     *count = known->count;
     return known->functions;

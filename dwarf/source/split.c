@@ -76,15 +76,17 @@ static void warn_of_missing(struct module *module, const char *dwo_name)
 {
     const char *path = module_path(module);
     if (debug_search_has_package(module))
-        modules_warn(module->set,
-                     "dwstub cannot read the DWARF package %s.dwp; keep the .dwo files, and give "
-                     "their directory with --debug-dir",
-                     path);
+        debug_files_warn(
+            module->set->files,
+            "dwstub cannot read the DWARF package %s.dwp; keep the .dwo files, and give "
+            "their directory with --debug-dir",
+            path);
     else
-        modules_warn(module->set,
-                     "%s, which holds debug information of %s, is missing or from another build; "
-                     "give its directory with --debug-dir",
-                     dwo_name, path);
+        debug_files_warn(
+            module->set->files,
+            "%s, which holds debug information of %s, is missing or from another build; "
+            "give its directory with --debug-dir",
+            dwo_name, path);
 }
 
 /* Zeroed if it is not found. */
@@ -111,7 +113,7 @@ void split_follow(struct module *module, Dwarf_Die *unit)
         type != DW_UT_skeleton)
         return;
     bool is_new;
-    Dwarf_Die *split = memo_record(module, &kind, (uintptr_t)unit->cu, &is_new);
+    Dwarf_Die *split = shared_record(module, &kind, (uintptr_t)unit->cu, &is_new);
     if (is_new)
         *split = find_split_unit(module, unit, id);
     if (split->addr)

@@ -9,14 +9,10 @@
 #include "dwarf/source/split.h"
 #include "dwarf/span.h"
 
+/* Unbiased. */
 struct unit_range {
     struct span span;
     Dwarf_Off die;
-};
-
-struct unit_index {
-    bool has_listed, has_unlisted;
-    UT_array ranges; /* struct unit_range */
 };
 
 /* Several units may claim one copy of an inline function. Linkers keep that of the first. */
@@ -46,27 +42,28 @@ static bool is_listed_range_live(struct module *module, Dwarf_Off offset, struct
     return is_live;
 }
 
-static void add_listed_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
+static void add_listed_ranges(struct module *module, UT_array *ranges)
 {
     Dwarf_Aranges *listed;
     size_t count;
     uint64_t shadow = 0;
-    if (dwarf_getaranges(dwarf, &listed, &count) != 0)
+    if (dwarf_getaranges(module_dwarf(module), &listed, &count) != 0)
         return;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !slow_work_cancelled(); i++) {
         Dwarf_Addr start;
         Dwarf_Word size;
         struct unit_range range;
         if (dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &range.die) != 0 ||
             size == 0)
             continue;
-        if (!is_listed_range_live(module, range.die, (struct span){ start, start + size }, &shadow))
-            continue;
-        range.span = (struct span){ module->bias + start, module->bias + start + size };
-        utarray_push_back(ranges, &range);
+        range.span = (struct span){ start, start + size };
+        if (is_listed_range_live(module, range.die, range.span, &shadow))
+            utarray_push_back(ranges, &range);
     }
     sort_ranges(ranges);
 }
+
+static const struct array_kind listed_ranges = { sizeof(struct unit_range), add_listed_ranges };
 
 static int compare_offsets(const void *first, const void *second)
 {
@@ -75,24 +72,29 @@ static int compare_offsets(const void *first, const void *second)
 }
 
 /* clang leaves its units out of .debug_aranges. Only their own DIEs are read. */
-static void add_unlisted_ranges(struct module *module, Dwarf *dwarf, UT_array *ranges)
+static void add_unlisted_ranges(struct module *module, UT_array *ranges)
 {
+    Dwarf *dwarf = module_dwarf(module);
+    const UT_array *known = shared_array(module, &listed_ranges);
     size_t count = 0;
-    AUTO_FREE Dwarf_Off *listed = xcalloc(utarray_len(ranges), sizeof *listed);
-    ARRAY_EACH(struct unit_range, range, ranges)
+    AUTO_FREE Dwarf_Off *listed = xcalloc(utarray_len(known), sizeof *listed);
+    ARRAY_EACH(struct unit_range, range, known)
         listed[count++] = range->die;
     qsort(listed, count, sizeof *listed, compare_offsets);
 
     size_t header_size;
     for (Dwarf_Off unit = 0, next;
-         dwarf_nextcu(dwarf, unit, &next, &header_size, NULL, NULL, NULL) == 0; unit = next) {
+         !slow_work_cancelled() &&
+         dwarf_nextcu(dwarf, unit, &next, &header_size, NULL, NULL, NULL) == 0;
+         unit = next) {
         Dwarf_Off offset = unit + header_size;
         Dwarf_Die die;
         if (bsearch(&offset, listed, count, sizeof *listed, compare_offsets) ||
             !dwarf_offdie(dwarf, offset, &die))
             continue;
         for (struct range_cursor at = { .module = module, .die = &die }; range_next(&at);) {
-            struct unit_range range = { { at.start, at.end }, offset };
+            struct unit_range range = { { at.start - module->bias, at.end - module->bias },
+                                        offset };
             utarray_push_back(ranges, &range);
         }
     }
@@ -101,23 +103,15 @@ static void add_unlisted_ranges(struct module *module, Dwarf *dwarf, UT_array *r
 
 bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
 {
-    static const struct module_cache kind = { sizeof(struct unit_index), NULL };
+    static const struct array_kind unlisted_ranges = { sizeof(struct unit_range),
+                                                       add_unlisted_ranges };
     Dwarf *dwarf = module_dwarf(module);
     if (!dwarf)
         return false;
-    struct unit_index *index = module_cache(module, &kind);
-    if (!index->has_listed) {
-        index->has_listed = true;
-        index->ranges = ARRAY_OF(struct unit_range);
-        memo_own_array(module, &index->ranges);
-        add_listed_ranges(module, dwarf, &index->ranges);
-    }
-    const struct unit_range *range = spans_find(&index->ranges, address);
-    if (!range && !index->has_unlisted) {
-        index->has_unlisted = true;
-        add_unlisted_ranges(module, dwarf, &index->ranges);
-        range = spans_find(&index->ranges, address);
-    }
+    address -= module->bias;
+    const struct unit_range *range =
+        spans_find(shared_array(module, &listed_ranges), address)
+            ?: spans_find(shared_array(module, &unlisted_ranges), address);
     if (!range || !dwarf_offdie(dwarf, range->die, unit))
         return false;
     split_follow(module, unit);
@@ -128,8 +122,9 @@ bool unit_next(struct unit_cursor *cursor)
 {
     Dwarf *dwarf = module_dwarf(cursor->module);
     uint8_t type;
-    while (dwarf && dwarf_get_units(dwarf, cursor->position, &cursor->position, NULL, &type,
-                                    &cursor->die, NULL) == 0) {
+    while (dwarf && !slow_work_cancelled() &&
+           dwarf_get_units(dwarf, cursor->position, &cursor->position, NULL, &type, &cursor->die,
+                           NULL) == 0) {
         if (type == DW_UT_compile || type == DW_UT_skeleton) {
             split_follow(cursor->module, &cursor->die);
             return true;

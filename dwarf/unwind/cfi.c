@@ -258,8 +258,8 @@ static void run_entry(const struct cfi_entry *entry, uint64_t address, struct ar
     struct rule_set *set = &state.current;
     qsort(set->rules, set->count, sizeof *set->rules, compare_rules);
     *row = (struct cfi_row){
-        .start = state.start,
-        .end = state.end,
+        .start = state.start - entry->bias,
+        .end = state.end - entry->bias,
         .is_damaged = !sound,
         .in_eh_frame = entry->in_eh_frame,
         .is_signal_frame = entry->is_signal_frame,
@@ -280,9 +280,9 @@ const struct cfi_row *cfi_row_at(struct module *module, uint64_t address)
 {
     static const struct memo_kind kind = { sizeof(struct cfi_row) };
     bool is_new;
-    struct cfi_row *row = memo_record(module, &kind, address, &is_new);
+    struct cfi_row *row = shared_record(module, &kind, address - module_bias(module), &is_new);
     struct cfi_entry entry;
     if (is_new && cfi_find_entry(module, address, &entry))
-        run_entry(&entry, address, memo_arena(module), row);
+        run_entry(&entry, address, shared_arena(module), row);
     return row->end ? row : NULL;
 }

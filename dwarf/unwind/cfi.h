@@ -31,8 +31,8 @@ struct cfi_rule {
 };
 
 struct cfi_row {
-    uint64_t start, end;
-    bool is_damaged; /* Its instructions make no sense, and the rest means nothing. */
+    uint64_t start, end; /* Unbiased. */
+    bool is_damaged;     /* Its instructions make no sense, and the rest means nothing. */
     bool in_eh_frame, is_signal_frame;
     bool return_address_is_signed;
     unsigned return_register;

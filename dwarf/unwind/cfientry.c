@@ -23,8 +23,8 @@ struct entry_range {
 };
 
 struct cfi_section {
-    bool opened, indexed, is_eh_frame;
-    struct module *module;
+    bool is_eh_frame;
+    uint8_t address_size;
     Elf_Data data;
     uint64_t address; /* Unbiased, as all addresses here are. */
 
@@ -32,10 +32,6 @@ struct cfi_section {
     size_t search_count;
     uint64_t search_base;
     UT_array index; /* struct entry_range; made where the linker made no table. */
-};
-
-struct cfi_sections {
-    struct cfi_section eh_frame, debug_frame;
 };
 
 static uint64_t read_format(struct reader *reader, uint8_t encoding, size_t address_size)
@@ -76,15 +72,14 @@ uint64_t cfi_read_address(const struct cfi_entry *entry, struct reader *reader)
 {
     const struct cfi_section *section = entry->section;
     uint64_t here = section->address + (uint64_t)(reader->at - (uint8_t *)section->data.d_buf);
-    return section->module->bias +
-           read_pointer(reader, entry->pointer_encoding, entry->address_size, here);
+    return entry->bias + read_pointer(reader, entry->pointer_encoding, entry->address_size, here);
 }
 
 static int next_record(const struct cfi_section *section, Dwarf_Off offset, Dwarf_Off *next,
                        Dwarf_CFI_Entry *record)
 {
     const unsigned char ident[EI_NIDENT] = {
-        [EI_CLASS] = section->module->headers.address_size == 8 ? ELFCLASS64 : ELFCLASS32,
+        [EI_CLASS] = section->address_size == 8 ? ELFCLASS64 : ELFCLASS32,
         [EI_DATA] = ELFDATA2LSB,
     };
     *next = offset;
@@ -117,7 +112,8 @@ static struct reader reader_between(const uint8_t *start, const uint8_t *end)
     return (struct reader){ .at = start, .end = MAX(start, end), .failed = start > end };
 }
 
-static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, struct cfi_entry *entry)
+static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, uint64_t bias,
+                       struct cfi_entry *entry)
 {
     Dwarf_CFI_Entry fde, cie;
     Dwarf_Off next;
@@ -126,12 +122,13 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, stru
         return false;
     *entry = (struct cfi_entry){
         .section = section,
+        .bias = bias,
         .in_eh_frame = section->is_eh_frame,
         .offset = offset,
         .code_alignment = cie.cie.code_alignment_factor,
         .data_alignment = cie.cie.data_alignment_factor,
         .return_register = (unsigned)cie.cie.return_address_register,
-        .address_size = section->module->headers.address_size,
+        .address_size = section->address_size,
         .initial_instructions =
             reader_between(cie.cie.initial_instructions, cie.cie.initial_instructions_end),
         .instructions = reader_between(fde.fde.start, fde.fde.end),
@@ -147,9 +144,9 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, stru
 }
 
 /* Reads .eh_frame_hdr, and returns the address of .eh_frame, or 0. */
-static uint64_t read_eh_frame_header(struct cfi_section *section, Elf *elf)
+static uint64_t read_eh_frame_header(struct module *module, struct cfi_section *section, Elf *elf)
 {
-    const struct elf_headers *headers = &section->module->headers;
+    const struct elf_headers *headers = &module->headers;
     const GElf_Phdr *segment = elf_headers_segment(headers, PT_GNU_EH_FRAME);
     size_t size = 0;
     const uint8_t *bytes = segment ? elf_bytes_at(elf, headers, segment->p_vaddr, &size) : NULL;
@@ -171,44 +168,43 @@ static uint64_t read_eh_frame_header(struct cfi_section *section, Elf *elf)
     return eh_frame;
 }
 
-static void open_eh_frame(struct cfi_section *section)
+static void open_eh_frame(struct module *module, struct cfi_section *section)
 {
-    Elf *elf = module_elf(section->module);
+    Elf *elf = module_elf(module);
     GElf_Shdr header;
     const Elf_Data *data = elf_rawdata(elf_section(elf, ".eh_frame", &header), NULL);
     section->is_eh_frame = true;
     if (data && data->d_buf) {
-        read_eh_frame_header(section, elf);
+        read_eh_frame_header(module, section, elf);
         section->data = *data;
         section->address = header.sh_addr;
     } else if (elf && !elf_nextscn(elf, NULL)) {
-        section->address = read_eh_frame_header(section, elf);
+        section->address = read_eh_frame_header(module, section, elf);
         if (section->address)
-            section->data.d_buf = (void *)elf_bytes_at(elf, &section->module->headers,
-                                                       section->address, &section->data.d_size);
+            section->data.d_buf = (void *)elf_bytes_at(elf, &module->headers, section->address,
+                                                       &section->data.d_size);
     }
 }
 
-static void open_debug_frame(struct cfi_section *section)
+static void open_debug_frame(struct module *module, struct cfi_section *section)
 {
-    const Elf_Data *data = module_debug_section(section->module, ".debug_frame");
+    const Elf_Data *data = module_debug_section(module, ".debug_frame");
     if (!data)
-        data = elf_section_data(module_elf(section->module), ".debug_frame");
+        data = elf_section_data(module_elf(module), ".debug_frame");
     if (data)
         section->data = *data;
 }
 
-static void make_index(struct cfi_section *section)
+static void make_index(struct module *module, struct cfi_section *section)
 {
-    section->indexed = true;
-    section->index = ARRAY_OF(struct entry_range);
-    memo_own_array(section->module, &section->index);
+    shared_init_array(module, &section->index, sizeof(struct entry_range));
     Dwarf_CFI_Entry record;
-    for (Dwarf_Off offset = 0, next;
-         next_record(section, offset, &next, &record) <= 0 && next > offset; offset = next) {
+    for (Dwarf_Off offset = 0, next; next_record(section, offset, &next, &record) <= 0 &&
+                                     next > offset && !slow_work_cancelled();
+         offset = next) {
         struct cfi_entry entry;
-        if (!read_entry(section, offset, &entry) || entry.end <= entry.start ||
-            !module_keeps_code_at(section->module, entry.start - section->module->bias))
+        if (!read_entry(section, offset, 0, &entry) || entry.end <= entry.start ||
+            !module_keeps_code_at(module, entry.start))
             continue;
         struct entry_range range = { { entry.start, entry.end }, offset };
         utarray_push_back(&section->index, &range);
@@ -218,14 +214,14 @@ static void make_index(struct cfi_section *section)
 
 static const struct cfi_section *section_of(struct module *module, bool eh_frame)
 {
-    static const struct module_cache kind = { sizeof(struct cfi_sections), NULL };
-    struct cfi_sections *sections = module_cache(module, &kind);
-    struct cfi_section *section = eh_frame ? &sections->eh_frame : &sections->debug_frame;
-    if (!section->opened) {
-        *section = (struct cfi_section){ .opened = true, .module = module };
-        (eh_frame ? open_eh_frame : open_debug_frame)(section);
+    static const struct memo_kind kind = { sizeof(struct cfi_section) };
+    bool is_new;
+    struct cfi_section *section = shared_record(module, &kind, eh_frame, &is_new);
+    if (is_new) {
+        section->address_size = module->headers.address_size;
+        (eh_frame ? open_eh_frame : open_debug_frame)(module, section);
         if (section->search_count == 0)
-            make_index(section);
+            make_index(module, section);
     }
     return section;
 }
@@ -233,11 +229,11 @@ static const struct cfi_section *section_of(struct module *module, bool eh_frame
 /* The offset of the only entry that can cover `address`; past the section if there is none. */
 static uint64_t search(const struct cfi_section *section, uint64_t address)
 {
-    if (section->indexed) {
+    if (section->search_count == 0) {
         const struct entry_range *range = spans_find(&section->index, address);
         return range ? range->offset : UINT64_MAX;
     }
-    int64_t wanted = (int64_t)(address - section->module->bias - section->search_base);
+    int64_t wanted = (int64_t)(address - section->search_base);
     size_t low = 0, high = section->search_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
@@ -246,16 +242,16 @@ static uint64_t search(const struct cfi_section *section, uint64_t address)
     return section->search_base + (uint64_t)section->search_table[low].entry - section->address;
 }
 
-static bool find_in(const struct cfi_section *section, uint64_t address, struct cfi_entry *entry)
+static bool find_in(struct module *module, bool eh_frame, uint64_t address, struct cfi_entry *entry)
 {
-    return read_entry(section, search(section, address), entry) && address >= entry->start &&
-           address < entry->end;
+    const struct cfi_section *section = section_of(module, eh_frame);
+    return read_entry(section, search(section, address - module->bias), module->bias, entry) &&
+           address >= entry->start && address < entry->end;
 }
 
 bool cfi_find_entry(struct module *module, uint64_t address, struct cfi_entry *entry)
 {
-    return find_in(section_of(module, true), address, entry) ||
-           find_in(section_of(module, false), address, entry);
+    return find_in(module, true, address, entry) || find_in(module, false, address, entry);
 }
 
 static bool has_entries(const struct cfi_section *section)

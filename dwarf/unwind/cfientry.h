@@ -9,7 +9,7 @@ struct cfi_entry {
     const struct cfi_section *section;
     bool in_eh_frame;
     uint64_t offset; /* In its section. */
-    uint64_t start, end;
+    uint64_t bias, start, end;
 
     uint64_t code_alignment;
     int64_t data_alignment;

@@ -1,5 +1,6 @@
 #include "dwarf/unwind/references.h"
 
+#include "base/slow.h"
 #include "dwarf/module/memo.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
 /* Steps to the next section that is loaded from the file, at its unbiased address. */
 static bool next_section(Elf *elf, Elf_Scn **section, struct code *contents, bool *is_code)
 {
-    while (elf && (*section = elf_nextscn(elf, *section))) {
+    while (elf && !slow_work_cancelled() && (*section = elf_nextscn(elf, *section))) {
         GElf_Shdr header;
         if (!gelf_getshdr(*section, &header) || !(header.sh_flags & SHF_ALLOC))
             continue;
@@ -54,10 +55,10 @@ bool function_may_be_pointed_to(const struct walked_function *function)
 {
     static const struct memo_kind kind = { sizeof(bool) };
     bool is_new;
-    bool *answer = memo_record(function->module, &kind, function->start, &is_new);
+    uint64_t address = function->start - module_bias(function->module);
+    bool *answer = shared_record(function->module, &kind, address, &is_new);
     if (is_new)
-        *answer =
-            file_may_refer_to(function->module, function->start - module_bias(function->module));
+        *answer = file_may_refer_to(function->module, address);
     return *answer;
 }
 
@@ -72,8 +73,8 @@ struct stub {
     uint64_t address, slot;
 };
 
+/* Unbiased. */
 struct branch_index {
-    bool is_built;
     UT_array branches; /* struct branch, by target */
     UT_array stubs;    /* struct stub */
 };
@@ -83,7 +84,8 @@ static void add_branches(const struct arch *arch, struct code code, bool is_thum
 {
     size_t stride = is_thumb ? 2 : 4;
     code.trap = arch_trap_for(arch, is_thumb);
-    for (; code.size >= stride; code.address += stride, code.bytes += stride, code.size -= stride) {
+    for (; code.size >= stride && !slow_work_cancelled();
+         code.address += stride, code.bytes += stride, code.size -= stride) {
         struct frame_effect effect = arch->frame_effect(&code);
         struct branch branch = { effect.target & ~UINT64_C(1),
                                  code.address + effect.size + is_thumb,
@@ -112,19 +114,18 @@ static void add_stubs(const struct arch *arch, const struct code *code, UT_array
 
 static const struct branch_index *index_of(const struct arch *arch, struct module *module)
 {
-    static const struct module_cache kind = { .size = sizeof(struct branch_index) };
-    struct branch_index *index = module_cache(module, &kind);
-    if (index->is_built)
+    static const struct memo_kind kind = { sizeof(struct branch_index) };
+    bool is_new;
+    struct branch_index *index = shared_record(module, &kind, 0, &is_new);
+    if (!is_new)
         return index;
-    *index = (struct branch_index){ true, ARRAY_OF(struct branch), ARRAY_OF(struct stub) };
-    memo_own_array(module, &index->branches);
-    memo_own_array(module, &index->stubs);
+    shared_init_array(module, &index->branches, sizeof(struct branch));
+    shared_init_array(module, &index->stubs, sizeof(struct stub));
     struct code code;
     bool is_code;
     for (Elf_Scn *section = NULL; next_section(module_elf(module), &section, &code, &is_code);) {
         if (!is_code)
             continue;
-        code.address += module_bias(module);
         add_stubs(arch, &code, &index->stubs);
         add_branches(arch, code, false, &index->branches);
         if (arch->has_thumb_bit)
@@ -167,18 +168,19 @@ static void add_entrance(struct search *search, uint64_t address)
         search->entrances[search->count++] = address;
 }
 
-static void take_branches(struct search *search, const UT_array *branches, uint64_t target,
-                          bool is_by_tail_call)
+static void take_branches(struct search *search, const UT_array *branches, uint64_t bias,
+                          uint64_t target, bool is_by_tail_call)
 {
     for (size_t i = first_branch_to(branches, target); i < utarray_len(branches); i++) {
         const struct branch *branch = ARRAY_AT(struct branch, branches, i);
         if (branch->target != target)
             break;
-        const struct walked_function *function = walk_function(search->modules, branch->next - 2);
-        if (function && function->is_thumb != (branch->next & 1))
+        uint64_t next = bias + branch->next;
+        const struct walked_function *function = walk_function(search->modules, next - 2);
+        if (function && function->is_thumb != (next & 1))
             continue; /* It was decoded in the wrong instruction set. */
         if (branch->is_call)
-            utarray_push_back(search->callers, (&(struct caller){ branch->next, is_by_tail_call }));
+            utarray_push_back(search->callers, (&(struct caller){ next, is_by_tail_call }));
         else if (function)
             add_entrance(search, function->start);
     }
@@ -188,11 +190,11 @@ static void search_module(struct search *search, struct module *module, size_t e
 {
     struct view *view = modules_view(search->modules);
     const struct branch_index *index = index_of(view->arch, module);
-    uint64_t target = search->entrances[entrance], bound;
-    take_branches(search, &index->branches, target, entrance > 0);
+    uint64_t target = search->entrances[entrance], bias = module_bias(module), bound;
+    take_branches(search, &index->branches, bias, target - bias, entrance > 0);
     ARRAY_EACH(const struct stub, stub, &index->stubs) {
-        if (view_read_word(view, stub->slot, &bound) && (bound & ~UINT64_C(1)) == target)
-            take_branches(search, &index->branches, stub->address, entrance > 0);
+        if (view_read_word(view, bias + stub->slot, &bound) && (bound & ~UINT64_C(1)) == target)
+            take_branches(search, &index->branches, bias, stub->address, entrance > 0);
     }
 }
 

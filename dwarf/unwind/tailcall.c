@@ -164,6 +164,8 @@ void call_site_tail_chain(struct modules *modules, uint64_t return_pc, uint64_t 
     struct proof *proof = memo_record(site->module, &kind, return_pc, &is_new);
     if (is_new || proof->callee != callee->entry)
         find_proof(modules, site, callee, proof);
+    if (slow_work_cancelled())
+        *proof = (struct proof){ 0 };
     for (size_t i = 0; i < proof->length; i++) {
         chain->sites[chain->length] = call_site_at(modules, proof->return_pcs[i]);
         chain->length += chain->sites[chain->length] != NULL;

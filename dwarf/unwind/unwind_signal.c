@@ -60,7 +60,7 @@ static bool interrupted_thumb(struct view *view, const struct signal_frame *kind
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step)
 {
     const struct cfi_row *row = frame_cfi_row(callee);
-    if (row && !row->is_signal_frame && row->end > callee->pc)
+    if (row && !row->is_signal_frame && module_bias(callee->module) + row->end > callee->pc)
         return STEP_NOT_APPLICABLE;
     struct view *view = callee->stack->view;
     const struct signal_frame *kind = find_trampoline(view, callee->pc, callee->interrupted);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/plt.h"
 #include "dwarf/module/relocated.h"
@@ -82,8 +83,8 @@ static struct error *prove_function(struct proof *proof)
         !module_file_bytes(place->module, place->address, &(size_t){ 0 }))
         return error_new(ERROR_INVALID, "no file's code is at 0x%" PRIx64, place->address);
     const struct symbol *symbol = symbol_at(place->module, place->address);
-    const struct mapping *mapping = mapping_at(place->module, place->address);
-    if ((symbol && symbol->type == STT_OBJECT) || (mapping && mapping->kind == MAPPING_DATA))
+    enum mapping_kind mapping = mapping_at(place->module, place->address).kind;
+    if ((symbol && symbol->type == STT_OBJECT) || (mapping == MAPPING_DATA))
         return refuse_data(place->address);
     proof->function = function_around(place->module, place->address);
     if (proof->function.end || place->is_reached)
@@ -212,6 +213,7 @@ struct error *where_admit(struct modules *modules, const struct where_place *pla
     struct proof proof = { .modules = modules, .place = place };
     TRY(prove_instruction(&proof));
     TRY(prove_outside_rseq(&proof));
+    TRY(slow_work_check()); /* A proof that was cut short may have missed something. */
     *trap = proof.trap;
     return NULL;
 }

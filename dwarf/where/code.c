@@ -47,10 +47,9 @@ static bool next_instruction(struct instruction_cursor *cursor)
 struct error *where_place_trap(const struct where_place *place, const struct arch *arch,
                                const struct trap **trap)
 {
-    const struct mapping *mapping =
-        place->module ? mapping_at(place->module, place->address) : NULL;
-    if (mapping && mapping->kind != MAPPING_DATA) {
-        *trap = arch_trap_for(arch, mapping->kind == MAPPING_THUMB);
+    enum mapping_kind mapping = mapping_at(place->module, place->address).kind;
+    if (mapping == MAPPING_CODE || mapping == MAPPING_THUMB) {
+        *trap = arch_trap_for(arch, mapping == MAPPING_THUMB);
         return NULL;
     }
     bool is_halfway =

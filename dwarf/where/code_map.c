@@ -1,5 +1,6 @@
 #include "dwarf/where/code_map.h"
 
+#include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/lines.h"
@@ -22,7 +23,8 @@ struct instruction_shape code_shape_at(struct module *module, uint64_t address, 
     const struct arch *arch = module_arch(module);
     struct code code = { .address = address, .trap = arch_trap_for(arch, is_thumb) };
     code.bytes = module_file_bytes(module, address, &code.size);
-    return code.bytes ? arch->measure(&code) : (struct instruction_shape){ 0 };
+    return code.bytes && !slow_work_cancelled() ? arch->measure(&code)
+                                                : (struct instruction_shape){ 0 };
 }
 
 static unsigned marks_at(const struct code_map *map, uint64_t address)
@@ -52,14 +54,14 @@ static struct instruction_shape add_instruction(struct code_map *map, uint64_t a
 /* Where mapping symbols tell code from data, there is no need to follow paths. */
 static void add_mapped_runs(struct code_map *map)
 {
-    const struct mapping *run;
-    for (uint64_t at = map->span.start; at < map->span.end && (run = mapping_at(map->module, at));
-         at = run->span.end) {
-        uint64_t end = MIN(run->span.end, map->span.end);
-        if (run->kind == MAPPING_DATA)
+    struct mapping run;
+    for (uint64_t at = map->span.start;
+         at < map->span.end && (run = mapping_at(map->module, at)).kind; at = run.span.end) {
+        uint64_t end = MIN(run.span.end, map->span.end);
+        if (run.kind == MAPPING_DATA)
             mark(map, at, end - at, MARK_DATA);
-        for (size_t size = 1; run->kind != MAPPING_DATA && size && at < end; at += size)
-            size = add_instruction(map, at, run->kind == MAPPING_THUMB).size;
+        for (size_t size = 1; run.kind != MAPPING_DATA && size && at < end; at += size)
+            size = add_instruction(map, at, run.kind == MAPPING_THUMB).size;
     }
 }
 
@@ -163,24 +165,27 @@ static void add_all_paths(struct code_map *map)
             add_paths_in(map, gap, is_any_place);
 }
 
-static const struct code_map *map_of(struct module *module, struct span function, bool is_thumb)
-{
-    static const struct memo_kind kind = { sizeof(struct code_map) };
-    bool is_new;
-    struct code_map *map = memo_record(module, &kind, function.start, &is_new);
-    function.end = function.start + MIN(function.end - function.start, FUNCTION_MAX_SIZE);
-    /* A symbol and an unwind entry may begin together and end apart. */
-    if (!is_new && function.end <= map->span.end)
-        return map;
-    *map = (struct code_map){ module, function, is_thumb,
-                              .marks =
-                                  arena_alloc(memo_arena(module), function.end - function.start) };
-    (mapping_at(module, function.start) ? add_mapped_runs : add_all_paths)(map);
-    return map;
-}
+/* What is kept of a map. */
+struct function_marks {
+    uint64_t size;
+    const uint8_t *marks;
+};
 
 unsigned code_marks_at(struct module *module, struct span function, bool is_thumb, uint64_t address)
 {
-    const struct code_map *map = map_of(module, function, is_thumb);
-    return span_holds(map->span, address) ? marks_at(map, address) : 0;
+    static const struct memo_kind kind = { sizeof(struct function_marks) };
+    bool is_new;
+    struct function_marks *known =
+        shared_record(module, &kind, function.start - module_bias(module), &is_new);
+    uint64_t size = MIN(function.end - function.start, FUNCTION_MAX_SIZE);
+    if (size > known->size) { /* A symbol and an unwind entry may begin together and end apart. */
+        struct code_map map = { module,
+                                { function.start, function.start + size },
+                                is_thumb,
+                                .marks = arena_alloc(shared_arena(module), size) };
+        (mapping_at(module, function.start).kind ? add_mapped_runs : add_all_paths)(&map);
+        if (!slow_work_cancelled())
+            *known = (struct function_marks){ size, map.marks };
+    }
+    return address - function.start < known->size ? known->marks[address - function.start] : 0;
 }

@@ -1,5 +1,6 @@
 /* FUNCTION: the function itself, its clones and its inlined copies. */
 #include "base/alloc.h"
+#include "base/slow.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
@@ -51,8 +52,9 @@ void where_suggest_overloads(const struct where *where, struct module *module, s
     const char *typed = name_last_part(where->function);
     AUTO_FREE char *bare = xstrndup(typed, strcspn(typed, "(<"));
     size_t count;
-    const struct symbol *symbols = symbols_all(module, &count);
-    for (size_t i = 0; i < count && *bare && near->count < SUGGESTION_MAX_COUNT; i++) {
+    const struct symbol *symbols = symbols_in_file(module, &count);
+    for (size_t i = 0;
+         i < count && *bare && near->count < SUGGESTION_MAX_COUNT && !slow_work_cancelled(); i++) {
         if (symbols[i].type != STT_FUNC || !symbol_is_meant(&symbols[i], bare))
             continue;
         AUTO_FREE char *name = symbol_demangle(symbols[i].name, strchr(typed, '('));
@@ -83,13 +85,15 @@ struct error *where_find_entries(const struct resolver *resolver, UT_array *entr
 
     /* Aliases, and functions without debug information. */
     size_t count;
-    const struct symbol *symbols = symbols_all(module, &count);
-    for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+    const struct symbol *symbols = symbols_in_file(module, &count);
+    for (const struct symbol *symbol = symbols; symbol < symbols + count && !slow_work_cancelled();
+         symbol++) {
         bool is_indirect = symbol->type == STT_GNU_IFUNC;
         if ((symbol->type != STT_FUNC && !is_indirect) ||
             !symbol_is_meant(symbol, resolver->where->function))
             continue;
-        address = is_indirect ? where_indirect_target(resolver, symbol) : symbol->address;
+        const struct symbol *loaded = symbol_as_loaded(module, symbol);
+        address = is_indirect ? where_indirect_target(resolver, loaded) : loaded->address;
         if (!address)
             return error_new(
                 ERROR_UNSUPPORTED,

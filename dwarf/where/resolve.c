@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/slow.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
@@ -92,15 +93,17 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
                                struct module *module, UT_array *places)
 {
     const struct resolver resolver = { where, modules, module, places };
+    AUTO_ERROR struct error *error = NULL;
     if (where->kind == WHERE_OFFSET)
-        return resolve_offset(&resolver);
-    if (where->kind == WHERE_ADDRESS)
+        error = resolve_offset(&resolver);
+    else if (where->kind == WHERE_ADDRESS)
         resolve_address(&resolver);
     else if (where->kind == WHERE_LINE)
         where_resolve_line(&resolver);
     else
-        return where_resolve_function(&resolver);
-    return NULL;
+        error = where_resolve_function(&resolver);
+    TRY(slow_work_check());
+    return TAKE(error);
 }
 
 struct error *where_resolve(const struct where *where, struct modules *modules, UT_array *places)
@@ -138,9 +141,9 @@ static struct error *function_not_found(const struct where *where, struct module
         where_suggest_overloads(where, modules_at(modules, i), &names, &near);
     for (size_t i = 0; i < modules_count(modules) && !near.count; i++) {
         size_t count;
-        const struct symbol *symbols = symbols_all(modules_at(modules, i), &count);
+        const struct symbol *symbols = symbols_in_file(modules_at(modules, i), &count);
         names_suggest(modules_at(modules, i), NAME_FUNCTION, &near);
-        for (size_t j = 0; j < count; j++)
+        for (size_t j = 0; j < count && !slow_work_cancelled(); j++)
             if (symbols[j].type == STT_FUNC)
                 suggestions_offer(&near, symbols[j].name);
     }

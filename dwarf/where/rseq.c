@@ -69,9 +69,8 @@ static const struct rseq_index *index_of(struct module *module)
     struct rseq_index *index = memo_record(module, &kind, 0, &is_new);
     if (!is_new)
         return index;
-    *index = (struct rseq_index){ ARRAY_OF(struct rseq_section), ARRAY_OF(struct signature) };
-    memo_own_array(module, &index->sections);
-    memo_own_array(module, &index->signatures);
+    memo_init_array(module, &index->sections, sizeof(struct rseq_section));
+    memo_init_array(module, &index->signatures, sizeof(struct signature));
     read_sections(module, &index->sections);
     ARRAY_EACH(const struct rseq_section, section, &index->sections) {
         struct signature signature = { { section->abort - RSEQ_SIGNATURE_SIZE, section->abort },

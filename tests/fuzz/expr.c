@@ -24,7 +24,8 @@ static void load_subject(void)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *path = xasprintf("%s/subject.so", dirname(self));
-    struct error *error = modules_open_file(path, &(struct file_search){ 0 }, &subject.modules);
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
+    struct error *error = modules_open_file(path, files, &subject.modules);
     assert(!error);
     struct module *module = modules_at(subject.modules, 0);
     subject.view = fuzz_view(module_arch(module));

@@ -40,7 +40,8 @@ struct error *invocation_open_file(const struct invocation *invocation, struct m
 {
     struct file_search search;
     TRY(invocation_file_search(invocation, &search));
-    return modules_open_file(invocation->operands[0], &search, modules);
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&search);
+    return modules_open_file(invocation->operands[0], files, modules);
 }
 
 void output_module_warnings(struct output *output, struct modules *modules)

@@ -19,7 +19,8 @@ struct error *target_open_core(const char *path, const char *executable,
                                const struct file_search *search, struct target **target)
 {
     struct core *core;
-    TRY(core_open(path, executable, search, &core));
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(search);
+    TRY(core_open(path, executable, files, &core));
     struct core_thread *dumper = ARRAY_AT(struct core_thread, &core->notes.threads, 0);
     pid_t pid = core->notes.pid ? core->notes.pid : dumper->tid;
     struct core_target *owner = NEW(struct core_target);

@@ -72,7 +72,8 @@ struct live_target *live_target_new(pid_t pid, const struct file_search *search)
         .source = { .view = &live->view, .root_fd = -1, .open_region = open_region },
         .memory_fd = -1,
     };
-    live->target.modules = modules_new(&live->source, search);
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(search);
+    live->target.modules = modules_new(&live->source, files);
     return live;
 }
 
