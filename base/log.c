@@ -14,12 +14,32 @@ static struct {
     int fd;
 } debug = { .fd = STDERR_FILENO };
 
+static void write_plainly(int fd, const char *text, size_t size)
+{
+    dprintf(fd, "%.*s", (int)size, text);
+}
+
+static void close_plainly(int fd)
+{
+    close(fd);
+}
+
+static void (*write_text)(int fd, const char *text, size_t size) = write_plainly;
+static void (*close_file)(int fd) = close_plainly;
+
+void log_set_writer(void (*writer)(int fd, const char *text, size_t size), void (*closer)(int fd))
+{
+    write_text = writer;
+    close_file = closer;
+}
+
 static void write_line(int fd, const char *prefix, const char *format, va_list arguments)
 {
     int saved_errno = errno;
     AUTO_BUFFER struct buffer line = { 0 };
+    buffer_add_text(&line, prefix);
     text_add_line(&line, format, arguments);
-    dprintf(fd, "%s%s", prefix, line.data);
+    write_text(fd, line.data, line.size);
     errno = saved_errno;
 }
 
@@ -35,7 +55,7 @@ void log_warning(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    write_line(STDERR_FILENO, "dwstub: warning: ", format, arguments);
+    write_line(STDERR_FILENO, LOG_WARNING_PREFIX, format, arguments);
     va_end(arguments);
 }
 
@@ -80,11 +100,13 @@ void log_set_timestamps(bool enabled)
 
 struct error *log_set_debug_file(const char *path)
 {
-    int fd = *path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : STDERR_FILENO;
+    /* To open a FIFO that has no reader would otherwise wait for one. */
+    int flags = O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    int fd = *path ? open(path, flags, 0600) : STDERR_FILENO;
     if (fd < 0)
         return error_system(errno, "cannot open %s for writing", path);
     if (debug.fd != STDERR_FILENO)
-        close(debug.fd);
+        close_file(debug.fd);
     debug.fd = fd;
     return NULL;
 }

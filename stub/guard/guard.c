@@ -11,6 +11,7 @@
 #include "base/crash.h"
 #include "stub/guard/journal.h"
 #include "stub/guard/rescue.h"
+#include "stub/io/outlet.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/spawn.h"
 
@@ -56,6 +57,7 @@ static void dismiss_guard(int status)
     if (write(name, escort_name, strlen(escort_name)) < 0)
         prctl(PR_SET_NAME, escort_name);
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    outlets_disconnect(null);
     for (int fd = 0; fd < INHERITED_FD_LIMIT; fd++) {
         if (fcntl(fd, F_GETFD) == 0 && (fd > STDERR_FILENO || dup2(null, fd) < 0))
             close(fd);
@@ -104,6 +106,7 @@ static void on_termination(int number)
         setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = delay }, NULL);
     }
     received_signal = number;
+    outlets_hurry();
     kill(getpid(), GUARD_WAKE_SIGNAL);
     errno = saved_errno;
 }
@@ -152,6 +155,7 @@ static void become_tracer(pid_t guard, bool reads_terminal)
     crash_prepare_thread(stack);
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
         handle(crash_signals[i], rescue_and_die);
+    outlets_start();
     atexit(rescue_at_exit); /* An allocation that fails ends in exit(). */
 }
 
@@ -218,8 +222,18 @@ void guard_leave_afterwork(struct afterwork *afterwork)
     left_afterwork = afterwork;
 }
 
+void guard_await_output(void)
+{
+    while (left_afterwork && !outlets_drain(0)) {
+        if (left_afterwork->run(left_afterwork, AFTERWORK_GRACE_MS * NS_PER_MS))
+            left_afterwork = NULL;
+    }
+    outlets_drain(UINT64_MAX);
+}
+
 void guard_finish(int status)
 {
+    guard_await_output();
     struct afterwork *afterwork = TAKE(left_afterwork);
     setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
     if (!afterwork || afterwork->run(afterwork, AFTERWORK_GRACE_MS * NS_PER_MS))

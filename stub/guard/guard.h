@@ -45,6 +45,9 @@ struct afterwork {
 /* For guard_finish. NULL withdraws it. */
 void guard_leave_afterwork(struct afterwork *afterwork);
 
+/* Waits until all output is written, and does the afterwork meanwhile. guard_finish does so too. */
+void guard_await_output(void);
+
 /* Call it before exiting with wait status `status`. If afterwork takes more than a moment, it goes
  * on in the background: the guard exits with that status, and this process becomes an escort. A
  * signal that asks an escort to end makes it rescue its threads. */

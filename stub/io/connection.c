@@ -1,30 +1,19 @@
 #include "stub/io/connection.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "stub/io/nowait.h"
 
 #define DRAIN_TIME_NS NS_PER_S
-
-/* O_NONBLOCK belongs to an open file, which the shell or ssh that gave us stdio may share. So each
- * kind of descriptor has its own way not to block. */
-enum output_kind {
-    OUTPUT_SOCKET,   /* MSG_DONTWAIT */
-    OUTPUT_PRIVATE,  /* Has O_NONBLOCK, for which a pipe is opened anew. */
-    OUTPUT_BLOCKING, /* Small writes, each after a poll. */
-};
 
 struct connection {
     struct loop *loop;
     struct loop_watch reader, writer;
     struct loop_timer later;
-    enum output_kind output_kind;
+    enum nowait_way output_way;
     const struct connection_handler *handler;
     void *owner;
 
@@ -51,26 +40,6 @@ bool connection_is_congested(const struct connection *connection)
     return queued(connection) >= CONNECTION_CONGESTED_SIZE;
 }
 
-static bool wait_until_writable(int fd, int timeout_ms)
-{
-    return poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, timeout_ms) > 0;
-}
-
-static ssize_t write_some(const struct connection *connection)
-{
-    int fd = connection->writer.fd;
-    const char *bytes = connection->output.data + connection->sent;
-    size_t size = queued(connection);
-    if (connection->output_kind == OUTPUT_SOCKET)
-        return send(fd, bytes, size, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (connection->output_kind == OUTPUT_PRIVATE)
-        return write(fd, bytes, size);
-    if (wait_until_writable(fd, 0))
-        return write(fd, bytes, MIN(size, (size_t)PIPE_BUF));
-    errno = EAGAIN;
-    return -1;
-}
-
 static void note_failure(struct connection *connection, int errnum)
 {
     if (errnum != EAGAIN && errnum != EINTR && !connection->loss)
@@ -80,7 +49,9 @@ static void note_failure(struct connection *connection, int errnum)
 static void write_queue(struct connection *connection)
 {
     while (queued(connection) > 0 && !connection->loss) {
-        ssize_t written = write_some(connection);
+        ssize_t written =
+            nowait_write(connection->writer.fd, connection->output_way,
+                         connection->output.data + connection->sent, queued(connection));
         if (written < 0) {
             note_failure(connection, errno);
             break;
@@ -187,31 +158,14 @@ static void on_later(struct loop_timer *timer)
     advance(CONTAINER_OF(timer, struct connection, later));
 }
 
-static void prepare_output(struct connection *connection, int fd)
-{
-    struct stat status = { 0 };
-    fstat(fd, &status);
-    connection->writer = (struct loop_watch){ .fd = fd, .ready = on_writable };
-    connection->output_kind = S_ISSOCK(status.st_mode) ? OUTPUT_SOCKET : OUTPUT_BLOCKING;
-    if (fcntl(fd, F_GETFL) & O_NONBLOCK && !S_ISSOCK(status.st_mode))
-        connection->output_kind = OUTPUT_PRIVATE;
-    if (connection->output_kind != OUTPUT_BLOCKING || !S_ISFIFO(status.st_mode))
-        return;
-
-    char link[32];
-    snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
-    AUTO_CLOSE int reopened = open(link, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (reopened >= 0 && dup3(reopened, fd, O_CLOEXEC) >= 0)
-        connection->output_kind = OUTPUT_PRIVATE;
-}
-
 struct connection *connection_new(struct loop *loop, int input, int output)
 {
     struct connection *connection = NEW(struct connection);
     connection->loop = loop;
     connection->reader = (struct loop_watch){ .fd = input, .ready = on_readable };
     connection->later.expired = on_later;
-    prepare_output(connection, output);
+    connection->writer = (struct loop_watch){ .fd = output, .ready = on_writable };
+    connection->output_way = nowait_prepare(output);
     return connection;
 }
 
@@ -247,7 +201,8 @@ void connection_drain(struct connection *connection)
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + DRAIN_TIME_NS;
     uint64_t now;
     while (queued(connection) > 0 && (now = clock_ns(CLOCK_MONOTONIC)) < deadline) {
-        wait_until_writable(connection->writer.fd, (int)((deadline - now) / NS_PER_MS) + 1);
+        struct pollfd writable = { .fd = connection->writer.fd, .events = POLLOUT };
+        poll(&writable, 1, (int)((deadline - now) / NS_PER_MS) + 1);
         connection_flush(connection);
     }
 }
@@ -260,7 +215,7 @@ void connection_close(struct connection *connection)
     loop_remove_watch(connection->loop, &connection->reader);
     loop_remove_watch(connection->loop, &connection->writer);
     loop_stop_timer(connection->loop, &connection->later);
-    if (connection->output_kind == OUTPUT_SOCKET) {
+    if (connection->output_way == NOWAIT_SOCKET) {
         /* Closing with input unread, such as a last ack, would reset what is still on its way. */
         char unread[256];
         recv(connection->writer.fd, unread, sizeof unread, MSG_DONTWAIT);

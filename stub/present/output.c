@@ -1,11 +1,10 @@
 #include "stub/present/output.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "stub/io/outlet.h"
 
 enum {
     FLUSH_SIZE = 1 << 16
@@ -71,16 +70,7 @@ struct error *output_flush(struct output *output)
 {
     if (output->fd < 0 || !output->text.size)
         return NULL;
-    struct error *error = NULL;
-    for (size_t done = 0; done < output->text.size && !error;) {
-        ssize_t written = write(output->fd, output->text.data + done, output->text.size - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno == EAGAIN)
-            poll(&(struct pollfd){ .fd = output->fd, .events = POLLOUT }, 1, -1);
-        else if (errno != EINTR)
-            error = error_system(errno, "cannot write the output");
-    }
+    struct error *error = outlet_write_and_wait(output->fd, output->text.data, output->text.size);
     buffer_truncate(&output->text, 0);
     return error;
 }

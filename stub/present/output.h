@@ -38,7 +38,8 @@ void output_add_styled(struct output *output, enum text_style style, const char 
 /* A warning, on stderr; collected text gets it too, unless it is JSON. */
 void output_warn(struct output *output, const char *format, ...) PRINTF_LIKE(2);
 
-/* Writes out the text so far, if there is a descriptor. Front ends do so when a command returns. */
+/* Writes out the text so far, if there is a descriptor. Front ends do so when a command returns.
+ * It waits for the reader, so a thread that traces uses outlet_write instead. */
 MUST_USE struct error *output_flush(struct output *output);
 
 /* The same once enough has gathered, for a command with much to say. */

@@ -1,16 +1,11 @@
 /* Z and z: breakpoints and watchpoints, with conditions and commands that run in dwstub. */
 #include "stub/rsp/breakpoints.h"
 
-#include <limits.h>
-
 #include "base/alloc.h"
 #include "base/log.h"
 #include "stub/control/control.h"
+#include "stub/io/outlet.h"
 #include "stub/rsp/packet.h"
-
-enum {
-    PRINT_PATIENCE_MS = 250
-};
 
 /* Each buffer holds programs end to end, each after its size as a uint32_t. */
 struct actions {
@@ -34,15 +29,9 @@ static void free_actions(struct actions *actions)
     buffer_free(&actions->commands);
 }
 
-/* A reader that has stopped loses the text, rather than hold up the loop for good. */
 static void print(struct agent_target *target UNUSED, const char *text, size_t size)
 {
-    struct pollfd output = { .fd = STDOUT_FILENO, .events = POLLOUT };
-    for (ssize_t written; size > 0 && poll(&output, 1, PRINT_PATIENCE_MS) > 0 &&
-                          (written = write(STDOUT_FILENO, text, MIN(size, PIPE_BUF))) > 0;) {
-        text += written;
-        size -= (size_t)written;
-    }
+    outlet_write(STDOUT_FILENO, text, size);
 }
 
 /* Runs the program at `*offset` and moves on to the next. */

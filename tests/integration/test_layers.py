@@ -25,7 +25,7 @@ LAYERS = {
     "stub/io": ["base"],
     "stub/guard": ["stub/linux", "stub/io"],
     "stub/control": ["stub/guard", "protocol/agent"],
-    "stub/present": ["dwarf/where"],
+    "stub/present": ["dwarf/where", "stub/io"],
     "stub/inspect": ["stub/control", "stub/present"],
     "stub/trace": ["stub/control"],
     "stub/rsp": ["stub/inspect", "stub/trace", "protocol"],

@@ -4,7 +4,7 @@ import shutil
 import signal
 import socket
 
-from harness import needs, stop_fields
+from harness import needs, stop_fields, wait_until
 from remote import FORK_FEATURES, NEVER, RemoteTest, thread_list, thread_of
 
 CPYTHON = "/usr/bin/python3.11d"
@@ -328,5 +328,6 @@ class Monitor(RemoteTest):
         client.request("qFirst")
         self.assertIn("disabled", client.monitor("set debug-format none"))
         client.request("qSecond")
+        wait_until(lambda: "qSecond" in log.read_text(), "the log")
         self.assert_in_order(log.read_text(), r"^\d+\.\d+ .*received qFirst",
                              r"^\[remote\] received qSecond")

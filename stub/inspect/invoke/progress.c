@@ -1,10 +1,10 @@
 #include "stub/inspect/invoke/progress.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 
+#include "base/alloc.h"
 #include "base/text.h"
+#include "stub/io/outlet.h"
 
 enum {
     DEFAULT_COLUMNS = 80
@@ -27,5 +27,6 @@ void progress_show(const char *activity)
     struct winsize window = { 0 };
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
     int width = (window.ws_col ? window.ws_col : DEFAULT_COLUMNS) - 1;
-    fprintf(stderr, "\r%.*s\033[K", width, buffer_text(&line));
+    AUTO_FREE char *text = xasprintf("\r%.*s\033[K", width, buffer_text(&line));
+    outlet_write(STDERR_FILENO, text, strlen(text));
 }

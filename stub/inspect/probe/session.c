@@ -11,7 +11,7 @@
 #include "stub/inspect/invoke/open.h"
 
 enum {
-    /* After Ctrl-C, how long to wait for the reader, and for the program to end of its own. */
+    /* After Ctrl-C, how long to wait for the program to end of its own. */
     GRACE_MS = 1000,
 };
 
@@ -45,7 +45,7 @@ static struct error *check_probe(struct probe *probe)
 static struct error *empty_output_file(const struct probe_session *session)
 {
     const char *path = session->settings->output_path;
-    if (path && ftruncate(session->lines.watch.fd, 0) != 0 && errno != EINVAL)
+    if (path && ftruncate(session->invocation->output.fd, 0) != 0 && errno != EINVAL)
         return error_system(errno, "cannot empty %s", path);
     return NULL;
 }
@@ -167,6 +167,24 @@ static void on_duration_over(struct loop_timer *timer)
     CONTAINER_OF(timer, struct probe_session, duration_timer)->should_end = true;
 }
 
+static void on_reader_gone(struct outlet_watch *watch)
+{
+    CONTAINER_OF(watch, struct probe_session, reader)->should_end = true;
+}
+
+void probe_send_report(struct probe_session *session)
+{
+    struct output *output = &session->invocation->output;
+    enum outlet_result result = outlet_write(output->fd, output->text.data, output->text.size);
+    buffer_truncate(&output->text, 0);
+    session->should_end = ++session->reported == session->settings->count || result != OUTLET_TAKEN;
+    if (result == OUTLET_FULL)
+        fail(session, error_new(ERROR_LIMIT,
+                                "probing ended, as %d MiB of reports were waiting to be read; "
+                                "use --output or a narrower --if",
+                                OUTLET_MAX_SIZE >> 20));
+}
+
 static void on_grace_over(struct loop_timer *timer)
 {
     CONTAINER_OF(timer, struct probe_session, grace_timer)->is_out_of_grace = true;
@@ -200,15 +218,9 @@ static void show_warnings(struct probe_session *session)
 
 static void probe_until_done(struct probe_session *session)
 {
-    while (session->is_traced && !session->should_end && !session->termination.signal &&
-           !session->lines.error) {
+    while (session->is_traced && !session->should_end && !session->termination.signal) {
         loop_turn(session->loop);
         show_warnings(session);
-        if (line_queue_size(&session->lines) > LINE_QUEUE_MAX_SIZE)
-            fail(session, error_new(ERROR_LIMIT,
-                                    "probing ended, as %d MiB of reports were waiting to be read; "
-                                    "use --output or a narrower --if",
-                                    LINE_QUEUE_MAX_SIZE >> 20));
     }
     session->should_end = true;
 }
@@ -216,7 +228,7 @@ static void probe_until_done(struct probe_session *session)
 static bool has_more_to_wait_for(const struct probe_session *session)
 {
     bool program_runs = !session->settings->pid && session->is_armed && !session->has_exited;
-    return !session->is_out_of_grace && (program_runs || line_queue_size(&session->lines));
+    return !session->is_out_of_grace && program_runs;
 }
 
 static void let_go(struct probe_session *session)
@@ -246,8 +258,6 @@ static void sum_up(struct probe_session *session)
         if (probe->undecided > 1)
             log_warning("%s: %" PRIu64 " hits were skipped in all", where, probe->undecided);
     }
-    if (session->lines.error && session->lines.error->errnum != EPIPE)
-        fail(session, TAKE(session->lines.error));
     if (!session->is_armed && session->has_exited)
         fail(session, error_new(ERROR_NOT_FOUND, "the program ended before it could be probed"));
 }
@@ -264,7 +274,7 @@ static void session_free(struct probe_session *session)
     control_forget_operation(session->control, &session->startup);
     control_forget_operation(session->control, &session->detach);
     control_free(session->control);
-    line_queue_close(&session->lines);
+    outlet_unwatch(&session->reader);
     loop_free(session->loop);
 }
 
@@ -273,11 +283,11 @@ struct error *probe_session_run(struct invocation *invocation)
     struct probe_settings *settings = invocation->settings;
     struct file_search search;
     TRY(invocation_file_search(invocation, &search));
-    AUTO_CLOSE int file = -1;
     if (settings->output_path) {
-        file = open(settings->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        int file = open(settings->output_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
         if (file < 0)
             return error_system(errno, "cannot open %s for writing", settings->output_path);
+        invocation->output.fd = file;
         invocation->output.color = false;
     }
     TRY(guard_start(false));
@@ -293,11 +303,12 @@ struct error *probe_session_run(struct invocation *invocation)
         .arm_timer.expired = on_attached,
         .duration_timer.expired = on_duration_over,
         .grace_timer.expired = on_grace_over,
+        .reader.reader_gone = on_reader_gone,
         .placer.loaded = on_loaded,
         .activations.returned = probe_call_returned,
     };
     guard_watch_termination(session.loop, &session.termination);
-    line_queue_open(&session.lines, session.loop, file < 0 ? STDOUT_FILENO : file);
+    outlet_watch(session.loop, &session.reader, invocation->output.fd);
     session.control = control_new(session.loop);
     session.control->client = &session.client;
     session.control->spares_sleepers = true;

@@ -5,7 +5,7 @@
 #include "stub/inspect/breakpoints/entry_log.h"
 #include "stub/inspect/invoke/command.h"
 #include "stub/inspect/probe/activations.h"
-#include "stub/inspect/probe/line_queue.h"
+#include "stub/io/outlet.h"
 
 enum {
     PROBE_MAX_FRAMES = 1024, /* Of --stack: the thread waits while they are found. */
@@ -53,7 +53,7 @@ struct probe_session {
     struct placer placer;
     struct entry_recorder recorder;
     struct activations activations;
-    struct line_queue lines;
+    struct outlet_watch reader;
 
     bool is_armed;   /* The probes have been checked and placed once. */
     bool should_end; /* No more hits are reported. */
@@ -66,6 +66,9 @@ struct probe_session {
 
 /* Probes until there is a reason to end, and leaves the process running untraced. */
 MUST_USE struct error *probe_session_run(struct invocation *invocation);
+
+/* Sends on the report that the invocation's output has gathered. */
+void probe_send_report(struct probe_session *session);
 
 /* For probe->placement. */
 extern const struct placement_ops probe_site_ops;

@@ -182,11 +182,8 @@ static void consider(const struct placed_site *site, const struct expr_context *
                              (const struct value *const *)utarray_front(&values),
                              utarray_len(&values),
                              context->returned };
-    struct output *output = &session->invocation->output;
-    probe_report(output, &hit);
-    line_queue_add(&session->lines, &output->text);
-    buffer_truncate(&output->text, 0);
-    session->should_end = ++session->reported == session->settings->count;
+    probe_report(&session->invocation->output, &hit);
+    probe_send_report(session);
 }
 
 struct finished_call {
