@@ -77,9 +77,21 @@ struct instruction_shape {
     uint64_t call_target;  /* 0 unless it is a direct call. */
     bool ends_path;        /* The next instruction never runs after it. */
     bool is_computed_jump; /* As for a switch. A return is none. */
+    bool is_table_jump;    /* A computed jump of a kind that serves only for a switch. */
+    bool is_return;
+    unsigned thunk_size;   /* Of the retpoline that begins here, and as a whole jumps or returns. */
     unsigned predicates;   /* How many of the next instructions it makes conditional. */
     uint64_t data_address; /* 0 for none. */
     unsigned data_size;    /* 0 if it only takes the address. */
+};
+
+/* Reads up to `size` bytes of memory, and returns how many it could. */
+typedef size_t memory_reader(void *context, uint64_t address, void *bytes, size_t size);
+
+enum jump_outcome {
+    JUMP_UNKNOWN, /* It is no jump, or what it reads is unavailable. */
+    JUMP_SKIPPED, /* Its condition is false. */
+    JUMP_MADE,
 };
 
 /* Names for the low parts of registers: PREFIXnSUFFIX is `size` bytes of WHOLE_PREFIXn. */
@@ -233,6 +245,11 @@ struct arch {
      * For those that `relocate` refuses. */
     bool (*emulate)(const struct code *code, struct regfile *registers,
                     struct emulated_access *access);
+
+    /* Does the work of a jump or a return on `registers`, PC included, to learn where it leads.
+     * They mean nothing afterwards unless it is made, and are never fit to give to a thread. */
+    enum jump_outcome (*make_jump)(const struct code *code, struct regfile *registers,
+                                   memory_reader *read, void *context);
 
     /* If a load-exclusive sequence starts here, which a single step would restart for ever: the
      * addresses at which it can be left. Returns their count. */

@@ -20,6 +20,7 @@ libarch_a_SOURCES += arch/arm/a32.c
 libarch_a_SOURCES += arch/arm/arm.c arch/arm/arm.h
 libarch_a_SOURCES += arch/arm/flow.c arch/arm/flow.h
 libarch_a_SOURCES += arch/arm/instructions.c
+libarch_a_SOURCES += arch/arm/jump.c
 libarch_a_SOURCES += arch/arm/lookahead.c arch/arm/lookahead.h
 libarch_a_SOURCES += arch/arm/thumb.c
 
@@ -28,6 +29,7 @@ libarch_a_SOURCES += arch/x86/effect.c
 libarch_a_SOURCES += arch/x86/frames.c arch/x86/frames.h
 libarch_a_SOURCES += arch/x86/general.c
 libarch_a_SOURCES += arch/x86/instruction.c arch/x86/instruction.h
+libarch_a_SOURCES += arch/x86/jump.c
 libarch_a_SOURCES += arch/x86/measure.c
 libarch_a_SOURCES += arch/x86/notes.c arch/x86/notes.h
 libarch_a_SOURCES += arch/x86/registers.h

@@ -81,5 +81,6 @@ const struct arch arch_aarch64 = {
     .is_syscall = aarch64_is_syscall,
     .relocate = aarch64_relocate,
     .emulate = aarch64_emulate,
+    .make_jump = aarch64_make_jump,
     .atomic_sequence_exits = aarch64_atomic_sequence_exits,
 };

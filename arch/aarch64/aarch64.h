@@ -57,5 +57,7 @@ bool aarch64_is_syscall(const struct code *code);
 bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour);
 bool aarch64_emulate(const struct code *code, struct regfile *registers,
                      struct emulated_access *access);
+enum jump_outcome aarch64_make_jump(const struct code *code, struct regfile *registers,
+                                    memory_reader *read, void *context);
 size_t aarch64_atomic_sequence_exits(const struct code *code,
                                      uint64_t exits[ATOMIC_SEQUENCE_MAX_EXITS]);

@@ -2,6 +2,7 @@
 #include "arch/aarch64/aarch64.h"
 #include "arch/aarch64/forms.h"
 #include "arch/arm/flow.h"
+#include "base/macros.h"
 
 static const uint32_t OPCODE_B = 0x14000000;
 static const uint32_t OPCODE_BTI_C = 0xd503245f;
@@ -184,6 +185,34 @@ static bool is_direct_branch(struct instruction it)
     return it.form >= FORM_B && it.form <= FORM_CB;
 }
 
+static bool is_return(struct instruction it)
+{
+    return it.form == FORM_RETURN || it.form == FORM_RETURN_IN_PLACE;
+}
+
+/* The returns that check a signature name no register. */
+static uint64_t indirect_target(struct instruction it, struct regfile *registers)
+{
+    bool is_signed_return =
+        it.form == FORM_RETURN_IN_PLACE || (is_return(it) && bit_field(it.bits, 11, 1));
+    return aarch64_strip_return_address(
+        registers, operand(registers, is_signed_return ? AARCH64_LR : bit_field(it.bits, 5, 5)));
+}
+
+enum jump_outcome aarch64_make_jump(const struct code *code, struct regfile *registers,
+                                    memory_reader *read UNUSED, void *context UNUSED)
+{
+    struct instruction it = decode(code);
+    bool is_direct = is_direct_branch(it) && !is_call(it) && it.form != FORM_CB;
+    if (!regfile_image(registers, REGSET_GENERAL) ||
+        (!is_direct && !is_return(it) && it.form != FORM_INDIRECT_JUMP))
+        return JUMP_UNKNOWN;
+    if (!branch_is_taken(it, registers))
+        return JUMP_SKIPPED;
+    set(registers, AARCH64_PC, is_direct ? target_of(it) : indirect_target(it, registers));
+    return JUMP_MADE;
+}
+
 static bool is_literal_load(struct instruction it)
 {
     return it.form == FORM_LDR_LITERAL || it.form == FORM_OTHER_LITERAL;
@@ -193,8 +222,9 @@ static struct instruction_shape shape_of(struct instruction it)
 {
     struct instruction_shape shape = {
         .size = AARCH64_INSTRUCTION_SIZE,
-        .ends_path = (it.form == FORM_B && !is_call(it)) || it.form == FORM_INDIRECT_JUMP ||
-                     it.form == FORM_RETURN || it.form == FORM_RETURN_IN_PLACE,
+        .ends_path =
+            (it.form == FORM_B && !is_call(it)) || it.form == FORM_INDIRECT_JUMP || is_return(it),
+        .is_return = is_return(it),
         .is_computed_jump = it.form == FORM_INDIRECT_JUMP,
     };
     if (is_direct_branch(it))

@@ -99,6 +99,13 @@ static bool computes_pc(uint32_t bits)
            ((is_arithmetic || is_load) && bit_field(bits, 12, 4) == ARM_PC);
 }
 
+/* pop {pc} in its two forms; mov pc, lr; and ldm of both sp and pc, from sp or fp. */
+static bool is_other_return(uint32_t bits)
+{
+    return IS(0x0fff8000, 0x08bd8000) || IS(0x0fffffff, 0x049df004) || IS(0x0fffffff, 0x01a0f00e) ||
+           IS(0x0fffa000, 0x089da000) || IS(0x0fffa000, 0x091ba000);
+}
+
 static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instruction *it)
 {
     if (IS(0x0e000000, 0x0a000000)) {
@@ -108,7 +115,7 @@ static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instructio
         if (it->source != ARM_PC)
             it->op = bit_field(bits, 5, 1) ? OP_CALL_REGISTER : OP_INDIRECT_JUMP;
         it->is_computed_jump = it->op != OP_CALL_REGISTER && it->source != ARM_LR;
-    } else if (IS(0x0fff8000, 0x08bd8000) || IS(0x0fffffff, 0x049df004)) { /* pop {pc} */
+    } else if (is_other_return(bits)) {
         it->op = OP_INDIRECT_JUMP;
     } else if (IS(0x0f800ef0, 0x01800e90)) {
         it->op = bit_field(bits, 20, 1) ? OP_LOAD_EXCLUSIVE : OP_STORE_EXCLUSIVE;
@@ -118,6 +125,8 @@ static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instructio
         it->op = OP_IN_PLACE;
     } else if (computes_pc(bits)) {
         it->is_computed_jump = true;
+        /* add pc, pc, rm, lsl #2 and ldr pc, [pc, rm, lsl #2] */
+        it->is_table_jump = IS(0x0ffffff0, 0x008ff100) || IS(0x0ffffff0, 0x079ff100);
     } else if (!may_name_pc(bits)) {
         it->op = OP_ANYWHERE;
     } else if (it->destination != ARM_PC) {

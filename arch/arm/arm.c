@@ -142,5 +142,6 @@ const struct arch arch_arm = {
     .is_syscall = arm_is_syscall,
     .relocate = arm_relocate,
     .emulate = arm_emulate,
+    .make_jump = arm_make_jump,
     .atomic_sequence_exits = arm_atomic_sequence_exits,
 };

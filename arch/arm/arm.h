@@ -13,6 +13,7 @@ enum {
 
 enum {
     ARM_CPSR_THUMB = 1 << 5,
+    ARM_CPSR_IF_THEN = 0x3 << 25 | 0x3f << 10,
     ARM_DWARF_S0 = 64,
     ARM_DWARF_D0 = 256,
 };
@@ -48,7 +49,8 @@ struct arm_instruction {
     } op;
     uint8_t size;          /* 0 if the code ends too soon. */
     bool is_computed_jump; /* It sets the PC from a register or a table, other than to return. */
-    uint8_t literal_size;  /* Of data at `value` that an OP_IN_PLACE loads; else 0. */
+    bool is_table_jump;
+    uint8_t literal_size; /* Of data at `value` that an OP_IN_PLACE loads; else 0. */
     unsigned condition;
     unsigned destination, source;
     uint32_t value;
@@ -69,6 +71,10 @@ static inline unsigned arm_it_block_length(const struct arm_instruction *it)
 {
     return 4 - (unsigned)__builtin_ctz(it->value);
 }
+
+/* jump.c */
+enum jump_outcome arm_make_jump(const struct code *code, struct regfile *registers,
+                                memory_reader *read, void *context);
 
 /* lookahead.c */
 struct frame_effect arm_frame_effect(const struct code *code);

@@ -3,8 +3,7 @@
 #include "arch/arm/flow.h"
 
 enum {
-    CPSR_IF_THEN = 0x3 << 25 | 0x3f << 10,
-    WORD_SIZE = 4,
+    WORD_SIZE = 4
 };
 
 /* The undefined instructions that Linux reports as SIGTRAP. */
@@ -53,7 +52,7 @@ const struct trap *arm_fit_trap(const struct code *code)
 
 bool arm_is_predicated(struct regfile *registers)
 {
-    return get(registers, ARM_CPSR) & CPSR_IF_THEN;
+    return get(registers, ARM_CPSR) & ARM_CPSR_IF_THEN;
 }
 
 bool arm_ends_in_call(const uint8_t *bytes, uint64_t return_address)
@@ -146,6 +145,9 @@ static struct instruction_shape shape_of(const struct arm_instruction *it)
     struct instruction_shape shape = { .size = it->size,
                                        .ends_path = jumps && it->condition == CONDITION_ALWAYS,
                                        .is_computed_jump = it->is_computed_jump,
+                                       .is_table_jump = it->is_table_jump,
+                                       .is_return =
+                                           it->op == OP_INDIRECT_JUMP && !it->is_computed_jump,
                                        .data_size =
                                            it->op == OP_LOAD ? WORD_SIZE : it->literal_size };
     if (it->op >= OP_BRANCH && it->op <= OP_BRANCH_IF_NONZERO)

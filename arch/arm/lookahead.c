@@ -145,7 +145,7 @@ static bool is_return(const struct step *step)
     return step->form->sign > 0 || step->instruction.source == ARM_LR;
 }
 
-struct lookahead arm_look_ahead(uint32_t address, bool is_thumb, code_reader *read, void *context)
+struct lookahead arm_look_ahead(uint32_t address, bool is_thumb, memory_reader *read, void *context)
 {
     int64_t change = 0;
     unsigned skipped = 0;

@@ -14,8 +14,6 @@ struct lookahead {
     int32_t stack_change; /* On the way there, the return's own included. */
 };
 
-/* Reads up to `size` bytes of code, and returns how many it could. */
-typedef size_t code_reader(void *context, uint64_t address, void *bytes, size_t size);
-
 /* Follows one path from `address`, on which no conditional instruction runs. */
-struct lookahead arm_look_ahead(uint32_t address, bool is_thumb, code_reader *read, void *context);
+struct lookahead arm_look_ahead(uint32_t address, bool is_thumb, memory_reader *read,
+                                void *context);

@@ -24,6 +24,9 @@ static void decode_high_registers(uint32_t bits, uint32_t pc, struct arm_instruc
     it->is_computed_jump |= IS(0xfd87, 0x4487); /* add pc, rm and mov pc, rm */
     if (IS(0xff00, 0x4700) && it->source != ARM_PC) {
         it->op = bit_field(bits, 7, 1) ? OP_CALL_REGISTER : OP_INDIRECT_JUMP;
+    } else if (bits == 0x46f7) { /* mov pc, lr */
+        it->op = OP_INDIRECT_JUMP;
+        it->is_computed_jump = false;
     } else if (IS(0xff78, 0x4478) && it->destination != ARM_PC) { /* add rd, pc */
         it->op = OP_ADD;
         it->source = it->destination;
@@ -114,6 +117,7 @@ static void decode_wide_transfer(uint32_t bits, uint32_t pc, struct arm_instruct
     } else if (IS(0xfff000e0, 0xe8d00000) || IS(0xff7ff000, 0xf85ff000)) { /* tbb; ldr pc, [pc] */
         it->op = OP_IN_PLACE;
         it->is_computed_jump = true;
+        it->is_table_jump = IS(0xfff000e0, 0xe8d00000);
     } else if (bit_field(bits, 16, 4) == ARM_PC || IS(0xffc00000, 0xe8000000) ||
                IS(0xffc00000, 0xe9800000)) { /* Or srs and rfe. */
         it->op = OP_IN_PLACE;

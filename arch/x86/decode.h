@@ -16,3 +16,15 @@ bool x86_decode(const struct code *code, bool is_64_bit, struct decoded *decoded
 
 /* Whether a processor newer than Zydis may give the encoding another meaning, of the same size. */
 bool x86_may_be_redefined(const ZydisDecodedInstruction *in);
+
+/* The DWARF number of the general register that `reg` is, or is a part of. */
+int x86_dwarf_number(ZydisRegister reg, bool is_64_bit);
+
+/* A retpoline is a call over an endless loop, to code that replaces the address which the call
+ * pushed, or drops it, and returns. So it acts as a jump through a register, or as a return. */
+struct retpoline {
+    unsigned size;        /* 0 if `first` begins none. */
+    ZydisRegister target; /* ZYDIS_REGISTER_NONE for a return. */
+};
+
+struct retpoline x86_retpoline(const struct code *code, const struct decoded *first);

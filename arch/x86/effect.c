@@ -5,24 +5,13 @@
 #include "base/bytes.h"
 #include "base/macros.h"
 
-/* The DWARF number of the general register that `reg` is, or is a part of. */
-static int dwarf_number(ZydisRegister reg, bool is_64_bit)
-{
-    static const uint8_t first_eight[] = { 0, 2, 1, 3, 7, 6, 4, 5 };
-    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
-    if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
-        return NO_DWARF_NUMBER;
-    int number = (int)whole - ZYDIS_REGISTER_RAX;
-    return is_64_bit && number < 8 ? first_eight[number] : number;
-}
-
 /* The DWARF number of an operand that is a whole general register. */
 static int whole_register(const struct decoded *decoded, size_t index)
 {
     const ZydisDecodedOperand *operand = &decoded->operands[index];
     bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
                     operand->size == (decoded->is_64_bit ? 64 : 32);
-    return is_whole ? dwarf_number(operand->reg.value, decoded->is_64_bit) : NO_DWARF_NUMBER;
+    return is_whole ? x86_dwarf_number(operand->reg.value, decoded->is_64_bit) : NO_DWARF_NUMBER;
 }
 
 static uint64_t written_registers(const struct decoded *decoded)
@@ -33,7 +22,7 @@ static uint64_t written_registers(const struct decoded *decoded)
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
             !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
-        int dwarf = dwarf_number(operand->reg.value, decoded->is_64_bit);
+        int dwarf = x86_dwarf_number(operand->reg.value, decoded->is_64_bit);
         written |= dwarf == NO_DWARF_NUMBER ? 0 : UINT64_C(1) << dwarf;
     }
     return written;
@@ -47,7 +36,7 @@ static void describe_assignment(const struct decoded *decoded, struct frame_effe
     if (mnemonic == ZYDIS_MNEMONIC_MOV) {
         effect->source = whole_register(decoded, 1);
     } else if (mnemonic == ZYDIS_MNEMONIC_LEA && from->mem.index == ZYDIS_REGISTER_NONE) {
-        effect->source = dwarf_number(from->mem.base, decoded->is_64_bit);
+        effect->source = x86_dwarf_number(from->mem.base, decoded->is_64_bit);
         effect->offset = (uint64_t)from->mem.disp.value;
     } else if (from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         effect->source = effect->reg;

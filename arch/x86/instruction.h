@@ -14,3 +14,6 @@ bool i386_relocate(const struct code *code, uint64_t address, struct detour_code
 /* Direct and register calls, pushes of a register, and the short instructions that do nothing. */
 bool x86_emulate(const struct code *code, struct regfile *registers,
                  struct emulated_access *access);
+
+enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registers,
+                                memory_reader *read, void *context);

@@ -36,6 +36,11 @@ static struct instruction_shape measure(const struct code *code, bool is_64_bit)
             low_bits(next + (uint64_t)in->raw.imm[0].value.s, is_64_bit ? 64 : 32);
     else
         shape.is_computed_jump = in->mnemonic == ZYDIS_MNEMONIC_JMP;
+    struct retpoline retpoline = x86_retpoline(code, &decoded);
+    shape.thunk_size = retpoline.size;
+    shape.is_computed_jump |= retpoline.target != ZYDIS_REGISTER_NONE;
+    shape.is_return = in->meta.category == ZYDIS_CATEGORY_RET ||
+                      (retpoline.size && retpoline.target == ZYDIS_REGISTER_NONE);
     find_data(&decoded, next, &shape);
     return shape;
 }

@@ -56,6 +56,7 @@ const struct arch arch_x86_64 = {
     .measure = x86_64_measure,
     .relocate = x86_64_relocate,
     .emulate = x86_emulate,
+    .make_jump = x86_make_jump,
 };
 
 const struct arch arch_i386 = {
@@ -96,4 +97,5 @@ const struct arch arch_i386 = {
     .measure = i386_measure,
     .relocate = i386_relocate,
     .emulate = x86_emulate,
+    .make_jump = x86_make_jump,
 };

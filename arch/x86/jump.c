@@ -1,0 +1,121 @@
+/* Where a jump or a return leads, for given registers. */
+#include "arch/x86/decode.h"
+#include "arch/x86/instruction.h"
+#include "base/bytes.h"
+
+enum {
+    DWARF_EFLAGS_64 = 49,
+    DWARF_EFLAGS_32 = 9,
+    OPCODE_LOOPNE = 0xe0,
+    OPCODE_LOOPE,
+    OPCODE_LOOP,
+    OPCODE_JCXZ,
+};
+
+struct machine {
+    struct regfile *registers;
+    memory_reader *read;
+    void *context;
+    uint8_t word;
+    uint64_t next; /* The address of the following instruction. */
+    bool failed;
+};
+
+static uint64_t get(struct machine *machine, const struct reg *reg)
+{
+    uint64_t value = 0;
+    machine->failed |= !reg || !regfile_get(machine->registers, reg, &value);
+    return value;
+}
+
+static uint64_t get_general(struct machine *machine, ZydisRegister reg)
+{
+    if (reg == ZYDIS_REGISTER_NONE || reg == ZYDIS_REGISTER_RIP)
+        return reg == ZYDIS_REGISTER_RIP ? machine->next : 0;
+    int dwarf = x86_dwarf_number(reg, machine->word == 8);
+    return get(machine, reg_by_dwarf(machine->registers->layout, (unsigned)dwarf));
+}
+
+static uint64_t load(struct machine *machine, uint64_t address)
+{
+    uint64_t value = 0;
+    machine->failed |=
+        machine->read(machine->context, address, &value, machine->word) != machine->word;
+    return value;
+}
+
+static uint64_t address_of(struct machine *machine, const struct decoded *decoded)
+{
+    const ZydisDecodedOperandMem *memory = &decoded->operands[0].mem;
+    uint64_t address = low_bits(get_general(machine, memory->base) +
+                                    get_general(machine, memory->index) * memory->scale +
+                                    (uint64_t)memory->disp.value,
+                                decoded->in.address_width);
+    if (memory->segment != ZYDIS_REGISTER_FS && memory->segment != ZYDIS_REGISTER_GS)
+        return address;
+    const char *base = memory->segment == ZYDIS_REGISTER_FS ? "fs_base" : "gs_base";
+    return address + get(machine, reg_by_name(machine->registers->layout, base));
+}
+
+static uint64_t target_of(struct machine *machine, const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *to = &decoded->operands[0];
+    if (to->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return machine->next + to->imm.value.u;
+    if (to->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return get_general(machine, to->reg.value);
+    return load(machine, address_of(machine, decoded));
+}
+
+static bool condition_is_met(struct machine *machine, const ZydisDecodedInstruction *in)
+{
+    unsigned dwarf = machine->word == 8 ? DWARF_EFLAGS_64 : DWARF_EFLAGS_32;
+    uint64_t flags = get(machine, reg_by_dwarf(machine->registers->layout, dwarf));
+    bool carry = flags & ZYDIS_CPUFLAG_CF, zero = flags & ZYDIS_CPUFLAG_ZF,
+         sign = flags & ZYDIS_CPUFLAG_SF, overflow = flags & ZYDIS_CPUFLAG_OF,
+         parity = flags & ZYDIS_CPUFLAG_PF, less = sign != overflow;
+    if (in->opcode >= OPCODE_LOOPNE) {
+        uint64_t count = low_bits(get_general(machine, ZYDIS_REGISTER_RCX), in->address_width);
+        if (in->opcode == OPCODE_JCXZ)
+            return count == 0;
+        return count != 1 && (in->opcode == OPCODE_LOOP || zero == (in->opcode == OPCODE_LOOPE));
+    }
+    const bool even_conditions[] = { overflow, carry,  zero, carry || zero,
+                                     sign,     parity, less, less || zero };
+    return even_conditions[in->opcode >> 1 & 7] != (in->opcode & 1);
+}
+
+static uint64_t pop(struct machine *machine, uint64_t argument_size)
+{
+    const struct reg *sp = machine->registers->layout->sp;
+    uint64_t top = get(machine, sp);
+    regfile_set(machine->registers, sp, top + machine->word + argument_size);
+    return load(machine, top);
+}
+
+enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registers,
+                                memory_reader *read, void *context)
+{
+    uint8_t word = registers->layout->arch->address_size;
+    struct decoded decoded;
+    const ZydisDecodedInstruction *in = &decoded.in;
+    if (!x86_decode(code, word == 8, &decoded) || in->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
+        in->meta.branch_type == ZYDIS_BRANCH_TYPE_NONE || in->operand_width == 16)
+        return JUMP_UNKNOWN;
+
+    struct machine machine = { registers, read, context, word, .next = code->address + in->length };
+    struct retpoline retpoline = x86_retpoline(code, &decoded);
+    uint64_t pc;
+    if (retpoline.size)
+        pc = retpoline.target ? get_general(&machine, retpoline.target) : pop(&machine, 0);
+    else if (in->mnemonic == ZYDIS_MNEMONIC_RET)
+        pc = pop(&machine, in->raw.imm[0].value.u);
+    else if (in->mnemonic != ZYDIS_MNEMONIC_JMP && in->meta.category != ZYDIS_CATEGORY_COND_BR)
+        return JUMP_UNKNOWN;
+    else if (in->mnemonic == ZYDIS_MNEMONIC_JMP || condition_is_met(&machine, in))
+        pc = target_of(&machine, &decoded);
+    else
+        return machine.failed ? JUMP_UNKNOWN : JUMP_SKIPPED;
+    return !machine.failed && regfile_set(registers, registers->layout->pc, pc) ? JUMP_MADE
+                                                                                : JUMP_UNKNOWN;
+}
