@@ -110,8 +110,11 @@ libdwarf_a_SOURCES += dwarf/value/value_string.c
 libdwarf_a_SOURCES += dwarf/value/variable.c dwarf/value/variable.h
 
 libdwarf_a_SOURCES += dwarf/where/admit.c
+libdwarf_a_SOURCES += dwarf/where/body.c dwarf/where/body.h
 libdwarf_a_SOURCES += dwarf/where/code.c
 libdwarf_a_SOURCES += dwarf/where/code_map.c dwarf/where/code_map.h
+libdwarf_a_SOURCES += dwarf/where/exits.c dwarf/where/exits.h
+libdwarf_a_SOURCES += dwarf/where/follow.c
 libdwarf_a_SOURCES += dwarf/where/function.c
 libdwarf_a_SOURCES += dwarf/where/indirect.c
 libdwarf_a_SOURCES += dwarf/where/line.c

@@ -110,7 +110,7 @@ uint64_t image_dynamic_value(const struct image *image, uint64_t tag)
 }
 
 /* glibc adds the bias to these entries, once it has run; musl never does. */
-static uint64_t dynamic_address(const struct image *image, uint64_t tag)
+uint64_t image_dynamic_address(const struct image *image, uint64_t tag)
 {
     uint64_t value = image_dynamic_value(image, tag);
     return value && value < image->bias ? wrap(image->view, value + image->bias) : value;
@@ -130,8 +130,8 @@ bool image_of_object(struct view *view, const struct loaded_object *object, stru
 
     /* It was linked at a fixed address. Linkers put the hash table soon after the headers. */
     struct image known = { .view = view, .bias = object->bias, .dynamic.address = object->dynamic };
-    uint64_t table = dynamic_address(&known, DT_GNU_HASH);
-    uint64_t page = page_of(table ? table : dynamic_address(&known, DT_HASH));
+    uint64_t table = image_dynamic_address(&known, DT_GNU_HASH);
+    uint64_t page = page_of(table ? table : image_dynamic_address(&known, DT_HASH));
     for (unsigned i = 0; page && i < MAX_HEADER_PAGES; i++, page -= SMALLEST_PAGE) {
         if (image_at(view, page, image))
             return is_object(image, object);
@@ -209,14 +209,14 @@ uint64_t image_symbol(const struct image *image, const char *name, uint64_t *siz
     struct symbol_search search = {
         .image = image,
         .name = name,
-        .symbols = dynamic_address(image, DT_SYMTAB),
-        .strings = dynamic_address(image, DT_STRTAB),
+        .symbols = image_dynamic_address(image, DT_SYMTAB),
+        .strings = image_dynamic_address(image, DT_STRTAB),
     };
-    uint64_t gnu_table = dynamic_address(image, DT_GNU_HASH);
+    uint64_t gnu_table = image_dynamic_address(image, DT_GNU_HASH);
     if (gnu_table)
         search_gnu_hash(&search, gnu_table);
     else if (search.symbols)
-        search_sysv_hash(&search, dynamic_address(image, DT_HASH));
+        search_sysv_hash(&search, image_dynamic_address(image, DT_HASH));
     if (size)
         *size = search.size;
     return search.address;

@@ -30,5 +30,8 @@ bool image_of_object(struct view *view, const struct loaded_object *object, stru
 /* The value of a DT_ tag; 0 if it is absent. */
 uint64_t image_dynamic_value(const struct image *image, uint64_t tag);
 
+/* The same for a tag that holds an address, with the bias. */
+uint64_t image_dynamic_address(const struct image *image, uint64_t tag);
+
 /* The address of a dynamic symbol that the image defines, or 0. `size` may be NULL. */
 uint64_t image_symbol(const struct image *image, const char *name, uint64_t *size);

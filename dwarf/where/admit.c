@@ -56,7 +56,7 @@ static struct span function_by_subprogram(struct module *module, uint64_t addres
     return (struct span){ 0 };
 }
 
-static struct span function_around(struct module *module, uint64_t address)
+struct span code_function_around(struct module *module, uint64_t address)
 {
     static struct span (*const ways[])(struct module *,
                                        uint64_t) = { function_by_symbol, function_by_unwind_entry,
@@ -86,7 +86,7 @@ static struct error *prove_function(struct proof *proof)
     enum mapping_kind mapping = mapping_at(place->module, place->address).kind;
     if ((symbol && symbol->type == STT_OBJECT) || (mapping == MAPPING_DATA))
         return refuse_data(place->address);
-    proof->function = function_around(place->module, place->address);
+    proof->function = code_function_around(place->module, place->address);
     if (proof->function.end || place->is_reached)
         return NULL;
     return error_new(ERROR_INVALID,

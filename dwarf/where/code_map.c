@@ -1,5 +1,6 @@
 #include "dwarf/where/code_map.h"
 
+#include "base/alloc.h"
 #include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/memo.h"
@@ -16,6 +17,7 @@ struct code_map {
     bool is_thumb;
     bool has_computed_jump;
     uint8_t *marks;
+    size_t instruction_count;
 };
 
 struct instruction_shape code_shape_at(struct module *module, uint64_t address, bool is_thumb)
@@ -47,6 +49,7 @@ static struct instruction_shape add_instruction(struct code_map *map, uint64_t a
     mark(map, address + 1, shape.size ? shape.size - 1 : 0, MARK_INSIDE);
     mark(map, shape.data_address, shape.data_size, MARK_DATA);
     mark(map, shape.data_address, 1, MARK_TAKEN);
+    map->instruction_count++;
     map->has_computed_jump |= shape.is_computed_jump;
     return shape;
 }
@@ -154,38 +157,76 @@ static void add_abort_handlers(struct code_map *map)
     }
 }
 
+static void add_cases(struct code_map *map)
+{
+    for (struct span gap = { 0 }; next_gap(map, &gap);)
+        if (reads_as_code(map, gap))
+            add_paths_in(map, gap, is_any_place);
+}
+
 static void add_all_paths(struct code_map *map)
 {
     add_paths_from(map, map->span.start);
     add_abort_handlers(map);
     for (struct span gap = { 0 }; next_gap(map, &gap);)
         add_paths_in(map, gap, begins_line);
-    for (struct span gap = { 0 }; map->has_computed_jump && next_gap(map, &gap);)
-        if (reads_as_code(map, gap))
-            add_paths_in(map, gap, is_any_place);
+    if (map->has_computed_jump)
+        add_cases(map);
 }
 
 /* What is kept of a map. */
 struct function_marks {
     uint64_t size;
-    const uint8_t *marks;
+    uint8_t *marks;
 };
 
-unsigned code_marks_at(struct module *module, struct span function, bool is_thumb, uint64_t address)
+static struct code_map map_of(struct module *module, struct span function, bool is_thumb)
 {
     static const struct memo_kind kind = { sizeof(struct function_marks) };
     bool is_new;
     struct function_marks *known =
         shared_record(module, &kind, function.start - module_bias(module), &is_new);
     uint64_t size = MIN(function.end - function.start, FUNCTION_MAX_SIZE);
+    struct code_map map = { module,
+                            { function.start, function.start + MAX(size, known->size) },
+                            is_thumb,
+                            .marks = known->marks };
     if (size > known->size) { /* A symbol and an unwind entry may begin together and end apart. */
-        struct code_map map = { module,
-                                { function.start, function.start + size },
-                                is_thumb,
-                                .marks = arena_alloc(shared_arena(module), size) };
+        map.marks = arena_alloc(shared_arena(module), size);
         (mapping_at(module, function.start).kind ? add_mapped_runs : add_all_paths)(&map);
         if (!slow_work_cancelled())
             *known = (struct function_marks){ size, map.marks };
     }
-    return address - function.start < known->size ? known->marks[address - function.start] : 0;
+    map.instruction_count = 0;
+    return map;
+}
+
+unsigned code_marks_at(struct module *module, struct span function, bool is_thumb, uint64_t address)
+{
+    struct code_map map = map_of(module, function, is_thumb);
+    return span_holds(map.span, address) ? marks_at(&map, address) : 0;
+}
+
+/* Works on a copy, so that being cancelled leaves no half-decoded path. */
+static bool extend(struct code_map map, uint64_t entrance)
+{
+    uint8_t *kept = map.marks;
+    size_t size = map.span.end - map.span.start;
+    AUTO_FREE uint8_t *copy = map.marks = memcpy(xmalloc(size), kept, size);
+    entrance ? add_paths_from(&map, entrance) : add_cases(&map);
+    if (slow_work_cancelled())
+        return false;
+    memcpy(kept, copy, size);
+    return map.instruction_count;
+}
+
+bool code_add_entrance(struct module *module, struct span function, bool is_thumb, uint64_t address)
+{
+    return !(code_marks_at(module, function, is_thumb, address) & MARK_START) &&
+           extend(map_of(module, function, is_thumb), address);
+}
+
+bool code_add_cases(struct module *module, struct span function, bool is_thumb)
+{
+    return extend(map_of(module, function, is_thumb), 0);
 }

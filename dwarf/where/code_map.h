@@ -18,10 +18,20 @@ enum code_mark {
     MARK_TAKEN = 1 << 3, /* The function takes its address: a table, or a label. */
 };
 
+/* The run of code that holds `address`, by a symbol, an unwind entry, debug information or as a
+ * PLT; empty if none does. */
+struct span code_function_around(struct module *module, uint64_t address);
+
 /* The marks of the byte at `address` in `function`. The work is done once for each function.
  * `is_thumb` counts where no mapping symbol says otherwise. */
 unsigned code_marks_at(struct module *module, struct span function, bool is_thumb,
                        uint64_t address);
+
+/* Tells of what only code outside `function` shows: that it jumps to `address`, or that it has a
+ * switch whose cases may lie here. Each is true if that has marked more instructions. */
+bool code_add_entrance(struct module *module, struct span function, bool is_thumb,
+                       uint64_t address);
+bool code_add_cases(struct module *module, struct span function, bool is_thumb);
 
 /* The instruction that the file has at `address`. */
 struct instruction_shape code_shape_at(struct module *module, uint64_t address, bool is_thumb);
