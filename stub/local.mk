@@ -137,8 +137,9 @@ libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
 libstub_a_SOURCES += stub/present/backtrace.c stub/present/backtrace.h
 libstub_a_SOURCES += stub/present/json.c stub/present/json.h
 libstub_a_SOURCES += stub/present/output.c stub/present/output.h
-libstub_a_SOURCES += stub/present/scalar.c stub/present/scalar.h
+libstub_a_SOURCES += stub/present/scalar.c
 libstub_a_SOURCES += stub/present/value.h
+libstub_a_SOURCES += stub/present/value_cursor.c stub/present/value_cursor.h
 libstub_a_SOURCES += stub/present/value_json.c
 libstub_a_SOURCES += stub/present/value_text.c
 

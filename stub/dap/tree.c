@@ -1,12 +1,9 @@
 #include "stub/dap/tree.h"
 
-#include <ctype.h>
-
 #include "base/alloc.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "stub/dap/stack.h"
-#include "stub/present/value.h"
 
 enum {
     MAX_NAMESPACE_DEPTH = 32
@@ -32,8 +29,7 @@ struct node {
     const struct node *parent;
     uint64_t index;
     unsigned depth;
-    char *name, *path; /* Either may be NULL. */
-    bool is_pointer, wants_hex;
+    char *path; /* May be NULL. */
 };
 
 void node_free(void *object)
@@ -44,7 +40,6 @@ void node_free(void *object)
         expr_free(root->expr);
     }
     array_free(&node->roots);
-    free(node->name);
     free(node->path);
     free(node);
 }
@@ -124,59 +119,25 @@ static void list_roots(struct branch *branch)
         list_globals_in(node, frame->module, &unit, &(struct die_walk){ 0 }, 0);
 }
 
-static bool is_indirect(const struct value *value)
+/* The branch's cursor is on the node's value, unless that is a scope. */
+static const struct value *child_of(struct branch *branch, const struct node *node, uint64_t index)
 {
-    return value->type->kind == TYPE_POINTER || value->type->kind == TYPE_REFERENCE;
+    if (node->parent)
+        return value_cursor_seek(&branch->cursor, index);
+    const struct root *root = ARRAY_AT(struct root, &node->roots, index);
+    struct expr_context context = { &branch->evaluator, .frame = branch->frame };
+    return root->expr ? expr_evaluate(root->expr, &context)
+                      : variable_value(&branch->evaluator, root->variable, branch->frame);
 }
 
-/* A vector is expanded as its array, and a smart pointer as its pointer. */
-static const struct value *unwrapped(const struct value *value)
-{
-    const struct value *target =
-        value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
-    return render_contents(target) ?: value;
-}
-
-/* A pointer to a plain struct has the members as its children; any other, its target alone. */
-static const struct value *container_of_children(const struct value *value)
-{
-    value = unwrapped(value);
-    if (!is_indirect(value))
-        return value;
-    enum type_kind kind = value->type->target->kind;
-    const struct value *target =
-        kind == TYPE_STRUCT || kind == TYPE_UNION ? value_dereference(value) : NULL;
-    return target && target->state == VALUE_OK && !render_contents(target) ? target : value;
-}
-
-uint64_t tree_element_count(const struct value *value)
-{
-    value = unwrapped(value);
-    return value->type->kind == TYPE_ARRAY ? value->type->count : 0;
-}
-
-static const struct value *child_of(struct branch *branch, const struct node *node,
-                                    const struct value *container, uint64_t index)
-{
-    if (!container) {
-        const struct root *root = ARRAY_AT(struct root, &node->roots, index);
-        struct expr_context context = { &branch->evaluator, .frame = branch->frame };
-        return root->expr ? expr_evaluate(root->expr, &context)
-                          : variable_value(&branch->evaluator, root->variable, branch->frame);
-    }
-    if (is_indirect(container))
-        return value_dereference(container);
-    if (container->state == VALUE_OK && index < value_part_count(container))
-        return value_part(container, index);
-    return value_unknown(&branch->evaluator, container->type, VALUE_ERROR, "it is no longer there");
-}
-
-static const struct value *container_of_node(struct branch *branch, const struct node *node)
+/* Takes the branch's cursor down from the scope to the node's value. */
+static void descend(struct branch *branch, const struct node *node)
 {
     if (!node->parent)
-        return NULL;
-    return container_of_children(
-        child_of(branch, node->parent, container_of_node(branch, node->parent), node->index));
+        return;
+    descend(branch, node->parent);
+    branch->cursor = value_cursor_expand(child_of(branch, node->parent, node->index));
+    value_cursor_follow(&branch->cursor);
 }
 
 struct error *branch_open(struct branch *branch, struct dap_session *session, uint64_t reference)
@@ -200,13 +161,9 @@ struct error *branch_reopen(struct branch *branch)
     if (!node->parent && !node->is_listed)
         list_roots(branch);
 
-    const struct value *value = branch->value = container_of_node(branch, node);
-    branch->is_indexed = value && value->type->kind == TYPE_ARRAY;
-    branch->count = 0;
-    if (!value)
-        branch->count = utarray_len(&node->roots);
-    else if (value->state == VALUE_OK)
-        branch->count = is_indirect(value) ? 1 : value_part_count(value);
+    descend(branch, node);
+    branch->is_indexed = branch->cursor.shape == SHAPE_ELEMENTS;
+    branch->count = node->parent ? branch->cursor.count : utarray_len(&node->roots);
     return NULL;
 }
 
@@ -238,98 +195,44 @@ struct error *branch_compile(const struct branch *branch, const char *text, stru
 
 const struct value *branch_child(struct branch *branch, uint64_t index)
 {
-    const struct value *child = child_of(branch, branch->node, branch->value, index);
-    if (!branch->node->wants_hex)
-        return child;
-    struct value *in_hex = value_copy(child);
-    in_hex->wants_hex = true;
-    return in_hex;
+    return child_of(branch, branch->node, index);
 }
 
 const char *branch_child_name(struct branch *branch, uint64_t index)
 {
-    if (!branch->value)
+    if (!branch->node->parent)
         return ARRAY_AT(struct root, &branch->node->roots, index)->name;
-    if (is_indirect(branch->value))
-        return evaluator_printf(&branch->evaluator, "*%s", branch->node->name ?: "");
     return branch_child(branch, index)->name
                ?: evaluator_printf(&branch->evaluator, "<anonymous #%ju>", (uintmax_t)index + 1);
-}
-
-/* Whether a postfix operator can follow the expression without parentheses. */
-static bool binds_tightly(const char *path)
-{
-    for (const char *at = path; *at; at++) {
-        if (at[0] == '-' && at[1] == '>')
-            at++;
-        else if (!isalnum((unsigned char)*at) && !strchr("_$.:[]", *at))
-            return false;
-    }
-    return true;
-}
-
-static const char *root_path(struct branch *branch, uint64_t index)
-{
-    const struct root *root = ARRAY_AT(struct root, &branch->node->roots, index);
-    if (branch->node->kind == SCOPE_REGISTERS)
-        return evaluator_printf(&branch->evaluator, "$%s", root->name);
-    return root->is_shadowed ? NULL : root->name;
 }
 
 const char *branch_child_path(struct branch *branch, uint64_t index)
 {
     const struct node *node = branch->node;
-    struct evaluator *evaluator = &branch->evaluator;
-    if (!branch->value)
-        return root_path(branch, index);
-    if (!node->path || branch->value->type->kind == TYPE_COMPLEX)
-        return NULL;
-    if (branch->value->type->kind == TYPE_REFERENCE)
-        return node->path;
-    const char *path =
-        evaluator_printf(evaluator, binds_tightly(node->path) ? "%s" : "(%s)", node->path);
-    if (branch->value->type->kind == TYPE_POINTER)
-        return evaluator_printf(evaluator, "*%s", path);
-    if (branch->is_indexed)
-        return evaluator_printf(evaluator, "%s[%ju]", path, (uintmax_t)index);
-    const struct value *part = branch_child(branch, index);
-    if (part->is_base)
-        return evaluator_printf(evaluator, "(%s)%s%s", part->name, node->is_pointer ? "*" : "",
-                                path);
-    if (!part->name)
-        return NULL;
-    return evaluator_printf(evaluator, "%s%s%s", path, node->is_pointer ? "->" : ".", part->name);
+    if (node->parent)
+        return value_cursor_path(&branch->cursor, index, node->path);
+    const struct root *root = ARRAY_AT(struct root, &node->roots, index);
+    if (node->kind == SCOPE_REGISTERS)
+        return evaluator_printf(&branch->evaluator, "$%s", root->name);
+    return root->is_shadowed ? NULL : root->name;
 }
 
-static bool can_expand(const struct value *value)
-{
-    if (value->state != VALUE_OK)
-        return false;
-    if (!is_indirect(value))
-        return !type_is_scalar(value->type) && value_part_count(value) > 0;
-    enum type_kind kind = value->type->target->kind;
-    return kind != TYPE_VOID && kind != TYPE_FUNCTION && kind != TYPE_UNSUPPORTED &&
-           (value->is_synthetic || value_integer(value) != 0);
-}
-
-json_int_t branch_child_reference(struct branch *branch, uint64_t index, const struct value *child)
+json_int_t branch_child_reference(struct branch *branch, uint64_t index,
+                                  const struct value_cursor *child)
 {
     struct dap_session *session = branch->session;
     const struct node *parent = branch->node;
-    if (!can_expand(unwrapped(child)) || session->state == STATE_RUNNING ||
-        parent->depth >= TREE_MAX_DEPTH || utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
+    if (!child->count || session->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
+        utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
         return 0;
     /* "/x" cannot stand inside an expression. */
-    const char *path = child->wants_hex ? NULL : branch_child_path(branch, index);
+    const char *path = child->opened->wants_hex ? NULL : branch_child_path(branch, index);
     struct node *node = NEW(struct node);
     *node = (struct node){ .frame_id = parent->frame_id,
                            .parent = parent,
                            .index = index,
                            .depth = parent->depth + 1,
-                           .name = child->name ? xstrdup(child->name) : NULL,
-                           .path = path ? xstrdup(path) : NULL,
-                           .wants_hex = child->wants_hex,
-                           .is_pointer = unwrapped(child)->type->kind == TYPE_POINTER };
+                           .path = path ? xstrdup(path) : NULL };
     return handles_add(&session->nodes, node);
 }
 

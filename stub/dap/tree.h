@@ -4,6 +4,7 @@
 
 #include "dwarf/expr/expr.h"
 #include "stub/dap/session.h"
+#include "stub/present/value_cursor.h"
 
 enum {
     TREE_MAX_DEPTH = 1000,
@@ -26,16 +27,13 @@ struct branch {
     struct node *node;
     struct frame *frame; /* May be NULL. */
     struct evaluator evaluator;
-    const struct value *value; /* The children are its parts or its target. NULL for a scope. */
+    struct value_cursor cursor; /* Zeroed for a scope. */
     uint64_t count;
     bool is_indexed;
 };
 
 /* The reference of a frame's scope. */
 json_int_t tree_add_scope(struct dap_session *session, uint64_t frame_id, enum scope_kind kind);
-
-/* How many children the value has, if they are numbered; else 0. */
-uint64_t tree_element_count(const struct value *value);
 
 MUST_USE struct error *branch_open(struct branch *branch, struct dap_session *session,
                                    uint64_t reference);
@@ -62,7 +60,8 @@ const char *branch_child_name(struct branch *branch, uint64_t index);
 const char *branch_child_path(struct branch *branch, uint64_t index);
 
 /* The reference by which the child is expanded; 0 if it cannot be. */
-json_int_t branch_child_reference(struct branch *branch, uint64_t index, const struct value *child);
+json_int_t branch_child_reference(struct branch *branch, uint64_t index,
+                                  const struct value_cursor *child);
 
 MUST_USE struct error *branch_find_child(struct branch *branch, const char *name, uint64_t *index);
 

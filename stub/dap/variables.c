@@ -60,12 +60,12 @@ static void describe(struct branch *branch, uint64_t index, const char *key, boo
     json_set_text(object, key, buffer_text(&text));
     json_set_text(object, "type", value->type->name);
 
-    json_int_t reference = branch_child_reference(branch, index, value);
+    struct value_cursor cursor = value_cursor_expand(value);
+    json_int_t reference = branch_child_reference(branch, index, &cursor);
     json_object_set_new(object, "variablesReference", json_integer(reference));
-    uint64_t elements = tree_element_count(value);
-    if (reference && elements)
+    if (reference && cursor.shape == SHAPE_ELEMENTS)
         json_object_set_new(object, "indexedVariables",
-                            json_integer((json_int_t)MIN(elements, INT32_MAX)));
+                            json_integer((json_int_t)MIN(cursor.count, INT32_MAX)));
 
     uint64_t address;
     if (value->type->kind == TYPE_POINTER && value_is_number(value))
@@ -123,6 +123,13 @@ static struct error *evaluate(struct dap_session *session, json_t *arguments, js
     return NULL;
 }
 
+/* What is set or watched through a reference is its object. */
+static const struct value *child_object(struct branch *branch, uint64_t index)
+{
+    const struct value *value = branch_child(branch, index);
+    return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+}
+
 static struct error *assign(struct branch *branch, uint64_t index, const json_t *arguments,
                             json_t *body)
 {
@@ -136,7 +143,7 @@ static struct error *assign(struct branch *branch, uint64_t index, const json_t 
     struct thread *thread =
         branch->frame ? control_find_thread(session->control, branch->frame->stack->thread.tid)
                       : NULL;
-    TRY(value_assign(dap_process(session), thread, branch_child(branch, index), source));
+    TRY(value_assign(dap_process(session), thread, child_object(branch, index), source));
 
     stacks_refresh(session);
     TRY(branch_reopen(branch));
@@ -179,7 +186,7 @@ static struct error *data_breakpoint_info(struct dap_session *session, json_t *a
     TRY(DAP_READ(arguments, OPTIONAL("variablesReference", &reference)));
     TRY(reference ? open_child(&branch, session, arguments, &index)
                   : open_expression(&branch, session, arguments, "name"));
-    const struct value *value = branch_child(&branch, index);
+    const struct value *value = child_object(&branch, index);
     if (!value_address(value, &address) || value->type->size == 0) {
         json_object_set_new(body, "dataId", json_null());
         json_set_text(body, "description", "Only whole bytes in memory can be watched.");

@@ -1,16 +1,8 @@
-#include "stub/present/scalar.h"
-
+/* What the text and the JSON of a value share. */
 #include <inttypes.h>
 
 #include "dwarf/module/symbols.h"
-#include "dwarf/value/library.h"
-
-bool render_may_show(struct render_budget *budget, const struct value *value, uint64_t index)
-{
-    return budget->depth <= RENDER_MAX_DEPTH &&
-           (value->type->kind != TYPE_ARRAY || index < RENDER_MAX_ELEMENTS) &&
-           budget->parts++ < RENDER_MAX_PARTS;
-}
+#include "stub/present/value.h"
 
 static void add_magnitude(struct buffer *out, uint128_t number)
 {
@@ -109,17 +101,4 @@ bool render_symbol(struct buffer *out, const struct value *value)
     if (address != symbol->address)
         buffer_printf(out, "+%" PRIu64, address - symbol->address);
     return true;
-}
-
-const struct value *render_target(const struct value *value)
-{
-    if (value->state != VALUE_OK || (!value->is_synthetic && value->type->kind != TYPE_REFERENCE))
-        return NULL;
-    return value->type->target->kind == TYPE_VOID ? NULL : value_peek(value);
-}
-
-const struct value *render_contents(const struct value *value)
-{
-    const struct value *contents = library_is_string(value) ? NULL : library_contents(value);
-    return contents && contents->state == VALUE_OK ? contents : NULL;
 }

@@ -3,12 +3,8 @@
 
 #include "dwarf/value/value.h"
 
-/* How much of one value is shown. */
 enum {
-    RENDER_MAX_ELEMENTS = 200, /* Of each array. */
-    RENDER_MAX_STRING = 4096,
-    RENDER_MAX_DEPTH = 20,
-    RENDER_MAX_PARTS = 2000, /* At all depths together. */
+    RENDER_MAX_STRING = 4096
 };
 
 /* Appends what gdb's `info locals` prints after "name = ", on one line that is safe for a
@@ -18,6 +14,8 @@ void render_value_text(struct buffer *out, const struct value *value);
 /* Appends a VALUE object as the next element of an array; see json_write_open. */
 void render_value_json(struct buffer *out, const struct value *value);
 
-/* What is shown for a library's vector or smart pointer: its array or pointer, if that is known.
- * NULL for any other value. */
-const struct value *render_contents(const struct value *value);
+/* Appends a value that is VALUE_OK in the form of the JSON's `value`, if it has one. */
+bool render_scalar(struct buffer *out, const struct value *value);
+
+/* Appends "main" or "table+8" for a pointer into a symbol or a function, or returns false. */
+bool render_symbol(struct buffer *out, const struct value *value);

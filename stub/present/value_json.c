@@ -1,43 +1,35 @@
 #include "stub/present/json.h"
-#include "stub/present/scalar.h"
+#include "stub/present/value.h"
+#include "stub/present/value_cursor.h"
 
 struct writer {
     struct buffer *out;
-    struct render_budget budget;
     unsigned container_parts; /* Counted apart, so that they push no member out. */
-    bool is_in_container;
     struct buffer scratch;
 };
 
-static const char *state_name(enum value_state state)
-{
-    static const char *const names[] = {
-        [VALUE_OK] = "ok",
-        [VALUE_OPTIMIZED_OUT] = "optimized-out",
-        [VALUE_NOT_SAVED] = "not-saved",
-        [VALUE_NO_ENTRY_VALUE] = "no-entry-value",
-        [VALUE_UNREADABLE] = "unreadable",
-        [VALUE_ERROR] = "error",
-    };
-    return names[state];
-}
+static const char *const state_names[] = {
+    [VALUE_OK] = "ok",
+    [VALUE_OPTIMIZED_OUT] = "optimized-out",
+    [VALUE_NOT_SAVED] = "not-saved",
+    [VALUE_NO_ENTRY_VALUE] = "no-entry-value",
+    [VALUE_UNREADABLE] = "unreadable",
+    [VALUE_ERROR] = "error",
+};
 
-static const char *origin_name(enum value_origin origin)
-{
-    static const char *const names[] = {
-        [ORIGIN_MEMORY] = "memory",
-        [ORIGIN_REGISTER] = "register",
-        [ORIGIN_CONSTANT] = "constant",
-        [ORIGIN_COMPUTED] = "computed",
-        [ORIGIN_ENTRY_VALUE] = "entry-value",
-        [ORIGIN_RECORDED_ENTRY] = "recorded-entry",
-        [ORIGIN_IMPLICIT_POINTER] = "implicit-pointer",
-        [ORIGIN_PIECES] = "pieces",
-    };
-    return names[origin];
-}
+static const char *const origin_names[] = {
+    [ORIGIN_MEMORY] = "memory",
+    [ORIGIN_REGISTER] = "register",
+    [ORIGIN_CONSTANT] = "constant",
+    [ORIGIN_COMPUTED] = "computed",
+    [ORIGIN_ENTRY_VALUE] = "entry-value",
+    [ORIGIN_RECORDED_ENTRY] = "recorded-entry",
+    [ORIGIN_IMPLICIT_POINTER] = "implicit-pointer",
+    [ORIGIN_PIECES] = "pieces",
+};
 
-static void write_value(struct writer *writer, const char *key, const struct value *value);
+static void write_value(struct writer *writer, const char *key, const struct value *value,
+                        struct value_budget budget);
 
 static void write_rendered(struct writer *writer, const char *key,
                            bool (*render)(struct buffer *, const struct value *),
@@ -62,55 +54,45 @@ static bool write_string(struct writer *writer, const struct value *value, bool 
     return view->live_reads != live_reads;
 }
 
-static void write_members(struct writer *writer, const struct value *value, bool *truncated)
+/* Returns whether they are all there. */
+static bool write_members(struct writer *writer, struct value_cursor cursor,
+                          struct value_budget budget)
 {
-    uint64_t count = value_part_count(value);
-    uint64_t index = 0;
     json_write_open(writer->out, "members", '[');
-    for (; index < count && render_may_show(&writer->budget, value, index); index++)
-        write_value(writer, NULL, value_part(value, index));
+    for (const struct value *child; (child = value_cursor_next(&cursor, budget));)
+        write_value(writer, NULL, child, budget);
     buffer_add_char(writer->out, ']');
-    *truncated |= index < count;
+    return cursor.next == cursor.count;
 }
 
-static void write_container(struct writer *writer, const struct value *contents)
+static void write_state(struct writer *writer, struct value_cursor cursor,
+                        struct value_budget budget)
 {
-    if (writer->is_in_container) {
-        write_value(writer, "contents", contents);
-        return;
-    }
-    unsigned parts = writer->budget.parts;
-    writer->budget.parts = writer->container_parts;
-    writer->is_in_container = true;
-    write_value(writer, "contents", contents);
-    writer->is_in_container = false;
-    writer->container_parts = writer->budget.parts;
-    writer->budget.parts = parts;
-}
-
-static void write_state(struct writer *writer, const struct value *value)
-{
+    const struct value *value = cursor.opened;
     bool live = value->live, truncated = false;
-    json_write_text(writer->out, "state", state_name(value->state));
+    json_write_text(writer->out, "state", state_names[value->state]);
     if (value->state != VALUE_OK) {
         json_write_text(writer->out, "reason", value->reason);
     } else {
         write_rendered(writer, "value", render_scalar, value);
         write_rendered(writer, "symbol", render_symbol, value);
-        if (value_is_string(value))
+        if (cursor.is_text)
             live |= write_string(writer, value, &truncated);
-        if (render_has_parts(value->type))
-            write_members(writer, value, &truncated);
-        const struct value *contents = render_contents(value);
-        if (contents)
-            write_container(writer, contents);
-        json_write_text(writer->out, "origin", origin_name(value->origin));
+        if (cursor.value != value) {
+            truncated |= !write_members(writer, value_cursor_raw(value), budget);
+            budget.parts = &writer->container_parts;
+            write_value(writer, "contents", cursor.value, budget);
+        } else if (cursor.shape >= SHAPE_MEMBERS) {
+            truncated |= !write_members(writer, cursor, budget);
+        }
+        json_write_text(writer->out, "origin", origin_names[value->origin]);
     }
     json_write_flag(writer->out, "truncated", truncated);
     json_write_flag(writer->out, "live", live);
 }
 
-static void write_value(struct writer *writer, const char *key, const struct value *value)
+static void write_value(struct writer *writer, const char *key, const struct value *value,
+                        struct value_budget budget)
 {
     json_write_open(writer->out, key, '{');
     json_write_text(writer->out, "name", value->name);
@@ -118,25 +100,25 @@ static void write_value(struct writer *writer, const char *key, const struct val
         json_write_text(writer->out, "role", value->role == ROLE_ARGUMENT ? "argument" : "local");
     json_write_text(writer->out, "type", value->type->name);
 
-    writer->budget.depth++;
+    budget.depth++;
+    struct value_cursor cursor = value_cursor_open(value);
     const struct value *target =
-        writer->budget.depth <= RENDER_MAX_DEPTH ? render_target(value) : NULL;
+        cursor.value == value ? value_cursor_target(&cursor, budget) : NULL;
     if (target && value->type->kind == TYPE_REFERENCE) {
-        write_state(writer, target);
+        write_state(writer, value_cursor_open(target), budget);
         if (!value->is_synthetic)
             write_rendered(writer, "address", render_scalar, value);
     } else {
-        write_state(writer, value);
+        write_state(writer, cursor, budget);
         if (target)
-            write_value(writer, "target", target);
+            write_value(writer, "target", target, budget);
     }
-    writer->budget.depth--;
     buffer_add_char(writer->out, '}');
 }
 
 void render_value_json(struct buffer *out, const struct value *value)
 {
     struct writer writer = { .out = out };
-    write_value(&writer, NULL, value);
+    write_value(&writer, NULL, value, (struct value_budget){ .parts = &(unsigned){ 0 } });
     buffer_free(&writer.scratch);
 }

@@ -2,23 +2,16 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
-#include "stub/present/scalar.h"
+#include "stub/present/value.h"
+#include "stub/present/value_cursor.h"
 
 enum {
-    REPEAT_THRESHOLD = 10,
-    REPEAT_MAX_BYTES = 1 << 16, /* Compared in search of one run of equal elements. */
     TEXT_MAX_STRING = 200,
     TEXT_MAX_ARRAY = 1 << 16, /* Of characters, searched for the last that is not a NUL. */
 };
 
 /* Writes raw text, which is made printable at the end. */
-struct printer {
-    struct buffer *out;
-    struct render_budget budget;
-    bool in_hex;
-};
-
-static void print_value(struct printer *printer, const struct value *value);
+static void print_value(struct buffer *out, const struct value *value, struct value_budget budget);
 
 static void print_unknown(struct buffer *out, const struct value *value)
 {
@@ -148,121 +141,81 @@ static bool print_scalar(struct buffer *out, const struct value *value)
     return true;
 }
 
-/* How many elements from `index` on have the same bytes. */
-static uint64_t run_length(const struct value *array, uint64_t index)
+static void print_children(struct buffer *out, struct value_cursor *cursor,
+                           struct value_budget budget)
 {
-    uint8_t first[64];
-    uint8_t next[sizeof first];
-    uint64_t size = array->type->target->size;
-    uint64_t length = 1;
-    if (array->type->count - index < REPEAT_THRESHOLD || size == 0 || size > sizeof first ||
-        value_read(array, index * size, first, size) < size)
-        return length;
-    while (index + length < array->type->count && length * size < REPEAT_MAX_BYTES &&
-           value_read(array, (index + length) * size, next, size) == size &&
-           memcmp(first, next, size) == 0)
-        length++;
-    return length;
-}
-
-static void print_parts(struct printer *printer, const struct value *value)
-{
-    struct buffer *out = printer->out;
-    bool is_array = value->type->kind == TYPE_ARRAY;
-    uint64_t count = value_part_count(value);
     buffer_add_char(out, '{');
-    for (uint64_t index = 0, shown = 0; index < count; index++, shown++) {
-        if (!render_may_show(&printer->budget, value, shown)) {
-            buffer_add_text(out, "...");
-            break;
-        }
-        if (index > 0)
+    for (const struct value *child; (child = value_cursor_next(cursor, budget));) {
+        if (cursor->next > 1)
             buffer_add_text(out, ", ");
-        const struct value *part = value_part(value, index);
-        if (part->is_base) {
-            buffer_printf(out, "<%s> = ", part->name);
-        } else if (!is_array && part->name) {
-            buffer_add_text(out, part->name);
+        if (child->is_base) {
+            buffer_printf(out, "<%s> = ", child->name);
+        } else if (cursor->shape == SHAPE_MEMBERS && child->name) {
+            buffer_add_text(out, child->name);
             buffer_add_text(out, " = ");
         }
-        print_value(printer, part);
-        uint64_t repeats = is_array ? run_length(value, index) : 1;
-        if (repeats >= REPEAT_THRESHOLD) {
+        print_value(out, child, budget);
+        uint64_t repeats = value_cursor_skip_repeats(cursor);
+        if (repeats)
             buffer_printf(out, " <repeats %" PRIu64 " times>", repeats);
-            index += repeats - 1;
-            shown += REPEAT_THRESHOLD - 1;
-        }
     }
-    buffer_add_char(out, '}');
+    buffer_add_text(out, cursor->next < cursor->count ? "...}" : "}");
 }
 
-/* An integer's bits; and an array of characters as the bytes that it holds. False for the rest. */
-static bool print_hex(struct printer *printer, const struct value *value)
+static void print_bits(struct buffer *out, const struct value *value)
 {
-    enum type_kind kind = value->type->kind;
-    if (kind == TYPE_ARRAY && value->type->count > 0) {
-        print_parts(printer, value);
-        return true;
-    }
-    if (kind != TYPE_BOOL && kind != TYPE_INTEGER && kind != TYPE_ENUM)
-        return false;
     uint64_t bits = value->bit_size ?: 8 * value->type->size;
     uint128_t number = (uint128_t)value_integer(value) << (128 - bits) % 128 >> (128 - bits) % 128;
-    buffer_add_text(printer->out, "0x");
+    buffer_add_text(out, "0x");
     if (number >> 64)
-        buffer_add_hex(printer->out, (uint64_t)(number >> 64), 0);
-    buffer_add_hex(printer->out, (uint64_t)number, number >> 64 ? 16 : 0);
+        buffer_add_hex(out, (uint64_t)(number >> 64), 0);
+    buffer_add_hex(out, (uint64_t)number, number >> 64 ? 16 : 0);
+}
+
+/* False if its children are to be listed instead. In hex, so are those of an array of characters.
+ */
+static bool print_summary(struct buffer *out, const struct value_cursor *cursor)
+{
+    const struct value *value = cursor->value;
+    enum type_kind kind = value->type->kind;
+    if (cursor->shape == SHAPE_ELEMENTS &&
+        (value != cursor->opened || (value->wants_hex && cursor->count > 0)))
+        return false;
+    if (value->state != VALUE_OK)
+        print_unknown(out, value);
+    else if (value->wants_hex && kind >= TYPE_BOOL && kind <= TYPE_ENUM)
+        print_bits(out, value);
+    else if (print_scalar(out, value))
+        return true;
+    else if (cursor->shape == SHAPE_LEAF)
+        buffer_add_text(out, kind == TYPE_VOID ? "void" : "<optimized out>");
+    else
+        return cursor->is_text && print_held_string(out, value);
     return true;
 }
 
-/* False unless it is a library's vector or smart pointer, and its contents are known. */
-static bool print_contents(struct printer *printer, const struct value *value)
+static void print_value(struct buffer *out, const struct value *value, struct value_budget budget)
 {
-    const struct value *contents = render_contents(value);
-    if (contents && contents->type->kind == TYPE_ARRAY)
-        print_parts(printer, contents);
-    else if (contents)
-        print_value(printer, contents);
-    return contents;
-}
-
-static void print_known(struct printer *printer, const struct value *value)
-{
-    struct buffer *out = printer->out;
-    const struct value *target =
-        printer->budget.depth <= RENDER_MAX_DEPTH ? render_target(value) : NULL;
+    budget.depth++;
+    struct value_cursor cursor = value_cursor_open(value);
+    const struct value *target = value_cursor_target(&cursor, budget);
     if (target && value->type->kind == TYPE_REFERENCE) {
         buffer_add_char(out, '@');
         render_scalar(out, value);
         buffer_add_text(out, ": ");
-        print_value(printer, target);
-    } else if (print_scalar(out, value)) {
-        if (target && !value_is_string(value)) {
-            buffer_add_text(out, " -> ");
-            print_value(printer, target);
-        }
-    } else if (!render_has_parts(value->type)) {
-        buffer_add_text(out, value->type->kind == TYPE_VOID ? "void" : "<optimized out>");
-    } else if (value_is_string(value) ? !print_held_string(out, value)
-                                      : !print_contents(printer, value)) {
-        print_parts(printer, value);
+        print_value(out, target, budget);
+    } else if (!print_summary(out, &cursor)) {
+        print_children(out, &cursor, budget);
+    } else if (target && !value_is_string(cursor.value)) {
+        buffer_add_text(out, " -> ");
+        print_value(out, target, budget);
     }
-}
-
-static void print_value(struct printer *printer, const struct value *value)
-{
-    printer->budget.depth++;
-    if (value->state != VALUE_OK)
-        print_unknown(printer->out, value);
-    else if (!printer->in_hex || !print_hex(printer, value))
-        print_known(printer, value);
-    printer->budget.depth--;
 }
 
 void render_value_text(struct buffer *out, const struct value *value)
 {
     size_t start = out->size;
-    print_value(&(struct printer){ out, .in_hex = value->wants_hex }, value);
+    print_value(out, value, (struct value_budget){ .parts = &(unsigned){ 0 } });
     size_t plain = start;
     while (plain < out->size && is_plain((uint8_t)out->data[plain]))
         plain++;

@@ -328,6 +328,16 @@ class Variables(EditorCase):
                     pending.append(child)
         self.assertIn("((shop::Priced)*this).price", seen)
 
+    @needs("local")
+    def test_a_reference_is_set_and_watched_as_its_object(self):
+        editor = self.run_to("expressions.cc", "announce_ready", flags=["-O0"], compiler="g++")
+        where = {"variablesReference": editor.scope("Arguments")["variablesReference"],
+                 "name": "count"}
+        address = editor.value("&count").split()[0]
+        self.assertEqual(editor.request("setVariable", value="5", **where)["value"],
+                         f"@{address}: 5")
+        self.assertEqual(editor.request("dataBreakpointInfo", **where)["dataId"], f"{address}/4")
+
     def test_evaluate(self):
         editor = self.run_to(SOURCE, "in inspect")
         self.assertEqual(editor.value("first.weight * 2 + table[2]", 1), "9")
