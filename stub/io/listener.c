@@ -229,14 +229,15 @@ struct error *listener_open(struct loop *loop, const char *comm, const struct ac
     return error;
 }
 
-/* Tools find gdbserver's line by its position, so ours come after it. */
+/* Tools find gdbserver's line by its position, so ours come after it, and a mere hint goes only
+ * to a person. */
 static void announce_port(const struct listener *listener)
 {
     unsigned port = listener->sockets.port;
     log_line("Listening on port %u", port);
     if (listener->announced)
         return;
-    if (!listener->comm.name[0])
+    if (!listener->comm.name[0] && isatty(STDERR_FILENO))
         log_line("Only this machine (loopback) can connect; use 0.0.0.0:%u to let others in", port);
     if (listener->sockets.beyond_loopback && listener->policy.network_count == 0)
         log_warning("the protocol has no authentication: whoever can reach port %u can run code "

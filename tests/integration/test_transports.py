@@ -10,6 +10,7 @@ import subprocess
 import termios
 
 from harness import TestCase, needs, wait_until
+from harness.process import Stream
 from harness.procfs import Proc
 from harness.rsp import frame
 
@@ -47,16 +48,22 @@ class Transports(TestCase):
         self.assertRegex(client.request("?"), "^T05")
         return client
 
-    def test_a_missing_host_means_loopback_and_says_so(self):
+    def test_a_missing_host_means_loopback(self):
         for comm in ":0", "0", "tcp::0":
             with self.subTest(comm):
                 stub = self.listen(comm)
                 self.assert_serves(stub)
                 stub.stderr.expect(r"Remote debugging from host 127\.0\.0\.1, port \d+\n")
                 self.assertRegex(stub.stderr.text, r"^Process .* created; pid = \d+\n"
-                                 r"Listening on port (\d+)\n.*loopback.*0\.0\.0\.0:\1")
+                                 r"Listening on port \d+\nRemote debugging")
                 with self.assertRaises(ConnectionRefusedError):
                     socket.create_connection(("127.0.0.2", stub.port))
+
+    def test_a_terminal_is_told_that_it_is_loopback(self):
+        far, near = pty.openpty()
+        self.addCleanup(os.close, near)
+        self.spawn_dwstub("--multi", ":0", stderr=near)
+        Stream(open(far, "rb", 0)).expect(r"Listening on port (\d+)\s+.*loopback.*0\.0\.0\.0:\1")
 
     def test_an_explicit_loopback_host_adds_no_line(self):
         for comm in "localhost:0", "tcp4:localhost:0", "127.0.0.1:0":
