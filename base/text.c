@@ -92,8 +92,8 @@ void text_add_shell_word(struct buffer *out, const char *word)
 {
     buffer_add_char(out, '\'');
     for (; *word; word++) {
-        if (*word == '\'')
-            buffer_add_text(out, "'\\''");
+        if (*word == '\'' || *word == '\\') /* buildargv takes a backslash as an escape anywhere. */
+            buffer_printf(out, "'\\%c'", *word);
         else
             buffer_add_char(out, *word);
     }

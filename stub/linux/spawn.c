@@ -1,8 +1,10 @@
 #include "stub/linux/spawn.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <paths.h>
 #include <signal.h>
 #include <sys/personality.h>
 #include <sys/resource.h>
@@ -11,7 +13,6 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
-#include "base/containers.h"
 #include "base/text.h"
 #include "stub/linux/ptrace.h"
 #include "stub/linux/refusal.h"
@@ -83,7 +84,7 @@ static struct error *find_program(const struct launch *launch, char **path)
 
 static const char *find_shell(const struct launch *launch)
 {
-    const char *candidates[] = { getenv("SHELL"), "/bin/sh" };
+    const char *candidates[] = { getenv("SHELL"), _PATH_BSHELL };
     for (size_t i = 0; launch->with_shell && i < COUNT_OF(candidates); i++) {
         /* A service account's login shell runs nothing. */
         const char *name = candidates[i] ? lbasename(candidates[i]) : "nologin";
@@ -94,54 +95,60 @@ static const char *find_shell(const struct launch *launch)
     return NULL;
 }
 
-static void add_words(UT_array *words, char *const *list)
+/* Whether the shell reads quotes as sh does. fish, tcsh and others each have their own rules. */
+static bool quotes_as_sh(const char *shell)
 {
-    for (; list && *list; list++)
-        utarray_push_back(words, list);
-}
-
-/* What the child executes. */
-struct command_line {
-    UT_array words; /* char *, up to a NULL */
-    char **split_text;
-    struct buffer script;
-};
-
-static void free_command_line(struct command_line *line)
-{
-    array_free(&line->words);
-    freeargv(line->split_text);
-    buffer_free(&line->script);
-}
-
-static void wrap_in_shell(struct command_line *line, const char *shell, const char *shell_text)
-{
-    buffer_add_text(&line->script, "exec");
-    ARRAY_EACH(char *, word, &line->words) {
-        buffer_add_char(&line->script, ' ');
-        text_add_shell_word(&line->script, *word);
+    static const char *const names[] = { "sh", "ash", "bash", "dash", "ksh", "mksh", "zsh" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(lbasename(shell), names[i]) == 0)
+            return true;
     }
-    if (shell_text)
-        buffer_printf(&line->script, " %s", shell_text);
-    utarray_clear(&line->words);
-    add_words(&line->words, (char *[]){ (char *)shell, "-c", line->script.data, NULL });
+    return false;
 }
 
-static struct command_line make_command_line(const struct launch *launch, char *path,
-                                             const char *shell)
+/* A command for any shell, by which sh runs `command` with whatever arguments follow. In octal
+ * between single quotes, no character means anything to the first shell. */
+static void add_call_of_sh(struct buffer *script, const char *command)
 {
-    struct command_line line = { .words = ARRAY_OF(char *) };
-    add_words(&line.words, launch->wrapper);
-    utarray_push_back(&line.words, &path);
-    add_words(&line.words, launch->arguments);
-    if (shell) {
-        wrap_in_shell(&line, shell, launch->shell_text);
-    } else if (launch->shell_text && *launch->shell_text) {
-        line.split_text = buildargv(launch->shell_text);
-        add_words(&line.words, line.split_text);
+    buffer_add_text(script, "exec " _PATH_BSHELL " -c 'eval \"$(printf \"");
+    for (const uint8_t *at = (const uint8_t *)command; *at; at++)
+        buffer_printf(script, isalnum(*at) || strchr(" /.,_=-", *at) ? "%c" : "\\%03o", *at);
+    buffer_add_text(script, "\") \\\"\\$@\\\"\"' sh");
+}
+
+static void add_words(struct buffer *command, char *const *words, bool are_quoted)
+{
+    for (; words && *words; words++) {
+        buffer_add_char(command, ' ');
+        (are_quoted ? text_add_shell_word : buffer_add_text)(command, *words);
     }
-    utarray_extend_back(&line.words);
-    return line;
+}
+
+/* gdbserver leaves a wrapper to the shell, so scripts give it as one word: 'env X=1'. */
+static bool is_shell_text(char *const *wrapper)
+{
+    return wrapper && *wrapper && strpbrk(*wrapper, " \t") && check_runnable(*wrapper) != 0;
+}
+
+/* What the child executes, for freeargv. Adds the shells among it to `exec_count`. */
+static char **make_command_line(const struct launch *launch, char *path, unsigned *exec_count)
+{
+    AUTO_BUFFER struct buffer script = { 0 };
+    const char *shell = find_shell(launch);
+    buffer_add_text(&script, shell ? "exec" : "");
+    add_words(&script, launch->wrapper, !is_shell_text(launch->wrapper));
+    add_words(&script, (char *[]){ path, NULL }, true);
+    add_words(&script, launch->arguments, true);
+    if (shell && !quotes_as_sh(shell) && check_runnable(_PATH_BSHELL) == 0) {
+        AUTO_FREE char *command = buffer_take(&script);
+        add_call_of_sh(&script, command);
+        ++*exec_count;
+    }
+    if (launch->shell_text)
+        buffer_printf(&script, " %s", launch->shell_text);
+    *exec_count += shell != NULL;
+    return shell ? dupargv((char *[]){ (char *)shell, "-c", script.data, NULL })
+                 : buildargv(script.data);
 }
 
 static void restore_signals(void)
@@ -209,11 +216,11 @@ struct error *spawn(const struct launch *launch, struct spawned *spawned)
     if (launch->directory && access(launch->directory, X_OK) != 0)
         return error_system(errno, "cannot start %s in %s", launch->program, launch->directory);
 
-    const char *shell = find_shell(launch);
-    CLEANUP(free_command_line) struct command_line line = make_command_line(launch, path, shell);
-    spawned->exec_count = 1U + (shell != NULL) + (launch->wrapper && launch->wrapper[0]);
-    return error_wrap(fork_seized(launch, ARRAY_AT(char *, &line.words, 0), spawned),
-                      "cannot start %s", launch->program);
+    spawned->exec_count = 1U + (launch->wrapper && launch->wrapper[0]);
+    char **words = make_command_line(launch, path, &spawned->exec_count);
+    struct error *error = fork_seized(launch, words, spawned);
+    freeargv(words);
+    return error_wrap(error, "cannot start %s", launch->program);
 }
 
 struct error *spawn_explain_exit(const struct spawned *spawned, int status)

@@ -98,7 +98,8 @@ class BadInput(RemoteTest):
 
 
 class Starting(RemoteTest):
-    WORDS = ("two words", "", "it's", '"quoted"', "$HOME", "*", "a\\b", "é;`x`")
+    WORDS = ("two words", "", "it's", '"quoted"', "$HOME", "*", "a\\b", "é;`x`", "x\\\\y", "a\\",
+             "a!b", "%s", "two\nlines\n", "-c")
 
     def run_to_end(self, stub, client):
         self.assert_exit(client.request("vCont;c"), 0)
@@ -112,6 +113,19 @@ class Starting(RemoteTest):
         for option in "--startup-with-shell", "--no-startup-with-shell":
             stub = self.serve(self.program("arguments.c"), *self.WORDS, options=[option])
             self.assert_words(self.run_to_end(stub, self.connect(stub)), self.WORDS)
+
+    @needs("local")
+    def test_arguments_arrive_intact_whatever_the_shell(self):
+        (self.tmp / ".tcshrc").write_text("setenv GREETING tcsh\n")
+        for name in "bash", "zsh", "fish", "tcsh":
+            with self.subTest(name):
+                stub = self.serve(self.program("arguments.c"), *self.WORDS,
+                                  env={"SHELL": shutil.which(name), "HOME": str(self.tmp)})
+                client = self.connect(stub)
+                self.assertEqual(client.xfer("exec-file").decode(), str(self.exe))
+                output = self.run_to_end(stub, client)
+                self.assert_words(output, self.WORDS)
+                self.assertEqual("<tcsh>" in output, name == "tcsh")
 
     def test_settings_of_a_run_and_a_restart(self):
         stub = self.serve()
@@ -145,11 +159,14 @@ class Starting(RemoteTest):
             self.assert_words(self.run_to_end(stub, client), words)
 
     def test_wrapper(self):
-        stub = self.serve(self.program("arguments.c"),
-                          options=["--wrapper", "env", "GREETING=wrapped", "--"])
-        client = self.connect(stub)
-        self.assertEqual(client.xfer("exec-file").decode(), str(self.exe))
-        self.assertIn("<wrapped>", self.run_to_end(stub, client))
+        for option, *wrapper in (("--once", "env", "GREETING=is wrapped"),
+                                 ("--once", "env GREETING=\"is $WORD\""),
+                                 ("--no-startup-with-shell", "env 'GREETING=is wrapped'")):
+            stub = self.serve(self.program("arguments.c"), env={"WORD": "wrapped"},
+                              options=[option, "--wrapper", *wrapper, "--"])
+            client = self.connect(stub)
+            self.assertEqual(client.xfer("exec-file").decode(), str(self.exe))
+            self.assertIn("<is wrapped>", self.run_to_end(stub, client))
 
     @needs("local")
     def test_relative_path_with_spaces_under_the_name_gdbserver(self):
