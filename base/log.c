@@ -88,11 +88,6 @@ void log_enable(enum log_topic topic, bool enabled)
     debug.enabled[topic] = enabled;
 }
 
-bool log_is_enabled(enum log_topic topic)
-{
-    return debug.enabled[topic];
-}
-
 void log_set_timestamps(bool enabled)
 {
     debug.timestamps = enabled;

@@ -32,7 +32,6 @@ enum log_topic {
 void log_debug(enum log_topic topic, const char *format, ...) PRINTF_LIKE(2);
 
 void log_enable(enum log_topic topic, bool enabled);
-bool log_is_enabled(enum log_topic topic);
 
 /* Whether debugging lines begin with the time. */
 void log_set_timestamps(bool enabled);

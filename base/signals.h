@@ -1,6 +1,8 @@
-/* Signals as people name and count them. */
+/* Signals: their names and numbers, and threads that must not take them. */
 #pragma once
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -16,4 +18,16 @@ static inline char *signal_name(int signal)
 static inline int exit_code_of(int status)
 {
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+/* It is born with every signal blocked, since they are the event loop's to take. */
+static inline bool start_detached_thread(void *(*run)(void *argument), void *argument)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool has_started = pthread_create(&thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started && pthread_detach(thread) == 0;
 }

@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/signals.h"
 
 enum {
     CALL_WAIT_NS = 10000000
@@ -117,15 +118,7 @@ struct slow_call *slow_call_start(void (*run)(void *argument), void *argument)
     struct slow_call *call = NEW(struct slow_call);
     *call = (struct slow_call){ .run = run, .run_argument = argument, .users = 2 };
     sem_init(&call->returned, 0, 0);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* The new thread must take no signals. */
-    pthread_t thread;
-    bool has_thread = pthread_create(&thread, NULL, run_call, call) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (has_thread)
-        pthread_detach(thread);
-    else
+    if (!start_detached_thread(run_call, call))
         run_call(call);
     return call;
 }

@@ -5,12 +5,12 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/signals.h"
 #include "stub/io/nowait.h"
 
 struct write_queue {
@@ -118,20 +118,6 @@ static void *run_thread(void *argument)
     return NULL;
 }
 
-/* It is born with every signal blocked, since they are the loop's to take. */
-static bool start_thread(struct write_queue *queue)
-{
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    pthread_t thread;
-    bool has_started = pthread_create(&thread, NULL, run_thread, queue) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (has_started)
-        pthread_detach(thread);
-    return has_started;
-}
-
 void write_queue_close(struct write_queue *queue)
 {
     pthread_mutex_lock(&queue->lock);
@@ -163,7 +149,7 @@ void write_queue_add(struct write_queue *queue, const char *text, size_t size)
     size_t done = write_at_once(queue, text, size);
     if (done < size && !queue->errnum) {
         buffer_add(&queue->later, text + done, size - done);
-        queue->has_thread = queue->has_thread || start_thread(queue);
+        queue->has_thread = queue->has_thread || start_detached_thread(run_thread, queue);
     }
     /* Where no thread can be had, as in a container at its limit of tasks, slow beats never. */
     while (!queue->has_thread && backlog(queue) && write_backlog(queue, 0))

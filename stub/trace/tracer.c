@@ -84,29 +84,19 @@ void tracepoint_delete(struct tracepoint *tracepoint)
     free(tracepoint);
 }
 
-static void free_tracepoints(struct tracer *tracer)
+static void free_variable(struct trace_variable *variable)
 {
-    struct tracepoint *tracepoint, *next;
-    HASH_ITER(hh, tracer->tracepoints, tracepoint, next)
-        tracepoint_delete(tracepoint);
-}
-
-static void free_variables(struct tracer *tracer)
-{
-    struct trace_variable *variable = tracer->variables;
-    HASH_CLEAR(hh, tracer->variables);
-    for (struct trace_variable *next; variable; variable = next) {
-        next = variable->hh.next;
-        free(variable->name);
-        free(variable);
-    }
+    free(variable->name);
+    free(variable);
 }
 
 void tracer_reset(struct tracer *tracer)
 {
     tracer_stop(tracer, TRACE_STOPPED);
-    free_tracepoints(tracer);
-    free_variables(tracer);
+    struct tracepoint *tracepoint, *next;
+    HASH_ITER(hh, tracer->tracepoints, tracepoint, next)
+        tracepoint_delete(tracepoint);
+    HASH_FREE_ALL(tracer->variables, free_variable);
     array_free(&tracer->constant_memory);
     trace_buffer_clear(&tracer->buffer);
     tracer->definitions_size = 0;
