@@ -108,6 +108,13 @@ uint64_t cursor_hex(struct cursor *cursor)
     return cursor_hex_up_to(cursor, UINT64_MAX);
 }
 
+uint64_t cursor_hex_before(struct cursor *cursor, const char *separator)
+{
+    uint64_t value = cursor_hex(cursor);
+    cursor_expect(cursor, separator);
+    return value;
+}
+
 uint64_t cursor_decimal(struct cursor *cursor)
 {
     uint64_t value = 0;

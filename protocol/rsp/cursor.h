@@ -3,8 +3,7 @@
  * Failure is sticky: once a read has failed, the cursor is at its end and every read gives zero or
  * nothing. So a handler reads all that it expects, then checks once, before it acts:
  *
- *     uint64_t address = cursor_hex(args);
- *     cursor_expect(args, ",");
+ *     uint64_t address = cursor_hex_before(args, ",");
  *     uint64_t size = cursor_hex(args);
  *     TRY(cursor_check_end(args));
  */
@@ -61,6 +60,9 @@ struct cursor cursor_field(struct cursor *cursor, char separator);
 /* A number of one or more hex digits in either case. Fails past 64 bits, or past `max`. */
 uint64_t cursor_hex(struct cursor *cursor);
 uint64_t cursor_hex_up_to(struct cursor *cursor, uint64_t max);
+
+/* The same, and then `separator`. */
+uint64_t cursor_hex_before(struct cursor *cursor, const char *separator);
 
 /* A number of one to 19 decimal digits. */
 uint64_t cursor_decimal(struct cursor *cursor);

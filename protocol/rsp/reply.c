@@ -1,5 +1,6 @@
 #include "protocol/rsp/reply.h"
 
+#include <errno.h>
 #include <stdbool.h>
 
 #include "base/text.h"
@@ -97,4 +98,27 @@ void reply_add_plain_text(struct buffer *reply, const char *text)
         else
             buffer_add_char(reply, line.data[i]);
     }
+}
+
+/* The protocol's errno values are Linux's, but for these. */
+enum {
+    WIRE_ENOSYS = 88,
+    WIRE_ENAMETOOLONG = 91,
+    WIRE_EUNKNOWN = 9999,
+};
+
+int errno_to_wire(int errnum)
+{
+    static const int shared[] = { EPERM,  ENOENT, EINTR,  EIO,     EBADF,  EACCES, EFAULT,
+                                  EBUSY,  EEXIST, ENODEV, ENOTDIR, EISDIR, EINVAL, ENFILE,
+                                  EMFILE, EFBIG,  ENOSPC, ESPIPE,  EROFS };
+    for (size_t i = 0; i < COUNT_OF(shared); i++) {
+        if (errnum == shared[i])
+            return errnum;
+    }
+    if (errnum == 0) /* A malformed packet. */
+        return EINVAL;
+    if (errnum == ENOSYS)
+        return WIRE_ENOSYS;
+    return errnum == ENAMETOOLONG ? WIRE_ENAMETOOLONG : WIRE_EUNKNOWN;
 }

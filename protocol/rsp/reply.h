@@ -16,3 +16,6 @@ size_t reply_add_binary_within(struct buffer *reply, const void *bytes, size_t s
 /* Text for a place where the client undoes no escapes, such as an error message: on one line, and
  * with \xNN for each byte that the framing reserves. */
 void reply_add_plain_text(struct buffer *reply, const char *text);
+
+/* The number by which host I/O reports this errno. */
+int errno_to_wire(int errnum);

@@ -101,8 +101,7 @@ static struct breakpoint cursor_breakpoint(struct cursor *args)
     struct breakpoint breakpoint = { .ops = &client_ops };
     breakpoint.type = (enum breakpoint_type)cursor_hex_up_to(args, WATCHPOINT_ACCESS);
     cursor_expect(args, ",");
-    breakpoint.address = cursor_hex(args);
-    cursor_expect(args, ",");
+    breakpoint.address = cursor_hex_before(args, ",");
     breakpoint.size = cursor_hex(args);
     return breakpoint;
 }

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/stop.h"
 
@@ -47,6 +48,10 @@ static void set_error_reply(struct client *client, const struct error *error)
                       (client_has(client, CLIENT_IS_GDB) && !needs_code);
     log_debug(LOG_REMOTE, "error: %s", error->message);
     buffer_truncate(&client->reply, 0);
+    if (client->packet && client->packet->flags & ERRNO_ERROR) {
+        buffer_printf(&client->reply, "F-1,%x", errno_to_wire(error->errnum));
+        return;
+    }
     buffer_add_text(&client->reply, takes_text ? "E." : "E01");
     if (takes_text) {
         reply_add_plain_text(&client->reply, error->message);
@@ -188,6 +193,7 @@ struct client *client_new(struct server *server, struct connection *connection)
         .connection = connection,
         .dialect = &gdb_dialect,
         .acknowledges = true,
+        .open_files = ARRAY_OF(struct open_file),
         .replayed = ARRAY_OF(pid_t),
         .unlisted = ARRAY_OF(struct thread_id),
     };
@@ -206,5 +212,9 @@ void client_free(struct client *client)
     rsp_decoder_free(&client->decoder);
     buffer_free(&client->reply);
     buffer_free(&client->last_frame);
+    buffer_free(&client->scratch);
+    buffer_free(&client->document);
+    buffer_free(&client->trace_listing);
+    array_free(&client->unlisted);
     free(client);
 }

@@ -87,15 +87,16 @@ struct client {
     /* memory.c */
     struct buffer scratch;
 
-    /* xfer.c */
+    /* dispatch.c */
     struct buffer document; /* The one being read, so that its parts agree. */
-    const void *document_source;
+    const struct packet *document_source;
 
     /* lldb_calls.c */
     struct lldb_calls *lldb_calls;
 
-    /* hostio.c */
-    struct files *files;
+    /* files.c */
+    UT_array open_files;  /* struct open_file, by handle */
+    pid_t file_viewpoint; /* Paths mean what they mean to this process, or to dwstub if it is 0. */
 
     /* trace_define.c */
     struct buffer trace_listing;
@@ -116,6 +117,12 @@ static inline bool client_has(const struct client *client, enum client_feature f
 {
     return client->features & feature;
 }
+
+/* Every thread of every process. `break` leaves only one process. */
+#define FOR_ALL_THREADS(thread, client)                                   \
+    for (struct process *process_ = NULL;                                 \
+         (process_ = control_next_process((client)->control, process_));) \
+        FOR_EACH_THREAD(thread, process_)
 
 /* The selected process and thread. A handler with NEEDS_PROCESS or NEEDS_THREAD always gets one. */
 struct process *client_process(const struct client *client);

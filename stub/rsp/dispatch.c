@@ -64,6 +64,35 @@ static struct error *handle_with_suffix(struct client *client, struct cursor *wh
     return error;
 }
 
+static struct error *handle_document(struct client *client, struct cursor *args)
+{
+    struct cursor annex = cursor_field(args, ':');
+    uint64_t offset = cursor_hex_before(args, ",");
+    uint64_t size = cursor_hex(args);
+    TRY(cursor_check_end(args));
+
+    struct buffer *document = &client->document;
+    if (offset == 0 || client->document_source != client->packet) {
+        client->document_source = NULL;
+        TRY(handle(client, &annex));
+        buffer_free(document);
+        *document = client->reply;
+        client->reply = (struct buffer){ 0 };
+    }
+    if (offset > document->size)
+        return error_new(ERROR_INVALID, "the offset lies past the end");
+
+    size_t rest = document->size - offset;
+    buffer_add_char(&client->reply, 'm');
+    size_t sent = reply_add_binary_within(&client->reply, buffer_text(document) + offset,
+                                          MIN(rest, size), RSP_PACKET_MAX_SIZE - 1);
+    if (sent == rest)
+        client->reply.data[0] = 'l';
+    client->document_source =
+        sent == rest || client->packet->flags & VOLATILE ? NULL : client->packet;
+    return NULL;
+}
+
 struct error *packet_dispatch(struct client *client, const char *payload, size_t size)
 {
     size_t longest = 0;
@@ -80,5 +109,6 @@ struct error *packet_dispatch(struct client *client, const char *payload, size_t
     struct cursor args = cursor_over(payload + longest, size - longest);
     if (client->packet->flags & THREAD_SUFFIX && memchr(payload, ';', size))
         return handle_with_suffix(client, &args);
-    return handle(client, &args);
+    return client->packet->flags & DOCUMENT ? handle_document(client, &args)
+                                            : handle(client, &args);
 }

@@ -3,39 +3,28 @@
  * Every error carries an errno. */
 #pragma once
 
-#include <sys/stat.h>
+#include "base/rootpath.h"
+#include "stub/rsp/client.h"
 
-#include "stub/control/control.h"
-
-enum {
-    FILES_MAX_OPEN = 4096, /* gdb keeps every library open. */
+struct open_file {
+    int fd;            /* -1 in a free slot. */
+    uint64_t read_end; /* The offset at which the last read ended. */
 };
 
-struct files *files_new(const struct control *control);
-
-/* Closes all that is open. Accepts NULL. */
-void files_free(struct files *files);
-
-/* From now on paths mean what they mean to this process, or to dwstub if it is 0. */
-void files_set_viewpoint(struct files *files, pid_t pid);
-
 /* `flags` and `mode` are those of open(2). */
-MUST_USE struct error *files_open(struct files *files, const char *path, int flags, mode_t mode,
+MUST_USE struct error *files_open(struct client *client, const char *path, int flags, mode_t mode,
                                   uint64_t *handle);
-MUST_USE struct error *files_close(struct files *files, uint64_t handle);
 
-/* Appends at most `size` bytes, and none only at the end of the file. */
-MUST_USE struct error *files_read(struct files *files, uint64_t handle, uint64_t offset,
-                                  size_t size, struct buffer *out);
-MUST_USE struct error *files_write(struct files *files, uint64_t handle, uint64_t offset,
-                                   const struct buffer *bytes, size_t *written);
-MUST_USE struct error *files_stat_handle(struct files *files, uint64_t handle, struct stat *status);
+/* For a handle that is not open, one whose descriptor makes every call fail with EBADF. */
+struct open_file *files_find(struct client *client, uint64_t handle);
 
-MUST_USE struct error *files_stat(const struct files *files, const char *path, bool follow,
-                                  struct stat *status);
-MUST_USE struct error *files_read_link(const struct files *files, const char *path,
-                                       struct buffer *out);
-MUST_USE struct error *files_unlink(const struct files *files, const char *path);
+void files_close_all(struct client *client);
+
+/* As rootpath_locate, for a call that only looks. */
+MUST_USE struct error *files_locate(const struct client *client, const char *path, bool follow,
+                                    struct rootpath *place);
+
+MUST_USE struct error *files_unlink(const struct client *client, const char *path);
 
 /* A program's stdin, stdout and stderr. */
 struct streams {

@@ -1,35 +1,17 @@
 /* Host I/O: the vFile packets, by which a client reads and writes files on the target's machine. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
+#include <sys/stat.h>
 
 #include "base/alloc.h"
 #include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 
-/* The protocol's errno values are Linux's, but for these. */
+/* gdb fills its cache with a whole packet wherever it reads, which on a slow link is worth it only
+ * if it goes on from there. */
 enum {
-    WIRE_ENOSYS = 88,
-    WIRE_ENAMETOOLONG = 91,
-    WIRE_EUNKNOWN = 9999,
+    READ_SIZE_AFTER_SEEK = 32 * 1024
 };
-
-static int errno_to_wire(int errnum)
-{
-    static const int shared[] = { EPERM,  ENOENT, EINTR,  EIO,     EBADF,  EACCES, EFAULT,
-                                  EBUSY,  EEXIST, ENODEV, ENOTDIR, EISDIR, EINVAL, ENFILE,
-                                  EMFILE, EFBIG,  ENOSPC, ESPIPE,  EROFS };
-    for (size_t i = 0; i < COUNT_OF(shared); i++) {
-        if (errnum == shared[i])
-            return errnum;
-    }
-    if (errnum == 0) /* A malformed packet. */
-        return EINVAL;
-    if (errnum == ENOSYS)
-        return WIRE_ENOSYS;
-    return errnum == ENAMETOOLONG ? WIRE_ENAMETOOLONG : WIRE_EUNKNOWN;
-}
 
 /* lldb adds flags of its own in the top bits, which do not matter here. */
 static int read_open_flags(struct cursor *args)
@@ -50,21 +32,21 @@ static int read_open_flags(struct cursor *args)
     return flags;
 }
 
-static struct error *succeed(struct buffer *reply, uint64_t result)
+static struct error *succeed(struct client *client, uint64_t result)
 {
-    buffer_printf(reply, "F%" PRIx64, result);
+    buffer_printf(&client->reply, "F%" PRIx64, result);
     return NULL;
 }
 
-static struct error *succeed_with(struct buffer *reply, const struct buffer *attachment)
+static struct error *succeed_with(struct client *client, const char *attachment, size_t size)
 {
-    buffer_printf(reply, "F%zx;", attachment->size);
-    reply_add_binary(reply, attachment->data, attachment->size);
+    buffer_printf(&client->reply, "F%zx;", size);
+    reply_add_binary(&client->reply, attachment, size);
     return NULL;
 }
 
 /* The protocol's struct stat: big-endian fields, cut to fixed sizes. */
-static struct error *succeed_with_status(struct buffer *reply, const struct stat *status)
+static struct error *succeed_with_status(struct client *client, const struct stat *status)
 {
     const struct {
         uint64_t value;
@@ -89,18 +71,18 @@ static struct error *succeed_with_status(struct buffer *reply, const struct stat
         for (unsigned byte = fields[i].size; byte-- > 0;)
             buffer_add_char(&packed, (char)(fields[i].value >> 8 * byte));
     }
-    return succeed_with(reply, &packed);
+    return succeed_with(client, packed.data, packed.size);
 }
 
-static struct error *set_viewpoint(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *set_viewpoint(struct client *client, struct cursor *args)
 {
     pid_t pid = (pid_t)cursor_hex_up_to(args, INT_MAX);
     TRY(cursor_check_end(args));
-    files_set_viewpoint(files, pid);
-    return succeed(reply, 0);
+    client->file_viewpoint = pid;
+    return succeed(client, 0);
 }
 
-static struct error *open_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *open_file(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     cursor_expect(args, ",");
@@ -109,170 +91,133 @@ static struct error *open_file(struct files *files, struct cursor *args, struct 
     mode_t mode = (mode_t)(cursor_hex(args) & ACCESSPERMS);
     TRY(cursor_check_end(args));
     uint64_t handle;
-    TRY(files_open(files, path, flags, mode, &handle));
-    return succeed(reply, handle);
+    TRY(files_open(client, path, flags, mode, &handle));
+    return succeed(client, handle);
 }
 
-static struct error *close_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *close_file(struct client *client, struct cursor *args)
 {
-    uint64_t handle = cursor_hex(args);
+    struct open_file *file = files_find(client, cursor_hex(args));
     TRY(cursor_check_end(args));
-    TRY(files_close(files, handle));
-    return succeed(reply, 0);
+    if (close(take_fd(&file->fd)) < 0)
+        return error_system(errno, "cannot close the file");
+    return succeed(client, 0);
 }
 
-static struct error *read_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *read_file(struct client *client, struct cursor *args)
 {
-    uint64_t handle = cursor_hex(args);
-    cursor_expect(args, ",");
-    uint64_t size = cursor_hex(args);
-    cursor_expect(args, ",");
+    struct open_file *file = files_find(client, cursor_hex_before(args, ","));
+    uint64_t size = cursor_hex_before(args, ",");
     uint64_t offset = cursor_hex(args);
     TRY(cursor_check_end(args));
-    AUTO_BUFFER struct buffer bytes = { 0 };
-    TRY(files_read(files, handle, offset, MIN(size, (uint64_t)REPLY_MAX_SIZE), &bytes));
-    return succeed_with(reply, &bytes);
+    size = MIN(size, offset == file->read_end ? REPLY_MAX_SIZE : (size_t)READ_SIZE_AFTER_SEEK);
+    AUTO_FREE char *bytes = xmalloc(size);
+    ssize_t got = pread(file->fd, bytes, size, (off_t)offset);
+    if (got < 0)
+        return error_system(errno, "cannot read the file");
+    file->read_end = offset + (size_t)got;
+    return succeed_with(client, bytes, (size_t)got);
 }
 
-static struct error *write_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *write_file(struct client *client, struct cursor *args)
 {
-    uint64_t handle = cursor_hex(args);
-    cursor_expect(args, ",");
-    uint64_t offset = cursor_hex(args);
-    cursor_expect(args, ",");
+    const struct open_file *file = files_find(client, cursor_hex_before(args, ","));
+    uint64_t offset = cursor_hex_before(args, ",");
     AUTO_BUFFER struct buffer bytes = { 0 };
     cursor_binary(args, &bytes);
     TRY(cursor_check_end(args));
-    size_t written;
-    TRY(files_write(files, handle, offset, &bytes, &written));
-    return succeed(reply, written);
+    ssize_t written = pwrite(file->fd, buffer_text(&bytes), bytes.size, (off_t)offset);
+    if (written < 0)
+        return error_system(errno, "cannot write the file");
+    return succeed(client, (uint64_t)written);
 }
 
-static struct error *stat_handle(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *stat_handle(struct client *client, struct cursor *args)
 {
-    uint64_t handle = cursor_hex(args);
+    const struct open_file *file = files_find(client, cursor_hex(args));
     TRY(cursor_check_end(args));
     struct stat status;
-    TRY(files_stat_handle(files, handle, &status));
-    return succeed_with_status(reply, &status);
+    if (fstat(file->fd, &status) < 0)
+        return error_system(errno, "cannot examine the file");
+    return succeed_with_status(client, &status);
 }
 
-static struct error *stat_argument(const struct files *files, struct cursor *args, bool follow,
-                                   struct stat *status)
+/* What is asked about a path. */
+enum question {
+    ASK_STATUS,
+    ASK_LINK_STATUS,
+    ASK_SIZE,
+    ASK_MODE,
+};
+
+static struct error *stat_argument(struct client *client, struct cursor *args, struct stat *status)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    return files_stat(files, path, follow, status);
+    AUTO_ROOTPATH struct rootpath place;
+    TRY(files_locate(client, path, client->packet->variant != ASK_LINK_STATUS, &place));
+    if (fstatat(place.directory, place.name, status, place.no_follow ? AT_SYMLINK_NOFOLLOW : 0) < 0)
+        return error_system(errno, "cannot examine %s", path);
+    return NULL;
 }
 
-static struct error *stat_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *stat_file(struct client *client, struct cursor *args)
 {
-    struct stat status;
-    TRY(stat_argument(files, args, true, &status));
-    return succeed_with_status(reply, &status);
+    struct stat status = { 0 };
+    TRY(stat_argument(client, args, &status));
+    if (client->packet->variant == ASK_SIZE)
+        return succeed(client, (uint64_t)status.st_size);
+    if (client->packet->variant == ASK_MODE)
+        return succeed(client, status.st_mode & ALLPERMS);
+    return succeed_with_status(client, &status);
 }
 
-static struct error *stat_link(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *tell_existence(struct client *client, struct cursor *args)
 {
     struct stat status;
-    TRY(stat_argument(files, args, false, &status));
-    return succeed_with_status(reply, &status);
-}
-
-static struct error *tell_size(struct files *files, struct cursor *args, struct buffer *reply)
-{
-    struct stat status;
-    TRY(stat_argument(files, args, true, &status));
-    return succeed(reply, (uint64_t)status.st_size);
-}
-
-static struct error *tell_mode(struct files *files, struct cursor *args, struct buffer *reply)
-{
-    struct stat status;
-    TRY(stat_argument(files, args, true, &status));
-    return succeed(reply, status.st_mode & ALLPERMS);
-}
-
-static struct error *tell_existence(struct files *files, struct cursor *args, struct buffer *reply)
-{
-    struct stat status;
-    AUTO_ERROR struct error *error = stat_argument(files, args, true, &status);
+    AUTO_ERROR struct error *error = stat_argument(client, args, &status);
     if (error && error->kind != ERROR_SYSTEM)
         return TAKE(error);
-    buffer_add_text(reply, error ? "F,0" : "F,1");
+    buffer_add_text(&client->reply, error ? "F,0" : "F,1");
     return NULL;
 }
 
-static struct error *read_link(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *read_link(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    AUTO_BUFFER struct buffer text = { 0 };
-    TRY(files_read_link(files, path, &text));
-    return succeed_with(reply, &text);
+    AUTO_ROOTPATH struct rootpath place;
+    TRY(files_locate(client, path, false, &place));
+    char text[PATH_MAX];
+    ssize_t size = readlinkat(place.directory, place.name, text, sizeof text);
+    if (size < 0)
+        return error_system(errno, "cannot read the link %s", path);
+    return succeed_with(client, text, (size_t)size);
 }
 
-static struct error *remove_file(struct files *files, struct cursor *args, struct buffer *reply)
+static struct error *remove_file(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    TRY(files_unlink(files, path));
-    return succeed(reply, 0);
-}
-
-typedef struct error *file_request(struct files *files, struct cursor *args, struct buffer *reply);
-
-/* These packets report a failure as "F-1,ERRNO", not as an error reply. */
-static struct error *serve(struct client *client, struct cursor *args, file_request *request)
-{
-    if (!client->files)
-        client->files = files_new(client->control);
-    AUTO_ERROR struct error *error = request(client->files, args, &client->reply);
-    if (error)
-        buffer_printf(&client->reply, "F-1,%x", errno_to_wire(error->errnum));
-    return NULL;
-}
-
-#define FILE_HANDLER(request)                                                        \
-    static struct error *serve_##request(struct client *client, struct cursor *args) \
-    {                                                                                \
-        return serve(client, args, request);                                         \
-    }
-
-FILE_HANDLER(set_viewpoint)
-FILE_HANDLER(open_file)
-FILE_HANDLER(close_file)
-FILE_HANDLER(read_file)
-FILE_HANDLER(write_file)
-FILE_HANDLER(stat_handle)
-FILE_HANDLER(stat_file)
-FILE_HANDLER(stat_link)
-FILE_HANDLER(read_link)
-FILE_HANDLER(remove_file)
-FILE_HANDLER(tell_size)
-FILE_HANDLER(tell_mode)
-FILE_HANDLER(tell_existence)
-
-static void close_files(struct client *client)
-{
-    files_free(TAKE(client->files));
+    TRY(files_unlink(client, path));
+    return succeed(client, 0);
 }
 
 static const struct packet packets[] = {
-    { "vFile:setfs:", .handle = serve_set_viewpoint },
-    { "vFile:open:", .handle = serve_open_file },
-    { "vFile:close:", .handle = serve_close_file },
-    { "vFile:pread:", .handle = serve_read_file },
-    { "vFile:pwrite:", .handle = serve_write_file },
-    { "vFile:fstat:", .handle = serve_stat_handle },
-    { "vFile:stat:", .handle = serve_stat_file },
-    { "vFile:lstat:", .handle = serve_stat_link },
-    { "vFile:readlink:", .handle = serve_read_link },
-    { "vFile:unlink:", .handle = serve_remove_file },
-    { "vFile:size:", .handle = serve_tell_size },
-    { "vFile:mode:", .handle = serve_tell_mode },
-    { "vFile:exists:", .handle = serve_tell_existence },
+    { "vFile:setfs:", ERRNO_ERROR, .handle = set_viewpoint },
+    { "vFile:open:", ERRNO_ERROR, .handle = open_file },
+    { "vFile:close:", ERRNO_ERROR, .handle = close_file },
+    { "vFile:pread:", ERRNO_ERROR, .handle = read_file },
+    { "vFile:pwrite:", ERRNO_ERROR, .handle = write_file },
+    { "vFile:fstat:", ERRNO_ERROR, .handle = stat_handle },
+    { "vFile:stat:", ERRNO_ERROR, stat_file, .variant = ASK_STATUS },
+    { "vFile:lstat:", ERRNO_ERROR, stat_file, .variant = ASK_LINK_STATUS },
+    { "vFile:size:", ERRNO_ERROR, stat_file, .variant = ASK_SIZE },
+    { "vFile:mode:", ERRNO_ERROR, stat_file, .variant = ASK_MODE },
+    { "vFile:exists:", ERRNO_ERROR, tell_existence, .variant = ASK_STATUS },
+    { "vFile:readlink:", ERRNO_ERROR, .handle = read_link },
+    { "vFile:unlink:", ERRNO_ERROR, .handle = remove_file },
     { 0 },
 };
 
-const struct packet_family hostio_packets = { packets, .drop_client = close_files };
+const struct packet_family hostio_packets = { packets, .drop_client = files_close_all };

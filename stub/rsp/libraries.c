@@ -42,9 +42,9 @@ static void add_library(struct view *view, const struct loaded_object *object,
                   object->link_map, object->bias, object->dynamic, object->namespace);
 }
 
-static struct error *write_libraries(struct client *client, struct cursor *annex,
-                                     struct buffer *document)
+static struct error *read_libraries(struct client *client, struct cursor *annex)
 {
+    struct buffer *document = &client->reply;
     struct list_part part = { 0 };
     TRY(parse_annex(annex, &part));
     AUTO_PROCESS_VIEW struct process_view live = process_view_of(client_process(client));
@@ -67,17 +67,11 @@ static struct error *write_libraries(struct client *client, struct cursor *annex
     return NULL;
 }
 
-static struct error *read_libraries(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_libraries);
-}
-
 static struct error *find_thread_local(struct client *client, struct cursor *args)
 {
     struct thread_id id = cursor_thread_id(args);
     cursor_expect(args, ",");
-    uint64_t offset = cursor_hex(args);
-    cursor_expect(args, ",");
+    uint64_t offset = cursor_hex_before(args, ",");
     uint64_t link_map = cursor_hex(args);
     TRY(cursor_check_end(args));
     struct thread *thread = client_find_thread(client, id);
@@ -92,7 +86,7 @@ static struct error *find_thread_local(struct client *client, struct cursor *arg
 }
 
 static const struct packet packets[] = {
-    { "qXfer:libraries-svr4:read:", NEEDS_PROCESS, read_libraries,
+    { "qXfer:libraries-svr4:read:", DOCUMENT | NEEDS_PROCESS, read_libraries,
       .feature = "qXfer:libraries-svr4:read+;augmented-libraries-svr4-read+" },
     { "qGetTLSAddr:", .handle = find_thread_local },
     { 0 },

@@ -86,8 +86,7 @@ static void on_allocated(struct operation *operation, struct process *process, s
 
 static struct error *allocate(struct client *client, struct cursor *args)
 {
-    uint64_t size = cursor_hex(args);
-    cursor_expect(args, ",");
+    uint64_t size = cursor_hex_before(args, ",");
     int protection = cursor_accept(args, "r") ? PROT_READ : 0;
     protection |= cursor_accept(args, "w") ? PROT_WRITE : 0;
     protection |= cursor_accept(args, "x") ? PROT_EXEC : 0;

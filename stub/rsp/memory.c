@@ -8,14 +8,18 @@ enum {
     CHUNK_SIZE = 256 * 1024
 };
 
+enum encoding {
+    IN_HEX,
+    IN_BINARY,
+};
+
 struct range {
     uint64_t address, size;
 };
 
 static struct range cursor_range(struct cursor *args, const char *separator)
 {
-    struct range range = { .address = cursor_hex(args) };
-    cursor_expect(args, separator);
+    struct range range = { .address = cursor_hex_before(args, separator) };
     range.size = cursor_hex(args);
     return range;
 }
@@ -29,9 +33,13 @@ static size_t read_bytes(struct client *client, uint64_t address, void *bytes, s
 }
 
 /* A reply may be shorter than was asked for, but not empty. */
-static struct error *read_encoded(struct client *client, struct cursor *args,
-                                  void (*encode)(struct buffer *, const void *, size_t))
+static struct error *read_memory(struct client *client, struct cursor *args)
 {
+    bool is_binary = client->packet->variant == IN_BINARY;
+    if (is_binary && client->dialect->probes_binary_reads && cursor_equals(args, "0,0")) {
+        client->features |= CLIENT_BARE_BINARY;
+        return client_ok(client);
+    }
     struct range range = cursor_range(args, ",");
     TRY(cursor_check_end(args));
     size_t size = MIN(range.size, REPLY_MAX_SIZE);
@@ -40,49 +48,24 @@ static struct error *read_encoded(struct client *client, struct cursor *args,
     size_t got = read_bytes(client, range.address, bytes, size);
     if (got == 0 && size > 0)
         return error_fault(range.address);
-    encode(&client->reply, bytes, got);
+    if (is_binary && !client_has(client, CLIENT_BARE_BINARY))
+        buffer_add_char(&client->reply, 'b');
+    (is_binary ? reply_add_binary : reply_add_hex)(&client->reply, bytes, got);
     return NULL;
 }
 
-static struct error *read_hex(struct client *client, struct cursor *args)
-{
-    return read_encoded(client, args, reply_add_hex);
-}
-
-static struct error *read_binary(struct client *client, struct cursor *args)
-{
-    if (client->dialect->probes_binary_reads && cursor_equals(args, "0,0")) {
-        client->features |= CLIENT_BARE_BINARY;
-        return client_ok(client);
-    }
-    if (!client_has(client, CLIENT_BARE_BINARY))
-        buffer_add_char(&client->reply, 'b');
-    return read_encoded(client, args, reply_add_binary);
-}
-
-static struct error *write_decoded(struct client *client, struct cursor *args,
-                                   void (*decode)(struct cursor *, struct buffer *))
+static struct error *write_memory(struct client *client, struct cursor *args)
 {
     AUTO_BUFFER struct buffer bytes = { 0 };
     struct range range = cursor_range(args, ",");
     cursor_expect(args, ":");
-    decode(args, &bytes);
+    (client->packet->variant == IN_BINARY ? cursor_binary : cursor_hex_data)(args, &bytes);
     TRY(cursor_check_end(args));
     if (bytes.size != range.size)
         return error_new(ERROR_INVALID, "the packet announces %" PRIu64 " bytes but holds %zu",
                          range.size, bytes.size);
     TRY(process_write_memory(client_process(client), range.address, bytes.data, bytes.size));
     return client_ok(client);
-}
-
-static struct error *write_hex(struct client *client, struct cursor *args)
-{
-    return write_decoded(client, args, cursor_hex_data);
-}
-
-static struct error *write_binary(struct client *client, struct cursor *args)
-{
-    return write_decoded(client, args, cursor_binary);
 }
 
 static struct error *checksum(struct client *client, struct cursor *args)
@@ -132,19 +115,14 @@ static struct error *search(struct client *client, struct cursor *args)
     return NULL;
 }
 
-static void drop_client(struct client *client)
-{
-    buffer_free(&client->scratch);
-}
-
 static const struct packet packets[] = {
-    { "m", CODED_ERROR, .handle = read_hex },
-    { "x", CODED_ERROR, read_binary, .feature = "binary-upload+" },
-    { "M", NEEDS_PROCESS | LIVE_ONLY, .handle = write_hex },
-    { "X", NEEDS_PROCESS | LIVE_ONLY, .handle = write_binary },
+    { "m", CODED_ERROR, read_memory, .variant = IN_HEX },
+    { "x", CODED_ERROR, read_memory, "binary-upload+", .variant = IN_BINARY },
+    { "M", NEEDS_PROCESS | LIVE_ONLY, write_memory, .variant = IN_HEX },
+    { "X", NEEDS_PROCESS | LIVE_ONLY, write_memory, .variant = IN_BINARY },
     { "qCRC:", NEEDS_PROCESS, .handle = checksum },
     { "qSearch:memory:", NEEDS_PROCESS, .handle = search },
     { 0 },
 };
 
-const struct packet_family memory_packets = { packets, .drop_client = drop_client };
+const struct packet_family memory_packets = { .packets = packets };

@@ -98,13 +98,10 @@ static void apply_thread_options(struct client *client, struct cursor *args, boo
         struct thread_id id = { THREAD_ID_ALL, THREAD_ID_ALL };
         if (cursor_accept(args, ":"))
             id = cursor_thread_id(args);
-        FOR_EACH_PROCESS(process, client->control) {
-            FOR_EACH_THREAD(thread, process) {
-                if (for_real && thread_id_matches(id, process->pid, thread->tid))
-                    thread->extra_events =
-                        (options & OPTION_CLONE ? EVENT_BIT(EVENT_CLONE) : 0) |
-                        (options & OPTION_EXIT ? EVENT_BIT(EVENT_THREAD_EXITED) : 0);
-            }
+        FOR_ALL_THREADS(thread, client) {
+            if (for_real && thread_id_matches(id, thread->process->pid, thread->tid))
+                thread->extra_events = (options & OPTION_CLONE ? EVENT_BIT(EVENT_CLONE) : 0) |
+                                       (options & OPTION_EXIT ? EVENT_BIT(EVENT_THREAD_EXITED) : 0);
         }
     } while (!cursor_at_end(args));
 }

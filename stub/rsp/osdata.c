@@ -30,9 +30,9 @@ static void end_row(struct osdata_sink *sink)
 }
 
 /* An unknown table is an empty document, for which gdb has a message. */
-static struct error *write_table(struct client *client UNUSED, struct cursor *annex,
-                                 struct buffer *document)
+static struct error *read_table(struct client *client, struct cursor *annex)
 {
+    struct buffer *document = &client->reply;
     AUTO_FREE char *name = xstrndup(annex->next, cursor_remaining(annex));
     const struct osdata_table *table = osdata_find(name);
     if (!table)
@@ -44,13 +44,8 @@ static struct error *write_table(struct client *client UNUSED, struct cursor *an
     return NULL;
 }
 
-static struct error *read_table(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_table);
-}
-
 static const struct packet packets[] = {
-    { "qXfer:osdata:read:", .handle = read_table, .feature = "qXfer:osdata:read+" },
+    { "qXfer:osdata:read:", DOCUMENT, read_table, .feature = "qXfer:osdata:read+" },
     { 0 },
 };
 

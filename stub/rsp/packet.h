@@ -11,6 +11,12 @@ enum packet_flag {
     CODED_ERROR = 1 << 4,      /* gdb takes "E.text" for data here, unless it has error-message+. */
     JOINED_ARGUMENTS = 1 << 5, /* A number follows the name without a separator. */
     THREAD_SUFFIX = 1 << 6, /* It may end in lldb's ";thread:TID;", which selects for it alone. */
+    ERRNO_ERROR = 1 << 7,   /* A failure is reported as "F-1,ERRNO". */
+
+    /* "qXfer:OBJECT:read:". The handler's arguments are the annex, and its reply is the whole
+     * document, which is kept while the client reads it in parts; but not if it is VOLATILE. */
+    DOCUMENT = 1 << 8,
+    VOLATILE = 1 << 9,
 };
 
 struct packet {
@@ -26,6 +32,7 @@ struct packet {
     const char *feature;  /* What qSupported says for it, or NULL. */
     unsigned if_client;   /* Said only to a client with these features. */
     unsigned disabled_by; /* enum disabled_packet */
+    int variant;          /* Tells apart the rows that share a handler. */
 };
 
 struct packet_family {
@@ -51,12 +58,6 @@ MUST_USE struct error *cursor_switch(struct cursor *args, bool *value);
 /* Runs the handler for this payload, which a NUL must follow. An unknown packet leaves the reply
  * empty. */
 MUST_USE struct error *packet_dispatch(struct client *client, const char *payload, size_t size);
-
-/* For the handler of "qXfer:OBJECT:read:". It answers with the part of a document that `args` asks
- * for. `write` makes the whole of it, once for a series of reads. */
-typedef struct error *xfer_writer(struct client *client, struct cursor *annex,
-                                  struct buffer *document);
-MUST_USE struct error *xfer_read(struct client *client, struct cursor *args, xfer_writer *write);
 
 extern const struct packet_family negotiation_packets;
 extern const struct packet_family stop_packets;

@@ -44,13 +44,11 @@ static struct error *apply(struct client *client, struct thread *thread, struct 
 static struct error *check_actions(struct client *client, const UT_array *actions)
 {
     bool matched = false;
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process) {
-            const struct action *action = action_for(actions, thread);
-            if (action)
-                TRY(thread_check_resume(thread, action->resume));
-            matched |= action != NULL;
-        }
+    FOR_ALL_THREADS(thread, client) {
+        const struct action *action = action_for(actions, thread);
+        if (action)
+            TRY(thread_check_resume(thread, action->resume));
+        matched |= action != NULL;
     }
     /* A thread may have exited without the client's knowing yet. */
     if (matched || client->non_stop || control_has_exit_to_report(client->control))
@@ -61,12 +59,10 @@ static struct error *check_actions(struct client *client, const UT_array *action
 static struct error *run_actions(struct client *client, const UT_array *actions)
 {
     TRY(check_actions(client, actions));
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process) {
-            const struct action *action = action_for(actions, thread);
-            if (action)
-                TRY(apply(client, thread, action->resume));
-        }
+    FOR_ALL_THREADS(thread, client) {
+        const struct action *action = action_for(actions, thread);
+        if (action)
+            TRY(apply(client, thread, action->resume));
     }
     if (client->non_stop)
         return client_ok(client);
@@ -97,8 +93,7 @@ static struct resume cursor_resume(const struct client *client, struct cursor *a
     if (letter == 'C' || letter == 'S')
         resume.signal = cursor_signal(client, args);
     if (letter == 'r') {
-        resume.range_start = cursor_hex(args);
-        cursor_expect(args, ",");
+        resume.range_start = cursor_hex_before(args, ",");
         resume.range_end = cursor_hex(args);
     }
     return resume;

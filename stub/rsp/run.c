@@ -183,29 +183,14 @@ static struct error *set_directory(struct client *client, struct cursor *args)
 
 /* Unasked, lldb names a terminal on its own machine. Here that name is nobody's, or a stranger's,
  * so the program keeps dwstub's stream instead. */
-static struct error *redirect(struct client *client, struct cursor *args, int stream)
+static struct error *redirect(struct client *client, struct cursor *args)
 {
     AUTO_FREE char *path = cursor_hex_string(args);
     TRY(cursor_check_end(args));
-    char **setting = &client->server->run.redirections[stream];
+    char **setting = &client->server->run.redirections[client->packet->variant];
     free(*setting);
     *setting = strncmp(path, "/dev/pts/", strlen("/dev/pts/")) == 0 ? NULL : TAKE(path);
     return client_ok(client);
-}
-
-static struct error *set_input(struct client *client, struct cursor *args)
-{
-    return redirect(client, args, STDIN_FILENO);
-}
-
-static struct error *set_output(struct client *client, struct cursor *args)
-{
-    return redirect(client, args, STDOUT_FILENO);
-}
-
-static struct error *set_error_output(struct client *client, struct cursor *args)
-{
-    return redirect(client, args, STDERR_FILENO);
 }
 
 static struct error *set_shell(struct client *client, struct cursor *args)
@@ -250,9 +235,9 @@ static const struct packet packets[] = {
     { "QStartupWithShell:", 0, set_shell, .feature = "QStartupWithShell+" },
     { "QDisableRandomization:", 0, set_randomization, .feature = "QDisableRandomization+" },
     { "QSetDisableASLR:", .handle = set_randomization },
-    { "QSetSTDIN:", .handle = set_input },
-    { "QSetSTDOUT:", .handle = set_output },
-    { "QSetSTDERR:", .handle = set_error_output },
+    { "QSetSTDIN:", .handle = redirect, .variant = STDIN_FILENO },
+    { "QSetSTDOUT:", .handle = redirect, .variant = STDOUT_FILENO },
+    { "QSetSTDERR:", .handle = redirect, .variant = STDERR_FILENO },
     { 0 },
 };
 

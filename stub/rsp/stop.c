@@ -83,10 +83,8 @@ static struct error *next_stop(struct client *client, struct cursor *args UNUSED
 static struct error *list_stopped_threads(struct client *client, struct cursor *args)
 {
     utarray_clear(&client->replayed);
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process)
-            utarray_insert(&client->replayed, &thread->tid, 0);
-    }
+    FOR_ALL_THREADS(thread, client)
+        utarray_insert(&client->replayed, &thread->tid, 0);
     return next_stop(client, args);
 }
 
@@ -96,11 +94,9 @@ static const struct thread *most_notable_thread(const struct client *client)
     const struct thread *last = control_find_thread(client->control, client->last_stopped_tid);
     if (last)
         return last;
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process) {
-            if (thread->last_event.kind)
-                return thread;
-        }
+    FOR_ALL_THREADS(thread, client) {
+        if (thread->last_event.kind)
+            return thread;
     }
     return client_find_thread(client, (struct thread_id){ THREAD_ID_ALL, THREAD_ID_ALL });
 }
@@ -148,11 +144,9 @@ static void on_paused(struct pause *pause)
  */
 static void release_after_attach(struct client *client)
 {
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process) {
-            if (thread != process_next_thread(process, NULL))
-                error_free(thread_resume(thread, (struct resume){ .intent = INTENT_CONTINUE }));
-        }
+    FOR_ALL_THREADS(thread, client) {
+        if (thread != process_next_thread(thread->process, NULL))
+            error_free(thread_resume(thread, (struct resume){ .intent = INTENT_CONTINUE }));
     }
 }
 

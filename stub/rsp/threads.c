@@ -140,11 +140,9 @@ static struct error *list_more(struct client *client, struct cursor *args UNUSED
 static struct error *list_first(struct client *client, struct cursor *args)
 {
     utarray_clear(&client->unlisted);
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process)
-            utarray_push_back(&client->unlisted,
-                              (&(struct thread_id){ process->pid, thread->tid }));
-    }
+    FOR_ALL_THREADS(thread, client)
+        utarray_push_back(&client->unlisted,
+                          (&(struct thread_id){ thread->process->pid, thread->tid }));
     if (utarray_len(&client->unlisted) == 0 && client->dialect->invents_a_thread)
         return client_ok(client);
     return list_more(client, args);
@@ -163,27 +161,13 @@ static void write_thread(const struct client *client, const struct thread *threa
     buffer_add_text(xml, "\"/>");
 }
 
-static struct error *write_thread_list(struct client *client, struct cursor *annex,
-                                       struct buffer *xml)
+static struct error *read_thread_list(struct client *client, struct cursor *annex UNUSED)
 {
-    TRY(cursor_check_end(annex));
-    buffer_add_text(xml, "<threads>");
-    FOR_EACH_PROCESS(process, client->control) {
-        FOR_EACH_THREAD(thread, process)
-            write_thread(client, thread, xml);
-    }
-    buffer_add_text(xml, "</threads>");
+    buffer_add_text(&client->reply, "<threads>");
+    FOR_ALL_THREADS(thread, client)
+        write_thread(client, thread, &client->reply);
+    buffer_add_text(&client->reply, "</threads>");
     return NULL;
-}
-
-static struct error *read_thread_list(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_thread_list);
-}
-
-static void drop_client(struct client *client)
-{
-    array_free(&client->unlisted);
 }
 
 static const struct packet packets[] = {
@@ -193,8 +177,9 @@ static const struct packet packets[] = {
     { "qfThreadInfo", NO_ARGUMENTS, list_first, .disabled_by = DISABLED_THREAD_INFO },
     { "qsThreadInfo", NO_ARGUMENTS, list_more, .disabled_by = DISABLED_THREAD_INFO },
     { "qThreadExtraInfo,", CODED_ERROR, .handle = describe_thread },
-    { "qXfer:threads:read:", 0, read_thread_list, .feature = "qXfer:threads:read+" },
+    { "qXfer:threads:read:", DOCUMENT | NO_ARGUMENTS, read_thread_list,
+      .feature = "qXfer:threads:read+" },
     { 0 },
 };
 
-const struct packet_family thread_packets = { packets, .drop_client = drop_client };
+const struct packet_family thread_packets = { .packets = packets };

@@ -10,8 +10,7 @@
 
 struct tracepoint_id cursor_tracepoint_id(struct cursor *args)
 {
-    struct tracepoint_id id = { .number = cursor_hex(args) };
-    cursor_expect(args, ":");
+    struct tracepoint_id id = { .number = cursor_hex_before(args, ":") };
     id.address = cursor_hex(args);
     return id;
 }
@@ -52,8 +51,7 @@ static struct error *define_tracepoint(struct client *client, struct cursor *arg
     bool enabled = cursor_accept(args, ":E:");
     if (!enabled)
         cursor_expect(args, ":D:");
-    uint64_t step_count = cursor_hex(args);
-    cursor_expect(args, ":");
+    uint64_t step_count = cursor_hex_before(args, ":");
     uint64_t pass_count = cursor_hex(args);
     if (cursor_accept(args, ":F") || cursor_accept(args, ":S"))
         return error_new(ERROR_UNSUPPORTED, "fast and static tracepoints are not supported");
@@ -92,8 +90,7 @@ static struct trace_action parse_action(struct cursor *args)
         action.kind = ACTION_MEMORY;
         action.base_register = parse_base_register(args);
         cursor_expect(args, ",");
-        action.offset = cursor_hex(args);
-        cursor_expect(args, ",");
+        action.offset = cursor_hex_before(args, ",");
         action.size = cursor_hex(args);
     } else {
         /* The mask does not matter: a trace file holds all registers or none. */
@@ -157,32 +154,21 @@ static struct error *add_source(struct client *client, struct cursor *args)
     return complete(client, tracepoint); /* gdb may have promised actions, and had none. */
 }
 
-static struct error *set_enabled(struct client *client, struct cursor *args, bool enabled)
+static struct error *set_enabled(struct client *client, struct cursor *args)
 {
     struct tracepoint_id id = cursor_tracepoint_id(args);
     TRY(cursor_check_end(args));
     struct tracepoint *tracepoint;
     TRY(client_find_tracepoint(client, id, &tracepoint));
-    TRY(tracepoint_enable(tracepoint, enabled));
+    TRY(tracepoint_enable(tracepoint, client->packet->variant));
     return client_ok(client);
-}
-
-static struct error *enable_tracepoint(struct client *client, struct cursor *args)
-{
-    return set_enabled(client, args, true);
-}
-
-static struct error *disable_tracepoint(struct client *client, struct cursor *args)
-{
-    return set_enabled(client, args, false);
 }
 
 static struct error *define_variable(struct client *client, struct cursor *args)
 {
     unsigned number = (unsigned)cursor_hex_up_to(args, TRACE_MAX_NUMBER);
     cursor_expect(args, ":");
-    uint64_t initial = cursor_hex(args);
-    cursor_expect(args, ":");
+    uint64_t initial = cursor_hex_before(args, ":");
     bool builtin = cursor_hex_up_to(args, 1);
     cursor_expect(args, ":");
     AUTO_FREE char *name = cursor_hex_string(args);
@@ -245,17 +231,12 @@ static struct error *list_variables(struct client *client, struct cursor *args)
     return list_first(client, args);
 }
 
-static void drop_client(struct client *client)
-{
-    buffer_free(&client->trace_listing);
-}
-
 static const struct packet packets[] = {
     { "QTDP:", .handle = define_tracepoint, .feature = "ConditionalTracepoints+;InstallInTrace+" },
     { "QTDP:-", .handle = add_actions, .feature = "tracenz+" },
     { "QTDPsrc:", .handle = add_source, .feature = "TracepointSource+" },
-    { "QTEnable:", .handle = enable_tracepoint, .feature = "EnableDisableTracepoints+" },
-    { "QTDisable:", .handle = disable_tracepoint },
+    { "QTEnable:", 0, set_enabled, "EnableDisableTracepoints+", .variant = true },
+    { "QTDisable:", 0, set_enabled, .variant = false },
     { "QTDV:", .handle = define_variable, .feature = "TraceStateVariables+" },
     { "qTfP", NO_ARGUMENTS, .handle = list_tracepoints },
     { "qTsP", NO_ARGUMENTS, .handle = list_next },
@@ -264,4 +245,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family trace_define_packets = { packets, .drop_client = drop_client };
+const struct packet_family trace_define_packets = { .packets = packets };

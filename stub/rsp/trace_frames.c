@@ -99,8 +99,7 @@ static struct search parse_search(const struct client *client, struct cursor *ar
     };
     search.outside = !search.by_tracepoint && cursor_accept(args, "outside:");
     if (search.outside || (!search.by_tracepoint && cursor_accept(args, "range:"))) {
-        search.low = cursor_hex(args);
-        cursor_expect(args, ":");
+        search.low = cursor_hex_before(args, ":");
         search.high = cursor_hex(args);
     } else if (search.by_tracepoint || cursor_accept(args, "pc:")) {
         search.low = search.high = cursor_hex(args);
@@ -158,10 +157,9 @@ static struct error *read_variable(struct client *client, struct cursor *args)
     return NULL;
 }
 
-static struct error *write_contents(struct client *client, struct cursor *annex,
-                                    struct buffer *document)
+static struct error *read_contents(struct client *client, struct cursor *annex UNUSED)
 {
-    TRY(cursor_check_end(annex));
+    struct buffer *document = &client->reply;
     struct trace_frame frame;
     if (!get_selected(client, &frame))
         return error_new(ERROR_INVALID, "no trace frame is selected");
@@ -177,15 +175,9 @@ static struct error *write_contents(struct client *client, struct cursor *annex,
     return NULL;
 }
 
-static struct error *read_contents(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_contents);
-}
-
 static struct error *read_buffer(struct client *client, struct cursor *args)
 {
-    uint64_t offset = cursor_hex(args);
-    cursor_expect(args, ",");
+    uint64_t offset = cursor_hex_before(args, ",");
     uint64_t length = cursor_hex(args);
     TRY(cursor_check_end(args));
     size_t size;
@@ -203,7 +195,7 @@ static struct error *read_buffer(struct client *client, struct cursor *args)
 static const struct packet packets[] = {
     { "QTFrame:", .handle = select_frame },
     { "qTV:", .handle = read_variable },
-    { "qXfer:traceframe-info:read:", .handle = read_contents,
+    { "qXfer:traceframe-info:read:", DOCUMENT | NO_ARGUMENTS, read_contents,
       .feature = "qXfer:traceframe-info:read+" },
     { "qTBuffer:", .handle = read_buffer },
     { 0 },

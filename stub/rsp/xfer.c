@@ -1,4 +1,4 @@
-/* qXfer: documents that are read in parts. */
+/* The documents that tell of a process: its registers, auxiliary vector, program and signal. */
 #include <string.h>
 
 #include "arch/tdesc.h"
@@ -6,63 +6,20 @@
 #include "stub/linux/siginfo.h"
 #include "stub/rsp/packet.h"
 
-struct error *xfer_read(struct client *client, struct cursor *args, xfer_writer *write)
-{
-    struct cursor annex = cursor_field(args, ':');
-    uint64_t offset = cursor_hex(args);
-    cursor_expect(args, ",");
-    uint64_t size = cursor_hex(args);
-    TRY(cursor_check_end(args));
-
-    struct buffer *document = &client->document;
-    if (offset == 0 || client->document_source != client->packet) {
-        client->document_source = NULL;
-        buffer_truncate(document, 0);
-        TRY(write(client, &annex, document));
-        client->document_source = client->packet;
-    }
-    if (offset > document->size)
-        return error_new(ERROR_INVALID, "the offset lies past the end");
-
-    size_t rest = document->size - offset;
-    buffer_add_char(&client->reply, 'm');
-    size_t sent = reply_add_binary_within(&client->reply, buffer_text(document) + offset,
-                                          MIN(rest, size), RSP_PACKET_MAX_SIZE - 1);
-    if (sent == rest) {
-        client->reply.data[0] = 'l';
-        client->document_source = NULL;
-    }
-    return NULL;
-}
-
-static struct error *write_description(struct client *client, struct cursor *annex,
-                                       struct buffer *document)
+static struct error *read_description(struct client *client, struct cursor *annex)
 {
     if (!cursor_equals(annex, "target.xml"))
         return error_new(ERROR_NOT_FOUND, "the description is all in target.xml");
-    tdesc_write(client_process(client)->layout, document);
+    tdesc_write(client_process(client)->layout, &client->reply);
     return NULL;
 }
 
-static struct error *read_description(struct client *client, struct cursor *args)
+static struct error *read_auxv(struct client *client, struct cursor *annex UNUSED)
 {
-    return xfer_read(client, args, write_description);
+    return procfs_read(process_live_tid(client_process(client)), "auxv", &client->reply);
 }
 
-static struct error *write_auxv(struct client *client, struct cursor *annex,
-                                struct buffer *document)
-{
-    TRY(cursor_check_end(annex));
-    return procfs_read(process_live_tid(client_process(client)), "auxv", document);
-}
-
-static struct error *read_auxv(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_auxv);
-}
-
-static struct error *write_executable(struct client *client, struct cursor *annex,
-                                      struct buffer *document)
+static struct error *read_executable(struct client *client, struct cursor *annex)
 {
     const struct process *process = client_process(client);
     if (!cursor_at_end(annex))
@@ -71,13 +28,8 @@ static struct error *write_executable(struct client *client, struct cursor *anne
     AUTO_FREE char *path = process ? procfs_read_link(process_live_tid(process), "exe") : NULL;
     if (!path)
         return error_new(ERROR_NOT_FOUND, "there is no such process");
-    buffer_add_text(document, path);
+    buffer_add_text(&client->reply, path);
     return NULL;
-}
-
-static struct error *read_executable(struct client *client, struct cursor *args)
-{
-    return xfer_read(client, args, write_executable);
 }
 
 static struct error *get_siginfo(struct thread *thread, uint8_t bytes[SIGINFO_SIZE])
@@ -88,17 +40,10 @@ static struct error *get_siginfo(struct thread *thread, uint8_t bytes[SIGINFO_SI
     return NULL;
 }
 
-static struct error *write_siginfo(struct client *client, struct cursor *annex,
-                                   struct buffer *document)
+static struct error *read_siginfo(struct client *client, struct cursor *annex UNUSED)
 {
-    TRY(cursor_check_end(annex));
-    return get_siginfo(client_thread(client), (uint8_t *)buffer_extend(document, SIGINFO_SIZE));
-}
-
-static struct error *read_siginfo(struct client *client, struct cursor *args)
-{
-    client->document_source = NULL; /* gdb reads single fields, and it may have changed. */
-    return xfer_read(client, args, write_siginfo);
+    return get_siginfo(client_thread(client),
+                       (uint8_t *)buffer_extend(&client->reply, SIGINFO_SIZE));
 }
 
 static struct error *change_siginfo(struct client *client, struct cursor *args)
@@ -122,18 +67,16 @@ static struct error *change_siginfo(struct client *client, struct cursor *args)
     return NULL;
 }
 
-static void drop_client(struct client *client)
-{
-    buffer_free(&client->document);
-}
-
 static const struct packet packets[] = {
-    { "qXfer:features:read:", NEEDS_PROCESS, read_description, .feature = "qXfer:features:read+" },
-    { "qXfer:auxv:read:", NEEDS_PROCESS, read_auxv, .feature = "qXfer:auxv:read+" },
-    { "qXfer:exec-file:read:", 0, read_executable, .feature = "qXfer:exec-file:read+" },
-    { "qXfer:siginfo:read:", NEEDS_THREAD, read_siginfo, .feature = "qXfer:siginfo:read+" },
+    { "qXfer:features:read:", DOCUMENT | NEEDS_PROCESS, read_description,
+      .feature = "qXfer:features:read+" },
+    { "qXfer:auxv:read:", DOCUMENT | NO_ARGUMENTS | NEEDS_PROCESS, read_auxv,
+      .feature = "qXfer:auxv:read+" },
+    { "qXfer:exec-file:read:", DOCUMENT, read_executable, .feature = "qXfer:exec-file:read+" },
+    { "qXfer:siginfo:read:", DOCUMENT | NO_ARGUMENTS | VOLATILE | NEEDS_THREAD, read_siginfo,
+      .feature = "qXfer:siginfo:read+" },
     { "qXfer:siginfo:write:", NEEDS_THREAD, change_siginfo, .feature = "qXfer:siginfo:write+" },
     { 0 },
 };
 
-const struct packet_family xfer_packets = { packets, .drop_client = drop_client };
+const struct packet_family xfer_packets = { .packets = packets };
