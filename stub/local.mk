@@ -61,6 +61,7 @@ libstub_a_SOURCES += stub/dap/variables.c
 libstub_a_SOURCES += stub/guard/guard.c stub/guard/guard.h
 libstub_a_SOURCES += stub/guard/journal.c stub/guard/journal.h
 libstub_a_SOURCES += stub/guard/loan.c stub/guard/loan.h
+libstub_a_SOURCES += stub/guard/repair.c stub/guard/repair.h
 libstub_a_SOURCES += stub/guard/rescue.c stub/guard/rescue.h
 
 libstub_a_SOURCES += stub/inspect/assign.c stub/inspect/assign.h

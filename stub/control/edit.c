@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "stub/control/call.h"
 #include "stub/control/process.h"
 #include "stub/control/registers.h"
@@ -218,17 +217,9 @@ static struct error *check_mode(struct thread *thread)
 
 static void repay(struct thread *thread)
 {
-    struct journal_loan *loan = TAKE(thread->edit->loan);
-    struct small_write pad = loan->pad;
-    bool was_call = loan->return_address;
-    loan_repay(loan);
+    loan_reclaim(TAKE(thread->edit->loan), &thread->process->space->memory);
     thread->registers.loaded = 0;
-    if (was_call)
-        restart_after_call(thread);
     edit_forget(thread);
-    if (!memory_restore(&thread->process->space->memory, pad.address, pad.written, pad.replaced,
-                        pad.size))
-        log_debug(LOG_THREADS, "the pad stays changed, where nothing runs again");
 }
 
 static struct error *after_write(struct thread *thread)
@@ -315,13 +306,7 @@ void edit_note_resume(struct thread *thread, enum intent intent)
 
 void edit_note_birth(const struct thread *parent, struct thread *child)
 {
-    if (!parent->edit || !parent->edit->loan || parent->edit->loan->use != LOAN_DISPLACED)
-        return;
-    AUTO_FREE struct journal_loan *copy = xmemdup(parent->edit->loan, sizeof *copy, sizeof *copy);
-    copy->tid = (uint64_t)child->tid;
-    memcpy(copy->pad.replaced, copy->pad.written,
-           copy->pad.size); /* The parent may still need it. */
-    struct journal_loan *loan = journal_add_loan(copy);
+    struct journal_loan *loan = parent->edit ? loan_inherit(parent->edit->loan, child->tid) : NULL;
     begin_giving_back(child, loan);
     if (loan)
         child->edit->stage = thread_is_unannounced(child) ? EDIT_DISPLACED : EDIT_ORPHANED;

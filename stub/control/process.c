@@ -80,13 +80,13 @@ struct error *control_check_room(const struct control *control)
     size_t count = 0;
     for (const struct process *process = control->processes; process; process = process->next)
         count += !process->hidden && !process_is_ending(process);
-    if (count < JOURNAL_MAX_PROCESSES &&
+    if (count < journal_max_processes() &&
         journal_get()->process_pool.first_free < JOURNAL_PROCESS_CAPACITY - 1)
         return NULL;
     return error_new(ERROR_LIMIT,
-                     "dwstub traces %d processes already, which is all that it could "
-                     "repair after a crash; detach from some",
-                     JOURNAL_MAX_PROCESSES);
+                     "dwstub traces %zu processes already, which is all that it could repair after "
+                     "a crash; detach from some%s",
+                     count, count < JOURNAL_MAX_PROCESSES ? ", or raise 'ulimit -n'" : "");
 }
 
 void process_journal(struct process *process)

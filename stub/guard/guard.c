@@ -21,12 +21,17 @@ enum {
     INHERITED_FD_LIMIT = 1024,
 };
 
-static const char escort_name[] = PACKAGE_NAME "-escort";
-static pid_t guard_pid; /* 0 once it has been dismissed. */
-static struct afterwork *left_afterwork;
+/* Not SIGTERM itself, which ends an escort: its guard's exit must not. */
+#define GUARD_DEATH_SIGNAL SIGRTMIN
 
+static const char escort_name[] = PACKAGE_NAME "-escort";
 static const int termination_signals[] = { SIGTERM, SIGINT, SIGHUP, SIGQUIT };
 
+/* These are all of the tracing process. */
+static pid_t own_pid;
+static volatile pid_t guard_pid; /* 0 once it has been dismissed. */
+static int final_status;         /* The wait status that dwstub is about to end with. */
+static struct afterwork *left_afterwork;
 static struct sigaction unwatched_actions[COUNT_OF(termination_signals)];
 static volatile sig_atomic_t received_signal;
 
@@ -37,59 +42,96 @@ static void handle(int number, void (*handler)(int))
     sigaction(number, &action, NULL);
 }
 
-_Noreturn void guard_die_of(int number)
+static void unblock(int number)
 {
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
+}
+
+_Noreturn void guard_die_of(int number)
+{
+    signal(number, SIG_DFL);
+    unblock(number);
     raise(number);
     _exit(128 + number);
 }
 
-/* Whoever waits for dwstub to exit, or for its output to end, need not wait for this process. Its
- * own descriptors are those that an exec would close. */
-static void dismiss_guard(int status)
+/* prctl would name only the calling thread. */
+static void take_escort_name(void)
 {
-    prctl(PR_SET_PDEATHSIG, 0);
-    AUTO_CLOSE int name = procfs_open(getpid(), "comm", O_WRONLY); /* Not this thread's alone. */
+    AUTO_CLOSE int name = procfs_open(getpid(), "comm", O_WRONLY);
     if (write(name, escort_name, strlen(escort_name)) < 0)
         prctl(PR_SET_NAME, escort_name);
+}
+
+/* All of dwstub's own descriptors have FD_CLOEXEC. */
+static void close_inherited_descriptors(void)
+{
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
     outlets_disconnect(null);
     for (int fd = 0; fd < INHERITED_FD_LIMIT; fd++) {
-        if (fcntl(fd, F_GETFD) == 0 && (fd > STDERR_FILENO || dup2(null, fd) < 0))
+        if (fcntl(fd, F_GETFD) == 0 && (fd > STDERR_FILENO || null < 0 || dup2(null, fd) < 0))
             close(fd);
     }
-    if (guard_pid && getppid() == guard_pid)
-        sigqueue(guard_pid, GUARD_WAKE_SIGNAL, (union sigval){ .sival_int = status });
-    guard_pid = 0;
 }
 
+/* Has the guard exit with final_status. Whoever waits for dwstub to exit, or for its output to end,
+ * then does not wait for this process. */
+static void become_escort(void)
+{
+    pid_t guard = guard_pid;
+    guard_pid = 0;
+    take_escort_name();
+    close_inherited_descriptors();
+    if (getppid() == guard)
+        sigqueue(guard, GUARD_WAKE_SIGNAL, (union sigval){ .sival_int = final_status });
+}
+
+/* A child that has yet to exec a program has the same handlers, and shares the journal. */
 static void rescue_as_tracer(int status)
 {
-    if (!rescue(RESCUER_TRACER))
-        return;
-    dismiss_guard(status);
-    rescue_finish_calls(RESCUER_TRACER);
+    final_status = status;
+    if (getpid() == own_pid)
+        rescue(RESCUER_TRACER, become_escort);
 }
 
-static void rescue_at_exit(void)
-{
-    rescue_as_tracer(W_EXITCODE(EXIT_FAILURE, 0));
-}
-
-/* Only one thread is the tracer, so any other hands the signal over and waits. */
+/* Only one thread can use ptrace on the targets, so any other hands the signal over and waits. */
 static void rescue_and_die(int number)
 {
     pid_t tracer = journal_get()->tracer;
-    if (gettid() != tracer && tgkill(getpid(), tracer, number) == 0) {
+    if (gettid() != tracer && rescue_is_needed() && tgkill(getpid(), tracer, number) == 0) {
         for (;;)
             pause();
     }
     rescue_as_tracer(W_EXITCODE(0, number));
     guard_die_of(number);
+}
+
+/* An allocation that fails ends in exit(), on any thread. */
+static void rescue_at_exit(void)
+{
+    sigset_t all;
+    if (!rescue_is_needed())
+        return;
+    if (gettid() != journal_get()->tracer)
+        rescue_and_die(SIGABRT);
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL); /* As in a handler: one rescue must not begin in another. */
+    rescue_as_tracer(W_EXITCODE(EXIT_FAILURE, 0));
+}
+
+static void on_escort_termination(int number)
+{
+    if (!rescue_would_leave_traps())
+        rescue_and_die(number);
+}
+
+static void on_guard_death(int number UNUSED)
+{
+    if (guard_pid)
+        kill(getpid(), SIGTERM);
 }
 
 static void on_overdue(int number UNUSED)
@@ -136,27 +178,51 @@ void guard_unwatch_termination(void)
         guard_die_of(received_signal);
 }
 
+static bool would_kill(int number)
+{
+    static const int harmless[] = { SIGCHLD, SIGCONT, SIGURG, SIGWINCH, SIGTSTP, SIGTTIN, SIGTTOU };
+    for (size_t i = 0; i < COUNT_OF(harmless); i++) {
+        if (number == harmless[i])
+            return false;
+    }
+    struct sigaction present;
+    return sigaction(number, NULL, &present) == 0 && present.sa_handler == SIG_DFL;
+}
+
+static void rescue_before_any_death(void)
+{
+    static char stack[CRASH_STACK_SIZE];
+    crash_prepare_thread(stack);
+    for (int number = 1; number < NSIG; number++) {
+        if (would_kill(number))
+            handle(number, rescue_and_die);
+    }
+    for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
+        handle(crash_signals[i], rescue_and_die); /* Even in place of a sanitizer's handler. */
+    atexit(rescue_at_exit);
+}
+
+/* It leaves the guard's process group so that a signal to that group cannot kill both. */
 static void become_tracer(pid_t guard, bool reads_terminal)
 {
+    own_pid = getpid();
+    guard_pid = guard;
     if (reads_terminal)
         setsid();
     else
         setpgid(0, 0);
     signal(SIGTERM, SIG_DFL);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() != guard)
-        _exit(EXIT_FAILURE);
-    guard_pid = guard;
-
     signal(SIGPIPE, SIG_IGN);
     signal(SIGTTOU, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    static char stack[CRASH_STACK_SIZE];
-    crash_prepare_thread(stack);
-    for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
-        handle(crash_signals[i], rescue_and_die);
-    outlets_start();
-    atexit(rescue_at_exit); /* An allocation that fails ends in exit(). */
+    outlets_start(); /* First, so that at exit the targets come before the output. */
+    rescue_before_any_death();
+
+    handle(GUARD_DEATH_SIGNAL, on_guard_death);
+    unblock(GUARD_DEATH_SIGNAL);
+    prctl(PR_SET_PDEATHSIG, GUARD_DEATH_SIGNAL);
+    if (getppid() != guard)
+        _exit(EXIT_FAILURE);
 }
 
 static _Noreturn void end_as(int status)
@@ -167,19 +233,28 @@ static _Noreturn void end_as(int status)
     guard_die_of(WTERMSIG(status));
 }
 
+/* A tracer that is stopped would hold up each thread that comes to a trap or gets a signal. */
+static bool has_ended(pid_t tracer, int *status)
+{
+    if (waitpid(tracer, status, WNOHANG | WUNTRACED) == 0)
+        return false;
+    if (WIFSTOPPED(*status))
+        kill(tracer, SIGCONT);
+    return !WIFSTOPPED(*status);
+}
+
 static _Noreturn void stand_guard(pid_t tracer, const sigset_t *awaited)
 {
     int status = 0;
-    while (waitpid(tracer, &status, WNOHANG) == 0) {
+    while (!has_ended(tracer, &status)) {
         siginfo_t info;
         int number = sigwaitinfo(awaited, &info);
         if (number == GUARD_WAKE_SIGNAL && info.si_pid == tracer)
-            end_as(info.si_value.sival_int);
+            end_as(info.si_value.sival_int); /* See become_escort. */
         if (number > 0 && number != SIGCHLD && number != GUARD_WAKE_SIGNAL)
             kill(tracer, number);
     }
-    if (rescue(RESCUER_GUARD))
-        rescue_finish_calls(RESCUER_GUARD);
+    rescue(RESCUER_GUARD, NULL);
     end_as(status);
 }
 
@@ -238,10 +313,10 @@ void guard_finish(int status)
     setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
     if (!afterwork || afterwork->run(afterwork, AFTERWORK_GRACE_MS * NS_PER_MS))
         return;
-    prctl(PR_SET_PDEATHSIG, 0);
     for (size_t i = 0; i < COUNT_OF(termination_signals); i++)
-        handle(termination_signals[i], rescue_and_die);
-    dismiss_guard(status);
+        handle(termination_signals[i], on_escort_termination);
+    final_status = status;
+    become_escort();
     while (!afterwork->run(afterwork, 3600 * NS_PER_S))
         continue;
 }
@@ -254,7 +329,7 @@ bool guard_is_escort(pid_t tid)
            !strcmp(stat.name, escort_name);
 }
 
-/* Run control takes a turn at each SIGCHLD. */
+/* SIGCHLD makes its run control take a turn, which releases the threads that it can. */
 void guard_press_escort(pid_t tid, bool at_any_cost)
 {
     struct procfs_status status;

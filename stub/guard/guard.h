@@ -1,9 +1,13 @@
 /* Surviving dwstub's own death.
  *
  * The process that the user started becomes a guard, and its child, in another process group, does
- * the tracing. The guard passes on SIGTERM, SIGINT, SIGHUP and SIGQUIT, and exits as the child
- * does. If the guard is killed, the child gets SIGTERM. If the child crashes, its handler repairs
- * the targets from the journal; if it is killed outright, the guard tries the same. */
+ * the tracing. The guard passes on SIGTERM, SIGINT, SIGHUP and SIGQUIT, continues the child if it
+ * is stopped, and exits as the child does. If the guard is killed, the child acts as on SIGTERM. If
+ * the child crashes, or gets another fatal signal, its handler repairs the targets from the
+ * journal; if it is killed outright, the guard tries the same.
+ *
+ * A child that still has threads to look after when dwstub's work is done stays in the background,
+ * without a guard. It is then called an escort. */
 #pragma once
 
 #include "base/error.h"
@@ -25,7 +29,7 @@ struct termination {
 };
 
 /* From now on they only set `termination->signal`; the caller's loop should then end and call
- * control_free. If that takes over a second, the targets are rescued as after a crash.
+ * control_free. If that takes over 1.4 s, the targets are rescued as after a crash.
  * `termination` must last as long as the loop. */
 void guard_watch_termination(struct loop *loop, struct termination *termination);
 
@@ -36,7 +40,8 @@ void guard_unwatch_termination(void);
 /* Ends dwstub as that signal would, whether or not it is blocked or handled. */
 _Noreturn void guard_die_of(int number);
 
-/* What may be left when a command is over: threads that must be seen to the end of a call. */
+/* What may be left when a command is over: threads that cannot be released yet, such as one in a
+ * function that a client called. */
 struct afterwork {
     /* Does it for up to this long; true once it is done. */
     bool (*run)(struct afterwork *afterwork, uint64_t duration_ns);
@@ -50,12 +55,12 @@ void guard_await_output(void);
 
 /* Call it before exiting with wait status `status`. If afterwork takes more than a moment, it goes
  * on in the background: the guard exits with that status, and this process becomes an escort. A
- * signal that asks an escort to end makes it rescue its threads. */
+ * signal that asks an escort to end makes it rescue its threads, unless that would leave traps. */
 void guard_finish(int status);
 
 /* Whether thread `tid` belongs to the escort of an earlier dwstub. */
 bool guard_is_escort(pid_t tid);
 
-/* Asks it to release the threads that no longer need it; or, with `at_any_cost`, all that it can.
- */
+/* Asks that escort to release the threads that no longer need it. With `at_any_cost`, asks it to
+ * end, which cuts short a transfer that it is finishing. */
 void guard_press_escort(pid_t tid, bool at_any_cost);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/log.h"
 
@@ -18,6 +19,13 @@ struct journal *journal_get(void)
         _exit(EXIT_FAILURE);
     }
     return journal;
+}
+
+size_t journal_max_processes(void)
+{
+    struct rlimit files = { RLIM_INFINITY, RLIM_INFINITY };
+    getrlimit(RLIMIT_NOFILE, &files);
+    return MIN(files.rlim_cur / 2, (rlim_t)JOURNAL_MAX_PROCESSES);
 }
 
 static void *add(struct journal_pool *pool, void *entries, size_t capacity, const void *entry,

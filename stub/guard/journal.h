@@ -8,13 +8,13 @@
 #include "arch/syscalls.h"
 
 enum {
-    JOURNAL_MAX_PROCESSES = 4096, /* That a client can have. */
+    JOURNAL_MAX_PROCESSES = 4096, /* Those that a client knows of. */
     JOURNAL_MAX_TRAPS = 1 << 20,
     JOURNAL_MAX_WITHHELD = 1 << 16,
     JOURNAL_MAX_TRANSFERS = 1 << 16,
     JOURNAL_MAX_LOANS = 256,
 
-    /* With the children that are traced only to be rid of traps, or until they exec. */
+    /* All of them: children are also traced, unseen, until their traps are lifted or they exec. */
     JOURNAL_PROCESS_CAPACITY = 1 << 16,
 
     GENERAL_MAX_SIZE = 512,         /* Of any architecture's general register set. */
@@ -24,16 +24,17 @@ enum {
 /* Where a thread's general register set has what a repair needs. */
 struct general_shape {
     const struct arch *arch; /* NULL until a thread has stopped. */
-    uint32_t size, pc_offset, result_offset;
+    uint32_t size, pc_offset, sp_offset, result_offset;
 };
 
 /* In each kind of entry the first field is 0 while the entry is free. */
 struct journal_process {
-    uint64_t space;
+    uint64_t space; /* The id of its address space. */
     pid_t pid;
-    int memory_fd; /* The tracer's. A process can forbid opening another. */
+    int memory_fd; /* The tracer's; -1 if the memory is closed to dwstub. */
     struct general_shape general;
-    bool has_armed_threads; /* Some may trap by a step or a debug register, even after a sleep. */
+    bool has_armed_threads; /* Some have been stepped, or have had debug registers set. */
+    bool is_clean;          /* The rescue has lifted its traps. */
 };
 
 /* It stays after the trap is lifted, since a thread may have hit it unseen. */
@@ -60,7 +61,7 @@ struct journal_transfer {
     int64_t total;       /* With this part, or -1 while that is not known. */
 };
 
-/* Adjoining writes, no longer than gdb's copy of an instruction; `size` is 0 after any other. */
+/* A client's write that is short enough to be gdb's copy of an instruction; else `size` is 0. */
 struct small_write {
     uint64_t address;
     size_t size;
@@ -73,19 +74,21 @@ enum loan_use {
     LOAN_CALL,      /* It is running a function. */
 };
 
-/* A thread whose registers are being used for another's ends, with those that are its own. */
+/* A thread that a client or dwstub has borrowed, with the registers that it is to get back. */
 struct journal_loan {
     uint64_t tid;
     uint64_t serial; /* Of a thread's loans, the latest ends first. */
     enum loan_use use;
     struct general_shape general;
 
-    uint64_t return_address; /* LOAN_CALL */
+    /* LOAN_CALL */
+    uint64_t return_address; /* It stays set afterwards. */
+    bool is_running_free;    /* The rescue has done all else, and only waits for the return. */
 
     /* LOAN_DISPLACED */
     struct small_write pad;
-    bool can_only_be_redone; /* Its effect depends on where it runs. */
-    uint8_t prepared[GENERAL_MAX_SIZE];
+    bool can_only_be_redone;            /* The copy does something else than the original. */
+    uint8_t prepared[GENERAL_MAX_SIZE]; /* The general set as the client left it for the step. */
 
     size_t set_count;
     struct regset sets[REGSET_MAX_COUNT];
@@ -99,8 +102,8 @@ struct journal_pool {
 
 struct journal {
     pid_t tracer;        /* The thread of dwstub that calls ptrace. */
-    siginfo_t receipt;   /* The stop that has been collected but whose PC is not rewound yet. */
-    uint64_t rewound_pc; /* What that PC is being set to, or 0. */
+    siginfo_t receipt;   /* The stop that run control is dealing with, if si_pid is not 0. */
+    uint64_t rewound_pc; /* The trap to which that thread's PC is being rewound, or 0. */
     struct journal_pool process_pool, trap_pool, withheld_pool, transfer_pool, loan_pool;
     struct journal_process processes[JOURNAL_PROCESS_CAPACITY];
     struct journal_withheld withhelds[JOURNAL_MAX_WITHHELD];
@@ -111,6 +114,10 @@ struct journal {
 
 /* The one journal, made on first use. Only pages that are used take memory. */
 struct journal *journal_get(void);
+
+/* JOURNAL_MAX_PROCESSES, or fewer if descriptors would run out: each process takes one, and a
+ * rescue needs some more. */
+size_t journal_max_processes(void);
 
 /* Loops over the entries of one kind, the free ones too. */
 #define JOURNAL_EACH(entry, pool, entries)                                      \

@@ -5,6 +5,7 @@
 #include "arch/blocking.h"
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "stub/linux/interruption.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/ptrace.h"
 
@@ -16,6 +17,7 @@ struct general_shape general_shape_of(const struct reg_layout *layout)
         .arch = layout->arch,
         .size = (uint32_t)layout->regsets[REGSET_GENERAL].size,
         .pc_offset = layout->pc->regset_offset,
+        .sp_offset = layout->sp->regset_offset,
         .result_offset = reg_by_name(layout, layout->arch->syscall_result_name)->regset_offset,
     };
 }
@@ -44,7 +46,19 @@ struct error *loan_begin(pid_t tid, const struct regfile *own, struct journal_lo
     return NULL;
 }
 
-/* gdb borrows a register to stand in for the PC in an operand. */
+struct journal_loan *loan_inherit(const struct journal_loan *parents, pid_t child)
+{
+    static struct journal_loan copy; /* Too large for a signal handler's stack. */
+    if (!parents || parents->use != LOAN_DISPLACED)
+        return NULL;
+    copy = *parents;
+    copy.tid = (uint64_t)child;
+    memcpy(copy.pad.replaced, copy.pad.written, copy.pad.size); /* The parent may still need it. */
+    return journal_add_loan(&copy);
+}
+
+/* gdb borrows a register to stand in for the PC in an operand. Whichever it was, it is among those
+ * that the instruction has not changed. */
 static void return_borrowed_registers(const struct journal_loan *loan, uint8_t *now)
 {
     size_t word = loan->general.arch->address_size;
@@ -54,8 +68,9 @@ static void return_borrowed_registers(const struct journal_loan *loan, uint8_t *
     }
 }
 
-/* An instruction that jumped, or that gdb rewrote, changed nothing that doing it again would not.
- * So the thread's own registers, from before the step, are right for those. */
+/* A thread that is still in the pad moves to the same point of the original. One that has jumped
+ * out of it, or has run something that gdb put in the original's place, goes back to before the
+ * step: such an instruction can safely run twice. */
 void loan_settle_displacement(struct journal_loan *loan)
 {
     const struct general_shape *shape = &loan->general;
@@ -86,6 +101,19 @@ void loan_repay(struct journal_loan *loan)
     journal_drop_loan(loan);
 }
 
+void loan_reclaim(struct journal_loan *loan, struct memory *memory)
+{
+    const struct small_write pad = loan->pad;
+    pid_t tid = (pid_t)loan->tid;
+    bool was_call = loan->return_address;
+    loan_repay(loan);
+    if (was_call)
+        interruption_begin_sleep_anew(tid, memory->fd);
+    /* If this fails, what stays changed is the program's entry point, which has run already. */
+    bool is_restored UNUSED =
+        memory_restore(memory, pad.address, pad.written, pad.replaced, pad.size);
+}
+
 struct journal_loan *loan_find(pid_t tid)
 {
     struct journal_loan *latest = NULL;
@@ -100,7 +128,9 @@ bool loan_is_deadlocked(const struct journal_loan *loan, struct deadlock_watch *
 {
     struct syscall call = { 0 };
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    if (!procfs_read_syscall((pid_t)loan->tid, &call) ||
+    /* A thread that is above the call's frame has left the function, by longjmp or a throw. */
+    uint64_t sp_before = general_word(&loan->general, loan->own, loan->general.sp_offset);
+    if (!procfs_read_syscall((pid_t)loan->tid, &call) || call.sp >= sp_before ||
         !syscall_waits_on_program(loan->general.arch, &call) ||
         memcmp(&call, &watch->call, sizeof call) != 0)
         *watch = (struct deadlock_watch){ call, now };

@@ -7,14 +7,18 @@
 /* Whether the journal lists a process that has to survive. */
 bool rescue_is_needed(void);
 
+/* Whether it lists one that has traps in memory which is closed to dwstub. Only run control can get
+ * such a process past them. */
+bool rescue_would_leave_traps(void);
+
 enum rescuer {
     RESCUER_TRACER, /* The thread that traces them. */
     RESCUER_GUARD,  /* Their tracer has died. They are running, so a trap may get there first. */
 };
 
-/* Repairs and releases each of them. A sleeping thread may be left for the caller's exit to
- * release. True if threads are left that run a function for a client. */
-bool rescue(enum rescuer rescuer);
-
-/* Waits for those functions to return, and releases their threads. */
-void rescue_finish_calls(enum rescuer rescuer);
+/* Lifts the traps, then repairs and releases each thread. One that is asleep and needs no repair is
+ * left for the caller's exit to release.
+ *
+ * It waits for as long as a thread runs a function for a client, or cannot stop. If that is more
+ * than a moment, it first calls `before_long_wait`, unless that is NULL. */
+void rescue(enum rescuer rescuer, void (*before_long_wait)(void));

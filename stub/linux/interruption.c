@@ -32,3 +32,10 @@ bool interruption_undo(pid_t tid, const struct syscall_return *found)
     host_restart_syscall(tid, &found->call);
     return true;
 }
+
+void interruption_begin_sleep_anew(pid_t tid, int fd)
+{
+    struct syscall_return found;
+    if (host_read_syscall(tid, fd, &found) && found.result == -ERESTART_RESTARTBLOCK)
+        host_restart_syscall(tid, &found.call);
+}

@@ -79,7 +79,7 @@ bool ptrace_interrupt(pid_t tid)
 
 bool ptrace_trace_signals_only(pid_t tid)
 {
-    return ptrace(PTRACE_SETOPTIONS, tid, 0L, 0L) == 0;
+    return ptrace(PTRACE_SETOPTIONS, tid, 0L, (long)PTRACE_O_TRACEEXEC) == 0;
 }
 
 bool ptrace_resume(pid_t tid, enum resume_mode mode, int signal)

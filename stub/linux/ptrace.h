@@ -14,7 +14,7 @@
 bool ptrace_seize(pid_t tid, bool dies_with_tracer);
 bool ptrace_interrupt(pid_t tid);
 
-/* From now on the stopped thread stops only for signals, and what it creates is not traced. */
+/* From now on the stopped thread stops only for signals and an exec. Its children are free. */
 bool ptrace_trace_signals_only(pid_t tid);
 
 enum resume_mode {

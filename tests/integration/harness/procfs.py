@@ -71,6 +71,9 @@ class Proc:
     def wait_until_dead(self, timeout=TIMEOUT):
         self.wait_for_state("Z" + GONE, timeout=timeout)
 
+    def wait_for_tracer(self, pid):
+        wait_until(lambda: self.tracer() == pid, f"{pid} to trace {self.pid}")
+
     def wait_until_released(self, timeout=TIMEOUT):
         """Waits until no thread has a tracer."""
         def is_traced(tid):

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .process import Process
 from .procfs import Proc
-from .waiting import TIMEOUT
+from .waiting import TIMEOUT, wait_until
 
 GRACE = 5
 
@@ -32,6 +32,11 @@ class Stub(Process):
         """The Proc of the program that it launched or attached to last."""
         pid = self.stderr.text.rpartition("; pid = ")[2].split()[0]
         return Proc(self.machine, int(pid))
+
+    @property
+    def tracer(self):
+        """The Proc that does the tracing. The one that was started is its guard."""
+        return Proc(self.machine, wait_until(self.proc.children, "the tracer")[0])
 
     def kill(self):
         """Asks first, since only an orderly exit checks for leaks and records coverage."""
