@@ -235,7 +235,6 @@ static struct error *open_memory(struct process *process)
         return error_new(ERROR_UNSUPPORTED, "process %d is of an unknown architecture",
                          process->pid);
     process_journal(process);
-    space_note_filters(process->space);
     return NULL;
 }
 

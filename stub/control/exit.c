@@ -93,7 +93,6 @@ void handle_exec(struct control *control, pid_t pid)
     process->image_id = ++control->serial;
     process->edit_signs = (struct edit_signs){ 0 };
     process_identify(process, thread);
-    space_note_filters(process->space);
     space_release(old);
     process_release_vfork_parent(process);
 

@@ -65,14 +65,11 @@ static bool set_dumpable(struct thread *thread, bool is_dumpable)
                                                .pc = process->space->syscall_pc });
 }
 
-/* With no filter that it did not have when it turned that off, the call has been let through once.
- */
+/* A seccomp filter that let the program turn that off may still kill it for turning it on. */
 static bool may_set_dumpable(const struct thread *thread)
 {
     struct procfs_status status;
-    return procfs_read_status(thread->tid, &status) &&
-           (!status.seccomp || (status.seccomp_filters &&
-                                status.seccomp_filters == thread->process->space->seccomp_filters));
+    return procfs_read_status(thread->tid, &status) && !status.seccomp;
 }
 
 static void unlock(struct thread *child)
@@ -100,7 +97,6 @@ bool fork_needs_stop(const struct thread *parent, pid_t pid)
 void fork_clean(const struct space *from, uint64_t lifts, struct thread *child)
 {
     struct space *space = child->process->space;
-    space->seccomp_filters = from->seccomp_filters;
     if (space->memory.fd < 0 && utarray_len(&from->sites) > 0)
         unlock(child);
     space_clean_fork(from, space, lifts);

@@ -4,7 +4,6 @@
 
 #include "base/alloc.h"
 #include "stub/guard/journal.h"
-#include "stub/linux/procfs.h"
 
 enum {
     PRUNE_ABOVE = 1024
@@ -26,13 +25,6 @@ bool space_reopen(struct space *space, pid_t tid)
         space->memory = (struct memory){ fd, tid };
     }
     return space->memory.fd >= 0;
-}
-
-void space_note_filters(struct space *space)
-{
-    struct procfs_status status;
-    if (procfs_read_status(space->memory.tid, &status))
-        space->seccomp_filters = status.seccomp_filters;
 }
 
 static void free_site(struct site *site)

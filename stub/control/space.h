@@ -40,10 +40,9 @@ struct space {
     unsigned users;
     struct memory memory;
     enum space_lock lock;
-    uint64_t syscall_pc;      /* If it is sealed: just after a system call instruction. */
-    unsigned seccomp_filters; /* How many it had while it was known to be dumpable. */
-    bool keeps_traps;         /* A detach has failed to lift them. */
-    UT_array sites;           /* struct site *, by address */
+    uint64_t syscall_pc; /* If it is sealed: just after a system call instruction. */
+    bool keeps_traps;    /* A detach has failed to lift them. */
+    UT_array sites;      /* struct site *, by address */
     struct detour *detours;
     uint64_t lifts; /* How many times a trap has been taken out. */
 
@@ -56,9 +55,6 @@ struct space *space_new(uint64_t id, pid_t tid);
 
 /* Opens the memory anew, through this thread; false and errno if there is none now or before. */
 bool space_reopen(struct space *space, pid_t tid);
-
-/* Call it after an attach or an exec, when the process is known to be dumpable. */
-void space_note_filters(struct space *space);
 
 /* Its sites must have no owners. The memory is not touched. */
 void space_free(struct space *space);

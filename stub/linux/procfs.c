@@ -102,12 +102,32 @@ bool procfs_read_stat(pid_t tid, struct procfs_stat *stat)
     return true;
 }
 
-/* What follows `key`, which begins with a newline; the kernel escapes those in the name. */
-static const char *status_field(const struct buffer *text, const char *key)
+/* Leaves out the list of groups, the one field that can be too long for the buffer. */
+static bool read_status_text(pid_t tid, char text[READ_SIZE])
 {
-    const char *line = strstr(buffer_text(text), key);
+    AUTO_CLOSE int fd = procfs_open(tid, "status", O_RDONLY);
+    size_t size = 0;
+    for (ssize_t more; (more = read(fd, text + size, READ_SIZE - 1 - size)) > 0;) {
+        text[size + (size_t)more] = '\0';
+        char *groups = strstr(text, "\nGroups:");
+        if (groups) {
+            const char *next = strchrnul(groups + 1, '\n');
+            memmove(groups + strlen("\nGroups:"), next, strlen(next) + 1);
+        }
+        size = strlen(text);
+    }
+    return size > 0;
+}
+
+/* What follows `key`, which begins with a newline; the kernel escapes those in the name. */
+static const char *field_after(const char *text, const char *key)
+{
+    const char *line = strstr(text, key);
     return line ? line + strlen(key) : "";
 }
+
+#define DECIMAL(key) strtoull(field_after(text, "\n" key ":"), NULL, 10)
+#define HEX(key) strtoull(field_after(text, "\n" key ":"), NULL, 16)
 
 static pid_t last_number(const char *field)
 {
@@ -117,24 +137,21 @@ static pid_t last_number(const char *field)
 
 bool procfs_read_status(pid_t tid, struct procfs_status *status)
 {
-    AUTO_BUFFER struct buffer text = { 0 };
-    if (!read_whole(tid, "status", &text) || text.size == 0)
+    char text[READ_SIZE];
+    if (!read_status_text(tid, text))
         return false;
     *status = (struct procfs_status){
-        .tgid = (pid_t)strtol(status_field(&text, "\nTgid:"), NULL, 10),
-        .parent = (pid_t)strtol(status_field(&text, "\nPPid:"), NULL, 10),
-        .tracer = (pid_t)strtol(status_field(&text, "\nTracerPid:"), NULL, 10),
-        .inner_tid = last_number(status_field(&text, "\nNSpid:")),
-        .uid = (uid_t)strtoul(status_field(&text, "\nUid:"), NULL, 10),
-        .seccomp = (unsigned)strtoul(status_field(&text, "\nSeccomp:"), NULL, 10),
-        .effective_capabilities = strtoull(status_field(&text, "\nCapEff:"), NULL, 16),
-        .seccomp_filters = (unsigned)strtoul(status_field(&text, "\nSeccomp_filters:"), NULL, 10),
-        .ignored_signals = strtoull(status_field(&text, "\nSigIgn:"), NULL, 16),
-        .caught_signals = strtoull(status_field(&text, "\nSigCgt:"), NULL, 16),
-        .deliverable_signals = (strtoull(status_field(&text, "\nSigPnd:"), NULL, 16) |
-                                strtoull(status_field(&text, "\nShdPnd:"), NULL, 16)) &
-                               ~strtoull(status_field(&text, "\nSigBlk:"), NULL, 16),
-        .switches = strtoull(status_field(&text, "\nvoluntary_ctxt_switches:"), NULL, 10),
+        .tgid = (pid_t)DECIMAL("Tgid"),
+        .parent = (pid_t)DECIMAL("PPid"),
+        .tracer = (pid_t)DECIMAL("TracerPid"),
+        .inner_tid = last_number(field_after(text, "\nNSpid:")),
+        .uid = (uid_t)DECIMAL("Uid"),
+        .seccomp = (unsigned)DECIMAL("Seccomp"),
+        .effective_capabilities = HEX("CapEff"),
+        .ignored_signals = HEX("SigIgn"),
+        .caught_signals = HEX("SigCgt"),
+        .deliverable_signals = (HEX("SigPnd") | HEX("ShdPnd")) & ~HEX("SigBlk"),
+        .switches = DECIMAL("voluntary_ctxt_switches"),
     };
     return true;
 }

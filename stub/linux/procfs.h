@@ -42,14 +42,13 @@ struct procfs_status {
     pid_t inner_tid; /* In its own pid namespace; 0 if unknown. */
     uid_t uid;
     unsigned seccomp; /* 0 where it is off. */
-    unsigned seccomp_filters;
     uint64_t effective_capabilities;
     uint64_t ignored_signals, caught_signals;
     uint64_t deliverable_signals; /* Pending, for it or for its process, and not blocked. */
     uint64_t switches;            /* How often it has gone to sleep or stopped. */
 };
 
-/* False if the thread is gone. */
+/* False if the thread is gone. Safe in a signal handler. */
 bool procfs_read_status(pid_t tid, struct procfs_status *status);
 
 /* The system call in which the thread is asleep or stopped, without waking it. False if it is

@@ -7,18 +7,22 @@ from harness import TestCase, needs
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
+def reachable(test, path):
+    """A copy that any user can run."""
+    test.tmp.chmod(0o1777)
+    return shutil.copy(path, test.tmp)
+
+
+def unprivileged_environment(test):
+    """The leak checker needs ptrace itself, and gcov complains where it cannot write."""
+    return {"ASAN_OPTIONS": "detect_leaks=0", "GCOV_PREFIX": str(test.tmp)}
+
+
 @needs("local", "root")
 class Refusals(TestCase):
-    def reachable(self, path):
-        """A copy that any user can run."""
-        self.tmp.chmod(0o1777)
-        return shutil.copy(path, self.tmp)
-
     def assert_refused(self, target, wrapper, says):
-        # The leak checker needs ptrace itself, and gcov complains where it cannot write.
-        env = {"ASAN_OPTIONS": "detect_leaks=0", "GCOV_PREFIX": str(self.tmp)}
-        result = self.run_program(*wrapper, self.reachable(self.machine.dwstub), "stack", "-p",
-                                  target.pid, status=1, env=env)
+        result = self.run_program(*wrapper, reachable(self, self.machine.dwstub), "stack", "-p",
+                                  target.pid, status=1, env=unprivileged_environment(self))
         self.assertRegex(result.stderr, rf"\Adwstub: .*process {target.pid}: .*{says}.*\n\Z")
         target.send("unharmed\n")
         target.expect("1 unharmed")
@@ -27,7 +31,7 @@ class Refusals(TestCase):
         self.assert_refused(self.start(self.build("echo.c")), AS_NOBODY, "another user's.*sudo")
 
     def test_root_without_the_capability(self):
-        target = self.start(*AS_NOBODY, self.reachable(self.build("echo.c")))
+        target = self.start(*AS_NOBODY, reachable(self, self.build("echo.c")))
         self.assert_refused(target, ("setpriv", "--bounding-set=-sys_ptrace"),
                             "lacks CAP_SYS_PTRACE.*add that capability")
 
@@ -38,7 +42,7 @@ class Refusals(TestCase):
     def test_yama(self):
         """Yama's setting belongs to the whole machine, so this one is made up, and the refusal
         itself comes from a filter."""
-        target = self.start(*AS_NOBODY, self.reachable(self.build("echo.c")))
+        target = self.start(*AS_NOBODY, reachable(self, self.build("echo.c")))
         script = ("mount -t tmpfs none /proc/sys/kernel && mkdir /proc/sys/kernel/yama && "
                   'echo 1 >/proc/sys/kernel/yama/ptrace_scope && exec "$@"')
         wrapper = ("unshare", "--mount", "sh", "-c", script, "-", self.build("without_ptrace.c"),
