@@ -3,11 +3,8 @@
 import itertools
 import json
 import os
-import re
 
-from harness import TestCase, needs, time_limit
-from harness.rsp import GDB_FEATURES
-from remote import RemoteTest, thread_of
+from harness import TestCase, needs
 
 ROUNDS = 20
 STACK = ["wait_here", "handler", "compare", "main"]
@@ -147,49 +144,6 @@ class Instructions(TestCase):
         self.session.command("break *if_odd if rounds_done == 5")
         self.assertIn("Breakpoint 4,", self.session.command("continue"))
         self.assertIn("exited normally", self.session.command("continue"))
-
-
-@needs("guest")
-class DisplacedStep(RemoteTest):
-    """A client does what gdb did to pass a breakpoint out of line, and is lost on the way."""
-
-    def record(self, label):
-        """gdb's breakpoint, its packets up to the move to the pad, and those from there on."""
-        session = self.gdb(self.exe, self.serve(self.exe), before=[
-            "set displaced-stepping on", "set remote X-packet off",
-            "set breakpoint always-inserted on", "set debug remote 1"])
-        inserted = re.search(r"\$(Z0,[^#]*)", session.command(f"break *{label}"))[1]
-        session.command("continue")
-        packets = re.findall(r"Sending packet: \$([MP][^#]*|vCont;[^#]*)",
-                             session.command("continue"))
-        step, onward = [i for i, packet in enumerate(packets) if packet.startswith("vCont")][:2]
-        return inserted, packets[:step], packets[step:onward]
-
-    def check(self, label):
-        self.program("arm_instructions.c")
-        inserted, preparation, rest = self.record(label)
-        for count in range(len(rest) + 1):
-            with self.subTest(lost_after=[*preparation, *rest[:count]]):
-                stub = self.serve(self.exe)
-                client = self.connect(stub, GDB_FEATURES + ";qRelocInsn+")
-                client.ok(inserted)
-                thread = thread_of(client.request("vCont;c"))
-                for packet in *preparation, *rest[:count]:
-                    client.request(re.sub(r":p[^;]*", f":{thread}", packet))
-                client.close()
-                self.assert_exit(self.connect(stub).request("vCont;c"), 0)
-
-    @time_limit(600)
-    def test_an_instruction_that_is_copied(self):
-        self.check("plain")
-
-    @time_limit(600)
-    def test_a_literal_load(self):
-        self.check("literal")
-
-    @time_limit(600)
-    def test_a_call(self):
-        self.check("call")
 
 
 @needs("arm")

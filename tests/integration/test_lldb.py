@@ -11,6 +11,12 @@ from harness.rsp import stop_fields, unescape
 LLDB = os.environ.get("DWSTUB_TEST_LLDB", "lldb-19")
 
 
+def sysroot_options(machine):
+    if "local" in machine.features:
+        return []
+    return ["-O", f"platform select remote-linux --sysroot {machine.gdb_sysroot}"]
+
+
 class LldbCase(TestCase):
     def setUp(self):
         self.tour = self.build("tour.c", "-O0", "-D_GNU_SOURCE")
@@ -22,11 +28,6 @@ class LldbCase(TestCase):
         return ("script lldb.target.ConnectRemote(lldb.debugger.GetListener(), "
                 f"'connect://{stub.address}', 'gdb-remote', lldb.SBError())")
 
-    def sysroot_options(self):
-        if "local" in self.machine.features:
-            return []
-        return ["-O", f"platform select remote-linux --sysroot {self.machine.gdb_sysroot}"]
-
     def lldb(self, stub, *commands, program=None):
         """All that lldb prints. It reads the commands as a user's, so no stop ends them early."""
         script = [f"log enable -f {self.tmp}/packets gdb-remote packets",
@@ -37,7 +38,7 @@ class LldbCase(TestCase):
                   self.connect_command(stub), *commands]
         (self.tmp / "script").write_text("\n".join(script) + "\n")
         return self.run_program(
-            LLDB, "--no-lldbinit", "--batch", *self.sysroot_options(),
+            LLDB, "--no-lldbinit", "--batch", *sysroot_options(self.machine),
             "-o", f"command source -c false {self.tmp}/script",
             program or self.tour, status=None, local=True, stderr=subprocess.STDOUT).stdout
 

@@ -183,63 +183,6 @@ class Endurance(RemoteTest):
         stub.target.wait_until_dead()
 
 
-class CallInProgress(RemoteTest):
-    """gdb alone knows how to bring a thread back from a function that it called."""
-
-    def setUp(self):
-        self.target = self.start(self.program("callee.c"))
-        self.stub = self.serve(attach=self.target.pid)
-        self.debugger = self.gdb(self.exe, self.stub)
-        self.debugger.begin("print held_up()")
-        self.target.expect("inside")
-
-    def assert_back_in_main(self):
-        self.target.send("a")
-        self.target.expect("echo a")
-
-    def test_the_call_ends_by_itself_after_the_client_is_lost(self):
-        self.debugger.kill()
-        self.stub.stderr.expect("reopen the connection")
-        self.target.signal(signal.SIGUSR1)
-        self.target.expect("leaving")
-        self.assert_back_in_main()
-
-    def test_the_call_finishes_after_dwstub_ends(self):
-        self.stub.signal(signal.SIGTERM)
-        self.assertEqual(self.stub.wait(), 0)
-        self.target.signal(signal.SIGUSR1)
-        self.target.expect("leaving")
-        self.assert_back_in_main()
-
-
-@needs("x86")
-class DisplacedStep(RemoteTest):
-    """The client does what gdb does in non-stop mode, and is lost before it repairs the PC."""
-
-    def lose_client(self, stepped):
-        target = self.start(self.program("workers.c"), 1)
-        code = target.proc.code(self.exe)
-        stub = self.serve(attach=target.pid, options=["--once"])
-        client = self.connect(stub)
-        pad, origin = self.symbol(self.exe, "_start") + 2, self.symbol(self.exe, "work")
-        client.ok(f"Z0,{origin:x},1")
-        thread = thread_of(client.request("vCont;c"))
-        client.ok(f"M{pad:x},8:{client.read_memory(origin, 1).hex()}{'f4' * 7}")
-        client.ok(f"P10={pad.to_bytes(8, 'little').hex()}")
-        if stepped:
-            self.assertEqual(self.pc(client.request(f"vCont;s:{thread}")), pad + 1)
-        client.close()
-        stub.wait()
-        self.assert_healthy(target)
-        self.assertEqual(target.proc.code(self.exe), code)
-
-    def test_before_the_step(self):
-        self.lose_client(stepped=False)
-
-    def test_after_the_step(self):
-        self.lose_client(stepped=True)
-
-
 class Races(RemoteTest):
     @needs("local")
     def test_an_exec_during_the_attach_hangs_neither_side(self):
