@@ -1,6 +1,8 @@
 """A thread that is left asleep gives few registers. What `stack` makes of those is compared with
 what it shows under --hold, which has them all."""
 
+from itertools import takewhile
+
 from harness import needs
 from harness.stacks import StackCase, functions, variable
 
@@ -11,8 +13,10 @@ ASLEEP = "the thread was left asleep in a system call; use --hold"
 
 def places(thread):
     """A stop may move the innermost PC back to its system call."""
-    return [(frame.get("function"), frame["kind"], frame["pc"] != thread["frames"][0]["pc"] and
-             frame["pc"]) for frame in thread["frames"]]
+    frames = thread["frames"]
+    innermost = len(list(takewhile(lambda frame: frame["pc"] == frames[0]["pc"], frames)))
+    return [(frame.get("function"), frame["kind"], index >= innermost and frame["pc"])
+            for index, frame in enumerate(frames)]
 
 
 def thread_in(threads, function):

@@ -27,7 +27,7 @@ SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|:\d+: runtime error: ")
 def needs(*features):
     """Marks a test or class as meant only for machines with these features: "local" (it bypasses
     self.machine, or uses installed programs), "x86", "m32", an architecture's name, "root",
-    "static" (dwstub is the static binary)."""
+    "guest", "static" or "dynamic" (how dwstub is linked)."""
     def mark(test):
         test.needed_features = {*features, *getattr(test, "needed_features", ())}
         return test

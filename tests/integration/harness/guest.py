@@ -217,7 +217,8 @@ class Guest:
         command = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sme=off",
                    "-m", "1024", "-display", "none", "-serial", "stdio", "-no-reboot",
                    "-kernel", self.kit / "kernel", "-initrd", self.kit / "initrd",
-                   "-append", "quiet panic=-1 mitigations=off cryptomgr.notests",
+                   "-append", "quiet panic=-1 mitigations=off cryptomgr.notests "
+                              "proc_mem.force_override=ptrace",
                    "-netdev",
                    f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{self.agent[0]}-:{AGENT_PORT}",
                    "-device", "virtio-net-device,netdev=net"]

@@ -28,7 +28,7 @@ def build_features():
     """What @needs can ask of the dwstub under test."""
     config = BUILD / "config.h"
     is_static = config.exists() and "#define STATIC_BINARY" in config.read_text()
-    return {"static"} if is_static else set()
+    return {"static"} if is_static else {"dynamic"}
 
 
 class LocalMachine:
