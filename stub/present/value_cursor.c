@@ -35,12 +35,14 @@ struct value_cursor value_cursor_raw(const struct value *value)
 
 struct value_cursor value_cursor_open(const struct value *value)
 {
-    bool is_known = value->state == VALUE_OK, is_text = is_known && value_is_string(value);
-    const struct value *contents = is_known && !is_text ? library_contents(value) : NULL;
-    struct value_cursor cursor =
-        value_cursor_raw(contents && contents->state == VALUE_OK ? contents : value);
+    struct value_cursor cursor = value_cursor_raw(value);
+    if (cursor.shape == SHAPE_LEAF)
+        return cursor;
+    cursor.is_text = value_is_string(value);
+    const struct value *contents = cursor.is_text ? NULL : library_contents(value);
+    if (contents && contents->state == VALUE_OK)
+        cursor = value_cursor_raw(contents);
     cursor.opened = value;
-    cursor.is_text = is_text;
     return cursor;
 }
 
