@@ -3,7 +3,6 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
-#include "stub/control/control.h"
 #include "stub/io/outlet.h"
 #include "stub/rsp/packet.h"
 

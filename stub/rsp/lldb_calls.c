@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "stub/control/control.h"
 #include "stub/rsp/packet.h"
 
 enum {

@@ -1,5 +1,4 @@
 /* What the client and dwstub agree on: features, modes, and which signals and events matter. */
-#include "base/alloc.h"
 #include "stub/rsp/packet.h"
 
 static const struct {

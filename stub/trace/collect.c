@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
-#include "stub/control/control.h"
 
 /* One frame in the making. */
 struct collector {
