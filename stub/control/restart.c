@@ -159,7 +159,7 @@ static bool follow(struct thread *thread, enum restart_stop stop)
     if (!take_result(thread, present_result(thread), stop)) {
         restart_forget(thread);
     } else if (is_overdue) {
-        give_up(thread, restart->blocked.row->timeout_error);
+        give_up(thread, blocked_call_timeout_error(&restart->blocked));
     } else if (restart->done == NOTHING_DONE && thread_pc(thread) == restart->blocked.call.pc) {
         host_restart_syscall(thread->tid, &restart->blocked.call);
         thread->registers.loaded = 0;

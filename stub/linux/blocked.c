@@ -1,5 +1,6 @@
 #include "stub/linux/blocked.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <sys/socket.h>
 
@@ -105,6 +106,13 @@ struct blocked_call blocked_call_describe(const struct caller *caller, const str
             descriptor_describe(caller->pid, caller->tid, (int)blocked.arguments[0]);
     blocked.timeout_ns = timeout_ns(caller, &blocked);
     return blocked;
+}
+
+/* A Unix socket does not go on connecting in the background. */
+int blocked_call_timeout_error(const struct blocked_call *blocked)
+{
+    int error = blocked->row->timeout_error;
+    return error == EINPROGRESS && blocked->descriptor.is_unix_socket ? EAGAIN : error;
 }
 
 static bool has_flag(const struct blocked_call *blocked, unsigned flags)

@@ -23,6 +23,9 @@ struct blocked_call {
 
 struct blocked_call blocked_call_describe(const struct caller *caller, const struct syscall *call);
 
+/* The error that the call fails with when its time runs out; 0 where that is no failure. */
+int blocked_call_timeout_error(const struct blocked_call *blocked);
+
 /* Whether a stop would change what the call returns or when, unless dwstub stayed to see the call
  * to its end. An unknown call counts as such. */
 bool blocked_call_is_fragile(const struct caller *caller, const struct blocked_call *blocked);

@@ -98,11 +98,13 @@ static uint64_t socket_timeout_ns(int socket, int name)
 static void describe_socket(pid_t pid, int fd, struct descriptor *descriptor)
 {
     AUTO_CLOSE int socket = has_other_network_class(pid) ? -1 : copy_descriptor(pid, fd);
-    int type, low_water;
-    if (!read_option(socket, SO_TYPE, &type, sizeof type) ||
+    int domain, type, low_water;
+    if (!read_option(socket, SO_DOMAIN, &domain, sizeof domain) ||
+        !read_option(socket, SO_TYPE, &type, sizeof type) ||
         !read_option(socket, SO_RCVLOWAT, &low_water, sizeof low_water))
         return;
     descriptor->kind = type == SOCK_STREAM ? DESCRIPTOR_STREAM_SOCKET : DESCRIPTOR_PACKET_SOCKET;
+    descriptor->is_unix_socket = domain == AF_UNIX;
     descriptor->gathers_input = low_water > 1;
     descriptor->receive_timeout_ns = socket_timeout_ns(socket, SO_RCVTIMEO);
     descriptor->send_timeout_ns = socket_timeout_ns(socket, SO_SNDTIMEO);

@@ -22,6 +22,7 @@ enum descriptor_kind {
 struct descriptor {
     enum descriptor_kind kind;
     bool is_nonblocking;
+    bool is_unix_socket;
     bool gathers_input; /* A read may go on waiting with some bytes taken. */
     uint64_t receive_timeout_ns, send_timeout_ns; /* 0 for none. */
 };
