@@ -9,6 +9,7 @@
 
 enum {
     I386_SOCKETCALL = 102,
+    I386_IPC_SEMTIMEDOP = 4,
     FUTEX_TIMEOUT_ARGUMENT = 3,
 };
 
@@ -22,6 +23,11 @@ static bool is_relative_sleep(const uint64_t *arguments)
     int clock = (int)arguments[0];
     return !(arguments[1] & TIMER_ABSTIME) &&
            (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC || clock == CLOCK_BOOTTIME);
+}
+
+static bool is_semtimedop(const uint64_t *arguments)
+{
+    return (uint16_t)arguments[0] == I386_IPC_SEMTIMEDOP;
 }
 
 #define HIDDEN .effect = STOP_IS_HIDDEN
@@ -49,6 +55,8 @@ static const struct blocking_call calls[] = {
     { "semop",            {  65,  -1, 193, 298 }, WAIT(NONE, 0) },
     { "semtimedop",       { 220,  -1, 192, 312 }, WAIT(TIMESPEC, 3), .timeout_error = EAGAIN },
     { "semtimedop",       {  -1, 420,  -1, 420 }, WAIT(WIDE_TIMESPEC, 3), .timeout_error = EAGAIN },
+    { "ipc",              {  -1, 117,  -1,  -1 }, WAIT(TIMESPEC, 5), is_semtimedop,
+                                                  .timeout_error = EAGAIN },
     { "io_getevents",     { 208, 247,   4, 245 }, WAIT(TIMESPEC, 4), .payload = PAYLOAD_EVENTS },
     { "io_pgetevents",    { 333, 385, 292, 399 }, WAIT(TIMESPEC, 4), .payload = PAYLOAD_EVENTS },
     { "io_pgetevents",    {  -1, 416,  -1, 416 }, WAIT(WIDE_TIMESPEC, 4), .payload = PAYLOAD_EVENTS },
