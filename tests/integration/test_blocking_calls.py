@@ -1,0 +1,214 @@
+"""However a thread is looked at, the system call that it sleeps in returns what it would have. The
+programs check their own results; see waiters.h.
+
+Not tested, because it is not so: that a wait ends on time if a signal that the program ignores
+comes during a probe. The kernel wakes a traced thread for it, and the wait's start is then unknown.
+"""
+
+import contextlib
+import signal
+
+from harness import needs, wait_until
+from harness.stacks import StackCase, functions
+
+ROUNDS = 3
+
+
+class BlockedCase(StackCase):
+    arguments = flags = ()
+
+    def setUp(self):
+        self.program = self.build(self.source, *self.flags)
+        self.target = self.start_asleep(self.program, *self.arguments)
+        self.count = int(self.target.ready[0])
+
+    def tell(self, letter):
+        self.target.send(letter)
+        self.target.expect("^done\n")
+
+    def have_all_returned(self):
+        self.assertTrue(self.target.running, self.target.output)
+        return self.target.stdout.text.count(": right\n") == self.count
+
+    def end(self):
+        wait_until(self.have_all_returned, "every call to return")
+        self.target.proc.wait_until_released()
+        self.target.close_stdin()
+        self.assertEqual(self.target.wait(), 0)
+
+    @contextlib.contextmanager
+    def probing(self):
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "tick")
+        probe.stderr.expect("^Probing ")
+        yield
+        self.tell("t")
+        probe.expect(r"\] tick")
+        probe.signal(signal.SIGINT)
+        self.assertEqual(probe.wait(), 0)
+
+    @contextlib.contextmanager
+    def debugging(self):
+        """Yields a function that stops the program and lets it go on."""
+        def pause():
+            client.interrupt()
+            self.assertRegex(client.receive(), "^T02")
+            client.send("vCont;c")
+
+        stub = self.serve(attach=self.target.pid, options=["--once"])
+        client = self.rsp(stub)
+        client.ok("QPassSignals:1e;1f")  # SIGUSR1 and SIGUSR2.
+        client.request("?")
+        client.send("vCont;c")
+        yield pause
+        client.close()
+        self.assertEqual(stub.wait(), 0)
+
+    # Ways of looking
+
+    def stack(self):
+        return self.threads_of(self.target, "--locals")
+
+    def evaluate(self, *options):
+        result = self.dwstub("eval", "-p", self.target.pid, *options, "ticks")
+        self.assertIn("ticks = ", result.stdout)
+
+    def hold(self):
+        self.evaluate("--hold")
+
+    def probe(self):
+        with self.probing():
+            pass
+
+    def ignored_signals(self):
+        self.tell("i")
+
+
+class Results:
+    """Each call is looked at several times, with some progress in between, and then finished."""
+
+    def look_and_advance(self, look, rounds=ROUNDS):
+        for _ in range(rounds):
+            self.tell("a")
+            for tid in self.target.proc.threads():
+                self.target.proc.wait_for_state("S", tid)
+            look()
+
+    def finish(self):
+        self.tell("f")
+        self.end()
+
+    def whole_stacks(self):
+        waiters = [thread for thread in self.stack() if "run_waiter" in functions(thread)]
+        self.assertEqual([thread["end"]["reason"] for thread in waiters],
+                         ["outermost"] * self.count)
+
+    def gdb_to_breakpoint(self):
+        stub = self.serve(attach=self.target.pid, options=["--once"])
+        gdb = self.gdb(self.program, stub, before=["set auto-solib-add off"])
+        gdb.command("break tick")
+        self.target.send("t")
+        self.assertIn("Breakpoint 1", gdb.command("continue"))
+        self.assertIn("detached", gdb.command("detach"))
+        self.assertEqual(stub.wait(), 0)
+        self.target.expect("^done\n")
+
+    def test_stack(self):
+        self.look_and_advance(self.whole_stacks)
+        self.finish()
+
+    def test_eval(self):
+        self.look_and_advance(self.evaluate)
+        self.finish()
+
+    def test_hold(self):
+        self.look_and_advance(self.hold)
+        self.finish()
+
+    def test_probe(self):
+        self.look_and_advance(self.probe)
+        self.finish()
+
+    def test_ignored_signals_under_a_probe(self):
+        with self.probing():
+            self.look_and_advance(self.ignored_signals)
+        self.finish()
+
+    def test_stops_with_the_calls_ending_in_the_debugger(self):
+        with self.debugging() as pause:
+            self.look_and_advance(pause)
+            self.tell("f")
+            wait_until(self.have_all_returned, "every call to return")
+        self.end()
+
+    def test_gdb_with_the_calls_ending_after_it(self):
+        self.look_and_advance(self.gdb_to_breakpoint, rounds=1)
+        self.look_and_advance(self.whole_stacks, rounds=1)
+        self.finish()
+
+
+class Waits(Results, BlockedCase):
+    source = "waits.c"
+
+
+class FilteredWaits(Waits):
+    arguments = ("filtered",)
+
+
+@needs("m32")
+class FilteredWaits32(FilteredWaits):
+    flags = ("-m32",)
+
+
+class Transfers(Results, BlockedCase):
+    source = "transfers.c"
+
+
+@needs("m32")
+class Transfers32(Transfers):
+    flags = ("-m32",)
+
+
+class Timeouts(BlockedCase):
+    """The looks go on until every wait has timed out, which one that starts again never does."""
+
+    source = "waits.c"
+    arguments = ("brief", "filtered")
+
+    def repeat(self, look):
+        def has_ended():
+            look()
+            return self.have_all_returned()
+
+        wait_until(has_ended, "every wait to time out")
+
+    def test_stack(self):
+        self.repeat(self.stack)
+        self.end()
+
+    def test_eval(self):
+        self.repeat(self.evaluate)
+        self.end()
+
+    def test_hold(self):
+        """Once only: a wait begins anew when dwstub leaves a thread that it had to stop."""
+        self.hold()
+        self.end()
+
+    def test_probe(self):
+        self.repeat(self.probe)
+        self.end()
+
+    def test_ignored_signals_under_a_probe(self):
+        with self.probing():
+            self.repeat(self.ignored_signals)
+        self.end()
+
+    def test_stops_in_a_debugger(self):
+        with self.debugging() as pause:
+            self.repeat(pause)
+        self.end()
+
+
+@needs("m32")
+class Timeouts32(Timeouts):
+    flags = ("-m32",)
