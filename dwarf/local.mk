@@ -73,6 +73,7 @@ libdwarf_a_SOURCES += dwarf/unwind/cfientry.c dwarf/unwind/cfientry.h
 libdwarf_a_SOURCES += dwarf/unwind/codewalk.c dwarf/unwind/codewalk.h
 libdwarf_a_SOURCES += dwarf/unwind/exidx.c dwarf/unwind/exidx.h
 libdwarf_a_SOURCES += dwarf/unwind/frame.c dwarf/unwind/frame.h
+libdwarf_a_SOURCES += dwarf/unwind/origin.c
 libdwarf_a_SOURCES += dwarf/unwind/reach.c dwarf/unwind/reach.h
 libdwarf_a_SOURCES += dwarf/unwind/references.c dwarf/unwind/references.h
 libdwarf_a_SOURCES += dwarf/unwind/stack.c
@@ -83,6 +84,7 @@ libdwarf_a_SOURCES += dwarf/unwind/unwind_cfi.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_epilogue.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_exidx.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_guess.c
+libdwarf_a_SOURCES += dwarf/unwind/unwind_prologue.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_signal.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_sleeper.c
 

@@ -89,21 +89,29 @@ static int next_record(const struct cfi_section *section, Dwarf_Off offset, Dwar
                           record);
 }
 
+/* After an unknown letter, the data can only be read from its end, which a leading 'z' gives. */
 static bool read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
 {
+    static const char without_data[] = "zSBG"; /* The last two are AArch64's, and need nothing. */
     struct reader data = reader_of(cie->augmentation_data, cie->augmentation_data_size);
-    for (const char *letter = cie->augmentation; *letter; letter++) {
+    const char *letter = cie->augmentation;
+    entry->is_signal_frame = strchr(letter, 'S');
+    for (; *letter; letter++) {
         if (*letter == 'R')
             entry->pointer_encoding = read_byte(&data);
         else if (*letter == 'L')
             read_byte(&data);
         else if (*letter == 'P')
             read_format(&data, read_byte(&data), entry->address_size);
-        else if (*letter == 'S')
-            entry->is_signal_frame = true;
-        else if (!strchr("zBG", *letter)) /* AArch64's second key and tagged stack need nothing. */
-            return false;
+        else if (!strchr(without_data, *letter))
+            break;
     }
+    const char *unread = strchr(letter, 'R');
+    if ((*letter && cie->augmentation[0] != 'z') ||
+        (unread && (unread[1 + strspn(unread + 1, without_data)] || !reader_left(&data))))
+        return false;
+    if (unread)
+        entry->pointer_encoding = data.end[-1];
     return !data.failed;
 }
 
@@ -186,6 +194,19 @@ static void open_eh_frame(struct module *module, struct cfi_section *section)
     }
 }
 
+/* For a file whose own has been stripped, or is gone. */
+static void open_separate_eh_frame(struct module *module, struct cfi_section *section)
+{
+    GElf_Shdr header;
+    Elf *elf = module_debug_elf(module);
+    const Elf_Data *data = elf_rawdata(elf_section(elf, ".eh_frame", &header), NULL);
+    section->is_eh_frame = true;
+    if (data && data->d_buf && elf != module_elf(module)) {
+        section->data = *data;
+        section->address = header.sh_addr;
+    }
+}
+
 static void open_debug_frame(struct module *module, struct cfi_section *section)
 {
     const Elf_Data *data = module_debug_section(module, ".debug_frame");
@@ -212,14 +233,21 @@ static void make_index(struct module *module, struct cfi_section *section)
     spans_sort(&section->index);
 }
 
-static const struct cfi_section *section_of(struct module *module, bool eh_frame)
+/* In the order in which they are tried. */
+static void (*const openers[])(struct module *, struct cfi_section *) = {
+    open_eh_frame,
+    open_debug_frame,
+    open_separate_eh_frame,
+};
+
+static const struct cfi_section *section_of(struct module *module, size_t opener)
 {
     static const struct memo_kind kind = { sizeof(struct cfi_section) };
     bool is_new;
-    struct cfi_section *section = shared_record(module, &kind, eh_frame, &is_new);
+    struct cfi_section *section = shared_record(module, &kind, opener, &is_new);
     if (is_new) {
         section->address_size = module->headers.address_size;
-        (eh_frame ? open_eh_frame : open_debug_frame)(module, section);
+        openers[opener](module, section);
         if (section->search_count == 0)
             make_index(module, section);
     }
@@ -242,24 +270,23 @@ static uint64_t search(const struct cfi_section *section, uint64_t address)
     return section->search_base + (uint64_t)section->search_table[low].entry - section->address;
 }
 
-static bool find_in(struct module *module, bool eh_frame, uint64_t address, struct cfi_entry *entry)
-{
-    const struct cfi_section *section = section_of(module, eh_frame);
-    return read_entry(section, search(section, address - module->bias), module->bias, entry) &&
-           address >= entry->start && address < entry->end;
-}
-
 bool cfi_find_entry(struct module *module, uint64_t address, struct cfi_entry *entry)
 {
-    return find_in(module, true, address, entry) || find_in(module, false, address, entry);
-}
-
-static bool has_entries(const struct cfi_section *section)
-{
-    return section->search_count || utarray_len(&section->index);
+    for (size_t i = 0; i < COUNT_OF(openers); i++) {
+        const struct cfi_section *section = section_of(module, i);
+        if (read_entry(section, search(section, address - module->bias), module->bias, entry) &&
+            address >= entry->start && address < entry->end)
+            return true;
+    }
+    return false;
 }
 
 bool cfi_has_entries(struct module *module)
 {
-    return has_entries(section_of(module, true)) || has_entries(section_of(module, false));
+    for (size_t i = 0; i < COUNT_OF(openers); i++) {
+        const struct cfi_section *section = section_of(module, i);
+        if (section->search_count || utarray_len(&section->index))
+            return true;
+    }
+    return false;
 }

@@ -12,6 +12,7 @@ struct state {
     uint8_t predicated; /* How many instructions from here on are conditional. */
     uint8_t length;     /* Of the instruction. */
     bool is_call;
+    uint16_t untouched, pushed; /* Registers with the caller's value; those saved with it. */
 };
 
 struct walk {
@@ -24,6 +25,7 @@ struct walk {
     UT_array exits;         /* uint64_t */
     struct state at_switch; /* What the jumps through tables have in common. */
     struct state at_call;   /* The smallest frame at any call, which an exception handler has. */
+    int32_t depths[WALK_REGISTER_COUNT]; /* Where each was first pushed. */
 };
 
 /* True if `known` has changed. A size that is only presumed never overrules another. */
@@ -31,10 +33,7 @@ static bool merge(struct state *known, struct state arriving)
 {
     struct state before = *known;
     if (!known->size_kind) {
-        *known = (struct state){ .frame_size = arriving.frame_size,
-                                 .argument = arriving.argument,
-                                 .size_kind = arriving.size_kind,
-                                 .predicated = arriving.predicated };
+        *known = arriving;
         return true;
     }
     bool differs = arriving.size_kind == known->size_kind && known->size_kind != SIZE_UNKNOWN &&
@@ -45,7 +44,12 @@ static bool merge(struct state *known, struct state arriving)
     }
     if (known->argument != arriving.argument)
         known->argument = NO_ARGUMENT;
-    return known->size_kind != before.size_kind || known->frame_size != before.frame_size ||
+    if (arriving.size_kind == known->size_kind) {
+        known->untouched &= arriving.untouched;
+        known->pushed &= arriving.pushed;
+    }
+    return known->untouched != before.untouched || known->pushed != before.pushed ||
+           known->size_kind != before.size_kind || known->frame_size != before.frame_size ||
            known->argument != before.argument;
 }
 
@@ -105,6 +109,24 @@ static void follow_stack(struct walk *walk, struct state *state, const struct fr
         assign(walk, state, effect);
     else if (effect->kind == EFFECT_OTHER && effect->written >> walk->sp & 1)
         state->size_kind = SIZE_AT_LEAST;
+}
+
+static void follow_registers(struct walk *walk, struct state *state,
+                             const struct frame_effect *effect)
+{
+    unsigned bit = (unsigned)effect->reg < WALK_REGISTER_COUNT ? 1U << effect->reg : 0;
+    uint64_t written = effect->written;
+    if (effect->kind == EFFECT_PUSH && (bit & state->untouched)) {
+        int32_t *depth = &walk->depths[effect->reg];
+        *depth = *depth ?: state->frame_size;
+        state->pushed |= *depth == state->frame_size ? (uint16_t)bit : 0;
+    } else if (effect->kind == EFFECT_POP || effect->kind == EFFECT_LEAVE) {
+        written = effect->kind == EFFECT_POP ? bit : 1U << walk->fp;
+        state->pushed &= (uint16_t)~written;
+    } else if (effect->kind == EFFECT_ASSIGN || effect->kind == EFFECT_CONSTANT) {
+        written = bit;
+    }
+    state->untouched &= (uint16_t)~written;
 }
 
 static int32_t argument_after(struct state state, const struct frame_effect *effect)
@@ -177,6 +199,7 @@ static void visit(struct walk *walk, size_t offset)
         go_to(walk, next, state);
     state.argument = argument_after(state, &effect);
     follow_stack(walk, &state, &effect);
+    follow_registers(walk, &state, &effect);
     follow_control(walk, state, &effect, next);
 }
 
@@ -212,7 +235,8 @@ static struct state entry_state(const struct walk *walk)
     const struct cfi_row *row = cfi_row_at(walk->function->module, walk->function->start);
     bool is_empty = !row || (row->cfa.kind == RULE_REGISTER && row->cfa.source == walk->sp &&
                              row->cfa.offset == empty_size(walk->arch));
-    return is_empty ? (struct state){ empty_size(walk->arch), .size_kind = SIZE_FIXED }
+    return is_empty ? (struct state){ empty_size(walk->arch), .size_kind = SIZE_FIXED,
+                                      .untouched = UINT16_MAX }
                     : (struct state){ .size_kind = SIZE_UNKNOWN };
 }
 
@@ -234,30 +258,53 @@ static void keep_results(const struct walk *walk)
     function->exits = memo_keep_array(function->module, &walk->exits, &function->exit_count);
 }
 
-static bool walk_code(struct view *view, struct walked_function *function)
+static void end_walk(struct walk *walk)
+{
+    free((void *)walk->code.bytes);
+    free(walk->states);
+    array_free(&walk->pending);
+    array_free(&walk->exits);
+}
+
+/* Follows all that direct jumps reach from the entry. False if the code cannot be read. */
+static bool begin_walk(struct walk *walk, struct view *view, struct walked_function *function)
 {
     size_t size = (size_t)(function->end - function->start);
-    AUTO_FREE uint8_t *bytes = xmalloc(size);
-    if (!view_read(view, function->start, bytes, size))
-        return false;
+    uint8_t *bytes = xmalloc(size);
     const struct reg_layout *layout = reg_layout_get(view->arch, &(struct cpu){ 0 });
-    AUTO_FREE struct state *states = xcalloc(size, sizeof *states);
-    struct walk walk = {
+    *walk = (struct walk){
         .arch = view->arch,
         .sp = layout->sp->dwarf,
         .fp = layout->fp->dwarf,
         .function = function,
         .code = { function->start, bytes, size, arch_trap_for(view->arch, function->is_thumb) },
-        .states = states,
+        .states = xcalloc(size, sizeof *walk->states),
         .pending = ARRAY_OF(size_t),
         .exits = ARRAY_OF(uint64_t),
     };
-    walk_from(&walk, 0, entry_state(&walk));
-    walk_gaps(&walk);
-    keep_results(&walk);
-    array_free(&walk.pending);
-    array_free(&walk.exits);
+    if (!view_read(view, function->start, bytes, size))
+        return false;
+    walk_from(walk, 0, entry_state(walk));
     return true;
+}
+
+struct walked_frame walk_to(struct view *view, struct walked_function function, uint64_t address)
+{
+    CLEANUP(end_walk) struct walk walk;
+    struct walked_frame frame = { 0 };
+    if (!begin_walk(&walk, view, &function) || walk.at_switch.size_kind == SIZE_AT_LEAST)
+        return frame;
+    size_t offset = (size_t)(address - function.start), at = offset;
+    while (at > 0 && !walk.states[at].size_kind)
+        at--;
+    const struct state *state = &walk.states[at];
+    if (state->size_kind != SIZE_FIXED || offset - at >= MAX(state->length, 1U))
+        return frame;
+    frame = (struct walked_frame){ state->frame_size, .untouched = state->untouched };
+    for (unsigned i = 0; i < WALK_REGISTER_COUNT; i++)
+        frame.depths[i] =
+            state->pushed >> i & 1 && walk.depths[i] <= frame.size ? walk.depths[i] : 0;
+    return frame;
 }
 
 /* Only a symbol tells ARM from Thumb. */
@@ -286,8 +333,12 @@ const struct walked_function *walk_function(struct modules *modules, uint64_t ad
         return NULL;
     bool is_new;
     struct walked_function *function = memo_record(module, &kind, bounds.start, &is_new);
-    if (is_new && walk_code(view, &bounds))
+    CLEANUP(end_walk) struct walk walk = { 0 };
+    if (is_new && begin_walk(&walk, view, &bounds)) {
+        walk_gaps(&walk);
+        keep_results(&walk);
         *function = bounds;
+    }
     return function->module ? function : NULL;
 }
 

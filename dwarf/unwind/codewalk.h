@@ -7,6 +7,7 @@
 enum {
     WALK_MAX_FUNCTION_SIZE = 1 << 20,
     NO_ARGUMENT = -1,
+    WALK_REGISTER_COUNT = 16,
 };
 
 /* How well a frame's size is known. */
@@ -23,6 +24,13 @@ struct walked_call {
     enum size_kind size_kind;
     int32_t frame_size; /* From the stack pointer to the CFA. */
     int32_t argument;   /* On ARM and AArch64, the first, if it is a constant; or NO_ARGUMENT. */
+};
+
+/* An x86 frame at one instruction. */
+struct walked_frame {
+    int32_t size;       /* From the stack pointer to the CFA; 0 unless that is fixed. */
+    uint16_t untouched; /* A bit for each DWARF register that still has the caller's value. */
+    int32_t depths[WALK_REGISTER_COUNT]; /* How far below the CFA that value was pushed, or 0. */
 };
 
 struct walked_function {
@@ -42,3 +50,7 @@ const struct walked_function *walk_function(struct modules *modules, uint64_t ad
 /* The call that returns to `return_pc`, or NULL. Accepts NULL. */
 const struct walked_call *walked_call_at(const struct walked_function *function,
                                          uint64_t return_pc);
+
+/* The frame at the instruction that holds `address`, if the code of `function` is entered at its
+ * start. Only `module`, `start` and `end` need be set. Nothing is cached. */
+struct walked_frame walk_to(struct view *view, struct walked_function function, uint64_t address);

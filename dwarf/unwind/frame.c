@@ -20,7 +20,7 @@ static bool find_whole_slot(const struct frame *frame, unsigned dwarf, struct re
     }
     if (!frame->registers)
         return true;
-    if ((int64_t)dwarf == frame->stack->thread.registers->layout->pc->dwarf) {
+    if ((int64_t)dwarf == frame_layout(frame)->pc->dwarf) {
         *slot = (struct register_slot){ (uint16_t)dwarf, HOME_NONE, .at = frame->pc };
         return true;
     }
@@ -106,7 +106,7 @@ enum {
 void frame_read_preserved_register(struct frame *frame, unsigned dwarf,
                                    struct frame_register *result)
 {
-    const struct reg_layout *layout = frame->stack->thread.registers->layout;
+    const struct reg_layout *layout = frame_layout(frame);
     const struct reg *reg = reg_by_dwarf(layout, arch_whole_register(layout->arch, dwarf));
     struct register_slot slot;
     /* A function that has jumped away made no call that could preserve anything. */

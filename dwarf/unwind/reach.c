@@ -65,18 +65,17 @@ enum reach reach_from(struct modules *modules, uint64_t target,
     return targets.is_incomplete ? REACH_PERHAPS : REACH_NEVER;
 }
 
-enum reach reach_from_call(struct modules *modules, uint64_t return_address,
-                           const struct walked_function *function)
+uint64_t direct_call_target(struct modules *modules, uint64_t return_address)
 {
     struct view *view = modules_view(modules);
     uint64_t end = without_thumb_bit(view, return_address);
     uint8_t bytes[CALL_MAX_SIZE];
     struct code code = { end - view->arch->direct_call_size, bytes, view->arch->direct_call_size,
                          arch_trap_for(view->arch, end != return_address) };
-    if (!view_read(view, code.address, bytes, code.size))
-        return REACH_PERHAPS;
+    if (!modules_is_code(modules, code.address) || !view_read(view, code.address, bytes, code.size))
+        return 0;
     struct frame_effect effect = view->arch->frame_effect(&code);
     bool is_direct = effect.kind == EFFECT_CALL && effect.size == code.size &&
                      modules_is_code(modules, effect.target);
-    return is_direct ? reach_from(modules, effect.target, function) : REACH_PERHAPS;
+    return is_direct ? effect.target : 0;
 }

@@ -17,6 +17,5 @@ uint64_t stub_slot_at(struct view *view, uint64_t address);
 enum reach reach_from(struct modules *modules, uint64_t target,
                       const struct walked_function *function);
 
-/* The same for the call before `return_address`, which must follow one. */
-enum reach reach_from_call(struct modules *modules, uint64_t return_address,
-                           const struct walked_function *function);
+/* What the call before `return_address` calls; 0 unless it is one that names its target. */
+uint64_t direct_call_target(struct modules *modules, uint64_t return_address);

@@ -52,6 +52,15 @@ struct stack *stack_new(struct view *view, struct modules *modules, struct view_
     /* After the system call, ARM's first register would hold the result. A sleeper's still holds
      * the argument, so it is described as it is during the call. */
     first->lookup_pc = first->pc - (thread.registers->withheld && layout->arch->link_register_name);
+    first->module = modules_find(modules, first->lookup_pc);
+    /* Such a thread has these two cleared, and the other registers of the thread that made it. */
+    if (unwinder->has_next && !first->pc && !first->stack_floor) {
+        unwinder->has_next = false;
+        stack->end = (struct stack_end){
+            END_NO_UNWIND_INFO,
+            .detail = "the thread runs only in the kernel, as io_uring's do",
+        };
+    }
     return stack;
 }
 
@@ -138,13 +147,26 @@ static bool closes_cycle(struct unwinder *unwinder, const struct frame *callee,
     return utarray_len(&unwinder->switches) > MAX_STACK_SWITCHES;
 }
 
-static struct frame caller_of(const struct frame *callee, const struct unwind_step *step)
+/* On false, step->end says why there is none. */
+static bool find_caller(struct frame *callee, struct unwind_step *step, struct frame *caller)
 {
+    struct stack *stack = callee->stack;
+    if (!unwind_step(callee, step))
+        return false;
     struct register_slots registers = {
-        keep(callee->stack, step->slots, step->slot_count * sizeof *step->slots),
+        keep(stack, step->slots, step->slot_count * sizeof *step->slots),
         step->slot_count,
     };
-    return step_caller(step, callee, keep(callee->stack, &registers, sizeof registers));
+    *caller = step_caller(step, callee, keep(stack, &registers, sizeof registers));
+    if (closes_cycle(stack->unwinder, callee, step))
+        step_end(step, END_REPEATED_FRAME, step->stack_floor, "the frames form a cycle");
+    else if (was_never_called(caller))
+        step_end(step, END_NO_UNWIND_INFO, step->pc,
+                 "this return address follows no call: a coroutine began here, or it was "
+                 "overwritten");
+    else
+        return true;
+    return false;
 }
 
 /* A frame's CFA and kind come from the step to its caller, so the unwinder is one step ahead. */
@@ -152,20 +174,12 @@ static void add_machine_frame(struct stack *stack)
 {
     struct unwinder *unwinder = stack->unwinder;
     struct frame frame = unwinder->next;
-    frame.module = modules_find(stack->modules, frame.lookup_pc);
     uint64_t live_reads = stack->view->live_reads;
     struct unwind_step step;
-    unwinder->has_next = unwind_step(&frame, &step);
-    if (unwinder->has_next && closes_cycle(unwinder, &frame, &step)) {
-        unwinder->has_next = false;
-        step_end(&step, END_REPEATED_FRAME, step.stack_floor, "the frames form a cycle");
-    }
-    if (unwinder->has_next) {
-        unwinder->next = caller_of(&frame, &step);
-        unwinder->next.live = frame.live || stack->view->live_reads != live_reads;
-    } else {
+    unwinder->has_next = find_caller(&frame, &step, &unwinder->next);
+    unwinder->next.live = frame.live || stack->view->live_reads != live_reads;
+    if (!unwinder->has_next)
         stack->end = step.end;
-    }
 
     frame.has_cfa = step.has_cfa;
     frame.cfa = step.has_cfa ? step.cfa : 0;

@@ -17,11 +17,6 @@ enum {
 static const char no_fit[] = "no caller fits the stack; use --hold";
 static const char many_fit[] = "more than one caller fits the stack; use --hold";
 
-static const struct walked_function *function_of(const struct frame *frame)
-{
-    return walk_function(frame->stack->modules, frame->lookup_pc);
-}
-
 /* As the call left it: with its Thumb bit. */
 static uint64_t return_address_of(const struct unwind_step *step)
 {
@@ -42,7 +37,8 @@ static enum reach reach_of_step(const struct frame *callee, const struct unwind_
         return REACH_PERHAPS;
     if (!is_return_address(stack, return_address_of(step)))
         return REACH_NEVER;
-    return reach_from_call(stack->modules, return_address_of(step), function_of(callee));
+    uint64_t target = direct_call_target(stack->modules, return_address_of(step));
+    return target ? reach_from(stack->modules, target, frame_code(callee)) : REACH_PERHAPS;
 }
 
 bool step_fits(const struct frame *callee, const struct unwind_step *step)
@@ -52,12 +48,10 @@ bool step_fits(const struct frame *callee, const struct unwind_step *step)
 
 static bool has_right_size(struct frame *callee, const struct unwind_step *step)
 {
-    const struct walked_call *call = walked_call_at(function_of(callee), callee->pc);
+    const struct walked_call *call = walked_call_at(frame_code(callee), callee->pc);
     uint64_t sp;
     return !call || call->size_kind != SIZE_FIXED || !step->has_cfa || step->from_signal ||
-           !frame_get_register(callee, (unsigned)callee->stack->thread.registers->layout->sp->dwarf,
-                               &sp) ||
-           step->cfa == sp + (uint64_t)call->frame_size;
+           !frame_get_sp(callee, &sp) || step->cfa == sp + (uint64_t)call->frame_size;
 }
 
 /* What lies beyond a guess. */
@@ -97,7 +91,7 @@ static bool first_step_fits(struct chain *chain, const struct unwind_step *step)
     chain->first_reach = reach_of_step(&chain->last, step);
     if (chain->first_reach != REACH_PERHAPS)
         return chain->first_reach == REACH_DIRECTLY;
-    const struct walked_function *function = function_of(&chain->last);
+    const struct walked_function *function = frame_code(&chain->last);
     return !function || function_may_be_pointed_to(function);
 }
 
@@ -122,8 +116,7 @@ static struct chain follow_chain(struct frame first)
         }
         registers = (struct register_slots){ step->slots, step->slot_count };
         chain.last = step_caller(step, &chain.last, &registers);
-        chain.last.module = modules_find(stack->modules, chain.last.lookup_pc);
-        chain.is_recursive |= function_of(&chain.last) == function_of(&first);
+        chain.is_recursive |= frame_code(&chain.last) == frame_code(&first);
     }
     chain.last.registers = NULL;
     return chain;
@@ -173,7 +166,7 @@ static struct tally *tally_for(struct ballot *ballot, const struct frame *frame,
     uint64_t first = first_function(&chain->last);
     if (!first || (chain->caller_count < THREAD_START_FRAMES && reaches_birth(chain)))
         return &ballot->unlikely;
-    enum reach reach = reach_from(frame->stack->modules, first, function_of(frame));
+    enum reach reach = reach_from(frame->stack->modules, first, frame_code(frame));
     if (reach == REACH_NEVER && chain->outcome == CHAIN_COMPLETE)
         return NULL;
     return reach == REACH_DIRECTLY ? &ballot->likely : &ballot->unlikely;

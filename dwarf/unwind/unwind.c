@@ -10,6 +10,7 @@ static enum step_result (*const methods[])(struct frame *, struct unwind_step *)
     unwind_by_cfi,
     unwind_by_exidx,
     unwind_by_epilogue,
+    unwind_by_prologue,
     unwind_by_leaf, /* Before the frame pointer, which a leaf leaves as its caller's. */
     unwind_by_frame_pointer,
 };
@@ -54,7 +55,7 @@ void step_inherit_callee_saved(struct unwind_step *step, struct frame *callee)
 
 void step_set_cfa(struct unwind_step *step, struct frame *callee, uint64_t cfa)
 {
-    const struct reg_layout *layout = callee->stack->thread.registers->layout;
+    const struct reg_layout *layout = frame_layout(callee);
     step->has_cfa = true;
     step->stack_floor = step->cfa = low_bits(cfa, layout->arch->address_size * 8U);
     step_set_slot(step,
@@ -150,7 +151,8 @@ static enum step_result check_step(struct frame *callee, struct unwind_step *ste
     if (step->from_signal || modules_is_code(stack->modules, step->pc - 1) ||
         modules_is_code(stack->modules, step->pc))
         return STEP_DONE;
-    if (step->pc == 0 && stack->view->arch->link_register_name)
+    if (step->pc == 0 && stack->view->arch->link_register_name &&
+        nothing_calls_from_above(stack, step->stack_floor))
         return step_end(step, END_OUTERMOST, 0, NULL); /* A thread starts with it cleared. */
     return step_end(step, END_UNMAPPED_PC, step->pc, "the return address is not in any code");
 }
@@ -186,13 +188,15 @@ bool unwind_step(struct frame *callee, struct unwind_step *step)
 struct frame step_caller(const struct unwind_step *step, const struct frame *callee,
                          const struct register_slots *registers)
 {
+    uint64_t lookup_pc = step->from_signal ? step->pc : step->pc - 1;
     return (struct frame){
         .stack = callee->stack,
+        .module = modules_find(callee->stack->modules, lookup_pc),
         .unwound_by = step->method,
         .interrupted = step->from_signal,
         .is_thumb = step->to_thumb,
         .pc = step->pc,
-        .lookup_pc = step->from_signal ? step->pc : step->pc - 1,
+        .lookup_pc = lookup_pc,
         .registers = registers,
         .stack_floor = step->stack_floor,
     };

@@ -2,6 +2,7 @@
  * take it. */
 #pragma once
 
+#include "dwarf/unwind/codewalk.h"
 #include "dwarf/unwind/frame.h"
 
 /* Where one of a frame's registers can be found. */
@@ -50,7 +51,7 @@ bool unwind_step(struct frame *callee, struct unwind_step *step);
 bool unwind_by_methods(struct frame *callee, struct unwind_step *step);
 bool unwind_sleeper(struct frame *callee, struct unwind_step *step);
 
-/* The frame that a step has found, without its module. `registers` are the step's slots. */
+/* The frame that a step has found. `registers` are the step's slots. */
 struct frame step_caller(const struct unwind_step *step, const struct frame *callee,
                          const struct register_slots *registers);
 
@@ -70,6 +71,7 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
 enum step_result unwind_by_cfi(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_exidx(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_epilogue(struct frame *callee, struct unwind_step *step);
+enum step_result unwind_by_prologue(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step);
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step);
 
@@ -80,6 +82,14 @@ bool is_return_address(struct stack *stack, uint64_t address);
 /* Whether the frame is that of the program's ELF entry point, or of the loader's. */
 bool is_in_entry_function(const struct frame *frame);
 
+/* Whether the stack holds no return address from `floor` to its top. Only then does a zero in the
+ * place of a frame pointer or return address prove that the stack began there. */
+bool nothing_calls_from_above(struct stack *stack, uint64_t floor);
+
+/* Whether the frame's PC is an address that was put on the stack without a call, as makecontext
+ * does. What its registers lead to are no callers. */
+bool was_never_called(const struct frame *caller);
+
 /* `address` without a signature or a Thumb bit. */
 uint64_t plain_code_address(const struct stack *stack, uint64_t address);
 
@@ -88,6 +98,22 @@ const struct signal_frame *signal_trampoline_at(struct view *view, uint64_t addr
 
 /* The DWARF numbers (uint16_t) of the registers that a callee must preserve. */
 const UT_array *stack_callee_saved(const struct stack *stack);
+
+static inline const struct reg_layout *frame_layout(const struct frame *frame)
+{
+    return frame->stack->thread.registers->layout;
+}
+
+/* What the machine code of the frame's function shows, or NULL. */
+static inline const struct walked_function *frame_code(const struct frame *frame)
+{
+    return walk_function(frame->stack->modules, frame->lookup_pc);
+}
+
+static inline bool frame_get_sp(struct frame *frame, uint64_t *sp)
+{
+    return frame_get_register(frame, (unsigned)frame_layout(frame)->sp->dwarf, sp);
+}
 
 /* The CFI for the frame's address, or NULL. */
 const struct cfi_row *frame_cfi_row(const struct frame *frame);

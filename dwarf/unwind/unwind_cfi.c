@@ -130,7 +130,7 @@ bool cfi_cfa_rule(const struct frame *frame, struct cfa_rule *rule)
     const struct cfi_row *row = frame_cfi_row(frame);
     if (!row)
         return false;
-    unsigned sp = (unsigned)frame->stack->thread.registers->layout->sp->dwarf;
+    unsigned sp = (unsigned)frame_layout(frame)->sp->dwarf;
     *rule = (struct cfa_rule){ .base = sp, .is_indirect = true };
     struct operation first;
     size_t offset = 0;

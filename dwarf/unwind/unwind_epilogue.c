@@ -238,7 +238,7 @@ static bool take_return(const struct search *search, struct path *path, struct u
 
 enum step_result unwind_by_epilogue(struct frame *callee, struct unwind_step *step)
 {
-    const struct reg_layout *layout = callee->stack->thread.registers->layout;
+    const struct reg_layout *layout = frame_layout(callee);
     if (layout->arch->link_register_name || !modules_is_code(callee->stack->modules, callee->pc))
         return STEP_NOT_APPLICABLE;
     struct search search = {

@@ -1,13 +1,8 @@
 /* Unwinding code that has no unwind information, by the ABI's customs. Whatever is found must look
  * like a return address, and registers that the code may have changed count as not saved. */
 #include "dwarf/module/symbols.h"
-#include "dwarf/unwind/codewalk.h"
+#include "dwarf/unwind/reach.h"
 #include "dwarf/unwind/unwind.h"
-
-static const struct reg_layout *layout_of(const struct frame *frame)
-{
-    return frame->stack->thread.registers->layout;
-}
 
 /* A link register that points back into the same function is left over from a call that the
  * function itself has made. */
@@ -19,20 +14,12 @@ static bool in_same_function(const struct frame *frame, uint64_t return_address)
 }
 
 /* A return address on top of the stack may be left over from an earlier call, of another function.
- * On x86, the only architecture to keep them there, a direct call has five bytes. */
+ */
 static bool is_from_other_call(const struct frame *frame, uint64_t return_address)
 {
-    struct view *view = frame->stack->view;
-    uint8_t bytes[5];
-    struct code call = { .address = return_address - sizeof bytes,
-                         .bytes = bytes,
-                         .size = sizeof bytes };
-    if (!view_read(view, call.address, bytes, sizeof bytes))
-        return false;
-    struct frame_effect effect = view->arch->frame_effect(&call);
-    struct module *module =
-        effect.kind == EFFECT_CALL ? modules_find(frame->stack->modules, effect.target) : NULL;
-    const struct symbol *called = module ? symbol_at(module, effect.target) : NULL;
+    uint64_t target = direct_call_target(frame->stack->modules, return_address);
+    struct module *module = modules_find(frame->stack->modules, target);
+    const struct symbol *called = module ? symbol_at(module, target) : NULL;
     return called && (module != frame->module || called != symbol_at(module, frame->pc));
 }
 
@@ -55,7 +42,7 @@ static bool read_frame_record(struct frame *frame, struct frame_record *record)
     struct view *view = frame->stack->view;
     unsigned word = view->arch->address_size;
     return view->arch->has_frame_records &&
-           frame_get_register(frame, (unsigned)layout_of(frame)->fp->dwarf, &record->address) &&
+           frame_get_register(frame, (unsigned)frame_layout(frame)->fp->dwarf, &record->address) &&
            record->address >= frame->stack_floor && record->address % word == 0 &&
            view_read_word(view, record->address, &record->caller_fp) &&
            view_read_word(view, record->address + word, &record->return_address);
@@ -71,7 +58,7 @@ static bool record_holds(struct frame *frame, uint64_t return_address)
 /* What a function that has a link register has pushed, if it is at a system call, or just past. */
 static uint64_t pushed_size(const struct frame *frame)
 {
-    const struct walked_function *function = walk_function(frame->stack->modules, frame->lookup_pc);
+    const struct walked_function *function = frame_code(frame);
     const struct walked_call *call = walked_call_at(function, frame->pc);
     if (function && !call)
         call = walked_call_at(function, frame->pc + (function->is_thumb ? 2 : 4));
@@ -81,10 +68,10 @@ static uint64_t pushed_size(const struct frame *frame)
 enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
 {
     struct view *view = callee->stack->view;
-    const struct reg_layout *layout = layout_of(callee);
+    const struct reg_layout *layout = frame_layout(callee);
     const char *link_name = view->arch->link_register_name;
     uint64_t sp;
-    if (!callee->interrupted || !frame_get_register(callee, (unsigned)layout->sp->dwarf, &sp))
+    if (!callee->interrupted || !frame_get_sp(callee, &sp))
         return STEP_NOT_APPLICABLE;
     bool found =
         link_name
@@ -109,21 +96,16 @@ enum step_result unwind_by_leaf(struct frame *callee, struct unwind_step *step)
     return STEP_DONE;
 }
 
-bool is_in_entry_function(const struct frame *frame)
-{
-    const struct symbol *symbol = frame->module ? symbol_at(frame->module, frame->lookup_pc) : NULL;
-    return symbol &&
-           symbol->address == plain_code_address(frame->stack, module_entry(frame->module));
-}
-
 enum step_result unwind_by_frame_pointer(struct frame *callee, struct unwind_step *step)
 {
     const struct arch *arch = callee->stack->view->arch;
-    uint16_t fp_dwarf = (uint16_t)layout_of(callee)->fp->dwarf;
+    uint16_t fp_dwarf = (uint16_t)frame_layout(callee)->fp->dwarf;
     uint64_t fp;
-    /* Zero ends a chain of records; outside one, the register may hold anything. */
-    if (is_in_entry_function(callee) || (callee->unwound_by == UNWOUND_BY_FRAME_POINTER &&
-                                         frame_get_register(callee, fp_dwarf, &fp) && fp == 0))
+    /* Zero ends a chain of records, but is also what code that keeps none may leave there. */
+    if (is_in_entry_function(callee) ||
+        (callee->unwound_by == UNWOUND_BY_FRAME_POINTER &&
+         frame_get_register(callee, fp_dwarf, &fp) && fp == 0 &&
+         nothing_calls_from_above(callee->stack, callee->stack_floor)))
         return step_end(step, END_OUTERMOST, 0, NULL);
     struct frame_record record;
     if (!read_frame_record(callee, &record) ||

@@ -64,7 +64,7 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
         return STEP_NOT_APPLICABLE;
     struct view *view = callee->stack->view;
     const struct signal_frame *kind = find_trampoline(view, callee->pc, callee->interrupted);
-    int16_t sp_dwarf = callee->stack->thread.registers->layout->sp->dwarf;
+    int16_t sp_dwarf = frame_layout(callee)->sp->dwarf;
     uint64_t sp;
     if (!kind || !frame_get_register(callee, (unsigned)sp_dwarf, &sp))
         return STEP_NOT_APPLICABLE;

@@ -11,16 +11,6 @@ enum {
     MAX_ALLOCATION_PADDING = 64,
 };
 
-static const struct reg_layout *layout_of(const struct frame *frame)
-{
-    return frame->stack->thread.registers->layout;
-}
-
-static const struct walked_function *function_of(const struct frame *frame)
-{
-    return walk_function(frame->stack->modules, frame->lookup_pc);
-}
-
 /* Code without tables may have been the one to save it, which comes to the same. */
 static bool withholds(struct frame *frame, unsigned dwarf)
 {
@@ -32,8 +22,8 @@ static bool withholds(struct frame *frame, unsigned dwarf)
 /* For code without tables. */
 static bool record_cfa_rule(struct frame *frame, struct cfa_rule *rule)
 {
-    unsigned fp = (unsigned)layout_of(frame)->fp->dwarf;
-    const struct walked_function *function = withholds(frame, fp) ? function_of(frame) : NULL;
+    unsigned fp = (unsigned)frame_layout(frame)->fp->dwarf;
+    const struct walked_function *function = withholds(frame, fp) ? frame_code(frame) : NULL;
     const struct walked_call *call = walked_call_at(function, frame->pc);
     if (!function || !call || !function->record_depth || call->frame_size < function->record_depth)
         return false;
@@ -99,7 +89,7 @@ static void search_stack(struct frame frame, unsigned dwarf, uint64_t lowest, st
 static bool recover_base(struct frame *frame, const struct cfa_rule *rule, enum unwound_by *method,
                          struct unwind_step *step)
 {
-    const struct walked_call *call = walked_call_at(function_of(frame), frame->pc);
+    const struct walked_call *call = walked_call_at(frame_code(frame), frame->pc);
     bool is_sized = call && !rule->is_indirect;
     struct recovered_register base = { (uint16_t)rule->base, frame->stack_floor };
     if (is_sized && call->frame_size > rule->offset)
@@ -121,9 +111,9 @@ static bool recover_base(struct frame *frame, const struct cfa_rule *rule, enum 
  * frame must be known too. */
 static bool needs_withheld_link(const struct frame *frame, const struct unwind_step *step)
 {
-    if (frame->registers || !layout_of(frame)->arch->link_register_name)
+    if (frame->registers || !frame_layout(frame)->arch->link_register_name)
         return false;
-    const struct walked_call *call = walked_call_at(function_of(frame), frame->pc);
+    const struct walked_call *call = walked_call_at(frame_code(frame), frame->pc);
     return step->end.reason == END_LEFT_ASLEEP ||
            (step->end.reason == END_NO_UNWIND_INFO && call && call->size_kind == SIZE_FIXED);
 }
@@ -132,10 +122,10 @@ static bool needs_withheld_link(const struct frame *frame, const struct unwind_s
  * syscall() has many callers, and each names its system call there. */
 static int64_t required_argument(const struct frame *leaf)
 {
-    const struct reg_layout *layout = layout_of(leaf);
+    const struct reg_layout *layout = frame_layout(leaf);
     const struct symbol *symbol = symbol_named(leaf->module, "syscall");
     uint64_t number;
-    if (!symbol || symbol->address != function_of(leaf)->start ||
+    if (!symbol || symbol->address != frame_code(leaf)->start ||
         !regfile_get(leaf->stack->thread.registers,
                      reg_by_name(layout, layout->arch->syscall_number_name), &number) ||
         number == layout->arch->restart_syscall)
@@ -159,23 +149,21 @@ static void try_caller(struct frame leaf, struct recovered_register link, struct
     if (!unwind_by_methods(&leaf, &step))
         return;
     struct register_slots registers = { step.slots, step.slot_count };
-    struct frame caller = step_caller(&step, &leaf, &registers);
-    caller.module = modules_find(leaf.stack->modules, caller.lookup_pc);
-    ballot_try(ballot, caller, link.value, false);
+    ballot_try(ballot, step_caller(&step, &leaf, &registers), link.value, false);
 }
 
 /* Tries each call of the leaf that the program has. On false, step->end says why. */
 static bool recover_link(struct frame *leaf, struct unwind_step *step)
 {
-    const struct reg_layout *layout = layout_of(leaf);
+    const struct reg_layout *layout = frame_layout(leaf);
     struct recovered_register link = {
         .dwarf = (uint16_t)reg_by_name(layout, layout->arch->link_register_name)->dwarf
     };
     struct ballot ballot = { 0 };
-    if (!function_of(leaf))
+    if (!frame_code(leaf))
         return ballot_end_stack(&ballot, leaf, step);
     AUTO_ARRAY UT_array callers = ARRAY_OF(struct caller);
-    function_find_callers(leaf->stack->modules, function_of(leaf), &callers);
+    function_find_callers(leaf->stack->modules, frame_code(leaf), &callers);
     int64_t argument = required_argument(leaf);
     ARRAY_EACH(const struct caller, caller, &callers) {
         link.value = caller->return_address;
