@@ -2,6 +2,7 @@ libdwarf_a_SOURCES = dwarf/reader.h
 libdwarf_a_SOURCES += dwarf/span.c dwarf/span.h
 libdwarf_a_SOURCES += dwarf/view.h
 
+libdwarf_a_SOURCES += dwarf/core/compare.c dwarf/core/compare.h
 libdwarf_a_SOURCES += dwarf/core/core.c dwarf/core/core.h
 libdwarf_a_SOURCES += dwarf/core/corenotes.c dwarf/core/corenotes.h
 
@@ -22,6 +23,7 @@ libdwarf_a_SOURCES += dwarf/expr/tree.h
 
 libdwarf_a_SOURCES += dwarf/file/debug_file.c dwarf/file/debug_file.h
 libdwarf_a_SOURCES += dwarf/file/download.c dwarf/file/download.h
+libdwarf_a_SOURCES += dwarf/file/dwo.c dwarf/file/dwo.h
 libdwarf_a_SOURCES += dwarf/file/elffile.c dwarf/file/elffile.h
 libdwarf_a_SOURCES += dwarf/file/inflate.c dwarf/file/inflate.h
 libdwarf_a_SOURCES += dwarf/file/memo.c dwarf/file/memo.h
@@ -41,6 +43,7 @@ libdwarf_a_SOURCES += dwarf/module/debuginfo.c dwarf/module/debuginfo.h
 libdwarf_a_SOURCES += dwarf/module/debugsearch.c dwarf/module/debugsearch.h
 libdwarf_a_SOURCES += dwarf/module/demangle.c
 libdwarf_a_SOURCES += dwarf/module/descriptor.c dwarf/module/descriptor.h
+libdwarf_a_SOURCES += dwarf/module/discover.c
 libdwarf_a_SOURCES += dwarf/module/mapping.c dwarf/module/mapping.h
 libdwarf_a_SOURCES += dwarf/module/memo.c dwarf/module/memo.h
 libdwarf_a_SOURCES += dwarf/module/module.c dwarf/module/module.h

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/arena.h"
 #include "base/rootpath.h"
+#include "dwarf/core/compare.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/loader.h"
 #include "dwarf/span.h"
@@ -31,28 +32,43 @@ static bool is_loaded_writable(const struct module *module, uint64_t address)
 }
 
 /* For memory that the core leaves out or has lost. The mapped file will do only for what the
- * program could not change. `segment` may be NULL. */
-static size_t read_from_file(struct core *core, const struct core_segment *segment,
-                             uint64_t address, void *bytes, size_t size)
+ * program could not change. */
+static size_t read_from_file(struct core *core, uint64_t address, void *bytes, size_t size)
 {
+    const struct core_segment *segment = spans_find(&core->segments, address);
     const struct module *module = modules_find(core->modules, address);
     if (!module || (segment && (segment->flags & PF_W)) || is_loaded_writable(module, address))
         return 0;
     return modules_read_file(core->modules, address, bytes, size);
 }
 
-static size_t read_some(struct core *core, uint64_t address, void *bytes, size_t size)
+static size_t read_dumped(struct view *view, uint64_t address, void *bytes, size_t size)
 {
+    struct core *core = CONTAINER_OF(view, struct core, dumped);
     const struct core_segment *segment = spans_find(&core->segments, address);
     uint64_t inside = segment ? address - segment->span.start : 0;
     size_t file_size;
     const char *file = elf_rawfile(core->file.elf, &file_size);
     if (!segment || inside >= segment->dumped_size || segment->offset >= file_size ||
         inside >= file_size - segment->offset)
-        return read_from_file(core, segment, address, bytes, size);
+        return 0;
     size = MIN(size, MIN(segment->dumped_size, file_size - segment->offset) - inside);
     memcpy(bytes, file + segment->offset + inside, size);
     return size;
+}
+
+static bool rules_out(struct module_source *source, uint64_t start, Elf *elf,
+                      const struct elf_headers *headers)
+{
+    struct core *core = CONTAINER_OF(source, struct core, source);
+    const GElf_Phdr *dynamic = elf_headers_segment(headers, PT_DYNAMIC);
+    const struct region *first = modules_region_at(core->modules, start);
+    const struct region *last =
+        dynamic ? modules_region_at(core->modules, elf_bias_at(headers, start) + dynamic->p_vaddr)
+                : first;
+    /* Otherwise it may have been mapped only to be read. */
+    return first && last && regions_share_file(first, last) &&
+           core_contradicts_file(&core->dumped, start, elf, headers);
 }
 
 static size_t read_memory(struct view *view, uint64_t address, void *bytes, size_t size)
@@ -61,7 +77,8 @@ static size_t read_memory(struct view *view, uint64_t address, void *bytes, size
     address = arch_untag(view->arch, address);
     size_t done = 0;
     for (size_t part = 1; done < size && part > 0; done += part)
-        part = read_some(core, address + done, (char *)bytes + done, size - done);
+        part = read_dumped(&core->dumped, address + done, (char *)bytes + done, size - done)
+                   ?: read_from_file(core, address + done, (char *)bytes + done, size - done);
     return done;
 }
 
@@ -108,6 +125,7 @@ static struct error *read_core(struct core *core, const char *path)
                                 .read = read_memory,
                                 .auxv = core->notes.auxv,
                                 .auxv_size = core->notes.auxv_size };
+    core->dumped = (struct view){ .arch = arch, .read = read_dumped };
     size_t size;
     elf_rawfile(core->file.elf, &size);
     if (utarray_len(&core->notes.threads) == 0)
@@ -256,22 +274,43 @@ static struct error *map_files(struct core *core, const char *executable)
     return error;
 }
 
+static void warn_of_unproved_files(struct core *core)
+{
+    size_t count = 0;
+    const char *first = NULL;
+    for (size_t i = 0; i < modules_count(core->modules); i++) {
+        const struct module *module = modules_at(core->modules, i);
+        AUTO_ELF_HEADERS struct elf_headers dumped = { 0 };
+        elf_headers_in_memory(&core->dumped, module->start, &dumped);
+        if (!dumped.build_id.size && module_path(module)[0] != '[' && count++ == 0)
+            first = module_path(module);
+    }
+    if (count)
+        debug_files_warn(core->modules->files,
+                         "the core holds no build id for %zu of its files, such as %s; if one has "
+                         "been rebuilt since, its names and values may be wrong",
+                         count, first);
+}
+
 struct error *core_open(const char *path, const char *executable, struct debug_files *files,
                         struct core **core)
 {
     struct core *opened = NEW(struct core);
     opened->segments = ARRAY_OF(struct core_segment);
     opened->source = (struct module_source){ .view = &opened->view,
-                                             .root_fd = files->search.sysroot ? -1 : AT_FDCWD };
+                                             .root_fd = files->search.sysroot ? -1 : AT_FDCWD,
+                                             .rules_out = rules_out };
     opened->modules = modules_new(&opened->source, files);
     struct error *error = read_core(opened, path);
     if (!error)
         error = map_files(opened, executable);
-    if (error)
+    if (error) {
         core_free(opened);
-    else
-        *core = opened;
-    return error;
+        return error;
+    }
+    warn_of_unproved_files(opened);
+    *core = opened;
+    return NULL;
 }
 
 void core_free(struct core *core)

@@ -10,6 +10,7 @@ struct core {
     struct core_notes notes;
 
     struct elf_file file;
+    struct view dumped; /* Only what the core itself holds, one segment at a time. */
     struct module_source source;
     UT_array segments; /* struct core_segment */
 };

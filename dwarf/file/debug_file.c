@@ -128,10 +128,10 @@ struct debug_file *debug_file_of(struct debug_files *files, struct elf_file *ope
     struct stat top = { 0 };
     fstatat(root, root == AT_FDCWD ? "/" : "", &top, AT_EMPTY_PATH);
     const struct stat *status = &opened->status;
-    AUTO_FREE char *identity =
-        xasprintf("%ju %ju %jd.%ld %ju %ju %s", (uintmax_t)status->st_ino,
-                  (uintmax_t)status->st_dev, (intmax_t)status->st_ctim.tv_sec,
-                  status->st_ctim.tv_nsec, (uintmax_t)top.st_ino, (uintmax_t)top.st_dev, path);
+    AUTO_FREE char *identity = xasprintf(
+        "%ju %ju %ju %jd.%ld %ju %ju %s", (uintmax_t)opened->offset, (uintmax_t)status->st_ino,
+        (uintmax_t)status->st_dev, (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec,
+        (uintmax_t)top.st_ino, (uintmax_t)top.st_dev, path);
     struct debug_file *file;
     DL_FOREACH(files->files, file) {
         if (file->identity && !strcmp(file->identity, identity) && !debug_file_is_outdated(file) &&

@@ -1,6 +1,7 @@
 #include "dwarf/file/elffile.h"
 
 #include <elfutils/libdwelf.h>
+#include <sys/mman.h>
 
 #include "base/alloc.h"
 #include "base/rootpath.h"
@@ -15,7 +16,7 @@ static bool is_little_endian(Elf *elf)
     return ident && ident[EI_DATA] == ELFDATA2LSB;
 }
 
-static struct error *explain_not_elf(int fd, const char *name)
+static struct error *explain_not_elf(int fd, uint64_t offset, const char *name)
 {
     static const struct {
         const char *magic, *program;
@@ -25,7 +26,7 @@ static struct error *explain_not_elf(int fd, const char *name)
         { "\x04\x22\x4d\x18", "lz4" },
     };
     char magic[SELFMAG] = { 0 };
-    if (pread(fd, magic, sizeof magic, 0) == 0)
+    if (pread(fd, magic, sizeof magic, (off_t)offset) == 0)
         return error_new(ERROR_INVALID, "%s is not an ELF file: it is empty", name);
     if (memcmp(magic, ELFMAG, SELFMAG) == 0)
         return error_new(ERROR_INVALID, "%s is truncated or has a damaged ELF header", name);
@@ -38,20 +39,39 @@ static struct error *explain_not_elf(int fd, const char *name)
     return error_new(ERROR_INVALID, "%s is not an ELF file", name);
 }
 
-struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file)
+static Elf *begin_inside(int fd, struct elf_file *file)
+{
+    size_t size = (size_t)file->status.st_size;
+    char *bytes = file->offset < size
+                      ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0)
+                      : MAP_FAILED;
+    if (bytes == MAP_FAILED)
+        return NULL;
+    file->archive = bytes;
+    return elf_memory(bytes + file->offset, size - (size_t)file->offset);
+}
+
+struct error *elf_file_at(int fd, uint64_t offset, const char *name, struct elf_file *file)
 {
     elf_version(EV_CURRENT);
-    AUTO_ELF_FILE struct elf_file opened = { .elf = elf_begin(fd, ELF_C_READ_MMAP, NULL) };
+    AUTO_ELF_FILE struct elf_file opened = { .offset = offset };
+    fstat(fd, &opened.status);
+    opened.elf = offset ? begin_inside(fd, &opened) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(opened.elf) != ELF_K_ELF)
-        return explain_not_elf(fd, name);
+        return explain_not_elf(fd, offset, name);
     if (!is_little_endian(opened.elf))
         return error_new(ERROR_UNSUPPORTED, "%s is big-endian, which dwstub cannot read", name);
     /* A thousand libraries must not need a thousand descriptors. */
-    if (elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
+    if (!offset && elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
         return error_new(ERROR_INVALID, "cannot read %s: %s", name, elf_errmsg(-1));
-    *file = (struct elf_file){ .elf = TAKE(opened.elf) };
-    fstat(fd, &file->status);
+    *file = opened;
+    opened = (struct elf_file){ 0 };
     return NULL;
+}
+
+struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file)
+{
+    return elf_file_at(fd, 0, name, file);
 }
 
 struct error *elf_file_open(int root, const char *path, struct elf_file *file)
@@ -110,6 +130,8 @@ void elf_file_close(struct elf_file *file)
 {
     elf_end(file->elf);
     free(file->image);
+    if (file->archive)
+        munmap(file->archive, (size_t)file->status.st_size);
     *file = (struct elf_file){ 0 };
 }
 
@@ -189,6 +211,12 @@ const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t
             return &headers->segments[i];
     }
     return NULL;
+}
+
+uint64_t elf_bias_at(const struct elf_headers *headers, uint64_t start)
+{
+    const GElf_Phdr *first = elf_headers_segment(headers, PT_LOAD);
+    return first ? start - (first->p_vaddr - first->p_offset) : start;
 }
 
 struct build_id elf_build_id(Elf *elf)

@@ -17,6 +17,8 @@ struct elf_file {
     Elf *elf;           /* NULL where there is no file. */
     void *image;        /* The bytes of one that is not on disk. */
     struct stat status; /* Of one that is. */
+    uint64_t offset;    /* Where it begins, if it lies inside an archive, */
+    void *archive;      /* which is mapped here. */
 };
 
 struct build_id {
@@ -36,6 +38,10 @@ struct elf_headers {
 
 /* Maps the file; `fd` may be closed afterwards. `name` is for messages. */
 MUST_USE struct error *elf_file_from_fd(int fd, const char *name, struct elf_file *file);
+
+/* The same for one that begins at `offset`, as a library inside a zip file does. */
+MUST_USE struct error *elf_file_at(int fd, uint64_t offset, const char *name,
+                                   struct elf_file *file);
 
 /* The same for a path inside `root`, as rootpath_open takes them. */
 MUST_USE struct error *elf_file_open(int root, const char *path, struct elf_file *file);
@@ -72,6 +78,9 @@ MUST_USE struct error *elf_refuse_machine(const struct elf_headers *headers, con
 
 /* The first segment of this type, or NULL. */
 const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t type);
+
+/* The bias of the file if its first byte is mapped at `start`. */
+uint64_t elf_bias_at(const struct elf_headers *headers, uint64_t start);
 
 struct build_id elf_build_id(Elf *elf);
 bool build_id_equal(const struct build_id *first, const struct build_id *second);

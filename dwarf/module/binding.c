@@ -52,10 +52,10 @@ static bool is_copy(struct module *executable, uint64_t address)
 static uint64_t find_copy(struct view *view, struct modules *modules, const struct symbol *symbol)
 {
     struct image image;
+    struct module *executable = modules_at(modules, 0);
     uint64_t address =
-        image_of_executable(view, &image) ? image_symbol(&image, symbol->name, NULL) : 0;
-    struct module *executable = address ? modules_find(modules, address) : NULL;
-    return executable && is_copy(executable, address) ? address : 0;
+        image_at(view, executable->start, &image) ? image_symbol(&image, symbol->name, NULL) : 0;
+    return address && is_copy(executable, address) ? address : 0;
 }
 
 uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol)

@@ -20,8 +20,8 @@ struct search {
 
     /* For try_elf. */
     const struct build_id *id;
-    const GElf_Word *crc; /* NULL where the build id is proof enough. */
-    bool needs_dwarf;
+    const GElf_Word *crc;       /* NULL where the build id is proof enough. */
+    const char *needed_section; /* A file without it is passed over in silence. May be NULL. */
     struct elf_file *found;
 };
 
@@ -51,7 +51,7 @@ static bool try_elf(struct search *search, int fd, const char *path)
 {
     AUTO_ELF_FILE struct elf_file file = { 0 };
     AUTO_ERROR struct error *error = elf_file_from_fd(fd, path, &file);
-    if (search->needs_dwarf && !elf_section(file.elf, ".debug_info", NULL))
+    if (search->needed_section && !elf_section(file.elf, search->needed_section, NULL))
         return false;
     if (!error)
         error = check_elf(search, file.elf, path);
@@ -125,13 +125,6 @@ static bool try_download(struct search *search, enum file_role role)
     return path && try_path(search, AT_FDCWD, path);
 }
 
-bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
-                        struct elf_file *file)
-{
-    struct search search = { module, try_elf, .id = id, .found = file };
-    return try_build_id_dirs(&search, role) || try_download(&search, role);
-}
-
 static bool try_debug_link(struct search search)
 {
     GElf_Word crc;
@@ -145,26 +138,38 @@ static bool try_debug_link(struct search search)
     AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", directory);
     AUTO_FREE char *mirrored = xasprintf("%s/%s", directory, name);
     /* The link may bear the name of the stripped file itself. */
-    search.needs_dwarf = strcmp(name, lbasename(module_path(search.module))) == 0;
+    if (strcmp(name, lbasename(module_path(search.module))) == 0)
+        search.needed_section = ".debug_info";
     return try_in_target(&search, directory, name) || try_in_target(&search, hidden, name) ||
            try_in_debug_dirs(&search, mirrored) || try_in_debug_dirs(&search, name) ||
            try_in_target(&search, system, name);
 }
 
-static bool try_unstripped_copy(struct search search)
+/* Another copy of the module's own file, with a section that the first may lack. */
+static bool try_copy_with(struct search search, const char *section)
 {
     const char *path = module_path(search.module);
     int sysroot = search.module->set->files->sysroot_fd;
-    search.needs_dwarf = true;
+    search.needed_section = section;
     return search.id->size && ((sysroot != -1 && try_path(&search, sysroot, path)) ||
                                try_in_debug_dirs(&search, lbasename(path)));
+}
+
+bool debug_search_loaded_file(struct module *module, struct elf_file *file)
+{
+    struct search search = { module, try_elf, .id = &module->headers.build_id, .found = file };
+    return try_build_id_dirs(&search, FILE_LOADED) || try_copy_with(search, ".text") ||
+           try_download(&search, FILE_LOADED);
 }
 
 bool debug_search_debug_file(struct module *module, struct elf_file *file)
 {
     struct search search = { module, try_elf, .id = &module->headers.build_id, .found = file };
     return try_build_id_dirs(&search, FILE_DEBUG) || try_debug_link(search) ||
-           try_unstripped_copy(search) || try_download(&search, FILE_DEBUG);
+           try_copy_with(search, ".debug_info") ||
+           (!elf_section(module_elf(module), ".eh_frame", NULL) &&
+            try_copy_with(search, ".eh_frame")) ||
+           try_download(&search, FILE_DEBUG);
 }
 
 bool debug_search_dwz_file(struct module *module, const char *name, const struct build_id *id,

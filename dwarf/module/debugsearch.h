@@ -5,9 +5,8 @@
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/module.h"
 
-/* Under .build-id in each debug directory, and then from debuginfod. */
-bool debug_search_by_id(struct module *module, const struct build_id *id, enum file_role role,
-                        struct elf_file *file);
+/* A stand-in for the file that was loaded: by build id, as a copy, and last from debuginfod. */
+bool debug_search_loaded_file(struct module *module, struct elf_file *file);
 
 /* The module's debug file: by build id, by .gnu_debuglink, as an unstripped copy, and last from
  * debuginfod. */

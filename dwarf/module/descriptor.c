@@ -158,7 +158,8 @@ static uint64_t musl_pointer(struct modules *modules, const struct view_thread *
     const struct region *stack = modules_region_at(modules, sp);
     if (stack)
         pointer = search_for_musl(view, sp, stack->end, id_of(thread));
-    struct module *library = modules_find(modules, view_auxv_value(view, AT_BASE));
+    struct module *library =
+        modules_find(modules, view_auxv_value(view, AT_BASE) ?: view_auxv_value(view, AT_ENTRY));
     if (!library)
         library = modules_at(modules, 0);
     return pointer

@@ -28,26 +28,6 @@ void module_free(struct module *module)
     free(module);
 }
 
-bool module_locate(struct module *module)
-{
-    struct view *view = module->set->source->view;
-    struct elf_headers *headers = &module->headers;
-    if (!elf_headers_in_memory(view, module->origin.start, headers) &&
-        !(module_elf(module) && elf_headers_of(module_elf(module), headers)))
-        return false;
-    const GElf_Phdr *first = elf_headers_segment(headers, PT_LOAD);
-    if (!first || module_arch(module) != view->arch)
-        return false;
-    module->start = module->origin.start;
-    module->bias = module->start - (first->p_vaddr - first->p_offset);
-    for (size_t i = 0; i < headers->segment_count; i++) {
-        const GElf_Phdr *segment = &headers->segments[i];
-        if (segment->p_type == PT_LOAD)
-            module->end = MAX(module->end, module->bias + segment->p_vaddr + segment->p_memsz);
-    }
-    return module->end > module->start;
-}
-
 size_t module_roots(const struct module *module, int roots[MODULE_MAX_ROOTS])
 {
     const struct modules *set = module->set;
@@ -76,19 +56,21 @@ bool module_matches_file(const struct module *module, Elf *elf)
         return false;
     if (loaded->build_id.size)
         return build_id_equal(&loaded->build_id, &found.build_id);
-    return !loaded->segments || elf_same_layout(loaded, &found);
+    struct module_source *source = module->set->source;
+    return (!loaded->segments || elf_same_layout(loaded, &found)) &&
+           !(source->rules_out && source->rules_out(source, module->start, elf, &found));
 }
 
 static struct error *adopt_file(struct module *module, int fd)
 {
     const char *path = module->origin.path;
     AUTO_ELF_FILE struct elf_file file = { 0 };
-    TRY(elf_file_from_fd(fd, path, &file));
+    TRY(elf_file_at(fd, module->file_offset, path, &file));
     TRY(elf_check_complete(file.elf, path));
     if (!module_matches_file(module, file.elf))
         return error_new(ERROR_INVALID, "%s is not the file that the program loaded: %s", path,
                          module->headers.build_id.size ? "its build id differs"
-                                                       : "its headers differ");
+                                                       : "its headers or contents differ");
     int root = module->origin.is_local ? AT_FDCWD : module->set->source->root_fd;
     module->file = debug_file_of(module->set->files, &file, root, path);
     return NULL;
@@ -155,8 +137,7 @@ static void copy_vdso(struct module *module, struct elf_file *file)
 
 static void find_substitute(struct module *module, struct elf_file *file)
 {
-    if (debug_search_by_id(module, &module->headers.build_id, FILE_LOADED, file) ||
-        slow_work_cancelled())
+    if (debug_search_loaded_file(module, file) || slow_work_cancelled())
         return;
     bool is_copied =
         module->headers.segments &&

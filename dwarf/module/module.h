@@ -41,13 +41,19 @@ struct module_source {
     /* A descriptor for the very file that is mapped, even if its path now names another, or -1 to
      * have the path tried. May be NULL. */
     int (*open_region)(struct module_source *source, const struct region *region);
+
+    /* Whether memory shows that `elf` is not the file that begins at `start`. It is asked where no
+     * build id tells. May be NULL. */
+    bool (*rules_out)(struct module_source *source, uint64_t start, Elf *elf,
+                      const struct elf_headers *headers);
 };
 
 /* An empty set, for modules_update. `source` must outlive it. */
 struct modules *modules_new(struct module_source *source, struct debug_files *files);
 
 /* Makes the set match `regions`, which are sorted by address, and copied. The module that holds
- * `entry_point` is the executable. Modules that are still mapped stay, with all that they have
+ * `entry_point` is the executable, unless it is a loader that was told to run another.
+ * Modules that are still mapped stay, with all that they have
  * cached; the others are freed. One that did without a download which has since arrived is freed
  * too, and loaded anew. */
 void modules_update(struct modules *modules, const struct region *regions, size_t count,

@@ -4,6 +4,11 @@
 #include "dwarf/file/debug_file.h"
 #include "dwarf/module/module.h"
 
+struct placed_module {
+    struct span span;
+    struct module *module;
+};
+
 struct modules {
     struct module_source *source; /* NULL for a file opened by itself. */
     struct debug_files *files;
@@ -14,7 +19,8 @@ struct modules {
 
 struct module {
     struct modules *set;
-    struct region origin; /* The mapping of its first byte. It owns the path. */
+    struct region origin; /* The first mapping of its file. It owns the path. */
+    uint64_t file_offset; /* Where it begins in that file: 0, unless that is an archive. */
     uint64_t start, end, bias;
     struct elf_headers headers;
 
@@ -30,11 +36,14 @@ struct debug_file *module_file(struct module *module);
 
 struct module *module_new(struct modules *set, const struct region *origin);
 
-/* Fills in the headers from memory or else from the file, and works out where it is loaded. False
- * if it is no ELF file that could be loaded there. */
-bool module_locate(struct module *module);
+/* The module that the mapping `region` begins, or NULL. `end` is past the last region. One in
+ * `old` (struct placed_module) that is still right is taken from there. */
+struct module *module_discover(struct modules *set, const struct region *region,
+                               const struct region *end, const UT_array *old);
 
-/* Whether `elf` has the headers that the program has in memory, where those are known. */
+bool regions_share_file(const struct region *first, const struct region *second);
+
+/* Whether `elf` can be what the program loaded, by all that is known of that. */
 bool module_matches_file(const struct module *module, Elf *elf);
 
 void module_free(struct module *module);

@@ -1,17 +1,8 @@
-/* The set of modules: which mappings make up a loaded file. */
+/* The set of one program's modules. */
 #include "base/alloc.h"
 #include "base/rootpath.h"
 #include "dwarf/module/module_private.h"
-#include "dwarf/span.h"
-
-enum {
-    MAX_REGIONS_BEFORE_CODE = 16,
-};
-
-struct placed_module {
-    struct span span;
-    struct module *module;
-};
+#include "dwarf/process/loader.h"
 
 struct modules *modules_new(struct module_source *source, struct debug_files *files)
 {
@@ -54,63 +45,6 @@ size_t path_length_undeleted(const char *path)
     return kept < length && strcmp(path + kept, mark) == 0 ? kept : length;
 }
 
-static bool same_file(const struct region *first, const struct region *second)
-{
-    return first->path && second->path && first->inode == second->inode &&
-           strcmp(first->path, second->path) == 0;
-}
-
-/* Decided without touching the memory, since reading a mapped device could disturb it. */
-static bool may_begin_module(const struct region *region, const struct region *end)
-{
-    if (!region->path || region->offset != 0)
-        return false;
-    for (const struct region *next = region; next < end && next - region < MAX_REGIONS_BEFORE_CODE;
-         next++) {
-        if (next->executable && same_file(region, next))
-            return true;
-    }
-    return false;
-}
-
-/* Tells a loaded file from one that the program has only mapped to read it. */
-static bool segments_are_mapped(const struct module *module)
-{
-    for (size_t i = 0; i < module->headers.segment_count; i++) {
-        const GElf_Phdr *segment = &module->headers.segments[i];
-        if (segment->p_type != PT_LOAD || segment->p_filesz == 0)
-            continue;
-        uint64_t address = module->bias + segment->p_vaddr;
-        const struct region *region = modules_region_at(module->set, address);
-        /* Programs move their code to huge pages, and unmap what they are done with. */
-        if (!region || !region->path)
-            continue;
-        if (!same_file(region, &module->origin) ||
-            region->offset + (address - region->start) != segment->p_offset)
-            return false;
-    }
-    return true;
-}
-
-static struct module *take_unchanged(const UT_array *placed, const struct region *origin)
-{
-    struct placed_module *old = spans_find(placed, origin->start);
-    if (old && old->module && old->module->origin.start == origin->start &&
-        same_file(&old->module->origin, origin) &&
-        !(old->module->file && debug_file_is_outdated(old->module->file)))
-        return TAKE(old->module);
-    return NULL;
-}
-
-static struct module *load_module(struct modules *modules, const struct region *origin)
-{
-    struct module *module = module_new(modules, origin);
-    if (module_locate(module) && segments_are_mapped(module))
-        return module;
-    module_free(module);
-    return NULL;
-}
-
 static void place(struct modules *modules, struct module *module)
 {
     struct placed_module entry = { { module->start, module->end }, module };
@@ -129,20 +63,24 @@ void modules_update(struct modules *modules, const struct region *regions, size_
 
     UT_array old = modules->placed;
     modules->placed = ARRAY_OF(struct placed_module);
-    modules->executable = 0;
     uint64_t covered = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (regions[i].start < covered || !may_begin_module(&regions[i], regions + count))
-            continue;
-        struct module *module = take_unchanged(&old, &regions[i]);
-        if (!module && !(module = load_module(modules, &regions[i])))
-            continue;
-        if (entry_point >= module->start && entry_point < module->end)
-            modules->executable = utarray_len(&modules->placed);
-        place(modules, module);
-        covered = module->end;
+    for (const struct region *region = regions; region < regions + count; region++) {
+        struct module *module = region->start >= covered
+                                    ? module_discover(modules, region, regions + count, &old)
+                                    : NULL;
+        if (module) {
+            place(modules, module);
+            covered = module->end;
+        }
     }
     free_placed(&old);
+
+    struct loaded_object program;
+    const struct placed_module *executable = NULL, *first = utarray_front(&modules->placed);
+    if (loader_started_program(modules->source->view, &program))
+        executable = spans_find(&modules->placed, program.dynamic);
+    executable = executable ?: spans_find(&modules->placed, entry_point);
+    modules->executable = executable ? (size_t)(executable - first) : 0;
 }
 
 static struct error *open_alone(struct module *module, const char *path)
@@ -216,11 +154,11 @@ size_t modules_read_file(struct modules *modules, uint64_t address, void *bytes,
 {
     const struct region *region = modules_region_at(modules, address);
     struct module *module = modules_find(modules, address);
-    if (!region || !module || !same_file(region, &module->origin) || !module_elf(module))
+    if (!region || !module || !regions_share_file(region, &module->origin) || !module_elf(module))
         return 0;
     size_t file_size;
     const char *file = elf_rawfile(module_elf(module), &file_size);
-    uint64_t offset = region->offset + (address - region->start);
+    uint64_t offset = region->offset - module->file_offset + (address - region->start);
     if (!file || offset >= file_size)
         return 0;
     size = MIN(size, MIN(region->end - address, file_size - offset));

@@ -130,6 +130,16 @@ struct error *loader_list(struct view *view, UT_array *objects)
     return NULL;
 }
 
+bool loader_started_program(struct view *view, struct loaded_object *program)
+{
+    AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
+    if (view_auxv_value(view, AT_BASE) || error_discard(loader_list(view, &objects)) ||
+        !utarray_len(&objects))
+        return false;
+    *program = *ARRAY_AT(struct loaded_object, &objects, 0);
+    return true;
+}
+
 char *loader_object_name(struct view *view, const struct loaded_object *object)
 {
     char name[PATH_MAX];

@@ -295,7 +295,7 @@ static void index_type_units(struct module *module, Dwarf *dwarf)
     uint8_t type;
     for (Dwarf_CU *unit = NULL; dwarf && !slow_work_cancelled() &&
                                 !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);)
-        if (type == DW_UT_type)
+        if (type == DW_UT_type || type == DW_UT_split_type)
             index_unit(module, &die, NAMES_OUTSIDE_FUNCTIONS);
 }
 
@@ -304,8 +304,12 @@ static struct name_index *index_module(struct module *module, enum name_depth de
     struct name_index *index = index_of(module);
     if (index->depths & 1U << depth)
         return index;
-    for (struct unit_cursor at = { .module = module }; unit_next(&at);)
+    for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
         index_unit(module, &at.die, depth);
+        if (depth == NAMES_OUTSIDE_FUNCTIONS &&
+            at.die.cu != at.position) /* It is in a .dwo file. */
+            index_type_units(module, dwarf_cu_getdwarf(at.die.cu));
+    }
     if (depth == NAMES_OUTSIDE_FUNCTIONS)
         index_type_units(module, module_dwarf(module));
     if (!slow_work_cancelled())

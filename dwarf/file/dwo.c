@@ -1,0 +1,134 @@
+/* This is the one file that depends on how libdw works inside. */
+#include "dwarf/file/dwo.h"
+
+#include <dwarf.h>
+#include <elfutils/version.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "dwarf/file/elffile.h"
+
+#if !_ELFUTILS_PREREQ(0, 188)
+#error "offer_path is known to work with libdw 0.188 to 0.194, and checks later ones as it runs"
+#endif
+
+const char *dwo_name_of(Dwarf_Die *skeleton)
+{
+    Dwarf_Attribute name;
+    return dwarf_formstring(dwarf_attr(skeleton, DW_AT_dwo_name, &name)
+                                ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &name));
+}
+
+static bool holds_unit(int fd, uint64_t id)
+{
+    Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+    uint8_t type = 0;
+    uint64_t found = 0;
+    for (Dwarf_CU *unit = NULL; dwarf && type != DW_UT_split_compile &&
+                                dwarf_get_units(dwarf, unit, &unit, NULL, NULL, NULL, NULL) == 0;)
+        dwarf_cu_info(unit, NULL, &type, NULL, NULL, &found, NULL, NULL);
+    dwarf_end(dwarf);
+    return type == DW_UT_split_compile && found == id;
+}
+
+/* Appends its contents to `*last`, the newest section of `copy`, if that has the same name. */
+static bool append_section(Elf *copy, Elf_Scn **last, Elf_Scn *section)
+{
+    GElf_Shdr header, last_header;
+    if (!gelf_getshdr(section, &header) ||
+        ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+        return false;
+    if (!gelf_getshdr(*last, &last_header) || last_header.sh_name != header.sh_name) {
+        *last = elf_newscn(copy);
+        gelf_update_shdr(*last, &(GElf_Shdr){ header.sh_name, .sh_type = header.sh_type });
+    }
+    Elf_Data *from = elf_getdata(section, NULL), *to = elf_newdata(*last);
+    if (from && to)
+        *to = (Elf_Data){ from->d_buf, ELF_T_BYTE, EV_CURRENT, from->d_size, .d_align = 1 };
+    return from && to;
+}
+
+/* gcc gives each type unit a section of its own, all in a row, and libdw reads only the first of
+ * each name. Writes a copy of `elf` to `fd` in which they are joined. */
+static bool write_joined(Elf *elf, int fd)
+{
+    GElf_Ehdr header;
+    size_t names;
+    AUTO_ELF_FILE struct elf_file copy = { .elf = elf_begin(fd, ELF_C_WRITE, NULL) };
+    if (!gelf_getehdr(elf, &header) || elf_getshdrstrndx(elf, &names) != 0 ||
+        !gelf_newehdr(copy.elf, gelf_getclass(elf)))
+        return false;
+    for (Elf_Scn *section = NULL, *last = NULL; (section = elf_nextscn(elf, section));) {
+        if (!append_section(copy.elf, &last, section))
+            return false;
+        if (elf_ndxscn(section) == names)
+            header.e_shstrndx = (uint16_t)elf_ndxscn(last);
+    }
+    return gelf_update_ehdr(copy.elf, &header) && elf_update(copy.elf, ELF_C_WRITE) >= 0;
+}
+
+/* A descriptor for such a copy; -1 where the file needs none. */
+static int join_sections(int fd)
+{
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    if (error_discard(elf_file_from_fd(fd, "", &file)))
+        return -1;
+    GElf_Shdr first, second;
+    Elf_Scn *section = elf_section(file.elf, ".debug_types.dwo", &first)
+                           ?: elf_section(file.elf, ".debug_info.dwo", &first);
+    bool repeats = section && gelf_getshdr(elf_nextscn(file.elf, section), &second) &&
+                   first.sh_name == second.sh_name;
+    int copy = repeats ? memfd_create("dwo", MFD_CLOEXEC) : -1;
+    if (copy >= 0 && !write_joined(file.elf, copy)) {
+        close(copy);
+        return -1;
+    }
+    return copy;
+}
+
+static Elf_Scn *section_holding(Elf *elf, const char *text)
+{
+    static const char *const names[] = { ".debug_str", ".debug_line_str" };
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const Elf_Data *data = elf_section_data(elf, names[i]);
+        if (data && (uintptr_t)text - (uintptr_t)data->d_buf < data->d_size)
+            return elf_section(elf, names[i], NULL);
+    }
+    return NULL;
+}
+
+/* libdw opens the name in the skeleton itself, once, in dwstub's own file system and whatever kind
+ * of file that is. So while it looks, the string section is swapped for one in which that name is
+ * `path`. libelf describes a section twice, and releases of libdw differ in which they keep. One
+ * that sees neither change is not asked. */
+static bool offer_path(Dwarf_Die *skeleton, const char *path, Dwarf_Die *split)
+{
+    const char *name = dwo_name_of(skeleton);
+    Elf_Scn *section = section_holding(dwarf_getelf(dwarf_cu_getdwarf(skeleton->cu)), name);
+    if (!section)
+        return false;
+    Elf_Data *cooked = elf_getdata(section, NULL), *raw = elf_rawdata(section, NULL) ?: cooked;
+    Elf_Data real_cooked = *cooked, real_raw = *raw;
+    size_t offset = (size_t)(name - (const char *)cooked->d_buf);
+    raw->d_size = cooked->d_size = MAX(real_cooked.d_size, offset + strlen(path) + 1);
+    AUTO_FREE char *strings = raw->d_buf = cooked->d_buf = xcalloc(1, cooked->d_size);
+    memcpy(strings + offset, path, strlen(path) + 1);
+    bool is_linked = dwo_name_of(skeleton) == strings + offset &&
+                     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, split, NULL, NULL, NULL) == 0 &&
+                     split->addr;
+    *cooked = real_cooked;
+    *raw = real_raw;
+    return is_linked;
+}
+
+enum dwo_outcome dwo_link(Dwarf_Die *skeleton, int fd, Dwarf_Die *split)
+{
+    uint64_t id;
+    AUTO_CLOSE int joined = join_sections(fd);
+    fd = joined >= 0 ? joined : fd;
+    if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
+        !holds_unit(fd, id))
+        return DWO_OTHER_FILE;
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    return offer_path(skeleton, path, split) ? DWO_LINKED : DWO_REFUSED;
+}
