@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <sys/param.h> /* MIN and MAX */
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* For qsort. */
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The struct of `type` whose `member` is at `pointer`. */

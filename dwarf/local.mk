@@ -59,6 +59,7 @@ libdwarf_a_SOURCES += dwarf/process/tls.c dwarf/process/tls.h
 
 libdwarf_a_SOURCES += dwarf/source/die.c dwarf/source/die.h
 libdwarf_a_SOURCES += dwarf/source/discarded.c dwarf/source/discarded.h
+libdwarf_a_SOURCES += dwarf/source/folded.c dwarf/source/folded.h
 libdwarf_a_SOURCES += dwarf/source/linemap.c dwarf/source/linemap.h
 libdwarf_a_SOURCES += dwarf/source/lineprogram.c dwarf/source/lineprogram.h
 libdwarf_a_SOURCES += dwarf/source/lines.c dwarf/source/lines.h

@@ -59,11 +59,10 @@ static bool read_headers(struct module *module)
     struct view *view = module->set->source->view;
     if (elf_headers_in_memory(view, module->start, &module->headers))
         return true;
-    Elf *elf = NULL;
-    if (module->origin.offset == 0)
-        elf = module_elf(module);
-    else if (module->file_offset && !view_read(view, module->start, &(char){ 0 }, 1))
-        elf = module_file(module)->loaded.elf;
+    if (module->start != module->origin.start ||
+        (module->file_offset && view_read(view, module->start, &(char){ 0 }, 1)))
+        return false;
+    Elf *elf = module->file_offset ? module_file(module)->loaded.elf : module_elf(module);
     return elf && elf_headers_of(elf, &module->headers);
 }
 
@@ -106,7 +105,7 @@ struct module *module_discover(struct modules *set, const struct region *region,
     /* Where the ELF header went along with the code, the file is first mapped after that. */
     const struct region *next = region + 1;
     struct module *module = NULL;
-    if (region->executable && next < end && next->path && next->offset && may_be_copy(region, next))
+    if (region->executable && next < end && next->path && may_be_copy(region, next))
         module = module_from(set, region->start, next, old);
     /* Compilers at run time map thousands of parts of one deleted file, which is no archive. */
     if (!module && region->path && !(region->offset && region->is_deleted) &&

@@ -95,8 +95,8 @@ static struct outline *outline_of(struct module *module, Dwarf_Die *die)
     return outline;
 }
 
-bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t address,
-                         Dwarf_Die *function)
+bool outline_twin_at(struct module *module, Dwarf_Die *unit, uint64_t address, size_t index,
+                     Dwarf_Die *function)
 {
     /* In assembly code, one function can have the entries of others inside it. */
     const UT_array *functions = &outline_of(module, unit)->functions;
@@ -105,12 +105,21 @@ bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t addres
     for (size_t back = 1; back <= MIN(rank, MAX_OVERLAPPING_FUNCTIONS); back++) {
         const struct function_range *range =
             ARRAY_AT(struct function_range, functions, rank - back);
-        if (address < range->span.end) {
-            *function = range->die;
-            return true;
-        }
+        if (address >= range->span.end)
+            continue;
+        if (index > rank - back || (range - index)->span.start != range->span.start ||
+            (range - index)->span.end != range->span.end)
+            return false;
+        *function = (range - index)->die;
+        return true;
     }
     return false;
+}
+
+bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t address,
+                         Dwarf_Die *function)
+{
+    return outline_twin_at(module, unit, address, 0, function);
 }
 
 bool outline_parent(struct module *module, Dwarf_Die *die, Dwarf_Die *parent)

@@ -16,11 +16,6 @@ enum {
     MAX_BLOCKS_WITHOUT_CODE = 4, /* One inside another. */
 };
 
-struct address_scopes {
-    const struct function_scope *functions;
-    size_t count;
-};
-
 bool scopes_subprogram_at(struct module *module, uint64_t address, Dwarf_Die *subprogram)
 {
     Dwarf_Die unit;
@@ -54,16 +49,20 @@ static bool add_inner_scope(struct module *module, Dwarf_Die parent, uint64_t ad
     return false;
 }
 
-void scopes_list(struct module *module, uint64_t address, UT_array *scopes)
+static void list_inside(struct module *module, Dwarf_Die die, uint64_t address, UT_array *scopes)
 {
-    Dwarf_Die die;
-    if (!scopes_subprogram_at(module, address, &die))
-        return;
     utarray_push_back(scopes, &die);
     struct die_walk walk = { 0 };
     while (utarray_len(scopes) < DIE_MAX_DEPTH &&
            add_inner_scope(module, die, address, scopes, &walk, 0))
         die = *ARRAY_AT(Dwarf_Die, scopes, utarray_len(scopes) - 1);
+}
+
+void scopes_list(struct module *module, uint64_t address, UT_array *scopes)
+{
+    Dwarf_Die die;
+    if (scopes_subprogram_at(module, address, &die))
+        list_inside(module, die, address, scopes);
 }
 
 static char *symbol_name_at(struct module *module, uint64_t address)
@@ -84,16 +83,18 @@ static const char *keep_name(struct module *module, char *name)
     return kept;
 }
 
-static void list_functions(struct module *module, uint64_t address, UT_array *functions)
+/* `subprogram` may be NULL. */
+struct address_scopes scopes_inside(struct module *module, Dwarf_Die *subprogram, uint64_t address,
+                                    struct source_position position)
 {
+    AUTO_ARRAY UT_array functions = ARRAY_OF(struct function_scope);
     AUTO_ARRAY UT_array outermost_first = ARRAY_OF(Dwarf_Die);
-    scopes_list(module, address, &outermost_first);
+    if (subprogram)
+        list_inside(module, *subprogram, address, &outermost_first);
     size_t count = utarray_len(&outermost_first);
     Dwarf_Die *dies = arena_alloc(shared_arena(module), count * sizeof *dies);
 
-    struct line_row row = { 0 };
-    line_at(module, address, &row);
-    struct function_scope function = { .position = row.position, .scopes = dies };
+    struct function_scope function = { .position = position, .scopes = dies };
     for (size_t i = 0; i < count; i++) {
         dies[i] = *ARRAY_AT(Dwarf_Die, &outermost_first, count - 1 - i);
         function.scope_count++;
@@ -102,7 +103,7 @@ static void list_functions(struct module *module, uint64_t address, UT_array *fu
         function.name = keep_name(module, die_qualified_name(module, &dies[i]));
         if (i == count - 1)
             break;
-        utarray_push_back(functions, &function);
+        utarray_push_back(&functions, &function);
         function = (struct function_scope){
             .position = die_call_position(module, &dies[i]),
             .scopes = &dies[i + 1],
@@ -110,7 +111,10 @@ static void list_functions(struct module *module, uint64_t address, UT_array *fu
     }
     if (!function.name)
         function.name = keep_name(module, symbol_name_at(module, address));
-    utarray_push_back(functions, &function);
+    utarray_push_back(&functions, &function);
+    struct address_scopes scopes;
+    scopes.functions = shared_keep_array(module, &functions, &scopes.count);
+    return scopes;
 }
 
 const struct function_scope *scopes_at(struct module *module, uint64_t address, size_t *count)
@@ -120,9 +124,11 @@ const struct function_scope *scopes_at(struct module *module, uint64_t address, 
     struct address_scopes *known =
         shared_record(module, &kind, address - module_bias(module), &is_new);
     if (is_new) {
-        AUTO_ARRAY UT_array functions = ARRAY_OF(struct function_scope);
-        list_functions(module, address, &functions);
-        known->functions = shared_keep_array(module, &functions, &known->count);
+        Dwarf_Die die;
+        struct line_row row = { 0 };
+        line_at(module, address, &row);
+        *known = scopes_inside(module, scopes_subprogram_at(module, address, &die) ? &die : NULL,
+                               address, row.position);
     }
     *count = known->count;
     return known->functions;

@@ -19,6 +19,16 @@ struct function_scope {
  * one. */
 const struct function_scope *scopes_at(struct module *module, uint64_t address, size_t *count);
 
+struct address_scopes {
+    const struct function_scope *functions;
+    size_t count;
+};
+
+/* The same inside one `subprogram` of several that hold `address`, which is at `position` there.
+ * Each call takes memory. */
+struct address_scopes scopes_inside(struct module *module, Dwarf_Die *subprogram, uint64_t address,
+                                    struct source_position position);
+
 /* Appends to `scopes` (Dwarf_Die) the subprogram, inlined subroutines and blocks that hold
  * `address`, outermost first. Caches nothing for the address. */
 void scopes_list(struct module *module, uint64_t address, UT_array *scopes);

@@ -15,15 +15,19 @@ struct unit_range {
     Dwarf_Off die;
 };
 
-/* Several units may claim one copy of an inline function. Linkers keep that of the first. */
+/* Several units may claim one copy of an inline function. Linkers keep that of the first, which is
+ * put last, where a search finds it. */
+static int compare_ranges(const void *first, const void *second)
+{
+    const struct unit_range *a = first, *b = second;
+    return COMPARE(a->span.start, b->span.start)
+               ?: COMPARE(b->span.end, a->span.end) ?: COMPARE(b->die, a->die);
+}
+
 static void sort_ranges(UT_array *ranges)
 {
-    spans_sort(ranges);
-    for (size_t i = 1; i < utarray_len(ranges); i++) {
-        struct unit_range *range = ARRAY_AT(struct unit_range, ranges, i);
-        if (range->span.start == range[-1].span.start && range->span.end == range[-1].span.end)
-            range->die = MIN(range->die, range[-1].die);
-    }
+    if (utarray_len(ranges))
+        utarray_sort(ranges, compare_ranges);
 }
 
 /* The ranges come sorted. `shadow` is how far the discarded ones among them may reach, so far; for
@@ -101,7 +105,7 @@ static void add_unlisted_ranges(struct module *module, UT_array *ranges)
     sort_ranges(ranges);
 }
 
-bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
+bool unit_claiming(struct module *module, uint64_t address, size_t index, Dwarf_Die *unit)
 {
     static const struct array_kind unlisted_ranges = { sizeof(struct unit_range),
                                                        add_unlisted_ranges };
@@ -109,13 +113,21 @@ bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
     if (!dwarf)
         return false;
     address -= module->bias;
+    const UT_array *ranges = shared_array(module, &listed_ranges);
+    if (!spans_find(ranges, address))
+        ranges = shared_array(module, &unlisted_ranges);
+    size_t rank = spans_rank(ranges, address);
     const struct unit_range *range =
-        spans_find(shared_array(module, &listed_ranges), address)
-            ?: spans_find(shared_array(module, &unlisted_ranges), address);
-    if (!range || !dwarf_offdie(dwarf, range->die, unit))
+        index < rank ? ARRAY_AT(struct unit_range, ranges, rank - 1 - index) : NULL;
+    if (!range || address >= range->span.end || !dwarf_offdie(dwarf, range->die, unit))
         return false;
     split_follow(module, unit);
     return true;
+}
+
+bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit)
+{
+    return unit_claiming(module, address, 0, unit);
 }
 
 bool unit_next(struct unit_cursor *cursor)

@@ -7,6 +7,9 @@
 /* The DIE of the unit whose code holds `address`. */
 bool unit_at(struct module *module, uint64_t address, Dwarf_Die *unit);
 
+/* The same for one of several that claim it, counted from 0. */
+bool unit_claiming(struct module *module, uint64_t address, size_t index, Dwarf_Die *unit);
+
 /* Visits compilation units, but not partial or type units:
  *
  *     for (struct unit_cursor at = { .module = module }; unit_next(&at);)

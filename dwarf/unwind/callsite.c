@@ -114,7 +114,7 @@ const struct call_site *call_site_at(struct modules *modules, uint64_t return_pc
                : NULL;
 }
 
-static bool find_origin(const struct call_site *site, Dwarf_Die *origin)
+bool call_site_origin(const struct call_site *site, Dwarf_Die *origin)
 {
     Dwarf_Die die = site->die;
     Dwarf_Attribute attribute;
@@ -180,7 +180,7 @@ bool call_site_target(struct modules *modules, const struct call_site *site, uin
     bool is_new;
     Dwarf_Die origin;
     struct callee *callee = memo_record(site->module, &kind, site->return_pc, &is_new);
-    if (is_new && find_origin(site, &origin))
+    if (is_new && call_site_origin(site, &origin))
         *callee = find_callee(modules, site, &origin);
     *address = callee->address;
     *is_ifunc = callee->is_ifunc;
@@ -191,7 +191,7 @@ bool call_site_target(struct modules *modules, const struct call_site *site, uin
 static bool may_bind_to(const struct call_site *site, const struct function *function)
 {
     Dwarf_Die origin;
-    if (function->module == site->module || !find_origin(site, &origin) ||
+    if (function->module == site->module || !call_site_origin(site, &origin) ||
         !die_flag(&origin, DW_AT_external))
         return false;
     const char *name = die_symbol_name(&origin);

@@ -34,6 +34,9 @@ struct function {
 /* The function whose code holds `pc`; NULL without debug information. */
 const struct function *function_at(struct modules *modules, uint64_t pc);
 
+/* The DIE of the function that a direct call names. */
+bool call_site_origin(const struct call_site *site, Dwarf_Die *origin);
+
 /* Whether a direct call goes to `function`. */
 bool call_site_calls(struct modules *modules, const struct call_site *site,
                      const struct function *function);

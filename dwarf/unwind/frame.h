@@ -3,7 +3,7 @@
 
 #include "dwarf/machine/register.h"
 #include "dwarf/module/module.h"
-#include "dwarf/source/scopes.h"
+#include "dwarf/source/folded.h"
 #include "dwarf/view.h"
 
 enum frame_kind {
@@ -97,6 +97,7 @@ struct frame {
     size_t scope_count;
     const char *function; /* NULL if unknown. */
     struct source_position position;
+    struct twins also; /* Other functions with this very code, any of which it may be instead. */
 
     const struct register_slots *registers; /* NULL where they are the thread's own. */
     uint64_t stack_floor;                   /* Its stack pointer, or a bound below it. */

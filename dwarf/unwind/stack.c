@@ -1,6 +1,7 @@
 /* From unwinding steps to the frames that people see: inlined functions and tail calls too. */
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "dwarf/source/die.h"
 #include "dwarf/unwind/callsite.h"
 #include "dwarf/unwind/unwind.h"
 
@@ -88,19 +89,53 @@ static void *keep(struct stack *stack, const void *bytes, size_t size)
     return arena_copy(&stack->unwinder->arena, bytes, size);
 }
 
-/* Adds a frame for each function that is inlined at this one's address, and then for itself. */
-static void add_frames(struct frame host)
+/* The twin that the call names, or NULL. A caller with twins of its own has several calls there,
+ * and rustc rewrites the calls of a function that it merges. */
+static const struct twin *called_twin(const struct frame *caller, struct twins twins,
+                                      Dwarf_Die *origin)
+{
+    const struct call_site *site =
+        caller->interrupted ? NULL : call_site_at(caller->stack->modules, caller->pc);
+    if (!site || !call_site_origin(site, origin) || die_language(origin) == DW_LANG_Rust ||
+        twins_at(site->module, caller->lookup_pc).count)
+        return NULL;
+    return twins_find(twins, site->module, origin);
+}
+
+/* Sets host->also. `caller` is NULL where it is not known. */
+static struct address_scopes functions_of(struct frame *host, const struct frame *caller)
 {
     static const struct function_scope unknown;
-    size_t count = 1;
-    const struct function_scope *functions =
-        host.module ? scopes_at(host.module, host.lookup_pc, &count) : &unknown;
+    struct address_scopes scopes = { &unknown, 1 };
+    if (!host->module)
+        return scopes;
+    struct twins twins = twins_at(host->module, host->lookup_pc);
+    if (!twins.count) {
+        scopes.functions = scopes_at(host->module, host->lookup_pc, &scopes.count);
+        return scopes;
+    }
+    Dwarf_Die origin;
+    const struct twin *called = caller ? called_twin(caller, twins, &origin) : NULL;
+    if (!called)
+        host->also = (struct twins){ twins.all + 1, twins.count - 1 };
+    return twin_scopes_at(host->module, host->lookup_pc, called ?: twins.all,
+                          called && caller->module == host->module ? &origin : NULL);
+}
+
+/* Adds a frame for each function that is inlined at this one's address, and then for itself. */
+static void add_frames(struct frame host, const struct frame *caller)
+{
+    struct address_scopes scopes = functions_of(&host, caller);
+    const struct function_scope *functions = scopes.functions;
+    size_t count = scopes.count;
     for (size_t i = 0; i < count; i++) {
         struct frame *frame = keep(host.stack, &host, sizeof host);
         frame->level = utarray_len(&host.stack->frames);
         frame->inline_depth = (unsigned)(count - 1 - i);
-        if (frame->inline_depth)
+        if (frame->inline_depth) {
             frame->kind = FRAME_INLINE;
+            frame->also.count = 0;
+        }
         frame->function = functions[i].name;
         frame->position = functions[i].position;
         frame->scopes = functions[i].scopes;
@@ -118,17 +153,19 @@ static void add_tail_calls(const struct frame *caller, uint64_t callee_pc)
     struct tail_chain chain;
     call_site_tail_chain(modules, caller->pc, callee_pc, &chain);
     for (size_t i = 0; i < chain.length; i++) {
-        add_frames((struct frame){
-            .stack = caller->stack,
-            .kind = FRAME_TAIL_CALL,
-            .unwound_by = UNWOUND_BY_CALL_SITE,
-            .live = caller->live,
-            .pc = chain.sites[i]->return_pc,
-            .lookup_pc = chain.sites[i]->return_pc - 1,
-            .module = chain.sites[i]->module,
-            .registers = &none,
-            .stack_floor = caller->stack_floor,
-        });
+        add_frames(
+            (struct frame){
+                .stack = caller->stack,
+                .kind = FRAME_TAIL_CALL,
+                .unwound_by = UNWOUND_BY_CALL_SITE,
+                .live = caller->live,
+                .pc = chain.sites[i]->return_pc,
+                .lookup_pc = chain.sites[i]->return_pc - 1,
+                .module = chain.sites[i]->module,
+                .registers = &none,
+                .stack_floor = caller->stack_floor,
+            },
+            NULL);
     }
 }
 
@@ -191,7 +228,7 @@ static void add_machine_frame(struct stack *stack)
         add_tail_calls(&frame, unwinder->callee_pc);
     }
     unwinder->callee_pc = frame.lookup_pc;
-    add_frames(frame);
+    add_frames(frame, unwinder->has_next ? &unwinder->next : NULL);
 }
 
 struct frame *stack_frame(struct stack *stack, size_t level)

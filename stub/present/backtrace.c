@@ -74,6 +74,21 @@ static void add_notes(struct output *output, const struct frame *frame)
     }
 }
 
+static void add_twins(struct output *output, struct twins also)
+{
+    enum {
+        MAX_SHOWN = 3
+    };
+    AUTO_BUFFER struct buffer text = { 0 };
+    for (size_t i = 0; i < MIN(also.count, MAX_SHOWN); i++)
+        buffer_printf(&text, "%s%s", i ? ", " : " [or, with the same code: ", also.all[i].name);
+    if (also.count > MAX_SHOWN)
+        buffer_printf(&text, " and %zu more", also.count - MAX_SHOWN);
+    buffer_add_char(&text, ']');
+    if (also.count)
+        output_add_styled(output, STYLE_NOTE, text.data);
+}
+
 static void add_frame_text(struct output *output, const struct frame *frame)
 {
     AUTO_BUFFER struct buffer pc = { 0 };
@@ -91,6 +106,7 @@ static void add_frame_text(struct output *output, const struct frame *frame)
         add_place(output, frame);
     }
     add_notes(output, frame);
+    add_twins(output, frame->also);
     buffer_add_char(&output->text, '\n');
 }
 
@@ -148,6 +164,12 @@ static void write_frame(struct buffer *out, struct evaluator *evaluator, struct 
     json_write_text(out, "kind", frame_kind_name(frame->kind));
     json_write_text(out, "unwound_by", unwound_by_name(frame->unwound_by));
     json_write_text(out, "function", frame->function);
+    if (frame->also.count) {
+        json_write_open(out, "also", '[');
+        for (size_t i = 0; i < frame->also.count; i++)
+            json_write_text(out, NULL, frame->also.all[i].name);
+        buffer_add_char(out, ']');
+    }
     json_write_text(out, "module", frame->module ? module_path(frame->module) : NULL);
     json_write_text(out, "file", frame->position.file);
     if (frame->position.line)

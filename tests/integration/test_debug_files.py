@@ -199,6 +199,18 @@ class SplitDwarf(DebugFileCase):
                 self.compile(*flags)
                 self.assert_found()
 
+    def test_type_units(self):
+        for flags in ("g++", "-gdwarf-4"), ("g++", "-gdwarf-5"), ("g++", "-gz"), ("clang++-19",):
+            with self.subTest(flags):
+                self.sh('cc=$1; shift; $cc -g -gsplit-dwarf -fdebug-types-section -c "$@"\n'
+                        '$cc split_types.o -o app',
+                        flags[0], PROGRAMS / "split_types.cc", *flags[1:])
+                target = self.start_asleep(self.app)
+                values = self.dwstub_json("eval", "-p", target.pid, "two", "segment.to.y",
+                                          "sizeof(Point)")["values"]
+                self.assertEqual([value["value"] for value in values], ["22.5", "4", "16"])
+                target.kill()
+
     def test_moved_stale_or_not_a_file(self):
         self.compile()
         self.sh("mkdir dir; mv stacks.dwo dir; mkfifo stacks.dwo")

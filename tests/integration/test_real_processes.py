@@ -99,6 +99,10 @@ class RealProcesses(StackCase):
     def test_started_through_the_loader(self):
         [loader] = {m.path for m in Proc(self.machine, os.getpid()).maps() if "/ld-" in m.path}
         self.check(self.start_asleep(loader, self.program(), "wait", self.library()).pid)
+        target = self.start_asleep(loader, self.build("namesake.c"))
+        for source in ("-p", target.pid), ("--core", self.gcore(target)):
+            [value] = self.dwstub_json("eval", *source, "cachesize")["values"]
+            self.assertEqual(value["value"], "43")
 
     def test_static(self):
         self.check(self.start_asleep(self.program("-static", "-DSTATIC"), "wait").pid, False)
