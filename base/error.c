@@ -51,6 +51,14 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
     return cause;
 }
 
+struct error *error_copy(const struct error *error)
+{
+    struct error *copy = error ? xmemdup(error, sizeof *error, sizeof *error) : NULL;
+    if (copy)
+        copy->message = xstrdup(error->message);
+    return copy;
+}
+
 void error_free(struct error *error)
 {
     if (error)

@@ -39,7 +39,8 @@ MUST_USE struct error *error_fault(uint64_t address);
 /* Makes `cause` read "MESSAGE: CAUSE", and returns it. Accepts NULL. */
 MUST_USE struct error *error_wrap(struct error *cause, const char *format, ...) PRINTF_LIKE(2);
 
-/* Accepts NULL. */
+/* Both accept NULL. */
+MUST_USE struct error *error_copy(const struct error *error);
 void error_free(struct error *error);
 
 /* Frees `error` and tells whether there was one, for callers that need no more than that. */

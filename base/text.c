@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -98,4 +100,21 @@ void text_add_shell_word(struct buffer *out, const char *word)
             buffer_add_char(out, *word);
     }
     buffer_add_char(out, '\'');
+}
+
+bool text_parse_positive(const char *text, long long limit, long long *number)
+{
+    char *end;
+    errno = 0;
+    *number = strtoll(text, &end, 10);
+    return !errno && text_is_blank(end) && *number > 0 && *number <= limit;
+}
+
+struct error *text_parse_id(const char *text, pid_t *id)
+{
+    long long number;
+    if (!text_parse_positive(text, INT_MAX, &number))
+        return error_new(ERROR_USAGE, "'%s' is not one process or thread id", text);
+    *id = (pid_t)number;
+    return NULL;
 }

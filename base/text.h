@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
+#include "base/error.h"
 
 /* Whether `text` is NULL, or nothing but spaces and line ends. */
 bool text_is_blank(const char *text);
@@ -23,3 +26,7 @@ void text_add_xml(struct buffer *out, const char *text);
 
 /* One word for a POSIX shell; every byte arrives intact. */
 void text_add_shell_word(struct buffer *out, const char *word);
+
+/* A decimal number from 1 to `limit`, and the same for a process or a thread. */
+bool text_parse_positive(const char *text, long long limit, long long *number);
+MUST_USE struct error *text_parse_id(const char *text, pid_t *id);

@@ -1,7 +1,7 @@
 /* Picks the command that a command line names. One that names none is gdbserver's: see serve.h. */
 #pragma once
 
-#include "stub/inspect/invoke/command.h"
+#include "stub/cli/command.h"
 
 /* Parses main's arguments into `invocation` and runs it. Free the invocation even after an error;
  * its command is then NULL if none could be chosen. */

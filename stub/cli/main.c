@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "stub/cli/dispatch.h"
+#include "stub/cli/help.h"
 #include "stub/guard/guard.h"
-#include "stub/inspect/invoke/help.h"
 #include "stub/io/outlet.h"
 
 enum {

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "stub/cli/monitor.h"
 #include "stub/rsp/monitor.h"
 #include "stub/rsp/server.h"
 
@@ -164,6 +165,7 @@ static struct error *serve(struct invocation *invocation)
     }
     settings->server.with_shell = !settings->no_shell;
     settings->server.disable_randomization = !settings->randomize;
+    settings->server.run_command = monitor_run_command;
     return server_run(&settings->server);
 }
 

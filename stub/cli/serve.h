@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stub/inspect/invoke/command.h"
+#include "stub/cli/command.h"
 
 /* gdbserver's command line. */
 extern const struct command serve_command;

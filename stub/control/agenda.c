@@ -1,7 +1,5 @@
 #include "stub/control/agenda.h"
 
-#include "agenda.h"
-
 void control_wake(struct control *control)
 {
     if (!loop_timer_is_running(&control->turn_timer))

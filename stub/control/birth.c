@@ -1,7 +1,6 @@
 #include "stub/control/birth.h"
 
 #include "base/log.h"
-#include "birth.h"
 #include "stub/control/agenda.h"
 #include "stub/control/breakpoint.h"
 #include "stub/control/detach.h"

@@ -1,7 +1,6 @@
 #include "stub/control/completion.h"
 
 #include "base/alloc.h"
-#include "completion.h"
 #include "stub/control/agenda.h"
 #include "stub/control/process.h"
 
@@ -103,14 +102,19 @@ void completions_drop(struct control *control)
     }
 }
 
+void pause_renew(struct pause *pause)
+{
+    pause->control = pause->process->control;
+    pause->announced = false;
+    control_wake(pause->control);
+}
+
 void process_pause(struct process *process, struct pause *pause)
 {
     pause->process = process;
-    pause->control = process->control;
-    pause->announced = false;
     DL_APPEND(process->pauses, pause);
     process_changed(process);
-    control_wake(process->control);
+    pause_renew(pause);
 }
 
 void process_announce_pauses(struct process *process, bool leaving)

@@ -32,6 +32,9 @@ void control_replace_operation(struct control *control, const struct operation *
 /* pause_end in requests.h ends it. */
 void process_pause(struct process *process, struct pause *pause);
 
+/* For a pause that is ready: has `ready` called again, when the process has settled anew. */
+void pause_renew(struct pause *pause);
+
 /* The rest is for run control alone. */
 
 /* Ends the process's operation, if it has one. */

@@ -85,12 +85,14 @@ static bool end_processes(struct control *control)
 
 void control_end_processes(struct control *control)
 {
-    control->client = NULL;
-    control->policy.events = 0;
+    struct control_client *client = TAKE(control->client);
+    control->policy.events &= EVENT_BIT(EVENT_DETACHED_EXITED);
     completions_drop(control);
     control_wake(control);
     while (end_processes(control))
         loop_turn(control->loop);
+    control->client = client;
+    control_wake(control);
 }
 
 bool control_is_escorting(const struct control *control)
@@ -145,6 +147,7 @@ static bool run_escort(struct afterwork *afterwork UNUSED, uint64_t duration_ns)
 
 void control_free(struct control *control)
 {
+    control->client = NULL;
     control_end_processes(control);
     if (!control_is_escorting(control)) {
         destroy(control);

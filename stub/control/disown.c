@@ -1,6 +1,5 @@
 #include "stub/control/disown.h"
 
-#include "disown.h"
 #include "stub/control/agenda.h"
 #include "stub/control/breakpoint.h"
 #include "stub/control/call.h"

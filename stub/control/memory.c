@@ -43,17 +43,31 @@ struct memory_reader {
     struct space space;
 };
 
-struct memory_reader *process_open_reader(struct process *process)
+static struct memory_reader *reader_of(int fd)
 {
     struct memory_reader *reader = NEW(struct memory_reader);
-    reader->space.memory.fd = fcntl(process->space->memory.fd, F_DUPFD_CLOEXEC, 0);
-    reader->space.sites = ARRAY_OF(struct site *);
+    reader->space = (struct space){ .memory.fd = fd, .sites = ARRAY_OF(struct site *) };
+    return reader;
+}
+
+struct memory_reader *memory_reader_open(pid_t tid)
+{
+    return reader_of(memory_open(tid));
+}
+
+struct memory_reader *process_open_reader(struct process *process)
+{
+    struct memory_reader *reader = reader_of(fcntl(process->space->memory.fd, F_DUPFD_CLOEXEC, 0));
     ARRAY_EACH(struct site *, site, &process->space->sites) {
-        struct site *copy = xmemdup(*site, sizeof **site, sizeof **site);
-        copy->armed = copy->owners; /* A step-over lifts it only for a moment. */
-        utarray_push_back(&reader->space.sites, &copy);
+        if ((*site)->armed || (*site)->owners) /* A step-over lifts it only for a moment. */
+            space_copy_site(&reader->space, *site);
     }
     return reader;
+}
+
+void memory_reader_hide(struct memory_reader *reader, const struct breakpoint *breakpoint)
+{
+    space_copy_site(&reader->space, breakpoint->site);
 }
 
 size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *bytes, size_t size)

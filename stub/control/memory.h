@@ -14,5 +14,14 @@ MUST_USE struct error *process_write_memory(struct process *process, uint64_t ad
 /* Reads a process's memory from another thread of dwstub, hiding the traps that it had when the
  * reader was made. It stays usable, though its reads may fail, after the process has gone. */
 struct memory_reader *process_open_reader(struct process *process);
+
+/* The same for a process that is not traced, by any of its threads. */
+struct memory_reader *memory_reader_open(pid_t tid);
+
+/* Has it hide the trap of a breakpoint that was inserted since. */
+void memory_reader_hide(struct memory_reader *reader, const struct breakpoint *breakpoint);
+
 size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *bytes, size_t size);
+
+/* Accepts NULL. */
 void memory_reader_free(struct memory_reader *reader);

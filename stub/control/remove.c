@@ -1,7 +1,6 @@
 #include "stub/control/remove.h"
 
 #include "base/alloc.h"
-#include "remove.h"
 #include "stub/control/agenda.h"
 #include "stub/control/atomic.h"
 #include "stub/control/breakpoint.h"

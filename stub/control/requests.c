@@ -1,6 +1,5 @@
 #include "stub/control/requests.h"
 
-#include "requests.h"
 #include "stub/control/agenda.h"
 #include "stub/control/completion.h"
 #include "stub/control/detach.h"

@@ -75,6 +75,18 @@ struct site *space_find_site(const struct space *space, uint64_t address)
     return site && site->address == address ? site : NULL;
 }
 
+void space_copy_site(struct space *space, const struct site *site)
+{
+    struct site *copy = space_find_site(space, site->address);
+    if (!copy) {
+        unsigned index = lower_bound(space, site->address);
+        copy = NEW(struct site);
+        utarray_insert(&space->sites, (void *)&copy, index);
+    }
+    *copy = *site;
+    copy->armed = true;
+}
+
 void site_arm(struct site *site)
 {
     const struct trap *trap = site->trap;

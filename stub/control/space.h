@@ -85,6 +85,9 @@ void space_clean_fork(const struct space *space, struct space *fork, uint64_t li
 /* Makes `bytes`, just read from `address`, what the program would have there without traps. */
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size);
 
+/* Makes a space that is only read hide the trap of another's site. */
+void space_copy_site(struct space *space, const struct site *site);
+
 size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t size);
 MUST_USE struct error *space_write(struct space *space, uint64_t address, const void *bytes,
                                    size_t size);

@@ -99,7 +99,7 @@ void thread_observe_steps(struct thread *thread, struct step_observer *observer)
 {
     struct step_observer *old = thread->observer;
     thread->observer = observer;
-    if (old && old != observer)
+    if (old && old != observer && old->release)
         old->release(old);
 }
 

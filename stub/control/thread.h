@@ -8,7 +8,7 @@
 struct step_observer {
     /* After each instruction; false ends the observation. */
     bool (*stepped)(struct step_observer *observer, struct thread *thread);
-    /* The observation is over, for whatever reason. */
+    /* The observation is over, for whatever reason. May be NULL. */
     void (*release)(struct step_observer *observer);
 };
 

@@ -9,7 +9,6 @@
 #include "stub/control/process.h"
 #include "stub/control/report.h"
 #include "stub/control/schedule.h"
-#include "turn.h"
 
 static void advance_traced(struct process *process)
 {

@@ -13,8 +13,8 @@ static struct error *parse_line(struct dap_breakpoint *breakpoint, const json_t 
 {
     uint64_t line = 0;
     TRY(DAP_READ(wish, REQUIRED("line", &line)));
-    line += breakpoint->session->line_shift;
-    breakpoint->trigger.placement.where =
+    line += breakpoint->editor->line_shift;
+    breakpoint->probe.where =
         (struct where){ WHERE_LINE, xasprintf("%s:%" PRIu64, breakpoint->path, line),
                         .number = line, .skip_prologue = true };
     return line ? NULL : error_new(ERROR_INVALID, "lines are counted from 1");
@@ -22,7 +22,7 @@ static struct error *parse_line(struct dap_breakpoint *breakpoint, const json_t 
 
 static struct error *parse_function(struct dap_breakpoint *breakpoint, const json_t *wish)
 {
-    struct where *where = &breakpoint->trigger.placement.where;
+    struct where *where = &breakpoint->probe.where;
     const char *name = "";
     TRY(DAP_READ(wish, REQUIRED("name", &name)));
     TRY(where_parse(name, where));
@@ -36,14 +36,14 @@ static struct error *parse_instruction(struct dap_breakpoint *breakpoint, const 
 {
     uint64_t address;
     TRY(dap_read_address(wish, "instructionReference", &address));
-    breakpoint->trigger.placement.where =
+    breakpoint->probe.where =
         (struct where){ WHERE_ADDRESS, xasprintf("*0x%" PRIx64, address), .number = address };
     return NULL;
 }
 
 static struct error *parse_data(struct dap_breakpoint *breakpoint, const json_t *wish)
 {
-    struct breakpoint *watchpoint = &breakpoint->trigger.watchpoint;
+    struct debug_slot *watchpoint = &breakpoint->probe.watched;
     const char *id = "", *access = "write";
     TRY(DAP_READ(wish, REQUIRED("dataId", &id), OPTIONAL("accessType", &access)));
     char *end;
@@ -57,46 +57,37 @@ static struct error *parse_data(struct dap_breakpoint *breakpoint, const json_t 
     return NULL;
 }
 
-static struct error *parse_wish(struct dap_breakpoint *breakpoint, const json_t *wish)
-{
-    struct trigger_rules rules = { 0 };
-    TRY(breakpoint->kind->parse(breakpoint, wish));
-    TRY(DAP_READ(wish, OPTIONAL("condition", &rules.condition),
-                 OPTIONAL("hitCondition", &rules.hit_count),
-                 OPTIONAL("logMessage", &rules.log_message)));
-    return trigger_set_rules(&breakpoint->trigger, rules);
-}
-
 static char *wish_text(const json_t *wish)
 {
     return json_dumps(wish, JSON_ENCODE_ANY | JSON_SORT_KEYS);
 }
 
-static struct dap_breakpoint *grant_wish(struct dap_session *session,
-                                         const struct breakpoint_kind *kind, const char *path,
-                                         const json_t *wish)
+static struct dap_breakpoint *grant_wish(struct editor *editor, const struct breakpoint_kind *kind,
+                                         const char *path, const json_t *wish)
 {
-    struct dap_breakpoint *breakpoint = dap_breakpoint_new(session, kind, path);
+    struct dap_breakpoint *breakpoint = dap_breakpoint_new(editor, kind, path);
     breakpoint->wish = wish_text(wish);
-    breakpoint->fault = parse_wish(breakpoint, wish);
-    dap_breakpoint_arm(breakpoint);
+    breakpoint->fault = kind->parse(breakpoint, wish)
+                            ?: rules_parse(wish, &breakpoint->rules, &breakpoint->probe.texts);
+    dap_breakpoint_resolve(breakpoint);
     return breakpoint;
 }
 
 /* Frees the old set, but for those that are wished for again, which keep their ids and hit counts.
  * They go into `kept`, by the index of their wish. */
-static void drop_unwanted(struct dap_session *session, const struct breakpoint_kind *kind,
+static void drop_unwanted(struct editor *editor, const struct breakpoint_kind *kind,
                           const char *path, const json_t *wishes, struct dap_breakpoint **kept)
 {
     struct dap_breakpoint *old = NULL, *breakpoint;
-    DL_FOREACH(session->breakpoints, breakpoint) {
+    DL_FOREACH(editor->breakpoints, breakpoint) {
         if (breakpoint->kind == kind && strcmp(breakpoint->path, path) == 0)
             HASH_ADD_STR(old, wish, breakpoint);
     }
     for (size_t i = 0; i < json_array_size(wishes); i++) {
         AUTO_FREE char *text = wish_text(json_array_get(wishes, i));
         HASH_FIND_STR(old, text, breakpoint);
-        if (breakpoint && !breakpoint->fault) {
+        if (breakpoint && !breakpoint->fault &&
+            (breakpoint->probe.where.text || !probe_is_pending(&breakpoint->probe))) {
             HASH_DEL(old, breakpoint);
             kept[i] = breakpoint;
         }
@@ -104,7 +95,7 @@ static void drop_unwanted(struct dap_session *session, const struct breakpoint_k
     HASH_FREE_ALL(old, dap_breakpoint_free);
 }
 
-static struct error *replace_set(struct dap_session *session, const struct breakpoint_kind *kind,
+static struct error *replace_set(struct editor *editor, const struct breakpoint_kind *kind,
                                  const char *path, const json_t *arguments, json_t *body)
 {
     json_t *wishes = NULL;
@@ -115,12 +106,16 @@ static struct error *replace_set(struct dap_session *session, const struct break
                          DAP_MAX_BREAKPOINTS);
     AUTO_FREE struct dap_breakpoint **kept =
         (struct dap_breakpoint **)xcalloc(count, sizeof(struct dap_breakpoint *));
-    drop_unwanted(session, kind, path, wishes, kept);
+    drop_unwanted(editor, kind, path, wishes, kept);
+
+    for (size_t i = 0; i < count; i++)
+        kept[i] = kept[i] ?: grant_wish(editor, kind, path, json_array_get(wishes, i));
+    if (editor_has_process(editor))
+        error_free(program_arm(editor->program)); /* It fails only for a process that is dying. */
 
     json_t *results = json_array();
     for (size_t i = 0; i < count; i++) {
-        struct dap_breakpoint *breakpoint =
-            kept[i] ?: grant_wish(session, kind, path, json_array_get(wishes, i));
+        struct dap_breakpoint *breakpoint = kept[i];
         breakpoint->told = breakpoint->told ?: dap_breakpoint_json(breakpoint);
         json_array_append(results, breakpoint->told);
     }
@@ -128,7 +123,7 @@ static struct error *replace_set(struct dap_session *session, const struct break
     return NULL;
 }
 
-static struct error *set_lines(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_lines(struct editor *editor, json_t *arguments, json_t *body)
 {
     static const struct breakpoint_kind kind = { "breakpoint", parse_line };
     const char *path = "";
@@ -136,25 +131,25 @@ static struct error *set_lines(struct dap_session *session, json_t *arguments, j
                    "in 'source'"));
     if (!*path)
         return error_new(ERROR_INVALID, "the source's 'path' is empty");
-    return replace_set(session, &kind, path, arguments, body);
+    return replace_set(editor, &kind, path, arguments, body);
 }
 
-static struct error *set_functions(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_functions(struct editor *editor, json_t *arguments, json_t *body)
 {
     static const struct breakpoint_kind kind = { "function breakpoint", parse_function };
-    return replace_set(session, &kind, "", arguments, body);
+    return replace_set(editor, &kind, "", arguments, body);
 }
 
-static struct error *set_instructions(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_instructions(struct editor *editor, json_t *arguments, json_t *body)
 {
     static const struct breakpoint_kind kind = { "instruction breakpoint", parse_instruction };
-    return replace_set(session, &kind, "", arguments, body);
+    return replace_set(editor, &kind, "", arguments, body);
 }
 
-static struct error *set_data(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_data(struct editor *editor, json_t *arguments, json_t *body)
 {
     static const struct breakpoint_kind kind = { "data breakpoint", parse_data };
-    return replace_set(session, &kind, "", arguments, body);
+    return replace_set(editor, &kind, "", arguments, body);
 }
 
 const struct request_row breakpoint_requests[] = {

@@ -2,190 +2,219 @@
 
 #include "base/alloc.h"
 
-/* A site can lie past the line that was found, as the prologue is no place to stop. */
-static struct source_position position_of(const struct placed_site *site)
+/* A place can lie past the line that was found, as the prologue is no place to stop. */
+static struct source_position position_of(const struct probe_place *place)
 {
-    struct line_table rows = line_rows_from(site->where.module, site->where.address);
+    struct line_table rows = line_rows_from(place->where.module, place->where.address);
     for (size_t i = 0; i < rows.count; i++) {
-        if (line_table_row(&rows, i).position.line == site->where.position.line)
-            return site->where.position;
+        if (line_table_row(&rows, i).position.line == place->where.position.line)
+            return place->where.position;
     }
     return (struct source_position){ 0 };
 }
 
-static unsigned line_of(const struct placed_site *site)
+static unsigned line_of(const struct probe_place *place)
 {
     struct line_row row = { 0 };
-    line_at(site->where.module, site->where.address, &row);
-    return position_of(site).line ?: row.position.line;
+    line_at(place->where.module, place->where.address, &row);
+    return position_of(place).line ?: row.position.line;
 }
 
 /* Why it is not in the program, for the caller to free; NULL if it is. */
 static struct error *check(const struct dap_breakpoint *breakpoint)
 {
-    const struct trigger *trigger = &breakpoint->trigger;
+    const struct probe *probe = &breakpoint->probe;
+    struct program *program = breakpoint->editor->program;
     if (breakpoint->fault)
         return error_new(ERROR_INVALID, "%s", breakpoint->fault->message);
-    if (!trigger->placer && breakpoint->session->target && !breakpoint->session->pid)
+    if (program && !program_is_traced(program))
         return error_new(ERROR_UNSUPPORTED, "a core file cannot be run");
-    if (!trigger->placer)
+    if (!program || !probe->session)
         return error_new(ERROR_NOT_FOUND, "the program has not started yet");
-    if (!trigger->placement.where.text)
-        return NULL;
-    if (trigger->placer->is_loading && !trigger->placement.sites && !trigger->placement.error)
+    if (program->is_loading && !probe->places && !probe->error)
         return error_new(ERROR_NOT_FOUND, "no code for it has been loaded yet");
-    return placement_check(&trigger->placement);
+    struct error *error = probe_check(probe, program);
+    const char *text = probe->places ? probe->places->faulty_text : NULL;
+    if (text && text == probe->texts.condition)
+        return error_wrap(error, "in the condition");
+    return text ? error_wrap(error, "in {%s}", text) : error;
 }
 
 json_t *dap_breakpoint_json(const struct dap_breakpoint *breakpoint)
 {
     AUTO_ERROR struct error *error = check(breakpoint);
-    const struct placed_site *site = breakpoint->trigger.placement.sites;
+    const struct probe_place *place =
+        breakpoint->probe.where.text ? breakpoint->probe.places : NULL;
     json_t *object = json_pack("{s:I, s:b}", "id", breakpoint->id, "verified", !error);
     if (error) {
         json_set_text(object, "message", error->message);
         json_set_text(object, "reason",
-                      error->kind == ERROR_NOT_FOUND && !site ? "pending" : "failed");
+                      error->kind == ERROR_NOT_FOUND && !place ? "pending" : "failed");
         return object;
     }
-    while (site && site->error)
-        site = site->next;
-    if (site)
-        json_set_address(object, "instructionReference", site->where.address);
-    if (site && line_of(site))
+    while (place && place->error)
+        place = place->next;
+    if (place)
+        json_set_address(object, "instructionReference", place->where.address);
+    if (place && line_of(place))
         json_object_set_new(object, "line",
-                            json_integer(line_of(site) - breakpoint->session->line_shift));
+                            json_integer(line_of(place) - breakpoint->editor->line_shift));
     if (*breakpoint->path)
         json_object_set_new(object, "source", json_pack("{s:s}", "path", breakpoint->path));
     return object;
 }
 
-static struct dap_breakpoint *breakpoint_of(struct trigger *trigger)
+static struct dap_breakpoint *breakpoint_of(struct probe *probe)
 {
-    return CONTAINER_OF(trigger, struct dap_breakpoint, trigger);
+    return CONTAINER_OF(probe, struct dap_breakpoint, probe);
 }
 
-static void announce(struct trigger *trigger)
+/* One that is being set is told of by the response. */
+static void announce(struct probe *probe)
 {
-    struct dap_breakpoint *breakpoint = breakpoint_of(trigger);
+    struct dap_breakpoint *breakpoint = breakpoint_of(probe);
+    if (!breakpoint->told)
+        return;
     json_t *known = breakpoint->told;
     breakpoint->told = dap_breakpoint_json(breakpoint);
     if (!json_equal(known, breakpoint->told))
         dap_send_event(
-            breakpoint->session, "breakpoint",
+            breakpoint->editor, "breakpoint",
             json_pack("{s:s, s:O}", "reason", "changed", "breakpoint", breakpoint->told));
     json_decref(known);
 }
 
 /* An inlined function's line can be at an address that has none of its code, and so no frame. */
-static struct source_stop stop_at(const struct placed_site *site, struct thread *thread)
+static struct source_stop stop_at(const struct probe_place *place, const struct frame *frame)
 {
-    AUTO_STACK struct stack *stack = placed_site_stack(site, thread);
-    const struct frame *frame = placed_site_frame(site, stack);
-    const struct where_place *where = &site->where;
-    if (!frame || !frame->scope_count || !where->scope_count ||
+    const struct where_place *where = &place->where;
+    if (!frame->scope_count || !where->scope_count ||
         frame->scopes[frame->scope_count - 1].addr != where->scopes[where->scope_count - 1].addr)
         return (struct source_stop){ 0 };
-    return (struct source_stop){ frame->level, position_of(site), where->statement };
+    return (struct source_stop){ frame->level, position_of(place), where->statement };
 }
 
-static void note_hit(struct trigger *trigger, struct thread *thread, const struct placed_site *site)
+static void note_hit(struct dap_breakpoint *breakpoint, const struct probe_hit *hit)
 {
-    struct dap_breakpoint *breakpoint = breakpoint_of(trigger);
-    struct hit hit = { thread->tid, thread_pc(thread), breakpoint->id,
-                       .reason = breakpoint->kind->reason };
-    if (site)
-        hit.stop = stop_at(site, thread);
-    utarray_push_back(&breakpoint->session->hits, &hit);
+    struct noted_hit noted = { hit->stack->thread.tid, hit->frame->pc, breakpoint->id,
+                               breakpoint->kind->reason, stop_at(hit->place, hit->frame) };
+    utarray_push_back(&breakpoint->editor->hits, &noted);
 }
 
-static void say(struct trigger *trigger, const char *line)
+/* A hit that cannot be judged is not passed over in silence. */
+static bool on_hit(struct probe *probe, const struct probe_hit *hit)
 {
-    AUTO_FREE char *text = xasprintf("%s\n", line);
-    dap_send_output(breakpoint_of(trigger)->session, "console", text, strlen(text));
+    struct dap_breakpoint *breakpoint = breakpoint_of(probe);
+    bool logs = utarray_len(&breakpoint->rules.message) > 0;
+    AUTO_BUFFER struct buffer line = { 0 };
+    if (hit->collected.doubt)
+        buffer_printf(&line, "A breakpoint's condition or message is unknown: %s",
+                      hit->collected.doubt);
+    else if (!rules_count(&breakpoint->rules, ++breakpoint->hits))
+        return false;
+    else
+        rules_add_message(&breakpoint->rules, &hit->collected, &line);
+    if (logs || hit->collected.doubt) {
+        buffer_add_char(&line, '\n');
+        dap_send_output(breakpoint->editor, "console", line.data, line.size);
+    }
+    if (!logs)
+        note_hit(breakpoint, hit);
+    return !logs;
 }
 
-const char *breakpoints_explain(struct dap_session *session, json_t *body)
+static void on_missed(struct probe *probe, const char *what)
 {
-    struct thread *thread = control_find_thread(session->control, session->event.tid);
+    dap_say(breakpoint_of(probe)->editor, "warning: %s: %s", probe->where.text, what);
+}
+
+const char *breakpoints_explain(struct editor *editor, json_t *body)
+{
+    struct snapshot_thread *thread =
+        snapshot_find_thread(&editor->program->snapshot, editor->event.tid);
     json_auto_t *ids = json_array();
     const char *reason = NULL;
-    for (unsigned i = utarray_len(&session->hits); thread && i-- > 0;) {
-        const struct hit *hit = ARRAY_AT(struct hit, &session->hits, i);
+    for (unsigned i = utarray_len(&editor->hits); thread && i-- > 0;) {
+        const struct noted_hit *hit = ARRAY_AT(struct noted_hit, &editor->hits, i);
         if (hit->tid != thread->tid)
             continue;
-        if (hit->pc == thread_pc(thread) && session->event.at_breakpoint) {
+        if (hit->pc == snapshot_thread_pc(thread) && editor->event.at_breakpoint) {
             json_array_insert_new(ids, 0, json_integer(hit->id));
             reason = hit->reason;
-            session->stop = hit->stop;
+            editor->stop = hit->stop;
         }
-        utarray_erase(&session->hits, i, 1);
+        utarray_erase(&editor->hits, i, 1);
     }
     if (reason)
         json_object_set(body, "hitBreakpointIds", ids);
     return reason;
 }
 
-struct dap_breakpoint *dap_breakpoint_new(struct dap_session *session,
-                                          const struct breakpoint_kind *kind, const char *path)
+struct dap_breakpoint *dap_breakpoint_new(struct editor *editor, const struct breakpoint_kind *kind,
+                                          const char *path)
 {
-    static const struct trigger_ops ops = { note_hit, say, announce };
+    static const struct probe_ops ops = { on_hit, announce, .missed = on_missed };
     struct dap_breakpoint *breakpoint = NEW(struct dap_breakpoint);
     *breakpoint = (struct dap_breakpoint){
-        .trigger.ops = &ops,
-        .session = session,
+        .probe.ops = &ops,
+        .editor = editor,
         .kind = kind,
-        .id = ++session->last_breakpoint_id,
+        .id = ++editor->last_breakpoint_id,
         .path = xstrdup(path),
     };
-    DL_APPEND(session->breakpoints, breakpoint);
+    DL_APPEND(editor->breakpoints, breakpoint);
     return breakpoint;
 }
 
-void dap_breakpoint_arm(struct dap_breakpoint *breakpoint)
+void dap_breakpoint_resolve(struct dap_breakpoint *breakpoint)
 {
-    struct dap_session *session = breakpoint->session;
-    if (breakpoint->fault || !session->placer.target)
+    struct editor *editor = breakpoint->editor;
+    if (breakpoint->fault || !editor_has_process(editor))
         return;
     if (*breakpoint->path) {
-        struct where *where = &breakpoint->trigger.placement.where;
+        struct where *where = &breakpoint->probe.where;
         free(where->file);
-        where->file = configuration_built_path(session->configuration, breakpoint->path);
+        where->file = configuration_built_path(editor->configuration, breakpoint->path);
     }
-    breakpoint->fault = trigger_arm(&breakpoint->trigger, &session->placer);
+    breakpoint->hits = 0;
+    probe_add(editor->session, &breakpoint->probe);
 }
 
-void breakpoints_arm(struct dap_session *session)
+struct error *breakpoints_arm(struct editor *editor)
 {
     struct dap_breakpoint *breakpoint;
-    DL_FOREACH(session->breakpoints, breakpoint)
-        dap_breakpoint_arm(breakpoint);
-    breakpoints_announce(session);
+    DL_FOREACH(editor->breakpoints, breakpoint)
+        dap_breakpoint_resolve(breakpoint);
+    TRY(program_arm(editor->program));
+    breakpoints_announce(editor);
+    return NULL;
 }
 
-void breakpoints_announce(struct dap_session *session)
+void breakpoints_announce(struct editor *editor)
 {
     struct dap_breakpoint *breakpoint;
-    DL_FOREACH(session->breakpoints, breakpoint)
-        announce(&breakpoint->trigger);
+    DL_FOREACH(editor->breakpoints, breakpoint)
+        announce(&breakpoint->probe);
 }
 
-void breakpoints_disarm(struct dap_session *session)
+void breakpoints_disarm(struct editor *editor)
 {
     struct dap_breakpoint *breakpoint;
-    DL_FOREACH(session->breakpoints, breakpoint) {
-        if (breakpoint->trigger.placer && breakpoint->trigger.watchpoint.size && !breakpoint->fault)
+    DL_FOREACH(editor->breakpoints, breakpoint) {
+        if (breakpoint->probe.session && breakpoint->probe.watched.size && !breakpoint->fault)
             breakpoint->fault =
                 error_new(ERROR_INVALID, "its address was that of a program which has gone");
-        trigger_disarm(&breakpoint->trigger);
+        probe_remove(&breakpoint->probe);
     }
-    array_free(&session->hits);
+    array_free(&editor->hits);
 }
 
 void dap_breakpoint_free(struct dap_breakpoint *breakpoint)
 {
-    DL_DELETE(breakpoint->session->breakpoints, breakpoint);
-    trigger_free(&breakpoint->trigger);
+    DL_DELETE(breakpoint->editor->breakpoints, breakpoint);
+    probe_remove(&breakpoint->probe);
+    where_free(&breakpoint->probe.where);
+    rules_free(&breakpoint->rules, &breakpoint->probe.texts);
     error_free(breakpoint->fault);
     json_decref(breakpoint->told);
     free(breakpoint->path);
@@ -193,9 +222,9 @@ void dap_breakpoint_free(struct dap_breakpoint *breakpoint)
     free(breakpoint);
 }
 
-void breakpoints_free(struct dap_session *session)
+void breakpoints_free(struct editor *editor)
 {
     struct dap_breakpoint *breakpoint, *next;
-    DL_FOREACH_SAFE(session->breakpoints, breakpoint, next)
+    DL_FOREACH_SAFE(editor->breakpoints, breakpoint, next)
         dap_breakpoint_free(breakpoint);
 }

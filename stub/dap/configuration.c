@@ -2,8 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "protocol/dap/message.h"
-#include "stub/inspect/invoke/options.h"
 
 enum side {
     SIDE_BUILT,
@@ -143,7 +143,7 @@ static struct error *read_attach(struct configuration *configuration)
         return NULL;
     AUTO_FREE char *text =
         json_is_string(pid) ? xstrdup(json_string_value(pid)) : json_dumps(pid, JSON_ENCODE_ANY);
-    return error_wrap(option_set_id(&configuration->pid, text), "in 'pid'");
+    return error_wrap(text_parse_id(text, &configuration->pid), "in 'pid'");
 }
 
 static struct error *read_all(struct configuration *configuration, bool launches)

@@ -8,7 +8,7 @@ enum {
     SMALLEST_PAGE_SIZE = 4096,
 };
 
-static struct error *read_memory(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *read_memory(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t address, count = 0;
     TRY(dap_read_address(arguments, "memoryReference", &address));
@@ -17,7 +17,7 @@ static struct error *read_memory(struct dap_session *session, json_t *arguments,
         return error_new(ERROR_LIMIT, "one request can read at most %d MiB", MAX_READ_SIZE >> 20);
 
     AUTO_FREE void *bytes = xmalloc(count);
-    struct view *view = session->target->view;
+    struct view *view = editor->program->view;
     size_t size = count ? view->read(view, address, bytes, count) : 0;
     json_set_address(body, "address", address);
     json_object_set_new(body, "data", dap_bytes_json(bytes, size));
@@ -30,14 +30,14 @@ static struct error *read_memory(struct dap_session *session, json_t *arguments,
     return NULL;
 }
 
-static struct error *write_memory(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *write_memory(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t address;
     AUTO_BUFFER struct buffer bytes = { 0 };
     TRY(dap_read_address(arguments, "memoryReference", &address));
     TRY(dap_read_bytes(arguments, "data", &bytes));
-    TRY(process_write_memory(dap_process(session), address, buffer_text(&bytes), bytes.size));
-    stacks_refresh(session);
+    TRY(program_write(editor->program, address, buffer_text(&bytes), bytes.size));
+    stacks_refresh(editor);
     json_object_set_new(body, "bytesWritten", json_integer((json_int_t)bytes.size));
     return NULL;
 }
@@ -56,11 +56,11 @@ static json_t *module_json(struct module *module)
     return object;
 }
 
-static struct error *list_modules(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *list_modules(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t start = 0, count = 0;
     TRY(DAP_READ(arguments, OPTIONAL("startModule", &start), OPTIONAL("moduleCount", &count)));
-    struct modules *modules = session->target->modules;
+    struct modules *modules = editor->program->modules;
     size_t total = modules_count(modules), end = count ? MIN(total, start + count) : total;
     json_t *list = json_array();
     for (size_t i = start; i < end; i++)

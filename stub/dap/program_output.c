@@ -5,7 +5,7 @@
 #include <pty.h>
 
 #include "base/clock.h"
-#include "stub/dap/session.h"
+#include "stub/dap/link.h"
 
 enum {
     CHUNK_SIZE = 16384,
@@ -29,18 +29,18 @@ static void send_text(struct output_stream *stream, size_t size)
 {
     if (size == 0)
         return;
-    dap_send_output(stream->session, stream->category, stream->unsent.data, size);
+    link_send(stream->link, dap_output_event(stream->category, stream->unsent.data, size));
     buffer_consume(&stream->unsent, size);
 }
 
 static void close_stream(struct output_stream *stream)
 {
     send_text(stream, stream->unsent.size);
-    loop_remove_watch(stream->session->server->loop, &stream->watch);
-    loop_stop_timer(stream->session->server->loop, &stream->retry);
+    loop_remove_watch(stream->link->server->loop, &stream->watch);
+    loop_stop_timer(stream->link->server->loop, &stream->retry);
     close(stream->watch.fd);
     buffer_free(&stream->unsent);
-    stream->session = NULL;
+    stream->link = NULL;
 }
 
 /* Whether there may be more to read now. */
@@ -61,8 +61,8 @@ static bool forward_chunk(struct output_stream *stream)
 static void on_readable(struct loop_watch *watch, short revents UNUSED)
 {
     struct output_stream *stream = CONTAINER_OF(watch, struct output_stream, watch);
-    struct loop *loop = stream->session->server->loop;
-    if (!connection_is_congested(stream->session->connection)) {
+    struct loop *loop = stream->link->server->loop;
+    if (!connection_is_congested(stream->link->connection)) {
         forward_chunk(stream);
         return;
     }
@@ -73,7 +73,7 @@ static void on_readable(struct loop_watch *watch, short revents UNUSED)
 static void on_retry(struct loop_timer *timer)
 {
     struct output_stream *stream = CONTAINER_OF(timer, struct output_stream, retry);
-    loop_add_watch(stream->session->server->loop, &stream->watch);
+    loop_add_watch(stream->link->server->loop, &stream->watch);
 }
 
 /* To a terminal, a C program writes each line as it is printed. */
@@ -91,7 +91,7 @@ static bool open_terminal(int ends[2])
     return true;
 }
 
-struct error *program_output_open(struct dap_session *session, int fds[3])
+struct error *program_output_open(struct link *link, int fds[3])
 {
     fds[STDOUT_FILENO] = fds[STDERR_FILENO] = -1;
     fds[STDIN_FILENO] = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -103,14 +103,14 @@ struct error *program_output_open(struct dap_session *session, int fds[3])
             return error_system(errno, "cannot make a pipe for the program's output");
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
         fds[fd] = ends[1];
-        struct output_stream *stream = &session->output.streams[fd - STDOUT_FILENO];
+        struct output_stream *stream = &link->output.streams[fd - STDOUT_FILENO];
         *stream = (struct output_stream){
-            .session = session,
+            .link = link,
             .category = fd == STDOUT_FILENO ? "stdout" : "stderr",
             .watch = { .fd = ends[0], .events = POLLIN, .ready = on_readable },
             .retry.expired = on_retry,
         };
-        loop_add_watch(session->server->loop, &stream->watch);
+        loop_add_watch(link->server->loop, &stream->watch);
     }
     return NULL;
 }
@@ -118,7 +118,7 @@ struct error *program_output_open(struct dap_session *session, int fds[3])
 void program_output_flush(struct program_output *output)
 {
     for (size_t i = 0; i < COUNT_OF(output->streams); i++) {
-        for (int chunks = 0; output->streams[i].session && chunks < FLUSH_MAX_CHUNKS; chunks++) {
+        for (int chunks = 0; output->streams[i].link && chunks < FLUSH_MAX_CHUNKS; chunks++) {
             if (!forward_chunk(&output->streams[i]))
                 break;
         }
@@ -146,7 +146,7 @@ void program_output_close(struct program_output *output)
 {
     program_output_flush(output);
     for (size_t i = 0; i < COUNT_OF(output->streams); i++) {
-        if (output->streams[i].session) {
+        if (output->streams[i].link) {
             leave_reader(output->streams[i].watch.fd);
             close_stream(&output->streams[i]);
         }

@@ -1,14 +1,14 @@
-/* What a launched program writes, as output events. */
+/* What a launched program writes, as output events. For the loop's thread. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "stub/io/loop.h"
 
-struct dap_session;
+struct link;
 
 struct output_stream {
-    struct dap_session *session; /* NULL while it is closed. */
+    struct link *link; /* NULL while it is closed. */
     const char *category;
     struct loop_watch watch;
     struct loop_timer retry; /* Runs in place of the watch while the client is behind. */
@@ -22,7 +22,7 @@ struct program_output {
 
 /* Sets the program's stdin, stdout and stderr. The caller closes those that are not -1, even after
  * an error. */
-MUST_USE struct error *program_output_open(struct dap_session *session, int fds[3]);
+MUST_USE struct error *program_output_open(struct link *link, int fds[3]);
 
 /* Sends what has been written so far. */
 void program_output_flush(struct program_output *output);

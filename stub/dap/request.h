@@ -2,7 +2,7 @@
  * `initialize` advertises for it. */
 #pragma once
 
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
 
 enum request_flag {
     REQUEST_NEEDS_PROGRAM = 1 << 0,
@@ -16,7 +16,7 @@ struct request_row {
     unsigned flags;
 
     /* `arguments` may be NULL. It fills in `body`, which an error discards. */
-    struct error *(*handle)(struct dap_session *session, json_t *arguments, json_t *body);
+    struct error *(*handle)(struct editor *editor, json_t *arguments, json_t *body);
 
     const char *capabilities[4];
 };
@@ -25,7 +25,7 @@ struct request_row {
 extern const struct request_row lifecycle_requests[], run_requests[], signal_requests[],
     breakpoint_requests[], stack_requests[], variable_requests[], memory_requests[];
 
-/* Runs the handler of the request that is open. */
-MUST_USE struct error *dap_dispatch(struct dap_session *session, json_t *arguments, json_t *body);
+MUST_USE struct error *dap_dispatch(struct editor *editor, const struct dap_message *request,
+                                    json_t *body);
 
-void dap_set_capabilities(const struct dap_session *session, json_t *body);
+void dap_set_capabilities(const struct editor *editor, json_t *body);

@@ -1,14 +1,13 @@
 /* Running the program, and telling the client why it has stopped. */
 #pragma once
 
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
 
-/* Makes a new session run control's client. */
-void run_init(struct dap_session *session);
+/* For a program that has just been opened: holds it, or lets a service run on. */
+void run_take_program(struct editor *editor);
 
-/* For a program that has just been started, and again when the client is configured: holds it, lets
- * it run, or reports its entry. */
-void run_begin(struct dap_session *session);
+/* Once the editor is configured, lets a program that is held run, or reports its entry. */
+void run_begin(struct editor *editor);
 
-/* After session->stopping_signals has changed. */
-void run_apply_policy(struct dap_session *session);
+/* After editor->stopping_signals has changed. */
+void run_apply_policy(struct editor *editor);

@@ -1,96 +1,93 @@
 #include "stub/dap/server.h"
 
 #include "base/log.h"
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
 #include "stub/guard/guard.h"
 #include "stub/io/comm.h"
 
 static void on_client(void *owner, struct connection *connection)
 {
     struct dap_server *server = owner;
-    server->session = dap_session_new(server, connection);
+    server->link = link_new(server, connection);
 }
 
 static void await_client(struct dap_server *server)
 {
     server->failure = listener_accept(server->listener, on_client, server);
-    server->is_finished = server->failure != NULL;
 }
 
-/* A launched program ends with its editor, which had its output. */
-static void let_go(struct process *process)
+static void on_editor_ended(struct loop_task *task)
 {
-    if (process->attached || error_discard(process_kill(process, NULL)))
-        process_detach(process, NULL);
-}
-
-static void on_orphaned(struct operation *operation UNUSED, struct process *process,
-                        struct error *error)
-{
-    error_free(error);
-    if (process)
-        let_go(process);
-}
-
-void dap_server_end_session(struct dap_server *server, const char *loss)
-{
-    const struct dap_options *options = server->options;
-    bool goes_on =
-        !options->once && !listener_is_stdio(server->listener) && (loss || options->multi);
-    bool was_stopped = server->session->state != STATE_RUNNING;
-    struct process *process = dap_process(server->session);
-    if (!loss && !goes_on)
-        connection_drain(server->session->connection);
-    dap_session_free(TAKE(server->session));
-    control_reset_client(server->control);
-
-    if (process && process->attached && was_stopped && options->keep_stopped && goes_on)
-        server->kept_pid = process->pid;
-    else if (process)
-        let_go(process);
-
-    server->is_finished = !goes_on;
-    if (goes_on && loss)
+    struct dap_server *server = CONTAINER_OF(task, struct dap_server, ending);
+    if (!server->goes_on && !server->is_finished)
+        connection_drain(server->link->connection);
+    link_free(TAKE(server->link));
+    server->is_finished |= !server->goes_on;
+    if (server->is_finished)
+        return;
+    if (server->loss)
         log_line("Remote side has terminated connection (%s).  dwstub will reopen the connection.",
-                 loss);
-    if (goes_on)
-        await_client(server);
+                 server->loss);
+    await_client(server);
 }
 
-/* Processes go first: what follows may wait for a worker. */
-static void shut_down(struct dap_server *server)
+static void end_editor(struct loop_task *task)
 {
-    listener_close(server->listener);
-    dap_session_free(server->session);
-    control_free(server->control);
-    if (server->job_count > 0) { /* Nobody wants its result, and a download could take minutes. */
-        guard_finish(0);
-        _exit(EXIT_SUCCESS);
-    }
-    worker_free(server->worker);
+    struct dap_server *server = CONTAINER_OF(task, struct dap_server, ending);
+    struct editor *editor = server->link->editor;
+    if (editor->has_disconnected)
+        server->loss = NULL;
+    server->goes_on &= server->loss || server->options->multi;
+    editor_free(editor, server->goes_on && server->options->keep_stopped);
+    task->run = on_editor_ended;
+    loop_post(server->loop, task);
+}
+
+void dap_server_end_link(struct dap_server *server, const char *loss)
+{
+    if (!server->link || server->link->is_closing)
+        return;
+    link_close(server->link);
+    server->loss = loss;
+    server->goes_on = !server->options->once && !listener_is_stdio(server->listener);
+    server->ending.run = end_editor;
+    loop_post(server->session->bridge->worker->loop, &server->ending);
+}
+
+static void on_farewell(struct loop_task *task)
+{
+    dap_server_end_link(CONTAINER_OF(task, struct dap_server, farewell), NULL);
 }
 
 static struct error *serve(struct dap_server *server)
 {
     const struct dap_options *options = server->options;
     struct termination termination;
+    slow_work_forbid();
     guard_watch_termination(server->loop, &termination);
     TRY(listener_open(server->loop, options->comm, &options->access, &server->listener));
-    server->worker = worker_new(server->loop);
-    server->control = control_new(server->loop);
-    server->control->read_only = options->read_only;
-    server->control->detach_on_kill = options->detach_on_kill;
-    await_client(server);
-    while (!termination.signal && !server->is_finished)
+    struct control *control = control_new(server->loop);
+    control->read_only = options->read_only;
+    control->detach_on_kill = options->detach_on_kill;
+    server->session = session_new_for_server(control);
+    server->failure = worker_start(server->session->bridge->worker);
+    if (!server->failure)
+        await_client(server);
+    while (!termination.signal && !server->is_finished && !server->failure)
         loop_turn(server->loop);
-    shut_down(server);
+
+    server->is_finished = true;
+    dap_server_end_link(server, NULL);
+    listener_close(server->listener);
+    session_end_for_server(server->session);
+    control_free(control);
     return server->failure;
 }
 
 struct error *dap_serve(const struct dap_options *options)
 {
     TRY(guard_start(comm_reads_terminal(options->comm)));
-    struct dap_server server = { options, loop_new(), .orphaned = { on_orphaned } };
+    struct dap_server server = { options, loop_new(), .farewell.run = on_farewell };
     struct error *error = serve(&server);
     loop_free(server.loop);
     return error;

@@ -60,50 +60,49 @@ void signal_describe(json_t *body, int signal)
 }
 
 /* An editor may remember the filters of another adapter, so an unknown one is no error. */
-static struct error *set_exception_breakpoints(struct dap_session *session, json_t *arguments,
+static struct error *set_exception_breakpoints(struct editor *editor, json_t *arguments,
                                                json_t *body)
 {
     json_t *names = NULL, *name, *results = json_array();
     json_object_set_new(body, "breakpoints", results);
     TRY(DAP_READ(arguments, OPTIONAL("filters", &names)));
-    session->stopping_signals = CRASH_SIGNALS;
+    editor->stopping_signals = CRASH_SIGNALS;
     for (size_t i = 0; (name = json_array_get(names, i)); i++) {
         uint64_t signals = 0;
         for (size_t j = 0; j < COUNT_OF(filters); j++) {
             if (strcmp(filters[j].name, json_string_value(name) ?: "") == 0)
                 signals = filters[j].signals;
         }
-        session->stopping_signals |= signals;
+        editor->stopping_signals |= signals;
         json_array_append_new(results, json_pack("{s:b}", "verified", signals != 0));
     }
-    run_apply_policy(session);
+    run_apply_policy(editor);
     return NULL;
 }
 
-static bool find_fault_address(const struct dap_session *session, uint64_t *address)
+static bool find_fault_address(const struct editor *editor, uint64_t *address)
 {
-    struct thread *thread = control_find_thread(session->control, session->event.tid);
-    int signal = session->event.signal;
+    int signal = editor->event.signal;
     siginfo_t info;
-    if ((signal != SIGSEGV && signal != SIGBUS) || !session->pid || !thread ||
-        error_discard(thread_read_siginfo(thread, &info)) || info.si_code <= 0 ||
-        info.si_code == SI_KERNEL)
+    if ((signal != SIGSEGV && signal != SIGBUS) || !editor_has_process(editor) ||
+        error_discard(program_read_siginfo(editor->program, editor->event.tid, &info)) ||
+        info.si_code <= 0 || info.si_code == SI_KERNEL)
         return false;
     *address = (uintptr_t)info.si_addr;
     return true;
 }
 
-static struct error *exception_info(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *exception_info(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t tid = 0, address;
     TRY(DAP_READ(arguments, REQUIRED("threadId", &tid)));
-    const struct event *event = &session->event;
+    const struct event *event = &editor->event;
     if (event->kind != EVENT_SIGNAL || tid != (uint64_t)event->tid)
         return error_new(ERROR_NOT_FOUND, "the thread has not stopped for a signal");
     AUTO_FREE char *name = signal_name(event->signal);
     AUTO_BUFFER struct buffer description = { 0 };
     buffer_add_text(&description, signal_meaning(event->signal));
-    if (find_fault_address(session, &address))
+    if (find_fault_address(editor, &address))
         buffer_printf(&description, " at address 0x%jx", (uintmax_t)address);
     json_set_text(body, "exceptionId", name);
     json_set_text(body, "description", description.data);

@@ -1,7 +1,7 @@
 /* Signals, which an editor knows as exceptions. */
 #pragma once
 
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
 
 /* Those that stop the program until the client has chosen its filters. */
 uint64_t signals_stopping_by_default(void);

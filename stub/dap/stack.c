@@ -28,97 +28,90 @@ struct shown_frame {
     uint64_t pc;
 };
 
-static void announce_thread(struct dap_session *session, pid_t tid, const char *reason)
+static void announce_thread(struct editor *editor, pid_t tid, const char *reason)
 {
-    dap_send_event(session, "thread", json_pack("{s:s, s:i}", "reason", reason, "threadId", tid));
+    dap_send_event(editor, "thread", json_pack("{s:s, s:i}", "reason", reason, "threadId", tid));
 }
 
-static void announce_exits(struct dap_session *session, bool of_all)
+static void announce_exits(struct editor *editor, bool of_all)
 {
     struct known_thread *known, *next;
-    HASH_ITER(hh, session->known_threads, known, next) {
-        if (!of_all && control_find_thread(session->control, known->tid))
+    HASH_ITER(hh, editor->known_threads, known, next) {
+        if (!of_all && snapshot_find_thread(&editor->program->snapshot, known->tid))
             continue;
-        announce_thread(session, known->tid, "exited");
-        HASH_DEL(session->known_threads, known);
+        announce_thread(editor, known->tid, "exited");
+        HASH_DEL(editor->known_threads, known);
         free(known);
     }
 }
 
 /* Only at a stop: to hear of each as it comes would stop all the others. */
-void threads_announce(struct dap_session *session)
+void threads_announce(struct editor *editor)
 {
-    announce_exits(session, false);
-    struct process *process = dap_process(session);
-    FOR_EACH_THREAD(thread, process) {
+    announce_exits(editor, false);
+    ARRAY_EACH(const struct snapshot_thread, thread, &editor->program->snapshot.threads) {
         struct known_thread *known;
-        HASH_FIND_INT(session->known_threads, &thread->tid, known);
+        HASH_FIND_INT(editor->known_threads, &thread->tid, known);
         if (known)
             continue;
         known = NEW(struct known_thread);
         known->tid = thread->tid;
-        HASH_ADD_INT(session->known_threads, tid, known);
-        announce_thread(session, known->tid, "started");
+        HASH_ADD_INT(editor->known_threads, tid, known);
+        announce_thread(editor, known->tid, "started");
     }
 }
 
-void threads_forget(struct dap_session *session)
+void threads_forget(struct editor *editor)
 {
-    announce_exits(session, true);
+    announce_exits(editor, true);
 }
 
-static struct error *list_threads(struct dap_session *session, json_t *arguments UNUSED,
-                                  json_t *body)
+static struct error *list_threads(struct editor *editor, json_t *arguments UNUSED, json_t *body)
 {
     json_t *threads = json_array();
     json_object_set_new(body, "threads", threads);
-    if (session->state == STATE_NO_PROGRAM)
+    if (editor->state == STATE_NO_PROGRAM)
         return NULL;
-    if (session->pid)
-        target_refresh_threads(session->target);
-    ARRAY_EACH(const struct target_thread, thread, &session->target->threads) {
+    if (editor->state == STATE_RUNNING)
+        program_list_threads(editor->program);
+    if (editor_has_process(editor))
+        snapshot_describe_threads(&editor->program->snapshot);
+    ARRAY_EACH(const struct snapshot_thread, thread, &editor->program->snapshot.threads) {
         AUTO_BUFFER struct buffer name = { 0 };
         const char *own = thread->name ?: "thread";
         text_add_printable(&name, own, strlen(own));
-        buffer_printf(&name, " (%d)", thread->thread.tid);
+        buffer_printf(&name, " (%d)", thread->tid);
         json_array_append_new(threads,
-                              json_pack("{s:i, s:s}", "id", thread->thread.tid, "name", name.data));
+                              json_pack("{s:i, s:s}", "id", thread->tid, "name", name.data));
     }
     return NULL;
 }
 
-/* A live thread is looked up each time, since it can be killed even while it is stopped. Sets
- * *stack, unless it is set already. */
-static struct error *open_stack(struct dap_session *session, pid_t tid, struct stack **stack)
+struct error *stack_find_thread(struct editor *editor, uint64_t tid,
+                                struct snapshot_thread **thread)
 {
-    if (!session->pid) {
-        struct target_thread *saved;
-        TRY(target_find_thread(session->target, tid, &saved));
-        *stack = *stack ?: target_stack(session->target, saved);
-        return NULL;
-    }
-    struct thread *thread = control_find_thread(session->control, tid);
-    if (!thread)
-        return error_new(ERROR_NOT_FOUND, "there is no thread %d", tid);
-    if (!thread_registers(thread))
-        return error_new(ERROR_NOT_FOUND, "thread %d is in uninterruptible sleep", tid);
-    *stack = *stack ?: target_stack_of(session->target, thread);
+    *thread = tid <= INT_MAX ? snapshot_find_thread(&editor->program->snapshot, (pid_t)tid) : NULL;
+    if (!*thread)
+        return error_new(ERROR_NOT_FOUND, "there is no thread %ju", (uintmax_t)tid);
+    if (!(*thread)->registers.layout)
+        return error_new(ERROR_NOT_FOUND, "thread %ju is in uninterruptible sleep", (uintmax_t)tid);
     return NULL;
 }
 
-static struct error *find_stack(struct dap_session *session, pid_t tid, struct shown_stack **found)
+static struct error *find_stack(struct editor *editor, uint64_t id, struct shown_stack **found)
 {
+    struct snapshot_thread *thread;
+    TRY(stack_find_thread(editor, id, &thread));
+    pid_t tid = thread->tid;
     struct shown_stack *shown;
-    HASH_FIND_INT(session->stacks, &tid, shown);
-    struct stack *stack = shown ? shown->stack : NULL;
-    TRY(open_stack(session, tid, &stack));
+    HASH_FIND_INT(editor->stacks, &tid, shown);
     if (!shown) {
         shown = NEW(struct shown_stack);
         *shown = (struct shown_stack){ .tid = tid, .ids = ARRAY_OF(json_int_t) };
-        HASH_ADD_INT(session->stacks, tid, shown);
+        HASH_ADD_INT(editor->stacks, tid, shown);
     }
-    shown->stack = stack;
-    struct source_stop stop = stack_stop_of(session, tid);
+    shown->stack = shown->stack ?: program_stack(editor->program, thread);
+    struct source_stop stop = stack_stop_of(editor, tid);
     struct frame *top = stack_frame(shown->stack, stop.hidden_frames);
     if (top)
         top->statement = stop.statement;
@@ -126,12 +119,12 @@ static struct error *find_stack(struct dap_session *session, pid_t tid, struct s
     return NULL;
 }
 
-struct error *stack_find_frame(struct dap_session *session, uint64_t id, struct frame **frame)
+struct error *stack_find_frame(struct editor *editor, uint64_t id, struct frame **frame)
 {
-    const struct shown_frame *wanted = handles_find(&session->frames, id);
+    const struct shown_frame *wanted = handles_find(&editor->frames, id);
     struct shown_stack *shown = NULL;
     if (wanted)
-        TRY(find_stack(session, wanted->tid, &shown));
+        TRY(find_stack(editor, (uint64_t)wanted->tid, &shown));
     *frame = shown ? stack_frame(shown->stack, wanted->level) : NULL;
     if (!*frame || (*frame)->pc != wanted->pc)
         return error_new(ERROR_NOT_FOUND, "there is no frame %ju now; ask for the stack again",
@@ -139,28 +132,28 @@ struct error *stack_find_frame(struct dap_session *session, uint64_t id, struct 
     return NULL;
 }
 
-struct source_stop stack_stop_of(const struct dap_session *session, pid_t tid)
+struct source_stop stack_stop_of(const struct editor *editor, pid_t tid)
 {
-    return tid == session->event.tid ? session->stop : (struct source_stop){ 0 };
+    return tid == editor->event.tid ? editor->stop : (struct source_stop){ 0 };
 }
 
-void stacks_refresh(struct dap_session *session)
+void stacks_refresh(struct editor *editor)
 {
-    for (struct shown_stack *shown = session->stacks; shown; shown = shown->hh.next) {
+    for (struct shown_stack *shown = editor->stacks; shown; shown = shown->hh.next) {
         stack_free(TAKE(shown->stack));
         array_free(&shown->ids);
     }
 }
 
-void stacks_forget(struct dap_session *session)
+void stacks_forget(struct editor *editor)
 {
-    stacks_refresh(session);
-    HASH_FREE_ALL(session->stacks, free);
-    handles_clear(&session->frames, free);
-    handles_clear(&session->nodes, node_free);
+    stacks_refresh(editor);
+    HASH_FREE_ALL(editor->stacks, free);
+    handles_clear(&editor->frames, free);
+    handles_clear(&editor->nodes, node_free);
 }
 
-static json_int_t frame_id(struct dap_session *session, struct shown_stack *shown,
+static json_int_t frame_id(struct editor *editor, struct shown_stack *shown,
                            const struct frame *frame)
 {
     if (frame->level >= utarray_len(&shown->ids))
@@ -168,28 +161,28 @@ static json_int_t frame_id(struct dap_session *session, struct shown_stack *show
     json_int_t *id = ARRAY_AT(json_int_t, &shown->ids, frame->level);
     struct shown_frame record = { shown->tid, frame->level, frame->pc };
     if (!*id)
-        *id = handles_add(&session->frames, xmemdup(&record, sizeof record, sizeof record));
+        *id = handles_add(&editor->frames, xmemdup(&record, sizeof record, sizeof record));
     return *id;
 }
 
-static void set_position(const struct dap_session *session, json_t *object,
+static void set_position(const struct editor *editor, json_t *object,
                          struct source_position position)
 {
-    AUTO_FREE char *path = configuration_editor_path(session->configuration, position.file);
+    AUTO_FREE char *path = configuration_editor_path(editor->configuration, position.file);
     json_t *source = json_object();
     json_set_text(source, "name", lbasename(path));
     json_set_text(source, "path", path);
-    json_object_update_new(
-        object, json_pack("{s:o, s:I, s:I}", "source", source, "line",
-                          (json_int_t)(position.line - session->line_shift), "column",
-                          (json_int_t)(MAX(position.column, 1) - session->column_shift)));
+    json_object_update_new(object,
+                           json_pack("{s:o, s:I, s:I}", "source", source, "line",
+                                     (json_int_t)(position.line - editor->line_shift), "column",
+                                     (json_int_t)(MAX(position.column, 1) - editor->column_shift)));
 }
 
-static json_t *frame_json(struct dap_session *session, struct shown_stack *shown,
+static json_t *frame_json(struct editor *editor, struct shown_stack *shown,
                           const struct frame *frame, struct source_position position)
 {
     json_t *object =
-        json_pack("{s:I, s:i, s:i}", "id", frame_id(session, shown, frame), "line", 0, "column", 0);
+        json_pack("{s:I, s:i, s:i}", "id", frame_id(editor, shown, frame), "line", 0, "column", 0);
     AUTO_FREE char *address = xasprintf("0x%jx", (uintmax_t)frame->pc);
     json_set_text(object, "name",
                   frame->kind == FRAME_SIGNAL ? "<signal handler called>"
@@ -198,31 +191,29 @@ static json_t *frame_json(struct dap_session *session, struct shown_stack *shown
     if (frame->module)
         json_set_address(object, "moduleId", module_start(frame->module));
     if (position.file && position.line)
-        set_position(session, object, position);
+        set_position(editor, object, position);
     else
         json_set_text(object, "presentationHint", "subtle");
     return object;
 }
 
-static struct error *stack_trace(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *stack_trace(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t tid = 0, start = 0, levels = 0;
     TRY(DAP_READ(arguments, REQUIRED("threadId", &tid), OPTIONAL("startFrame", &start),
                  OPTIONAL("levels", &levels)));
-    if (tid == 0 || tid > INT_MAX)
-        return error_new(ERROR_NOT_FOUND, "there is no thread %ju", (uintmax_t)tid);
     struct shown_stack *shown = NULL;
-    TRY(find_stack(session, (pid_t)tid, &shown));
+    TRY(find_stack(editor, tid, &shown));
 
-    struct source_stop stop = stack_stop_of(session, shown->tid);
+    struct source_stop stop = stack_stop_of(editor, shown->tid);
     size_t level = stop.hidden_frames + start;
     size_t end = level + (levels ? MIN(levels, MAX_FRAMES_PER_REQUEST) : MAX_FRAMES_PER_REQUEST);
     json_t *frames = json_array();
     for (const struct frame *frame; level < end && (frame = stack_frame(shown->stack, level));
          level++) {
         bool is_at_stop = level == stop.hidden_frames && stop.position.line;
-        json_array_append_new(frames, frame_json(session, shown, frame,
-                                                 is_at_stop ? stop.position : frame->position));
+        json_array_append_new(
+            frames, frame_json(editor, shown, frame, is_at_stop ? stop.position : frame->position));
     }
 
     /* For a deeper stack the total is a lower bound, which grows as the client pages. */
@@ -235,8 +226,7 @@ static struct error *stack_trace(struct dap_session *session, json_t *arguments,
 }
 
 /* Editors ask when they cannot open a frame's path. */
-static struct error *source(struct dap_session *session UNUSED, json_t *arguments,
-                            json_t *body UNUSED)
+static struct error *source(struct editor *editor UNUSED, json_t *arguments, json_t *body UNUSED)
 {
     const char *path = "this file";
     TRY(DAP_READ(json_object_get(arguments, "source"), OPTIONAL("path", &path)));

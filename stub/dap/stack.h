@@ -1,23 +1,26 @@
 /* The threads and frames that the client has been shown. */
 #pragma once
 
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
+
+/* A thread that has stopped with the program. */
+MUST_USE struct error *stack_find_thread(struct editor *editor, uint64_t tid,
+                                         struct snapshot_thread **thread);
 
 /* The frame with this id, until the request has been answered or has changed the program. */
-MUST_USE struct error *stack_find_frame(struct dap_session *session, uint64_t id,
-                                        struct frame **frame);
+MUST_USE struct error *stack_find_frame(struct editor *editor, uint64_t id, struct frame **frame);
 
 /* Where in the source a thread is shown to be. */
-struct source_stop stack_stop_of(const struct dap_session *session, pid_t tid);
+struct source_stop stack_stop_of(const struct editor *editor, pid_t tid);
 
 /* Has every stack unwound anew, after a write. Ids stay good unless their frames have changed. */
-void stacks_refresh(struct dap_session *session);
+void stacks_refresh(struct editor *editor);
 
 /* Makes every frame id and variables reference stale. */
-void stacks_forget(struct dap_session *session);
+void stacks_forget(struct editor *editor);
 
 /* Sends an event for each thread that has come or gone since the last call. */
-void threads_announce(struct dap_session *session);
+void threads_announce(struct editor *editor);
 
 /* Announces that all have gone. */
-void threads_forget(struct dap_session *session);
+void threads_forget(struct editor *editor);

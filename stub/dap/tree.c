@@ -44,11 +44,11 @@ void node_free(void *object)
     free(node);
 }
 
-json_int_t tree_add_scope(struct dap_session *session, uint64_t frame_id, enum scope_kind kind)
+json_int_t tree_add_scope(struct editor *editor, uint64_t frame_id, enum scope_kind kind)
 {
     struct node *node = NEW(struct node);
     *node = (struct node){ frame_id, kind, .roots = ARRAY_OF(struct root) };
-    return handles_add(&session->nodes, node);
+    return handles_add(&editor->nodes, node);
 }
 
 /* An editor tells variables apart by their names alone. */
@@ -140,14 +140,14 @@ static void descend(struct branch *branch, const struct node *node)
     value_cursor_follow(&branch->cursor);
 }
 
-struct error *branch_open(struct branch *branch, struct dap_session *session, uint64_t reference)
+struct error *branch_open(struct branch *branch, struct editor *editor, uint64_t reference)
 {
-    struct node *node = handles_find(&session->nodes, reference);
+    struct node *node = handles_find(&editor->nodes, reference);
     if (!node)
         return error_new(ERROR_NOT_FOUND, "there is no variables reference %ju now",
                          (uintmax_t)reference);
-    *branch = (struct branch){ .session = session, .node = node };
-    evaluator_init(&branch->evaluator, session->target->view, session->target->modules);
+    *branch = (struct branch){ .editor = editor, .node = node };
+    evaluator_init(&branch->evaluator, editor->program->view, editor->program->modules);
     return branch_reopen(branch);
 }
 
@@ -155,7 +155,7 @@ struct error *branch_reopen(struct branch *branch)
 {
     struct node *node = branch->node;
     if (node->frame_id)
-        TRY(stack_find_frame(branch->session, node->frame_id, &branch->frame));
+        TRY(stack_find_frame(branch->editor, node->frame_id, &branch->frame));
     if (branch->frame)
         branch->evaluator.thread = &branch->frame->stack->thread;
     if (!node->parent && !node->is_listed)
@@ -167,13 +167,12 @@ struct error *branch_reopen(struct branch *branch)
     return NULL;
 }
 
-struct error *branch_open_expression(struct branch *branch, struct dap_session *session,
+struct error *branch_open_expression(struct branch *branch, struct editor *editor,
                                      uint64_t frame_id, const char *text)
 {
-    if (utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
+    if (utarray_len(&editor->nodes.objects) >= TREE_MAX_NODES)
         return error_new(ERROR_LIMIT, "%d values have been shown at this stop", TREE_MAX_NODES);
-    TRY(branch_open(branch, session,
-                    (uint64_t)tree_add_scope(session, frame_id, SCOPE_EXPRESSION)));
+    TRY(branch_open(branch, editor, (uint64_t)tree_add_scope(editor, frame_id, SCOPE_EXPRESSION)));
     TRY(add_expression(branch, text, text));
     branch->count = 1;
     return NULL;
@@ -186,8 +185,8 @@ void branch_close(struct branch *branch)
 
 struct error *branch_compile(const struct branch *branch, const char *text, struct expr **expr)
 {
-    const struct target *target = branch->session->target;
-    struct expr_scope scope = { .view = target->view, .modules = target->modules };
+    const struct program *program = branch->editor->program;
+    struct expr_scope scope = { .view = program->view, .modules = program->modules };
     if (branch->frame)
         scope = expr_scope_of_frame(branch->frame);
     return expr_compile(text, &scope, expr);
@@ -220,10 +219,10 @@ const char *branch_child_path(struct branch *branch, uint64_t index)
 json_int_t branch_child_reference(struct branch *branch, uint64_t index,
                                   const struct value_cursor *child)
 {
-    struct dap_session *session = branch->session;
+    struct editor *editor = branch->editor;
     const struct node *parent = branch->node;
-    if (!child->count || session->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
-        utarray_len(&session->nodes.objects) >= TREE_MAX_NODES)
+    if (!child->count || editor->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
+        utarray_len(&editor->nodes.objects) >= TREE_MAX_NODES)
         return 0;
     /* "/x" cannot stand inside an expression. */
     const char *path = child->opened->wants_hex ? NULL : branch_child_path(branch, index);
@@ -233,7 +232,7 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index,
                            .index = index,
                            .depth = parent->depth + 1,
                            .path = path ? xstrdup(path) : NULL };
-    return handles_add(&session->nodes, node);
+    return handles_add(&editor->nodes, node);
 }
 
 struct error *branch_find_child(struct branch *branch, const char *name, uint64_t *index)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dwarf/expr/expr.h"
-#include "stub/dap/session.h"
+#include "stub/dap/editor.h"
 #include "stub/present/value_cursor.h"
 
 enum {
@@ -23,7 +23,7 @@ struct node;
 
 /* A node whose children are being read, for the length of one request. It must not be moved. */
 struct branch {
-    struct dap_session *session;
+    struct editor *editor;
     struct node *node;
     struct frame *frame; /* May be NULL. */
     struct evaluator evaluator;
@@ -33,9 +33,9 @@ struct branch {
 };
 
 /* The reference of a frame's scope. */
-json_int_t tree_add_scope(struct dap_session *session, uint64_t frame_id, enum scope_kind kind);
+json_int_t tree_add_scope(struct editor *editor, uint64_t frame_id, enum scope_kind kind);
 
-MUST_USE struct error *branch_open(struct branch *branch, struct dap_session *session,
+MUST_USE struct error *branch_open(struct branch *branch, struct editor *editor,
                                    uint64_t reference);
 
 /* Reads it anew, after stacks_refresh. */
@@ -43,7 +43,7 @@ MUST_USE struct error *branch_reopen(struct branch *branch);
 
 /* Opens a branch whose one child is the expression. Without a frame, whose id is 0, it sees only
  * globals. */
-MUST_USE struct error *branch_open_expression(struct branch *branch, struct dap_session *session,
+MUST_USE struct error *branch_open_expression(struct branch *branch, struct editor *editor,
                                               uint64_t frame_id, const char *text);
 
 /* Accepts a zeroed branch. */

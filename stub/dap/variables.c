@@ -3,15 +3,15 @@
 #include "stub/dap/request.h"
 #include "stub/dap/stack.h"
 #include "stub/dap/tree.h"
-#include "stub/inspect/assign.h"
 #include "stub/present/value.h"
+#include "stub/session/assign.h"
 
 enum {
     MAX_VARIABLES_PER_REQUEST = 20000,
     SUMMARY_MAX_SIZE = 200, /* Of the text beside something that can be expanded. */
 };
 
-static struct error *scopes(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *scopes(struct editor *editor, json_t *arguments, json_t *body)
 {
     static const struct {
         const char *name, *hint;
@@ -24,13 +24,13 @@ static struct error *scopes(struct dap_session *session, json_t *arguments, json
     uint64_t frame_id = 0;
     struct frame *frame;
     TRY(DAP_READ(arguments, REQUIRED("frameId", &frame_id)));
-    TRY(stack_find_frame(session, frame_id, &frame));
+    TRY(stack_find_frame(editor, frame_id, &frame));
     json_t *list = json_array();
     for (enum scope_kind kind = 0; kind < COUNT_OF(shown); kind++)
         json_array_append_new(list,
                               json_pack("{s:s, s:s*, s:I, s:b}", "name", shown[kind].name,
                                         "presentationHint", shown[kind].hint, "variablesReference",
-                                        tree_add_scope(session, frame_id, kind), "expensive",
+                                        tree_add_scope(editor, frame_id, kind), "expensive",
                                         kind >= SCOPE_GLOBALS));
     json_object_set_new(body, "scopes", list);
     return NULL;
@@ -74,14 +74,14 @@ static void describe(struct branch *branch, uint64_t index, const char *key, boo
         json_set_address(object, "memoryReference", address);
 }
 
-static struct error *variables(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *variables(struct editor *editor, json_t *arguments, json_t *body)
 {
     uint64_t reference = 0, start = 0, count = 0;
     const char *filter = "";
     TRY(DAP_READ(arguments, REQUIRED("variablesReference", &reference), OPTIONAL("start", &start),
                  OPTIONAL("count", &count), OPTIONAL("filter", &filter)));
     AUTO_BRANCH struct branch branch = { 0 };
-    TRY(branch_open(&branch, session, reference));
+    TRY(branch_open(&branch, editor, reference));
 
     json_t *list = json_array();
     json_object_set_new(body, "variables", list);
@@ -98,24 +98,24 @@ static struct error *variables(struct dap_session *session, json_t *arguments, j
     return NULL;
 }
 
-static struct error *open_expression(struct branch *branch, struct dap_session *session,
+static struct error *open_expression(struct branch *branch, struct editor *editor,
                                      const json_t *arguments, const char *key)
 {
     const char *text = "";
     uint64_t frame_id = 0;
     TRY(DAP_READ(arguments, REQUIRED(key, &text), OPTIONAL("frameId", &frame_id)));
-    return branch_open_expression(branch, session, frame_id, text);
+    return branch_open_expression(branch, editor, frame_id, text);
 }
 
 /* Globals can be read while the program runs. */
-static struct error *evaluate(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *evaluate(struct editor *editor, json_t *arguments, json_t *body)
 {
     const char *context = "";
     TRY(DAP_READ(arguments, OPTIONAL("context", &context)));
-    if (session->state == STATE_RUNNING)
-        stacks_forget(session);
+    if (editor->state == STATE_RUNNING)
+        stacks_forget(editor);
     AUTO_BRANCH struct branch branch = { 0 };
-    TRY(open_expression(&branch, session, arguments, "expression"));
+    TRY(open_expression(&branch, editor, arguments, "expression"));
     const struct value *value = branch_child(&branch, 0);
     if (value->state == VALUE_ERROR || value->state == VALUE_UNREADABLE)
         return error_new(ERROR_INVALID, "%s", value->reason);
@@ -133,19 +133,17 @@ static const struct value *child_object(struct branch *branch, uint64_t index)
 static struct error *assign(struct branch *branch, uint64_t index, const json_t *arguments,
                             json_t *body)
 {
-    struct dap_session *session = branch->session;
+    struct editor *editor = branch->editor;
     const char *text = "";
     AUTO_EXPR struct expr *expr = NULL;
     TRY(DAP_READ(arguments, REQUIRED("value", &text)));
     TRY(branch_compile(branch, text, &expr));
     const struct value *source =
         expr_evaluate(expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
-    struct thread *thread =
-        branch->frame ? control_find_thread(session->control, branch->frame->stack->thread.tid)
-                      : NULL;
-    TRY(value_assign(dap_process(session), thread, child_object(branch, index), source));
+    pid_t tid = branch->frame ? branch->frame->stack->thread.tid : 0;
+    TRY(value_assign(editor->program, tid, child_object(branch, index), source));
 
-    stacks_refresh(session);
+    stacks_refresh(editor);
     TRY(branch_reopen(branch));
     if (index >= branch->count)
         return error_new(ERROR_NOT_FOUND, "it has been set, and is no longer there");
@@ -153,39 +151,38 @@ static struct error *assign(struct branch *branch, uint64_t index, const json_t 
     return NULL;
 }
 
-static struct error *open_child(struct branch *branch, struct dap_session *session,
+static struct error *open_child(struct branch *branch, struct editor *editor,
                                 const json_t *arguments, uint64_t *index)
 {
     uint64_t reference = 0;
     const char *name = "";
     TRY(DAP_READ(arguments, REQUIRED("variablesReference", &reference), REQUIRED("name", &name)));
-    TRY(branch_open(branch, session, reference));
+    TRY(branch_open(branch, editor, reference));
     return branch_find_child(branch, name, index);
 }
 
-static struct error *set_variable(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_variable(struct editor *editor, json_t *arguments, json_t *body)
 {
     AUTO_BRANCH struct branch branch = { 0 };
     uint64_t index = 0;
-    TRY(open_child(&branch, session, arguments, &index));
+    TRY(open_child(&branch, editor, arguments, &index));
     return assign(&branch, index, arguments, body);
 }
 
-static struct error *set_expression(struct dap_session *session, json_t *arguments, json_t *body)
+static struct error *set_expression(struct editor *editor, json_t *arguments, json_t *body)
 {
     AUTO_BRANCH struct branch branch = { 0 };
-    TRY(open_expression(&branch, session, arguments, "expression"));
+    TRY(open_expression(&branch, editor, arguments, "expression"));
     return assign(&branch, 0, arguments, body);
 }
 
-static struct error *data_breakpoint_info(struct dap_session *session, json_t *arguments,
-                                          json_t *body)
+static struct error *data_breakpoint_info(struct editor *editor, json_t *arguments, json_t *body)
 {
     AUTO_BRANCH struct branch branch = { 0 };
     uint64_t reference = 0, index = 0, address;
     TRY(DAP_READ(arguments, OPTIONAL("variablesReference", &reference)));
-    TRY(reference ? open_child(&branch, session, arguments, &index)
-                  : open_expression(&branch, session, arguments, "name"));
+    TRY(reference ? open_child(&branch, editor, arguments, &index)
+                  : open_expression(&branch, editor, arguments, "name"));
     const struct value *value = child_object(&branch, index);
     if (!value_address(value, &address) || value->type->size == 0) {
         json_object_set_new(body, "dataId", json_null());

@@ -1,7 +1,10 @@
 #include "stub/io/loop.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
 #include "base/alloc.h"
@@ -10,7 +13,6 @@
 #include "base/log.h"
 
 enum {
-    SPIN_NS = 100 * 1000,
     MAX_SPIN_BACKOFF = 1024,
 };
 
@@ -22,6 +24,12 @@ struct loop {
     sigset_t signal_set;
     UT_array polled; /* struct pollfd, one for each watch */
     unsigned spin_backoff, waits_before_spin;
+
+    /* Shared with the threads that post. */
+    pthread_mutex_t lock;
+    struct loop_task *tasks;
+    atomic_bool has_tasks, is_asleep;
+    struct loop_watch bell; /* An eventfd, which is written only to a loop that sleeps. */
 };
 
 static void deliver_signal(struct loop *loop, int number)
@@ -40,26 +48,52 @@ static void read_signals(struct loop_watch *watch, short revents UNUSED)
         deliver_signal(CONTAINER_OF(watch, struct loop, signal_watch), (int)received[i].ssi_signo);
 }
 
+static void read_bell(struct loop_watch *watch, short revents UNUSED)
+{
+    eventfd_t count;
+    eventfd_read(watch->fd, &count);
+}
+
+static void add_own_watch(struct loop *loop, struct loop_watch *watch, int fd,
+                          void (*ready)(struct loop_watch *, short))
+{
+    if (fd < 0) {
+        log_error(error_system(errno, "cannot make an event loop"));
+        exit(EXIT_FAILURE);
+    }
+    *watch = (struct loop_watch){ .fd = fd, .events = POLLIN, .ready = ready };
+    loop_add_watch(loop, watch);
+}
+
 struct loop *loop_new(void)
 {
     struct loop *loop = NEW(struct loop);
     loop->polled = ARRAY_OF(struct pollfd);
+    pthread_mutex_init(&loop->lock, NULL);
     sigemptyset(&loop->signal_set);
-    int fd = signalfd(-1, &loop->signal_set, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (fd < 0) {
-        log_error(error_system(errno, "cannot make a signalfd"));
-        exit(EXIT_FAILURE);
-    }
-    loop->signal_watch = (struct loop_watch){ .fd = fd, .events = POLLIN, .ready = read_signals };
-    loop_add_watch(loop, &loop->signal_watch);
+    add_own_watch(loop, &loop->signal_watch,
+                  signalfd(-1, &loop->signal_set, SFD_NONBLOCK | SFD_CLOEXEC), read_signals);
+    add_own_watch(loop, &loop->bell, eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC), read_bell);
     return loop;
 }
 
 void loop_free(struct loop *loop)
 {
     close(loop->signal_watch.fd);
+    close(loop->bell.fd);
+    pthread_mutex_destroy(&loop->lock);
     array_free(&loop->polled);
     free(loop);
+}
+
+void loop_post(struct loop *loop, struct loop_task *task)
+{
+    pthread_mutex_lock(&loop->lock);
+    DL_APPEND(loop->tasks, task);
+    loop->has_tasks = true;
+    pthread_mutex_unlock(&loop->lock);
+    if (loop->is_asleep)
+        eventfd_write(loop->bell.fd, 1);
 }
 
 void loop_add_watch(struct loop *loop, struct loop_watch *watch)
@@ -114,22 +148,22 @@ static int poll_watches(struct loop *loop, const struct timespec *timeout)
     return ppoll(utarray_front(&loop->polled), utarray_len(&loop->polled), timeout, NULL);
 }
 
-/* To wake a sleeping processor can take longer than all the work of a hit or a packet, above all in
- * a virtual machine. So the loop stays awake while events follow each other closely. Where they do
- * not, or their sender needs this very processor, it seldom tries. */
+/* The loop stays awake while events follow each other closely. Where they do not, or others need
+ * this processor, it seldom tries. */
 static int spin_until_ready(struct loop *loop)
 {
     if (loop->waits_before_spin > 0) {
         loop->waits_before_spin--;
         return 0;
     }
-    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + SPIN_NS;
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + LOOP_SPIN_NS;
     for (bool has_spun = false; clock_ns(CLOCK_MONOTONIC) < end_ns; has_spun = true) {
-        int ready = poll_watches(loop, &(struct timespec){ 0 });
-        if (ready != 0) {
+        int ready = loop->has_tasks && has_spun ? 0 : poll_watches(loop, &(struct timespec){ 0 });
+        if (ready != 0 || loop->has_tasks) {
             loop->spin_backoff /= has_spun ? 2 : 1;
             return ready;
         }
+        sched_yield();
     }
     loop->waits_before_spin = loop->spin_backoff;
     loop->spin_backoff = MIN(2 * loop->spin_backoff + 1, MAX_SPIN_BACKOFF);
@@ -139,13 +173,17 @@ static int spin_until_ready(struct loop *loop)
 static int wait_for_watches(struct loop *loop)
 {
     uint64_t deadline_ns = loop->timers ? loop->timers->deadline_ns : UINT64_MAX;
-    int ready = deadline_ns > clock_ns(CLOCK_MONOTONIC) ? spin_until_ready(loop) : 0;
-    if (ready != 0)
+    bool may_wait = deadline_ns > clock_ns(CLOCK_MONOTONIC) && !loop->has_tasks;
+    int ready = may_wait ? spin_until_ready(loop) : 0;
+    if (ready != 0 || (may_wait && loop->has_tasks))
         return ready;
+    loop->is_asleep = true;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    uint64_t delay = MAX(deadline_ns, now) - now;
+    uint64_t delay = loop->has_tasks ? 0 : MAX(deadline_ns, now) - now;
     struct timespec timeout = { (time_t)(delay / NS_PER_S), (long)(delay % NS_PER_S) };
-    return poll_watches(loop, loop->timers ? &timeout : NULL);
+    ready = poll_watches(loop, loop->timers || delay == 0 ? &timeout : NULL);
+    loop->is_asleep = false;
+    return ready;
 }
 
 static void sleep_until_ready(struct loop *loop)
@@ -191,10 +229,23 @@ static void run_timers(struct loop *loop)
     }
 }
 
+static void run_tasks(struct loop *loop)
+{
+    if (!loop->has_tasks)
+        return;
+    pthread_mutex_lock(&loop->lock);
+    struct loop_task *tasks = TAKE(loop->tasks), *task, *next;
+    loop->has_tasks = false;
+    pthread_mutex_unlock(&loop->lock);
+    DL_FOREACH_SAFE(tasks, task, next)
+        task->run(task);
+}
+
 void loop_turn(struct loop *loop)
 {
     sleep_until_ready(loop);
     while (run_a_watch(loop))
         continue;
+    run_tasks(loop);
     run_timers(loop);
 }

@@ -32,8 +32,24 @@ struct loop_signal {
     struct loop_signal *prev, *next;
 };
 
+/* Work that any thread may hand to a loop. */
+struct loop_task {
+    void (*run)(struct loop_task *task); /* It may free the task, or post it again. */
+
+    struct loop_task *prev, *next;
+};
+
+enum {
+    /* How long a thread stays awake for something that is expected at once. To wake a sleeping
+     * processor can take longer than all the work of a hit or a packet. */
+    LOOP_SPIN_NS = 100 * 1000,
+};
+
 struct loop *loop_new(void);
 void loop_free(struct loop *loop);
+
+/* The one function that other threads may call. Tasks run in the order of their posting. */
+void loop_post(struct loop *loop, struct loop_task *task);
 
 void loop_add_watch(struct loop *loop, struct loop_watch *watch);
 

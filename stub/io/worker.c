@@ -1,157 +1,114 @@
 #include "stub/io/worker.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/eventfd.h>
-
 #include "base/alloc.h"
-#include "base/containers.h"
-#include "base/crash.h"
-#include "base/log.h"
+#include "base/clock.h"
 
-struct worker {
-    struct loop *loop;
-    struct loop_watch wakeup; /* An eventfd, signalled when a job has finished. */
-    struct loop_timer fallback;
-    pthread_t thread;
-    bool started;
-    char crash_stack[CRASH_STACK_SIZE];
-
-    pthread_mutex_t lock; /* Guards the rest. */
-    pthread_cond_t changed;
-    struct job *waiting, *finished;
-    bool stopping;
+struct cancellation {
+    struct loop_task task;
+    struct worker *worker;
 };
 
-static struct job *pop(struct job **list)
+static void stop(struct loop_task *task)
 {
-    struct job *job = *list;
-    if (job)
-        DL_DELETE(*list, job);
-    return job;
+    CONTAINER_OF(task, struct worker, stop)->has_stopped = true;
 }
 
-static void *run_jobs(void *argument)
-{
-    struct worker *worker = argument;
-    crash_prepare_thread(worker->crash_stack);
-    pthread_mutex_lock(&worker->lock);
-    while (!worker->stopping) {
-        struct job *job = pop(&worker->waiting);
-        if (!job) {
-            pthread_cond_wait(&worker->changed, &worker->lock);
-            continue;
-        }
-        pthread_mutex_unlock(&worker->lock);
-        job->run(job);
-        pthread_mutex_lock(&worker->lock);
-        DL_APPEND(worker->finished, job);
-        eventfd_write(worker->wakeup.fd, 1);
-    }
-    pthread_mutex_unlock(&worker->lock);
-    return NULL;
-}
-
-static void complete_finished(struct worker *worker)
-{
-    pthread_mutex_lock(&worker->lock);
-    struct job *finished = TAKE(worker->finished);
-    pthread_mutex_unlock(&worker->lock);
-    for (struct job *job; (job = pop(&finished));)
-        job->done(job);
-}
-
-static void on_wakeup(struct loop_watch *watch, short revents UNUSED)
-{
-    eventfd_t count;
-    eventfd_read(watch->fd, &count);
-    complete_finished(CONTAINER_OF(watch, struct worker, wakeup));
-}
-
-/* Where no thread can be had, as in a container at its limit of tasks, slow beats never. */
-static void run_on_loop(struct loop_timer *timer)
-{
-    struct worker *worker = CONTAINER_OF(timer, struct worker, fallback);
-    struct job *job = pop(&worker->waiting);
-    if (worker->waiting)
-        loop_start_timer(worker->loop, timer, 0);
-    job->run(job);
-    job->done(job);
-}
-
-static struct error *start_thread(struct worker *worker)
-{
-    AUTO_CLOSE int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (fd < 0)
-        return error_system(errno, "cannot start a thread");
-    worker->wakeup = (struct loop_watch){ .fd = fd, .events = POLLIN, .ready = on_wakeup };
-
-    /* It is born with every signal blocked, and unblocks those of a crash itself. */
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int errnum = pthread_create(&worker->thread, NULL, run_jobs, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errnum)
-        return error_system(errnum, "cannot start a thread");
-
-    take_fd(&fd);
-    loop_add_watch(worker->loop, &worker->wakeup);
-    worker->started = true;
-    return NULL;
-}
-
-struct worker *worker_new(struct loop *loop)
+struct worker *worker_new(void)
 {
     struct worker *worker = NEW(struct worker);
-    worker->loop = loop;
-    worker->fallback.expired = run_on_loop;
-    pthread_mutex_init(&worker->lock, NULL);
-    pthread_cond_init(&worker->changed, NULL);
+    worker->loop = loop_new();
+    worker->stop.run = stop;
     return worker;
 }
 
-void worker_submit(struct worker *worker, struct job *job)
+/* Caches forget all that cancelled work has put in them, so each piece of it is kept small. */
+static void begin_anew(struct worker *worker)
 {
-    if (!worker->started && !worker->waiting) {
-        AUTO_ERROR struct error *error = start_thread(worker);
-        if (error) {
-            log_warning("%s; slow work will hold up the target", error->message);
-            loop_start_timer(worker->loop, &worker->fallback, 0);
-        }
-    }
-    job->cancelled = false;
-    pthread_mutex_lock(&worker->lock);
-    DL_APPEND(worker->waiting, job);
-    pthread_cond_signal(&worker->changed);
-    pthread_mutex_unlock(&worker->lock);
+    error_free(slow_work_end());
+    slow_work_begin(&worker->work);
 }
 
-static void stop_thread(struct worker *worker)
+void worker_turn(struct worker *worker)
 {
-    pthread_mutex_lock(&worker->lock);
-    worker->stopping = true;
-    pthread_cond_signal(&worker->changed);
-    pthread_mutex_unlock(&worker->lock);
-    pthread_join(worker->thread, NULL);
-    loop_remove_watch(worker->loop, &worker->wakeup);
-    close(worker->wakeup.fd);
+    begin_anew(worker);
+    loop_turn(worker->loop);
+}
+
+static void run_until_stopped(struct worker *worker)
+{
+    while (!worker->has_stopped)
+        worker_turn(worker);
+    error_free(slow_work_end());
+}
+
+static void *run_thread(void *argument)
+{
+    struct worker *worker = argument;
+    crash_prepare_thread(worker->crash_stack);
+    slow_work_begin(&worker->work);
+    run_until_stopped(worker);
+    return NULL;
+}
+
+struct error *worker_start(struct worker *worker)
+{
+    if (worker->home != WORKER_WITHOUT_THREAD)
+        return NULL;
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int errnum = pthread_create(&worker->thread, NULL, run_thread, worker);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (errnum)
+        return error_system(errnum, "cannot start a thread");
+    worker->home = WORKER_ON_OWN_THREAD;
+    return NULL;
+}
+
+void worker_adopt(struct worker *worker)
+{
+    worker->home = WORKER_ON_CALLER;
+    worker->thread = pthread_self();
+    slow_work_begin(&worker->work);
+}
+
+/* The flag is cleared before the count is looked at, so that a newer cancellation is not lost. */
+static void end_cancellation(struct loop_task *task)
+{
+    AUTO_FREE struct cancellation *cancellation = CONTAINER_OF(task, struct cancellation, task);
+    struct worker *worker = cancellation->worker;
+    worker->work.cancelled = false;
+    if (--worker->cancellations > 0)
+        worker->work.cancelled = true;
+    begin_anew(worker);
+}
+
+void worker_cancel(struct worker *worker)
+{
+    if (worker->home == WORKER_WITHOUT_THREAD)
+        return;
+    struct cancellation *cancellation = NEW(struct cancellation);
+    *cancellation = (struct cancellation){ { .run = end_cancellation }, worker };
+    worker->cancellations++;
+    worker->work.cancelled = true;
+    loop_post(worker->loop, &cancellation->task);
+}
+
+uint64_t worker_busy_ns(const struct worker *worker)
+{
+    clockid_t clock;
+    return pthread_getcpuclockid(worker->thread, &clock) == 0 ? clock_ns(clock) : 0;
 }
 
 void worker_free(struct worker *worker)
 {
     if (!worker)
         return;
-    if (worker->started)
-        stop_thread(worker);
-    loop_stop_timer(worker->loop, &worker->fallback);
-    complete_finished(worker);
-    for (struct job *job; (job = pop(&worker->waiting));) {
-        job->cancelled = true;
-        job->done(job);
-    }
-    pthread_cond_destroy(&worker->changed);
-    pthread_mutex_destroy(&worker->lock);
+    loop_post(worker->loop, &worker->stop);
+    if (worker->home == WORKER_ON_OWN_THREAD)
+        pthread_join(worker->thread, NULL);
+    else if (worker->home == WORKER_ON_CALLER)
+        run_until_stopped(worker);
+    loop_free(worker->loop);
     free(worker);
 }

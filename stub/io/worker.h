@@ -1,25 +1,43 @@
-/* One thread for slow work, such as reading debug information, so that the loop never waits for it.
- * Jobs run one at a time, in the order given. Call these functions on the loop's thread. */
+/* A loop on which slow work (base/slow.h) may be done, and cancelled. Give it work by loop_post. */
 #pragma once
 
+#include <pthread.h>
+
+#include "base/crash.h"
+#include "base/slow.h"
 #include "stub/io/loop.h"
 
-struct worker;
+struct worker {
+    struct loop *loop;
+    struct slow_work work; /* Its own thread may set `local_only`. */
 
-/* Embedded in its owner, which must live until `done` is called. */
-struct job {
-    void (*run)(struct job *job);  /* On the worker thread, which takes no signals. */
-    void (*done)(struct job *job); /* Then on the loop. It may free or resubmit the job. */
-    bool cancelled;                /* Set for `done` if `run` was never called. */
-
-    struct job *prev, *next;
+    enum {
+        WORKER_WITHOUT_THREAD,
+        WORKER_ON_OWN_THREAD,
+        WORKER_ON_CALLER,
+    } home;
+    pthread_t thread;
+    atomic_uint cancellations;
+    struct loop_task stop;
+    bool has_stopped;
+    char crash_stack[CRASH_STACK_SIZE];
 };
 
-/* The thread starts with the first job. */
-struct worker *worker_new(struct loop *loop);
+/* Nothing runs on it until one of the next two has been called. */
+struct worker *worker_new(void);
 
-void worker_submit(struct worker *worker, struct job *job);
+/* Gives it a thread that takes no signals, unless it has one. */
+MUST_USE struct error *worker_start(struct worker *worker);
 
-/* Waits for the job that is running, cancels the others, and calls every outstanding `done`, which
- * must submit no more. Accepts NULL. */
+/* Makes the calling thread the worker. It runs what is posted by worker_turn. */
+void worker_adopt(struct worker *worker);
+void worker_turn(struct worker *worker);
+
+/* Cuts short the work in hand, and all that has been posted so far. For any thread. */
+void worker_cancel(struct worker *worker);
+
+/* The processor time that its thread has used. For any thread. */
+uint64_t worker_busy_ns(const struct worker *worker);
+
+/* Waits until all that has been posted has run. Accepts NULL. */
 void worker_free(struct worker *worker);

@@ -102,8 +102,8 @@ struct client {
     struct buffer trace_listing;
     struct cursor trace_unlisted; /* What qTsP or qTsV has yet to give of that. */
 
-    /* monitor_entries.c */
-    struct entry_recording *entry_recordings;
+    /* job.c */
+    struct job *job;
 
     /* threads.c */
     UT_array unlisted; /* struct thread_id: what qsThreadInfo has yet to list. */

@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "dwarf/process/loader.h"
 #include "dwarf/process/tls.h"
-#include "stub/inspect/target/process_view.h"
 #include "stub/rsp/packet.h"
+#include "stub/session/process_view.h"
 
 /* A client that has the beginning of a namespace's list asks for the rest. */
 struct list_part {

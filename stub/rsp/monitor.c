@@ -6,8 +6,7 @@
 #include "base/log.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "stub/inspect/commands/eval.h"
-#include "stub/inspect/commands/stack.h"
+#include "stub/rsp/job.h"
 #include "stub/rsp/packet.h"
 
 /* gdb reads a packet of any size, but lldb's and older gdb's buffers are smaller. */
@@ -24,10 +23,10 @@ struct monitor_command {
 
     enum log_topic topic; /* For the switches. */
     const char *subject;
-    const struct command *inspection;
 };
 
-void monitor_print(struct client *client, const char *text, size_t size)
+/* Sends text for the client to show, ahead of the reply. */
+static void monitor_print(struct client *client, const char *text, size_t size)
 {
     AUTO_BUFFER struct buffer packet = { 0 };
     for (size_t done = 0; done < size; done += TEXT_PER_PACKET) {
@@ -48,7 +47,8 @@ static PRINTF_LIKE(2) void say(struct client *client, const char *format, ...)
     monitor_print(client, line.data, line.size);
 }
 
-struct error *monitor_conclude(struct client *client, struct error *error)
+/* Shows the error, or else makes the reply OK. */
+static struct error *monitor_conclude(struct client *client, struct error *error)
 {
     if (!error)
         return client_ok(client);
@@ -57,10 +57,48 @@ struct error *monitor_conclude(struct client *client, struct error *error)
     return error;
 }
 
-static struct error *inspect(struct client *client, const struct monitor_command *command,
-                             const char *rest)
+struct command_job {
+    struct job job;
+    struct monitor_request request;
+    const struct server_options *options;
+};
+
+static struct error *run_command(struct job *job, struct session *session)
 {
-    return monitor_inspect(client, command->inspection, rest);
+    struct command_job *command = CONTAINER_OF(job, struct command_job, job);
+    return command->options->run_command(session, &command->request);
+}
+
+static struct error *show_result(struct job *job, struct client *client, struct error *error)
+{
+    const struct monitor_request *request = &CONTAINER_OF(job, struct command_job, job)->request;
+    monitor_print(client, request->output.data, request->output.size);
+    error = monitor_conclude(client, error);
+    monitor_print(client, request->error_detail.data, request->error_detail.size);
+    return error;
+}
+
+static void free_request(struct job *job)
+{
+    struct monitor_request *request = &CONTAINER_OF(job, struct command_job, job)->request;
+    free(request->arguments);
+    buffer_free(&request->output);
+    buffer_free(&request->error_detail);
+}
+
+static struct error *start_command(struct client *client, const struct monitor_command *command,
+                                   const char *rest)
+{
+    const struct process *process = client_process(client);
+    const struct thread *last = control_find_thread(client->control, client->last_stopped_tid);
+    struct command_job *job = NEW(struct command_job);
+    *job = (struct command_job){
+        .job = { run_command, show_result, .release = free_request },
+        .request = { command->name, xstrdup(rest), .pid = process ? process->pid : 0,
+                     .tid = last && last->process == process ? last->tid : 0 },
+        .options = client->server->options,
+    };
+    return client_start_job(client, &job->job);
 }
 
 static struct error *set_switch(struct client *client, const struct monitor_command *command,
@@ -134,20 +172,14 @@ static struct error *exit_server(struct client *client,
 static struct error *help(struct client *client, const struct monitor_command *command,
                           const char *rest);
 
-static struct error *record_entry(struct client *client,
-                                  const struct monitor_command *command UNUSED, const char *rest)
-{
-    return monitor_record_entry(client, rest);
-}
-
 /* Tools recognise gdbserver by the help's first line and by "Quit GDBserver". */
 static const struct monitor_command commands[] = {
-    { "stack", "[OPTIONS]", "Show every thread's frames; see 'monitor stack --help'", inspect,
-      .inspection = &stack_command },
-    { "eval", "[OPTIONS] EXPR", "Evaluate C expressions; see 'monitor eval --help'", inspect,
-      .inspection = &eval_command },
+    { "stack", "[OPTIONS]", "Show every thread's frames; see 'monitor stack --help'",
+      .run = start_command },
+    { "eval", "[OPTIONS] EXPR", "Evaluate C expressions; see 'monitor eval --help'",
+      .run = start_command },
     { "record-entry", "FUNCTION", "Keep the registers that it is called with, for those two",
-      .run = record_entry },
+      .run = start_command },
     { "set debug", "0|1", "Log what run control does", set_switch, LOG_THREADS,
       .subject = "Debug output" },
     { "set debug-hw-points", "0|1", "Log the use of debug registers", set_switch,
@@ -232,5 +264,4 @@ static const struct packet packets[] = {
     { 0 },
 };
 
-const struct packet_family monitor_packets = { packets, monitor_inspect_drop_client,
-                                               monitor_inspect_end_server };
+const struct packet_family monitor_packets = { packets, jobs_drop_client, jobs_end_server };

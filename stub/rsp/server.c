@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/slow.h"
 #include "protocol/rsp/signals.h"
 #include "stub/guard/guard.h"
 #include "stub/io/comm.h"
@@ -226,6 +227,7 @@ static struct error *serve(struct server *server)
 {
     const struct server_options *options = server->options;
     struct termination termination;
+    slow_work_forbid();
     guard_watch_termination(server->loop, &termination);
     TRY(listener_open(server->loop, options->comm, &options->access, &server->listener));
     server->on_stdio = listener_is_stdio(server->listener);

@@ -13,6 +13,18 @@ enum disabled_packet {
     DISABLED_T_REPLY = 1 << 4,
 };
 
+/* A `monitor` command that is one of the command line's. */
+struct monitor_request {
+    const char *name;
+    char *arguments;
+    pid_t pid, tid; /* The selected process and its thread that stopped last; 0 without one. */
+
+    struct buffer output;
+    struct buffer error_detail; /* Lines to show below the error's message. */
+};
+
+struct session;
+
 struct server_options {
     const char *comm;
     struct access_policy access;
@@ -26,6 +38,9 @@ struct server_options {
 
     char *const *wrapper;
     bool with_shell, disable_randomization;
+
+    /* Called on the worker. */
+    struct error *(*run_command)(struct session *session, struct monitor_request *request);
 };
 
 /* How the next program will be started; clients change it. */
@@ -45,8 +60,8 @@ struct server {
     struct listener *listener;
     struct client *client; /* NULL between clients. */
     struct run_settings run;
-    struct inspection_service *inspection; /* Made on first use. */
-    struct tracer *tracer;                 /* NULL until a client speaks of tracing. */
+    struct session *session; /* Made for the first job. */
+    struct tracer *tracer;   /* NULL until a client speaks of tracing. */
     bool on_stdio;
     bool persistent; /* It stays when no process is left. */
     bool has_run;

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/alloc.h"
+#include "stub/rsp/job.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
 
@@ -44,6 +46,41 @@ static struct error *complete(struct client *client, struct tracepoint *tracepoi
     return error;
 }
 
+/* Unlike a breakpoint's packet, a tracepoint's does not say whether the code is ARM or Thumb. */
+struct trap_job {
+    struct job job;
+    pid_t pid;
+    struct tracepoint_id id;
+    bool continues;
+    const struct trap *trap;
+};
+
+static struct error *choose_trap(struct job *job, struct session *session)
+{
+    struct trap_job *choice = CONTAINER_OF(job, struct trap_job, job);
+    struct program *program;
+    session_set_search(session, NULL);
+    TRY(session_bind(session, choice->pid, PROGRAM_RUNNING, &program));
+    TRY(program_update(program));
+    struct module *module = modules_find(program->modules, choice->id.address);
+    struct where_place place = { .address = choice->id.address, .may_be_thumb = true };
+    if (module)
+        place = where_place_at(module, choice->id.address);
+    return where_place_trap(&place, program->view->arch, &choice->trap);
+}
+
+static struct error *use_trap(struct job *job, struct client *client, struct error *error)
+{
+    const struct trap_job *choice = CONTAINER_OF(job, struct trap_job, job);
+    struct tracepoint *tracepoint = tracer_find(client_tracer(client), choice->id);
+    if (error) {
+        tracepoint_delete(tracepoint);
+        return error;
+    }
+    tracepoint->trap_kind = choice->trap->kind;
+    return choice->continues ? client_ok(client) : complete(client, tracepoint);
+}
+
 static struct error *define_tracepoint(struct client *client, struct cursor *args)
 {
     AUTO_BUFFER struct buffer condition = { 0 };
@@ -68,7 +105,14 @@ static struct error *define_tracepoint(struct client *client, struct cursor *arg
     tracepoint->step_count = step_count;
     tracepoint->pass_count = pass_count;
     buffer_add(&tracepoint->condition, buffer_text(&condition), condition.size);
-    return continues ? client_ok(client) : complete(client, tracepoint);
+    const struct process *process = client_process(client);
+    if (!process || !process->arch->has_thumb_bit || tracepoint->trap_kind)
+        return continues ? client_ok(client) : complete(client, tracepoint);
+    struct trap_job *job = NEW(struct trap_job);
+    *job = (struct trap_job){
+        { choose_trap, .finish = use_trap }, process->pid, id, .continues = continues
+    };
+    return client_start_job(client, &job->job);
 }
 
 /* gdb writes "no register" as -1 or as FFFFFFFF. */

@@ -1,30 +1,13 @@
 /* Starting and stopping a trace run, its settings and its status. */
 #include <inttypes.h>
 
-#include "dwarf/where/where.h"
-#include "stub/inspect/target/target.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
-
-/* Unlike a breakpoint's packet, a tracepoint's does not say whether the code is ARM or Thumb. */
-static struct error *choose_trap(struct process *process, uint64_t address,
-                                 const struct trap **trap)
-{
-    struct where_place site = { .address = address, .may_be_thumb = true };
-    AUTO_TARGET struct target *target = NULL;
-    if (process->arch->has_thumb_bit) {
-        TRY(target_for_process(process, &(struct file_search){ 0 }, &target));
-        struct module *module = modules_find(target->modules, address);
-        if (module)
-            site = where_place_at(module, address);
-    }
-    return where_place_trap(&site, process->arch, trap);
-}
 
 struct tracer *client_tracer(struct client *client)
 {
     if (!client->server->tracer)
-        client->server->tracer = tracer_new(client->control, choose_trap);
+        client->server->tracer = tracer_new(client->control);
     return client->server->tracer;
 }
 

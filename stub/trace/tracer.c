@@ -49,11 +49,10 @@ uint64_t trace_variable_value(const struct trace_variable *variable)
     return variable->is_clock ? now_us() : variable->value;
 }
 
-struct tracer *tracer_new(struct control *control, trap_chooser *choose_trap)
+struct tracer *tracer_new(struct control *control)
 {
     struct tracer *tracer = NEW(struct tracer);
     tracer->control = control;
-    tracer->choose_trap = choose_trap;
     tracer->buffer.capacity = TRACE_DEFAULT_BUFFER_SIZE;
     tracer->constant_memory = ARRAY_OF(struct address_range);
     set_variable(tracer, 1, clock_name, 0, true); /* Clients learn of it from the list. */
@@ -159,13 +158,11 @@ static struct error *install(struct tracepoint *tracepoint, struct process *proc
 {
     if (breakpoint_is_inserted(&tracepoint->breakpoint))
         return NULL;
-    const struct trap *trap;
-    TRY(tracepoint->tracer->choose_trap(process, tracepoint->id.address, &trap));
     tracepoint->breakpoint = (struct breakpoint){
         .ops = &tracepoint_ops,
         .type = BREAKPOINT_SOFTWARE,
         .address = tracepoint->id.address,
-        .size = trap->kind,
+        .size = tracepoint->trap_kind,
     };
     return error_wrap(breakpoint_insert(process, &tracepoint->breakpoint),
                       "cannot insert tracepoint %" PRIu64, tracepoint->id.number);

@@ -34,6 +34,7 @@ struct tracepoint_id {
 struct tracepoint {
     struct tracepoint_id id;
     bool enabled;
+    unsigned trap_kind;             /* 0 for the default. */
     uint64_t step_count;            /* Instructions after each hit at which `step_actions` run. */
     uint64_t pass_count;            /* Hits after which the run ends; 0 for no end. */
     struct buffer condition;        /* Bytecode; empty for always. */
@@ -69,10 +70,6 @@ struct address_range {
     uint64_t start, end;
 };
 
-/* Chooses the trap that fits the code at `address`. */
-typedef struct error *trap_chooser(struct process *process, uint64_t address,
-                                   const struct trap **trap);
-
 struct tracer {
     /* For the client to set. */
     bool survives_disconnection;
@@ -89,7 +86,6 @@ struct tracer {
     uint64_t start_us, stop_us;
 
     struct control *control;
-    trap_chooser *choose_trap;
     pid_t pid;
     uint64_t image_id;
     unsigned register_count;
@@ -97,7 +93,7 @@ struct tracer {
     struct stepper *steppers;
 };
 
-struct tracer *tracer_new(struct control *control, trap_chooser *choose_trap);
+struct tracer *tracer_new(struct control *control);
 
 /* Before its control is freed. */
 void tracer_free(struct tracer *tracer);

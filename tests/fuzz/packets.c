@@ -1,9 +1,10 @@
-/* A whole client of the remote protocol, through the real run control, on the fake process. Each
- * line of the input is one packet's payload. */
+/* A whole conversation in the remote protocol, through the real run control, on the fake process.
+ * Each line of the input is one packet's payload. */
 #include <assert.h>
 #include <sys/socket.h>
 
 #include "base/log.h"
+#include "stub/cli/monitor.h"
 #include "stub/rsp/packet.h"
 #include "tests/fuzz/fake.h"
 #include "tests/fuzz/fuzz.h"
@@ -108,7 +109,9 @@ static void finish(struct rig *rig)
 
 void fuzz_packets(struct input input)
 {
-    static const struct server_options options = { .multi = true, .once = true };
+    static const struct server_options options = { .multi = true,
+                                                   .once = true,
+                                                   .run_command = monitor_run_command };
     struct rig rig = {
         .server = { .options = &options,
                     .startup = { on_attached },

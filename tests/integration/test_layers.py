@@ -26,10 +26,11 @@ LAYERS = {
     "stub/guard": ["stub/linux", "stub/io"],
     "stub/control": ["stub/guard", "protocol/agent"],
     "stub/present": ["dwarf/where", "stub/io"],
-    "stub/inspect": ["stub/control", "stub/present"],
+    "stub/snapshot": ["stub/control", "dwarf"],
+    "stub/session": ["stub/snapshot", "dwarf/where"],
     "stub/trace": ["stub/control"],
-    "stub/rsp": ["stub/inspect", "stub/trace", "protocol"],
-    "stub/dap": ["stub/inspect", "protocol"],
+    "stub/rsp": ["stub/session", "stub/trace", "protocol"],
+    "stub/dap": ["stub/session", "stub/present", "protocol"],
     "stub/cli": ["stub/rsp", "stub/dap"],
 }
 ARCHITECTURE_MACRO = r"__(x86_64|amd64|i386|aarch64|arm|thumb2?|ARM_\w+|LP64|ILP32)(__)?\b"

@@ -216,11 +216,10 @@ class Returns(ProbeCase):
         self.assertEqual((column(hits), self.result.stdout), ([0, 2, 4], "caught 2\n"))
 
     @needs("local")
-    def test_a_return_to_a_signal_trampoline_is_warned_of(self):
+    def test_a_signal_handlers_return_is_seen(self):
         hits = self.probe("--at", "on_signal%return", "--", self.build("edited.c"), "signal",
                           status=signal.SIGUSR1)
-        self.assertEqual(hits, [])
-        self.assertIn("cannot be seen", self.result.stderr)
+        self.assertEqual([hit["values"][1]["value"] for hit in hits], [str(int(signal.SIGUSR1))])
 
     def test_inlined_copies_are_warned_of(self):
         hits = self.probe("--at", "guarded%return", "--", self.program(), "pieces")

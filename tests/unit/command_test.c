@@ -1,5 +1,5 @@
 #include "base/suggest.h"
-#include "stub/inspect/invoke/command.h"
+#include "stub/cli/command.h"
 #include "tests/unit/unit.h"
 
 struct settings {

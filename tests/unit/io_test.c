@@ -173,41 +173,53 @@ TEST(io, a_client_that_lets_output_pile_up_is_dropped)
     ck_assert_str_eq(server.loss, "the client has stopped reading");
 }
 
-struct numbered_job {
-    struct job job;
+struct trip {
+    struct loop_task task;
+    struct loop *home;
     pthread_t ran_on;
-    int number;
-    int *completed;
+    bool waits_for_cancellation, was_cancelled;
+    int number, *returned;
 };
 
-static void note_thread(struct job *job)
+static void count_return(struct loop_task *task)
 {
-    CONTAINER_OF(job, struct numbered_job, job)->ran_on = pthread_self();
+    struct trip *trip = CONTAINER_OF(task, struct trip, task);
+    ck_assert_int_eq(trip->number, (*trip->returned)++);
+    ck_assert(!pthread_equal(trip->ran_on, pthread_self()));
 }
 
-static void count_completion(struct job *job)
+static void visit_worker(struct loop_task *task)
 {
-    struct numbered_job *numbered = CONTAINER_OF(job, struct numbered_job, job);
-    ck_assert_int_eq(numbered->number, (*numbered->completed)++);
-    ck_assert_int_eq(job->cancelled, !numbered->ran_on);
-    ck_assert(!pthread_equal(numbered->ran_on, pthread_self()));
+    struct trip *trip = CONTAINER_OF(task, struct trip, task);
+    trip->ran_on = pthread_self();
+    while (trip->waits_for_cancellation && !slow_work_cancelled())
+        sched_yield();
+    trip->was_cancelled = slow_work_cancelled();
+    task->run = count_return;
+    loop_post(trip->home, task);
 }
 
-TEST(io, every_job_completes_in_order_on_the_loop)
+TEST(io, tasks_run_in_order_and_a_cancellation_ends_only_those_before_it)
 {
     struct loop *loop = loop_new();
-    struct worker *worker = worker_new(loop);
-    struct numbered_job jobs[100];
-    int completed = 0;
-    for (int i = 0; i < (int)COUNT_OF(jobs); i++) {
-        jobs[i] = (struct numbered_job){ { .run = note_thread, .done = count_completion },
-                                         .number = i,
-                                         .completed = &completed };
-        worker_submit(worker, &jobs[i].job);
-        while (i == 50 && completed <= i)
-            loop_turn(loop);
+    struct worker *worker = worker_new();
+    ASSERT_OK(worker_start(worker));
+    struct trip trips[100];
+    int returned = 0;
+    for (int i = 0; i < (int)COUNT_OF(trips); i++) {
+        trips[i] = (struct trip){ .task.run = visit_worker,
+                                  .home = loop,
+                                  .waits_for_cancellation = i == 0,
+                                  .number = i,
+                                  .returned = &returned };
+        if (i == 50)
+            worker_cancel(worker);
+        loop_post(worker->loop, &trips[i].task);
     }
+    while (returned < (int)COUNT_OF(trips))
+        loop_turn(loop);
+    for (int i = 0; i < (int)COUNT_OF(trips); i++)
+        ck_assert_int_eq(trips[i].was_cancelled, i < 50);
     worker_free(worker);
-    ck_assert_int_eq(completed, COUNT_OF(jobs));
     loop_free(loop);
 }

@@ -1,0 +1,6 @@
+/* `dwstub lines`. */
+#pragma once
+
+#include "stub/cli/command.h"
+
+extern const struct command lines_command;

@@ -1,0 +1,6 @@
+/* `dwstub locations`. */
+#pragma once
+
+#include "stub/cli/command.h"
+
+extern const struct command locations_command;

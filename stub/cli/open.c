@@ -1,0 +1,118 @@
+#include "stub/cli/open.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <malloc.h>
+
+#include "base/path.h"
+#include "stub/cli/progress.h"
+#include "stub/guard/guard.h"
+#include "stub/session/session.h"
+
+static struct error *invocation_file_search(const struct invocation *invocation,
+                                            struct file_search *search)
+{
+    TRY(path_require_directory("--sysroot", invocation->sysroot));
+    ARRAY_EACH(const char *, directory, &invocation->debug_dirs)
+        TRY(path_require_directory("--debug-dir", *directory));
+    *search = (struct file_search){
+        .sysroot = invocation->sysroot,
+        .debug_dirs = (const char *const *)utarray_front(&invocation->debug_dirs),
+        .debug_dir_count = utarray_len(&invocation->debug_dirs),
+        .progress = !invocation->from_monitor && progress_is_wanted() ? progress_show : NULL,
+    };
+    return NULL;
+}
+
+struct error *invocation_open_session(struct invocation *invocation)
+{
+    struct file_search search;
+    TRY(invocation_file_search(invocation, &search));
+    if (!invocation->from_monitor) {
+        if (!invocation->core)
+            TRY(guard_start(false));
+        invocation->session =
+            session_new(invocation->command->flags & COMMAND_ENDS_ITSELF ? TERMINATION_CLOSES
+                                                                         : TERMINATION_KILLS);
+    }
+    bool keeps_search = invocation->from_monitor && !search.sysroot && !search.debug_dir_count;
+    session_set_search(invocation->session, keeps_search ? NULL : &search);
+    return NULL;
+}
+
+static struct error *open_selected_program(struct invocation *invocation)
+{
+    struct session *session = invocation->session;
+    if (!invocation->pid)
+        return error_new(ERROR_NOT_FOUND, "there is no process");
+    TRY(session_bind(session, invocation->pid, PROGRAM_RUNNING, &invocation->program));
+    TRY(program_load(invocation->program));
+    return session->probes ? program_arm(invocation->program) : NULL;
+}
+
+struct error *invocation_open_program(struct invocation *invocation)
+{
+    TRY(invocation_open_session(invocation));
+    if (invocation->from_monitor)
+        return open_selected_program(invocation);
+    if (invocation->core)
+        return program_open_core(invocation->session, invocation->core, invocation->exe,
+                                 &invocation->program);
+    /* A heap of the loop's own would grow by a system call per copy, while the target waits. */
+    mallopt(M_ARENA_MAX, 1);
+    invocation->program = program_open_untraced(invocation->session, invocation->pid);
+    return NULL;
+}
+
+struct error *invocation_find_thread(const struct invocation *invocation, pid_t tid,
+                                     struct snapshot_thread **thread)
+{
+    struct program *program = invocation->program;
+    *thread = tid ? NULL : snapshot_find_thread(&program->snapshot, invocation->default_tid);
+    return *thread ? NULL : program_find_thread(program, tid, thread);
+}
+
+struct error *invocation_open_file(const struct invocation *invocation, struct modules **modules)
+{
+    struct file_search search;
+    TRY(invocation_file_search(invocation, &search));
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&search);
+    return modules_open_file(invocation->operands[0], files, modules);
+}
+
+void output_module_warnings(struct output *output, struct modules *modules)
+{
+    for (char *warning; (warning = modules_take_warning(modules)); free(warning))
+        output_warn(output, "%s", warning);
+}
+
+static struct error *parse_address(const char *text, uint64_t *address)
+{
+    static const char spaces[] = " \t\r\n";
+    const char *digits = text + strspn(text, spaces);
+    digits += *digits == '*';
+    char *end;
+    errno = 0;
+    *address = strtoull(digits, &end, 16);
+    if (!isxdigit((unsigned char)*digits) || errno || end[strspn(end, spaces)])
+        return error_new(ERROR_USAGE, "'%s' is not an address; write it in hex, as 0x401136", text);
+    return NULL;
+}
+
+struct error *invocation_addresses(const struct invocation *invocation, UT_array *addresses)
+{
+    for (size_t i = 1; i < invocation->operand_count; i++) {
+        uint64_t address;
+        TRY(parse_address(invocation->operands[i], &address));
+        utarray_push_back(addresses, &address);
+    }
+    return NULL;
+}
+
+struct error *error_not_covered(const struct module *module, const char *what, uint64_t address)
+{
+    return error_new(
+        ERROR_NOT_FOUND,
+        "%s has no %s for 0x%jx; give an address as the file has it, not as it is loaded",
+        module_path(module), what, (uintmax_t)address);
+}

@@ -1,0 +1,36 @@
+/* From a command's options to the files or the program that it inspects. */
+#pragma once
+
+#include "dwarf/module/module.h"
+#include "stub/cli/command.h"
+
+struct snapshot_thread;
+
+/* Sets invocation->session, to look for files where --sysroot and --debug-dir say. Under `monitor`,
+ * the last command that gave either speaks for those that give neither. Progress goes to stderr, if
+ * that is a terminal and the command came from the command line. */
+MUST_USE struct error *invocation_open_session(struct invocation *invocation);
+
+/* Also sets invocation->program: from -p or --core, or under `monitor` from the selected process.
+ */
+MUST_USE struct error *invocation_open_program(struct invocation *invocation);
+
+/* The thread `tid` of its snapshot, or the default one for 0. */
+MUST_USE struct error *invocation_find_thread(const struct invocation *invocation, pid_t tid,
+                                              struct snapshot_thread **thread);
+
+/* The file that the first operand names, as the one module of `modules`. */
+MUST_USE struct error *invocation_open_file(const struct invocation *invocation,
+                                            struct modules **modules);
+
+/* Shows the warnings that the modules have raised since the last call. */
+void output_module_warnings(struct output *output, struct modules *modules);
+
+/* Appends the operands after the first to an array of uint64_t. They are hexadecimal, with or
+ * without 0x, as addr2line takes them. */
+MUST_USE struct error *invocation_addresses(const struct invocation *invocation,
+                                            UT_array *addresses);
+
+/* The error for such an operand, where the file has no `what` for it. */
+MUST_USE struct error *error_not_covered(const struct module *module, const char *what,
+                                         uint64_t address);

@@ -1,0 +1,209 @@
+#include "stub/cli/options.h"
+
+#include <ctype.h>
+#include <getopt.h>
+#include <limits.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/suggest.h"
+#include "base/text.h"
+
+#define MAX_SECONDS 1e9
+
+struct error *option_set_true(void *field, const char *value UNUSED)
+{
+    *(bool *)field = true;
+    return NULL;
+}
+
+struct error *option_set_false(void *field, const char *value UNUSED)
+{
+    *(bool *)field = false;
+    return NULL;
+}
+
+struct error *option_set_text(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return NULL;
+}
+
+struct error *option_add_text(void *field, const char *value)
+{
+    UT_array *texts = field;
+    texts->icd.sz = sizeof value; /* Settings start zeroed. */
+    utarray_push_back(texts, (const void *)&value);
+    return NULL;
+}
+
+struct error *option_set_count(void *field, const char *value)
+{
+    long long number;
+    if (!text_parse_positive(value, LLONG_MAX, &number))
+        return error_new(ERROR_USAGE, "'%s' is not a whole number from 1 up", value);
+    *(uint64_t *)field = (uint64_t)number;
+    return NULL;
+}
+
+struct error *option_set_id(void *field, const char *value)
+{
+    return text_parse_id(value, field);
+}
+
+struct error *option_set_seconds(void *field, const char *value)
+{
+    char *end;
+    double seconds = strtod(value, &end);
+    if (!text_is_blank(end) || !(seconds > 0 && seconds <= MAX_SECONDS))
+        return error_new(ERROR_USAGE, "'%s' is not a number of seconds above 0, such as 2.5",
+                         value);
+    *(uint64_t *)field = MAX((uint64_t)(seconds * (double)NS_PER_S), 1);
+    return NULL;
+}
+
+/* getopt_long returns this plus the index of the option's binding. */
+enum {
+    FIRST_LONG_CODE = 256
+};
+
+struct binding {
+    const struct option_row *row;
+    void *field;
+};
+
+struct parser {
+    UT_array bindings;     /* struct binding */
+    UT_array long_options; /* struct option */
+    struct buffer letters;
+    int count;
+    char **words;
+};
+
+static void parser_free(struct parser *parser)
+{
+    array_free(&parser->bindings);
+    array_free(&parser->long_options);
+    buffer_free(&parser->letters);
+}
+
+static void add_group(struct parser *parser, const struct option_group *group)
+{
+    for (const struct option_row *row = group->rows; row && row->name; row++) {
+        struct binding binding = { row, (char *)group->settings + row->offset };
+        struct option option = { .name = row->name,
+                                 .val = FIRST_LONG_CODE + (int)utarray_len(&parser->bindings) };
+        if (row->form == OPTION_OPTIONAL_VALUE)
+            option.has_arg = optional_argument;
+        else if (row->form == OPTION_PLAIN && row->argument)
+            option.has_arg = required_argument;
+        utarray_push_back(&parser->bindings, &binding);
+        utarray_push_back(&parser->long_options, &option);
+        if (row->letter)
+            buffer_printf(&parser->letters, "%c%s", row->letter, row->argument ? ":" : "");
+    }
+}
+
+static const struct binding *binding_for(const struct parser *parser, int code)
+{
+    if (code >= FIRST_LONG_CODE)
+        return ARRAY_AT(struct binding, &parser->bindings, code - FIRST_LONG_CODE);
+    ARRAY_EACH(struct binding, binding, &parser->bindings)
+        if (code && binding->row->letter == code)
+            return binding;
+    return NULL;
+}
+
+static struct error *unknown_option(const struct parser *parser, const char *word)
+{
+    const char *start = word + strspn(word, "-");
+    AUTO_FREE char *name = xstrndup(start, strcspn(start, "="));
+    struct suggestions near = { .typed = name };
+    struct suggestions longer = { 0 };
+    ARRAY_EACH(struct binding, binding, &parser->bindings) {
+        const char *known = binding->row->name;
+        suggestions_offer(&near, known);
+        if (!strncmp(known, name, strlen(name)) && longer.count < SUGGESTION_MAX_COUNT)
+            longer.names[longer.count++] = known;
+    }
+    AUTO_FREE char *hint = suggestions_text(longer.count ? &longer : &near, "--");
+    return error_new(ERROR_USAGE, "unknown option '%s'%s", word, hint);
+}
+
+static struct error *apply(const struct binding *binding, const char *value)
+{
+    struct error *error = binding->row->set(binding->field, value);
+    if (error)
+        error->kind = ERROR_USAGE;
+    return error_wrap(error, "--%s", binding->row->name);
+}
+
+static struct error *apply_words(const struct parser *parser, const struct binding *binding)
+{
+    int first = optind;
+    for (; optind < parser->count && strcmp(parser->words[optind], "--") != 0; optind++)
+        TRY(apply(binding, parser->words[optind]));
+    if (optind == first || optind == parser->count)
+        return error_new(ERROR_USAGE, "--%s needs %s, ended by '--'", binding->row->name,
+                         binding->row->argument);
+    optind++;
+    return NULL;
+}
+
+static struct error *parse_option(const struct parser *parser)
+{
+    const char *word = parser->words[optind];
+    int code = getopt_long(parser->count, parser->words, parser->letters.data,
+                           ARRAY_AT(struct option, &parser->long_options, 0), NULL);
+    const struct binding *binding = binding_for(parser, code == '?' || code == ':' ? optopt : code);
+    if (!binding)
+        return unknown_option(parser, word);
+    if (code == ':')
+        return error_new(ERROR_USAGE, "%s needs a value: %s", word, binding->row->argument);
+    if (code == '?')
+        return error_new(ERROR_USAGE, "--%s takes no value after '='", binding->row->name);
+    return binding->row->form == OPTION_WORDS ? apply_words(parser, binding)
+                                              : apply(binding, optarg);
+}
+
+static bool is_operand(const struct option_syntax *syntax, const struct parser *parser,
+                       const char *word)
+{
+    if (word[0] != '-' || !word[1])
+        return true;
+    if (!syntax->dashed_operands || word[1] == '-')
+        return false;
+    return !binding_for(parser, word[1]) || (word[2] && !isdigit((unsigned char)word[2]));
+}
+
+struct error *options_parse(const struct option_syntax *syntax, int count, char **words,
+                            UT_array *operands)
+{
+    CLEANUP(parser_free)
+    struct parser parser = { ARRAY_OF(struct binding), ARRAY_OF(struct option), .count = count,
+                             .words = words };
+    buffer_add_text(&parser.letters, "+:"); /* Keep the words' order, and print nothing. */
+    for (size_t i = 0; i < syntax->group_count; i++)
+        add_group(&parser, &syntax->groups[i]);
+    utarray_extend_back(&parser.long_options);
+
+    /* getopt forgets an earlier parse only when it is called with optind at 0. */
+    optind = 0;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it is given no word to read.
+    getopt(1, words, parser.letters.data);
+
+    bool options_ended = false;
+    while (optind < count) {
+        if (options_ended || is_operand(syntax, &parser, words[optind])) {
+            utarray_push_back(operands, &optind);
+            optind++;
+            options_ended |= utarray_len(operands) == syntax->program_operand;
+        } else if (!strcmp(words[optind], "--")) {
+            optind++;
+            options_ended = true;
+        } else {
+            TRY(parse_option(&parser));
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,74 @@
+/* A hit, as a line of text or of JSON. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "stub/cli/probe.h"
+#include "stub/present/backtrace.h"
+#include "stub/present/json.h"
+#include "stub/present/value.h"
+
+static const struct backtrace_style stack_style = { .max_frames = PROBE_MAX_FRAMES };
+
+static void write_nanoseconds(struct buffer *out, const char *key, uint64_t nanoseconds)
+{
+    json_write_open(out, key, '"');
+    buffer_add_decimal(out, nanoseconds, 0);
+    buffer_add_char(out, '"');
+}
+
+static void add_json(struct output *output, const struct probe_hit *hit, bool with_stack)
+{
+    struct buffer *out = &output->text;
+    json_write_document(out);
+    json_write_text(out, "at", hit->place->probe->where.text);
+    json_write_number(out, "tid", (uint32_t)hit->stack->thread.tid);
+    write_nanoseconds(out, "time_ns", clock_ns(CLOCK_REALTIME));
+    if (hit->returned)
+        write_nanoseconds(out, "elapsed_ns", hit->returned->elapsed_ns);
+    json_write_address(out, "pc", hit->place->where.address);
+    json_write_text(out, "file", hit->place->where.position.file);
+    if (hit->place->where.position.line)
+        json_write_number(out, "line", hit->place->where.position.line);
+
+    json_write_open(out, "values", '[');
+    for (size_t i = 0; i < hit->collected.value_count; i++)
+        render_value_json(out, hit->collected.values[i]);
+    buffer_add_char(out, ']');
+    if (with_stack)
+        backtrace_write_json(out, NULL, hit->stack, &stack_style);
+    buffer_add_text(out, "}\n");
+}
+
+static void add_time_of_day(struct buffer *out)
+{
+    struct timespec now;
+    struct tm local = { 0 };
+    clock_gettime(CLOCK_REALTIME, &now);
+    localtime_r(&now.tv_sec, &local);
+    buffer_printf(out, "%02d:%02d:%02d.%06" PRIu64, local.tm_hour, local.tm_min, local.tm_sec,
+                  (uint64_t)now.tv_nsec / NS_PER_US);
+}
+
+static void add_text(struct output *output, const struct probe_hit *hit, bool with_stack)
+{
+    struct buffer *out = &output->text;
+    add_time_of_day(out);
+    buffer_printf(out, " [%d] ", hit->stack->thread.tid);
+    output_add_styled(output, STYLE_FUNCTION, hit->place->probe->where.text);
+    if (hit->returned)
+        buffer_printf(out, " after %.3f ms", (double)hit->returned->elapsed_ns / (double)NS_PER_MS);
+    for (size_t i = 0; i < hit->collected.value_count; i++) {
+        buffer_add_text(out, i ? ", " : ": ");
+        output_add_styled(output, STYLE_VARIABLE, hit->collected.values[i]->name);
+        buffer_add_text(out, " = ");
+        render_value_text(out, hit->collected.values[i]);
+    }
+    buffer_add_char(out, '\n');
+    if (with_stack)
+        backtrace_add_text(output, NULL, hit->stack, &stack_style);
+}
+
+void probe_report(struct output *output, const struct probe_hit *hit, bool with_stack)
+{
+    (output->json ? add_json : add_text)(output, hit, with_stack);
+}

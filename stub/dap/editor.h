@@ -1,0 +1,80 @@
+/* One editor, and the one program that it debugs. All threads stop and run together. This is the
+ * worker's, as is every handler of a request. */
+#pragma once
+
+#include "stub/dap/configuration.h"
+#include "stub/dap/link.h"
+#include "stub/present/json.h"
+#include "stub/session/step.h"
+
+enum dap_state {
+    STATE_NO_PROGRAM,
+    STATE_HELD, /* Stopped until the client has set its breakpoints. */
+    STATE_RUNNING,
+    STATE_STOPPED,
+};
+
+/* Objects that the client names by number, until the program runs again. A number is not used
+ * again soon, so one that has gone stale names nothing. */
+struct handles {
+    UT_array objects; /* void * */
+    uint64_t used;    /* Numbers that earlier stops have given out. */
+};
+
+struct editor {
+    struct dap_server *server;
+    struct session *session;
+    struct link *link;
+    json_t *held_events; /* Those that must follow a response; NULL between requests. */
+    unsigned line_shift, column_shift; /* 1 for a client that counts from 0. */
+    bool is_configured, has_disconnected;
+
+    /* The program. */
+    enum dap_state state;
+    struct configuration *configuration; /* The last one, for a restart; or NULL. */
+    struct program *program;
+
+    /* Running it. */
+    uint64_t stopping_signals;
+    struct step *step;
+    pid_t paused_tid;
+    struct known_thread *known_threads;
+    struct dap_breakpoint *breakpoints;
+    json_int_t last_breakpoint_id;
+    UT_array hits; /* struct noted_hit: those that have not been reported yet */
+
+    /* Its last stop. */
+    struct event event;
+    struct source_stop stop;
+    struct shown_stack *stacks;
+    struct handles frames, nodes;
+};
+
+struct editor *editor_new(struct dap_server *server, struct link *link);
+
+/* Answers a request, or else reports `fault`, which it takes over. */
+void editor_serve(struct editor *editor, const struct dap_message *request, struct error *fault);
+
+/* Kills a launched program, and lets an attached one go unless it is stopped and `may_keep`. */
+void editor_free(struct editor *editor, bool may_keep);
+
+static inline bool editor_has_process(const struct editor *editor)
+{
+    return editor->program && program_is_traced(editor->program);
+}
+
+/* Takes over `body`, which may be NULL. */
+void dap_send_event(struct editor *editor, const char *name, json_t *body);
+
+/* An output event, from any bytes. */
+void dap_send_output(struct editor *editor, const char *category, const char *bytes, size_t size);
+
+/* A line of dwstub's own in the editor's console. */
+void dap_say(struct editor *editor, const char *format, ...) PRINTF_LIKE(2);
+
+json_int_t handles_add(struct handles *handles, void *object);
+
+/* NULL unless the number is one of this stop's. */
+void *handles_find(const struct handles *handles, uint64_t number);
+
+void handles_clear(struct handles *handles, void (*release)(void *object));

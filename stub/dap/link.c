@@ -1,0 +1,190 @@
+#include "stub/dap/link.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "stub/dap/editor.h"
+
+enum {
+    MAX_WAITING_SIZE = 1 << 20,
+    RETRY_MS = 20,
+    PATIENCE_MS = 200, /* With slow work, once the editor is leaving. */
+};
+
+struct posted_request {
+    struct loop_task task;
+    struct editor *editor;
+    struct dap_message message;
+    struct error *fault;
+    size_t size;
+    struct posted_request *prev, *next;
+};
+
+struct posted_message {
+    struct loop_task task;
+    struct link *link;
+    char *text;
+    bool is_response;
+};
+
+json_t *dap_event(const char *name, json_t *body)
+{
+    return json_pack("{s:s, s:s, s:o*}", "type", "event", "event", name, "body", body);
+}
+
+json_t *dap_output_event(const char *category, const char *bytes, size_t size)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    text_add_utf8(&text, bytes, size);
+    return dap_event("output", json_pack("{s:s, s:s%}", "category", category, "output",
+                                         buffer_text(&text), text.size));
+}
+
+static char *text_of(json_t *message)
+{
+    char *text = json_dumps(message, JSON_COMPACT);
+    json_decref(message);
+    return text;
+}
+
+/* Takes over `object`. It is numbered only now, as two threads make messages. */
+static void send_text(struct link *link, char *object)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    buffer_printf(&text, "{\"seq\":%lld,", ++link->sequence);
+    buffer_add_text(&text, object + 1);
+    free(object);
+    log_debug(LOG_REMOTE, "sent %s", text.data);
+    dap_encode(connection_output(link->connection), text.data, text.size);
+    connection_flush(link->connection);
+}
+
+void link_send(struct link *link, json_t *message)
+{
+    send_text(link, text_of(message));
+}
+
+static void serve_request(struct loop_task *task)
+{
+    AUTO_FREE struct posted_request *request = CONTAINER_OF(task, struct posted_request, task);
+    editor_serve(request->editor, &request->message, request->fault);
+    dap_message_free(&request->message);
+}
+
+static void post_request(struct link *link)
+{
+    struct posted_request *request = link->waiting;
+    DL_DELETE(link->waiting, request);
+    link->waiting_size -= request->size;
+    link->awaits_response = true;
+    loop_post(link->server->session->bridge->worker->loop, &request->task);
+}
+
+/* Not while the editor is behind, so that requests cannot pile up responses. */
+static void post_next_request(struct link *link)
+{
+    if (!link->waiting || link->awaits_response)
+        return;
+    if (connection_is_congested(link->connection)) {
+        loop_start_timer(link->server->loop, &link->retry, RETRY_MS * NS_PER_MS);
+        return;
+    }
+    if (link->waiting_size >= MAX_WAITING_SIZE)
+        connection_resume(link->connection);
+    post_request(link);
+}
+
+static void on_retry(struct loop_timer *timer)
+{
+    post_next_request(CONTAINER_OF(timer, struct link, retry));
+}
+
+static void send_posted(struct loop_task *task)
+{
+    AUTO_FREE struct posted_message *posted = CONTAINER_OF(task, struct posted_message, task);
+    send_text(posted->link, posted->text);
+    posted->link->awaits_response &= !posted->is_response;
+    post_next_request(posted->link);
+}
+
+void link_post(struct link *link, json_t *message, bool is_response)
+{
+    struct posted_message *posted = NEW(struct posted_message);
+    *posted =
+        (struct posted_message){ { .run = send_posted }, link, text_of(message), is_response };
+    loop_post(link->server->loop, &posted->task);
+}
+
+static void on_patience_over(struct loop_timer *timer)
+{
+    struct link *link = CONTAINER_OF(timer, struct link, patience);
+    if (link->waiting || link->is_closing)
+        worker_cancel(link->server->session->bridge->worker);
+    if (link->waiting)
+        loop_start_timer(link->server->loop, timer, RETRY_MS * NS_PER_MS);
+}
+
+static size_t receive(void *owner, const char *bytes, size_t size)
+{
+    struct link *link = owner;
+    if (link->waiting_size >= MAX_WAITING_SIZE)
+        return 0;
+    bool is_complete;
+    struct error *fault;
+    size_t used = dap_decode(&link->decoder, bytes, size, &is_complete, &fault);
+    if (!is_complete && !fault)
+        return used;
+
+    const struct buffer *text = &link->decoder.content;
+    struct posted_request *request = NEW(struct posted_request);
+    *request = (struct posted_request){ { .run = serve_request },
+                                        link->editor,
+                                        .message.command = "",
+                                        .fault = fault,
+                                        .size = sizeof *request + text->size };
+    if (!fault) {
+        log_debug(LOG_REMOTE, "received %s", buffer_text(text));
+        request->fault = dap_parse_request(buffer_text(text), text->size, &request->message);
+    }
+    if (strcmp(request->message.command, "disconnect") == 0)
+        loop_start_timer(link->server->loop, &link->patience, PATIENCE_MS * NS_PER_MS);
+    DL_APPEND(link->waiting, request);
+    link->waiting_size += request->size;
+    post_next_request(link);
+    return used;
+}
+
+static void on_lost(void *owner, const char *reason)
+{
+    dap_server_end_link(((struct link *)owner)->server, reason);
+}
+
+struct link *link_new(struct dap_server *server, struct connection *connection)
+{
+    static const struct connection_handler handler = { receive, on_lost };
+    struct link *link = NEW(struct link);
+    *link = (struct link){ server, editor_new(server, link), connection, .retry.expired = on_retry,
+                           .patience.expired = on_patience_over };
+    connection_set_handler(connection, &handler, link);
+    return link;
+}
+
+void link_close(struct link *link)
+{
+    link->is_closing = true;
+    connection_set_handler(link->connection, NULL, NULL);
+    while (link->waiting)
+        post_request(link);
+    loop_start_timer(link->server->loop, &link->patience, PATIENCE_MS * NS_PER_MS);
+}
+
+void link_free(struct link *link)
+{
+    program_output_close(&link->output);
+    loop_stop_timer(link->server->loop, &link->retry);
+    loop_stop_timer(link->server->loop, &link->patience);
+    connection_close(link->connection);
+    dap_decoder_free(&link->decoder);
+    free(link);
+}

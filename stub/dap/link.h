@@ -1,0 +1,43 @@
+/* The loop's half of an editor's connection. It reads requests and gives them to the worker one at
+ * a time, and sends what the worker and the program have to say. */
+#pragma once
+
+#include "protocol/dap/framing.h"
+#include "protocol/dap/message.h"
+#include "stub/dap/program_output.h"
+#include "stub/dap/server.h"
+
+struct link {
+    struct dap_server *server;
+    struct editor *editor; /* The worker's. */
+    struct connection *connection;
+    struct dap_decoder decoder;
+    json_int_t sequence;
+    struct program_output output;
+
+    struct posted_request *waiting; /* Read ahead, so that a `disconnect` is seen. */
+    size_t waiting_size;
+    bool awaits_response;
+    bool is_closing;
+    struct loop_timer retry, patience;
+};
+
+/* These are for the loop. The first takes over the connection. */
+struct link *link_new(struct dap_server *server, struct connection *connection);
+
+/* Reads no more, and gives the worker the requests that are left. Its work is cancelled if it takes
+ * more than a moment. */
+void link_close(struct link *link);
+
+/* Once the worker is done with its editor. */
+void link_free(struct link *link);
+
+/* Each takes over the message, and gives it its "seq". The second is for the worker. */
+void link_send(struct link *link, json_t *message);
+void link_post(struct link *link, json_t *message, bool is_response);
+
+/* A new event; it takes over `body`, which may be NULL. */
+json_t *dap_event(const char *name, json_t *body);
+
+/* A new output event, from any bytes. */
+json_t *dap_output_event(const char *category, const char *bytes, size_t size);

@@ -1,6 +1,0 @@
-/* `dwstub cfi`. */
-#pragma once
-
-#include "stub/inspect/invoke/command.h"
-
-extern const struct command cfi_command;

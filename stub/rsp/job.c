@@ -1,0 +1,73 @@
+#include "stub/rsp/job.h"
+
+#include "base/alloc.h"
+
+static void free_job(struct job *job)
+{
+    error_free(job->error);
+    if (job->release)
+        job->release(job);
+    free(job);
+}
+
+static void finish_job(struct loop_task *task)
+{
+    struct job *job = CONTAINER_OF(task, struct job, task);
+    struct client *client = job->client;
+    if (client) {
+        client->job = NULL;
+        client_finish(client, job->finish(job, client, TAKE(job->error)));
+    }
+    free_job(job);
+}
+
+static void do_job(struct loop_task *task)
+{
+    struct job *job = CONTAINER_OF(task, struct job, task);
+    session_begin_work(job->session, false);
+    job->error = job->work(job, job->session);
+    task->run = finish_job;
+    loop_post(job->session->bridge->loop, task);
+}
+
+static struct error *post(struct server *server, struct job *job)
+{
+    server->session = job->session = server->session ?: session_new_for_server(server->control);
+    job->task.run = do_job;
+    struct error *error = session_post(job->session, &job->task);
+    if (error)
+        free_job(job);
+    return error;
+}
+
+struct error *client_start_job(struct client *client, struct job *job)
+{
+    TRY(post(client->server, job));
+    job->client = client;
+    client->job = job;
+    client_defer(client);
+    return NULL;
+}
+
+static struct error *clear_session(struct job *job UNUSED, struct session *session)
+{
+    session_clear(session);
+    return NULL;
+}
+
+void jobs_drop_client(struct client *client)
+{
+    struct server *server = client->server;
+    if (client->job) {
+        client->job->client = NULL;
+        worker_cancel(server->session->bridge->worker);
+    }
+    if (server->session)
+        error_free(post(server, xmemdup(&(struct job){ .work = clear_session }, sizeof(struct job),
+                                        sizeof(struct job))));
+}
+
+void jobs_end_server(struct server *server)
+{
+    session_end_for_server(TAKE(server->session));
+}

@@ -1,0 +1,63 @@
+#include "stub/session/kept_arguments.h"
+
+#include <string.h>
+
+/* What is kept is a run of these, each followed by `size` bytes: the value's, or else the reason.
+ */
+struct kept_value {
+    const struct variable *variable;
+    enum value_state state;
+    size_t size;
+};
+
+static void add_value(struct buffer *kept, const struct variable *variable,
+                      const struct value *value)
+{
+    uint8_t bytes[KEPT_ARGUMENT_MAX_SIZE];
+    struct kept_value head = { variable, value->state, value->type->size };
+    const char *reason = value->state == VALUE_OK ? NULL : value->reason;
+    if (!reason && head.size > sizeof bytes) {
+        head.state = VALUE_ERROR;
+        reason = "it is too large to keep until the return";
+    } else if (!reason &&
+               (value->is_synthetic || value_read(value, 0, bytes, head.size) != head.size)) {
+        head.state = VALUE_OPTIMIZED_OUT;
+        reason = "not all of it was known when the function was entered";
+    }
+    if (reason)
+        head.size = strlen(reason) + 1;
+    buffer_add(kept, &head, sizeof head);
+    buffer_add(kept, reason ? (const void *)reason : bytes, head.size);
+}
+
+void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, struct frame *frame)
+{
+    struct buffer kept = { 0 };
+    ARRAY_EACH(const struct variable *, variable, variables)
+        add_value(&kept, *variable, variable_value(evaluator, *variable, frame));
+    buffer_add(&kept, &(struct kept_value){ 0 }, sizeof(struct kept_value));
+    return buffer_take(&kept);
+}
+
+const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,
+                                     const struct variable *variable)
+{
+    struct kept_value head = { 0 };
+    const char *bytes = kept;
+    do {
+        memcpy(&head, bytes += head.size, sizeof head);
+        bytes += sizeof head;
+    } while (head.variable && head.variable != variable);
+
+    Dwarf_Die die = variable->die;
+    const struct type *type = type_of_die(variable->module, &die);
+    if (!head.variable)
+        return value_unknown(evaluator, type, VALUE_NO_ENTRY_VALUE, "it was not kept at the entry");
+    struct value *value =
+        value_copy(head.state == VALUE_OK ? value_from_bytes(evaluator, type, bytes)
+                                          : value_unknown(evaluator, type, head.state, bytes));
+    value->name = variable->name;
+    value->role = variable->role;
+    value->origin = ORIGIN_RECORDED_ENTRY;
+    return value;
+}

@@ -1,0 +1,15 @@
+/* Arguments, kept from a function's entry until its return. */
+#pragma once
+
+#include "dwarf/value/variable.h"
+
+enum {
+    KEPT_ARGUMENT_MAX_SIZE = 4096, /* Of one argument. */
+};
+
+/* The values that `variables` (const struct variable *) have in `frame`, to be freed by free(). */
+void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, struct frame *frame);
+
+/* The kept value of one of those variables. */
+const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,
+                                     const struct variable *variable);

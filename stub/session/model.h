@@ -1,0 +1,115 @@
+/* What a session knows. This is data alone; each other header in this folder has the functions of
+ * one file. All of it belongs to the worker (see bridge.h). */
+#pragma once
+
+#include "dwarf/unwind/callsite.h"
+#include "dwarf/value/evaluator.h"
+#include "stub/session/bridge.h"
+#include "stub/snapshot/snapshot.h"
+
+struct hit;
+struct hook;
+struct program;
+struct session;
+
+enum hook_wait {
+    HOOK_IGNORES,       /* The worker is not told. */
+    HOOK_WAITS_BRIEFLY, /* The thread runs on after a few milliseconds, with or without a verdict.
+                         */
+    HOOK_WAITS,
+};
+
+struct hook_ops {
+    /* On the worker. True stops the thread, with EVENT_BREAKPOINT. It may insert and remove hooks,
+     * this one included. */
+    bool (*hit)(struct hook *hook, struct hit *hit);
+
+    /* Before that, on the loop, with the hook's `shared`. NULL always waits. */
+    enum hook_wait (*filter)(void *shared, struct thread *thread);
+
+    /* On the loop, when the hook has gone: frees what `shared` points to. May be NULL. */
+    void (*release)(void *shared);
+
+    size_t shared_size;
+};
+
+/* Has the worker called when a thread comes to some place: see hook.h. It is embedded in its owner,
+ * which sets the first three fields. */
+struct hook {
+    const struct hook_ops *ops;
+    struct program *program;
+    pid_t only_tid; /* 0 for any thread. */
+
+    /* While it is inserted: zeroed memory that the filter sees too. The worker may use the atomics
+     * in it at any time, and the rest while the filter cannot run. */
+    void *shared;
+    struct loop_hook *on_loop;
+};
+
+enum program_state {
+    PROGRAM_CORE,
+    PROGRAM_UNTRACED, /* It is attached to only for a snapshot. */
+    PROGRAM_STOPPED,  /* Until its front end resumes it. Stacks of it may be in use. */
+    PROGRAM_RUNNING,  /* Or gdb decides when it runs. */
+};
+
+/* One address space with its modules, from an exec to the next. */
+struct program {
+    /* For anyone to read. */
+    struct session *session;
+    pid_t pid;
+    enum program_state state;
+    struct view *view;
+    struct modules *modules;
+    struct snapshot snapshot; /* Of a core, only the threads. */
+    bool is_loading;          /* It is starting, and its first libraries are not mapped yet. */
+    bool is_job_stopped;      /* It was found so by the attach. */
+    bool has_just_launched;   /* None of its own code has run, so it may wait for downloads. */
+
+    /* program.c */
+    struct core *core;
+    struct view own_view;
+    struct module_source source;
+
+    /* look.c */
+    struct pause hold;
+    uint64_t paused_at_ns;  /* On the monotonic clock; 0 unless the last snapshot stopped it. */
+    uint64_t resumed_at_ns; /* 0 while it is held. */
+
+    struct hook loader;                 /* libraries.c */
+    struct known_module *known_modules; /* probe.c */
+    bool has_lost_module;               /* probe.c */
+    struct evaluator evaluator;         /* plan.c */
+    struct entry_records entry_records; /* entries.c */
+    struct entry_hook *entry_hooks;     /* entries.c */
+    struct activation *activations;     /* returns.c */
+
+    struct program *prev, *next;
+};
+
+/* What a front end that starts programs is told. Both are called from the worker's loop. */
+struct session_ops {
+    /* Run control has reported this. The threads that it stopped wait for program_resume. */
+    void (*event)(struct program *program, const struct event *event);
+
+    /* `is_loading` has turned false, and the probes have been placed. */
+    void (*loaded)(struct program *program);
+};
+
+struct session {
+    /* For the front end to set. */
+    const struct session_ops *ops;
+    void *owner;
+
+    struct bridge *bridge;
+    struct debug_files *files;
+    struct program *programs;
+    struct probe *probes;
+
+    struct control_client client; /* run.c; the loop's */
+
+    /* downloads.c */
+    struct worker *downloader;
+    struct fetch *fetch;
+    struct loop_timer download_timer;
+};

@@ -1,0 +1,227 @@
+#include "stub/session/place.h"
+
+#include "base/alloc.h"
+#include "stub/session/entries.h"
+#include "stub/session/kept_arguments.h"
+#include "stub/session/loop_turns.h"
+
+static bool is_return(const struct probe_place *place)
+{
+    return place->probe->where.kind == WHERE_RETURN;
+}
+
+static bool is_watchpoint_place(const struct probe_place *place)
+{
+    return !place->probe->where.text;
+}
+
+/* The frame of the function that the place was meant to be in. */
+static struct frame *frame_of(const struct where_place *where, struct stack *stack)
+{
+    const void *function = where->scope_count ? where->scopes[where->scope_count - 1].addr : NULL;
+    struct frame *frame = stack_frame(stack, 0);
+    while (frame && frame->kind == FRAME_INLINE &&
+           frame->scopes[frame->scope_count - 1].addr != function)
+        frame = frame_outer(frame);
+    if (frame)
+        frame->statement = where->statement;
+    return frame;
+}
+
+/* What cancelled work has found is worth nothing, and its thread may have been let go. */
+static bool consider(const struct plan *plan, struct probe_hit hit)
+{
+    struct probe *probe = hit.place->probe;
+    struct evaluator *evaluator = &hit.place->hook.program->evaluator;
+    bool stops = plan_run(plan, &(struct expr_context){ evaluator, hit.frame, hit.returned },
+                          &hit.collected) &&
+                 !slow_work_cancelled() && probe->ops->hit(probe, &hit);
+    evaluator->thread = NULL;
+    evaluator_clear(evaluator);
+    return stops;
+}
+
+static bool hit_code(struct hook *hook, struct hit *hit)
+{
+    struct probe_place *place = CONTAINER_OF(hook, struct probe_place, hook);
+    if (loop_turns_claim(place->turns, hit))
+        return false;
+    AUTO_STACK struct stack *stack = program_stack(hook->program, &hit->thread);
+    struct frame *frame = frame_of(&place->where, stack);
+    if (!frame)
+        return false;
+    if (!is_return(place))
+        return consider(&place->plan, (struct probe_hit){ place, stack, .frame = frame });
+    struct evaluator *evaluator = &hook->program->evaluator;
+    returns_begin(hook->program, &place->returns, &place->where, stack,
+                  arguments_keep(evaluator, &place->plan.kept, frame));
+    evaluator_clear(evaluator);
+    return false;
+}
+
+/* Any code may touch the memory, so names are looked up where the thread is. */
+static bool hit_memory(struct hook *hook, struct hit *hit)
+{
+    const struct probe_place *place = CONTAINER_OF(hook, struct probe_place, hook);
+    AUTO_STACK struct stack *stack = program_stack(hook->program, &hit->thread);
+    struct probe_hit found = { place, stack, .frame = stack_frame(stack, 0) };
+    if (!found.frame)
+        return false;
+    struct expr_scope scope = expr_scope_of_frame(found.frame);
+    CLEANUP(plan_free) struct plan plan = { 0 };
+    const char *faulty_text;
+    AUTO_ERROR struct error *error =
+        plan_compile(&plan, &place->probe->texts, &scope, hit->pc, &faulty_text);
+    if (!error)
+        return consider(&plan, found);
+    found.collected.doubt = error->message;
+    return place->probe->ops->hit(place->probe, &found);
+}
+
+struct finished_call {
+    struct expr_return returned;
+    struct evaluator *evaluator;
+    const void *kept;
+};
+
+static const struct value *kept_argument(const struct expr_return *returned,
+                                         const struct variable *variable)
+{
+    const struct finished_call *call = CONTAINER_OF(returned, struct finished_call, returned);
+    return arguments_recall(call->evaluator, call->kept, variable);
+}
+
+static void on_returned(const struct watched_call *call, const struct hit *hit, struct stack *stack)
+{
+    const struct probe_place *place = CONTAINER_OF(call->watcher, struct probe_place, returns);
+    const struct where_place *where = &place->where;
+    struct evaluator *evaluator = &place->hook.program->evaluator;
+    struct frame *caller = stack_frame(stack, 0);
+    if (!caller)
+        return;
+    Dwarf_Die function = where->scope_count ? *where->scopes : (Dwarf_Die){ 0 };
+    struct value *value = value_copy(
+        value_returned(evaluator, caller, where->module, where->scope_count ? &function : NULL));
+    value->name = "$retval";
+    struct finished_call finished = { { value, hit->time_ns - call->start_ns, kept_argument },
+                                      evaluator,
+                                      call->kept };
+    consider(&place->plan,
+             (struct probe_hit){ place, stack, caller, .returned = &finished.returned });
+}
+
+static void on_return_lost(struct return_watcher *watcher, const char *reason)
+{
+    struct probe *probe = CONTAINER_OF(watcher, struct probe_place, returns)->probe;
+    AUTO_FREE char *what = xasprintf("a return cannot be seen: %s", reason);
+    if (probe->ops->missed)
+        probe->ops->missed(probe, what);
+}
+
+struct probe_place *place_new(struct probe *probe, struct program *program,
+                              struct where_place where)
+{
+    static const struct hook_ops in_code = { .hit = hit_code }, in_memory = { .hit = hit_memory };
+    struct probe_place *place = NEW(struct probe_place);
+    *place = (struct probe_place){
+        .probe = probe,
+        .where = where,
+        .hook = { probe->where.text ? &in_code : &in_memory, .program = program },
+        .returns = { on_returned, on_return_lost },
+    };
+    DL_APPEND(probe->places, place);
+    return place;
+}
+
+static void take_out(struct probe_place *place)
+{
+    hook_remove(&place->hook);
+    entries_release(TAKE(place->entries));
+    loop_turns_free(TAKE(place->turns));
+    if (place->is_armed && is_return(place))
+        returns_forget(place->hook.program, &place->returns);
+    place->is_armed = false;
+}
+
+static void set_error(struct probe_place *place, struct error *error)
+{
+    place->probe->has_changed |= error_discard(place->error) != (error != NULL);
+    place->error = error;
+    if (error)
+        take_out(place);
+}
+
+/* It is admitted already here, so that a refusal comes before any trap has been placed. */
+static struct error *prepare(struct probe_place *place)
+{
+    struct program *program = place->hook.program;
+    const struct where_place *where = &place->where;
+    if (where->is_inlined && is_return(place))
+        return error_new(ERROR_UNSUPPORTED, "%s is inlined, and an inlined copy has no return",
+                         place->probe->where.function);
+    if (where->is_inlined && !place->probe->ops->hit)
+        return error_new(ERROR_UNSUPPORTED, "it is inlined, and so is never entered");
+
+    struct expr_scope scope = {
+        .view = program->view,
+        .modules = program->modules,
+        .layout = program->snapshot.layout,
+        .module = where->module,
+        .scopes = where->scopes,
+        .scope_count = where->scope_count,
+        .is_return = is_return(place),
+    };
+    plan_free(&place->plan);
+    TRY(plan_compile(&place->plan, &place->probe->texts, &scope, where->address,
+                     &place->faulty_text));
+    if (place->is_armed)
+        return NULL;
+    const struct trap *trap;
+    TRY(where_admit(program->modules, where, &trap));
+    return is_return(place) ? returns_check(program, where) : NULL;
+}
+
+void place_prepare(struct probe_place *place)
+{
+    if (!is_watchpoint_place(place))
+        set_error(place, prepare(place));
+}
+
+static struct error *insert(struct probe_place *place)
+{
+    struct program *program = place->hook.program;
+    const struct probe *probe = place->probe;
+    if (is_watchpoint_place(place))
+        return hook_watch(&place->hook, probe->watched);
+    if (!probe->ops->hit)
+        return entries_record(program, &place->where, &place->entries);
+    if (place->plan.needs_entry_record) /* Where that fails, the call sites may still tell. */
+        error_free(entries_record(program, &place->where, &place->entries));
+    if ((probe->where.kind == WHERE_FUNCTION || is_return(place)) && !place->where.is_inlined)
+        TRY(loop_turns_watch(program, &place->where, &place->turns));
+    return hook_insert(&place->hook, &place->where);
+}
+
+void place_insert(struct probe_place *place)
+{
+    if (place->error || place->is_armed)
+        return;
+    place->is_armed = true;
+    set_error(place, insert(place));
+}
+
+void place_watch_returns(struct probe_place *place)
+{
+    if (place->is_armed && is_return(place))
+        set_error(place, returns_watch(place->hook.program, &place->where));
+}
+
+void place_free(struct probe_place *place)
+{
+    take_out(place);
+    plan_free(&place->plan);
+    error_free(place->error);
+    place->probe->has_changed = true;
+    DL_DELETE(place->probe->places, place);
+    free(place);
+}

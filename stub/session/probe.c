@@ -1,0 +1,167 @@
+#include "stub/session/probe.h"
+
+#include "base/alloc.h"
+#include "stub/session/place.h"
+
+/* A module in which the probes have been resolved. It lives in the module's cache, whose release
+ * tells that the module is going. */
+struct known_module {
+    struct program *program;
+    struct module *module;
+    struct known_module *prev, *next;
+};
+
+static bool applies_to(const struct probe *probe, const struct program *program)
+{
+    return program_is_traced(program) && (!probe->only_pid || probe->only_pid == program->pid);
+}
+
+/* Those in `module`, or all for NULL. */
+static void free_places(struct program *program, const struct module *module)
+{
+    struct probe_place *place, *next;
+    for (struct probe *probe = program->session->probes; probe; probe = probe->next) {
+        DL_FOREACH_SAFE(probe->places, place, next) {
+            if (place->hook.program == program && (!module || place->where.module == module))
+                place_free(place);
+        }
+    }
+}
+
+static void lose_module(void *cache)
+{
+    struct known_module *known = cache;
+    if (!known->program)
+        return;
+    free_places(known->program, known->module);
+    known->program->has_lost_module = true;
+    DL_DELETE(known->program->known_modules, known);
+}
+
+void probes_leave(struct program *program)
+{
+    free_places(program, NULL);
+    for (struct known_module *known = TAKE(program->known_modules); known; known = known->next)
+        known->program = NULL;
+}
+
+/* Resolves the probe in `first` and the modules after it. */
+static void resolve(struct probe *probe, const struct known_module *first)
+{
+    AUTO_ARRAY UT_array found = ARRAY_OF(struct where_place);
+    for (const struct known_module *known = first; known; known = known->next) {
+        struct error *error =
+            where_resolve_in(&probe->where, known->program->modules, known->module, &found);
+        if (error) {
+            error_free(probe->error);
+            probe->error = error;
+            probe->has_changed = true;
+        }
+    }
+    ARRAY_EACH(struct where_place, where, &found) {
+        place_prepare(place_new(probe, first->program, *where));
+        probe->has_changed = true;
+    }
+}
+
+/* A place that failed may work with a new library. Any may refer to one that has gone. */
+static void notice_modules(struct program *program)
+{
+    static const struct module_cache kind = { sizeof(struct known_module), lose_module };
+    struct known_module *first_new = NULL;
+    for (size_t i = 0; i < modules_count(program->modules); i++) {
+        struct module *module = modules_at(program->modules, i);
+        struct known_module *known = module_cache(module, &kind);
+        if (known->program)
+            continue;
+        *known = (struct known_module){ .program = program, .module = module };
+        DL_APPEND(program->known_modules, known);
+        first_new = first_new ?: known;
+    }
+    if (!first_new && !program->has_lost_module)
+        return;
+
+    for (struct probe *probe = program->session->probes; probe; probe = probe->next) {
+        for (struct probe_place *place = probe->places; place; place = place->next) {
+            if (place->hook.program == program && (program->has_lost_module || place->error))
+                place_prepare(place);
+        }
+        if (probe->where.text && applies_to(probe, program))
+            resolve(probe, first_new);
+    }
+    program->has_lost_module = false;
+}
+
+void probe_add(struct session *session, struct probe *probe)
+{
+    for (struct program *program = session->programs; program; program = program->next) {
+        if (!applies_to(probe, program))
+            continue;
+        notice_modules(program);
+        if (probe->where.text)
+            resolve(probe, program->known_modules);
+        else
+            place_new(probe, program, (struct where_place){ 0 });
+    }
+    probe->session = session;
+    probe->has_changed = false;
+    DL_APPEND(session->probes, probe);
+}
+
+void probe_remove(struct probe *probe)
+{
+    if (!probe->session)
+        return;
+    while (probe->places)
+        place_free(probe->places);
+    error_free(TAKE(probe->error));
+    DL_DELETE(probe->session->probes, probe);
+    probe->session = NULL;
+}
+
+static void insert_places(struct probe *probe, struct program *program, const struct hit *late)
+{
+    for (struct probe_place *place = probe->places; place; place = place->next) {
+        if (place->hook.program != program || place->is_armed)
+            continue;
+        place_insert(place);
+        if (place->is_armed && late && late->has_run_on && probe->ops->missed) {
+            AUTO_FREE char *what = xasprintf("hits in %s are seen only from now on: the library "
+                                             "took too long to search for the program to wait",
+                                             module_path(place->where.module));
+            probe->ops->missed(probe, what);
+            late = NULL;
+        }
+    }
+}
+
+void probes_arm(struct program *program, const struct hit *late)
+{
+    notice_modules(program);
+    struct probe *probe, *next;
+    DL_FOREACH(program->session->probes, probe)
+        insert_places(probe, program, late);
+    DL_FOREACH_SAFE(program->session->probes, probe, next) {
+        for (struct probe_place *place = probe->places; place; place = place->next)
+            place_watch_returns(place);
+        bool has_changed = probe->has_changed;
+        probe->has_changed = false;
+        if (has_changed && probe->ops->changed && !slow_work_cancelled())
+            probe->ops->changed(probe);
+    }
+}
+
+bool probe_is_pending(const struct probe *probe)
+{
+    const struct probe_place *place;
+    DL_SEARCH_SCALAR(probe->places, place, error, NULL);
+    return !place;
+}
+
+struct error *probe_check(const struct probe *probe, struct program *program)
+{
+    if (!probe_is_pending(probe))
+        return NULL;
+    return error_copy(probe->places ? probe->places->error : probe->error)
+               ?: where_not_found(&probe->where, program->modules);
+}

@@ -1,0 +1,87 @@
+/* A probe: a place, a condition, what to collect there, and whom to tell. A probe of the command
+ * line, an editor's breakpoint, logpoint or watchpoint, and a recorded entry are all probes. One
+ * stays placed as libraries come and go, and in every program that its session traces. */
+#pragma once
+
+#include "stub/session/plan.h"
+
+struct probe;
+
+/* One address of a probe, in one program. */
+struct probe_place {
+    struct probe *probe;
+    struct where_place where; /* Zeroed for a watchpoint. */
+    struct error *error;      /* Why it is not in the program, if it is not. */
+    const char *faulty_text;  /* The expression that the error is about, or NULL. */
+
+    struct hook hook;
+    struct plan plan;
+    bool is_armed;
+    struct entry_hook *entries;
+    struct loop_turns *turns;
+    struct return_watcher returns;
+    struct probe_place *prev, *next;
+};
+
+struct probe_hit {
+    const struct probe_place *place;
+    struct stack *stack;
+    struct frame *frame;                /* In which the place's variables are evaluated. */
+    const struct expr_return *returned; /* NULL unless it is a return. */
+    struct collected collected;
+};
+
+struct probe_ops {
+    /* A thread has come, and the condition is true or has a `doubt`. True stops the thread. Where
+     * this is NULL, the probe only records the entries to its function. */
+    bool (*hit)(struct probe *probe, const struct probe_hit *hit);
+
+    /* The rest may be NULL. */
+
+    /* Libraries came or went, and with them some of its places, or their errors. */
+    void (*changed)(struct probe *probe);
+
+    /* Something has happened that it could not see. */
+    void (*missed)(struct probe *probe, const char *what);
+
+    /* session_clear has removed it. */
+    void (*release)(struct probe *probe);
+};
+
+/* Embedded in its owner, which fills in the first part and frees what that points to. */
+struct probe {
+    const struct probe_ops *ops;
+    pid_t only_pid;            /* 0 for every program. */
+    struct where where;        /* Zeroed for a watchpoint. */
+    struct debug_slot watched; /* That is not placed again after an exec. */
+    struct plan_texts texts;
+
+    /* For anyone to read. */
+    struct session *session; /* NULL unless it has been added. */
+    struct probe_place *places;
+    struct error *error; /* Why it could not be resolved in a module. */
+
+    bool has_changed;
+    struct probe *prev, *next;
+};
+
+/* Finds its places and compiles its expressions. It goes in at the next program_arm. */
+void probe_add(struct session *session, struct probe *probe);
+
+/* Accepts one that has not been added. */
+void probe_remove(struct probe *probe);
+
+/* Whether it has no place that works. */
+bool probe_is_pending(const struct probe *probe);
+
+/* Why that is so in `program`, for the caller to free; or NULL. */
+MUST_USE struct error *probe_check(const struct probe *probe, struct program *program);
+
+/* The rest is for this folder alone. */
+
+/* Finds places in the modules that are new, and puts every place that is ready into the program.
+ * `late` is the hit of the loader that brought them, if any. */
+void probes_arm(struct program *program, const struct hit *late);
+
+/* Takes out their places in a program that is about to be freed. */
+void probes_leave(struct program *program);

@@ -1,0 +1,43 @@
+/* What a step asks about the frames and the code that it comes to. */
+#pragma once
+
+#include "dwarf/module/symbols.h"
+#include "dwarf/unwind/frame.h"
+
+bool frame_has_lines(const struct frame *frame);
+
+/* A number that tells the frame's machine function from others; 0 if it is unknown. */
+uint64_t machine_function_of(struct frame *frame);
+
+/* The address past the prologue of the function that the innermost frame has just entered. */
+uint64_t frame_body_start(struct frame *frame);
+
+/* The frame that runs when the machine function of `frame` has returned: none that made a tail
+ * call, and no signal trampoline. NULL if there is none, or `frame` is NULL. */
+struct frame *frame_returns_to(struct frame *frame);
+
+/* The first of those, going outwards, that has line information; or NULL. */
+struct frame *caller_with_lines(struct frame *frame);
+
+/* Whether the frame was called by the one whose CFA is `caller_cfa`. */
+bool machine_frame_is_new(struct frame *frame, uint64_t caller_cfa);
+
+/* If the innermost function is a signal handler, the frame that it interrupted; else NULL. */
+struct frame *frame_under_handler(struct stack *stack);
+
+/* `module` may be NULL. */
+bool is_in_plt(struct module *module, uint64_t address);
+
+enum escape_kind {
+    ESCAPE_LONGJMP,
+    ESCAPE_CATCH, /* Called by the frame that has caught an exception or a panic. */
+};
+
+/* A function through which a thread leaves frames without returning from them. */
+struct found_escape {
+    enum escape_kind kind;
+    const struct symbol *symbol;
+};
+
+/* Returns how many it has stored, at most `limit`. */
+size_t escapes_find(struct modules *modules, struct found_escape *escapes, size_t limit);
