@@ -1,11 +1,11 @@
 #include "dwarf/span.h"
 
+#include "base/macros.h"
+
 static int compare_spans(const void *first, const void *second)
 {
     const struct span *a = first, *b = second;
-    if (a->start != b->start)
-        return a->start < b->start ? -1 : 1;
-    return (a->end < b->end) - (a->end > b->end);
+    return COMPARE(a->start, b->start) ?: COMPARE(b->end, a->end);
 }
 
 void spans_sort(UT_array *spans)

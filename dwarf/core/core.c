@@ -19,25 +19,16 @@ struct core_segment {
     uint32_t flags;
 };
 
-/* What is read-only now may have been relocated first, so the file's own headers count. */
-static bool is_loaded_writable(const struct module *module, uint64_t address)
-{
-    for (size_t i = 0; i < module->headers.segment_count; i++) {
-        const GElf_Phdr *segment = &module->headers.segments[i];
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W) &&
-            address - module->bias - segment->p_vaddr < segment->p_memsz)
-            return true;
-    }
-    return false;
-}
-
 /* For memory that the core leaves out or has lost. The mapped file will do only for what the
- * program could not change. */
+ * program could not change. What is read-only now may have been relocated first, so the file's own
+ * headers count too. */
 static size_t read_from_file(struct core *core, uint64_t address, void *bytes, size_t size)
 {
-    const struct core_segment *segment = spans_find(&core->segments, address);
+    const struct core_segment *now = spans_find(&core->segments, address);
     const struct module *module = modules_find(core->modules, address);
-    if (!module || (segment && (segment->flags & PF_W)) || is_loaded_writable(module, address))
+    const GElf_Phdr *loaded =
+        module ? elf_segment_at(&module->headers, address - module->bias) : NULL;
+    if ((now && (now->flags & PF_W)) || (loaded && (loaded->p_flags & PF_W)))
         return 0;
     return modules_read_file(core->modules, address, bytes, size);
 }

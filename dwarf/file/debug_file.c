@@ -17,7 +17,7 @@ enum wish_state {
     WISH_FAILED,
 };
 
-/* A file that debuginfod may have. */
+/* A file that was missed, and that debuginfod may have. */
 struct wish {
     struct build_id id;
     enum file_role role;
@@ -98,8 +98,9 @@ struct debug_file *debug_file_new(struct debug_files *files)
     return file;
 }
 
-/* A copy from one program's memory has that program's addresses in it. */
-static bool is_whole(const struct debug_file *file)
+/* Whether any process can use it, and no better one could be found. A copy from one program's
+ * memory has that program's addresses in it. */
+static bool is_shareable(const struct debug_file *file)
 {
     return file->loaded.elf && !file->loaded.image && file->debug_elf && !file->failure &&
            !debug_file_is_provisional(file) && !debug_file_is_outdated(file) &&
@@ -114,7 +115,7 @@ struct debug_file *debug_file_of_build(struct debug_files *files, const struct e
         AUTO_ELF_HEADERS struct elf_headers found = { 0 };
         if (file->debug_elf && elf_headers_of(file->loaded.elf, &found) &&
             build_id_equal(&found.build_id, &headers->build_id) &&
-            elf_same_layout(&found, headers) && is_whole(file)) {
+            elf_same_layout(&found, headers) && is_shareable(file)) {
             file->users++;
             return file;
         }
@@ -154,7 +155,7 @@ void debug_file_release(struct debug_file *file)
     if (!file || --file->users > 0)
         return;
     struct debug_files *files = file->store;
-    if (!is_whole(file)) {
+    if (!is_shareable(file)) {
         free_file(file);
         return;
     }

@@ -266,27 +266,36 @@ Elf_Data *elf_section_data(Elf *elf, const char *name)
     return data && data->d_buf && !(header.sh_flags & SHF_COMPRESSED) ? data : NULL;
 }
 
+const GElf_Phdr *elf_segment_at(const struct elf_headers *headers, uint64_t address)
+{
+    for (size_t i = 0; i < headers->segment_count; i++) {
+        const GElf_Phdr *segment = &headers->segments[i];
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_memsz)
+            return segment;
+    }
+    return NULL;
+}
+
 const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
                             size_t *size)
 {
     size_t file_size;
     const char *bytes = elf_rawfile(elf, &file_size);
-    for (size_t i = 0; bytes && i < headers->segment_count; i++) {
-        const GElf_Phdr *segment = &headers->segments[i];
-        uint64_t inside = address - segment->p_vaddr;
-        uint64_t offset = segment->p_offset + inside;
-        if (segment->p_type == PT_LOAD && inside < segment->p_filesz && offset < file_size) {
-            *size = MIN(segment->p_filesz - inside, file_size - offset);
-            return (const uint8_t *)bytes + offset;
-        }
-    }
-    return NULL;
+    const GElf_Phdr *segment = elf_segment_at(headers, address);
+    if (!bytes || !segment)
+        return NULL;
+    uint64_t inside = address - segment->p_vaddr, offset = segment->p_offset + inside;
+    if (inside >= segment->p_filesz || offset >= file_size)
+        return NULL;
+    *size = MIN(segment->p_filesz - inside, file_size - offset);
+    return (const uint8_t *)bytes + offset;
 }
 
-bool elf_relocations(Elf *elf, const char *name, struct relocations *table)
+bool elf_relocations(Elf *elf, const char *suffix, struct relocations *table)
 {
     GElf_Shdr header, symbols_header;
-    Elf_Scn *section = elf_section(elf, name, &header);
+    AUTO_FREE char *rela = xasprintf(".rela%s", suffix), *rel = xasprintf(".rel%s", suffix);
+    Elf_Scn *section = elf_section(elf, rela, &header) ?: elf_section(elf, rel, &header);
     if (!section)
         return false;
     Elf_Data *entries = elf_getdata(section, NULL);

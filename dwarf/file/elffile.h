@@ -92,6 +92,9 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 /* Such a section's contents; NULL while they are compressed. */
 Elf_Data *elf_section_data(Elf *elf, const char *name);
 
+/* The loaded segment that holds the unbiased `address`, or NULL. */
+const GElf_Phdr *elf_segment_at(const struct elf_headers *headers, uint64_t address);
+
 /* The file's bytes from the unbiased `address` to the end of its segment, or NULL. */
 const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
                             size_t *size);
@@ -112,8 +115,8 @@ struct relocation {
     uint8_t defined_as; /* The symbol's STT_ type if this file defines it, else STT_NOTYPE. */
 };
 
-/* False if there is no such section. */
-bool elf_relocations(Elf *elf, const char *name, struct relocations *table);
+/* Those of .relaSUFFIX or .relSUFFIX, as for ".dyn". False if there is neither. */
+bool elf_relocations(Elf *elf, const char *suffix, struct relocations *table);
 
 /* `index` is below table->count. */
 struct relocation elf_relocation(const struct relocations *table, size_t index);

@@ -13,7 +13,7 @@ enum {
     HUGE_PAGE_SIZE = 2 << 20,
 };
 
-/* Macros and indexes of names, which can be as large as all these, are not among them. */
+/* Those that are read. Macros and indexes of names are not, and can be as large as all of these. */
 static const char *const wanted_sections[] = {
     ".debug_info",     ".debug_types",       ".debug_abbrev", ".debug_aranges", ".debug_str",
     ".debug_line_str", ".debug_str_offsets", ".debug_addr",   ".debug_ranges",  ".debug_rnglists",

@@ -33,8 +33,9 @@ static inline void cleanup_debug_files(struct debug_files **files)
 
 const struct file_search *debug_files_search(const struct debug_files *files);
 
-/* Work that is `local_only` does without what debuginfod may have, and leaves a wish for it. This
- * takes the next wish, or gives NULL. Pass it to download_fetch on any thread, and then back. */
+/* Work that is `local_only` does without what debuginfod may have, and makes a note of it. This
+ * takes the next such download, or gives NULL. Pass it to download_fetch on any thread, and then
+ * back. */
 struct download *debug_files_take_download(struct debug_files *files);
 
 /* Frees `download`. True if a file has arrived, so that modules_update will replace the modules

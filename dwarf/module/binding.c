@@ -11,18 +11,13 @@ struct binding {
     uint64_t copy; /* 0 if the executable has none. */
 };
 
-static bool dynamic_relocations(struct module *module, struct relocations *table)
-{
-    Elf *elf = module_elf(module);
-    return elf_relocations(elf, ".rela.dyn", table) || elf_relocations(elf, ".rel.dyn", table);
-}
-
 /* By address, not by name: the code may use an alias, such as __environ for environ. */
 static uint64_t find_slot(struct module *module, const struct symbol *symbol)
 {
     struct relocations table;
     GElf_Shdr got;
-    if (!dynamic_relocations(module, &table) || !elf_section(table.elf, ".got", &got))
+    if (!elf_relocations(module_elf(module), ".dyn", &table) ||
+        !elf_section(table.elf, ".got", &got))
         return 0;
     for (size_t i = 0; i < table.count; i++) {
         struct relocation relocation = elf_relocation(&table, i);
@@ -38,7 +33,7 @@ static uint64_t find_slot(struct module *module, const struct symbol *symbol)
 static bool is_copy(struct module *executable, uint64_t address)
 {
     struct relocations table;
-    if (!dynamic_relocations(executable, &table))
+    if (!elf_relocations(module_elf(executable), ".dyn", &table))
         return true;
     for (size_t i = 0; i < table.count; i++) {
         struct relocation relocation = elf_relocation(&table, i);
@@ -88,8 +83,8 @@ struct tls_binding {
     uint64_t bias;
 };
 
-static bool find_tls_slot_in(struct module *module, const char *section, uint64_t offset,
-                             const struct tls_relocations *types, struct tls_binding *binding)
+static bool find_tls_slot(struct module *module, const char *section, uint64_t offset,
+                          const struct tls_relocations *types, struct tls_binding *binding)
 {
     struct relocations table;
     if (!elf_relocations(module_elf(module), section, &table))
@@ -105,16 +100,6 @@ static bool find_tls_slot_in(struct module *module, const char *section, uint64_
         }
     }
     return false;
-}
-
-static void find_tls_slot(struct module *module, uint64_t offset,
-                          const struct tls_relocations *types, struct tls_binding *binding)
-{
-    static const char *const sections[] = { ".rela.dyn", ".rel.dyn", ".rela.plt", ".rel.plt" };
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        if (find_tls_slot_in(module, sections[i], offset, types, binding))
-            return;
-    }
 }
 
 /* False unless the two words at `address` are a module's id and an offset in its block. */
@@ -154,8 +139,8 @@ struct error *binding_tls_address(struct view *view, uint64_t thread_pointer, st
     static const struct memo_kind kind = { sizeof(struct tls_binding) };
     bool is_new;
     struct tls_binding *binding = memo_record(module, &kind, offset, &is_new);
-    if (is_new)
-        find_tls_slot(module, offset, &view->arch->abi->tls, binding);
+    if (is_new && !find_tls_slot(module, ".dyn", offset, &view->arch->abi->tls, binding))
+        find_tls_slot(module, ".plt", offset, &view->arch->abi->tls, binding);
     if (binding->slot && binding->kind == TLS_UNBOUND)
         read_tls_slot(view, binding);
 

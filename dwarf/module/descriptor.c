@@ -47,7 +47,7 @@ static bool find_glibc(struct modules *modules, struct glibc *glibc)
     static const char tid_name[] = "_thread_db_pthread_tid";
     if (modules_count(modules) == 0)
         return false;
-    /* A static program has it, but does not export it. */
+    /* In a static program the symbol is the program's own, and not exported. */
     *glibc = (struct glibc){ modules_view(modules), .module = modules_at(modules, 0) };
     for (size_t i = 1; i < modules_count(modules); i++) {
         if (symbol_exported(modules_at(modules, i), tid_name)) {
@@ -107,7 +107,7 @@ static uint64_t glibc_descriptor(const struct glibc *glibc, const struct view_th
     return is_descriptor_of(glibc, *last_seen(glibc, tid), tid) ? *last_seen(glibc, tid) : 0;
 }
 
-/* Where the blocks lie above the pointer, the descriptor ends at it. */
+/* The thread pointer is the start of the descriptor; on ARM and AArch64, its end. */
 static uint64_t glibc_pointer(const struct glibc *glibc, const struct view_thread *thread)
 {
     uint64_t descriptor = glibc_descriptor(glibc, thread);
@@ -135,7 +135,7 @@ static bool is_musl_descriptor(struct view *view, uint64_t address, pid_t tid)
            next[MUSL_SELF] == words[MUSL_NEXT] && next[MUSL_PREVIOUS] == address;
 }
 
-/* From the top down, since that is where it lies in a stack. */
+/* From the top down, since musl puts a descriptor at the top of its thread's stack. */
 static uint64_t search_for_musl(struct view *view, uint64_t start, uint64_t end, pid_t tid)
 {
     uint64_t word = view->arch->address_size;

@@ -1,5 +1,6 @@
 #include "dwarf/module/mapping.h"
 
+#include "base/slow.h"
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/debuginfo.h"
 #include "dwarf/module/memo.h"
@@ -19,7 +20,7 @@ static bool add_mappings(Elf *elf, UT_array *mappings)
     GElf_Shdr table, section;
     Elf_Data *symbols = elf_getdata(elf_section(elf, ".symtab", &table), NULL);
     GElf_Sym entry;
-    for (int i = 0; gelf_getsym(symbols, i, &entry); i++) {
+    for (int i = 0; !slow_work_cancelled() && gelf_getsym(symbols, i, &entry); i++) {
         struct mapping mapping;
         if (!kind_of(elf_strptr(elf, table.sh_link, entry.st_name), &mapping.kind) ||
             !gelf_getshdr(elf_getscn(elf, entry.st_shndx), &section) ||

@@ -224,13 +224,6 @@ const GElf_Phdr *module_segment(const struct module *module, uint32_t type)
  * really starts at 0. */
 bool module_keeps_code_at(const struct module *module, uint64_t address)
 {
-    if (module->headers.machine == EM_CUDA)
-        return true;
-    for (size_t i = 0; address > 1 && i < module->headers.segment_count; i++) {
-        const GElf_Phdr *segment = &module->headers.segments[i];
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
-            address - segment->p_vaddr < segment->p_memsz)
-            return true;
-    }
-    return false;
+    const GElf_Phdr *segment = address > 1 ? elf_segment_at(&module->headers, address) : NULL;
+    return (segment && (segment->p_flags & PF_X)) || module->headers.machine == EM_CUDA;
 }

@@ -42,8 +42,7 @@ const char *plt_function_at(struct module *module, uint64_t address)
 {
     const struct arch *arch = module_arch(module);
     struct relocations table;
-    if (!arch || !(elf_relocations(module_elf(module), ".rela.plt", &table) ||
-                   elf_relocations(module_elf(module), ".rel.plt", &table)))
+    if (!arch || !elf_relocations(module_elf(module), ".plt", &table))
         return NULL;
     size_t index;
     if (!stub_index(table.elf, arch, address - module_bias(module), table.count, &index))

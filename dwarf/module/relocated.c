@@ -1,5 +1,6 @@
 #include "dwarf/module/relocated.h"
 
+#include "base/slow.h"
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/memo.h"
 
@@ -10,11 +11,11 @@ struct field {
     bool adds_contents; /* The addend is in the field itself. */
 };
 
-static void add_fields(struct module *module, const char *section, UT_array *fields)
+static void read_fields(struct module *module, UT_array *fields)
 {
     struct relocations table = { 0 };
-    elf_relocations(module_elf(module), section, &table);
-    for (size_t i = 0; i < table.count; i++) {
+    elf_relocations(module_elf(module), ".dyn", &table);
+    for (size_t i = 0; i < table.count && !slow_work_cancelled(); i++) {
         struct relocation relocation = elf_relocation(&table, i);
         uint64_t start = relocation.field;
         struct field field = { { start, start + module_arch(module)->address_size },
@@ -22,12 +23,6 @@ static void add_fields(struct module *module, const char *section, UT_array *fie
                                table.entries->d_type == ELF_T_REL };
         utarray_push_back(fields, &field);
     }
-}
-
-static void read_fields(struct module *module, UT_array *fields)
-{
-    add_fields(module, ".rela.dyn", fields);
-    add_fields(module, ".rel.dyn", fields);
     spans_sort(fields);
 }
 

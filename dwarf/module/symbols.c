@@ -29,9 +29,8 @@ struct named_symbol {
 /* It belongs to the file, so its addresses are unbiased. */
 struct symbol_table {
     bool is_of_program;
-    UT_array symbols;     /* struct symbol */
-    UT_array limits;      /* uint64_t: for each, the end of what it may cover if it has no size */
-    UT_array owned_names; /* char * */
+    UT_array symbols; /* struct symbol */
+    UT_array limits;  /* uint64_t: for each, the end of what it may cover if it has no size */
     struct elf_file minimal; /* From .gnu_debugdata. */
 
     UT_array by_address;                  /* struct placed_symbol; filled on first use */
@@ -51,9 +50,6 @@ struct symbol_source {
 static void release_table(void *cache)
 {
     struct symbol_table *table = cache;
-    ARRAY_EACH(char *, name, &table->owned_names)
-        free(*name);
-    array_free(&table->owned_names);
     array_free(&table->symbols);
     array_free(&table->limits);
     array_free(&table->by_address);
@@ -98,8 +94,8 @@ static void add_symbol(struct module *module, struct symbol_table *table,
         /* The program's copy of a library's variable names the version that it needs. */
         bool is_copy = symbol.type == STT_OBJECT && table->is_of_program;
         is_old = version[1] != '@' && !is_copy;
-        symbol.name = xstrndup(symbol.name, (size_t)(version - symbol.name));
-        utarray_push_back(&table->owned_names, &symbol.name);
+        symbol.name =
+            arena_printf(shared_arena(module), "%.*s", (int)(version - symbol.name), symbol.name);
     }
     if (is_old) /* No program that is linked today can reach it. */
         symbol.binding = STB_LOCAL;
@@ -229,7 +225,6 @@ static struct symbol_table *table_of(struct module *module)
         .is_of_program = dynamic_value(module, DT_DEBUG, &(uint64_t){ 0 }), /* No library has it. */
         .symbols = ARRAY_OF(struct symbol),
         .limits = ARRAY_OF(uint64_t),
-        .owned_names = ARRAY_OF(char *),
         .by_address = ARRAY_OF(struct placed_symbol),
     };
     Elf *elf = module_elf(module);
@@ -253,14 +248,15 @@ static int preference(const struct symbol *symbol)
 static int compare_placed(const void *first, const void *second)
 {
     const struct placed_symbol *a = first, *b = second;
-    if (a->span.start != b->span.start)
-        return a->span.start < b->span.start ? -1 : 1;
-    int order = preference(a->symbol) - preference(b->symbol);
-    return order ? order : strcmp(b->symbol->name, a->symbol->name);
+    return COMPARE(a->span.start, b->span.start) ?: (preference(a->symbol) - preference(b->symbol)) ?: strcmp(b->symbol->name, a->symbol->name);
 }
 
-static void sort_by_address(struct symbol_table *table)
+/* struct placed_symbol */
+static const UT_array *by_address(struct module *module)
 {
+    struct symbol_table *table = table_of(module);
+    if (utarray_len(&table->by_address))
+        return &table->by_address;
     const uint64_t *limit = utarray_front(&table->limits);
     ARRAY_EACH(const struct symbol, symbol, &table->symbols) {
         struct placed_symbol placed = {
@@ -272,14 +268,7 @@ static void sort_by_address(struct symbol_table *table)
     }
     if (utarray_len(&table->by_address) > 1)
         utarray_sort(&table->by_address, compare_placed);
-}
-
-static struct symbol_table *sorted_table_of(struct module *module)
-{
-    struct symbol_table *table = table_of(module);
-    if (utarray_len(&table->by_address) == 0)
-        sort_by_address(table);
-    return table;
+    return &table->by_address;
 }
 
 const struct symbol *symbol_as_loaded(struct module *module, const struct symbol *in_file)
@@ -297,12 +286,11 @@ const struct symbol *symbol_as_loaded(struct module *module, const struct symbol
 const struct symbol *symbol_at(struct module *module, uint64_t address)
 {
     address -= module->bias;
-    struct symbol_table *table = sorted_table_of(module);
-    size_t rank = spans_rank(&table->by_address, address);
+    const UT_array *sorted = by_address(module);
+    size_t rank = spans_rank(sorted, address);
     const struct symbol *unsized = NULL;
     for (size_t back = 1; back <= MIN(rank, MAX_NESTED_SYMBOLS); back++) {
-        const struct placed_symbol *placed =
-            ARRAY_AT(struct placed_symbol, &table->by_address, rank - back);
+        const struct placed_symbol *placed = ARRAY_AT(struct placed_symbol, sorted, rank - back);
         if (address >= placed->span.end)
             continue;
         if (placed->symbol->size)
@@ -315,7 +303,7 @@ const struct symbol *symbol_at(struct module *module, uint64_t address)
 
 const struct symbol *symbol_starting_at(struct module *module, uint64_t address, size_t index)
 {
-    const UT_array *sorted = &sorted_table_of(module)->by_address;
+    const UT_array *sorted = by_address(module);
     size_t rank = spans_rank(sorted, address - module->bias);
     if (index >= rank)
         return NULL;
@@ -327,7 +315,7 @@ uint64_t symbol_end(struct module *module, const struct symbol *symbol)
 {
     if (symbol->size)
         return symbol->address + symbol->size;
-    const UT_array *sorted = &sorted_table_of(module)->by_address;
+    const UT_array *sorted = by_address(module);
     size_t rank = spans_rank(sorted, symbol->address - module->bias);
     uint64_t limit = ARRAY_AT(struct placed_symbol, sorted, rank - 1)->span.end;
     if (rank < utarray_len(sorted))

@@ -37,7 +37,9 @@ static uint64_t field(struct view *view, uint64_t structure, unsigned index)
     return view_read_word(view, address, &word) ? word : 0;
 }
 
-uint64_t loader_r_debug(struct view *view)
+/* The address of the first namespace's r_debug; 0 in a static program, and in some before the
+ * loader has run. */
+static uint64_t first_r_debug(struct view *view)
 {
     struct image image;
     uint64_t r_debug =
@@ -56,7 +58,7 @@ uint64_t loader_r_debug(struct view *view)
 
 uint64_t loader_breakpoint(struct view *view)
 {
-    uint64_t r_debug = loader_r_debug(view);
+    uint64_t r_debug = first_r_debug(view);
     uint64_t address = r_debug ? field(view, r_debug, R_BRK) : 0;
     struct image loader;
     if (!address && image_of_loader(view, &loader))
@@ -74,7 +76,7 @@ static uint64_t next_namespace(struct view *view, uint64_t r_debug)
 static size_t list_namespaces(struct view *view, uint64_t namespaces[LOADER_MAX_NAMESPACES])
 {
     size_t count = 0;
-    for (uint64_t r_debug = loader_r_debug(view); r_debug && count < LOADER_MAX_NAMESPACES;
+    for (uint64_t r_debug = first_r_debug(view); r_debug && count < LOADER_MAX_NAMESPACES;
          r_debug = next_namespace(view, r_debug)) {
         for (size_t i = 0; i < count; i++) {
             if (namespaces[i] == r_debug)

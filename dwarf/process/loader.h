@@ -19,10 +19,6 @@ struct loaded_object {
     uint64_t namespace; /* The address of the r_debug whose list it is in. */
 };
 
-/* The address of the first namespace's r_debug; 0 in a static program, and in some before the
- * loader has run. */
-uint64_t loader_r_debug(struct view *view);
-
 /* The function that the loader calls before and after each change to its lists (r_brk), known from
  * the program's first instruction on; 0 if there is no loader. On ARM, bit 0 marks Thumb code. */
 uint64_t loader_breakpoint(struct view *view);

@@ -79,8 +79,7 @@ static void read_relocations(struct bare_table *table)
 {
     Elf *elf = module_debug_elf(table->module);
     struct relocations section;
-    if (!elf_relocations(elf, ".rel.debug_line", &section) &&
-        !elf_relocations(elf, ".rela.debug_line", &section))
+    if (!elf_relocations(elf, ".debug_line", &section))
         return;
     for (size_t i = 0; i < section.count; i++) {
         struct placed_relocation placed = { .relocation = elf_relocation(&section, i) };

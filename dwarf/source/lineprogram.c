@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "base/slow.h"
 #include "dwarf/reader.h"
 
 bool line_program_open(const Elf_Data *section, uint64_t offset, struct line_program *program)
@@ -136,7 +137,7 @@ bool line_program_next_sequence(struct line_program *program, UT_array *rows)
         .file = 1,
     };
     utarray_clear(rows);
-    while (reader_left(&code) && !state.row.end_sequence) {
+    while (reader_left(&code) && !state.row.end_sequence && !slow_work_cancelled()) {
         if (!run_opcode(program, &code, &state))
             continue;
         utarray_push_back(rows, &state);

@@ -90,7 +90,7 @@ static void read_rows(struct module *module, struct unit_files *files, UT_array 
     AUTO_ARRAY UT_array decoded = ARRAY_OF(struct program_row);
     AUTO_ARRAY UT_array unsorted = ARRAY_OF(struct line_row);
     AUTO_ARRAY UT_array sequences = ARRAY_OF(struct sequence);
-    while (!slow_work_cancelled() && line_program_next_sequence(&program, &decoded)) {
+    while (line_program_next_sequence(&program, &decoded)) {
         uint64_t start = ARRAY_AT(struct program_row, &decoded, 0)->row.address;
         uint64_t end =
             ARRAY_AT(struct program_row, &decoded, utarray_len(&decoded) - 1)->row.address;

@@ -71,8 +71,7 @@ static const struct array_kind listed_ranges = { sizeof(struct unit_range), add_
 
 static int compare_offsets(const void *first, const void *second)
 {
-    Dwarf_Off a = *(const Dwarf_Off *)first, b = *(const Dwarf_Off *)second;
-    return (a > b) - (a < b);
+    return COMPARE(*(const Dwarf_Off *)first, *(const Dwarf_Off *)second);
 }
 
 /* clang leaves its units out of .debug_aranges. Only their own DIEs are read. */

@@ -65,9 +65,8 @@ static void collect_sites(const struct call_site *pattern, Dwarf_Die *scope, str
 
 static int compare_sites(const void *first, const void *second)
 {
-    uint64_t a = ((const struct call_site *)first)->return_pc;
-    uint64_t b = ((const struct call_site *)second)->return_pc;
-    return (a > b) - (a < b);
+    const struct call_site *a = first, *b = second;
+    return COMPARE(a->return_pc, b->return_pc);
 }
 
 static const struct function *function_of_die(struct module *module, Dwarf_Die *die)
@@ -132,7 +131,8 @@ static bool find_instance(const struct call_site *site, Dwarf_Die *abstract, uin
     const char *name = die_symbol_name(abstract);
     void *origin = die_origin(abstract).addr;
     unsigned count = 0;
-    DIE_EACH_CHILD(child, &unit) {
+    DIE_WALK_CHILDREN(child, &unit, &(struct die_walk){ 0 })
+    {
         if (dwarf_tag(&child) != DW_TAG_subprogram || die_origin(&child).addr != origin ||
             !die_entry_address(site->module, &child, address))
             continue;

@@ -28,7 +28,8 @@ struct walk {
     int32_t depths[WALK_REGISTER_COUNT]; /* Where each was first pushed. */
 };
 
-/* True if `known` has changed. A size that is only presumed never overrules another. */
+/* Adds what one more way to an instruction shows. True if `known` has changed. A size that is only
+ * presumed never overrules another. */
 static bool merge(struct state *known, struct state arriving)
 {
     struct state before = *known;
@@ -228,8 +229,7 @@ static void walk_gaps(struct walk *walk)
     }
 }
 
-/* A part that the compiler has split off, such as a cold one, begins inside its function's frame.
- */
+/* A part that the compiler has split off, such as a cold one, begins with a frame already there. */
 static struct state entry_state(const struct walk *walk)
 {
     const struct cfi_row *row = cfi_row_at(walk->function->module, walk->function->start);

@@ -26,7 +26,7 @@ bool is_in_entry_function(const struct frame *frame)
 
 bool nothing_calls_from_above(struct stack *stack, uint64_t floor)
 {
-    if (stack->trial_depth) /* It meets zeros at every turn, and judges them itself. */
+    if (stack->trial_depth) /* trial.c meets many zeros, and has a cheaper test. */
         return true;
     const struct region *region = modules_region_at(stack->modules, floor - 1);
     if (!region || region->end - floor > MAX_SIZE_ABOVE_FIRST_FRAME)

@@ -27,7 +27,7 @@ static bool next_section(Elf *elf, Elf_Scn **section, struct code *contents, boo
 /* Pointers, the addends of relocations and the values of dynamic symbols are all such words. */
 static bool holds_word(const struct code *contents, size_t word, uint64_t value)
 {
-    for (size_t at = 0; at + word <= contents->size; at += word) {
+    for (size_t at = 0; at + word <= contents->size && !slow_work_cancelled(); at += word) {
         if (load_le(contents->bytes + at, word) == value)
             return true;
     }
@@ -62,7 +62,7 @@ bool function_may_be_pointed_to(const struct walked_function *function)
     return *answer;
 }
 
-/* A direct call or jump. */
+/* A direct call or jump. Its first two fields let it be sorted and searched as a span. */
 struct branch {
     uint64_t target; /* Without its Thumb bit. */
     uint64_t next;   /* The address after it, with its Thumb bit. */
@@ -95,16 +95,9 @@ static void add_branches(const struct arch *arch, struct code code, bool is_thum
     }
 }
 
-static int compare_branches(const void *first, const void *second)
-{
-    uint64_t a = ((const struct branch *)first)->target,
-             b = ((const struct branch *)second)->target;
-    return (a > b) - (a < b);
-}
-
 static void add_stubs(const struct arch *arch, const struct code *code, UT_array *stubs)
 {
-    for (size_t at = 0; at < code->size; at += 4) {
+    for (size_t at = 0; at < code->size && !slow_work_cancelled(); at += 4) {
         struct code rest = { code->address + at, code->bytes + at, .size = code->size - at };
         struct stub stub = { rest.address, arch->stub_slot(&rest) };
         if (stub.slot)
@@ -131,23 +124,8 @@ static const struct branch_index *index_of(const struct arch *arch, struct modul
         if (arch->has_thumb_bit)
             add_branches(arch, code, true, &index->branches);
     }
-    if (utarray_len(&index->branches))
-        utarray_sort(&index->branches, compare_branches);
+    spans_sort(&index->branches);
     return index;
-}
-
-/* The index of the first branch whose target is not below `target`. */
-static size_t first_branch_to(const UT_array *branches, uint64_t target)
-{
-    size_t low = 0, high = utarray_len(branches);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ARRAY_AT(struct branch, branches, middle)->target < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 /* The function that is sought, and then those that jump to it. */
@@ -171,7 +149,7 @@ static void add_entrance(struct search *search, uint64_t address)
 static void take_branches(struct search *search, const UT_array *branches, uint64_t bias,
                           uint64_t target, bool is_by_tail_call)
 {
-    for (size_t i = first_branch_to(branches, target); i < utarray_len(branches); i++) {
+    for (size_t i = spans_rank(branches, target - 1); i < utarray_len(branches); i++) {
         const struct branch *branch = ARRAY_AT(struct branch, branches, i);
         if (branch->target != target)
             break;

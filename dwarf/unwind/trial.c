@@ -131,7 +131,7 @@ static bool begins_thread(const struct chain *chain)
 
 /* Whether the last frame is the thread's outermost. On ARM no table says so of the code in clone,
  * which makes its one call straight after the system call. */
-static bool reaches_birth(const struct chain *chain)
+static bool reaches_outermost(const struct chain *chain)
 {
     struct view *view = chain->last.stack->view;
     uint8_t bytes[CLONE_TAIL_SIZE];
@@ -158,61 +158,61 @@ static uint64_t first_function(const struct frame *outermost)
     return symbol ? symbol->address : 0;
 }
 
-static struct tally *tally_for(struct ballot *ballot, const struct frame *frame,
+static struct tally *tally_for(struct guesses *guesses, const struct frame *frame,
                                const struct chain *chain)
 {
     if (!begins_thread(chain))
-        return &ballot->likely;
+        return &guesses->likely;
     uint64_t first = first_function(&chain->last);
-    if (!first || (chain->caller_count < THREAD_START_FRAMES && reaches_birth(chain)))
-        return &ballot->unlikely;
+    if (!first || (chain->caller_count < THREAD_START_FRAMES && reaches_outermost(chain)))
+        return &guesses->unlikely;
     enum reach reach = reach_from(frame->stack->modules, first, frame_code(frame));
     if (reach == REACH_NEVER && chain->outcome == CHAIN_COMPLETE)
         return NULL;
-    return reach == REACH_DIRECTLY ? &ballot->likely : &ballot->unlikely;
+    return reach == REACH_DIRECTLY ? &guesses->likely : &guesses->unlikely;
 }
 
-void ballot_try(struct ballot *ballot, struct frame frame, uint64_t value, bool is_vouched)
+void guesses_try(struct guesses *guesses, struct frame frame, uint64_t value, bool has_evidence)
 {
     struct stack *stack = frame.stack;
     struct chain chain = { .outcome = CHAIN_BROKEN };
     if (++stack->trial_depth <= MAX_TRIAL_DEPTH)
         chain = follow_chain(frame);
-    ballot->is_unfinished |=
+    guesses->is_unfinished |=
         stack->trial_depth-- > MAX_TRIAL_DEPTH || ++stack->trial_steps >= MAX_TRIAL_STEPS;
-    struct tally *tally = chain.outcome == CHAIN_BROKEN ? NULL : tally_for(ballot, &frame, &chain);
+    struct tally *tally = chain.outcome == CHAIN_BROKEN ? NULL : tally_for(guesses, &frame, &chain);
     if (!tally)
         return;
     if (tally->count++ == 0) {
         tally->value = value;
-        ballot->first_is_vouched |= is_vouched && tally == &ballot->likely;
+        guesses->first_has_evidence |= has_evidence && tally == &guesses->likely;
     }
-    ballot->vouched_count += is_vouched;
-    ballot->is_recursive |= tally == &ballot->likely && chain.is_recursive;
+    guesses->evidence_count += has_evidence;
+    guesses->is_recursive |= tally == &guesses->likely && chain.is_recursive;
     if (chain.outcome == CHAIN_COMPLETE)
-        ballot->stack_top = MAX(ballot->stack_top, chain.last.stack_floor);
+        guesses->stack_top = MAX(guesses->stack_top, chain.last.stack_floor);
 }
 
-bool ballot_is_spoilt(const struct ballot *ballot)
+bool guesses_cannot_settle(const struct guesses *guesses)
 {
     bool is_contested =
-        ballot->likely.count > 1 || (ballot->is_recursive && ballot->unlikely.count > 0);
-    return ballot->is_unfinished ||
-           (is_contested && !(ballot->first_is_vouched && ballot->vouched_count == 1));
+        guesses->likely.count > 1 || (guesses->is_recursive && guesses->unlikely.count > 0);
+    return guesses->is_unfinished ||
+           (is_contested && !(guesses->first_has_evidence && guesses->evidence_count == 1));
 }
 
-uint64_t ballot_winner(const struct ballot *ballot)
+uint64_t guesses_winner(const struct guesses *guesses)
 {
-    if (ballot_is_spoilt(ballot))
+    if (guesses_cannot_settle(guesses))
         return 0;
-    return ballot->likely.count || ballot->unlikely.count != 1 ? ballot->likely.value
-                                                               : ballot->unlikely.value;
+    return guesses->likely.count || guesses->unlikely.count != 1 ? guesses->likely.value
+                                                                 : guesses->unlikely.value;
 }
 
-bool ballot_end_stack(const struct ballot *ballot, const struct frame *frame,
-                      struct unwind_step *step)
+bool guesses_end_stack(const struct guesses *guesses, const struct frame *frame,
+                       struct unwind_step *step)
 {
-    bool any_fits = ballot->is_unfinished || ballot->likely.count || ballot->unlikely.count;
+    bool any_fits = guesses->is_unfinished || guesses->likely.count || guesses->unlikely.count;
     step_end(step, END_LEFT_ASLEEP, frame->pc, any_fits ? many_fit : no_fit);
     return false;
 }

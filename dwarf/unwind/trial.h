@@ -9,30 +9,32 @@
 /* Whether the step from `callee` ends at a call that can have led to it. */
 bool step_fits(const struct frame *callee, const struct unwind_step *step);
 
-/* The guesses at one register so far. Start with { 0 }. */
-struct ballot {
+/* The guesses at one register that fit the stack so far. Start with { 0 }. */
+struct guesses {
+    /* A guess is unlikely if it makes the function the thread's first, and nothing confirms that.
+     */
     struct tally {
         unsigned count;
         uint64_t value; /* The first one. */
-    } likely, unlikely; /* The latter have the C library start a thread in this very function. */
-    unsigned vouched_count;
-    bool first_is_vouched; /* Of the likely ones. */
-    bool is_recursive;     /* The likely one has the function a second time further out. */
-    bool is_unfinished;    /* A trial was given up, so no guess is sure. */
-    uint64_t stack_top;    /* The outermost frame, once a guess has led there; or 0. */
+    } likely, unlikely;
+    unsigned evidence_count; /* Of those that came with evidence. */
+    bool first_has_evidence; /* The first likely one is among them. */
+    bool is_recursive;       /* A likely one has the function a second time further out. */
+    bool is_unfinished;      /* A trial was given up, so no guess is sure. */
+    uint64_t stack_top;      /* The outermost frame, once a guess has led there; or 0. */
 };
 
-/* Tries `frame`, which follows from guessing `value`, and counts it unless the stack contradicts
- * it. `is_vouched` says that other evidence is for it: the first guess that fits then wins, unless
- * another has such evidence too. */
-void ballot_try(struct ballot *ballot, struct frame frame, uint64_t value, bool is_vouched);
+/* Unwinds from `frame`, which follows from guessing `value`, and counts the guess unless the stack
+ * contradicts it. `has_evidence` says that something else points to it. If only the first guess
+ * that fits has evidence, it wins over the others. */
+void guesses_try(struct guesses *guesses, struct frame frame, uint64_t value, bool has_evidence);
 
-/* Whether no further guess could give the ballot a winner. */
-bool ballot_is_spoilt(const struct ballot *ballot);
+/* Whether there will be no winner, whatever else is tried. */
+bool guesses_cannot_settle(const struct guesses *guesses);
 
 /* The one guess that fits, or 0. */
-uint64_t ballot_winner(const struct ballot *ballot);
+uint64_t guesses_winner(const struct guesses *guesses);
 
-/* Ends the stack for a ballot without a winner, and returns false. */
-bool ballot_end_stack(const struct ballot *ballot, const struct frame *frame,
-                      struct unwind_step *step);
+/* Ends the stack where there is no winner, and returns false. */
+bool guesses_end_stack(const struct guesses *guesses, const struct frame *frame,
+                       struct unwind_step *step);

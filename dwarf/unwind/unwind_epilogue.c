@@ -27,7 +27,7 @@ struct path {
     } pushes[MAX_PUSHES]; /* They have not happened yet, so memory does not have them. */
     size_t push_count;
     uint64_t call_sp; /* The stack pointer at the last call, or 0. */
-    bool has_popped;  /* So it is in an epilogue, where no switch can be. */
+    bool has_popped;  /* Then a computed jump is a tail call, and no switch. */
     bool in_function; /* It has not jumped out of the symbol that it began in. */
 };
 
@@ -132,7 +132,7 @@ static bool is_in_function(const struct search *search, uint64_t pc)
     return search->function && pc - search->function->address < search->function->size;
 }
 
-/* False if some path has been there. */
+/* Moves the path to `target`. False if another has been there already. */
 static bool jump(struct search *search, struct path *path, uint64_t target)
 {
     for (size_t i = 0; i < search->target_count; i++) {
@@ -213,8 +213,8 @@ static enum unwound_by name_method(const struct search *search, const struct pat
 
 static bool take_return(const struct search *search, struct path *path, struct unwind_step *step)
 {
-    /* A function that calls has a frame, if only to align the stack. A path that gives none back
-     * has run on into the next function, where there was no symbol to stop it. */
+    /* A function that calls has a frame, if only to align the stack. So a path that returns without
+     * raising the stack pointer has run on into the next function, with no symbol to stop it. */
     uint64_t sp;
     struct stack *stack = search->frame->stack;
     if (!get(search, path, search->sp, &sp) || sp <= path->call_sp ||

@@ -11,7 +11,7 @@ enum {
     MAX_ALLOCATION_PADDING = 64,
 };
 
-/* Code without tables may have been the one to save it, which comes to the same. */
+/* A register that an inner frame without tables has lost must be worked out just the same. */
 static bool withholds(struct frame *frame, unsigned dwarf)
 {
     struct frame_register contents;
@@ -19,7 +19,7 @@ static bool withholds(struct frame *frame, unsigned dwarf)
     return contents.state == REGISTER_WITHHELD || contents.state == REGISTER_NOT_SAVED;
 }
 
-/* For code without tables. */
+/* The rule for a function without tables that keeps a frame record. */
 static bool record_cfa_rule(struct frame *frame, struct cfa_rule *rule)
 {
     unsigned fp = (unsigned)frame_layout(frame)->fp->dwarf;
@@ -72,16 +72,17 @@ static bool points_to_allocation(const struct frame *frame, uint64_t base, uint6
 }
 
 /* Tries each word from `lowest` to the top of the stack. */
-static void search_stack(struct frame frame, unsigned dwarf, uint64_t lowest, struct ballot *ballot)
+static void search_stack(struct frame frame, unsigned dwarf, uint64_t lowest,
+                         struct guesses *guesses)
 {
     const struct region *region = modules_region_at(frame.stack->modules, frame.stack_floor);
     uint64_t end = region ? region->end : lowest, word = frame.stack->view->arch->address_size;
-    for (uint64_t base = lowest; base < end && !ballot_is_spoilt(ballot); base += word) {
+    for (uint64_t base = lowest; base < end && !guesses_cannot_settle(guesses); base += word) {
         frame.recovered_base = (struct recovered_register){ (uint16_t)dwarf, base };
-        ballot_try(ballot, frame, base, points_to_allocation(&frame, base, lowest));
-        if (ballot->stack_top > base)
-            end = MIN(end, ballot->stack_top);
-        ballot->is_unfinished |= base - lowest > MAX_SEARCHED_SIZE;
+        guesses_try(guesses, frame, base, points_to_allocation(&frame, base, lowest));
+        if (guesses->stack_top > base)
+            end = MIN(end, guesses->stack_top);
+        guesses->is_unfinished |= base - lowest > MAX_SEARCHED_SIZE;
     }
 }
 
@@ -95,16 +96,16 @@ static bool recover_base(struct frame *frame, const struct cfa_rule *rule, enum 
     if (is_sized && call->frame_size > rule->offset)
         base.value += (uint64_t)(call->frame_size - rule->offset);
 
-    struct ballot ballot = { 0 };
+    struct guesses guesses = { 0 };
     if (is_sized && (call->size_kind == SIZE_FIXED || call->size_kind == SIZE_PRESUMED)) {
         *method = UNWOUND_BY_FRAME_SIZE;
-        return accept_base(frame, base) || ballot_end_stack(&ballot, frame, step);
+        return accept_base(frame, base) || guesses_end_stack(&guesses, frame, step);
     }
     *method = UNWOUND_BY_STACK_SEARCH;
-    search_stack(*frame, base.dwarf, base.value, &ballot);
-    base.value = ballot_winner(&ballot);
+    search_stack(*frame, base.dwarf, base.value, &guesses);
+    base.value = guesses_winner(&guesses);
     frame->recovered_base = base;
-    return base.value || ballot_end_stack(&ballot, frame, step);
+    return base.value || guesses_end_stack(&guesses, frame, step);
 }
 
 /* Whether the step failed for want of the link register. Without tables, the size of the
@@ -142,14 +143,14 @@ static bool passes_other_argument(struct modules *modules, const struct caller *
            call->argument != NO_ARGUMENT && call->argument != argument;
 }
 
-static void try_caller(struct frame leaf, struct recovered_register link, struct ballot *ballot)
+static void try_caller(struct frame leaf, struct recovered_register link, struct guesses *guesses)
 {
     struct unwind_step step;
     leaf.recovered_link = link;
     if (!unwind_by_methods(&leaf, &step))
         return;
     struct register_slots registers = { step.slots, step.slot_count };
-    ballot_try(ballot, step_caller(&step, &leaf, &registers), link.value, false);
+    guesses_try(guesses, step_caller(&step, &leaf, &registers), link.value, false);
 }
 
 /* Tries each call of the leaf that the program has. On false, step->end says why. */
@@ -159,20 +160,20 @@ static bool recover_link(struct frame *leaf, struct unwind_step *step)
     struct recovered_register link = {
         .dwarf = (uint16_t)reg_by_name(layout, layout->arch->link_register_name)->dwarf
     };
-    struct ballot ballot = { 0 };
+    struct guesses guesses = { 0 };
     if (!frame_code(leaf))
-        return ballot_end_stack(&ballot, leaf, step);
+        return guesses_end_stack(&guesses, leaf, step);
     AUTO_ARRAY UT_array callers = ARRAY_OF(struct caller);
     function_find_callers(leaf->stack->modules, frame_code(leaf), &callers);
     int64_t argument = required_argument(leaf);
     ARRAY_EACH(const struct caller, caller, &callers) {
         link.value = caller->return_address;
         if (!passes_other_argument(leaf->stack->modules, caller, argument))
-            try_caller(*leaf, link, &ballot);
+            try_caller(*leaf, link, &guesses);
     }
-    link.value = ballot_winner(&ballot);
+    link.value = guesses_winner(&guesses);
     leaf->recovered_link = link;
-    return link.value || ballot_end_stack(&ballot, leaf, step);
+    return link.value || guesses_end_stack(&guesses, leaf, step);
 }
 
 /* Checks read memory that can change, such as the GOT. No frame is found through that, so each step

@@ -36,8 +36,7 @@ static uint64_t choice_in(const struct resolver *resolver, struct relocation rel
  * whose slot now holds the choice. */
 uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol)
 {
-    static const char *const sections[] = { ".rela.plt", ".rela.iplt", ".rela.dyn",
-                                            ".rel.plt",  ".rel.iplt",  ".rel.dyn" };
+    static const char *const sections[] = { ".plt", ".iplt", ".dyn" };
     Elf *elf = modules_view(resolver->modules) ? module_elf(resolver->module) : NULL;
     for (size_t i = 0; elf && i < COUNT_OF(sections); i++) {
         struct relocations table = { 0 };
