@@ -55,3 +55,22 @@ bool was_never_called(const struct frame *caller)
         return cfi_find_entry(caller->module, caller->lookup_pc, &entry) && entry.end == caller->pc;
     return !exidx_cfa_rule(caller, &(struct cfa_rule){ 0 });
 }
+
+/* Their tables do not say so, and would lead to the remains of earlier calls. */
+bool has_switched_stacks(const struct frame *frame)
+{
+    static const char prefix[] = "runtime.";
+    static const char *const names[] = { "mcall",      "morestack", "systemstack", "clone",
+                                         "asmcgocall", "nanotime1", "walltime" };
+    const struct symbol *symbol =
+        frame->module && !frame->interrupted ? symbol_at(frame->module, frame->lookup_pc) : NULL;
+    if (!symbol || strncmp(symbol->name, prefix, strlen(prefix)) != 0)
+        return false;
+    const char *name = symbol->name + strlen(prefix);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        size_t length = strlen(names[i]);
+        if (!strncmp(name, names[i], length) && (!name[length] || !strcmp(name + length, ".abi0")))
+            return true;
+    }
+    return false;
+}

@@ -188,6 +188,11 @@ static bool closes_cycle(struct unwinder *unwinder, const struct frame *callee,
 static bool find_caller(struct frame *callee, struct unwind_step *step, struct frame *caller)
 {
     struct stack *stack = callee->stack;
+    if (has_switched_stacks(callee)) {
+        step->has_cfa = step->from_signal = false;
+        step_end(step, END_NO_UNWIND_INFO, callee->pc, "Go's runtime switched stacks here");
+        return false;
+    }
     if (!unwind_step(callee, step))
         return false;
     struct register_slots registers = {

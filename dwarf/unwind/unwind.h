@@ -90,6 +90,9 @@ bool nothing_calls_from_above(struct stack *stack, uint64_t floor);
  * does. What its registers lead to are no callers. */
 bool was_never_called(const struct frame *caller);
 
+/* Whether the frame is one of Go's runtime that has made its call on another stack. */
+bool has_switched_stacks(const struct frame *frame);
+
 /* `address` without a signature or a Thumb bit. */
 uint64_t plain_code_address(const struct stack *stack, uint64_t address);
 

@@ -24,6 +24,11 @@ class FirstFrames(StackCase):
     def test_a_coroutine_on_i386(self):
         self.check_coroutine("-O0", "-m32")
 
+    def test_a_stack_ends_where_go_switches(self):
+        thread = self.stack_of(self.build("odd_stacks.c", "-O0"), "switched")
+        self.assertEqual(functions(thread)[-2], "park")
+        self.assertIn("switched stacks", thread["end"]["detail"])
+
     @needs("local")
     def test_a_thread_of_the_kernel_has_no_frames(self):
         target = self.start(self.build("odd_stacks.c", "-O0"), "ring")

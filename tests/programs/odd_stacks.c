@@ -75,6 +75,15 @@ KEEP static void run_coroutine(void)
 }
 #endif
 
+/* It has the name of a function in Go's runtime, whose tables do not hold. */
+static void run_switched(void) __asm__("runtime.mcall.abi0");
+
+KEEP static void run_switched(void)
+{
+    park();
+    sink++;
+}
+
 KEEP static void run_ring(void)
 {
     enum {
@@ -146,6 +155,7 @@ int main(int argc, char **argv)
     RUN_IF_NAMED(abort);
     RUN_IF_NAMED(cut);
     RUN_IF_NAMED(ring);
+    RUN_IF_NAMED(switched);
     RUN_IF_NAMED(overflow_main);
     RUN_IF_NAMED(overflow_thread);
 #ifdef __GLIBC__
