@@ -1,0 +1,177 @@
+"""The target does not wait for dwstub's slow work, and that work can be cancelled. Here it is a
+download from a server that answers only when the test says so."""
+
+import http.server
+import json
+import re
+import signal
+import threading
+
+from editor import EditorCase
+from harness import needs, wait_until
+from harness.waiting import TIMEOUT
+
+BUILD_ID = "5a" * 20
+WITH_BUILD_ID = f"-Wl,--build-id=0x{BUILD_ID}"
+
+
+class SlowServer(http.server.ThreadingHTTPServer):
+    """A debuginfod server that has one file."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if BUILD_ID not in self.path:
+                return self.send_error(404)
+            self.server.was_asked.set()
+            self.server.may_answer.wait()
+            content = self.server.file.read_bytes()
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(content)))
+            self.end_headers()
+            self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    def __init__(self, file):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.file = file
+        self.was_asked, self.may_answer = threading.Event(), threading.Event()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+
+@needs("local", "dynamic")
+class Case(EditorCase):
+    def program(self, *flags):
+        return self.build("stalled.c", "-fno-builtin", "-ldl", *flags)
+
+    def plugin(self, *flags):
+        return self.build("probed_plugin.c", "-shared", "-fPIC", *flags)
+
+    def stripped_and_served(self, path):
+        """A copy of the file without debug information, which only self.server has."""
+        self.server = SlowServer(path)
+        self.environment = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{self.server.server_port}",
+                            "DEBUGINFOD_CACHE_PATH": str(self.tmp / "cache"),
+                            "no_proxy": "127.0.0.1"}
+        self.run_program("objcopy", "--strip-debug", path, self.tmp / path.name)
+        return self.tmp / path.name
+
+    def tell(self, target, *words):
+        for word in words:
+            target.send(word + "\n")
+            target.expect(f"did {word}")
+
+
+class WhileFilesAreRead(Case):
+    def setUp(self):
+        self.target = self.start(self.stripped_and_served(self.program(WITH_BUILD_ID)),
+                                 self.plugin())
+
+    def assert_runs_meanwhile(self):
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        self.assertTrue(self.target.proc.tracer())
+        self.tell(self.target, "signal", "fork", "load", "work")
+
+    def test_a_probed_program_runs_and_ctrl_c_ends_the_work(self):
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work",
+                                  env=self.environment)
+        self.assert_runs_meanwhile()
+        probe.signal(signal.SIGINT)
+        result = probe.finish()
+        self.assertEqual((result.status, result.stderr), (0, ""))
+        self.target.proc.wait_until_released()
+        self.tell(self.target, "work")
+
+    def test_a_probe_is_placed_afterwards(self):
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work", "--print", "job",
+                                  env=self.environment)
+        self.assert_runs_meanwhile()
+        self.server.may_answer.set()
+        probe.stderr.expect("Probing 1 place")
+        self.tell(self.target, "signal", "work")
+        probe.expect(rf"work: job = {signal.SIGCHLD:d}\n")
+
+    def test_an_editors_program_runs_and_a_disconnect_ends_the_work(self):
+        editor = self.raw_editor(env=self.environment).begin("attach", pid=self.target.pid)
+        slow = editor.send("setFunctionBreakpoints", breakpoints=[{"name": "work"}])
+        self.assert_runs_meanwhile()
+        editor.request("disconnect")
+        self.assertEqual(editor.response(slow)["message"], "cancelled")
+        self.assertEqual(editor.link.wait(), 0)
+        self.tell(self.target, "work")
+
+    def test_a_lost_editor_ends_the_work(self):
+        editor = self.raw_editor(env=self.environment)
+        editor.begin("attach", pid=self.target.pid, stopOnEntry=True).run()
+        editor.send("stackTrace", threadId=editor.thread)
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        editor.link.close_stdin()
+        self.assertEqual(editor.link.wait(), 0)
+        self.tell(self.target, "work")
+
+    def test_monitor_lets_the_program_run_and_a_lost_client_ends_the_work(self):
+        stub = self.serve(attach=self.target.pid, env=self.environment)
+        for command in "stack", "eval sink", "record-entry work":
+            client = self.rsp(stub)
+            client.ok(f"QPassSignals:{20:x}")  # SIGCHLD, in gdb's numbers.
+            client.ok("QNonStop:1")
+            client.ok("vCont;c")
+            self.server.was_asked.clear()
+            client.send("qRcmd," + command.encode().hex())
+            self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+            self.tell(self.target, "signal", "load", "work")
+            client.close()
+        self.server.may_answer.set()
+        self.assertIn(f"sink = {signal.SIGCHLD + 1}", self.rsp(stub).monitor("eval sink"))
+
+
+class Libraries(Case):
+    def test_dlopen_does_not_wait_for_a_download_that_is_then_used(self):
+        target = self.start(self.program(), self.stripped_and_served(self.plugin(WITH_BUILD_ID)))
+        line = self.line_of("probed_plugin.c", "return job")
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--pending", "--count", "1", "--at",
+                                  f"probed_plugin.c:{line}", "--print", "job", env=self.environment)
+        probe.stderr.expect("Probing 0 places")
+        self.tell(target, "load")
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        self.tell(target, "plugin", "signal")
+        self.server.may_answer.set()
+        wait_until(lambda: self.tell(target, "plugin") or not probe.running, "a hit")
+        self.assertRegex(probe.finish().stdout, r"job = 41\n")
+
+    def test_a_hit_in_a_new_library_is_seen_or_warned_of(self):
+        target = self.start(self.program(), "libm.so.6")
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--at", "cbrt", "--json")
+        probe.stderr.expect("Probing 1 place")
+        self.tell(target, "load", "roots", "work")
+        target.send("exit\n")
+        result = probe.finish()
+        self.assertTrue(len(result.stdout.splitlines()) == 2 or
+                        re.search(r"hits in \S*libm.so.6 are seen only", result.stderr), result)
+
+
+class Sharing(Case):
+    def test_record_entry_looks_where_it_is_told(self):
+        original = self.program(WITH_BUILD_ID)
+        debug_file = self.tmp / f"debug/.build-id/{BUILD_ID[:2]}/{BUILD_ID[2:]}.debug"
+        debug_file.parent.mkdir(parents=True)
+        debug_file.symlink_to(original)
+        program = self.stripped_and_served(original)
+        output = self.gdb_batch(
+            program, self.serve(attach=self.start(program).pid), "monitor record-entry work",
+            f"monitor record-entry --debug-dir {self.tmp}/debug work", "monitor eval --json sink")
+        self.assert_in_order(output, "cannot record work: the function has no debug information",
+                             "Recording its entry values")
+        [value] = json.loads(re.search(r"^\{.*", output, re.MULTILINE)[0])["values"]
+        self.assertEqual(value["type"], "volatile int")
+
+
+class HowTheTargetEnded(Case):
+    def test_probe_says_so(self):
+        for word, message in ("abort", "was ended by SIGABRT"), ("exit", "exited with status 3"):
+            target = self.start(self.program())
+            probe = self.spawn_dwstub("probe", "-p", target.pid, "--at", "work")
+            probe.stderr.expect("Probing")
+            target.send(word + "\n")
+            self.assertIn(f"Process {target.pid} {message}", probe.finish().stderr)
