@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 #include "stub/cli/help.h"
-#include "stub/session/session.h"
+#include "stub/cli/open.h"
 
 #define FIELD(name) offsetof(struct invocation, name)
 
@@ -178,10 +178,7 @@ struct error *invocation_run(struct invocation *invocation)
         buffer_add_text(&invocation->output.text, PACKAGE_STRING "\n");
     else
         error = invocation->command->run(invocation);
-    if (invocation->program) /* A slow reader must not keep a process stopped. */
-        program_let_go(invocation->program);
-    if (!invocation->from_monitor)
-        session_free(TAKE(invocation->session));
+    invocation_close_session(invocation); /* A slow reader must not keep a process stopped. */
 
     struct error *write_error = output_flush(&invocation->output);
     if (!error)

@@ -214,7 +214,8 @@ static struct error *evaluate_consistently(struct invocation *invocation, const 
     TRY(program_look(program, settings->tid, HOLD_NONE));
     program->view->live_reads = 0;
     AUTO_ERROR struct error *first_error = evaluate(invocation, texts);
-    bool needs_hold = settings->hold || (invocation->output.text.size && program->view->live_reads);
+    bool needs_hold = settings->hold || program->snapshot.has_lost_memory ||
+                      (invocation->output.text.size && program->view->live_reads);
     for (int tries = 0; invocation->pid && needs_hold && tries < HOLD_MAX_TRIES; tries++) {
         if (error_discard(
                 program_look(program, settings->tid, settings->hold ? HOLD_ALL : HOLD_AWAKE)))

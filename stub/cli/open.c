@@ -64,6 +64,27 @@ struct error *invocation_open_program(struct invocation *invocation)
     return NULL;
 }
 
+static void warn_of_lost_memory(struct output *output, pid_t pid)
+{
+    struct procfs_stat stat;
+    bool lives = procfs_read_stat(pid, &stat) && stat.state != 'Z' && stat.state != 'X';
+    output_warn(output,
+                "process %d has %s since it was copied, so the rest of its memory could not be "
+                "read; --hold keeps it stopped",
+                pid, lives ? "started another program by exec" : "exited");
+}
+
+void invocation_close_session(struct invocation *invocation)
+{
+    struct program *program = TAKE(invocation->program);
+    if (program && program->snapshot.has_lost_memory)
+        warn_of_lost_memory(&invocation->output, program->pid);
+    if (program)
+        program_let_go(program);
+    if (!invocation->from_monitor)
+        session_free(TAKE(invocation->session));
+}
+
 struct error *invocation_find_thread(const struct invocation *invocation, pid_t tid,
                                      struct snapshot_thread **thread)
 {

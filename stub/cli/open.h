@@ -15,6 +15,9 @@ MUST_USE struct error *invocation_open_session(struct invocation *invocation);
  */
 MUST_USE struct error *invocation_open_program(struct invocation *invocation);
 
+/* Lets the program go, and ends the session unless it is the server's. Either may be missing. */
+void invocation_close_session(struct invocation *invocation);
+
 /* The thread `tid` of its snapshot, or the default one for 0. */
 MUST_USE struct error *invocation_find_thread(const struct invocation *invocation, pid_t tid,
                                               struct snapshot_thread **thread);

@@ -140,6 +140,20 @@ static struct error *empty_output_file(const struct probing *probing)
     return NULL;
 }
 
+/* Until there is something to put back after an exec, the process need not wait at one. */
+static void set_policy(const struct probing *probing, unsigned events)
+{
+    struct policy policy = POLICY_UNATTENDED;
+    policy.events = events | EVENT_BIT(EVENT_DETACHED_EXITED);
+    session_set_policy(probing->session, policy);
+}
+
+static struct error *put_in(const struct probing *probing)
+{
+    set_policy(probing, EVENT_BIT(EVENT_EXEC));
+    return program_arm(probing->program);
+}
+
 static struct error *arm(struct probing *probing)
 {
     static const struct probe_ops ops = { on_hit, on_changed, .missed = on_missed };
@@ -151,7 +165,7 @@ static struct error *arm(struct probing *probing)
     }
     TRY(slow_work_check());
     TRY(empty_output_file(probing));
-    TRY(program_arm(probing->program));
+    TRY(put_in(probing));
 
     size_t places = 0;
     for (struct at_option *at = settings->ats; at; at = at->next) {
@@ -190,7 +204,7 @@ static struct error *place_probes(struct probing *probing)
     struct program *program = probing->program;
     TRY(program_load(program));
     if (program->is_loading || probing->is_armed)
-        TRY(program_arm(program));
+        TRY(put_in(probing));
     else
         on_loaded(program);
     return NULL;
@@ -250,9 +264,7 @@ static void on_grace_over(struct loop_timer *timer)
 /* A process that was attached is let run before its debug information is read. */
 static struct error *start(struct probing *probing)
 {
-    struct policy policy = POLICY_UNATTENDED;
-    policy.events = EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_DETACHED_EXITED);
-    session_set_policy(probing->session, policy);
+    set_policy(probing, 0);
     if (probing->settings->pid) {
         TRY(session_attach(probing->session, probing->settings->pid, &probing->program));
         program_resume(probing->program);
@@ -339,6 +351,6 @@ struct error *probe_run(struct invocation *invocation)
     let_go(&probing);
     sum_up(&probing);
     outlet_unwatch(&probing.reader);
-    session_free(TAKE(invocation->session));
+    invocation_close_session(invocation); /* Its last events come to `probing`. */
     return probing.failure;
 }

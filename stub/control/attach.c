@@ -87,11 +87,12 @@ static struct error *changed_under_attach(const struct process *process)
         process->pid);
 }
 
-/* Until a thread is traced, an exec cannot be waiting for dwstub, so it is worth waiting out. */
+/* Until a thread is traced, an exec cannot be waiting for dwstub, so it is worth waiting out. The
+ * thread that execs takes the leader's id, so a refusal may have been of the old leader. */
 static bool seize(const struct process *process, pid_t tid)
 {
     for (int tries = 1; !ptrace_seize(tid, false); tries++) {
-        if (errno != EAGAIN || process->threads || tries == SEIZE_MAX_TRIES)
+        if (process->threads || tries >= (errno == EAGAIN ? SEIZE_MAX_TRIES : 2))
             return false;
     }
     return true;
@@ -173,6 +174,8 @@ static struct error *seize_new_threads(struct process *process)
         else if (!is_harmless_refusal(*tid))
             return explain_refusal(process->pid, *tid, errnum);
     }
+    if (!process->threads && seize(process, process->pid))
+        thread_new(process, process->pid, THREAD_RUNNING);
     return process->threads ? NULL : explain_refusal(process->pid, process->pid, EPERM);
 }
 

@@ -75,6 +75,13 @@ size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *
     return space_read(&reader->space, address, bytes, size);
 }
 
+/* While there is one, an address that is not mapped gives an error, not the end of the file. */
+bool memory_reader_is_over(const struct memory_reader *reader)
+{
+    char byte;
+    return pread(reader->space.memory.fd, &byte, 1, 0) == 0;
+}
+
 void memory_reader_free(struct memory_reader *reader)
 {
     if (!reader)

@@ -23,5 +23,8 @@ void memory_reader_hide(struct memory_reader *reader, const struct breakpoint *b
 
 size_t memory_reader_read(struct memory_reader *reader, uint64_t address, void *bytes, size_t size);
 
+/* Whether the address space has gone, by an exit or an exec. */
+bool memory_reader_is_over(const struct memory_reader *reader);
+
 /* Accepts NULL. */
 void memory_reader_free(struct memory_reader *reader);

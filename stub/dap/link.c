@@ -9,7 +9,7 @@
 enum {
     MAX_WAITING_SIZE = 1 << 20,
     RETRY_MS = 20,
-    PATIENCE_MS = 200, /* With slow work, once the editor is leaving. */
+    PATIENCE_MS = 1000, /* With each request that is left, once the editor is leaving. */
 };
 
 struct posted_request {
@@ -100,11 +100,21 @@ static void on_retry(struct loop_timer *timer)
     post_next_request(CONTAINER_OF(timer, struct link, retry));
 }
 
+static void be_patient(struct link *link)
+{
+    link->is_patient = true;
+    loop_start_timer(link->server->loop, &link->patience, PATIENCE_MS * NS_PER_MS);
+}
+
 static void send_posted(struct loop_task *task)
 {
     AUTO_FREE struct posted_message *posted = CONTAINER_OF(task, struct posted_message, task);
     send_text(posted->link, posted->text);
-    posted->link->awaits_response &= !posted->is_response;
+    if (!posted->is_response)
+        return;
+    if (posted->link->is_patient)
+        be_patient(posted->link);
+    posted->link->awaits_response = false;
     post_next_request(posted->link);
 }
 
@@ -119,6 +129,7 @@ void link_post(struct link *link, json_t *message, bool is_response)
 static void on_patience_over(struct loop_timer *timer)
 {
     struct link *link = CONTAINER_OF(timer, struct link, patience);
+    link->is_patient = false;
     if (link->waiting || link->is_closing)
         worker_cancel(link->server->session->bridge->worker);
     if (link->waiting)
@@ -148,7 +159,7 @@ static size_t receive(void *owner, const char *bytes, size_t size)
         request->fault = dap_parse_request(buffer_text(text), text->size, &request->message);
     }
     if (strcmp(request->message.command, "disconnect") == 0)
-        loop_start_timer(link->server->loop, &link->patience, PATIENCE_MS * NS_PER_MS);
+        be_patient(link);
     DL_APPEND(link->waiting, request);
     link->waiting_size += request->size;
     post_next_request(link);
@@ -176,7 +187,7 @@ void link_close(struct link *link)
     connection_set_handler(link->connection, NULL, NULL);
     while (link->waiting)
         post_request(link);
-    loop_start_timer(link->server->loop, &link->patience, PATIENCE_MS * NS_PER_MS);
+    be_patient(link);
 }
 
 void link_free(struct link *link)

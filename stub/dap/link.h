@@ -19,6 +19,7 @@ struct link {
     size_t waiting_size;
     bool awaits_response;
     bool is_closing;
+    bool is_patient; /* The editor is leaving, and its last requests still get their time. */
     struct loop_timer retry, patience;
 };
 

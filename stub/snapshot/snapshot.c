@@ -155,6 +155,8 @@ static size_t read_some(struct snapshot *snapshot, uint64_t address, void *bytes
         return size;
     }
     size = read_process(snapshot, address, bytes, size);
+    snapshot->has_lost_memory |=
+        !size && snapshot->copied_at_ns && memory_reader_is_over(snapshot->memory);
     *is_live |= size && snapshot->copied_at_ns && can_change(snapshot, address);
     return size;
 }
@@ -193,7 +195,7 @@ void snapshot_clear(struct snapshot *snapshot)
     snapshot_drop_copies(snapshot, 0);
     snapshot_forget_pages(snapshot);
     snapshot->copied_at_ns = 0;
-    snapshot->has_sleepers = false;
+    snapshot->has_sleepers = snapshot->has_lost_memory = false;
 }
 
 void snapshot_free(struct snapshot *snapshot)

@@ -37,6 +37,7 @@ struct snapshot {
     size_t copied_size;
     uint64_t copied_at_ns; /* On the monotonic clock, if the process has run on since; else 0. */
     bool has_sleepers;     /* Threads that were left asleep, and may wake. */
+    bool has_lost_memory;  /* A read has failed, as the process has since exited or called exec. */
 
     struct memory_reader *memory;
     struct cached_page *pages;

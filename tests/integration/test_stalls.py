@@ -175,3 +175,24 @@ class HowTheTargetEnded(Case):
             probe.stderr.expect("Probing")
             target.send(word + "\n")
             self.assertIn(f"Process {target.pid} {message}", probe.finish().stderr)
+
+    def test_stack_says_so(self):
+        program = self.stripped_and_served(self.program(WITH_BUILD_ID))
+        for word, message in ("exec", "started another program by exec"), ("exit", "exited"):
+            target = self.start(program)
+            stack = self.spawn_dwstub("stack", "-p", target.pid, "--locals", env={
+                **self.environment, "DEBUGINFOD_CACHE_PATH": str(self.tmp / word)})
+            self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+            target.send(word + "\n")
+            target.expect("ready") if word == "exec" else target.wait()
+            self.server.was_asked.clear()
+            self.server.may_answer.set()
+            self.assertIn(f"process {target.pid} has {message} since", stack.finish().stderr)
+            self.server.may_answer.clear()
+
+    def test_an_exec_during_the_attach_is_no_refusal(self):
+        target = self.start(self.program(), "exec-forever")
+        for _ in range(30):
+            result = self.dwstub("stack", "-p", target.pid, "--max-frames", 1, status=None)
+            if result.status:
+                self.assertIn("starting another program", result.stderr)

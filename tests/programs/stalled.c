@@ -1,5 +1,6 @@
 /* Does what each line of its input says, and then prints "did" and that word. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,11 +54,19 @@ static void obey(const char *word, char **argv)
         exit(3);
 }
 
+static void *exec_again(void *argv)
+{
+    obey("exec", (char *[]){ *(char **)argv, "exec-forever", "again", NULL });
+    return NULL;
+}
+
 int main(int argc, char **argv)
 {
-    (void)argc;
     signal(SIGCHLD, on_signal);
-    announce_ready();
+    if (argc < 3)
+        announce_ready();
+    if (argc > 1 && !strcmp(argv[1], "exec-forever"))
+        pthread_create(&(pthread_t){ 0 }, NULL, exec_again, (void *)argv);
     for (char word[16]; scanf("%15s", word) == 1; fflush(stdout)) {
         obey(word, argv);
         printf("did %s\n", word);

@@ -1,0 +1,57 @@
+"""How long the target waits while large debug information is read: the JVM's."""
+
+import signal
+from pathlib import Path
+
+from editor import RawEditor
+from lab import benchmark
+from report import Footprint, seconds
+from snapshots import longest_stall
+
+LIMIT = 0.020
+PATIENCE = 300
+INLINED = "Universe::heap"  # No symbol table tells where it is, so every unit is read.
+
+
+def jvm_library():
+    found = sorted(Path("/usr/lib/jvm").glob("java-17-*/lib/server/libjvm.so"))
+    assert found, "openjdk-17-dbg is not installed: run ./bootstrap install bench"
+    return found[0]
+
+
+def with_probe(lab, target):
+    probe = lab.spawn_dwstub("probe", "-p", target.pid, "--at", INLINED)
+    probe.stderr.expect(r"Probing \d{2,} places", PATIENCE)
+    probe.signal(signal.SIGINT)
+    lab.assertEqual(probe.wait(), 0)
+
+
+def with_dap(lab, target):
+    editor = RawEditor(lab.spawn_dwstub("dap")).begin("attach", pid=target.pid)
+    request = editor.send("setFunctionBreakpoints", breakpoints=[{"name": INLINED}])
+    editor.link.stdout.expect("(?=Content-Length)", PATIENCE)
+    [breakpoint] = editor.response(request)["body"]["breakpoints"]
+    lab.assertTrue(breakpoint["verified"], breakpoint)
+    editor.request("disconnect")
+
+
+def with_monitor(lab, target):
+    client = lab.rsp(lab.serve(attach=target.pid))
+    for packet in f"QPassSignals:{signal.SIGALRM:x}", "QNonStop:1", "vCont;c":
+        client.ok(packet)
+    longest_stall(target)  # The client kept it stopped until now.
+    client.send("qRcmd," + b"eval sizeof(JavaThread)".hex())
+    lab.assertRegex(bytes.fromhex(client.receive(PATIENCE)[1:]), rb"= \d{3,}")
+
+
+@benchmark
+def stalls(runner):
+    def measure(lab, use):
+        target = lab.start(lab.program("ticker", "-ldl"), jvm_library())
+        use(lab, target)
+        return longest_stall(target)
+
+    uses = {"probe -p": with_probe, "dap": with_dap, "monitor eval": with_monitor}
+    for name, gap in zip(uses, runner.medians(measure, *uses.values())):
+        yield Footprint(f"The target's longest stall while `{name}` reads the JVM's DWARF",
+                        seconds, gap, LIMIT)
