@@ -1,15 +1,30 @@
 #include "dwarf/expr/arithmetic.h"
 
+static const struct value *does_not_fit(const struct value *result)
+{
+    return value_unknown(
+        result->evaluator, result->type, VALUE_ERROR,
+        evaluator_printf(result->evaluator, "the number does not fit in '%s'", result->type->name));
+}
+
+/* Wrapping moves an integer by at least its type's range, far more than `exact` has been rounded.
+ */
+static const struct value *unless_wrapped(const struct node *node, const struct value *result,
+                                          wide_float exact)
+{
+    if (!node->is_strict || result->type->kind != TYPE_INTEGER)
+        return result;
+    wide_float half_range = (wide_float)((uint128_t)1 << (8 * result->type->size - 1));
+    wide_float lost = exact - value_float(result);
+    return lost > -half_range && lost < half_range ? result : does_not_fit(result);
+}
+
 /* C leaves it undefined where the whole part does not fit. */
 static const struct value *truncate_float(const struct value *number, const struct type *type)
 {
     const struct value *result = value_from_float(number->evaluator, type, value_float(number));
     wide_float lost = value_float(number) - value_float(result);
-    if (type->kind == TYPE_BOOL || (lost > -1 && lost < 1))
-        return result;
-    return value_unknown(
-        number->evaluator, type, VALUE_ERROR,
-        evaluator_printf(number->evaluator, "the number does not fit in '%s'", type->name));
+    return type->kind == TYPE_BOOL || (lost > -1 && lost < 1) ? result : does_not_fit(result);
 }
 
 const struct value *expr_convert(const struct value *number, const struct type *type)
@@ -31,8 +46,10 @@ const struct value *expr_apply_unary(const struct node *node, const struct value
     if (node->type->kind == TYPE_FLOAT)
         return value_from_float(evaluator, node->type, -value_float(operand));
     uint128_t bits = (uint128_t)value_integer(operand);
-    return value_from_integer(evaluator, node->type,
-                              (int128_t)(node->kind == NODE_NEGATE ? -bits : ~bits));
+    if (node->kind == NODE_COMPLEMENT)
+        return value_from_integer(evaluator, node->type, (int128_t)~bits);
+    return unless_wrapped(node, value_from_integer(evaluator, node->type, (int128_t)-bits),
+                          -value_float(operand));
 }
 
 static const struct value *undefined(const struct node *node, const struct value *operand,
@@ -103,16 +120,20 @@ static const struct value *apply_to_integers(const struct node *node, const stru
 {
     struct evaluator *evaluator = left->evaluator;
     uint128_t a = (uint128_t)value_integer(left), b = (uint128_t)value_integer(right);
+    wide_float x = value_float(left), y = value_float(right);
     switch (node->kind) {
     case NODE_DIVIDE:
     case NODE_REMAINDER:
         return divide(node, left, right);
     case NODE_MULTIPLY:
-        return value_from_integer(evaluator, node->type, (int128_t)(a * b));
+        return unless_wrapped(node, value_from_integer(evaluator, node->type, (int128_t)(a * b)),
+                              x * y);
     case NODE_ADD:
-        return value_from_integer(evaluator, node->type, (int128_t)(a + b));
+        return unless_wrapped(node, value_from_integer(evaluator, node->type, (int128_t)(a + b)),
+                              x + y);
     case NODE_SUBTRACT:
-        return value_from_integer(evaluator, node->type, (int128_t)(a - b));
+        return unless_wrapped(node, value_from_integer(evaluator, node->type, (int128_t)(a - b)),
+                              x - y);
     case NODE_BIT_AND:
         return value_from_integer(evaluator, node->type, (int128_t)(a & b));
     case NODE_BIT_XOR:
@@ -159,8 +180,10 @@ const struct value *expr_apply_binary(const struct node *node, const struct valu
     if (!node->operand_type)
         return apply_to_pointer(node, left, right);
 
-    left = expr_convert(left, node->operand_type);
-    right = expr_convert(right, node->operand_type);
+    left = unless_wrapped(node, expr_convert(left, node->operand_type), value_float(left));
+    right = unless_wrapped(node, expr_convert(right, node->operand_type), value_float(right));
+    if (left->state != VALUE_OK || right->state != VALUE_OK)
+        return undefined(node, left, left->reason ?: right->reason);
     if (node->operand_type->kind == TYPE_FLOAT)
         return apply_to_floats(node, left->evaluator, value_float(left), value_float(right));
     return apply_to_integers(node, left, right);

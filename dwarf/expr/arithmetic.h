@@ -11,6 +11,6 @@ const struct value *expr_convert(const struct value *number, const struct type *
 const struct value *expr_apply_unary(const struct node *node, const struct value *operand);
 
 /* From NODE_MULTIPLY to NODE_NOT_EQUAL. What C leaves undefined gives VALUE_ERROR, but for signed
- * overflow, which wraps. */
+ * overflow, which wraps unless the node is strict. */
 const struct value *expr_apply_binary(const struct node *node, const struct value *left,
                                       const struct value *right);

@@ -84,15 +84,14 @@ static struct error *check_sign(struct check *check)
     return check_result_if(check, allowed, promoted(check->arena, check->node->operands[0]));
 }
 
-/* Smart pointers are tested and compared as pointers, on either side. */
-static struct error *as_scalars(struct check *check)
+struct error *check_each_operand(struct check *check, check_rule *rule)
 {
-    TRY(check_as_scalar(check));
+    TRY(rule(check));
     if (!check->right)
         return NULL;
     struct node holder = { .token = check->node->token, .operands = { check->node->operands[1] } };
-    struct check second = { check->arena, &holder, .left = check->right };
-    TRY(check_as_scalar(&second));
+    struct check second = { check->arena, check->language, &holder, .left = check->right };
+    TRY(rule(&second));
     check->node->operands[1] = holder.operands[0];
     check->right = second.left;
     return NULL;
@@ -100,7 +99,7 @@ static struct error *as_scalars(struct check *check)
 
 static struct error *check_logic(struct check *check)
 {
-    TRY(as_scalars(check));
+    TRY(check_each_operand(check, check_as_scalar));
     return check_result_if(
         check, type_is_scalar(check->left) && (!check->right || type_is_scalar(check->right)),
         int_type(check));
@@ -151,7 +150,7 @@ static bool is_string_literal(const struct node *node)
 
 static struct error *check_comparison(struct check *check)
 {
-    TRY(as_scalars(check));
+    TRY(check_each_operand(check, check_as_scalar));
     struct node *node = check->node;
     const struct type *left = check->left, *right = check->right;
     if (is_string_literal(node->operands[0]) || is_string_literal(node->operands[1]))
@@ -226,11 +225,16 @@ static check_rule *const rules[NODE_KIND_COUNT] = {
     [NODE_CONDITIONAL] = check_conditional,
 };
 
+struct error *check_as_in_c(struct check *check)
+{
+    return rules[check->node->kind](check);
+}
+
 struct error *check_insert(struct check *check, enum node_kind kind)
 {
     struct node *node = evaluator_alloc(check->arena, sizeof *node);
     *node = (struct node){ kind, check->node->token, .operands = { check->node->operands[0] } };
-    TRY(rules[kind](&(struct check){ check->arena, node, .left = check->left }));
+    TRY(check_as_in_c(&(struct check){ check->arena, check->language, node, .left = check->left }));
     check->node->operands[0] = node;
     check->left = expr_decayed(check->arena, node->type);
     return NULL;
@@ -277,22 +281,23 @@ static struct error *check_leaf(struct evaluator *arena, const struct node *pare
     return NULL;
 }
 
-static struct error *check_node(struct evaluator *arena, const struct node *parent,
-                                struct node *node)
+static struct error *check_node(struct expr *expr, const struct node *parent, struct node *node)
 {
+    struct evaluator *arena = &expr->arena;
     if (!node->operands[0])
         return check_leaf(arena, parent, node);
     for (size_t i = 0; i < COUNT_OF(node->operands) && node->operands[i]; i++)
-        TRY(check_node(arena, node, node->operands[i]));
+        TRY(check_node(expr, node, node->operands[i]));
 
-    struct check check = { arena, node, .left = expr_decayed(arena, node->operands[0]->type) };
+    struct check check = { arena, expr->language, node,
+                           .left = expr_decayed(arena, node->operands[0]->type) };
     if (node->operands[1])
         check.right = expr_decayed(arena, node->operands[1]->type);
-    TRY(rules[node->kind](&check));
+    TRY(language_is_like_c(expr->language) ? check_as_in_c(&check) : check_strictly(&check));
     return node->operands[0] ? NULL : check_leaf(arena, parent, node); /* A static member. */
 }
 
-struct error *expr_check(struct evaluator *arena, struct node *node)
+struct error *expr_check(struct expr *expr)
 {
-    return check_node(arena, NULL, node);
+    return check_node(expr, NULL, expr->root);
 }

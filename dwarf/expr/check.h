@@ -1,4 +1,5 @@
-/* What the typing rules share: check.c has those of numbers, check_objects.c those of objects. */
+/* What the typing rules share: check.c has C's for numbers, check_objects.c those for objects, and
+ * check_strict.c those of other languages. */
 #pragma once
 
 #include "dwarf/expr/tree.h"
@@ -31,6 +32,7 @@ static inline bool has_members(const struct type *type)
 /* A node being checked, with what its operands act as. */
 struct check {
     struct evaluator *arena;
+    enum language language;
     struct node *node;
     const struct type *left, *right;
 };
@@ -47,11 +49,20 @@ MUST_USE struct error *check_complete(const struct check *check, const struct ty
 /* Puts a node of one operand between the checked node and its first operand, and checks that. */
 MUST_USE struct error *check_insert(struct check *check, enum node_kind kind);
 
+/* What the first operand stands for, if it is a library's string, vector or smart pointer. */
+const struct type *check_contents_type(const struct check *check);
+
 /* Makes the first operand its pointer, if it is a library's smart pointer. */
 MUST_USE struct error *check_as_scalar(struct check *check);
 
 /* A rule sets the type of its node, whose operands have theirs. */
 typedef struct error *check_rule(struct check *check);
+
+/* Applies a rule that changes the first operand to the second too, if there is one. */
+MUST_USE struct error *check_each_operand(struct check *check, check_rule *rule);
+
+/* For a node of any kind. */
+check_rule check_as_in_c, check_strictly;
 
 check_rule check_dereference, check_index, check_address, check_repeat, check_sizeof, check_member,
     check_cast, check_contents, check_length, check_strings;

@@ -23,8 +23,7 @@ static const struct value *specimen(const struct check *check, const struct type
     return value_unknown(check->arena, type_complete(check->arena, type), VALUE_OPTIMIZED_OUT, "");
 }
 
-/* What the first operand stands for, if it is a library's string, vector or smart pointer. */
-static const struct type *contents_type(const struct check *check)
+const struct type *check_contents_type(const struct check *check)
 {
     const struct value *contents = library_contents(specimen(check, check->left));
     return contents ? contents->type : NULL;
@@ -34,12 +33,12 @@ static struct error *unwrap(struct check *check)
 {
     if (has_members(check->left))
         TRY(check_complete(check, &check->left));
-    return contents_type(check) ? check_insert(check, NODE_CONTENTS) : NULL;
+    return check_contents_type(check) ? check_insert(check, NODE_CONTENTS) : NULL;
 }
 
 struct error *check_as_scalar(struct check *check)
 {
-    const struct type *contents = contents_type(check);
+    const struct type *contents = check_contents_type(check);
     return contents && is_pointer(contents) ? unwrap(check) : NULL;
 }
 
@@ -61,7 +60,7 @@ struct error *check_strings(struct check *check)
 
 struct error *check_contents(struct check *check)
 {
-    check->node->type = contents_type(check);
+    check->node->type = check_contents_type(check);
     return NULL;
 }
 
@@ -70,7 +69,7 @@ struct error *check_length(struct check *check)
     if (is_pointer(check->left) && has_members(check->left->target))
         TRY(check_insert(check, NODE_DEREFERENCE));
     TRY(check_complete(check, &check->left));
-    const struct type *contents = contents_type(check);
+    const struct type *contents = check_contents_type(check);
     if (!contents || contents->kind != TYPE_ARRAY)
         return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
                              "an expression cannot call the program's functions, and dwstub does "
@@ -120,7 +119,7 @@ static struct error *require_object(const struct check *check)
     case NODE_THREAD_LOCAL:
     case NODE_DEREFERENCE:
     case NODE_MEMBER:
-    case NODE_BASE:
+    case NODE_VARIANT:
     case NODE_INDEX:
     case NODE_REPEAT:
     case NODE_CAST:
@@ -178,19 +177,64 @@ static struct error *no_such_member(const struct node *node, const struct type *
                          node->kind == NODE_BASE ? "base class" : "member", node->name, hint);
 }
 
-/* False unless a value of the type has that part. */
-static bool bind_part(const struct check *check, const struct type *type)
+/* Makes the node a chain of NODE_MEMBER, one for each step. */
+static void follow_path(const struct check *check, const struct member_path *path)
 {
     struct node *node = check->node;
-    if (node->kind == NODE_BASE) {
-        struct member base = class_base_named(check->arena, type, node->name);
-        node->name = base.type ? base.name : node->name;
-        return (node->type = base.type);
+    for (;; path = path->rest) {
+        node->kind = NODE_MEMBER;
+        node->member = path->member;
+        node->type = type_complete(check->arena, path->member->type);
+        node->bit_size = type_is_scalar(node->type) ? path->member->bit_size : 0;
+        if (!path->rest)
+            return;
+        node->operands[0] = arena_copy(&check->arena->arena, node, sizeof *node);
     }
-    const struct value *member = value_member(specimen(check, type), node->name);
-    node->type = member ? member->type : class_variant_named(type, node->name);
-    node->bit_size = member ? member->bit_size : 0;
-    return node->type;
+}
+
+static struct error *at_node(const struct check *check, struct error *error)
+{
+    if (error)
+        error->address = check->node->token.position;
+    return error;
+}
+
+static struct error *bind_base(const struct check *check, const struct type *class)
+{
+    struct node *node = check->node;
+    const struct member_path *path;
+    TRY(at_node(check, class_base_named(check->arena, class, node->name, &path)));
+    Dwarf_Die die = class->die;
+    if (path) {
+        follow_path(check, path);
+    } else if (node->kind == NODE_BASE && class->module &&
+               names_qualified_matches(full_name(check->arena, class->module, &die), node->name)) {
+        *node = *node->operands[0];
+    }
+    return NULL;
+}
+
+/* Leaves the node without a type unless the class has such a member. */
+static struct error *bind_member(const struct check *check, const struct type *class)
+{
+    struct node *node = check->node;
+    struct evaluator *arena = check->arena;
+    if ((node->type = class_variant_named(class, node->name))) {
+        node->kind = NODE_VARIANT;
+        return NULL;
+    }
+    struct expr_scope scope = { arena->view, .modules = arena->modules };
+    struct lookup lookup = { arena, &scope, LANGUAGE_CXX, .name = node->name };
+    struct class_member found;
+    TRY(at_node(check, class_lookup(&lookup, class, &found)));
+    if (found.kind == MEMBER_DATA)
+        follow_path(check, found.path);
+    if (found.kind != MEMBER_OTHER)
+        return NULL;
+    if (found.die.addr == found.owner->die.addr)
+        return bind_base(check, class);
+    *node = (struct node){ .token = node->token, .name = node->name };
+    return at_node(check, bind_declaration(&lookup, found.owner->module, &found.die, node));
 }
 
 /* As in gdb, "." and "->" each take a struct or a pointer to one. */
@@ -203,30 +247,37 @@ struct error *check_member(struct check *check)
                              "'%s' is not a struct or union, so it has no member '%s'",
                              node->operands[0]->type->name, node->name);
     TRY(check_complete(check, &type));
-    if (bind_part(check, type))
+    TRY(node->kind == NODE_BASE ? bind_base(check, type) : bind_member(check, type));
+    if (node->type || !node->operands[0])
         return NULL;
-    if (node->kind == NODE_MEMBER && class_bind_static(check->arena, type, node->name, node)) {
-        node->operands[0] = NULL;
-        return NULL;
-    }
-    const struct type *contents = contents_type(check);
+    const struct type *contents = check_contents_type(check);
     if (!contents || !is_pointer(contents))
         return no_such_member(node, type);
     TRY(unwrap(check));
     return check_member(check);
 }
 
+/* Adds to the cast's distance that from `derived` to `base`, times `sign`, if they are such. */
+static struct error *add_base_offset(const struct check *check, const struct type *derived,
+                                     const struct type *base, int sign)
+{
+    const struct member_path *path;
+    TRY(at_node(check, class_base(check->arena, derived, base, &path)));
+    for (; path; path = path->rest) {
+        if (path->member->is_computed)
+            return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
+                                 "cannot cast a pointer through a virtual base class; name its "
+                                 "member, as in p->Base::member");
+        check->node->number += sign * (int128_t)(path->member->bit_offset / 8);
+    }
+    return NULL;
+}
+
 static struct error *check_pointer_cast(const struct check *check)
 {
     const struct type *from = check->left->target, *to = check->node->type->target;
-    struct member up = class_base(check->arena, from, to);
-    struct member down = class_base(check->arena, to, from);
-    if (up.is_computed || down.is_computed)
-        return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                             "cannot cast a pointer through a virtual base class; name its member, "
-                             "as in p->Base::member");
-    check->node->number = ((int128_t)up.bit_offset - (int128_t)down.bit_offset) / 8;
-    return NULL;
+    TRY(add_base_offset(check, from, to, 1));
+    return add_base_offset(check, to, from, -1);
 }
 
 struct error *check_cast(struct check *check)
@@ -243,10 +294,10 @@ struct error *check_cast(struct check *check)
 
     from = referent(node->operands[0]->type);
     TRY(check_complete(check, &node->type));
-    struct member base = class_base(check->arena, from, node->type);
-    if (base.type) {
-        node->kind = NODE_BASE;
-        node->name = base.name;
+    const struct member_path *base;
+    TRY(at_node(check, class_base(check->arena, from, node->type, &base)));
+    if (base) {
+        follow_path(check, base);
         return NULL;
     }
     if (node->type->size == from->size && !type_is_scalar(to))

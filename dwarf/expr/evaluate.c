@@ -125,7 +125,8 @@ static const struct value *logic(const struct expr_context *context, const struc
 static const struct value *element_at(const struct expr_context *context, const struct node *node,
                                       const struct value *base, int128_t index)
 {
-    bool is_bounded = node->operands[0]->kind == NODE_CONTENTS && base->type->kind == TYPE_ARRAY;
+    bool is_bounded = (node->is_strict || node->operands[0]->kind == NODE_CONTENTS) &&
+                      base->type->kind == TYPE_ARRAY && !base->type->is_incomplete;
     if (is_bounded && base->state != VALUE_OK)
         return unknown_like(node, base);
     if (is_bounded && (index < 0 || index >= base->type->count))
@@ -181,16 +182,27 @@ static const struct value *cast(const struct expr_context *context, const struct
     return convert(node, scalar(context, node, 0));
 }
 
-static const struct value *member(const struct expr_context *context, const struct node *node)
+/* The operand of "." or "->". */
+static const struct value *whole(const struct expr_context *context, const struct node *node)
 {
     const struct value *value = object(context, node, 0);
-    if (value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY)
-        value = value_dereference(value);
-    const struct value *found = value_member(value, node->name);
-    if (found)
-        return found;
-    return value->state == VALUE_OK ? failed(context, node, "this value has no such member")
-                                    : unknown_like(node, value);
+    bool points = value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY;
+    return points ? value_dereference(value) : value;
+}
+
+static const struct value *member(const struct expr_context *context, const struct node *node)
+{
+    return value_select(whole(context, node), node->member);
+}
+
+static const struct value *variant(const struct expr_context *context, const struct node *node)
+{
+    const struct value *enumeration = whole(context, node);
+    const struct value *held = value_part(enumeration, value_part_count(enumeration) - 1);
+    if (!held->name)
+        return unknown_like(node, held);
+    return strcmp(held->name, node->name) ? failed(context, node, "this value has no such member")
+                                          : held;
 }
 
 static const struct value *contents(const struct expr_context *context, const struct node *node)
@@ -335,7 +347,7 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_SIZEOF] = size_of,
     [NODE_CAST] = cast,
     [NODE_MEMBER] = member,
-    [NODE_BASE] = member,
+    [NODE_VARIANT] = variant,
     [NODE_CONTENTS] = contents,
     [NODE_LENGTH] = length,
     [NODE_STRLEN] = string_length,

@@ -11,7 +11,37 @@ struct expr_scope expr_scope_of_frame(struct frame *frame)
         .module = frame->module,
         .scopes = frame->scopes,
         .scope_count = frame->scope_count,
+        .position = frame->position,
     };
+}
+
+enum language expr_scope_language(const struct expr_scope *scope)
+{
+    if (!scope->scope_count)
+        return LANGUAGE_C;
+    Dwarf_Die function = scope->scopes[scope->scope_count - 1];
+    return language_of(&function);
+}
+
+static void list_locals(const struct node *node, UT_array *locals)
+{
+    struct expr_local local = { node->variable, node->kind == NODE_ENTRY_VALUE };
+    if (node->kind == NODE_LOCAL || node->kind == NODE_ENTRY_VALUE)
+        utarray_push_back(locals, &local);
+    for (size_t i = 0; i < COUNT_OF(node->operands) && node->operands[i]; i++)
+        list_locals(node->operands[i], locals);
+}
+
+/* A thread of a Rust program mostly waits in C code, where its statics are still Rust's. */
+static enum language language_of_variables(const struct node *node, enum language language)
+{
+    if (node->kind == NODE_VARIABLE && language_is_like_c(language)) {
+        Dwarf_Die die = node->variable->die;
+        return language_is_like_c(language_of(&die)) ? language : language_of(&die);
+    }
+    for (size_t i = 0; i < COUNT_OF(node->operands) && node->operands[i]; i++)
+        language = language_of_variables(node->operands[i], language);
+    return language;
 }
 
 static struct error *compile(const char *text, const struct expr_scope *scope, bool is_condition,
@@ -23,12 +53,17 @@ static struct error *compile(const char *text, const struct expr_scope *scope, b
     AUTO_EXPR struct expr *expr = NEW(struct expr);
     evaluator_init(&expr->arena, scope->view, scope->modules);
     expr->text = evaluator_printf(&expr->arena, "%s", text);
+    expr->is_condition = is_condition;
     expr->locals = ARRAY_OF(struct expr_local);
+    enum language language = expr->language = expr_scope_language(scope);
     TRY(expr_parse(expr, scope));
-    TRY(expr_check(&expr->arena, expr->root));
+    if ((expr->language = language_of_variables(expr->root, language)) != language)
+        TRY(expr_parse(expr, scope));
+    TRY(expr_check(expr));
     if (is_condition && !type_is_scalar(expr_decayed(&expr->arena, expr->root->type)))
         return expr_error_at(0, ERROR_UNSUPPORTED, "'%s' is neither true nor false",
                              expr->root->type->name);
+    list_locals(expr->root, &expr->locals);
     *result = TAKE(expr);
     return NULL;
 }
@@ -105,7 +140,14 @@ const struct value *expr_evaluate(const struct expr *expr, const struct expr_con
     if (context->frame)
         evaluator->thread = &context->frame->stack->thread;
 
-    struct value *value = value_copy(expr_evaluate_node(context, expr->root));
+    evaluator->has_read_undeclared = false;
+    const struct value *result = expr_evaluate_node(context, expr->root);
+    if (expr->is_condition && evaluator->has_read_undeclared)
+        result = value_unknown(evaluator, result->type, VALUE_OPTIMIZED_OUT,
+                               "it uses a local whose declaration has not been reached");
+
+    struct value *value = value_copy(result);
+    value->undeclared = value->state == VALUE_OK && evaluator->has_read_undeclared;
     value->name = expr->text;
     value->wants_hex = expr->wants_hex;
     if (expr->root->kind != NODE_LOCAL)

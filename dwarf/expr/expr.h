@@ -20,6 +20,7 @@ struct expr_scope {
     struct module *module;
     const Dwarf_Die *scopes;
     size_t scope_count;
+    struct source_position position;
 
     bool is_return; /* The function has just returned: there are $retval and $elapsed_ns. */
 };

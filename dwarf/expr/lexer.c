@@ -20,6 +20,7 @@ struct error *expr_error_at(size_t position, enum error_kind kind, const char *f
 
 struct lexer {
     struct evaluator *arena;
+    enum language language;
     const char *at;
     struct token token;
 };
@@ -60,56 +61,76 @@ static const struct type *integer_type(struct evaluator *arena, uint64_t number,
     return type_builtin(arena, BUILTIN_UNSIGNED_LONG_LONG);
 }
 
-static struct error *read_integer(struct lexer *lexer)
+static struct error *read_integer(struct lexer *lexer, const char *digits)
 {
     static const char *const suffixes[] = { "", "l", "ll", "u", "ul", "ull", "u", "lu", "llu" };
     struct token *token = &lexer->token;
-    bool binary = !strncasecmp(token->text, "0b", 2) && ISDIGIT(token->text[2]);
+    int prefix = digits[0] == '0' && digits[1] && ISXDIGIT(digits[2]) ? TOLOWER(digits[1]) : 0;
+    int base = prefix == 'b' ? 2 : prefix == 'o' ? 8 : prefix == 'x' ? 16 : 0;
     char *suffix;
     errno = 0;
-    uint64_t number = strtoull(token->text + (binary ? 2 : 0), &suffix, binary ? 2 : 0);
-    if (errno)
-        return expr_error_at(token->position, ERROR_INVALID, "%s does not fit in 64 bits",
-                             token->text);
+    uint64_t number = strtoull(digits + (base ? 2 : 0), &suffix,
+                               base
+                                   ?: lexer->language == LANGUAGE_RUST ? 10
+                                                                       : 0);
+    unsigned bits = token->type ? MIN(64, 8 * (unsigned)token->type->size) : 64;
+    if (errno || number != low_bits(number, bits))
+        return expr_error_at(token->position, ERROR_INVALID, "%s does not fit in %u bits",
+                             token->text, bits);
+    token->integer = number;
+    token->is_untyped = !token->type && !*suffix;
     for (unsigned i = 0; i < COUNT_OF(suffixes); i++) {
         if (!strcasecmp(suffix, suffixes[i])) {
             bool is_unsigned = i >= 3;
-            token->integer = number;
-            token->type = integer_type(lexer->arena, number, i % 3, !is_unsigned,
-                                       is_unsigned || token->text[0] == '0');
+            token->type = token->type
+                              ?: integer_type(lexer->arena, number, i % 3, !is_unsigned,
+                                              is_unsigned || digits[0] == '0');
             return NULL;
         }
     }
     return bad_number(token);
 }
 
-static struct error *read_float(struct lexer *lexer)
+static struct error *read_float(struct lexer *lexer, const char *digits)
 {
     struct token *token = &lexer->token;
     char *suffix;
-    token->real = float_parse(token->text, &suffix);
+    token->kind = TOKEN_FLOAT;
+    token->real = float_parse(digits, &suffix);
+    token->is_untyped = !token->type && !*suffix;
     if (!*suffix)
-        token->type = type_builtin(lexer->arena, BUILTIN_DOUBLE);
+        token->type = token->type ?: type_builtin(lexer->arena, BUILTIN_DOUBLE);
     else if (!strcasecmp(suffix, "f"))
         token->type = type_builtin(lexer->arena, BUILTIN_FLOAT);
     else if (!strcasecmp(suffix, "l"))
         token->type = type_builtin(lexer->arena, BUILTIN_LONG_DOUBLE);
-    return token->type ? NULL : bad_number(token);
+    else
+        return bad_number(token);
+    return token->type->kind == TYPE_FLOAT ? NULL : bad_number(token);
 }
 
 static struct error *read_number(struct lexer *lexer)
 {
     const char *text = lexer->at;
-    char exponent = strncasecmp(text, "0x", 2) ? 'e' : 'p';
-    bool is_float = false;
+    bool is_hex = !strncasecmp(text, "0x", 2), is_float = false;
+    AUTO_BUFFER struct buffer digits = { 0 };
     size_t size = 0;
-    for (; ISIDNUM(text[size]) || text[size] == '.'; size++) {
-        bool is_exponent = TOLOWER(text[size]) == exponent;
+    for (bool is_exponent = false; ISIDNUM(text[size]) || text[size] == '.' ||
+                                   (is_exponent && (text[size] == '+' || text[size] == '-'));
+         size++) {
+        is_exponent = TOLOWER(text[size]) == (is_hex ? 'p' : 'e') && text[size - 1] != 'z';
         is_float |= is_exponent || text[size] == '.';
-        size += is_exponent && (text[size + 1] == '+' || text[size + 1] == '-');
+        if (text[size] != '_')
+            buffer_add_char(&digits, text[size]);
     }
-    take(lexer, is_float ? TOKEN_FLOAT : TOKEN_INTEGER, size);
-    return is_float ? read_float(lexer) : read_integer(lexer);
+    take(lexer, TOKEN_INTEGER, size);
+
+    char *rust_suffix = strpbrk(buffer_text(&digits), is_hex ? "iu" : "iuf");
+    if (rust_suffix && (lexer->token.type = type_named(lexer->arena, rust_suffix))) {
+        is_float |= *rust_suffix == 'f';
+        *rust_suffix = '\0';
+    }
+    return (is_float ? read_float : read_integer)(lexer, buffer_text(&digits));
 }
 
 /* Reads what follows a backslash. */
@@ -118,7 +139,8 @@ static char read_escape(struct lexer *lexer)
     static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
     bool is_hex = lexer->at[0] == 'x' && ISXDIGIT(lexer->at[1]);
     if (is_hex || (*lexer->at >= '0' && *lexer->at <= '7')) {
-        AUTO_FREE char *digits = xstrndup(lexer->at + is_hex, is_hex ? 2 : 3);
+        size_t most = is_hex ? 2 : lexer->language == LANGUAGE_RUST ? 1 : 3;
+        AUTO_FREE char *digits = xstrndup(lexer->at + is_hex, most);
         char *end;
         long byte = strtol(digits, &end, is_hex ? 16 : 8);
         lexer->at += is_hex + (end - digits);
@@ -137,6 +159,9 @@ static struct error *read_quoted(struct lexer *lexer)
         char byte = *lexer->at++;
         if (!byte || (byte == '\\' && !*lexer->at))
             return expr_error_at(token->position, ERROR_INVALID, "this %c is never closed", quote);
+        if (byte == '\\' && TOLOWER(*lexer->at) == 'u')
+            return expr_error_at(token->position, ERROR_INVALID,
+                                 "\\u is not understood; write the character itself");
         if (byte == '\\')
             byte = read_escape(lexer);
         buffer_add_char(&bytes, byte);
@@ -203,14 +228,17 @@ static struct error *read_token(struct lexer *lexer)
     size_t size = 0;
     while (is_name_byte(text[size]))
         size++;
+    if (size && text[size] == '#' && ISDIGIT(text[size + 1])) /* An argument in a pack. */
+        size += 1 + strspn(text + size + 1, "0123456789");
     enum token_kind kind = *text == '$' ? TOKEN_DOLLAR : TOKEN_NAME;
     take(lexer, size ? kind : TOKEN_END, size);
     return NULL;
 }
 
-struct error *expr_tokenize(struct evaluator *arena, const char *text, UT_array *tokens)
+struct error *expr_tokenize(struct evaluator *arena, enum language language, const char *text,
+                            UT_array *tokens)
 {
-    struct lexer lexer = { .arena = arena, .at = text };
+    struct lexer lexer = { arena, language, .at = text };
     do {
         while (ISSPACE(*lexer.at))
             lexer.at++;

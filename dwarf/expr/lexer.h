@@ -1,7 +1,8 @@
-/* The tokens of a C expression. */
+/* The tokens of an expression: C's, and Rust's numbers. */
 #pragma once
 
 #include "base/containers.h"
+#include "dwarf/value/language.h"
 #include "dwarf/value/type.h"
 
 enum token_kind {
@@ -24,13 +25,15 @@ struct token {
 
     /* Numbers and characters. */
     const struct type *type;
+    bool is_untyped; /* It has no suffix, so only C would hold it to `type`. */
     int128_t integer;
     wide_float real;
 };
 
 /* Appends the tokens of `text` to `tokens`, ending with TOKEN_END. Their text and types belong to
  * `arena`. */
-MUST_USE struct error *expr_tokenize(struct evaluator *arena, const char *text, UT_array *tokens);
+MUST_USE struct error *expr_tokenize(struct evaluator *arena, enum language language,
+                                     const char *text, UT_array *tokens);
 
 /* An error whose `address` is `position`. */
 MUST_USE struct error *expr_error_at(size_t position, enum error_kind kind, const char *format, ...)

@@ -64,7 +64,7 @@ struct error *parse_name(struct parser *parser, bool is_tag, struct node **node)
     (*node)->name = query.name;
     if (parser->name_error) /* Only the syntax matters now, and a search can be slow. */
         return NULL;
-    parser_defer(parser, first, expr_lookup(parser->expr, parser->scope, &query, *node));
+    parser_defer(parser, first, expr_lookup(&parser->expr->arena, parser->scope, &query, *node));
     return NULL;
 }
 

@@ -80,7 +80,7 @@ static bool continues_as_cast(const struct token *token)
     const struct token *after = token;
     while (token_is(after, "*") || token_is(after, "&"))
         after++;
-    if (!token_is(after, ")"))
+    if (!token_is(after, ")") || token_is(after + 1, "as"))
         return false;
     return after != token || token_is(after + 1, "(") ||
            (after[1].kind != TOKEN_PUNCTUATOR && after[1].kind != TOKEN_END);
@@ -200,5 +200,24 @@ struct error *parse_type(struct parser *parser, const struct type **type)
     TRY(parse_base_type(parser, type));
     TRY(parse_declarator(parser, type));
     parser->depth = depth;
+    return NULL;
+}
+
+struct error *parse_rust_type(struct parser *parser, const struct type **type)
+{
+    struct evaluator *arena = &parser->expr->arena;
+    unsigned pointers = 0;
+    for (; parser_accept(parser, "*"); pointers++) {
+        if (!parser_accept(parser, "mut"))
+            TRY(parser_require(parser, "const"));
+        TRY(parser_descend(parser));
+    }
+    parser->depth -= pointers;
+    if (parser->next->kind == TOKEN_NAME && (*type = type_named(arena, parser->next->text)))
+        parser->next++;
+    else
+        TRY(parse_base_type(parser, type));
+    for (; pointers > 0; pointers--)
+        *type = type_pointer_to(arena, *type);
     return NULL;
 }

@@ -87,6 +87,7 @@ static struct node *parse_literal(struct parser *parser)
     node->type = token->kind == TOKEN_STRING
                      ? type_array_of(arena, type_builtin(arena, BUILTIN_CHAR), token->size + 1)
                      : token->type;
+    node->is_untyped = token->is_untyped;
     return node;
 }
 
@@ -102,10 +103,6 @@ static struct error *parse_variable(struct parser *parser, struct node **tree)
             parser_defer(parser, &node->token,
                          error_new(ERROR_UNSUPPORTED, "@entry needs an argument, which '%s' is not",
                                    node->name));
-    }
-    if (node->kind == NODE_LOCAL || node->kind == NODE_ENTRY_VALUE) {
-        struct expr_local local = { node->variable, node->kind == NODE_ENTRY_VALUE };
-        utarray_push_back(&parser->expr->locals, &local);
     }
     return NULL;
 }
@@ -162,6 +159,7 @@ static struct error *parse_primary(struct parser *parser, struct node **tree)
         if (!parser_accept(parser, "("))
             return parser_expected(parser, "an expression");
         TRY(parse_conditional(parser, tree));
+        (*tree)->is_grouped = true;
         return parser_require(parser, ")");
     }
 }
@@ -285,15 +283,18 @@ static struct error *parse_unary(struct parser *parser, struct node **tree)
 static const struct infix {
     const char *text;
     enum node_kind kind;
-    int precedence;
+    int in_c, in_rust; /* Its precedence. */
 } infixes[] = {
-    { "*", NODE_MULTIPLY, 11 },   { "/", NODE_DIVIDE, 11 },      { "%", NODE_REMAINDER, 11 },
-    { "+", NODE_ADD, 10 },        { "-", NODE_SUBTRACT, 10 },    { "@", NODE_REPEAT, 9 },
-    { "<<", NODE_SHIFT_LEFT, 8 }, { ">>", NODE_SHIFT_RIGHT, 8 }, { "<", NODE_LESS, 7 },
-    { "<=", NODE_LESS_EQUAL, 7 }, { ">", NODE_GREATER, 7 },      { ">=", NODE_GREATER_EQUAL, 7 },
-    { "==", NODE_EQUAL, 6 },      { "!=", NODE_NOT_EQUAL, 6 },   { "&", NODE_BIT_AND, 5 },
-    { "^", NODE_BIT_XOR, 4 },     { "|", NODE_BIT_OR, 3 },       { "&&", NODE_AND, 2 },
-    { "||", NODE_OR, 1 },
+    { "*", NODE_MULTIPLY, 11, 11 },  { "/", NODE_DIVIDE, 11, 11 },
+    { "%", NODE_REMAINDER, 11, 11 }, { "+", NODE_ADD, 10, 10 },
+    { "-", NODE_SUBTRACT, 10, 10 },  { "@", NODE_REPEAT, 9, 9 },
+    { "<<", NODE_SHIFT_LEFT, 8, 8 }, { ">>", NODE_SHIFT_RIGHT, 8, 8 },
+    { "<", NODE_LESS, 7, 4 },        { "<=", NODE_LESS_EQUAL, 7, 4 },
+    { ">", NODE_GREATER, 7, 4 },     { ">=", NODE_GREATER_EQUAL, 7, 4 },
+    { "==", NODE_EQUAL, 6, 3 },      { "!=", NODE_NOT_EQUAL, 6, 3 },
+    { "&", NODE_BIT_AND, 5, 7 },     { "^", NODE_BIT_XOR, 4, 6 },
+    { "|", NODE_BIT_OR, 3, 5 },      { "&&", NODE_AND, 2, 2 },
+    { "||", NODE_OR, 1, 1 },
 };
 
 static const struct infix *infix_for(const struct token *token)
@@ -308,14 +309,21 @@ static const struct infix *infix_for(const struct token *token)
 static struct error *parse_binary(struct parser *parser, int precedence, struct node **tree)
 {
     TRY(parse_unary(parser, tree));
+    while (token_is(parser->next, "as")) {
+        TRY(combine(parser, NODE_CAST, parser->next++, tree, NULL, NULL));
+        TRY(parse_rust_type(parser, &(*tree)->type));
+    }
     for (;;) {
         const struct infix *infix = infix_for(parser->next);
-        if (!infix || infix->precedence <= precedence)
+        if (!infix)
+            return NULL;
+        int own = parser->expr->language == LANGUAGE_RUST ? infix->in_rust : infix->in_c;
+        if (own <= precedence)
             return NULL;
         const struct token *token = parser->next++;
         struct node *right = NULL;
         TRY(parser_descend(parser));
-        TRY(parse_binary(parser, infix->precedence, &right));
+        TRY(parse_binary(parser, own, &right));
         parser->depth--;
         TRY(combine(parser, infix->kind, token, tree, right, NULL));
     }
@@ -349,7 +357,7 @@ static struct error *parse_format(struct parser *parser)
 struct error *expr_parse(struct expr *expr, const struct expr_scope *scope)
 {
     AUTO_ARRAY UT_array tokens = ARRAY_OF(struct token);
-    TRY(expr_tokenize(&expr->arena, expr->text, &tokens));
+    TRY(expr_tokenize(&expr->arena, expr->language, expr->text, &tokens));
 
     struct parser parser = { expr, scope, .next = ARRAY_AT(struct token, &tokens, 0) };
     struct error *error = parse_format(&parser) ?: parse_conditional(&parser, &expr->root);

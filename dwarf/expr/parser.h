@@ -52,3 +52,6 @@ struct node *parse_dollar_name(struct parser *parser);
 
 bool parser_sees_type(struct parser *parser);
 MUST_USE struct error *parse_type(struct parser *parser, const struct type **type);
+
+/* What follows `as`. */
+MUST_USE struct error *parse_rust_type(struct parser *parser, const struct type **type);

@@ -5,6 +5,10 @@
 #include "dwarf/expr/lexer.h"
 
 enum node_kind {
+    /* Only while a name is looked up. */
+    NODE_UNBOUND,
+    NODE_NAMESPACE, /* `name` */
+
     /* Leaves. */
     NODE_LITERAL,      /* `token` */
     NODE_INTEGER,      /* `number` */
@@ -26,9 +30,10 @@ enum node_kind {
     NODE_DEREFERENCE,
     NODE_ADDRESS,
     NODE_SIZEOF,
-    NODE_CAST,   /* To `type`; a pointer moves by `number` bytes between base and derived class. */
-    NODE_MEMBER, /* `name` */
-    NODE_BASE,   /* The base class `name`. */
+    NODE_CAST,    /* To `type`; a pointer moves by `number` bytes between base and derived class. */
+    NODE_MEMBER,  /* `name`; once checked, `member`, which may be a base class. */
+    NODE_BASE,    /* The base class `name`, until it is checked. */
+    NODE_VARIANT, /* The variant `name`, which a Rust enum may not hold. */
     NODE_CONTENTS, /* Of a library's container; no text stands for it. See library.h. */
     NODE_LENGTH,   /* Of those contents, as in v.size(). */
     NODE_STRLEN,
@@ -65,6 +70,9 @@ struct node {
     struct token token; /* The operator, name or literal. */
     struct node *operands[3];
     unsigned height;
+    bool is_grouped; /* It stands in parentheses. */
+    bool is_untyped; /* It is made of numbers without a suffix. */
+    bool is_strict;  /* Overflow is an error, and so is an index past the end. */
 
     const struct type *type;
     const struct type *operand_type; /* What an arithmetic operator converts its operands to. */
@@ -74,6 +82,7 @@ struct node {
     int128_t number;
     const char *name;
     const struct variable *variable;
+    const struct member *member;
     const struct reg *reg; /* What `name` means in `layout`. */
     const struct reg_layout *layout;
     struct module *module;
@@ -83,9 +92,13 @@ struct expr {
     struct evaluator arena; /* Holds the text, the nodes and the types made for them. */
     const char *text;
     struct node *root;
+    enum language language; /* Whose operators it has. */
+    bool is_condition;
     bool wants_hex;  /* It began with gdb's "/x". */
     UT_array locals; /* struct expr_local */
 };
+
+enum language expr_scope_language(const struct expr_scope *scope);
 
 /* The passes, in order. */
 
@@ -93,7 +106,7 @@ struct expr {
 MUST_USE struct error *expr_parse(struct expr *expr, const struct expr_scope *scope);
 
 /* Gives every other node its type, or says which operand is wrong. */
-MUST_USE struct error *expr_check(struct evaluator *arena, struct node *node);
+MUST_USE struct error *expr_check(struct expr *expr);
 
 const struct value *expr_evaluate_node(const struct expr_context *context, const struct node *node);
 

@@ -78,6 +78,22 @@ Dwarf_Die die_declaration(Dwarf_Die *die)
     return found;
 }
 
+const char *die_imported_name(Dwarf_Die *import, Dwarf_Die *target)
+{
+    *target = *import;
+    const char *name = dwarf_diename(target);
+    for (int i = 0; i < DIE_MAX_ORIGINS && follow_own(target, DW_AT_import); i++)
+        name = name ?: dwarf_diename(target);
+    return name;
+}
+
+bool die_is_template_parameter(Dwarf_Die *die)
+{
+    int tag = dwarf_tag(die);
+    return tag == DW_TAG_template_type_parameter || tag == DW_TAG_template_value_parameter ||
+           tag == DW_TAG_GNU_template_parameter_pack;
+}
+
 bool die_has_code(Dwarf_Die *die)
 {
     return dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges);

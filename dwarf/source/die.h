@@ -64,6 +64,12 @@ Dwarf_Die die_origin(Dwarf_Die *die);
 /* The same through specifications too, which lead from a definition to its declaration. */
 Dwarf_Die die_declaration(Dwarf_Die *die);
 
+/* The name that a using-declaration or an alias declares, or NULL. Sets *target to what it stands
+ * for in the end; any other DIE stands for itself. */
+const char *die_imported_name(Dwarf_Die *import, Dwarf_Die *target);
+
+bool die_is_template_parameter(Dwarf_Die *die);
+
 /* Whether it gives addresses. A block that does not only groups what is in it. */
 bool die_has_code(Dwarf_Die *die);
 

@@ -137,7 +137,7 @@ bool line_at(struct module *module, uint64_t address, struct line_row *row)
     const UT_array *rows = rows_of(module, &unit);
     struct line_table table = { utarray_front(rows), utarray_len(rows), module->bias };
     bool found = false;
-    for (size_t i = spans_rank(rows, address - module->bias); i-- > 0;) {
+    for (size_t i = spans_rank(rows, address - module->bias); table.rows && i-- > 0;) {
         struct line_row candidate = line_table_row(&table, i);
         if (!line_row_holds(&candidate, address))
             break;
@@ -190,4 +190,9 @@ struct source_position die_call_position(struct module *module, Dwarf_Die *inlin
 struct source_position die_declared_position(struct module *module, Dwarf_Die *die)
 {
     return position_of(module, die, DW_AT_decl_file, DW_AT_decl_line, DW_AT_decl_column);
+}
+
+bool positions_share_file(const struct source_position *a, const struct source_position *b)
+{
+    return a->line && b->line && a->file && b->file && !strcmp(a->file, b->file);
 }

@@ -9,6 +9,16 @@ struct source_position {
     unsigned column;
 };
 
+/* False unless both are known, and in one file. */
+bool positions_share_file(const struct source_position *a, const struct source_position *b);
+
+/* Whether `a` is on an earlier line of the same file. */
+static inline bool position_precedes(const struct source_position *a,
+                                     const struct source_position *b)
+{
+    return a->line < b->line && positions_share_file(a, b);
+}
+
 struct line_row {
     uint64_t address;
     uint64_t end; /* The next greater address in the table; `address` at the end of a sequence. */

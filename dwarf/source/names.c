@@ -108,7 +108,8 @@ struct walk {
 
 static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enum name_kind kind)
 {
-    const char *name = dwarf_diename(die);
+    const char *name =
+        kind == NAME_IMPORT ? die_imported_name(die, &(Dwarf_Die){ 0 }) : dwarf_diename(die);
     if (!name || slow_work_cancelled() || ++walk->pass->seen <= *walk->pass->added)
         return NULL;
     *walk->pass->added = walk->pass->seen;
@@ -220,7 +221,11 @@ static void visit_outside_functions(struct walk walk, Dwarf_Die *die)
         if (walk.has_scopes && dwarf_haschildren(die))
             walk_children(enter_scope(walk, die), die);
         break;
+    case DW_TAG_imported_declaration:
+        add_entry(&walk, die, NAME_IMPORT);
+        break;
     case DW_TAG_namespace:
+        add_entry(&walk, die, NAME_NAMESPACE);
         walk_children(enter_scope(walk, die), die);
         break;
     case DW_TAG_imported_unit:

@@ -12,6 +12,8 @@ enum name_kind {
     NAME_TYPEDEF = 1 << 3, /* Base types too. */
     NAME_TAG = 1 << 4,     /* A struct, class, union or enum. */
     NAME_INLINED = 1 << 5, /* One inlined copy of a function. */
+    NAME_NAMESPACE = 1 << 6,
+    NAME_IMPORT = 1 << 7, /* A using-declaration, or a namespace's alias. */
 };
 
 struct name_entry {

@@ -7,7 +7,7 @@
 
 static bool is_operator(const char *name)
 {
-    return !strncmp(name, "operator", strlen("operator"));
+    return !strncmp(name, "operator", strlen("operator")) && !ISIDNUM(name[strlen("operator")]);
 }
 
 unsigned name_plain_length(const char *name)

@@ -11,6 +11,7 @@ struct evaluator {
     struct modules *modules;
     /* Whose thread-locals to read where no frame is given. May be NULL. */
     const struct view_thread *thread;
+    bool has_read_undeclared; /* Set with a value's `undeclared`, for the caller to clear. */
     struct arena arena;
 };
 

@@ -11,6 +11,11 @@ enum language {
     LANGUAGE_OTHER,
 };
 
+static inline bool language_is_like_c(enum language language)
+{
+    return language == LANGUAGE_C || language == LANGUAGE_CXX;
+}
+
 /* That of the source file which declares `die`. */
 enum language language_of(Dwarf_Die *die);
 

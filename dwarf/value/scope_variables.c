@@ -1,6 +1,6 @@
 /* Which variables a scope has. */
 #include "dwarf/module/memo.h"
-#include "dwarf/source/die.h"
+#include "dwarf/value/language.h"
 #include "dwarf/value/variable.h"
 
 enum {
@@ -24,6 +24,7 @@ struct lister {
     struct module *module;
     struct listing *listing;
     Dwarf_Die function;
+    const char *pack;   /* The name of the pack of arguments that is being visited, or NULL. */
     UT_array variables; /* const struct variable * */
 };
 
@@ -32,9 +33,9 @@ typedef void variable_visitor(struct lister *lister, Dwarf_Die *die);
 static bool is_variable(Dwarf_Die *die)
 {
     int tag = dwarf_tag(die);
-    return (tag == DW_TAG_formal_parameter || tag == DW_TAG_variable || tag == DW_TAG_constant) &&
-           dwarf_diename(die) &&
-           (!die_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_location));
+    return tag == DW_TAG_formal_parameter ||
+           ((tag == DW_TAG_variable || tag == DW_TAG_constant) && dwarf_diename(die) &&
+            (!die_flag(die, DW_AT_declaration) || dwarf_hasattr(die, DW_AT_location)));
 }
 
 static bool is_block_without_code(Dwarf_Die *die)
@@ -61,12 +62,23 @@ static void note(struct lister *lister, Dwarf_Die *die)
         declaration->variable = variable_from_die(lister->module, die);
 }
 
+static const struct variable *renamed(struct module *module, const struct variable *variable,
+                                      const char *name)
+{
+    struct variable *copy = arena_copy(memo_arena(module), variable, sizeof *copy);
+    copy->name = name;
+    return copy;
+}
+
 static void list(struct lister *lister, Dwarf_Die *die)
 {
-    note(lister, die);
     struct declaration *declaration = declaration_of(lister, die);
-    if (!declaration->is_listed)
-        utarray_push_back(&lister->variables, &declaration->variable);
+    declaration->variable = declaration->variable ?: variable_from_die(lister->module, die);
+    if (declaration->is_listed || (!declaration->variable->name && !lister->pack))
+        return;
+    if (!declaration->variable->name)
+        declaration->variable = renamed(lister->module, declaration->variable, lister->pack);
+    utarray_push_back(&lister->variables, &declaration->variable);
     declaration->is_listed = true;
 }
 
@@ -76,7 +88,7 @@ static bool find_argument(Dwarf_Die function, const char *name, Dwarf_Die *argum
         if (dwarf_tag(&child) != DW_TAG_formal_parameter)
             return false;
         *argument = child;
-        if (is_variable(&child) && strcmp(dwarf_diename(&child), name) == 0)
+        if (strcmp(dwarf_diename(&child) ?: "", name) == 0)
             return true;
     }
     return false;
@@ -88,7 +100,8 @@ static void list_argument(struct lister *lister, Dwarf_Die *die)
         return;
     /* At link time, gcc may take an argument from another declaration of the function. */
     Dwarf_Die namesake;
-    bool is_abstract = !declaration_of(lister, die)->variable;
+    bool is_abstract =
+        !declaration_of(lister, die)->variable && dwarf_diename(die) && !lister->pack;
     list(lister, is_abstract && find_argument(lister->function, dwarf_diename(die), &namesake)
                      ? &namesake
                      : die);
@@ -105,12 +118,16 @@ static void visit_group(struct lister *lister, Dwarf_Die *group, variable_visito
 {
     DIE_WALK_CHILDREN(child, group, walk)
     {
-        if (is_variable(&child))
+        if (is_variable(&child)) {
             visitor(lister, &child);
-        else if (depth < MAX_GROUP_DEPTH &&
-                 (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack ||
-                  (into_blocks && is_block_without_code(&child))))
+        } else if (depth < MAX_GROUP_DEPTH &&
+                   dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack) {
+            lister->pack = dwarf_diename(&child) ?: "pack";
             visit_group(lister, &child, visitor, into_blocks, walk, depth + 1);
+            lister->pack = NULL;
+        } else if (depth < MAX_GROUP_DEPTH && into_blocks && is_block_without_code(&child)) {
+            visit_group(lister, &child, visitor, into_blocks, walk, depth + 1);
+        }
     }
 }
 
@@ -129,14 +146,40 @@ static void visit_both(struct lister *lister, Dwarf_Die scope, variable_visitor 
     visit(lister, scope, visitor, false);
 }
 
+static bool comes_from_pack(const struct variable *argument)
+{
+    Dwarf_Die die = argument->die;
+    return !dwarf_diename(&die);
+}
+
+/* The arguments of a C++ pack share one name, so they become rest#0, rest#1 and so on. */
+static void number_packs(struct lister *lister)
+{
+    const struct variable **arguments = utarray_front(&lister->variables);
+    size_t count = utarray_len(&lister->variables);
+    for (size_t first = 0, end; first < count; first = end) {
+        const char *name = arguments[first]->name;
+        for (end = first + 1; end < count && !strcmp(arguments[end]->name, name);)
+            end++;
+        if (end == first + 1 && !comes_from_pack(arguments[first]))
+            continue;
+        for (size_t i = first; i < end; i++)
+            arguments[i] =
+                renamed(lister->module, arguments[i],
+                        arena_printf(memo_arena(lister->module), "%s#%zu", name, i - first));
+    }
+}
+
 static void make_listing(struct module *module, const Dwarf_Die *scopes, size_t count,
                          struct listing *listing)
 {
     struct lister lister = { module, listing, scopes[count - 1],
-                             ARRAY_OF(const struct variable *) };
+                             .variables = ARRAY_OF(const struct variable *) };
     for (size_t i = 0; i < count; i++)
         visit(&lister, scopes[i], note, true);
     visit_both(&lister, scopes[count - 1], list_argument);
+    if (language_of(&lister.function) == LANGUAGE_CXX)
+        number_packs(&lister);
     for (size_t i = 0; i < count; i++)
         visit_both(&lister, scopes[i], list_local);
     /* A block without code has no place of its own. It comes last, so as to hide no other name. */

@@ -60,6 +60,44 @@ const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type w
     return keep(evaluator, type);
 }
 
+const struct type *type_named(struct evaluator *evaluator, const char *name)
+{
+    static const struct {
+        const char *in_rust, *in_c;
+        enum builtin_type type;
+    } types[] = {
+        { "i8", "int8_t", BUILTIN_SIGNED_CHAR },
+        { "u8", "uint8_t", BUILTIN_UNSIGNED_CHAR },
+        { "i16", "int16_t", BUILTIN_SHORT },
+        { "u16", "uint16_t", BUILTIN_UNSIGNED_SHORT },
+        { "i32", "int32_t", BUILTIN_INT },
+        { "u32", "uint32_t", BUILTIN_UNSIGNED_INT },
+        { "i64", "int64_t", BUILTIN_LONG_LONG },
+        { "u64", "uint64_t", BUILTIN_UNSIGNED_LONG_LONG },
+        { "i128", "__int128_t", BUILTIN_INT128 },
+        { "u128", "__uint128_t", BUILTIN_UNSIGNED_INT128 },
+        { "isize", "intptr_t", BUILTIN_LONG },
+        { "usize", "uintptr_t", BUILTIN_UNSIGNED_LONG },
+        { "isize", "ssize_t", BUILTIN_LONG },
+        { "usize", "size_t", BUILTIN_UNSIGNED_LONG },
+        { "f32", "float", BUILTIN_FLOAT },
+        { "f64", "double", BUILTIN_DOUBLE },
+        { "bool", "_Bool", BUILTIN_BOOL },
+        { "char", "char32_t", BUILTIN_UNSIGNED_INT },
+    };
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (!strcmp(name, types[i].in_c))
+            return type_builtin(evaluator, types[i].type);
+        if (!strcmp(name, types[i].in_rust)) {
+            struct type *type = keep(evaluator, *type_builtin(evaluator, types[i].type));
+            type->is_character = !strcmp(name, "char");
+            type_name_set(type, types[i].in_rust);
+            return type;
+        }
+    }
+    return NULL;
+}
+
 const struct type *type_pointer_to(struct evaluator *evaluator, const struct type *target)
 {
     struct type type = type_made_from(TYPE_POINTER, target);

@@ -91,6 +91,9 @@ enum builtin_type {
 /* C's own types, as the target's architecture has them. */
 const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type which);
 
+/* One of <stdint.h> or of Rust's primitives, which a program may not describe; or NULL. */
+const struct type *type_named(struct evaluator *evaluator, const char *name);
+
 const struct type *type_pointer_to(struct evaluator *evaluator, const struct type *target);
 
 /* TYPE_UNSUPPORTED if its size would overflow. */

@@ -20,6 +20,7 @@ struct value *value_derive(const struct value *source, const struct type *type)
     struct value *value = value_new(source->evaluator, type, source->location);
     value->bit_offset = source->bit_offset;
     value->live = source->live;
+    value->undeclared = source->undeclared;
     value->frame = source->frame;
     value->module = source->module;
     return value;

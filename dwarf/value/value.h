@@ -34,7 +34,8 @@ struct value {
     enum value_state state;
     const char *reason; /* In words, unless the state is VALUE_OK. */
     enum value_origin origin;
-    bool live; /* It rests on memory that was read after the program resumed. */
+    bool live;       /* It rests on memory that was read after the program resumed. */
+    bool undeclared; /* It rests on a local whose declaration has not been reached. */
 
     bool is_synthetic;              /* An implicit pointer: it has a target, but no number. */
     uint8_t bytes[SCALAR_MAX_SIZE]; /* Of any other scalar that is VALUE_OK. */
@@ -135,7 +136,10 @@ MUST_USE struct error *value_place(const struct value *value, struct value_place
 uint64_t value_part_count(const struct value *value);
 const struct value *value_part(const struct value *value, uint64_t index);
 
-/* Searches base classes and anonymous members too. NULL if there is no such member. */
+/* One of the members that type_members lists for the value's complete type. */
+const struct value *value_select(const struct value *value, const struct member *member);
+
+/* The first of that name, in base classes and anonymous members too. NULL if there is none. */
 const struct value *value_member(const struct value *value, const char *name);
 
 /* `value[index]`, of an array or a pointer. Only an array outside memory has its bounds checked. */

@@ -133,6 +133,11 @@ static const struct value *completed(const struct value *value)
     return type == value->type ? value : value_reinterpret(value, type);
 }
 
+const struct value *value_select(const struct value *value, const struct member *member)
+{
+    return completed(load_member(completed(value), member));
+}
+
 static const struct value *find_member(const struct value *value, const char *name, unsigned depth,
                                        unsigned *steps)
 {

@@ -101,8 +101,8 @@ static struct location locate(struct context *context, const struct variable *va
     return location;
 }
 
-static const struct value *load(struct context *context, const struct variable *variable,
-                                struct location location, uint64_t live_reads)
+static struct value *load(struct context *context, const struct variable *variable,
+                          struct location location, uint64_t live_reads)
 {
     struct evaluator *evaluator = context->evaluator;
     const struct type *type = variable->type;
@@ -121,7 +121,11 @@ const struct value *variable_value(struct evaluator *evaluator, const struct var
 {
     uint64_t live_reads = evaluator->view->live_reads;
     struct context context = context_new(evaluator, variable->module, frame);
-    return load(&context, variable, locate(&context, variable), live_reads);
+    struct value *value = load(&context, variable, locate(&context, variable), live_reads);
+    value->undeclared =
+        value->state == VALUE_OK && frame && variable_is_undeclared(variable, frame);
+    evaluator->has_read_undeclared |= value->undeclared;
+    return value;
 }
 
 /* `x@entry` is x's location at the function's entry, read from the registers of that moment. */

@@ -23,6 +23,12 @@ void scope_variables(struct module *module, const Dwarf_Die *scopes, size_t scop
                      UT_array *variables);
 void frame_variables(struct frame *frame, UT_array *variables);
 
+/* Whether it has one place for the whole run of the program, or of each thread. */
+bool variable_is_static(const struct variable *variable);
+
+/* Whether the frame may not have run the local's declaration to its end. */
+bool variable_is_undeclared(const struct variable *variable, const struct frame *frame);
+
 /* `frame` may be NULL for a global or static variable. */
 const struct value *variable_value(struct evaluator *evaluator, const struct variable *variable,
                                    struct frame *frame);

@@ -99,6 +99,7 @@ static void write_value(struct writer *writer, const char *key, const struct val
     if (value->role != ROLE_NONE)
         json_write_text(writer->out, "role", value->role == ROLE_ARGUMENT ? "argument" : "local");
     json_write_text(writer->out, "type", value->type->name);
+    json_write_flag(writer->out, "undeclared", value->undeclared);
 
     budget.depth++;
     struct value_cursor cursor = value_cursor_open(value);

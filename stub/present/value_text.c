@@ -215,6 +215,8 @@ static void print_value(struct buffer *out, const struct value *value, struct va
 void render_value_text(struct buffer *out, const struct value *value)
 {
     size_t start = out->size;
+    if (value->undeclared)
+        buffer_add_text(out, "<not declared yet> ");
     print_value(out, value, (struct value_budget){ .parts = &(unsigned){ 0 } });
     size_t plain = start;
     while (plain < out->size && is_plain((uint8_t)out->data[plain]))

@@ -169,6 +169,7 @@ static struct error *prepare(struct probe_place *place)
         .module = where->module,
         .scopes = where->scopes,
         .scope_count = where->scope_count,
+        .position = where->position,
         .is_return = is_return(place),
     };
     plan_free(&place->plan);

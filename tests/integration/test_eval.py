@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from harness import TestCase, needs
+from harness import PROGRAMS, TestCase, needs
 from schema import check_schema
 
 SOURCES = ["expressions.c", "expressions_other.c"]
@@ -160,6 +160,46 @@ class Names(EvalCase):
                                       '$_streq(program_invocation_short_name, "expressions")'),
                          ["1", "1", "1"])
 
+    def library(self, name, source, *flags):
+        path = self.tmp / f"{name}.c"
+        path.write_text(source)
+        return self.build(str(path), "-shared", "-fPIC", *flags, name=f"{name}.so")
+
+    @needs("local")
+    def test_a_static_is_not_taken_for_what_has_no_debug_information(self):
+        private = self.library("private",
+                               "static int retries = -1, spare = -2, lost = -3;"
+                               "int retry(void) { return ++retries + ++spare + ++lost; }")
+        exporter = self.library("exporter", "int retries = 42, twin = 43;", "-g0")
+        libraries = "-Wl,--no-as-needed", private, exporter
+        self.start_program(*libraries)
+        self.assertEqual(self.scalars("--frame", "main", "(int)retries", "'private.c'::retries",
+                                      "spare", "twin", "(int)'exporter.so'::twin"),
+                         ["42", "-1", "-2", "1", "43"])
+
+        self.start_program(*libraries, "-s")
+        self.assertIn("write 'private.c'::lost", self.refusal("lost"))
+        split = self.tmp / "split"
+        self.run_program("gcc", "-g", "-gsplit-dwarf", *(PROGRAMS / name for name in SOURCES),
+                         *libraries, "-pthread", "-o", split, cwd=self.tmp)
+        for dwo in self.tmp.glob("*.dwo"):
+            dwo.unlink()
+        self.target = self.start(split)
+        self.assertIn("write 'private.c'::lost", self.refusal("--frame", "main", "lost"))
+
+        undescribed = self.build(SOURCES[1], "-g0", "-c")
+        self.target = self.start(self.build(SOURCES[0], undescribed))
+        self.assertIn("not all have debug information", self.refusal("twin"))
+        self.assertEqual(self.scalars("'expressions.c'::twin"), ["1"])
+
+    def test_a_local_is_marked_until_it_is_declared(self):
+        self.target = self.start(self.build(["known/undeclared.c", "known/stage.c"], "-O0"))
+        thread = "--thread", self.second_thread(), "--frame", "before"
+        self.assertEqual([value.get("undeclared") for value in
+                          self.values(*thread, "total", "total + 1", "pair", "price")],
+                         [True, True, True, None])
+        self.assertRegex(self.texts(*thread, "total")["total"], r"^<not declared yet> -?\d+$")
+
     def test_cxx(self):
         for compiler in "g++", "clang++-19":
             with self.subTest(compiler):
@@ -180,14 +220,15 @@ class Names(EvalCase):
                                                  "((shop::Named *)this)->code": "40"})
                 self.assert_texts("main", {
                     "item.tax": "20", "item.limit": "12", "item.EACH": "EACH",
-                    "shop::Item::tax": "20", "Item::made": "6", "level": "1",
+                    "shop::Item::tax": "20", "Item::made": "6", "::level": "1",
                     "bottom.depth": "3", "bottom.Top::depth": "1", "((Right)bottom).side": "2",
                     "((Right &)bottom).side": "2", "(Top)bottom": "{depth = 1}",
                     "static_cast<Right *>(&bottom)->side": "2",
                     "(::Named *)&named == &named": "1", "((shop::Named *)&named)->code": "40",
                     "Box<char*,2>::boxes": "2", "Box<Box<char *, 2>, 3>::boxes": "3",
                     "sizeof(Box<Box<char*,2>,3>) / sizeof(char *)": "6",
-                    "nested.elements[0].boxes": "2", "level < count > 0": "1"})
+                    "nested.elements[0].boxes": "2", "::level < count > 0": "1"})
+                self.assertIn("::level or shop::level", self.refusal("--frame", "main", "level"))
                 self.assertIn("p->Base::member", self.refusal("(Top *)&bottom"))
                 self.assertIn("has no base class 'Item'", self.refusal("bottom.Item::price"))
                 self.assertIn("did you mean 'shop::Priced::tax'", self.refusal("Priced::tax"))
@@ -251,6 +292,37 @@ class Containers(EvalCase):
             "numbers[1]": "-2", "slice.len()": "2", '$_streq(name, "né")': "1", "pair.0": "-1",
             "pair.1.1": "2.5", "shapes[0].Circle.radius": "9", "shapes[1].Rectangle.1": "3",
             "shapes[1].Circle.radius": "<error: this value has no such member>"}, status=1)
+
+
+@needs("local")
+class OtherLanguages(EvalCase):
+    """test_truth.py has what Rust itself computes."""
+
+    def test_what_rust_would_not_compute_is_an_error(self):
+        self.target = self.start(self.build("containers.rs", "-Adead_code", compiler="rustc"))
+        no_fit = "<error: the number does not fit in '{}'>".format
+        self.assert_texts("hold", {
+            "pair.0 - 128": no_fit("i8"), "pair.0 * 100 * 2": no_fit("i8"),
+            "slice[0] - 11": no_fit("u32"), "-slice[0]": no_fit("u32"),
+            "pair.0 < slice[0]": no_fit("unsigned int"), "*slice": "{10, 20}",
+            "shapes[2]": "<error: there is no such element: the length is 2>",
+            '!$_streq(name, "né")': "false"}, status=1)
+        for text in "*shapes", "shapes + 1", "300u8", r'$_streq(name, "n\u{e9}")':
+            self.refusal("--frame", "hold", text)
+
+    def test_a_static_keeps_its_language_in_a_frame_of_c(self):
+        self.target = self.start(self.build("containers.rs", "-Adead_code", compiler="rustc"))
+        self.assertEqual(self.scalars("containers::FLAGS & 4 == 4", "!containers::FLAGS"),
+                         ["true", "249"])
+
+    def test_an_unknown_precedence_is_refused(self):
+        """The C program's debug information is made to say that it is in Modula-3."""
+        assembly = self.build(SOURCES[0], "-O0", "-S", "-dA").read_text()
+        relabelled = self.tmp / "relabelled.s"
+        relabelled.write_text(re.sub(r"0x\w+(\s+\S+ DW_AT_language)", r"0x17\1", assembly))
+        self.target = self.start(self.build([str(relabelled), SOURCES[1]]))
+        self.assertIn("add parentheses", self.refusal("--frame", "main", "byte & 8 == 8"))
+        self.assertEqual(self.scalars("--frame", "main", "(byte & 8) == 8"), ["true"])
 
 
 class GdbForms(EvalCase):

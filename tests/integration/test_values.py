@@ -7,6 +7,7 @@ import json
 import os
 import re
 
+from editor import EditorCase
 from harness import TestCase, needs
 from harness.paths import PROGRAMS
 from harness.values import frame_leaves, nearest_leaf, same_as_gdb
@@ -55,6 +56,8 @@ class KnownValues(TestCase):
         wrong, unknown, right = [], [], 0
         for function, path, expected in known_values(sources):
             text, value = nearest_leaf(ours.get(function, {}), path) or (None, {})
+            if value.get("undeclared"):
+                text = "undeclared"
             if value.get("state") == "not-saved" and compiler != "gcc":
                 continue  # gdb shows what the register holds now, which may be right by chance.
             if text is None and value.get("state") != "error":
@@ -70,6 +73,10 @@ class KnownValues(TestCase):
             missed = [(function, path, why) for function, path, expected, why in unknown
                       if same_as_gdb(expected, theirs.get(function, {}).get(path, [None])[0])]
             self.assertFalse(missed)
+
+    def test_locals_before_their_declarations(self):
+        for compiler in "gcc", "clang-19":
+            self.check(["known/undeclared.c", "known/stage.c"], compiler, "-O0")
 
     def test_cxx_gcc(self):
         self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O0", "-lstdc++")
@@ -89,6 +96,27 @@ class KnownValues(TestCase):
     @needs("local")
     def test_rust(self):
         self.check(["known/enums.rs"], "rustc")
+
+
+class Undeclared(EditorCase):
+    SOURCES = ["known/undeclared.c", "known/stage.c"]
+
+    def place(self):
+        return self.line_of(self.SOURCES[0], "int total = price * 3") - 1
+
+    def test_an_editor_shows_the_mark(self):
+        editor = self.launch(self.build(self.SOURCES, "-O0"))
+        editor.break_at(self.SOURCES[0], self.place())
+        editor.run()
+        values = editor.values(editor.scope("Locals"))
+        self.assertEqual(values["price"], "12")
+        self.assertIn("<not declared yet>", values["total"])
+
+    def test_a_condition_does_not_rest_on_one(self):
+        result = self.dwstub("probe", "--at", f"undeclared.c:{self.place()}", "--if", "total || 1",
+                             "--", self.build(self.SOURCES, "-O0"), status=None)
+        self.assertEqual(result.stdout, "ready\n")
+        self.assertIn("declaration has not been reached", result.stderr)
 
 
 class ReturnValues(TestCase):
@@ -115,6 +143,18 @@ class ReturnValues(TestCase):
     def test_cxx(self):
         for compiler in "g++", "clang++-19":
             self.check(compiler, "-std=c++17", source="known/returns.cc")
+
+    @needs("local")
+    def test_without_a_type_the_result_is_unknown_and_not_void(self):
+        assembly = self.build("known/returns.c", "-g0", "-S", name="returns.s")
+        for function, program in [
+                ("small", self.build(str(assembly))),
+                ("small", self.build("known/returns.c", "-g1")),
+                ("enums::show", self.build("known/enums.rs", "-Cdebuginfo=1", compiler="rustc"))]:
+            place = f"{function}%return"
+            output = self.dwstub("probe", "--json", "--at", place, "--", program).stdout
+            result = json.loads(output[output.index("{"):].splitlines()[0])["values"][0]
+            self.assertIn("does not say what the function returns", result["reason"])
 
     @needs("m32")
     def test_m32(self):

@@ -5,6 +5,8 @@ enum Shape {
     Rectangle(u32, u32),
 }
 
+static mut FLAGS: u8 = 0;
+
 #[inline(never)]
 fn hold(name: String, numbers: Vec<i16>, slice: &[u32], pair: (i8, (bool, f32)), shapes: [Shape; 2]) {
     let empty = Vec::<u64>::new();
@@ -14,6 +16,7 @@ fn hold(name: String, numbers: Vec<i16>, slice: &[u32], pair: (i8, (bool, f32)),
 }
 
 fn main() {
+    unsafe { FLAGS = 6 };
     let shapes = [Shape::Circle { radius: 9 }, Shape::Rectangle(2, 3)];
     hold("né".to_string(), vec![1, -2, 3], &[10, 20], (-1, (true, 2.5)), shapes);
 }

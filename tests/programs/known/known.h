@@ -3,7 +3,8 @@
  *
  *     // known FUNCTION: count = 7; point.x = 1; list[2] = 3; name = "text"; call = <symbol>
  *
- * states the values in the frame of that function. `p^` is what an implicit pointer points to. */
+ * states the values in the frame of that function. `p^` is what an implicit pointer points to,
+ * and `undeclared` a value that has that mark. */
 #pragma once
 
 #define NOINLINE __attribute__((noinline))

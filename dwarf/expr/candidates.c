@@ -1,0 +1,174 @@
+#include "dwarf/expr/candidates.h"
+
+#include "base/alloc.h"
+#include "dwarf/source/units.h"
+
+bool entry_is_shared(struct name_entry *entry)
+{
+    return entry->kind & (NAME_VARIABLE | NAME_FUNCTION) &&
+           (dwarf_hasattr_integrate(&entry->die, DW_AT_external) ||
+            die_language(&entry->die) == DW_LANG_Rust);
+}
+
+static const char *file_of(struct name_entry *entry)
+{
+    Dwarf_Die unit = names_source_unit(&entry->die);
+    return dwarf_diename(&unit) ?: "?";
+}
+
+static bool is_in_file(struct module *module, struct name_entry *entry, const char *file)
+{
+    return names_path_matches(file_of(entry), file) ||
+           names_path_matches(module_path(module), file) ||
+           names_path_matches(die_declared_position(module, &entry->die).file, file);
+}
+
+bool entry_has_substance(struct module *module, struct name_entry *entry)
+{
+    uint64_t address;
+    if (entry->kind == NAME_FUNCTION)
+        return die_entry_address(module, &entry->die, &address);
+    if (entry->kind == NAME_VARIABLE)
+        return dwarf_hasattr(&entry->die, DW_AT_location) ||
+               dwarf_hasattr_integrate(&entry->die, DW_AT_const_value);
+    return !entry->is_declaration;
+}
+
+static bool is_wanted(const struct candidates *candidates, struct name_entry *entry)
+{
+    const struct lookup *lookup = candidates->lookup;
+    if (!(entry->kind & candidates->kinds))
+        return false;
+    return entry->kind == NAME_IMPORT ? declares(lookup, &entry->die)
+                                      : name_entry_is(entry, lookup->name);
+}
+
+/* From the least important to the most. */
+enum {
+    RANK_POSSIBLE = 1 << 0,
+    RANK_SUBSTANCE = 1 << 1,
+    RANK_DIRECT = 1 << 2, /* Not by a using-declaration. */
+    RANK_SHARED = 1 << 3,
+    RANK_ORDINARY = 1 << 4, /* Any other name hides a struct's. */
+    RANK_IN_UNIT = 1 << 5,
+    RANK_NEARNESS = 1 << 6,
+};
+
+/* The rank is 0 for an entry that is not meant. */
+static struct choice consider(const struct candidates *candidates, struct module *module,
+                              struct name_entry *entry)
+{
+    const struct lookup *lookup = candidates->lookup;
+    struct choice choice = { module, .entry = entry };
+    bool in_unit = entry->unit == lookup->unit.cu;
+    if ((candidates->reach == REACH_DECLARED && !in_unit) || !is_wanted(candidates, entry) ||
+        !(choice.namespace = namespace_of_entry(candidates->visible, module, entry)) ||
+        (lookup->file && !is_in_file(module, entry, lookup->file)))
+        return choice;
+
+    bool substance = entry_has_substance(module, entry), shared = entry_is_shared(entry);
+    bool is_defined = substance || (entry->kind == NAME_VARIABLE && !entry->is_declaration);
+    /* Its line matters only where there is another namespace to go on to. */
+    bool is_early = entry->kind == NAME_VARIABLE && *choice.namespace->namespace &&
+                    candidates->reach == REACH_DECLARED && is_declared_later(lookup, &entry->die);
+    if (candidates->reach == REACH_DECLARED
+            ? is_early || (entry->kind == NAME_TAG && !substance)
+            : !is_defined || (candidates->reach == REACH_SHARED && !shared))
+        return choice;
+
+    /* Of a global's entries, the one with its address counts, wherever that is. */
+    in_unit &= substance || !shared;
+    choice.rank = RANK_POSSIBLE + substance * RANK_SUBSTANCE + shared * RANK_SHARED +
+                  (entry->kind != NAME_IMPORT) * RANK_DIRECT +
+                  (entry->kind != NAME_TAG) * RANK_ORDINARY + in_unit * RANK_IN_UNIT +
+                  (int64_t)choice.namespace->nearness * RANK_NEARNESS;
+    return choice;
+}
+
+static bool have_same_number(Dwarf_Die *a, Dwarf_Die *b, unsigned attribute)
+{
+    return die_number(a, attribute, 0) == die_number(b, attribute, 0);
+}
+
+bool choices_agree(const struct choice *a, const struct choice *b)
+{
+    Dwarf_Die first = a->entry->die, second = b->entry->die;
+    bool is_import = a->entry->kind == NAME_IMPORT || b->entry->kind == NAME_IMPORT;
+    if (is_import) {
+        die_imported_name(&a->entry->die, &first);
+        die_imported_name(&b->entry->die, &second);
+    }
+    if (die_declaration(&first).addr == die_declaration(&second).addr)
+        return true;
+    if (dwarf_tag(&first) == DW_TAG_enumerator)
+        return have_same_number(&first, &second, DW_AT_const_value);
+    if (dwarf_tag(&first) == DW_TAG_typedef || dwarf_tag(&first) == DW_TAG_base_type) {
+        const struct type *x = type_from_die(a->module, &first),
+                          *y = type_from_die(b->module, &second);
+        return x->is_incomplete || y->is_incomplete ||
+               (x->kind == y->kind && x->size == y->size && x->is_signed == y->is_signed);
+    }
+
+    AUTO_FREE char *first_name = die_qualified_name(a->module, &first);
+    AUTO_FREE char *second_name = die_qualified_name(b->module, &second);
+    AUTO_FREE char *squeezed = name_squeezed(first_name ?: "");
+    AUTO_FREE char *other = name_squeezed(second_name ?: "");
+    if (strcmp(squeezed, other) != 0)
+        return false;
+    if (is_import || a->entry->kind == NAME_NAMESPACE)
+        return true;
+    if (a->entry->kind != NAME_VARIABLE)
+        return have_same_number(&first, &second, DW_AT_decl_line) &&
+               have_same_number(&first, &second, DW_AT_byte_size);
+    if (entry_is_shared(a->entry) ? a->module == b->module : a->entry->unit == b->entry->unit)
+        return true;
+    return !dwarf_hasattr(&first, DW_AT_location) && !dwarf_hasattr(&second, DW_AT_location) &&
+           have_same_number(&first, &second, DW_AT_const_value);
+}
+
+/* In one file, two namespaces that are equally near make a name ambiguous however else the entries
+ * differ. */
+static bool are_rivals(const struct candidates *candidates, const struct choice *a,
+                       const struct choice *b)
+{
+    if (!a->rank || !b->rank)
+        return false;
+    bool is_tie = a->rank == b->rank ||
+                  (candidates->reach == REACH_DECLARED && a->namespace != b->namespace &&
+                   a->namespace->nearness == b->namespace->nearness);
+    return is_tie && !choices_agree(a, b);
+}
+
+struct choice candidates_choose(const struct candidates *candidates, struct module *module)
+{
+    const struct lookup *lookup = candidates->lookup;
+    Dwarf_Die unit = lookup->unit;
+    struct name_entry *entries =
+        candidates->reach == REACH_DECLARED
+            ? names_in_unit(module, &unit, lookup->name)
+            : names_in_module(module, lookup->name, NAMES_OUTSIDE_FUNCTIONS);
+    struct choice best = { .module = module };
+    for (struct name_entry *entry = entries; entry; entry = entry->next) {
+        struct choice choice = consider(candidates, module, entry);
+        best = choice.rank > best.rank ? choice : best;
+    }
+    for (struct name_entry *entry = entries; entry && best.entry && !best.rival;
+         entry = entry->next) {
+        struct choice choice = consider(candidates, module, entry);
+        best.rival = are_rivals(candidates, &best, &choice) ? entry : NULL;
+    }
+    return best;
+}
+
+const char *choice_spelling(struct evaluator *arena, const struct choice *choice,
+                            const struct choice *other)
+{
+    struct name_entry *entry = choice->entry;
+    const char *scope = name_entry_scope(choice->module, entry);
+    const char *name = evaluator_printf(arena, "%s%s%s", scope, *scope ? "::" : "", entry->name);
+    if (other && strcmp(scope, name_entry_scope(other->module, other->entry)) != 0)
+        return *scope ? name : evaluator_printf(arena, "::%s", name);
+    const char *path = file_of(entry);
+    bool needs_directory = other && !strcmp(lbasename(path), lbasename(file_of(other->entry)));
+    return evaluator_printf(arena, "'%s'::%s", needs_directory ? path : lbasename(path), name);
+}
