@@ -1,5 +1,4 @@
-#include "stub/cli/cfi.h"
-
+/* `dwstub cfi`. */
 #include <inttypes.h>
 
 #include "dwarf/module/symbols.h"

@@ -70,6 +70,10 @@ struct invocation {
     UT_array owned_words; /* char * */
 };
 
+/* Each is in the file of its name. The last is gdbserver's command line. */
+extern const struct command stack_command, eval_command, probe_command, lines_command, cfi_command,
+    locations_command, dap_command, serve_command;
+
 /* The options that a command takes beside its own. */
 extern const struct option_row target_options[], inspect_options[], help_options[],
     version_options[];

@@ -1,6 +1,6 @@
-#include "stub/cli/dap.h"
-
+/* `dwstub dap`. */
 #include "base/log.h"
+#include "stub/cli/command.h"
 #include "stub/dap/server.h"
 
 static struct error *allow_peers(void *field, const char *value)

@@ -1,15 +1,7 @@
 #include "stub/cli/dispatch.h"
 
 #include "base/suggest.h"
-#include "stub/cli/cfi.h"
-#include "stub/cli/dap.h"
-#include "stub/cli/eval.h"
 #include "stub/cli/help.h"
-#include "stub/cli/lines.h"
-#include "stub/cli/locations.h"
-#include "stub/cli/probe.h"
-#include "stub/cli/serve.h"
-#include "stub/cli/stack.h"
 
 /* In the order of the help. */
 static const struct command *const commands[] = {

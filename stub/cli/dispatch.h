@@ -1,4 +1,4 @@
-/* Picks the command that a command line names. One that names none is gdbserver's: see serve.h. */
+/* Picks the command that a command line names. One that names none is gdbserver's: see serve.c. */
 #pragma once
 
 #include "stub/cli/command.h"

@@ -1,5 +1,4 @@
-#include "stub/cli/eval.h"
-
+/* `dwstub eval` and `monitor eval`. */
 #include "dwarf/expr/expr.h"
 #include "dwarf/source/names.h"
 #include "stub/cli/open.h"

@@ -36,7 +36,7 @@ void help_add_entry(struct buffer *out, const char *term, const char *text)
     add_wrapped(out, text, TEXT_COLUMN);
 }
 
-void help_add_option_form(struct buffer *out, const struct option_row *row)
+static void help_add_option_form(struct buffer *out, const struct option_row *row)
 {
     if (row->letter)
         buffer_printf(out, "-%c, ", row->letter);

@@ -11,6 +11,3 @@ void help_add_usage(struct buffer *out, const struct command *command, bool for_
 
 /* `term`, indented, with `text` wrapped in a column beside it. */
 void help_add_entry(struct buffer *out, const char *term, const char *text);
-
-/* How an option is typed, such as "-p, --pid PID". */
-void help_add_option_form(struct buffer *out, const struct option_row *row);

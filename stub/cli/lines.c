@@ -1,5 +1,4 @@
-#include "stub/cli/lines.h"
-
+/* `dwstub lines`. */
 #include <inttypes.h>
 
 #include "dwarf/source/linemap.h"

@@ -1,5 +1,4 @@
-#include "stub/cli/locations.h"
-
+/* `dwstub locations`. */
 #include "base/text.h"
 #include "dwarf/machine/loclist.h"
 #include "dwarf/source/die.h"
@@ -197,44 +196,45 @@ static bool holds_at(const json_t *entry, uint64_t address)
 }
 
 /* For a line or an address: the variables that are in scope there, with that location marked. */
-static struct error *write_place(struct report *report, const struct where_place *site)
+static struct error *write_place(struct report *report, const struct where_place *place)
 {
     json_t *variables = json_array();
     Dwarf_Die scope;
-    for (size_t i = 0; i < site->scope_count; i++) {
-        scope = site->scopes[i];
+    for (size_t i = 0; i < place->scope_count; i++) {
+        scope = place->scopes[i];
         add_own_variables(report->module, &scope, variables);
     }
     for (size_t i = 0; i < json_array_size(variables); i++) {
         const json_t *entries = json_object_get(json_array_get(variables, i), "locations");
         for (size_t j = 0; j < json_array_size(entries); j++) {
-            if (holds_at(json_array_get(entries, j), site->address))
+            if (holds_at(json_array_get(entries, j), place->address))
                 json_object_set_new(json_array_get(entries, j), "here", json_true());
         }
     }
     return write_scope(report, &scope, function_kind(&scope), variables);
 }
 
-static struct error *find_sites(struct modules *modules, const struct where *where, UT_array *sites)
+static struct error *find_places(struct modules *modules, const struct where *where,
+                                 UT_array *places)
 {
-    TRY(where_resolve(where, modules, sites));
-    ARRAY_EACH(struct where_place, site, sites) {
-        if (site->scope_count > 0)
+    TRY(where_resolve(where, modules, places));
+    ARRAY_EACH(struct where_place, place, places) {
+        if (place->scope_count > 0)
             return NULL;
     }
     return error_new(ERROR_NOT_FOUND, "the debug information of %s does not cover %s",
                      module_path(modules_at(modules, 0)), where->text);
 }
 
-static struct error *write_sites(struct report *report, const struct where *where,
-                                 const UT_array *sites)
+static struct error *write_places(struct report *report, const struct where *where,
+                                  const UT_array *places)
 {
-    ARRAY_EACH(struct where_place, site, sites) {
-        if (site->scope_count == 0)
+    ARRAY_EACH(struct where_place, place, places) {
+        if (place->scope_count == 0)
             continue;
-        Dwarf_Die function = site->scopes[site->scope_count - 1];
+        Dwarf_Die function = place->scopes[place->scope_count - 1];
         bool is_function = where->kind == WHERE_FUNCTION || where->kind == WHERE_RETURN;
-        TRY(is_function ? write_tree(report, &function, NULL, 0) : write_place(report, site));
+        TRY(is_function ? write_tree(report, &function, NULL, 0) : write_place(report, place));
     }
     return NULL;
 }
@@ -244,15 +244,15 @@ static struct error *write_file(struct output *output, struct modules *modules,
                                 const struct where *where)
 {
     struct report report = { output, modules_at(modules, 0), 0 };
-    AUTO_ARRAY UT_array sites = ARRAY_OF(struct where_place);
+    AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
     Dwarf *dwarf;
     TRY(module_require_dwarf(report.module, &dwarf));
     if (where)
-        TRY(find_sites(modules, where, &sites));
+        TRY(find_places(modules, where, &places));
 
     buffer_add_text(&output->text, output->json ? "{\"schema\":1,\"scopes\":[" : "");
     if (where)
-        TRY(write_sites(&report, where, &sites));
+        TRY(write_places(&report, where, &places));
     for (struct unit_cursor at = { .module = report.module }; !where && unit_next(&at);) {
         if (dwarf_tag(&at.die) == DW_TAG_compile_unit)
             TRY(write_tree(&report, &at.die, NULL, 0));

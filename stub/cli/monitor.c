@@ -1,9 +1,7 @@
 #include "stub/cli/monitor.h"
 
 #include "base/alloc.h"
-#include "stub/cli/eval.h"
 #include "stub/cli/open.h"
-#include "stub/cli/stack.h"
 #include "stub/session/session.h"
 
 static void free_probe(struct probe *probe)

@@ -5,8 +5,6 @@
 #include "stub/cli/command.h"
 #include "stub/session/probe.h"
 
-extern const struct command probe_command;
-
 enum {
     PROBE_MAX_FRAMES = 1024, /* Of --stack: the thread waits while they are found. */
 };

@@ -1,7 +1,7 @@
-#include "stub/cli/serve.h"
-
+/* gdbserver's command line. */
 #include "base/alloc.h"
 #include "base/log.h"
+#include "stub/cli/command.h"
 #include "stub/cli/monitor.h"
 #include "stub/rsp/monitor.h"
 #include "stub/rsp/server.h"

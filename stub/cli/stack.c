@@ -1,5 +1,4 @@
-#include "stub/cli/stack.h"
-
+/* `dwstub stack` and `monitor stack`. */
 #include "base/clock.h"
 #include "base/signals.h"
 #include "stub/cli/groups.h"

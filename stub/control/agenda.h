@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Asks for a turn before the loop next sleeps. */
 void control_wake(struct control *control);
 

@@ -5,8 +5,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* If a single step cannot get the thread anywhere, puts traps where it is to stop instead. */
 bool atomic_step_begin(struct thread *thread);
 

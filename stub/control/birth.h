@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* The parent has stopped at a clone, a fork or a vfork. */
 void handle_birth(struct thread *parent, enum stop_kind kind);
 

@@ -8,8 +8,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* For a borrowed thread that the client resumes. If that begins a call, takes over the loan. */
 bool call_begin(struct thread *thread, struct journal_loan *loan);
 

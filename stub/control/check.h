@@ -4,7 +4,5 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Aborts if one does not hold. It takes time in proportion to the threads and sites. */
 void control_check(const struct control *control);

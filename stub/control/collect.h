@@ -3,7 +3,5 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Handles every stop that the kernel has; false if there was none. */
 bool collect(struct control *control);

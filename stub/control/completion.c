@@ -64,11 +64,6 @@ void control_replace_operation(struct control *control, const struct operation *
     }
 }
 
-void control_forget_operation(struct control *control, const struct operation *operation)
-{
-    control_replace_operation(control, operation, NULL);
-}
-
 static void finish_operation(struct control *control, struct completion completion)
 {
     struct process *process = control_find_process(control, completion.pid);

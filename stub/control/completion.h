@@ -22,10 +22,7 @@ struct pause {
     struct pause *prev, *next;
 };
 
-/* The work goes on, but `operation` will not be called. */
-void control_forget_operation(struct control *control, const struct operation *operation);
-
-/* The same, with `heir` called in its place. */
+/* The work goes on, but `heir` will be called in place of `operation`. */
 void control_replace_operation(struct control *control, const struct operation *operation,
                                struct operation *heir);
 

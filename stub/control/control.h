@@ -3,7 +3,8 @@
  * The core is non-stop and has no current thread. A client says what it wants of each thread and
  * takes events; all-stop is a policy on top. No call here waits. All of it belongs to the thread
  * that runs the loop, and there can be only one control in a process, since it reaps all children.
- * Clients include this header, which brings in the others that have something for them. */
+ * Clients include this header, which brings in the others that have something for them;
+ * the remaining ones are for run control alone. */
 #pragma once
 
 #include "stub/control/agent.h"

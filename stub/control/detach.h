@@ -4,8 +4,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 void kill_begin(struct process *process);
 
 /* What a process does on each turn, in each of these phases. Each may free it. */

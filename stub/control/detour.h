@@ -9,8 +9,6 @@
 
 #include "stub/control/space.h"
 
-/* The rest is for run control alone. */
-
 struct detour {
     uint64_t address;
     uint64_t origin; /* Of the instruction. */

@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Drops what the client has asked of it, and takes over what the client is in the middle of. */
 void thread_lose_client(struct thread *thread);
 

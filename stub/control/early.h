@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 struct early_stop {
     struct stop stop;
     struct early_stop *next;

@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 void handle_exec(struct control *control, pid_t pid);
 
 /* The thread's last stop, and then its status. */

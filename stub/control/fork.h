@@ -7,8 +7,6 @@
 
 #include "stub/control/space.h"
 
-/* The rest is for run control alone. */
-
 /* Whether cleaning the child `pid` will need it to be at its first stop. */
 bool fork_needs_stop(const struct thread *parent, pid_t pid);
 

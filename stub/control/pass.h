@@ -8,8 +8,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* If the thread is on a site that can only be stepped over, starts holding the others for that. */
 void pass_claim_step_over(struct thread *thread);
 

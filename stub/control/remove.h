@@ -4,8 +4,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* The thread will not stop again: ends all that it was in the middle of. */
 void thread_retire(struct thread *thread);
 void thread_free(struct thread *thread);

@@ -8,8 +8,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 enum restart_stop {
     RESTART_AT_INTERRUPT, /* Or at any stop that dwstub's interrupt was still on its way to. */
     RESTART_AT_SIGNAL,

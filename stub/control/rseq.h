@@ -4,7 +4,5 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Whether the instruction at which a thread has just trapped is in one, or leads into one. */
 bool rseq_is_entered(struct thread *thread, const struct code *code);

@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Makes each changed thread run or stop, as its intent and what holds it say. No other code lets a
  * thread run the program's instructions. */
 void schedule(struct control *control);

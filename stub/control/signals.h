@@ -6,8 +6,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Queues a signal to deliver at the thread's next resume. */
 void signals_add(struct thread *thread, int number);
 

@@ -4,8 +4,6 @@
 #include "stub/control/model.h"
 #include "stub/linux/memory.h"
 
-/* The rest is for run control alone. */
-
 /* How threads get past a site without hitting it again. */
 enum site_plan {
     PLAN_UNDECIDED,

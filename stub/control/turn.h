@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 void control_turn(struct control *control);
 
 /* Does now what needs no new stop: advances each process's phase, and resumes and interrupts. */

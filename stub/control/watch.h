@@ -3,8 +3,6 @@
 
 #include "stub/control/model.h"
 
-/* The rest is for run control alone. */
-
 /* Fits the process's watchpoints, with `added` if it is not NULL, into debug registers. */
 MUST_USE struct error *watch_plan(struct process *process, const struct breakpoint *added);
 
