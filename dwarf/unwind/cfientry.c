@@ -136,6 +136,7 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, uint
         .code_alignment = cie.cie.code_alignment_factor,
         .data_alignment = cie.cie.data_alignment_factor,
         .return_register = (unsigned)cie.cie.return_address_register,
+        .has_handlers = strchr(cie.cie.augmentation, 'L'),
         .address_size = section->address_size,
         .initial_instructions =
             reader_between(cie.cie.initial_instructions, cie.cie.initial_instructions_end),
@@ -149,6 +150,13 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, uint
     if (cie.cie.augmentation[0] == 'z')
         read_bytes(fields, read_uleb(fields));
     return !fields->failed && !entry->initial_instructions.failed;
+}
+
+bool cfi_next_entry(const struct cfi_entry *entry, struct cfi_entry *next)
+{
+    const uint8_t *start = entry->section->data.d_buf;
+    return read_entry(entry->section, (Dwarf_Off)(entry->instructions.end - start), entry->bias,
+                      next);
 }
 
 /* Reads .eh_frame_hdr, and returns the address of .eh_frame, or 0. */

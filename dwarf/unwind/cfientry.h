@@ -15,12 +15,16 @@ struct cfi_entry {
     int64_t data_alignment;
     unsigned return_register;
     bool is_signal_frame;
+    bool has_handlers; /* It has a table of the places at which exceptions land. */
     uint8_t address_size, pointer_encoding;
     struct reader initial_instructions, instructions;
 };
 
 /* The entry that covers `address`, from .eh_frame or else from .debug_frame. */
 bool cfi_find_entry(struct module *module, uint64_t address, struct cfi_entry *entry);
+
+/* The entry that its section has straight after `entry`. */
+bool cfi_next_entry(const struct cfi_entry *entry, struct cfi_entry *next);
 
 /* Whether the module has any entry at all. */
 bool cfi_has_entries(struct module *module);
