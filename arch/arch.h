@@ -78,6 +78,8 @@ struct instruction_shape {
     bool ends_path;        /* The next instruction never runs after it. */
     bool is_computed_jump; /* As for a switch. A return is none. */
     bool is_table_jump;    /* A computed jump of a kind that serves only for a switch. */
+    unsigned entry_size;   /* If the data is a table of halfwords to jump, from its own start. */
+    bool may_not_return;   /* A call or a trap, which anything may follow. */
     bool is_return;
     unsigned thunk_size;   /* Of the retpoline that begins here, and as a whole jumps or returns. */
     unsigned predicates;   /* How many of the next instructions it makes conditional. */

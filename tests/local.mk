@@ -18,6 +18,7 @@ tests_unit_run_SOURCES += tests/unit/debug_file_test.c
 tests_unit_run_SOURCES += tests/unit/exidx_test.c
 tests_unit_run_SOURCES += tests/unit/floats_test.c
 tests_unit_run_SOURCES += tests/unit/io_test.c
+tests_unit_run_SOURCES += tests/unit/jump_test.c
 tests_unit_run_SOURCES += tests/unit/loader_test.c
 tests_unit_run_SOURCES += tests/unit/machine_test.c
 tests_unit_run_SOURCES += tests/unit/registers_test.c

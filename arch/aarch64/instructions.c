@@ -30,6 +30,13 @@ static struct instruction decode(const struct code *code)
     return (struct instruction){ aarch64_form_of(bits), bits, code->address };
 }
 
+static struct instruction decode_at(const struct code *code, size_t offset)
+{
+    return decode(&(struct code){ .address = code->address + offset,
+                                  .bytes = code->bytes + offset,
+                                  .size = code->size - MIN(offset, code->size) });
+}
+
 static unsigned distance_width(enum form form)
 {
     static const uint8_t unusual[FORM_COUNT] = { [FORM_B] = 26, [FORM_TBZ] = 14, [FORM_CB] = 9 };
@@ -225,6 +232,7 @@ static struct instruction_shape shape_of(struct instruction it)
         .ends_path =
             (it.form == FORM_B && !is_call(it)) || it.form == FORM_INDIRECT_JUMP || is_return(it),
         .is_return = is_return(it),
+        .may_not_return = is_call(it) || (it.bits & 0xffe0001f) == 0xd4200000, /* Or brk. */
         .is_computed_jump = it.form == FORM_INDIRECT_JUMP,
     };
     if (is_direct_branch(it))
@@ -257,11 +265,27 @@ size_t aarch64_atomic_sequence_exits(const struct code *code,
     return exclusive_sequence_exits(code, flow_of, exits);
 }
 
+/* A switch takes the address of a case, adds a number of instructions to it, and jumps. */
+static bool takes_case(const struct code *code)
+{
+    for (size_t at = AARCH64_INSTRUCTION_SIZE; at <= 2 * AARCH64_INSTRUCTION_SIZE;
+         at += AARCH64_INSTRUCTION_SIZE) {
+        uint32_t add = decode_at(code, at).bits;
+        if ((add & 0xffc01c00) == 0x8b000800 &&
+            bit_field(add, 5, 5) == bit_field(decode(code).bits, 0, 5))
+            return decode_at(code, at + AARCH64_INSTRUCTION_SIZE).form == FORM_INDIRECT_JUMP;
+    }
+    return false;
+}
+
 struct instruction_shape aarch64_measure(const struct code *code)
 {
     if (code->size < AARCH64_INSTRUCTION_SIZE)
         return (struct instruction_shape){ 0 };
-    return shape_of(decode(code));
+    struct instruction_shape shape = shape_of(decode(code));
+    if (shape.data_address && !shape.data_size && takes_case(code))
+        shape.data_address = 0;
+    return shape;
 }
 
 struct frame_effect aarch64_control_effect(const struct code *code)
@@ -279,13 +303,6 @@ struct frame_effect aarch64_control_effect(const struct code *code)
     else if (it.form == FORM_IN_PLACE && !bit_field(it.bits, 27, 1)) /* Not a literal load. */
         effect.kind = EFFECT_UNKNOWN;
     return effect;
-}
-
-static struct instruction decode_at(const struct code *code, size_t offset)
-{
-    return decode(&(struct code){ .address = code->address + offset,
-                                  .bytes = code->bytes + offset,
-                                  .size = code->size - MIN(offset, code->size) });
 }
 
 /* adrp x16, page; ldr x17, [x16, #offset], perhaps after a landing pad. */

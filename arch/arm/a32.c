@@ -123,6 +123,7 @@ static void decode_conditional(uint32_t bits, uint32_t pc, struct arm_instructio
         it->op = OP_SVC;
     } else if (is_unknown_miscellany(bits) || IS(0x0ff000f0, 0x07f000f0)) { /* Or udf. */
         it->op = OP_IN_PLACE;
+        it->is_undefined = bit_field(bits, 25, 1);
     } else if (computes_pc(bits)) {
         it->is_computed_jump = true;
         /* add pc, pc, rm, lsl #2 and ldr pc, [pc, rm, lsl #2] */

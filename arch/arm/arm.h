@@ -50,6 +50,8 @@ struct arm_instruction {
     uint8_t size;          /* 0 if the code ends too soon. */
     bool is_computed_jump; /* It sets the PC from a register or a table, other than to return. */
     bool is_table_jump;
+    bool is_undefined;
+    uint8_t entry_size;   /* Of the table that follows a tbb or tbh, which `source` indexes. */
     uint8_t literal_size; /* Of data at `value` that an OP_IN_PLACE loads; else 0. */
     unsigned condition;
     unsigned destination, source;

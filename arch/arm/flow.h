@@ -6,7 +6,8 @@
 #include "base/bytes.h"
 
 enum {
-    CONDITION_ALWAYS = 14
+    CONDITION_HIGHER = 8,
+    CONDITION_ALWAYS = 14,
 };
 
 /* `count` bits of an instruction, from bit `low` up. */

@@ -142,14 +142,15 @@ bool arm_emulate(const struct code *code, struct regfile *registers, struct emul
 static struct instruction_shape shape_of(const struct arm_instruction *it)
 {
     bool jumps = it->op == OP_BRANCH || it->op == OP_INDIRECT_JUMP || it->is_computed_jump;
-    struct instruction_shape shape = { .size = it->size,
-                                       .ends_path = jumps && it->condition == CONDITION_ALWAYS,
-                                       .is_computed_jump = it->is_computed_jump,
-                                       .is_table_jump = it->is_table_jump,
-                                       .is_return =
-                                           it->op == OP_INDIRECT_JUMP && !it->is_computed_jump,
-                                       .data_size =
-                                           it->op == OP_LOAD ? WORD_SIZE : it->literal_size };
+    struct instruction_shape shape = {
+        .size = it->size,
+        .ends_path = jumps && it->condition == CONDITION_ALWAYS,
+        .is_computed_jump = it->is_computed_jump,
+        .is_table_jump = it->is_table_jump,
+        .may_not_return = it->op == OP_CALL || it->op == OP_CALL_REGISTER || it->is_undefined,
+        .is_return = it->op == OP_INDIRECT_JUMP && !it->is_computed_jump,
+        .data_size = it->op == OP_LOAD ? WORD_SIZE : it->literal_size,
+    };
     if (it->op >= OP_BRANCH && it->op <= OP_BRANCH_IF_NONZERO)
         shape.jump_target = it->value;
     else if (it->op == OP_CALL)
@@ -194,9 +195,37 @@ size_t arm_atomic_sequence_exits(const struct code *code, uint64_t exits[ATOMIC_
     return exclusive_sequence_exits(code, flow_of, exits);
 }
 
+static struct arm_instruction decode_next(struct code *rest)
+{
+    struct arm_instruction it = decode(rest);
+    *rest = (struct code){ rest->address + it.size, rest->bytes + it.size, rest->size - it.size,
+                           rest->trap };
+    return it;
+}
+
+/* A Thumb switch is cmp rn, #last; bhi; and tbb or tbh. Only the first tells the table's size. */
+static void find_table(struct code rest, struct instruction_shape *shape)
+{
+    uint32_t bits = (uint32_t)load_le(rest.bytes, shape->size);
+    bool is_wide = (bits & 0xff00fff0) == 0x0f00f1b0;
+    if (!is_wide && (bits & 0xf800) != 0x2800)
+        return;
+    decode_next(&rest);
+    struct arm_instruction check = decode_next(&rest), jump = decode_next(&rest);
+    if (check.condition != CONDITION_HIGHER || !jump.entry_size ||
+        jump.source != (is_wide ? bit_field(bits, 0, 4) : bit_field(bits, 8, 3)))
+        return;
+    shape->entry_size = jump.entry_size;
+    shape->data_address = rest.address;
+    shape->data_size = ((bit_field(bits, is_wide ? 16 : 0, 8) + 1) * jump.entry_size + 1) & ~1U;
+}
+
 struct instruction_shape arm_measure(const struct code *code)
 {
-    return flow_of(code).shape;
+    struct instruction_shape shape = flow_of(code).shape;
+    if (is_thumb(code))
+        find_table(*code, &shape);
+    return shape;
 }
 
 /* add ip, pc, #n; any number of add ip, ip, #n; ldr pc, [ip, #n]! Thumb code enters by bx pc. */

@@ -61,6 +61,7 @@ static void decode_narrow(uint32_t bits, uint32_t pc, struct arm_instruction *it
         it->value = bit_field(bits, 0, 8);
     } else if (is_unknown_miscellany(bits) || IS(0xff00, 0xde00)) { /* Or udf. */
         it->op = OP_IN_PLACE;
+        it->is_undefined = true;
     } else if (IS(0xff00, 0xdf00)) {
         it->op = OP_SVC;
     } else if (IS(0xf000, 0xd000)) {
@@ -112,12 +113,14 @@ static void decode_wide_transfer(uint32_t bits, uint32_t pc, struct arm_instruct
         uint32_t distance = bit_field(bits, 0, 12);
         it->op = OP_LOAD;
         it->value = bit_field(bits, 23, 1) ? aligned(pc) + distance : aligned(pc) - distance;
-    } else if (IS(0xff3f0e00, 0xed1f0a00)) { /* vldr */
-        arm_decode_vector_literal(bits, aligned(pc), it);
+    } else if (IS(0xff3f0e00, 0xed1f0a00) || IS(0xff7f0000, 0xe95f0000)) { /* vldr and ldrd */
+        arm_decode_vector_literal(bits | (IS(1 << 26, 0) ? 1U << 8 : 0), aligned(pc), it);
     } else if (IS(0xfff000e0, 0xe8d00000) || IS(0xff7ff000, 0xf85ff000)) { /* tbb; ldr pc, [pc] */
         it->op = OP_IN_PLACE;
         it->is_computed_jump = true;
         it->is_table_jump = IS(0xfff000e0, 0xe8d00000);
+        it->entry_size = IS(0xffff00e0, 0xe8df0000) ? 1 + (uint8_t)bit_field(bits, 4, 1) : 0;
+        it->source = bit_field(bits, 0, 4);
     } else if (bit_field(bits, 16, 4) == ARM_PC || IS(0xffc00000, 0xe8000000) ||
                IS(0xffc00000, 0xe9800000)) { /* Or srs and rfe. */
         it->op = OP_IN_PLACE;
@@ -127,14 +130,25 @@ static void decode_wide_transfer(uint32_t bits, uint32_t pc, struct arm_instruct
     }
 }
 
+/* adr */
+static void decode_wide_address(uint32_t bits, uint32_t pc, struct arm_instruction *it)
+{
+    uint32_t distance =
+        bit_field(bits, 26, 1) << 11 | bit_field(bits, 12, 3) << 8 | bit_field(bits, 0, 8);
+    it->destination = bit_field(bits, 8, 4);
+    it->op = it->destination < ARM_SP && IS(1 << 23, bit_field(bits, 21, 1) << 23) ? OP_SET
+                                                                                   : OP_IN_PLACE;
+    it->value = bit_field(bits, 23, 1) ? aligned(pc) - distance : aligned(pc) + distance;
+}
+
 static void decode_wide(uint32_t bits, uint32_t pc, struct arm_instruction *it)
 {
     if (IS(0xf8008000, 0xf0008000))
         decode_wide_branch(bits, pc, it);
     else if (IS(0xfe000000, 0xe8000000) || IS(0xfe000000, 0xf8000000) || IS(0xee000000, 0xec000000))
         decode_wide_transfer(bits, pc, it);
-    else if (IS(0xfb5f0000, 0xf20f0000)) /* adr */
-        it->op = OP_IN_PLACE;
+    else if (IS(0xfb5f0000, 0xf20f0000))
+        decode_wide_address(bits, pc, it);
 }
 
 struct arm_instruction arm_decode_thumb(const struct code *code)

@@ -14,7 +14,11 @@ static void find_data(const struct decoded *decoded, uint64_t next, struct instr
 {
     for (size_t i = 0; i < decoded->in.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.base != ZYDIS_REGISTER_RIP)
+        if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
+            continue;
+        if (operand->mem.base == ZYDIS_REGISTER_NONE && operand->mem.index != ZYDIS_REGISTER_NONE)
+            shape->data_address = (uint32_t)operand->mem.disp.value; /* A table that cannot move. */
+        if (operand->mem.base != ZYDIS_REGISTER_RIP)
             continue;
         bool is_accessed =
             operand->mem.type == ZYDIS_MEMOP_TYPE_MEM && decoded->in.mnemonic != ZYDIS_MNEMONIC_NOP;
@@ -30,9 +34,13 @@ static struct instruction_shape measure(const struct code *code, bool is_64_bit)
     if (!x86_decode(code, is_64_bit, &decoded))
         return (struct instruction_shape){ 0 };
     uint64_t next = code->address + in->length;
-    struct instruction_shape shape = { .size = in->length, .ends_path = ends_path(in) };
+    bool is_call = in->meta.category == ZYDIS_CATEGORY_CALL;
+    struct instruction_shape shape = { .size = in->length,
+                                       .ends_path = ends_path(in),
+                                       .may_not_return =
+                                           is_call || in->mnemonic == ZYDIS_MNEMONIC_INT3 };
     if (in->raw.imm[0].is_relative)
-        *(in->meta.category == ZYDIS_CATEGORY_CALL ? &shape.call_target : &shape.jump_target) =
+        *(is_call ? &shape.call_target : &shape.jump_target) =
             low_bits(next + (uint64_t)in->raw.imm[0].value.s, is_64_bit ? 64 : 32);
     else
         shape.is_computed_jump = in->mnemonic == ZYDIS_MNEMONIC_JMP;

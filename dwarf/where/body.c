@@ -8,6 +8,7 @@
 #include "dwarf/source/scopes.h"
 #include "dwarf/source/units.h"
 #include "dwarf/unwind/cfi.h"
+#include "dwarf/unwind/cfientry.h"
 #include "dwarf/where/code_map.h"
 
 enum {
@@ -131,7 +132,7 @@ static struct survey list_branches(struct body *body, struct body_part part)
         if ((shape.ends_path && !conditional) || shape.thunk_size)
             survey.last_stretch = at + MAX(shape.size, shape.thunk_size);
         survey.has_switch |= shape.is_computed_jump;
-        survey.since_call = shape.call_target ? 0 : survey.since_call + 1;
+        survey.since_call = shape.may_not_return ? 0 : survey.since_call + 1;
         conditional = conditional ? conditional - 1 : shape.predicates;
         at += shape.thunk_size ? shape.thunk_size - 1 : 0;
     }
@@ -173,6 +174,23 @@ static bool is_named_cold(struct module *module, uint64_t address)
     return symbol && strstr(symbol->name, ".cold");
 }
 
+/* Whether a symbol says that it is no part of another function. */
+static bool stands_alone(struct module *module, uint64_t address)
+{
+    return symbol_at(module, address) && !is_named_cold(module, address);
+}
+
+/* gcc puts a function's cold part before it, but its unwind entry straight after the function's. */
+static struct span possible_cold_part(const struct body *body)
+{
+    struct cfi_entry entry, next;
+    if (!cfi_find_entry(body->module, body->entry, &entry) || !cfi_next_entry(&entry, &next) ||
+        !next.in_eh_frame || next.start > entry.start || stands_alone(body->module, next.start) ||
+        plt_around(body->module, next.start).end)
+        return (struct span){ 0 };
+    return (struct span){ next.start, next.end };
+}
+
 /* A jump that takes a frame along is no tail call. True if more code is known now. */
 static bool follow_jump(struct body *body, uint64_t target)
 {
@@ -180,10 +198,10 @@ static bool follow_jump(struct body *body, uint64_t target)
     if (part)
         return code_add_entrance(body->module, part->span, body->is_thumb, target);
     enum frame_state frame = body_frame_at(body->module, target);
-    bool is_cold = is_named_cold(body->module, target);
-    return (is_cold || frame == FRAME_STANDS || frame == FRAME_OTHER) &&
+    return (frame == FRAME_STANDS || frame == FRAME_OTHER || is_named_cold(body->module, target) ||
+            span_holds(possible_cold_part(body), target)) &&
            !plt_around(body->module, target).end &&
-           add_part(body, target, !is_cold && symbol_at(body->module, target));
+           add_part(body, target, stands_alone(body->module, target));
 }
 
 /* Lists the branches anew. True if they show more code, so that the list is not complete. */
@@ -209,7 +227,7 @@ static bool explore(struct body *body)
 static void check_gaps(struct body *body, struct span span)
 {
     for (uint64_t at = span.start; at < span.end; at++) {
-        if (marks_at(body, span, at) & (MARK_START | MARK_INSIDE | MARK_DATA))
+        if (marks_at(body, span, at) & (MARK_START | MARK_INSIDE | MARK_DATA | MARK_LOADED))
             continue;
         struct instruction_shape shape = shape_at(body, at);
         if (is_branch(&shape) && !body_part_at(body, shape.jump_target))
@@ -218,8 +236,12 @@ static void check_gaps(struct body *body, struct span span)
     }
 }
 
+/* A switch may be the only way to a cold part. */
 static void add_declared_parts(struct body *body)
 {
+    struct span cold = possible_cold_part(body);
+    if (cold.end && body_frame_at(body->module, cold.start) == FRAME_STANDS)
+        add_part(body, cold.start, false);
     Dwarf_Die function;
     if (scopes_subprogram_at(body->module, body->entry, &function)) {
         for (struct range_cursor at = { .module = body->module, .die = &function };

@@ -1,14 +1,17 @@
 #include "dwarf/where/code_map.h"
 
 #include "base/alloc.h"
+#include "base/bytes.h"
 #include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/lines.h"
+#include "dwarf/unwind/cfientry.h"
 #include "dwarf/where/rseq.h"
 
 enum {
-    MARKS_OF_A_KNOWN_BYTE = MARK_START | MARK_INSIDE | MARK_DATA
+    MARKS_OF_A_KNOWN_BYTE = MARK_START | MARK_INSIDE | MARK_DATA,
+    PADDING_MAX_COUNT = 2, /* Of the instructions that align constants. */
 };
 
 struct code_map {
@@ -68,21 +71,38 @@ static void add_mapped_runs(struct code_map *map)
     }
 }
 
+static void add_table(struct code_map *map, const struct instruction_shape *shape,
+                      UT_array *branches)
+{
+    size_t size = 0;
+    const uint8_t *bytes = module_file_bytes(map->module, shape->data_address, &size);
+    for (size_t at = 0; at < shape->data_size && shape->data_size <= size;
+         at += shape->entry_size) {
+        uint64_t target = shape->data_address + 2 * load_le(bytes + at, shape->entry_size);
+        utarray_push_back(branches, &target);
+    }
+}
+
 /* Decodes up to the end of a straight path, and appends the places that it branches to. */
 static void add_path(struct code_map *map, uint64_t at, UT_array *branches)
 {
-    unsigned conditional = 0;
+    unsigned conditional = 0, since_call = PADDING_MAX_COUNT + 1;
     while (span_holds(map->span, at) && !(marks_at(map, at) & (MARK_START | MARK_DATA))) {
+        if (since_call <= PADDING_MAX_COUNT && marks_at(map, at) & MARK_LOADED)
+            return;
         struct instruction_shape shape = add_instruction(map, at, map->is_thumb);
         bool calls_inside =
             shape.call_target != map->span.start && span_holds(map->span, shape.call_target);
         if (shape.jump_target || calls_inside)
             utarray_push_back(branches, calls_inside ? &shape.call_target : &shape.jump_target);
+        if (shape.entry_size)
+            add_table(map, &shape, branches);
         /* Where calls push, such a call is also a way to find data, which follows it. */
-        bool may_not_return = calls_inside && !module_arch(map->module)->link_register_name;
-        if (!shape.size || ((shape.ends_path || may_not_return) && !conditional))
+        bool finds_data = calls_inside && !module_arch(map->module)->link_register_name;
+        if (!shape.size || ((shape.ends_path || finds_data) && !conditional))
             return;
         conditional = conditional ? conditional - 1 : shape.predicates;
+        since_call = shape.may_not_return ? 0 : since_call + 1;
         at += shape.size;
     }
 }
@@ -157,20 +177,43 @@ static void add_abort_handlers(struct code_map *map)
     }
 }
 
+/* Guesses that gaps are the cases of a switch. In 32-bit code it is not always seen that a table's
+ * address is taken, so there an unwind entry must show that a compiler was at work. */
 static void add_cases(struct code_map *map)
 {
+    struct cfi_entry entry;
+    if (module_arch(map->module)->address_size < 8 &&
+        !(cfi_find_entry(map->module, map->span.start, &entry) && entry.in_eh_frame))
+        return;
     for (struct span gap = { 0 }; next_gap(map, &gap);)
         if (reads_as_code(map, gap))
             add_paths_in(map, gap, is_any_place);
 }
 
+/* ARM's compilers put constants straight after a call that never returns, and the path that loads
+ * them may be found later, or not at all. */
+static void find_loads(struct code_map *map)
+{
+    for (uint64_t at = map->span.start; at < map->span.end;) {
+        struct instruction_shape shape = { 0 };
+        if (!(marks_at(map, at) & MARK_LOADED))
+            shape = code_shape_at(map->module, at, map->is_thumb);
+        mark(map, shape.data_address, shape.data_size ?: sizeof(uint32_t), MARK_LOADED);
+        at += shape.size ?: 2;
+    }
+}
+
 static void add_all_paths(struct code_map *map)
 {
+    struct cfi_entry entry;
+    if (module_arch(map->module)->has_thumb_bit)
+        find_loads(map);
     add_paths_from(map, map->span.start);
     add_abort_handlers(map);
     for (struct span gap = { 0 }; next_gap(map, &gap);)
         add_paths_in(map, gap, begins_line);
-    if (map->has_computed_jump)
+    if (map->has_computed_jump ||
+        (cfi_find_entry(map->module, map->span.start, &entry) && entry.has_handlers))
         add_cases(map);
 }
 

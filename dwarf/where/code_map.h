@@ -15,7 +15,8 @@ enum code_mark {
     MARK_START = 1 << 0,  /* An instruction begins here. */
     MARK_INSIDE = 1 << 1, /* One that begins earlier covers it. Both can hold at once. */
     MARK_DATA = 1 << 2,
-    MARK_TAKEN = 1 << 3, /* The function takes its address: a table, or a label. */
+    MARK_TAKEN = 1 << 3,  /* The function takes its address: a table, or a label. */
+    MARK_LOADED = 1 << 4, /* What looks like an instruction, reached or not, refers to it. */
 };
 
 /* The run of code that holds `address`, by a symbol, an unwind entry, debug information or as a
