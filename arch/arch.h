@@ -102,13 +102,6 @@ struct reg_part {
     uint8_t size;
 };
 
-/* Where longjmp finds the stack pointer that it restores. */
-struct jump_buffer {
-    const char *register_name; /* Points to it as longjmp is entered; NULL if the stack does. */
-    uint8_t sp_index;          /* In words. */
-    uint8_t rotation;          /* glibc rotates the word left, after mixing in its pointer guard. */
-};
-
 enum frame_effect_kind {
     EFFECT_UNKNOWN,       /* It cannot be told what runs next. */
     EFFECT_OTHER,         /* It changes the registers in `written`. */
@@ -170,7 +163,6 @@ struct arch {
     } halves;
 
     /* The calling convention. */
-    struct jump_buffer jump_buffer;
     const struct abi *abi;
     uint8_t red_zone; /* Bytes below the stack pointer that a function may use. */
 
@@ -272,6 +264,12 @@ static inline bool arch_is_high_half(const struct arch *arch, unsigned dwarf)
 {
     unsigned index = dwarf - arch->halves.first;
     return index < arch->halves.count && index % 2 == 1;
+}
+
+/* How much a call pushes. */
+static inline unsigned arch_pushed_size(const struct arch *arch)
+{
+    return arch->link_register_name ? 0 : arch->address_size;
 }
 
 /* A data address as the processor takes it. */

@@ -150,6 +150,7 @@ libstub_a_SOURCES += stub/rsp/trace_frames.c
 libstub_a_SOURCES += stub/rsp/trace_run.c
 libstub_a_SOURCES += stub/rsp/xfer.c
 
+libstub_a_SOURCES += stub/session/activations.c stub/session/activations.h
 libstub_a_SOURCES += stub/session/assign.c stub/session/assign.h
 libstub_a_SOURCES += stub/session/bridge.c stub/session/bridge.h
 libstub_a_SOURCES += stub/session/downloads.c stub/session/downloads.h

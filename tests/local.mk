@@ -9,6 +9,7 @@ include tests/fuzz/local.mk
 tests_unit_run_CFLAGS = -std=gnu11 -g -Wall -Wextra $(CHECK_CFLAGS)
 tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
 tests_unit_run_SOURCES = tests/unit/unit.c tests/unit/unit.h
+tests_unit_run_SOURCES += tests/unit/activations_test.c
 tests_unit_run_SOURCES += tests/unit/agent_test.c
 tests_unit_run_SOURCES += tests/unit/arm_test.c
 tests_unit_run_SOURCES += tests/unit/base_test.c

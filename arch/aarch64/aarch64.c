@@ -38,7 +38,6 @@ const struct arch arch_aarch64 = {
     .address_tag_mask = UINT64_C(0xff) << 56,
 
     .abi = &abi_aarch64,
-    .jump_buffer = { "x0", .sp_index = 13 },
 
     .describe_registers = aarch64_describe_registers,
     .cpu_from_note = aarch64_cpu_from_note,

@@ -101,7 +101,6 @@ const struct arch arch_arm = {
     .address_size = 4,
 
     .abi = &abi_arm,
-    .jump_buffer = { "r0", .sp_index = 0 },
 
     .describe_registers = describe_registers,
     .pc_name = "pc",

@@ -33,7 +33,6 @@ const struct arch arch_x86_64 = {
     .register_parts = register_parts,
 
     .red_zone = 128,
-    .jump_buffer = { "rdi", .sp_index = 6, .rotation = 17 },
 
     .has_frame_records = true,
     .direct_call_size = 5,
@@ -87,8 +86,6 @@ const struct arch arch_i386 = {
 
     .cpu_from_note = x86_cpu_from_note,
     .thread_pointer_from_note = i386_thread_pointer_from_note,
-
-    .jump_buffer = { .sp_index = 4, .rotation = 9 },
 
     .traps = &int3,
     .trap_count = 1,

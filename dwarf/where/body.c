@@ -37,8 +37,7 @@ int64_t body_frame_size_at(struct module *module, uint64_t address)
 enum frame_state body_frame_at(struct module *module, uint64_t address)
 {
     const struct cfi_row *row = cfi_row_at(module, address);
-    int64_t grown =
-        body_frame_size_at(module, address) - body_entry_frame_size(module_arch(module));
+    int64_t grown = body_frame_size_at(module, address) - arch_pushed_size(module_arch(module));
     if (!row || row->is_damaged)
         return FRAME_UNDESCRIBED;
     if (grown > 0 || cfa_is_based_on(row, layout_of(module)->fp))

@@ -45,9 +45,3 @@ enum frame_state body_frame_at(struct module *module, uint64_t address);
 
 /* How far above the stack pointer the CFI has the CFA there; -1 if it does not say. */
 int64_t body_frame_size_at(struct module *module, uint64_t address);
-
-/* The same as a function is entered. */
-static inline unsigned body_entry_frame_size(const struct arch *arch)
-{
-    return arch->link_register_name ? 0 : arch->address_size;
-}

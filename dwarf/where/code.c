@@ -86,28 +86,3 @@ bool where_may_bypass(struct modules *modules, const struct where_place *place, 
             return true;
     return false;
 }
-
-static bool range_jumps_to(struct modules *modules, const struct where_place *place, uint64_t start,
-                           uint64_t end)
-{
-    CLEANUP(cursor_free) struct instruction_cursor at = cursor_over(modules, place, start, end);
-    while (next_instruction(&at))
-        if (at.shape.jump_target == place->address &&
-            (at.rest.address >= place->address || at.rest.address < place->entry))
-            return true;
-    return false;
-}
-
-bool where_place_heads_loop(struct modules *modules, const struct where_place *place)
-{
-    Dwarf_Die function;
-    if (!scopes_subprogram_at(place->module, place->address, &function)) {
-        const struct symbol *symbol = symbol_at(place->module, place->address);
-        return symbol &&
-               range_jumps_to(modules, place, symbol->address, symbol->address + symbol->size);
-    }
-    for (struct range_cursor at = { .module = place->module, .die = &function }; range_next(&at);)
-        if (range_jumps_to(modules, place, at.start, at.end))
-            return true;
-    return false;
-}

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "base/slow.h"
 #include "dwarf/source/units.h"
 #include "dwarf/unwind/cfientry.h"
 #include "dwarf/where/body.h"
@@ -92,7 +93,7 @@ struct error *where_exits(struct modules *modules, uint64_t entry, bool is_thumb
     ARRAY_EACH(struct body_branch, branch, &body->branches)
         if (may_leave(body, branch, trusts_cfi))
             add_place(body, branch, places);
-    return NULL;
+    return slow_work_check();
 }
 
 /* A jump from between the entry and the place is the way to it for the first time. */

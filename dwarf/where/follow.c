@@ -1,5 +1,4 @@
 /* What a branch is about to do in a running program. */
-#include "dwarf/module/memo.h"
 #include "dwarf/module/plt.h"
 #include "dwarf/module/relocated.h"
 #include "dwarf/process/image.h"
@@ -9,28 +8,23 @@
 #include "dwarf/where/exits.h"
 
 enum {
-    STUBS_MAX_DEPTH = 4,
-    GOT_RESOLVER_INDEX = 2,
+    GOT_RESOLVER_INDEX = 2
 };
 
-static size_t read_view(void *view, uint64_t address, void *bytes, size_t size)
-{
-    return ((struct view *)view)->read(view, address, bytes, size);
-}
+/* A branch that has been made on paper. */
+struct jump {
+    struct view *view;
+    struct instruction_shape shape;
+    enum jump_outcome outcome;
+    bool has_read;
+    struct where_place target;
+};
 
-/* The file's bytes cost no system call, and will do unless the loader has written to them. */
-static enum jump_outcome make_jump(struct modules *modules, const struct where_place *place,
-                                   size_t size, struct regfile *registers)
+static size_t read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
-    const struct arch *arch = registers->layout->arch;
-    struct view *view = modules_view(modules);
-    uint8_t loaded[INSTRUCTION_MAX_SIZE];
-    struct code code = { place->address, loaded, .trap = arch_trap_for(arch, place->is_thumb) };
-    if (relocated_holds(place->module, place->address + size - 1))
-        code.size = view->read(view, place->address, loaded, size);
-    else
-        code.bytes = module_file_bytes(place->module, place->address, &code.size);
-    return code.bytes ? arch->make_jump(&code, registers, read_view, view) : JUMP_UNKNOWN;
+    struct jump *jump = context;
+    jump->has_read = true;
+    return jump->view->read(jump->view, address, bytes, size);
 }
 
 static uint64_t value_of(struct regfile *registers, const struct reg *reg)
@@ -40,91 +34,48 @@ static uint64_t value_of(struct regfile *registers, const struct reg *reg)
     return value;
 }
 
-static struct where_place place_of_pc(struct modules *modules, struct regfile *registers)
+/* The file's bytes cost no system call, and will do unless the loader has written to them. */
+static struct jump make_jump(struct modules *modules, const struct where_place *place,
+                             struct regfile *registers)
 {
     const struct arch *arch = registers->layout->arch;
-    return where_place_reached(modules, value_of(registers, registers->layout->pc),
-                               arch->trap_at_pc && arch->trap_at_pc(registers) != arch->traps);
+    struct jump jump = { modules_view(modules),
+                         .shape = code_shape_at(place->module, place->address, place->is_thumb) };
+    uint8_t loaded[INSTRUCTION_MAX_SIZE];
+    struct code code = { place->address, loaded, .trap = arch_trap_for(arch, place->is_thumb) };
+    if (relocated_holds(place->module, place->address + jump.shape.size - 1))
+        code.size = jump.view->read(jump.view, place->address, loaded, jump.shape.size);
+    else
+        code.bytes = module_file_bytes(place->module, place->address, &code.size);
+    jump.outcome =
+        code.bytes ? arch->make_jump(&code, registers, read_memory, &jump) : JUMP_UNKNOWN;
+    jump.target =
+        where_place_reached(modules, value_of(registers, registers->layout->pc),
+                            arch->trap_at_pc && arch->trap_at_pc(registers) != arch->traps);
+    return jump;
 }
 
-static struct where_place place_of_pointer(struct modules *modules, uint64_t pointer)
+/* A stub that is not bound yet leads back into its table. */
+static bool is_unbound(struct view *view, const struct where_place *from,
+                       const struct where_place *to)
 {
-    bool is_thumb = modules_view(modules)->arch->has_thumb_bit && pointer & 1;
-    return where_place_reached(modules, pointer - is_thumb, is_thumb);
+    return to->module == from->module && plt_around(from->module, from->address).end &&
+           plt_around(to->module, to->address).end && !stub_slot_at(view, to->address);
 }
 
-/* What is worked out once about a branch or its target. */
-struct landing {
-    bool is_in_plt;
-    uint64_t slot; /* Of a stub that finds it from the PC. */
-    struct instruction_shape first;
-};
-
-static const struct landing *landing_at(struct modules *modules, const struct where_place *target)
+/* The table goes on to the resolver, which the loader keeps in the third word of the GOT. */
+static struct where_place resolver_of(struct modules *modules, struct module *module)
 {
-    static const struct memo_kind kind = { sizeof(struct landing) };
-    bool is_new;
-    struct landing *landing = memo_record(target->module, &kind, target->address, &is_new);
-    if (is_new) {
-        landing->is_in_plt = plt_around(target->module, target->address).end;
-        landing->slot =
-            landing->is_in_plt ? stub_slot_at(modules_view(modules), target->address) : 0;
-        landing->first = code_shape_at(target->module, target->address, target->is_thumb);
-    }
-    return landing;
-}
-
-/* The loader keeps its resolver in the third word of a module's GOT. */
-static bool read_resolver(struct view *view, struct module *module, uint64_t *resolver)
-{
+    struct view *view = modules_view(modules);
     struct image image;
-    uint64_t got =
-        image_at(view, module_start(module), &image) ? image_dynamic_address(&image, DT_PLTGOT) : 0;
-    return got &&
-           view_read_word(view, got + GOT_RESOLVER_INDEX * view->arch->address_size, resolver) &&
-           *resolver;
-}
-
-/* Where calls push, a stub has no work to do before its jump that the jump needs. */
-static bool read_stub(struct modules *modules, const struct where_place *stub, uint64_t slot,
-                      struct regfile *registers, uint64_t *pointer)
-{
-    const struct arch *arch = registers->layout->arch;
-    if (slot) {
-        bool is_read = view_read_word(modules_view(modules), slot, pointer);
-        if (arch->strip_return_address)
-            *pointer = arch->strip_return_address(registers, *pointer);
-        return is_read;
-    }
-    const struct body *body = body_of(stub->module, stub->address, stub->is_thumb);
-    if (arch->link_register_name || !body->is_stub)
-        return false;
-    struct where_place jump = *stub;
-    jump.address = ARRAY_AT(struct body_branch, &body->branches, 0)->address;
-    size_t size = ARRAY_AT(struct body_part, &body->parts, 0)->span.end - jump.address;
-    return make_jump(modules, &jump, size, registers) == JUMP_MADE &&
-           regfile_get(registers, registers->layout->pc, pointer);
-}
-
-/* Moves `target` past a PLT stub, if it is one. A slot that is not bound yet leads back into the
- * table. */
-static bool pass_stub(struct modules *modules, struct where_place *target,
-                      struct regfile *registers)
-{
-    if (!target->module || !landing_at(modules, target)->is_in_plt)
-        return false;
-    uint64_t pointer;
-    if (!read_stub(modules, target, landing_at(modules, target)->slot, registers, &pointer))
-        return false;
-    struct where_place next = place_of_pointer(modules, pointer);
-    if (next.module == target->module && landing_at(modules, &next)->is_in_plt &&
-        !landing_at(modules, &next)->slot) {
-        if (!read_resolver(modules_view(modules), next.module, &pointer))
-            return false;
-        next = place_of_pointer(modules, pointer);
-    }
-    *target = next;
-    return true;
+    uint64_t resolver = 0;
+    if (image_at(view, module_start(module), &image))
+        view_read_word(view,
+                       image_dynamic_address(&image, DT_PLTGOT) +
+                           GOT_RESOLVER_INDEX * view->arch->address_size,
+                       &resolver);
+    bool is_thumb = view->arch->has_thumb_bit && resolver & 1;
+    return where_place_reached(modules, resolver - is_thumb, is_thumb);
 }
 
 /* A return is a jump if it leaves a whole frame, and leads to a function's start: i386's resolver
@@ -132,22 +83,10 @@ static bool pass_stub(struct modules *modules, struct where_place *target,
 static bool return_is_jump(const struct where_place *place, const struct where_place *target,
                            uint64_t popped)
 {
-    const struct arch *arch = module_arch(place->module);
-    return !arch->link_register_name && target->module &&
-           body_frame_size_at(place->module, place->address) ==
-               (int64_t)(popped + arch->address_size) &&
+    unsigned pushed = arch_pushed_size(module_arch(place->module));
+    return pushed && target->module &&
+           body_frame_size_at(place->module, place->address) == (int64_t)(popped + pushed) &&
            code_function_around(target->module, target->address).start == target->address;
-}
-
-/* A jump is a return if it goes to the link register, or the return address has been popped. */
-static bool jump_is_return(const struct where_place *place, const struct where_place *target,
-                           struct regfile *registers)
-{
-    const struct reg_layout *layout = registers->layout;
-    if (!layout->arch->link_register_name)
-        return body_frame_size_at(place->module, place->address) == 0;
-    return value_of(registers, reg_by_name(layout, layout->arch->link_register_name)) ==
-           (target->address | target->is_thumb);
 }
 
 /* An indirect jump to the entry is a new call, and so is any from another function's code. */
@@ -163,28 +102,24 @@ struct branch_taken where_follow_branch(struct modules *modules, const struct wh
 {
     const struct reg_layout *layout = registers->layout;
     uint64_t sp_before = value_of(registers, layout->sp);
-    struct instruction_shape shape = landing_at(modules, place)->first;
-    enum jump_outcome outcome = make_jump(modules, place, shape.size, registers);
-    struct where_place target = place_of_pc(modules, registers);
-    if (outcome == JUMP_MADE && shape.jump_target && target.module &&
-        landing_at(modules, &target)->first.thunk_size) {
-        shape = landing_at(modules, &target)->first;
-        outcome = make_jump(modules, &target, shape.size, registers);
-        target = place_of_pc(modules, registers);
-    }
-    if (outcome != JUMP_MADE)
-        return (struct branch_taken){ .kind = outcome == JUMP_SKIPPED ? BRANCH_NOT_TAKEN
-                                                                      : BRANCH_UNKNOWN };
+    struct jump jump = make_jump(modules, place, registers);
+    struct where_place *target = &jump.target;
+    if (jump.outcome == JUMP_MADE && jump.shape.jump_target && target->module &&
+        code_shape_at(target->module, target->address, target->is_thumb).thunk_size)
+        jump = make_jump(modules, target, registers);
+    if (jump.outcome != JUMP_MADE)
+        return (struct branch_taken){ .kind = jump.outcome == JUMP_SKIPPED ? BRANCH_NOT_TAKEN
+                                                                           : BRANCH_UNKNOWN };
 
-    uint64_t sp = value_of(registers, layout->sp), pushed = body_entry_frame_size(layout->arch);
-    if (shape.is_return && !return_is_jump(place, &target, sp - sp_before))
-        return (struct branch_taken){ BRANCH_RETURNS, pushed ? sp_before + pushed : sp, target };
-    if (stays(body_of(place->module, entry, place->is_thumb), place->address, target.address,
-              shape.jump_target))
-        return (struct branch_taken){ BRANCH_STAYS, 0, target };
-    if (shape.is_computed_jump && jump_is_return(place, &target, registers))
-        return (struct branch_taken){ BRANCH_RETURNS, sp, target };
-    for (unsigned i = 0; i < STUBS_MAX_DEPTH && pass_stub(modules, &target, registers); i++)
-        continue;
-    return (struct branch_taken){ BRANCH_LEAVES, sp + pushed, target };
+    uint64_t sp = value_of(registers, layout->sp), pushed = arch_pushed_size(layout->arch);
+    if (jump.shape.is_return && !return_is_jump(place, target, sp - sp_before))
+        return (struct branch_taken){ BRANCH_RETURNS, pushed ? sp_before + pushed : sp,
+                                      .target = *target };
+    if (stays(body_of(place->module, entry, place->is_thumb), place->address, target->address,
+              jump.shape.jump_target))
+        return (struct branch_taken){ BRANCH_STAYS, .target = *target };
+    if (is_unbound(jump.view, place, target))
+        *target = resolver_of(modules, place->module);
+    return (struct branch_taken){ BRANCH_LEAVES, sp + pushed, *target,
+                                  .is_through_memory = jump.has_read && !jump.shape.is_return };
 }

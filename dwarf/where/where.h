@@ -90,6 +90,3 @@ MUST_USE struct error *where_resolve(const struct where *where, struct modules *
 
 /* An ERROR_NOT_FOUND that says what is missing, and suggests near names. */
 MUST_USE struct error *where_not_found(const struct where *where, struct modules *modules);
-
-/* Whether its function's own code jumps back to the place, so that one call can reach it twice. */
-bool where_place_heads_loop(struct modules *modules, const struct where_place *place);

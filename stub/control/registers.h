@@ -15,6 +15,9 @@ uint64_t thread_pointer(struct thread *thread);
 MUST_USE struct error *thread_read_siginfo(struct thread *thread, siginfo_t *info);
 MUST_USE struct error *thread_write_siginfo(struct thread *thread, const siginfo_t *info);
 
+/* Gives a stopped thread the register sets that `saved` has loaded. */
+void thread_restore_registers(struct thread *thread, const struct regfile *saved);
+
 /* The rest is for run control alone. */
 
 MUST_USE struct error *thread_check_stopped(const struct thread *thread);
@@ -29,4 +32,3 @@ MUST_USE struct error *thread_set_registers(struct thread *thread, unsigned firs
 
 void thread_set_pc(struct thread *thread, uint64_t pc);
 void thread_flush_registers(struct thread *thread);
-void thread_restore_registers(struct thread *thread, const struct regfile *saved);

@@ -49,6 +49,8 @@ static void release_thread(const struct posted_hit *posted, bool stops, bool end
         control_find_waiting(posted->hook->bridge->control, posted->hit.thread.tid, posted->ticket);
     if (!thread)
         return;
+    if (!posted->hit.has_run_on && posted->hit.has_jumped)
+        thread_restore_registers(thread, &posted->hit.thread.registers);
     if (ends_step)
         thread_report_step(thread);
     thread_give_verdict(thread, stops && breakpoint_is_inserted(breakpoint) ? breakpoint : NULL);

@@ -17,6 +17,7 @@ struct hit {
     uint64_t time_ns;       /* On the monotonic clock. */
     atomic_bool has_run_on; /* It waited briefly, and no longer does. */
     bool ends_step;         /* For the callback to set: the thread reports EVENT_STEPPED. */
+    bool has_jumped;        /* Likewise: it goes on with the registers that `thread` has now. */
 };
 
 /* The one way in which a session puts a trap into a program: if where_admit admits the place. */

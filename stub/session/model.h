@@ -82,7 +82,6 @@ struct program {
     struct evaluator evaluator;         /* plan.c */
     struct entry_records entry_records; /* entries.c */
     struct entry_hook *entry_hooks;     /* entries.c */
-    struct activation *activations;     /* returns.c */
 
     struct program *prev, *next;
 };

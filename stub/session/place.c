@@ -53,8 +53,7 @@ static bool hit_code(struct hook *hook, struct hit *hit)
     if (!is_return(place))
         return consider(&place->plan, (struct probe_hit){ place, stack, .frame = frame });
     struct evaluator *evaluator = &hook->program->evaluator;
-    returns_begin(hook->program, &place->returns, &place->where, stack,
-                  arguments_keep(evaluator, &place->plan.kept, frame));
+    returns_begin(&place->returns, stack, arguments_keep(evaluator, &place->plan.kept, frame));
     evaluator_clear(evaluator);
     return false;
 }
@@ -127,7 +126,7 @@ struct probe_place *place_new(struct probe *probe, struct program *program,
         .probe = probe,
         .where = where,
         .hook = { probe->where.text ? &in_code : &in_memory, .program = program },
-        .returns = { on_returned, on_return_lost },
+        .returns = { on_returned, .lost = on_return_lost },
     };
     DL_APPEND(probe->places, place);
     return place;
@@ -138,8 +137,7 @@ static void take_out(struct probe_place *place)
     hook_remove(&place->hook);
     entries_release(TAKE(place->entries));
     loop_turns_free(TAKE(place->turns));
-    if (place->is_armed && is_return(place))
-        returns_forget(place->hook.program, &place->returns);
+    returns_forget(&place->returns);
     place->is_armed = false;
 }
 
@@ -214,7 +212,7 @@ void place_insert(struct probe_place *place)
 void place_watch_returns(struct probe_place *place)
 {
     if (place->is_armed && is_return(place))
-        set_error(place, returns_watch(place->hook.program, &place->where));
+        set_error(place, returns_watch(place->hook.program, &place->returns, &place->where));
 }
 
 void place_free(struct probe_place *place)

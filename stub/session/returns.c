@@ -1,147 +1,215 @@
 #include "stub/session/returns.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
+#include "dwarf/where/code_map.h"
 #include "dwarf/where/exits.h"
+#include "stub/session/activations.h"
+#include "stub/session/loop_turns.h"
 
-/* A machine frame. Several calls end with it where it has made tail calls, or has two watchers. */
-struct activation {
-    uint64_t cfa, return_pc;
-    uint64_t function; /* The entry of the one that has the frame now. */
-    unsigned tail_calls;
-    struct watched_call *calls; /* Newest first. */
-    UT_hash_handle hh;
+enum {
+    IDLE_MAX_HITS = 16, /* Then a tail call's callee is unhooked, for its other callers' sake. */
+    GENERAL_DWARF_COUNT = 32, /* Those above include the thread pointer. */
 };
 
 struct exit {
     struct hook hook;
     struct where_place place;
-    uint64_t function;
+    struct watched_function *function;
 };
 
 /* They are in a table in their module's cache, and go with it. */
 struct watched_function {
     uint64_t entry;
-    struct error *error;
-    size_t count;
+    struct watched_function **table;
+    struct return_watcher *watchers;
+    struct activations activations;
+    unsigned idle_hits;
+
+    struct hook arrival; /* At its entry, once a tail call has led there. */
+    struct loop_turns *turns;
+
     UT_hash_handle hh;
+    size_t count;
     struct exit exits[];
 };
 
-static struct activation *find_activation(const struct program *program, uint64_t cfa)
-{
-    struct activation *activation;
-    HASH_FIND(hh, program->activations, &cfa, sizeof cfa, activation);
-    return activation;
-}
-
-/* Those of `watcher`, or all for NULL. The activation goes with the last. */
-static void drop_calls(struct program *program, struct activation *activation,
-                       const struct return_watcher *watcher)
-{
-    struct watched_call *call, *next;
-    LL_FOREACH_SAFE(activation->calls, call, next) {
-        if (watcher && call->watcher != watcher)
-            continue;
-        LL_DELETE(activation->calls, call);
-        free(call->kept);
-        free(call);
-    }
-    if (activation->calls)
-        return;
-    HASH_DEL(program->activations, activation);
-    free(activation);
-}
-
-void returns_forget(struct program *program, const struct return_watcher *watcher)
-{
-    struct activation *activation, *next;
-    HASH_ITER(hh, program->activations, activation, next)
-        drop_calls(program, activation, watcher);
-}
-
-static struct error *watch_function(struct program *program, uint64_t entry, bool is_thumb);
-
-static void follow_tail_call(struct program *program, struct activation *activation,
-                             const struct where_place *callee)
-{
-    activation->function = callee->address;
-    activation->tail_calls++;
-    AUTO_ERROR struct error *error =
-        error_wrap(watch_function(program, callee->address, callee->is_thumb), "after a tail call");
-    if (!error)
-        return;
-    for (const struct watched_call *call = activation->calls; call; call = call->next)
-        call->watcher->lost(call->watcher, error->message);
-    drop_calls(program, activation, NULL);
-}
-
-static bool hit_exit(struct hook *hook, struct hit *hit)
-{
-    const struct exit *exit = CONTAINER_OF(hook, struct exit, hook);
-    struct program *program = hook->program;
-    struct branch_taken branch =
-        where_follow_branch(program->modules, &exit->place, exit->function, &hit->thread.registers);
-    bool is_left = branch.kind == BRANCH_LEAVES || branch.kind == BRANCH_RETURNS;
-    struct activation *activation = is_left ? find_activation(program, branch.cfa) : NULL;
-    if (!activation || activation->function != exit->function)
-        return false;
-    if (branch.kind == BRANCH_LEAVES) {
-        follow_tail_call(program, activation, &branch.target);
-        return false;
-    }
-    AUTO_STACK struct stack *caller = program_stack(program, &hit->thread);
-    for (const struct watched_call *call = activation->calls;
-         call && branch.target.address == activation->return_pc; call = call->next)
-        call->watcher->returned(call, hit, caller);
-    drop_calls(program, activation, NULL);
-    return false;
-}
-
 static void free_function(struct watched_function *function)
 {
+    for (struct return_watcher *watcher = function->watchers; watcher; watcher = watcher->next)
+        watcher->function = NULL;
     for (size_t i = 0; i < function->count; i++)
         hook_remove(&function->exits[i].hook);
-    error_free(function->error);
+    hook_remove(&function->arrival);
+    loop_turns_free(function->turns);
+    activations_clear(&function->activations);
+    HASH_DEL(*function->table, function);
     free(function);
 }
 
 static void free_functions(void *cache)
 {
-    HASH_FREE_ALL(*(struct watched_function **)cache, free_function);
+    for (struct watched_function **table = cache; *table;)
+        free_function(*table);
 }
 
-static struct watched_function *hook_exits(struct program *program, uint64_t entry, bool is_thumb)
+/* True if no call is waited for in it. It may then have been freed. */
+static bool is_idle(struct watched_function *function, unsigned hits)
 {
-    static const struct hook_ops ops = { .hit = hit_exit };
+    if (function->activations.latest || function->activations.displaced)
+        return false;
+    if (!function->watchers && (function->idle_hits += hits) >= IDLE_MAX_HITS)
+        free_function(function);
+    return true;
+}
+
+/* The registers are those of `caller`, or else of `thread`. */
+static struct activation_key key_of(uint64_t cfa, struct regfile *thread, struct frame *caller)
+{
+    struct activation_key key = { .cfa = cfa };
+    ARRAY_EACH(const struct reg, reg, &thread->layout->regs) {
+        uint64_t value = 0;
+        if (!reg->callee_saved || reg->dwarf >= GENERAL_DWARF_COUNT || reg == thread->layout->sp)
+            continue;
+        caller ? frame_get_register(caller, (unsigned)reg->dwarf, &value)
+               : regfile_get(thread, reg, &value);
+        key.registers =
+            (key.registers ^ key.registers >> 32 ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return key;
+}
+
+/* A frame that a tail call brought here may have been abandoned. Then the next call that has its
+ * address must not end the calls that it stood for. Frames with no tail call are returns_begin's.
+ */
+static bool hit_arrival(struct hook *hook, struct hit *hit)
+{
+    struct watched_function *function = CONTAINER_OF(hook, struct watched_function, arrival);
+    if (loop_turns_claim(function->turns, hit) || is_idle(function, 1))
+        return false;
+    struct activation_key key =
+        key_of(hit->sp + arch_pushed_size(hook->program->view->arch), &hit->thread.registers, NULL);
+    struct activation *latest = activations_latest(&function->activations, key.cfa);
+    if (latest && latest->is_arriving && latest->key.registers == key.registers)
+        latest->is_arriving = false;
+    else if (!latest || latest->tail_calls)
+        activations_vacate(&function->activations, key);
+    return false;
+}
+
+/* Only a function's start is sure to be passed once in each call. */
+static struct error *watch_arrivals(struct watched_function *function, struct where_place entry)
+{
+    if (hook_is_inserted(&function->arrival) ||
+        code_function_around(entry.module, entry.address).start != entry.address)
+        return NULL;
+    entry.entry = entry.address;
+    loop_turns_free(TAKE(function->turns));
+    TRY(loop_turns_watch(function->arrival.program, &entry, &function->turns));
+    return hook_insert(&function->arrival, &entry);
+}
+
+static bool hit_exit(struct hook *hook, struct hit *hit);
+
+static struct error *watch_function(struct program *program, uint64_t entry, bool is_thumb,
+                                    struct watched_function **result)
+{
+    static const struct module_cache kind = { sizeof(struct watched_function *), free_functions };
+    static const struct hook_ops at_exit = { .hit = hit_exit }, at_entry = { .hit = hit_arrival };
+    struct module *module = modules_find(program->modules, entry);
+    struct watched_function **table = module ? module_cache(module, &kind) : NULL;
+    if (!table)
+        return error_new(ERROR_UNSUPPORTED, "the code at 0x%jx is in no file", (uintmax_t)entry);
+    HASH_FIND(hh, *table, &entry, sizeof entry, *result);
+    if (*result)
+        return NULL;
+
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
     struct error *error = where_exits(program->modules, entry, is_thumb, &places);
     struct watched_function *function =
         xcalloc(1, sizeof *function + utarray_len(&places) * sizeof *function->exits);
+    *function =
+        (struct watched_function){ entry, table, .arrival = { &at_entry, .program = program } };
+    HASH_ADD(hh, *table, entry, sizeof entry, function);
     ARRAY_EACH(const struct where_place, place, &places) {
         struct exit *exit = &function->exits[function->count++];
-        *exit = (struct exit){ { &ops, .program = program }, *place, entry };
+        *exit = (struct exit){ { &at_exit, .program = program }, *place, function };
         error = error ?: hook_insert(&exit->hook, place);
     }
-    function->entry = entry;
-    function->error = error;
-    return function;
+    if (error)
+        free_function(TAKE(function));
+    *result = function;
+    return error;
 }
 
-static struct error *watch_function(struct program *program, uint64_t entry, bool is_thumb)
+/* False if the callee's exits cannot be watched. */
+static bool follow(struct program *program, struct activation *activation,
+                   const struct where_place *target)
 {
-    static const struct module_cache kind = { sizeof(struct watched_function *), free_functions };
-    struct module *module = modules_find(program->modules, entry);
-    if (!module)
-        return error_new(ERROR_UNSUPPORTED, "the code at 0x%jx is in no file", (uintmax_t)entry);
-    struct watched_function **table = (struct watched_function **)module_cache(module, &kind);
-    struct watched_function *function;
-    HASH_FIND(hh, *table, &entry, sizeof entry, function);
-    if (!function) {
-        function = hook_exits(program, entry, is_thumb);
-        HASH_ADD(hh, *table, entry, sizeof entry, function);
+    struct watched_function *callee = NULL;
+    AUTO_ERROR struct error *error =
+        error_wrap(watch_function(program, target->address, target->is_thumb, &callee)
+                       ?: watch_arrivals(callee, *target),
+                   "after a tail call");
+    if (error) {
+        for (const struct watched_call *call = activation->calls; call; call = call->next)
+            call->watcher->lost(call->watcher, error->message);
+        activation_drop(activation);
+        return false;
     }
-    return error_copy(function->error);
+    callee->idle_hits = 0;
+    activation->tail_calls++;
+    activation->is_arriving = true;
+    activations_put(&callee->activations, activation);
+    return true;
+}
+
+static void finish(struct program *program, struct activation *activation, uint64_t pc,
+                   struct hit *hit)
+{
+    AUTO_STACK struct stack *caller = program_stack(program, &hit->thread);
+    for (const struct watched_call *call = activation->calls; call && pc == activation->return_pc;
+         call = call->next)
+        call->watcher->returned(call, hit, caller);
+    activation_drop(activation);
+}
+
+/* A jump to the address that a frame was called from is its return. */
+static void notice_return(struct activations *set, struct branch_taken *branch,
+                          struct regfile *after)
+{
+    uint64_t sp = 0;
+    regfile_get(after, after->layout->sp, &sp);
+    const struct activation *activation = activations_latest(set, sp);
+    if (activation && activation->return_pc == branch->target.address)
+        *branch = (struct branch_taken){ BRANCH_RETURNS, sp, .target = branch->target };
+}
+
+static bool hit_exit(struct hook *hook, struct hit *hit)
+{
+    const struct exit *exit = CONTAINER_OF(hook, struct exit, hook);
+    struct activations *set = &exit->function->activations;
+    struct regfile *registers = &hit->thread.registers;
+    if (is_idle(exit->function, 1))
+        return false;
+    struct branch_taken branch =
+        where_follow_branch(hook->program->modules, &exit->place, exit->function->entry, registers);
+    if (branch.kind == BRANCH_STAYS || branch.kind == BRANCH_LEAVES)
+        notice_return(set, &branch, registers);
+    struct return_watcher *watcher = (set->latest ?: set->displaced)->calls->watcher;
+    if (branch.kind == BRANCH_UNKNOWN)
+        watcher->lost(watcher, "it cannot be told where one of its jumps leads");
+    struct activation_key key = key_of(branch.cfa, registers, NULL);
+    struct activation *activation = branch.cfa ? activations_find(set, key) : NULL;
+    if (!activation)
+        return false;
+
+    activation->key = key;
+    if (branch.kind == BRANCH_RETURNS)
+        finish(hook->program, activation, branch.target.address, hit);
+    else /* Else another thread could aim the jump elsewhere, as the loader does when it binds. */
+        hit->has_jumped =
+            follow(hook->program, activation, &branch.target) && branch.is_through_memory;
+    return false;
 }
 
 struct error *returns_check(struct program *program, const struct where_place *place)
@@ -154,13 +222,33 @@ struct error *returns_check(struct program *program, const struct where_place *p
     return NULL;
 }
 
-struct error *returns_watch(struct program *program, const struct where_place *place)
+struct error *returns_watch(struct program *program, struct return_watcher *watcher,
+                            const struct where_place *place)
 {
-    return watch_function(program, place->entry ?: place->address, place->is_thumb);
+    if (watcher->function)
+        return NULL;
+    TRY(watch_function(program, place->entry ?: place->address, place->is_thumb,
+                       &watcher->function));
+    struct watched_function *function = watcher->function;
+    LL_PREPEND(function->watchers, watcher);
+    for (struct exit *exit = function->exits; exit < function->exits + function->count; exit++)
+        if (exit->place.address == place->address) /* It may be older than the place's hook. */
+            TRY(hook_insert(&exit->hook, &exit->place));
+    return NULL;
+}
+
+void returns_forget(struct return_watcher *watcher)
+{
+    while (watcher->calls)
+        activation_drop_call(watcher->calls);
+    if (!watcher->function)
+        return;
+    LL_DELETE(watcher->function->watchers, watcher);
+    is_idle(TAKE(watcher->function), IDLE_MAX_HITS);
 }
 
 /* The frame that the innermost machine function returns to, if that is certain. */
-static const struct frame *find_caller(struct frame *callee)
+static struct frame *find_caller(struct frame *callee)
 {
     struct frame *caller = frame_outer(callee);
     while (caller && caller->kind == FRAME_TAIL_CALL)
@@ -169,40 +257,31 @@ static const struct frame *find_caller(struct frame *callee)
                                                                                        : NULL;
 }
 
-/* A call that longjmp or an exception has left is still noted when another takes its place. */
-static bool is_abandoned(const struct activation *old, const struct activation *now,
-                         const struct return_watcher *watcher)
+/* If the watcher has seen this call begin before, that was another, which has been abandoned. */
+static bool has_begun(const struct activation *activation, const struct return_watcher *watcher)
 {
-    for (const struct watched_call *call = old->calls; call && call->tail_calls == old->tail_calls;
-         call = call->next) {
+    for (const struct watched_call *call = activation->calls;
+         call && call->tail_calls == activation->tail_calls; call = call->next)
         if (call->watcher == watcher)
             return true;
-    }
-    return old->function != now->function || old->return_pc != now->return_pc;
+    return false;
 }
 
-void returns_begin(struct program *program, struct return_watcher *watcher,
-                   const struct where_place *place, struct stack *stack, void *kept)
+void returns_begin(struct return_watcher *watcher, struct stack *stack, void *kept)
 {
-    struct frame *callee = frame_host(stack_frame(stack, 0));
-    const struct frame *caller = find_caller(callee);
-    if (!caller) {
+    struct frame *callee = frame_host(stack_frame(stack, 0)), *caller = find_caller(callee);
+    if (!caller || !watcher->function) {
         watcher->lost(watcher, "its caller is not known");
         free(kept);
         return;
     }
-    struct activation now = { callee->cfa, caller->pc, .function = place->entry ?: place->address };
-    struct activation *activation = find_activation(program, now.cfa);
-    if (activation && is_abandoned(activation, &now, watcher))
-        drop_calls(program, TAKE(activation), NULL);
-    if (!activation) {
-        if (HASH_COUNT(program->activations) == RETURNS_MAX_ACTIVATIONS)
-            drop_calls(program, program->activations, NULL);
-        activation = xmemdup(&now, sizeof now, sizeof now);
-        HASH_ADD(hh, program->activations, cfa, sizeof now.cfa, activation);
+    struct activations *set = &watcher->function->activations;
+    struct activation *activation = activations_latest(set, callee->cfa);
+    if (!activation || activation->return_pc != caller->pc || has_begun(activation, watcher)) {
+        activation = NEW(struct activation);
+        activation->key = key_of(callee->cfa, stack->thread.registers, caller);
+        activation->return_pc = caller->pc;
+        activations_put(set, activation);
     }
-    struct watched_call *call = NEW(struct watched_call);
-    *call = (struct watched_call){ watcher, clock_ns(CLOCK_MONOTONIC), kept,
-                                   .tail_calls = activation->tail_calls };
-    LL_PREPEND(activation->calls, call);
+    activation_add_call(activation, watcher, kept);
 }

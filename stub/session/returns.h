@@ -1,25 +1,25 @@
-/* Calls that have begun, and how they are seen to return.
+/* How calls are seen to return.
  *
  * A return is seen at the function's own exits, so the program's stack is never changed and its own
- * unwinder is not misled. A tail call is followed to the exits of its callee. A call is known by
- * its frame's address, not by its thread, since a coroutine may return in another. */
+ * unwinder is not misled. A tail call is followed to the exits of its callee. */
 #pragma once
 
 #include "stub/session/hook.h"
 
-enum {
-    RETURNS_MAX_ACTIVATIONS = 1000000, /* In one program; then the oldest is forgotten. */
-};
-
 struct watched_call;
 
-/* Embedded in whoever waits for the returns of one function. */
+/* Embedded in whoever waits for the returns of one function, which sets the first two fields. */
 struct return_watcher {
-    /* `caller` is the stack as it will be just after the return. */
+    /* `caller` is the stack as it will be just after the return. It must remove no probe. */
     void (*returned)(const struct watched_call *call, const struct hit *hit, struct stack *caller);
 
     /* One call's return will not be seen. */
     void (*lost)(struct return_watcher *watcher, const char *reason);
+
+    struct watched_function *function;
+    struct watched_call *calls; /* Oldest first. */
+    size_t call_count;
+    struct return_watcher *next;
 };
 
 struct watched_call {
@@ -27,19 +27,21 @@ struct watched_call {
     uint64_t start_ns;
     void *kept;
 
-    unsigned tail_calls; /* Its activation's count, when it began. */
-    struct watched_call *next;
+    struct activation *activation;
+    unsigned tail_calls;                /* Its activation's count, when it began. */
+    struct watched_call *prev, *next;   /* Of its activation. */
+    struct watched_call *older, *newer; /* Of its watcher. */
 };
 
 /* Why the returns of the machine function that holds `place` could not all be seen, or NULL. */
 MUST_USE struct error *returns_check(struct program *program, const struct where_place *place);
 
 /* Hooks that function's exits. Hook the place first: where it is an exit too, the order counts. */
-MUST_USE struct error *returns_watch(struct program *program, const struct where_place *place);
+MUST_USE struct error *returns_watch(struct program *program, struct return_watcher *watcher,
+                                     const struct where_place *place);
 
-/* Notes the call that has come to `place`, and takes over `kept`, which it frees by free(). */
-void returns_begin(struct program *program, struct return_watcher *watcher,
-                   const struct where_place *place, struct stack *stack, void *kept);
+/* Notes the call that has come to that place, and takes over `kept`, which it frees by free(). */
+void returns_begin(struct return_watcher *watcher, struct stack *stack, void *kept);
 
-/* Drops the watcher's calls. */
-void returns_forget(struct program *program, const struct return_watcher *watcher);
+/* Undoes returns_watch, if that was done, and drops the watcher's calls. */
+void returns_forget(struct return_watcher *watcher);

@@ -195,12 +195,7 @@ class Returns(ProbeCase):
         self.assertEqual(column(hits), [0, 2, 4])
 
     def test_longjmp(self):
-        for flags in ["-O0"], ["-O2", "-static"], ["-O2", "-D_FORTIFY_SOURCE=2"]:
-            self.assert_longjmp_is_no_return(self.program(*flags))
-
-    @needs("local")
-    def test_longjmp_in_musl(self):
-        self.assert_longjmp_is_no_return(self.program("-O0", compiler="musl-gcc"))
+        self.assert_longjmp_is_no_return(self.program("-O2", "-static"))
 
     @needs("m32")
     def test_32_bit(self):
@@ -214,12 +209,6 @@ class Returns(ProbeCase):
         hits = self.probe("--at", "risky%return", "--print", "turn", "--",
                           self.build("probed.cc", "-O2", compiler="g++"), status=0)
         self.assertEqual((column(hits), self.result.stdout), ([0, 2, 4], "caught 2\n"))
-
-    @needs("local")
-    def test_a_signal_handlers_return_is_seen(self):
-        hits = self.probe("--at", "on_signal%return", "--", self.build("edited.c"), "signal",
-                          status=signal.SIGUSR1)
-        self.assertEqual([hit["values"][1]["value"] for hit in hits], [str(int(signal.SIGUSR1))])
 
     def test_inlined_copies_are_warned_of(self):
         hits = self.probe("--at", "guarded%return", "--", self.program(), "pieces")

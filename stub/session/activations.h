@@ -1,0 +1,63 @@
+/* The calls of watched functions that have not returned, and the machine frames that they end with.
+ *
+ * A frame is known by its address and not by its thread, since a coroutine may return in another.
+ * Nothing tells when longjmp or an exception leaves one: it stays until a new call takes its place.
+ */
+#pragma once
+
+#include "stub/session/returns.h"
+
+enum {
+    ACTIVATIONS_MAX_CALLS = 1000000,   /* Of one watcher; then the oldest is forgotten. */
+    ACTIVATIONS_MAX_DISPLACED = 10000, /* In one function; likewise. */
+};
+
+struct activation_key {
+    uint64_t cfa;
+
+    /* A digest of the caller's callee-saved registers. It tells apart the calls of coroutines that
+     * are copied in and out of one stack, as greenlets are. */
+    uint64_t registers;
+};
+
+/* A machine frame. Several calls end with it where it has made tail calls, or has two watchers. */
+struct activation {
+    struct activation_key key;
+    uint64_t return_pc;
+    unsigned tail_calls;
+    bool is_arriving;           /* It has made a tail call, and has yet to enter the callee. */
+    struct watched_call *calls; /* Newest first. */
+
+    struct activation **table;
+    UT_hash_handle hh;
+};
+
+/* Those that are in one function. */
+struct activations {
+    struct activation *latest;    /* By CFA. */
+    struct activation *displaced; /* By key: abandoned, or else copied away. */
+    bool are_copied;              /* A displaced one has come back. */
+};
+
+/* NULL if no frame of the function has this address. */
+struct activation *activations_latest(const struct activations *set, uint64_t cfa);
+
+/* The one that a thread is in as it leaves the function, or NULL. */
+struct activation *activations_find(struct activations *set, struct activation_key key);
+
+/* For a new call with this key. What was at its address is kept only if it can be told from that.
+ */
+void activations_vacate(struct activations *set, struct activation_key key);
+
+/* For a new one, or one that leaves another function. */
+void activations_put(struct activations *set, struct activation *activation);
+
+void activations_clear(struct activations *set);
+
+void activation_add_call(struct activation *activation, struct return_watcher *watcher, void *kept);
+
+/* The activation goes with its last call. */
+void activation_drop_call(struct watched_call *call);
+
+/* Accepts NULL. */
+void activation_drop(struct activation *activation);

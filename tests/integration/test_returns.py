@@ -1,0 +1,120 @@
+"""FUNCTION%return, against what programs print of their own calls."""
+
+from harness import PROGRAMS, needs
+from test_probe import BUILDS, ProbeCase, scalars
+
+SCENARIOS = {"coroutines": "yield", "abandoned": "forward", "chain": "ping", "imports": "import",
+             "cases": "choose", "signals": "interrupted"}
+
+
+class ReturnsCase(ProbeCase):
+    def program(self, *flags, compiler="gcc"):
+        return self.build("returns.c", "-Wl,-z,lazy", *(flags or ["-O2"]), compiler=compiler)
+
+    def returns(self, functions, *command, values=("request", "$retval")):
+        prints = [word for value in values for word in ("--print", value)]
+        probes = [word for name in functions for word in ("--at", f"{name}%return", *prints)]
+        return scalars(self.probe(*probes, "--", *command, status=0))
+
+    def truth(self):
+        lines = [tuple(line.split()) for line in self.result.stdout.splitlines()]
+        self.assertTrue(lines)
+        return lines
+
+    def assert_true_returns(self, function, *command):
+        with self.subTest(command):
+            found = self.returns([function], *command)
+            order = sorted if "imports" in command else list
+            self.assertEqual((order(found), self.result.stderr), (order(self.truth()), ""))
+
+    def assert_scenarios(self, program, *names):
+        for name in names or SCENARIOS:
+            self.assert_true_returns(SCENARIOS[name], program, name)
+
+
+class Pairing(ReturnsCase):
+    def test_optimised(self):
+        self.assert_scenarios(self.program())
+
+    def test_other_builds(self):
+        for compiler, level in BUILDS:
+            if self.machine.compiler(compiler) and (compiler, level) != ("gcc", "-O2"):
+                self.assert_scenarios(self.program(level, compiler=compiler))
+
+    def test_coroutines_that_share_a_stack(self):
+        self.assert_true_returns("yield", self.program(), "copied")
+
+    def test_a_signal_handler(self):
+        found = self.returns(["on_signal"], self.program(), "signals", values=["number"])
+        self.assertEqual(found, [("10",)] * 6)
+
+    def test_two_functions_of_one_chain_return_innermost_first(self):
+        found = self.returns(["ping", "pong"], self.program(), "chain", values=["request"])
+        self.assertEqual([int(request) for request, in found], [0, 0, 1, 1, 2, 2, 3, 3])
+
+    def test_exceptions(self):
+        self.assert_true_returns("recover", self.build("returns.cc", "-O2", compiler="g++"))
+
+    @needs("local")
+    def test_panics(self):
+        self.assert_true_returns("risky", self.build("returns.rs", "-O", compiler="rustc"))
+
+
+@needs("x86")
+class Exits(ReturnsCase):
+    def test_ways_to_link(self):
+        for flags in (["-Wl,-z,now"], ["-fno-plt"], ["-fcf-protection", "-Wl,-z,ibtplt"],
+                      ["-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"], ["-static"]):
+            self.assert_scenarios(self.program("-O2", *flags), "imports")
+
+    def test_retpolines(self):
+        for kind in "thunk", "thunk-inline":
+            program = self.program("-O2", f"-mindirect-branch={kind}", f"-mfunction-return={kind}")
+            self.assert_scenarios(program, "chain", "cases")
+        self.assert_scenarios(self.program("-O2", "-mretpoline", compiler="clang-19"), "chain")
+
+    @needs("m32")
+    def test_32_bit(self):
+        self.assert_scenarios(self.program("-O2", "-m32", "-fno-pie", "-no-pie"))
+
+    def test_assembly(self):
+        found = self.returns(["falling", "branching", "popping", "leading", "changing"],
+                             self.program(), "assembly", values=["$rax"])
+        self.assertEqual(found, [(result,) for _, result in self.truth()])
+
+    def test_a_callee_is_let_be_once_no_watched_call_is_in_it(self):
+        self.assert_true_returns("forward", self.program(), "others")
+
+    def test_a_tail_call_of_generated_code_is_warned_of(self):
+        self.assertEqual(self.returns(["ping"], self.program(), "generated"), self.truth())
+        self.assertRegex(self.result.stderr, "warning: .* is in no file")
+
+    def test_what_may_be_data_is_refused(self):
+        result = self.dwstub("probe", "--at", "obscure%return", "--", self.program(), status=1)
+        self.assertIn("may be data or a way out", result.stderr)
+
+    def test_go_is_refused_by_name(self):
+        for flags in [], ["-ldflags=-w"]:
+            program = self.tmp / "go"
+            self.run_program("go", "build", *flags, "-o", program, PROGRAMS / "returns.go",
+                             env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
+            result = self.dwstub("probe", "--at", "main.fetch%return", "--", program, status=1)
+            self.assertIn("Go moves its stacks", result.stderr)
+
+
+class Stripped(ReturnsCase):
+    def assert_true_results(self, function, *command):
+        register = {"x86_64": "$rax", "aarch64": "$x0", "arm": "(int)$r0"}[self.machine.arch]
+        found = self.returns([function], *command, values=[register])
+        self.assertEqual(found, [(result,) for _, result in self.truth()])
+
+    def test_cases_and_cold_parts(self):
+        self.assert_true_results("choose", self.program("-O2", "-s", "-rdynamic"), "cases")
+
+    def test_handlers(self):
+        self.assert_true_results("recover", self.build("returns.cc", "-O2", "-s", "-rdynamic",
+                                                       compiler="g++"))
+
+    @needs("arm")
+    def test_a_constant_after_a_call_is_no_exit(self):
+        self.assert_true_results("pooled", self.program("-O2", "-s", "-rdynamic"), "assembly")
