@@ -19,7 +19,7 @@ const struct option_row target_options[] = {
 const struct option_row inspect_options[] = {
     { "json", NULL, "Print JSON.", option_set_true, .offset = FIELD(output.json) },
     { "debug-dir", "DIR", "Look here too for separate debug files. Repeatable.", option_add_text,
-      .offset = FIELD(debug_dirs) },
+      .offset = FIELD(debug_dirs), .form = OPTION_REPEATED },
     { "sysroot", "DIR", "Find the program's files under this directory.", option_set_text,
       .offset = FIELD(sysroot) },
     { 0 },

@@ -70,6 +70,7 @@ enum {
 struct binding {
     const struct option_row *row;
     void *field;
+    const char *value; /* The last that was given, or NULL. */
 };
 
 struct parser {
@@ -90,12 +91,12 @@ static void parser_free(struct parser *parser)
 static void add_group(struct parser *parser, const struct option_group *group)
 {
     for (const struct option_row *row = group->rows; row && row->name; row++) {
-        struct binding binding = { row, (char *)group->settings + row->offset };
+        struct binding binding = { row, .field = (char *)group->settings + row->offset };
         struct option option = { .name = row->name,
                                  .val = FIRST_LONG_CODE + (int)utarray_len(&parser->bindings) };
         if (row->form == OPTION_OPTIONAL_VALUE)
             option.has_arg = optional_argument;
-        else if (row->form == OPTION_PLAIN && row->argument)
+        else if (row->form != OPTION_WORDS && row->argument)
             option.has_arg = required_argument;
         utarray_push_back(&parser->bindings, &binding);
         utarray_push_back(&parser->long_options, &option);
@@ -104,7 +105,7 @@ static void add_group(struct parser *parser, const struct option_group *group)
     }
 }
 
-static const struct binding *binding_for(const struct parser *parser, int code)
+static struct binding *binding_for(const struct parser *parser, int code)
 {
     if (code >= FIRST_LONG_CODE)
         return ARRAY_AT(struct binding, &parser->bindings, code - FIRST_LONG_CODE);
@@ -130,16 +131,22 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
     return error_new(ERROR_USAGE, "unknown option '%s'%s", word, hint);
 }
 
-static struct error *apply(const struct binding *binding, const char *value)
+static struct error *apply(struct binding *binding, const char *value)
 {
+    if (binding->row->form == OPTION_PLAIN && binding->value && strcmp(binding->value, value) != 0)
+        return error_new(ERROR_USAGE, "--%s is given twice, as '%s' and '%s'; choose one",
+                         binding->row->name, binding->value, value);
+    binding->value = value;
     struct error *error = binding->row->set(binding->field, value);
     if (error)
         error->kind = ERROR_USAGE;
     return error_wrap(error, "--%s", binding->row->name);
 }
 
-static struct error *apply_words(const struct parser *parser, const struct binding *binding)
+static struct error *apply_words(const struct parser *parser, struct binding *binding)
 {
+    if (binding->value)
+        return error_new(ERROR_USAGE, "--%s is given twice; choose one", binding->row->name);
     int first = optind;
     for (; optind < parser->count && strcmp(parser->words[optind], "--") != 0; optind++)
         TRY(apply(binding, parser->words[optind]));
@@ -155,7 +162,7 @@ static struct error *parse_option(const struct parser *parser)
     const char *word = parser->words[optind];
     int code = getopt_long(parser->count, parser->words, parser->letters.data,
                            ARRAY_AT(struct option, &parser->long_options, 0), NULL);
-    const struct binding *binding = binding_for(parser, code == '?' || code == ':' ? optopt : code);
+    struct binding *binding = binding_for(parser, code == '?' || code == ':' ? optopt : code);
     if (!binding)
         return unknown_option(parser, word);
     if (code == ':')

@@ -4,8 +4,11 @@
 #include "base/containers.h"
 #include "base/error.h"
 
+/* A second value for a plain option, or a second list of words, is refused. For the other forms,
+ * the setter gets each value, and must keep it or refuse it. */
 enum option_form {
     OPTION_PLAIN,          /* --name, or --name VALUE if the row names an argument */
+    OPTION_REPEATED,       /* --name VALUE, any number of times */
     OPTION_OPTIONAL_VALUE, /* --name[=VALUE]; the setter gets NULL without one */
     OPTION_WORDS,          /* --name WORD... --; the setter is called for each word */
 };

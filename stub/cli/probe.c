@@ -72,10 +72,12 @@ static struct error *run(struct invocation *invocation)
 
 static const struct option_row options[] = {
     { "pid", "PID", "Probe this running process.", option_set_id, FIELD(pid), .letter = 'p' },
-    { "at", "WHERE", "Report each time that a thread passes here. Repeatable.", .set = add_probe },
-    { "if", "EXPR", "Report the last --at only where this is true.", .set = set_condition },
+    { "at", "WHERE", "Report each time that a thread passes here. Repeatable.", .set = add_probe,
+      .form = OPTION_REPEATED },
+    { "if", "EXPR", "Report the last --at only where this is true.", .set = set_condition,
+      .form = OPTION_REPEATED },
     { "print", "EXPR", "Show this at the last --at, in place of the arguments. Repeatable.",
-      .set = add_print },
+      .set = add_print, .form = OPTION_REPEATED },
     { "stack", NULL, "Show the stack at the last --at.", .set = set_stack },
     { "count", "N", "Stop probing after this many reports.", option_set_count, FIELD(count) },
     { "duration", "SECONDS", "Stop probing after this long.", option_set_seconds,

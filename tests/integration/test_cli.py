@@ -34,6 +34,10 @@ class Usage(TestCase):
             "eval -p one x": "'one' is not",
             "eval -p 1 --core core x": "not both",
             "eval -p 1": "Usage: dwstub eval",
+            "stack -p 1 --pid 2": "--pid is given twice, as '1' and '2'",
+            "--multi --debug-format all --debug-format none :0": "--debug-format is given twice",
+            "--multi --wrapper env -- --wrapper nice -- :0": "--wrapper is given twice",
+            "probe -p 1 --at f --if x --if y": "takes only one",
             "probe -p 1": "--at WHERE",
             "probe --at main": "-p PID",
             "probe -p 1 --if x --at main": "must follow the --at",
@@ -43,6 +47,13 @@ class Usage(TestCase):
                 result = self.dwstub(*line.split(), status=2)
                 self.assertIn(message, result.stderr)
                 self.assertEqual(result.stdout, "")
+
+    def test_what_may_be_repeated(self):
+        for line in ("--once --once --allow ::1 --allow 127.0.0.1 --debug=threads --debug=remote",
+                     "dap --allow ::1 --allow 127.0.0.1",
+                     "stack -p 1 -p 1 --debug-dir a --debug-dir b",
+                     "probe --at f --if x --print a --print b --at g --if y"):
+            self.assertIn("Usage", self.dwstub(*line.split(), "--help").stdout)
 
 
 @needs("local")
