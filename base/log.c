@@ -19,15 +19,10 @@ static void write_plainly(int fd, const char *text, size_t size)
     dprintf(fd, "%.*s", (int)size, text);
 }
 
-static void close_plainly(int fd)
-{
-    close(fd);
-}
-
 static void (*write_text)(int fd, const char *text, size_t size) = write_plainly;
-static void (*close_file)(int fd) = close_plainly;
+static int (*close_file)(int fd) = close;
 
-void log_set_writer(void (*writer)(int fd, const char *text, size_t size), void (*closer)(int fd))
+void log_set_writer(void (*writer)(int fd, const char *text, size_t size), int (*closer)(int fd))
 {
     write_text = writer;
     close_file = closer;

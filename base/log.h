@@ -9,7 +9,7 @@
 #define LOG_WARNING_PREFIX "dwstub: warning: "
 
 /* Replaces write(2) and close(2), which can block. */
-void log_set_writer(void (*writer)(int fd, const char *text, size_t size), void (*closer)(int fd));
+void log_set_writer(void (*writer)(int fd, const char *text, size_t size), int (*closer)(int fd));
 
 /* A line as it is given. */
 void log_line(const char *format, ...) PRINTF_LIKE(1);

@@ -92,7 +92,6 @@ libstub_a_SOURCES += stub/io/nowait.c stub/io/nowait.h
 libstub_a_SOURCES += stub/io/outlet.c stub/io/outlet.h
 libstub_a_SOURCES += stub/io/sockets.c stub/io/sockets.h
 libstub_a_SOURCES += stub/io/worker.c stub/io/worker.h
-libstub_a_SOURCES += stub/io/write_queue.c stub/io/write_queue.h
 
 libstub_a_SOURCES += stub/linux/blocked.c stub/linux/blocked.h
 libstub_a_SOURCES += stub/linux/descriptor.c stub/linux/descriptor.h

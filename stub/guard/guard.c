@@ -299,11 +299,11 @@ void guard_leave_afterwork(struct afterwork *afterwork)
 
 void guard_await_output(void)
 {
-    while (left_afterwork && !outlets_drain(0)) {
+    while (left_afterwork && !outlets_drain(false)) {
         if (left_afterwork->run(left_afterwork, AFTERWORK_GRACE_MS * NS_PER_MS))
             left_afterwork = NULL;
     }
-    outlets_drain(UINT64_MAX);
+    outlets_drain(true);
 }
 
 void guard_finish(int status)

@@ -2,8 +2,8 @@
  *
  * A descriptor takes at once what it can without blocking. The rest waits in memory, and a thread
  * writes it. Descriptors that lead to one file share one queue, so their order is kept. Any thread
- * may call these functions. A descriptor that has been given to one must stay as it is until
- * outlet_close, or for good. */
+ * may call these functions. A descriptor that has been given to one must stay as it is, unless the
+ * log closes it. */
 #pragma once
 
 #include <stddef.h>
@@ -34,13 +34,10 @@ MUST_USE struct error *outlet_write_and_wait(int fd, const char *text, size_t si
 /* Why `fd` takes no more, or NULL. Its errnum is EPIPE once the reader has gone. */
 MUST_USE struct error *outlet_error(int fd);
 
-/* Closes `fd`. What waits is still written. */
-void outlet_close(int fd);
-
 /* Notices at once that the reader of a pipe, socket or terminal has gone, even while nothing is
  * written. Whoever watches a descriptor reports its outlet_error; for others a warning does. */
 struct outlet_watch {
-    void (*reader_gone)(struct outlet_watch *watch); /* May be NULL. */
+    void (*reader_gone)(struct outlet_watch *watch);
 
     struct loop *loop;
     struct loop_watch hangup;
@@ -51,9 +48,8 @@ void outlet_watch(struct loop *loop, struct outlet_watch *watch, int fd);
 /* Accepts a zeroed watch. */
 void outlet_unwatch(struct outlet_watch *watch);
 
-/* Waits up to `duration_ns` for everything to be written. True once there is no more to wait for.
- */
-bool outlets_drain(uint64_t duration_ns);
+/* True once there is no more to write. If it `waits`, it returns only then. */
+bool outlets_drain(bool waits);
 
 /* These two may be called from a signal handler. */
 
