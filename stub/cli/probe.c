@@ -10,16 +10,21 @@ static struct error *add_probe(void *settings, const char *where)
     return where_parse(where, &at->probe.where);
 }
 
-static struct error *find_last(const struct probe_settings *settings, struct at_option **at)
+static struct at_option *last_at(const struct probe_settings *settings)
 {
-    *at = settings->ats ? settings->ats->prev : NULL;
-    return *at ? NULL : error_new(ERROR_USAGE, "it must follow the --at that it belongs to");
+    return settings->ats ? settings->ats->prev : NULL;
+}
+
+static struct error *without_at(void)
+{
+    return error_new(ERROR_USAGE, "it must follow the --at that it belongs to");
 }
 
 static struct error *set_condition(void *settings, const char *text)
 {
-    struct at_option *at;
-    TRY(find_last(settings, &at));
+    struct at_option *at = last_at(settings);
+    if (!at)
+        return without_at();
     if (at->probe.texts.condition)
         return error_new(ERROR_USAGE, "an --at takes only one; join conditions with &&");
     at->probe.texts.condition = text;
@@ -28,17 +33,17 @@ static struct error *set_condition(void *settings, const char *text)
 
 static struct error *add_print(void *settings, const char *text)
 {
-    struct at_option *at;
-    TRY(find_last(settings, &at));
+    struct at_option *at = last_at(settings);
+    if (!at)
+        return without_at();
     at->probe.texts.wants_arguments = false;
     return option_add_text(&at->probe.texts.prints, text);
 }
 
 static struct error *set_stack(void *settings, const char *text)
 {
-    struct at_option *at;
-    TRY(find_last(settings, &at));
-    return option_set_true(&at->with_stack, text);
+    struct at_option *at = last_at(settings);
+    return at ? option_set_true(&at->with_stack, text) : without_at();
 }
 
 static void free_settings(void *settings)
