@@ -1,4 +1,4 @@
-"""Runs inside gdb, after gdb_stacks.py: stops the program at random instructions, and saves what
+"""Runs inside gdb: stops the program at random instructions, and saves what
 gdb and dwstub say of each stop."""
 
 import json
@@ -11,6 +11,8 @@ import threading
 from pathlib import Path
 
 import gdb
+from gdb_stacks import stacks
+from referee import describe_dispute, is_settled_for_dwstub
 
 
 def run_for_a_while(generator):
@@ -37,6 +39,16 @@ def leads_into(return_address, pc):
     return False
 
 
+def has_twin(pc, name):
+    """Whether the debug information at `pc` is that of another function with the same code."""
+    block = gdb.block_for_pc(pc - 1)
+    while block and block.superblock and not block.superblock.is_static:
+        block = block.superblock
+    function = block and block.function
+    return bool(function) and function.name != name.split(".")[0] and (
+        int(function.value().address) == int(gdb.parse_and_eval(f"(long)&'{name}'")))
+
+
 def add_evidence(ours, theirs, core):
     """Asks the machine code about each of dwstub's tail calls, and elfutils about any line that gdb
     does not have."""
@@ -46,6 +58,8 @@ def add_evidence(ours, theirs, core):
         pc = int(frame["pc"], 16)
         if frame["kind"] == "tail-call":
             frame["confirmed"] = leads_into(int(frames[level + 1]["pc"], 16), pc)
+        elif "line" not in frame and "function" in frame:
+            frame["is_folded"] = has_twin(pc, frame["function"])
         elif "line" in frame and (frame["pc"], frame["line"]) not in gdb_lines:
             is_caller = frame["unwound_by"] not in ("registers", "signal-context")
             places = subprocess.check_output(
@@ -54,20 +68,48 @@ def add_evidence(ours, theirs, core):
             frame["confirmed"] = bool(re.search(rf":{frame['line']}\b", places))
 
 
-def sample(dwstub, prefix, count, stacks):
+def disputed_entry_values(ours, theirs):
+    """Yields each such variable of dwstub's, with what the referee needs to know of it."""
+    numbers = {(frame["pc"], frame["function"], variable["name"]): variable.get("value")
+               for frame in theirs["threads"][0]["frames"] for variable in frame["variables"]}
+    for frame in ours["threads"][0]["frames"]:
+        for variable in frame.get("variables", []):
+            number = numbers.get((frame["pc"], frame.get("function"), variable["name"]))
+            differs = number not in (None, variable.get("value"))
+            if differs and variable.get("origin") == "entry-value":
+                yield variable, describe_dispute(int(frame["pc"], 16), frame["function"],
+                                                 variable["name"])
+
+
+def ask(dwstub, core):
+    # gdb reads the live process, so the core must hold mapped files too.
+    Path(f"/proc/{gdb.selected_inferior().pid}/coredump_filter").write_text("0x3f")
+    gdb.execute(f"gcore {core}", to_string=True)
+    command = [dwstub, "stack", "--locals", "--json", "--core", core]
+    return json.loads(subprocess.check_output(command))
+
+
+def sample(dwstub, prefix, count):
     generator = random.Random()
     gdb.execute("handle SIGUSR1 stop nopass", to_string=True)
     gdb.execute("start", to_string=True)
-    # gdb reads the live process, so the core must hold mapped files too.
-    Path(f"/proc/{gdb.selected_inferior().pid}/coredump_filter").write_text("0x3f")
+    stops, disputes = {}, []
     for number in range(count):
         run_for_a_while(generator)
         core = Path(f"{prefix}-{number}.core")
-        gdb.execute(f"gcore {core}", to_string=True)
-        ours = subprocess.check_output([dwstub, "stack", "--locals", "--json", "--core", core])
-        answers = {"gdb": stacks(), "dwstub": json.loads(ours)}
-        add_evidence(answers["dwstub"], answers["gdb"], core)
-        core.with_suffix(".json").write_text(json.dumps(answers))
+        ours, theirs = ask(dwstub, core), stacks()
+        stops[core.with_suffix(".json")] = {"gdb": theirs, "dwstub": ours}
+        add_evidence(ours, theirs, core)
+        disputes += disputed_entry_values(ours, theirs)
         if not os.environ.get("DWSTUB_KEEP_CORES"):
             core.unlink()
+
+    core = Path(f"{prefix}-again.core")
+    verdicts = {dispute: is_settled_for_dwstub(dispute, lambda: ask(dwstub, core))
+                for dispute in {dispute for _, dispute in disputes if dispute}}
+    core.unlink(missing_ok=True)
+    for variable, dispute in disputes:
+        variable["confirmed"] = verdicts.get(dispute, False)
+    for path, answers in stops.items():
+        path.write_text(json.dumps(answers))
     gdb.execute("kill", to_string=True)
