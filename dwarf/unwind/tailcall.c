@@ -1,4 +1,7 @@
 /* What can be proved about tail calls, which leave no trace on the stack. */
+#include <fnmatch.h>
+
+#include "base/alloc.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/unwind/callsite.h"
@@ -23,12 +26,20 @@ static size_t node_index(const struct graph *graph, const struct function *funct
     return index;
 }
 
-/* Code in assembly, and the string and maths functions that the loader chooses between, list no
- * calls. They are taken not to jump back into the program. */
-static bool is_assembly(const struct function *function)
+static bool is_c_library(const struct module *module)
+{
+    const char *name = module ? lbasename(module_path(module)) : "";
+    return !fnmatch("lib[cm][.-]*", name, 0) || !fnmatch("ld-musl*", name, 0);
+}
+
+/* Parts of the C library whose jumps cannot be followed, but are known to stay inside it: its
+ * assembly code, which lists none, and stdio, with its tables of functions. */
+static bool stays_in_c_library(const struct function *function)
 {
     Dwarf_Die die = function->die;
-    return die_language(&die) == DW_LANG_Mips_Assembler;
+    return is_c_library(function->module) &&
+           (die_language(&die) == DW_LANG_Mips_Assembler ||
+            strstr(die_declared_position(function->module, &die).file ?: "", "io/"));
 }
 
 static bool add_edge(struct graph *graph, struct modules *modules, size_t from,
@@ -38,8 +49,8 @@ static bool add_edge(struct graph *graph, struct modules *modules, size_t from,
     bool is_ifunc;
     if (!call_site_target(modules, site, &address, &is_ifunc))
         return false;
-    if (is_ifunc)
-        return true;
+    if (is_ifunc) /* Its string and maths functions. */
+        return is_c_library(modules_find(modules, address));
     const struct function *callee = function_at(modules, address);
     struct edge edge = { from, node_index(graph, callee), site->return_pc };
     if (!callee || edge.to == TAIL_GRAPH_MAX_FUNCTIONS)
@@ -60,15 +71,16 @@ static bool explore(struct graph *graph, struct modules *modules, const struct f
         const struct function *function = graph->functions[i];
         if (function == goal)
             continue;
-        /* Nor is a library, such as stdio with its tables of functions, taken to jump through a
-         * pointer into another module. */
+        Dwarf_Die die = function->die;
         bool is_foreign =
             function->module != start->module && (!goal || function->module != goal->module);
-        if (!function->lists_all_tail_calls && !is_foreign && !is_assembly(function))
+        bool is_trusted = (is_foreign || die_language(&die) == DW_LANG_Mips_Assembler) &&
+                          stays_in_c_library(function);
+        if (!function->lists_all_tail_calls && !is_trusted)
             return false;
         for (size_t j = 0; j < function->site_count; j++) {
             const struct call_site *site = &function->sites[j];
-            if (site->is_tail_call && (site->is_direct || !is_foreign) &&
+            if (site->is_tail_call && (site->is_direct || !is_trusted) &&
                 !add_edge(graph, modules, i, site))
                 return false;
         }

@@ -79,6 +79,13 @@ class Finding(Evaluating):
         self.assertEqual(len(values), 10000)
         self.assertFalse([left for left, value in enumerate(values, 1) if value != str(left)][:3])
 
+    @needs("local")
+    def test_no_entry_value_where_a_library_may_jump_back(self):
+        library = self.build("bounced.c", "-O2", "-DLIBRARY", "-shared", "-fPIC", name="bounce.so")
+        [thread] = self.locals_of("bounced.c", "-O2", library)["threads"]
+        [frame] = [frame for frame in thread["frames"] if frame.get("function") == "count_down"]
+        self.assertIn("tail calls may have entered", frame["variables"][0]["reason"])
+
     @needs("m32")
     def test_entry_value_of_an_argument_on_the_stack(self):
         for flags in [], ["-m32"]:
