@@ -17,6 +17,7 @@ struct line_start {
 
 struct line_search {
     const struct resolver *resolver;
+    bool takes_any_row;
     unsigned line;   /* The nearest so far. */
     UT_array starts; /* struct line_start, of that line */
 };
@@ -42,7 +43,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         struct line_row row = line_table_row(&table, i);
         if (row.end_sequence)
             previous.line = 0;
-        if (!row.is_stmt || row.end_sequence)
+        if (!(row.is_stmt || search->takes_any_row) || row.end_sequence)
             continue;
         struct source_position at = row.position;
         bool continues = at.line == previous.line && at.file == previous.file;
@@ -55,7 +56,8 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         search->line = at.line;
         /* A run may cross into another function, so only repeats are weeded out by it. */
         struct line_start start = { row, where_statement_of_row(&table, i),
-                                    !continues && where_unit_marks_statements(unit) };
+                                    row.is_stmt && !continues &&
+                                        where_unit_marks_statements(unit) };
         utarray_push_back(&search->starts, &start);
     }
 }
@@ -88,24 +90,65 @@ static bool is_new_start(struct arena *arena, struct visit **visits,
     return true;
 }
 
+static void search_module(struct line_search *search)
+{
+    for (struct unit_cursor at = { .module = search->resolver->module }; unit_next(&at);)
+        search_unit(search, &at.die);
+}
+
+static struct where_place place_of(struct module *module, const struct line_start *start)
+{
+    struct where_place place = where_place_at(module, start->row.address);
+    place.position = start->row.position;
+    place.statement = start->statement;
+    where_choose_function(&place);
+    return place;
+}
+
+/* Tells source functions apart, by their line if they have one. 0 if the search has no start. */
+static uint64_t first_function(const struct line_search *search)
+{
+    const struct line_start *start = utarray_front(&search->starts);
+    if (!start)
+        return 0;
+    struct where_place place = place_of(search->resolver->module, start);
+    if (!place.scope_count)
+        return 0;
+    Dwarf_Die function = place.scopes[place.scope_count - 1];
+    return die_number(&function, DW_AT_decl_line, (uintptr_t)die_origin(&function).addr);
+}
+
+/* In optimised templates gcc marks no statements, so the next one is another function's. */
+static void stay_in_function(struct line_search *search)
+{
+    struct line_search nearer = { search->resolver, true, search->line - 1,
+                                  ARRAY_OF(struct line_start) };
+    search_module(&nearer);
+    uint64_t function = first_function(&nearer);
+    if (function && function != first_function(search)) {
+        array_free(&search->starts);
+        *search = nearer;
+    } else {
+        array_free(&nearer.starts);
+    }
+}
+
 void where_resolve_line(const struct resolver *resolver)
 {
-    struct line_search search = { resolver, UINT_MAX, ARRAY_OF(struct line_start) };
+    struct line_search search = { resolver, false, UINT_MAX, ARRAY_OF(struct line_start) };
     if (utarray_len(resolver->places))
         search.line = ARRAY_AT(struct where_place, resolver->places, 0)->position.line;
     unsigned elsewhere = search.line;
-    for (struct unit_cursor at = { .module = resolver->module }; unit_next(&at);)
-        search_unit(&search, &at.die);
+    search_module(&search);
+    if (search.line > resolver->where->number)
+        stay_in_function(&search);
     if (search.line < elsewhere)
         utarray_clear(resolver->places);
 
     AUTO_ARENA struct arena arena = { 0 };
     struct visit *visits = NULL;
     ARRAY_EACH(struct line_start, start, &search.starts) {
-        struct where_place place = where_place_at(resolver->module, start->row.address);
-        place.position = start->row.position;
-        place.statement = start->statement;
-        where_choose_function(&place);
+        struct where_place place = place_of(resolver->module, start);
         if (!is_new_start(&arena, &visits, &place, start))
             continue;
         if (place.address == place.entry && !place.is_inlined)

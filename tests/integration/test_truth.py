@@ -43,10 +43,8 @@ class Truth(TestCase):
             asked.remove(refused.groups())
         seen = defaultdict(list)
         for hit in map(json.loads, re.findall(r"^\{.*", result.stdout, re.MULTILINE)):
-            # A probe moves on from a line where optimisation has left no statement.
-            if hit["at"].endswith((f":{hit['line']}", "%return")):
-                for value in hit["values"]:
-                    seen[hit["at"], value["name"]].append(written(value))
+            for value in hit["values"]:
+                seen[hit["at"], value["name"]].append(written(value))
         return seen
 
     def check(self, sources, compiler, level, *flags):
