@@ -18,6 +18,7 @@ libdwarf_a_SOURCES += dwarf/expr/evaluate.c
 libdwarf_a_SOURCES += dwarf/expr/expr.c dwarf/expr/expr.h
 libdwarf_a_SOURCES += dwarf/expr/globals.c
 libdwarf_a_SOURCES += dwarf/expr/lexer.c dwarf/expr/lexer.h
+libdwarf_a_SOURCES += dwarf/expr/locals.c
 libdwarf_a_SOURCES += dwarf/expr/lookup.c dwarf/expr/lookup.h
 libdwarf_a_SOURCES += dwarf/expr/namespaces.c
 libdwarf_a_SOURCES += dwarf/expr/not_found.c
@@ -25,6 +26,7 @@ libdwarf_a_SOURCES += dwarf/expr/parse_name.c
 libdwarf_a_SOURCES += dwarf/expr/parse_type.c
 libdwarf_a_SOURCES += dwarf/expr/parser.c dwarf/expr/parser.h
 libdwarf_a_SOURCES += dwarf/expr/registers.c dwarf/expr/registers.h
+libdwarf_a_SOURCES += dwarf/expr/symbols.c
 libdwarf_a_SOURCES += dwarf/expr/tree.h
 
 libdwarf_a_SOURCES += dwarf/file/debug_file.c dwarf/file/debug_file.h

@@ -23,7 +23,8 @@ static bool is_in_file(struct module *module, struct name_entry *entry, const ch
            names_path_matches(die_declared_position(module, &entry->die).file, file);
 }
 
-bool entry_has_substance(struct module *module, struct name_entry *entry)
+/* Whether there is something behind the name: a place, a constant, code or a type's body. */
+static bool entry_has_substance(struct module *module, struct name_entry *entry)
 {
     uint64_t address;
     if (entry->kind == NAME_FUNCTION)
@@ -34,11 +35,8 @@ bool entry_has_substance(struct module *module, struct name_entry *entry)
     return !entry->is_declaration;
 }
 
-static bool is_wanted(const struct candidates *candidates, struct name_entry *entry)
+static bool is_wanted(const struct lookup *lookup, struct name_entry *entry)
 {
-    const struct lookup *lookup = candidates->lookup;
-    if (!(entry->kind & candidates->kinds))
-        return false;
     return entry->kind == NAME_IMPORT ? declares(lookup, &entry->die)
                                       : name_entry_is(entry, lookup->name);
 }
@@ -55,14 +53,13 @@ enum {
 };
 
 /* The rank is 0 for an entry that is not meant. */
-static struct choice consider(const struct candidates *candidates, struct module *module,
-                              struct name_entry *entry)
+static struct choice consider(const struct lookup *lookup, struct module *module,
+                              struct name_entry *entry, enum reach reach)
 {
-    const struct lookup *lookup = candidates->lookup;
     struct choice choice = { module, .entry = entry };
     bool in_unit = entry->unit == lookup->unit.cu;
-    if ((candidates->reach == REACH_DECLARED && !in_unit) || !is_wanted(candidates, entry) ||
-        !(choice.namespace = namespace_of_entry(candidates->visible, module, entry)) ||
+    if ((reach == REACH_DECLARED && !in_unit) || !is_wanted(lookup, entry) ||
+        !(choice.namespace = namespace_of_entry(lookup, module, entry)) ||
         (lookup->file && !is_in_file(module, entry, lookup->file)))
         return choice;
 
@@ -70,12 +67,12 @@ static struct choice consider(const struct candidates *candidates, struct module
     bool is_defined = substance || (entry->kind == NAME_VARIABLE && !entry->is_declaration);
     /* Its line matters only where there is another namespace to go on to. */
     bool is_early = entry->kind == NAME_VARIABLE && *choice.namespace->namespace &&
-                    candidates->reach == REACH_DECLARED && is_declared_later(lookup, &entry->die);
-    if (candidates->reach == REACH_DECLARED
-            ? is_early || (entry->kind == NAME_TAG && !substance)
-            : !is_defined || (candidates->reach == REACH_SHARED && !shared))
+                    reach == REACH_DECLARED && is_declared_later(lookup, &entry->die);
+    if (reach == REACH_DECLARED ? is_early || (entry->kind == NAME_TAG && !substance)
+                                : !is_defined || (reach == REACH_SHARED && !shared))
         return choice;
 
+    choice.is_definition = substance || reach != REACH_DECLARED;
     /* Of a global's entries, the one with its address counts, wherever that is. */
     in_unit &= substance || !shared;
     choice.rank = RANK_POSSIBLE + substance * RANK_SUBSTANCE + shared * RANK_SHARED +
@@ -120,43 +117,51 @@ bool choices_agree(const struct choice *a, const struct choice *b)
     if (a->entry->kind != NAME_VARIABLE)
         return have_same_number(&first, &second, DW_AT_decl_line) &&
                have_same_number(&first, &second, DW_AT_byte_size);
+    /* The instances of a variable template differ only in their symbols. */
+    const char *symbol = die_string(&first, DW_AT_linkage_name),
+               *second_symbol = die_string(&second, DW_AT_linkage_name);
     if (entry_is_shared(a->entry) ? a->module == b->module : a->entry->unit == b->entry->unit)
-        return true;
+        return !symbol || !second_symbol || !strcmp(symbol, second_symbol);
     return !dwarf_hasattr(&first, DW_AT_location) && !dwarf_hasattr(&second, DW_AT_location) &&
            have_same_number(&first, &second, DW_AT_const_value);
 }
 
 /* In one file, two namespaces that are equally near make a name ambiguous however else the entries
  * differ. */
-static bool are_rivals(const struct candidates *candidates, const struct choice *a,
-                       const struct choice *b)
+static bool are_rivals(enum reach reach, const struct choice *a, const struct choice *b)
 {
-    if (!a->rank || !b->rank)
-        return false;
-    bool is_tie = a->rank == b->rank ||
-                  (candidates->reach == REACH_DECLARED && a->namespace != b->namespace &&
-                   a->namespace->nearness == b->namespace->nearness);
+    bool is_tie = a->rank == b->rank || (reach == REACH_DECLARED && a->namespace != b->namespace &&
+                                         a->namespace->nearness == b->namespace->nearness);
     return is_tie && !choices_agree(a, b);
 }
 
-struct choice candidates_choose(const struct candidates *candidates, struct module *module)
+struct choice choose(const struct lookup *lookup, struct module *module, unsigned kinds,
+                     enum reach reach)
 {
-    const struct lookup *lookup = candidates->lookup;
-    Dwarf_Die unit = lookup->unit;
-    struct name_entry *entries =
-        candidates->reach == REACH_DECLARED
-            ? names_in_unit(module, &unit, lookup->name)
-            : names_in_module(module, lookup->name, NAMES_OUTSIDE_FUNCTIONS);
+    static const unsigned wanted_kinds[] = {
+        [WANT_ANY] = ~(unsigned)(NAME_NAMESPACE | NAME_INLINED),
+        [WANT_TAG] = NAME_TAG | NAME_IMPORT,
+        [WANT_SCOPE] = NAME_NAMESPACE | NAME_TYPEDEF | NAME_TAG | NAME_IMPORT,
+    };
     struct choice best = { .module = module };
-    for (struct name_entry *entry = entries; entry; entry = entry->next) {
-        struct choice choice = consider(candidates, module, entry);
+    if (!module || !(kinds &= wanted_kinds[lookup->wanted]))
+        return best;
+    Dwarf_Die unit = lookup->unit;
+    AUTO_ARRAY UT_array choices = ARRAY_OF(struct choice);
+    for (struct name_entry *entry =
+             reach == REACH_DECLARED
+                 ? names_in_unit(module, &unit, lookup->name)
+                 : names_in_module(module, lookup->name, NAMES_OUTSIDE_FUNCTIONS);
+         entry; entry = entry->next) {
+        struct choice choice =
+            entry->kind & kinds ? consider(lookup, module, entry, reach) : (struct choice){ 0 };
+        if (choice.rank)
+            utarray_push_back(&choices, &choice);
         best = choice.rank > best.rank ? choice : best;
     }
-    for (struct name_entry *entry = entries; entry && best.entry && !best.rival;
-         entry = entry->next) {
-        struct choice choice = consider(candidates, module, entry);
-        best.rival = are_rivals(candidates, &best, &choice) ? entry : NULL;
-    }
+    ARRAY_EACH(struct choice, other, &choices)
+        if (!best.rival && are_rivals(reach, &best, other))
+            best.rival = other->entry;
     return best;
 }
 

@@ -10,27 +10,20 @@ enum reach {
     REACH_ALL,      /* Any definition. */
 };
 
-struct candidates {
-    const struct lookup *lookup;
-    const UT_array *visible;
-    unsigned kinds; /* enum name_kind */
-    enum reach reach;
-};
-
 struct choice {
     struct module *module;
     struct name_entry *entry; /* NULL if there is none. */
     struct name_entry *rival; /* Something else that is as likely to be meant, or NULL. */
     const struct visible *namespace;
     int64_t rank;
+    bool is_definition; /* No other entry would say more of it. */
 };
 
-struct choice candidates_choose(const struct candidates *candidates, struct module *module);
+/* `kinds` are of enum name_kind. `module` may be NULL. */
+struct choice choose(const struct lookup *lookup, struct module *module, unsigned kinds,
+                     enum reach reach);
 
 bool entry_is_shared(struct name_entry *entry);
-
-/* Whether there is something behind the name: a place, a constant, code or a type's body. */
-bool entry_has_substance(struct module *module, struct name_entry *entry);
 
 /* Whether two entries of one name, which may be in different modules, stand for the same thing. */
 bool choices_agree(const struct choice *a, const struct choice *b);

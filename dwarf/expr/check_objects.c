@@ -14,7 +14,8 @@ struct error *check_complete(const struct check *check, const struct type **type
     bool is_clangs = (*type)->module && die_producer_has(&die, "clang");
     const char *hint = is_clangs ? "; clang may need -fstandalone-debug" : "";
     return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                         "the debug information does not define '%s'%s", (*type)->name, hint);
+                         "the debug information does not define '%s', or not in one way%s",
+                         (*type)->name, hint);
 }
 
 /* Stands for any value of the type, to ask what members it has. */

@@ -16,18 +16,19 @@ static bool bind_well_known(struct evaluator *arena, const char *name, struct no
     return node->type;
 }
 
-static struct error *lookup_in_namespace(const struct lookup *lookup, const char *namespace,
+static struct error *lookup_in_namespace(struct lookup lookup, const char *namespace,
                                          struct node *node)
 {
     AUTO_ARRAY UT_array visible = ARRAY_OF(struct visible);
-    namespaces_within(lookup, namespace, &visible);
-    return lookup_global(lookup, &visible, node);
+    lookup.visible = &visible;
+    namespaces_within(&lookup, namespace);
+    return lookup_global(&lookup, node);
 }
 
 /* Go puts the package's name before its globals', as in "main.count" and "net/http.count". */
 static const char *in_go_package(const struct lookup *lookup)
 {
-    Dwarf_Die function = lookup->scope->scopes[lookup->scope->scope_count - 1];
+    Dwarf_Die function = own_function(lookup);
     const char *name = dwarf_diename(&function) ?: "", *last = name;
     for (const char *at = name; *at && *at != '[' && *at != '('; at++)
         last = *at == '/' ? at : last;
@@ -35,40 +36,35 @@ static const char *in_go_package(const struct lookup *lookup)
     return evaluator_printf(lookup->arena, "%.*s.%s", length, name, lookup->name);
 }
 
-static struct error *lookup_outside_functions(const struct lookup *lookup,
-                                              const struct enclosing *enclosing,
-                                              const UT_array *visible, struct node *node)
+static struct error *lookup_outside_functions(struct lookup lookup,
+                                              const struct enclosing *enclosing, struct node *node)
 {
+    namespaces_around(&lookup, enclosing);
     if (is_bound(&enclosing->second_choice))
-        return lookup_in_unit(lookup, visible, node);
-    if (lookup->language != LANGUAGE_OTHER || strchr(lookup->name, '.'))
-        return lookup_global(lookup, visible, node);
-
-    /* Nothing says what a file in such a language sees of the others. */
-    Dwarf_Die unit = lookup->unit;
-    if (die_language(&unit) != DW_LANG_Go)
-        return lookup_in_unit(lookup, visible, node);
-    struct lookup in_package = *lookup;
-    in_package.name = in_go_package(lookup);
-    return lookup_global(&in_package, visible, node);
+        return lookup_in_unit(&lookup, node);
+    /* Nothing says what a file in an unknown language sees of the others. */
+    if (lookup.language == LANGUAGE_OTHER && !strchr(lookup.name, '.')) {
+        if (die_language(&lookup.unit) != DW_LANG_Go)
+            return lookup_in_unit(&lookup, node);
+        lookup.name = in_go_package(&lookup);
+    }
+    return lookup_global(&lookup, node);
 }
 
-static struct error *lookup_unqualified(const struct lookup *lookup, struct node *node)
+static struct error *lookup_unqualified(struct lookup lookup, struct node *node)
 {
-    struct enclosing enclosing = { "", .scopes = ARRAY_OF(Dwarf_Die) };
     AUTO_ARRAY UT_array visible = ARRAY_OF(struct visible);
-    struct error *error = lookup_enclosing(lookup, &enclosing, node);
-    if (!error && !is_bound(node)) {
-        namespaces_around(lookup, &enclosing, &visible);
-        error = lookup_outside_functions(lookup, &enclosing, &visible, node);
-    }
-    array_free(&enclosing.scopes);
-    TRY(error);
-    if (enclosing.is_doubtful && (is_bound(node) || lookup_nearer_symbol(lookup, &visible, -1)))
+    AUTO_ARRAY UT_array scopes = ARRAY_OF(Dwarf_Die);
+    struct enclosing enclosing = { "", .scopes = &scopes };
+    lookup.visible = &visible;
+    TRY(lookup_enclosing(&lookup, &enclosing, node));
+    if (!is_bound(node))
+        TRY(lookup_outside_functions(lookup, &enclosing, node));
+    if (enclosing.is_doubtful && (is_bound(node) || lookup_nearer_symbol(&lookup, -1)))
         return error_new(ERROR_NOT_FOUND,
                          "'%s' has two meanings, and the debug information does not tell which is "
                          "in scope; name its class, function or namespace, as in ::%s",
-                         lookup->name, lookup->name);
+                         lookup.name, lookup.name);
     if (!is_bound(node))
         *node = enclosing.second_choice;
     return NULL;
@@ -106,7 +102,7 @@ static struct error *lookup_in_type(const struct lookup *lookup, const struct ty
     /* A unit leaves out the members that it has no use for, which another may describe. */
     Dwarf_Die die = type->die;
     const char *name = full_name(lookup->arena, type->module, &die);
-    return *name ? lookup_in_namespace(lookup, name, node) : NULL;
+    return *name ? lookup_in_namespace(*lookup, name, node) : NULL;
 }
 
 /* What precedes the last part of a qualified name; NULL if nothing does. */
@@ -129,8 +125,8 @@ static struct error *lookup_parts(struct lookup lookup, const struct lookup_quer
         return NULL;
     }
     if (!qualifier)
-        return query->is_global || query->file ? lookup_in_namespace(&lookup, "", node)
-                                               : lookup_unqualified(&lookup, node);
+        return query->is_global || query->file ? lookup_in_namespace(lookup, "", node)
+                                               : lookup_unqualified(lookup, node);
 
     struct lookup of_scope = lookup;
     of_scope.wanted = WANT_SCOPE;
@@ -140,8 +136,7 @@ static struct error *lookup_parts(struct lookup lookup, const struct lookup_quer
     if (scope.kind == NODE_TYPE)
         return lookup_in_type(&lookup, scope.type, node);
     /* A namespace may be known from its symbols alone. */
-    return lookup_in_namespace(&lookup, scope.kind == NODE_NAMESPACE ? scope.name : qualifier,
-                               node);
+    return lookup_in_namespace(lookup, scope.kind == NODE_NAMESPACE ? scope.name : qualifier, node);
 }
 
 static struct error *bind_static_of(struct module *module, Dwarf_Die *function, const char *name,
@@ -169,10 +164,9 @@ static struct error *bind_static_of(struct module *module, Dwarf_Die *function, 
 static struct error *lookup_function_static(const struct lookup *lookup, const char *qualified,
                                             struct node *node)
 {
-    struct modules *modules = lookup->scope->modules;
+    struct module *module;
     const char *function = qualifier_of(lookup->arena, qualified);
-    for (size_t i = 0; function && i < modules_count(modules) && !is_bound(node); i++) {
-        struct module *module = modules_at(modules, i);
+    for (size_t i = 0; function && !is_bound(node) && (module = nth_module(lookup, i)); i++) {
         for (struct name_entry *entry =
                  names_in_module(module, name_last_part(function), NAMES_OUTSIDE_FUNCTIONS);
              entry; entry = entry->next) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dwarf/expr/tree.h"
+#include "dwarf/module/symbols.h"
 #include "dwarf/source/names.h"
 
 struct lookup_query {
@@ -34,7 +35,20 @@ struct lookup {
     const char *name;
     enum wanted wanted;
     const char *file;
+    UT_array *visible; /* struct visible: the namespaces to search. */
 };
+
+static inline Dwarf_Die own_function(const struct lookup *lookup)
+{
+    return lookup->scope->scopes[lookup->scope->scope_count - 1];
+}
+
+/* NULL past the last. The program is the first. */
+static inline struct module *nth_module(const struct lookup *lookup, size_t index)
+{
+    struct modules *modules = lookup->scope->modules;
+    return index < modules_count(modules) ? modules_at(modules, index) : NULL;
+}
 
 static inline bool is_bound(const struct node *node)
 {
@@ -61,22 +75,47 @@ bool bind_enumerator(const struct type *enumeration, const char *name, struct no
 /* Such as "ns::Box<int,2>", without anonymous namespaces, in the arena. */
 const char *full_name(struct evaluator *arena, struct module *module, Dwarf_Die *die);
 
-/* enclosing.c: the blocks, functions and classes around the place. */
+/* enclosing.c: the blocks, functions and classes around the place, from the inside out. */
 
 struct enclosing {
     const char *namespace; /* The innermost around them all; "" for the global one. */
-    UT_array scopes;       /* Dwarf_Die: each that may hold a using-directive. */
+    UT_array *scopes;      /* Dwarf_Die: each that may hold a using-directive. */
 
     /* What the name means unless something further out has it too. */
     struct node second_choice;
     bool is_doubtful; /* If so, it cannot be told which of the two is meant. */
 };
 
+/* Where to put a meaning that is doubtful. */
+static inline struct node *doubt(struct enclosing *enclosing)
+{
+    enclosing->is_doubtful = true;
+    enclosing->second_choice = (struct node){ 0 };
+    return &enclosing->second_choice;
+}
+
 MUST_USE struct error *lookup_enclosing(const struct lookup *lookup, struct enclosing *enclosing,
                                         struct node *node);
 
-/* `this`, as the source means it; NULL where there is none. */
+/* locals.c: the place's own blocks, and `this`. */
+
+MUST_USE struct error *lookup_local(const struct lookup *lookup, struct enclosing *enclosing,
+                                    struct node *node);
+
+/* Sets *found to what `scope` itself declares, also in its abstract instance or its class. Notes
+ * the scope in `enclosing`, unless that is NULL. */
+bool scope_declares(const struct lookup *lookup, struct enclosing *enclosing, Dwarf_Die scope,
+                    Dwarf_Die *found);
+
+/* Whether it is an argument, or a variable that is defined where it is declared. */
+bool defines_variable(Dwarf_Die *die);
+
+/* What the function's own class is reached through, which in a lambda is its closure; and `this`
+ * as the source means it. Each is NULL where there is none. */
+struct node *lookup_object(const struct lookup *lookup);
 struct node *lookup_this(const struct lookup *lookup);
+
+bool class_is_closure(struct module *module, Dwarf_Die *class);
 
 /* namespaces.c: which namespaces are searched. */
 
@@ -85,38 +124,47 @@ struct visible {
     int nearness; /* A name in a nearer one hides the others. */
 };
 
-/* Each appends to an array of struct visible: for an unqualified name, and for `namespace`::name.
- */
-void namespaces_around(const struct lookup *lookup, const struct enclosing *enclosing,
-                       UT_array *visible);
-void namespaces_within(const struct lookup *lookup, const char *namespace, UT_array *visible);
+/* Each fills lookup->visible: for an unqualified name, and for `namespace`::name. */
+void namespaces_around(const struct lookup *lookup, const struct enclosing *enclosing);
+void namespaces_within(const struct lookup *lookup, const char *namespace);
 
 /* The module that a Rust path of crate, self and super names; NULL for any other path. */
 const char *namespace_of_rust_path(const struct lookup *lookup, const char *path);
 
 /* The nearest that holds the entry, itself or through inline namespaces; or NULL. */
-const struct visible *namespace_of_entry(const UT_array *visible, struct module *module,
+const struct visible *namespace_of_entry(const struct lookup *lookup, struct module *module,
                                          struct name_entry *entry);
 
-/* The symbol that a C or C++ variable has in that namespace, in the arena. */
-const char *namespace_symbol_name(struct evaluator *arena, const char *namespace, const char *name);
+/* symbols.c: names that only ELF symbols tell of. */
+
+/* That of the nearest namespace, or NULL. `module` may be NULL. */
+const struct symbol *lookup_symbol(const struct lookup *lookup, struct module *module,
+                                   bool is_exported);
+
+/* The first namespace, nearer than `nearness`, in which a symbol shows a variable of the name. */
+const struct visible *lookup_nearer_symbol(const struct lookup *lookup, int nearness);
+
+/* Each accepts a NULL symbol. The second fails for a static of which the module has several. */
+MUST_USE struct error *bind_symbol(const struct lookup *lookup, struct module *module,
+                                   const struct symbol *symbol, struct node *node);
+MUST_USE struct error *check_no_namesake(const struct lookup *lookup, struct module *module,
+                                         const struct symbol *symbol);
+
+static inline bool is_variable(const struct symbol *symbol)
+{
+    return symbol && (symbol->type == STT_OBJECT || symbol->type == STT_TLS);
+}
 
 /* globals.c: what the namespaces hold. */
 
-MUST_USE struct error *lookup_global(const struct lookup *lookup, const UT_array *visible,
-                                     struct node *node);
+MUST_USE struct error *lookup_global(const struct lookup *lookup, struct node *node);
 
 /* Only what the place's own source file declares. */
-MUST_USE struct error *lookup_in_unit(const struct lookup *lookup, const UT_array *visible,
-                                      struct node *node);
+MUST_USE struct error *lookup_in_unit(const struct lookup *lookup, struct node *node);
 
 /* The variable or function that `declaration` only declares. */
 MUST_USE struct error *lookup_definition(const struct lookup *lookup, struct module *module,
                                          Dwarf_Die *declaration, struct node *node);
-
-/* The first namespace, nearer than `nearness`, in which a symbol shows a variable of the name. */
-const struct visible *lookup_nearer_symbol(const struct lookup *lookup, const UT_array *visible,
-                                           int nearness);
 
 /* not_found.c */
 MUST_USE struct error *lookup_not_found(const struct lookup *lookup,

@@ -115,7 +115,7 @@ static void add_nominated(const struct lookup *lookup, const char *place, UT_arr
 static const char *rust_module(const struct lookup *lookup, UT_array *visible)
 {
     const struct expr_scope *scope = lookup->scope;
-    Dwarf_Die function = scope->scopes[scope->scope_count - 1], type;
+    Dwarf_Die function = own_function(lookup), type;
     const char *path = full_name(lookup->arena, scope->module, &function);
     const char *name = name_last_part(path);
     path =
@@ -148,9 +148,9 @@ const char *namespace_of_rust_path(const struct lookup *lookup, const char *path
     return NULL;
 }
 
-void namespaces_around(const struct lookup *lookup, const struct enclosing *enclosing,
-                       UT_array *visible)
+void namespaces_around(const struct lookup *lookup, const struct enclosing *enclosing)
 {
+    UT_array *visible = lookup->visible;
     /* A Rust module does not see its parent's names, and `use` leaves no record. */
     if (lookup->language == LANGUAGE_RUST) {
         const char *module = rust_module(lookup, visible);
@@ -159,7 +159,7 @@ void namespaces_around(const struct lookup *lookup, const struct enclosing *encl
         return;
     }
     AUTO_ARRAY UT_array used = ARRAY_OF(const char *);
-    ARRAY_EACH(Dwarf_Die, scope, &enclosing->scopes)
+    ARRAY_EACH(Dwarf_Die, scope, enclosing->scopes)
         add_used(lookup, lookup->scope->module, *scope, &used);
     for (const char *place = enclosing->namespace;; place = parent_of(lookup->arena, place)) {
         add(visible, place, (int)strlen(place));
@@ -170,8 +170,9 @@ void namespaces_around(const struct lookup *lookup, const struct enclosing *encl
     }
 }
 
-void namespaces_within(const struct lookup *lookup, const char *namespace, UT_array *visible)
+void namespaces_within(const struct lookup *lookup, const char *namespace)
 {
+    UT_array *visible = lookup->visible;
     AUTO_FREE char *squeezed = name_squeezed(namespace);
     add(visible, evaluator_printf(lookup->arena, "%s", squeezed), VISIBLE_MAX_COUNT);
     AUTO_ARRAY UT_array used = ARRAY_OF(const char *);
@@ -201,12 +202,12 @@ static bool ends_in_inline_namespaces(struct module *module, struct name_entry *
     return covered == length;
 }
 
-const struct visible *namespace_of_entry(const UT_array *visible, struct module *module,
+const struct visible *namespace_of_entry(const struct lookup *lookup, struct module *module,
                                          struct name_entry *entry)
 {
     AUTO_FREE char *scope = name_squeezed(name_entry_scope(module, entry));
     const struct visible *nearest = NULL;
-    ARRAY_EACH(const struct visible, candidate, visible) {
+    ARRAY_EACH(const struct visible, candidate, lookup->visible) {
         if ((nearest && nearest->nearness >= candidate->nearness) ||
             !encloses(candidate->namespace, scope))
             continue;
@@ -216,19 +217,4 @@ const struct visible *namespace_of_entry(const UT_array *visible, struct module 
             nearest = candidate;
     }
     return nearest;
-}
-
-const char *namespace_symbol_name(struct evaluator *arena, const char *namespace, const char *name)
-{
-    if (!*namespace)
-        return name;
-    if (!strcmp(namespace, "std"))
-        return evaluator_printf(arena, "_ZSt%zu%s", strlen(name), name);
-    AUTO_BUFFER struct buffer mangled = { 0 };
-    for (const char *part = namespace; *part; part += strspn(part, ":")) {
-        int length = (int)strcspn(part, ":");
-        buffer_printf(&mangled, "%d%.*s", length, length, part);
-        part += length;
-    }
-    return evaluator_printf(arena, "_ZN%s%zu%sE", buffer_text(&mangled), strlen(name), name);
 }

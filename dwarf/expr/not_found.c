@@ -56,7 +56,7 @@ struct error *lookup_not_found(const struct lookup *lookup, const struct lookup_
         return error_new(ERROR_NOT_FOUND, "no source file '%s' defines '%s'%s", query->file,
                          query->name, hint);
 
-    struct module *program = modules_count(scope->modules) ? modules_at(scope->modules, 0) : NULL;
+    struct module *program = nth_module(lookup, 0);
     bool lacks_dwarf = program && !module_dwarf(program);
     return error_new(ERROR_NOT_FOUND, "no %s '%s' in this scope%s%s",
                      query->is_tag ? "struct, union or enum" : "symbol", query->name,

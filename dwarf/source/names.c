@@ -361,20 +361,32 @@ static int tag_family(Dwarf_Die *type)
     return dwarf_tag(type) == DW_TAG_class_type ? DW_TAG_structure_type : dwarf_tag(type);
 }
 
-static bool find_tag(struct module *module, const char *scope, Dwarf_Die *declaration,
-                     Dwarf_Die *die)
+static bool are_defined_alike(Dwarf_Die *a, Dwarf_Die *b)
+{
+    return die_number(a, DW_AT_decl_line, 0) == die_number(b, DW_AT_decl_line, 0) &&
+           die_number(a, DW_AT_byte_size, 0) == die_number(b, DW_AT_byte_size, 0);
+}
+
+/* Returns 0, 1, or 2 for several: each C file may have a struct of its own by one name. */
+static int count_definitions(struct module *module, const char *scope, Dwarf_Die *declaration,
+                             Dwarf_Die *first)
 {
     const char *name = dwarf_diename(declaration);
+    int count = 0;
     for (struct name_entry *entry = names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS); entry;
          entry = entry->next) {
-        if (entry->kind == NAME_TAG && !entry->is_declaration && !strcmp(entry->name, name) &&
-            tag_family(&entry->die) == tag_family(declaration) &&
-            !strcmp(name_entry_scope(module, entry), scope)) {
-            *die = entry->die;
-            return true;
-        }
+        if (entry->kind != NAME_TAG || entry->is_declaration || strcmp(entry->name, name) != 0 ||
+            tag_family(&entry->die) != tag_family(declaration) ||
+            strcmp(name_entry_scope(module, entry), scope) != 0)
+            continue;
+        if (count && !are_defined_alike(first, &entry->die))
+            return 2;
+        *first = count ? *first : entry->die;
+        count = 1;
+        if (die_is_in_cxx_or_rust(declaration))
+            break;
     }
-    return false;
+    return count;
 }
 
 bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
@@ -383,13 +395,8 @@ bool names_find_definition(struct modules *modules, struct module **module, Dwar
     if (!dwarf_diename(declaration))
         return false;
     AUTO_FREE char *scope = names_scope_of(*module, declaration);
-    if (find_tag(*module, scope, declaration, definition))
-        return true;
-    for (size_t i = 0; i < modules_count(modules); i++) {
-        if (find_tag(modules_at(modules, i), scope, declaration, definition)) {
-            *module = modules_at(modules, i);
-            return true;
-        }
-    }
-    return false;
+    int count = count_definitions(*module, scope, declaration, definition);
+    for (size_t i = 0; !count && i < modules_count(modules); i++)
+        count = count_definitions(*module = modules_at(modules, i), scope, declaration, definition);
+    return count == 1;
 }

@@ -72,6 +72,7 @@ Dwarf_Die names_source_unit(Dwarf_Die *die);
 void names_suggest(struct module *module, unsigned kinds, struct suggestions *suggestions);
 
 /* The definition of the struct, union or enum that `declaration` only names. `*module` holds the
- * declaration and is searched first; on success it holds the definition. */
+ * declaration and is searched first; on success it holds the definition. False also where C files
+ * of one module define it differently. */
 bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
                            Dwarf_Die *definition);

@@ -1,7 +1,10 @@
 /* Whether a local has been declared yet. Compilers give it a place from the start of its block, and
  * leave the rest to be worked out from the line table. In doubt it counts as undeclared. */
+#include <limits.h>
+
 #include "dwarf/machine/loclist.h"
 #include "dwarf/module/memo.h"
+#include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/language.h"
 #include "dwarf/value/variable.h"
@@ -39,9 +42,8 @@ static struct source_position declared_at(const struct variable *variable)
 
 /* The code that gives an unoptimised local its first value. */
 struct first_store {
-    uint64_t end;    /* 0 if there is none. */
-    unsigned column; /* Of its last row, which is the leftmost of the declaration. */
-    bool is_sure;    /* Any other code on that line is no part of the declaration. */
+    uint64_t end;         /* 0 if there is none. */
+    bool is_in_loop_head; /* If so, the rest of its line runs after the declaration. */
 };
 
 static bool is_optimized(const struct frame *frame)
@@ -73,47 +75,61 @@ static unsigned list_rows(const struct frame *frame, const struct source_positio
     return last_line;
 }
 
-static bool may_be_jump(const struct frame *frame, uint64_t address)
+static bool jumps_back(const struct frame *frame, const struct line_row *row)
 {
     const struct arch *arch = frame->stack->view->arch;
-    struct code code = { .address = address, .trap = arch->traps };
-    code.bytes = module_file_bytes(frame->module, address, &code.size);
-    return !code.bytes || !arch->register_use || arch->frame_effect(&code).kind == EFFECT_JUMP;
+    const struct symbol *symbol = symbol_at(frame->module, row->address);
+    struct code code = { row->address, .trap = arch_trap_for(arch, symbol && symbol->is_thumb) };
+    while (code.address < row->end &&
+           (code.bytes = module_file_bytes(frame->module, code.address, &code.size))) {
+        struct frame_effect effect = arch->frame_effect(&code);
+        if (!effect.size)
+            break;
+        if ((effect.kind == EFFECT_JUMP || effect.kind == EFFECT_BRANCH) &&
+            effect.target < row->address)
+            return true;
+        code.address += effect.size;
+    }
+    return false;
 }
 
-/* gcc gives the store the position of the name. clang does not say where the name is, but nothing
- * of the declaration lies left of the store, other than a `for`, which ends in a jump. */
+/* The first column of that line, from `least` on, that has code; UINT_MAX if none has. */
+static unsigned leftmost(const UT_array *rows, unsigned line, unsigned least)
+{
+    unsigned column = UINT_MAX;
+    ARRAY_EACH(const struct line_row, row, rows)
+        if (row->position.line == line && row->position.column >= least)
+            column = MIN(column, row->position.column);
+    return column;
+}
+
+/* The declaration ends with the last code of its line. In the head of a loop it is only
+ * the leftmost: from the name on, or right of `for` where clang does not say where the name is. */
 static struct first_store find_first_store(const struct frame *frame, const struct type *type,
-                                           const struct source_position *declared,
-                                           unsigned for_column)
+                                           const struct source_position *declared)
 {
     AUTO_ARRAY UT_array rows = ARRAY_OF(struct line_row);
     unsigned last_line = is_optimized(frame) ? 0 : list_rows(frame, declared, &rows);
+    unsigned line = declared->line, first = leftmost(&rows, line, 1);
     struct first_store store = { 0 };
-    uint64_t next_line_end = 0;
-    bool has_code = false;
     ARRAY_EACH(struct line_row, row, &rows) {
-        unsigned line = row->position.line, column = row->position.column;
-        if (store.end && line == last_line && line != declared->line)
+        if (store.end && row->position.line == last_line && line != last_line)
             break; /* What follows runs only for exceptions. */
-        if (line == declared->line + 1 && !next_line_end)
-            next_line_end = row->end;
-        has_code |= line == declared->line;
-        if (line != declared->line || column <= for_column)
-            continue;
-        if (!declared->column && !for_column && column == store.column &&
-            may_be_jump(frame, row->address))
-            return find_first_store(frame, type, declared, column);
-        bool continues = column == store.column && !type_is_scalar(type);
-        if (continues || (declared->column ? column == declared->column && !store.end
-                                           : !store.end || column < store.column))
-            store =
-                (struct first_store){ row->end, column, .is_sure = declared->column || for_column };
+        if (row->position.line == line) {
+            store.end = row->end;
+            store.is_in_loop_head |= jumps_back(frame, row);
+        }
     }
-    /* gcc counts the store of a call's result as part of the call, which may be on the next line.
-     */
-    if (!has_code && declared->column && type_is_scalar(type))
-        store.end = next_line_end;
+    /* gcc counts the store of a result as part of its call, which may be on the next line. */
+    bool is_on_next_line = !store.end && declared->column && type_is_scalar(type);
+    unsigned column = leftmost(&rows, line, declared->column ?: first + 1);
+    ARRAY_EACH(struct line_row, row, &rows) {
+        const struct source_position *at = &row->position;
+        if (is_on_next_line ? at->line == line + 1
+                            : store.is_in_loop_head && at->line == line &&
+                                  (at->column == column || column == UINT_MAX))
+            return (struct first_store){ row->end, store.is_in_loop_head };
+    }
     return store;
 }
 
@@ -136,8 +152,8 @@ bool variable_is_undeclared(const struct variable *variable, const struct frame 
     struct first_store *store =
         memo_record(variable->module, &kind, (uintptr_t)variable->die.addr, &is_new);
     if (is_new)
-        *store = find_first_store(frame, variable->type, &declared, 0);
+        *store = find_first_store(frame, variable->type, &declared);
     if (frame->lookup_pc < store->end)
         return true;
-    return now->line == declared.line && !(store->is_sure && type_is_scalar(variable->type));
+    return now->line == declared.line && !store->is_in_loop_head;
 }

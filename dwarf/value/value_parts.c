@@ -155,10 +155,7 @@ static const struct value *find_member(const struct value *value, const char *na
         if (found)
             return found;
     }
-    const struct member *discriminant;
-    const struct value *variant =
-        type_has_variants(value->type, &discriminant) ? load_variant(value, discriminant) : NULL;
-    return variant && variant->name && strcmp(variant->name, name) == 0 ? variant : NULL;
+    return NULL;
 }
 
 const struct value *value_member(const struct value *value, const char *name)

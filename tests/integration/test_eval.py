@@ -192,6 +192,13 @@ class Names(EvalCase):
         self.assertIn("not all have debug information", self.refusal("twin"))
         self.assertEqual(self.scalars("'expressions.c'::twin"), ["1"])
 
+    def test_an_opaque_struct_of_two_files_is_not_guessed(self):
+        other, user = self.tmp / "other.c", self.tmp / "user.c"
+        other.write_text("struct opaque { char secret[9]; } unrelated;")
+        user.write_text("char bytes[9]; struct opaque *handle = (void *)bytes;")
+        self.target = self.start(self.build([str(other), str(user), *SOURCES]))
+        self.assertIn("not in one way", self.refusal("handle->secret"))
+
     def test_a_local_is_marked_until_it_is_declared(self):
         self.target = self.start(self.build(["known/undeclared.c", "known/stage.c"], "-O0"))
         thread = "--thread", self.second_thread(), "--frame", "before"

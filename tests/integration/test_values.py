@@ -49,12 +49,14 @@ class KnownValues(TestCase):
             before=["set debug-file-directory", f"attach {target.pid}"])
         return innermost_frames(json.loads(re.search(r"^stacks: (.*)", output, re.MULTILINE)[1]))
 
-    def check(self, sources, compiler, *flags):
+    def check(self, sources, compiler, *flags, without=()):
         program = self.build(sources, *flags, compiler=compiler)
         target = self.start(program)
         ours = innermost_frames(self.dwstub_json("stack", "--locals", "-p", target.pid))
         wrong, unknown, right = [], [], 0
         for function, path, expected in known_values(sources):
+            if function in without:
+                continue
             text, value = nearest_leaf(ours.get(function, {}), path) or (None, {})
             if value.get("undeclared"):
                 text = "undeclared"
@@ -75,8 +77,11 @@ class KnownValues(TestCase):
             self.assertFalse(missed)
 
     def test_locals_before_their_declarations(self):
+        sources = ["known/undeclared.c", "known/stage.c"]
         for compiler in "gcc", "clang-19":
-            self.check(["known/undeclared.c", "known/stage.c"], compiler, "-O0")
+            self.check(sources, compiler, "-O0")
+        if "local" in self.machine.features:  # g++ gives these the line on which they end.
+            self.check(sources, "g++", "-O0", without={"after_a_sum", "in_a_list"})
 
     def test_cxx_gcc(self):
         self.check(["known/classes.cc", "known/stage.c"], "gcc", "-O0", "-lstdc++")

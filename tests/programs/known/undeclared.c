@@ -51,6 +51,13 @@ NOINLINE static void after_a_sum(void)
     KEEP(total);
 }
 
+// known after_a_choice: total = undeclared
+NOINLINE static void after_a_choice(void)
+{
+    int total = (one ? add(K(1), K(2)) : 0) + park();
+    KEEP(total);
+}
+
 // known in_a_list: list[0] = undeclared
 NOINLINE static void in_a_list(void)
 {
@@ -92,6 +99,20 @@ NOINLINE static void in_a_loop_body(void)
     }
 }
 
+#define EACH(at) for (struct cursor at = { K(7) }; at.next; at.next--)
+
+// known in_a_macro: at.next = 7
+NOINLINE static void in_a_macro(void)
+{
+    struct cursor {
+        int next;
+    };
+    EACH(at)
+    {
+        park();
+    }
+}
+
 // known just_after: total = 3; list[1] = 2
 NOINLINE static void just_after(void)
 {
@@ -102,5 +123,5 @@ NOINLINE static void just_after(void)
     KEEP(total);
 }
 
-SCENES(before, during, on_a_later_line, on_the_next_line, after_a_sum, in_a_list, second_round,
-       in_a_loop_head, in_a_loop_body, just_after)
+SCENES(before, during, on_a_later_line, on_the_next_line, after_a_sum, after_a_choice, in_a_list,
+       second_round, in_a_loop_head, in_a_loop_body, in_a_macro, just_after)

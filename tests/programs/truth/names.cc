@@ -216,6 +216,21 @@ NOINLINE void captures(int outer)
     SHOW(rate), DOUBT((int)Scoped::rate);
 }
 
+template <int Size> int doubled = K(Size) * 2;
+
+NOINLINE void statements()
+{
+    int list[] = { doubled<1>, doubled<2> };
+#pragma GCC unroll 1
+    for (int count : list) {
+        SHOW(count), NO_VALUE(doubled);
+    }
+    if (int depth = K(110); depth > 0) {
+        SHOW(depth);
+    }
+    SHOW(count), SHOW(depth);
+}
+
 struct Owner {
     int number;
     ~Owner()
@@ -252,6 +267,7 @@ int main()
     Derived<4>().show();
     Bottom().show();
     captures(K(99));
+    statements();
     RETURNS(own, (K(7)), .number);
     RETURNS(weigh, (), .weight);
     return 0;
