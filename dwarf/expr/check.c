@@ -161,6 +161,7 @@ static struct error *check_comparison(struct check *check)
         TRY(check_arithmetic(check));
         return check_result_if(check, true, int_type(check));
     }
+    TRY(check_common_base(check, node->operands));
     node->operand_type = type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
     const struct type *other = is_pointer(left) ? right : left;
     return check_result_if(check, is_pointer(other) || is_integer(other), int_type(check));
@@ -170,7 +171,8 @@ static struct error *check_conditional(struct check *check)
 {
     TRY(check_as_scalar(check));
     struct node *node = check->node;
-    const struct type *first = check->right;
+    TRY(check_common_base(check, &node->operands[1]));
+    const struct type *first = expr_decayed(check->arena, node->operands[1]->type);
     const struct type *second = expr_decayed(check->arena, node->operands[2]->type);
     if (!type_is_scalar(check->left))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,

@@ -55,6 +55,9 @@ const struct type *check_contents_type(const struct check *check);
 /* Makes the first operand its pointer, if it is a library's smart pointer. */
 MUST_USE struct error *check_as_scalar(struct check *check);
 
+/* Where one of two operands points to a base class of the other, converts that other. */
+MUST_USE struct error *check_common_base(const struct check *check, struct node **pair);
+
 /* A rule sets the type of its node, whose operands have theirs. */
 typedef struct error *check_rule(struct check *check);
 

@@ -281,6 +281,21 @@ static struct error *check_pointer_cast(const struct check *check)
     return add_base_offset(check, to, from, -1);
 }
 
+struct error *check_common_base(const struct check *check, struct node **pair)
+{
+    for (size_t i = 0; i < 2; i++) {
+        const struct type *from = expr_decayed(check->arena, pair[i]->type);
+        const struct type *to = expr_decayed(check->arena, pair[!i]->type);
+        struct node cast = { NODE_CAST, check->node->token, { pair[i] }, .type = to };
+        if (is_pointer(from) && is_pointer(to))
+            TRY(add_base_offset(&(struct check){ check->arena, .node = &cast }, from->target,
+                                to->target, 1));
+        if (cast.number)
+            pair[i] = arena_copy(&check->arena->arena, &cast, sizeof cast);
+    }
+    return NULL;
+}
+
 struct error *check_cast(struct check *check)
 {
     struct node *node = check->node;

@@ -112,7 +112,9 @@ struct Account : Counted, Light, Heavy {
 
     NOINLINE void chosen(int rate)
     {
+        Heavy *heavy = this;
         DOUBT(weight);
+        SHOW(heavy == this), SHOW(this != heavy), SHOW((rate ? this : heavy)->weight);
         SHOW(Light::weight), SHOW(rate), SHOW(Account::rate), SHOW(this->rate), SHOW(balance);
     }
 
