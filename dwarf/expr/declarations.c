@@ -98,8 +98,10 @@ bool declares(const struct lookup *lookup, Dwarf_Die *child)
 
 bool is_declared_later(const struct lookup *lookup, Dwarf_Die *die)
 {
-    /* For a `using` in a function, gcc gives the line where the function ends. */
-    if (dwarf_tag(die) == DW_TAG_formal_parameter || !language_is_like_c(lookup->language) ||
+    /* For a `using` in a function, gcc gives the line where the function ends, and for a capture
+     * that of its first use. */
+    if (dwarf_tag(die) == DW_TAG_formal_parameter || die_flag(die, DW_AT_artificial) ||
+        !language_is_like_c(lookup->language) ||
         (dwarf_hasattr(die, DW_AT_import) && die_producer_has(die, "GNU ")))
         return false;
     struct source_position declared = die_declared_position(lookup->scope->module, die);

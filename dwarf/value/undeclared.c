@@ -35,7 +35,8 @@ static struct source_position declared_at(const struct variable *variable)
     bool is_new;
     struct source_position *position =
         memo_record(variable->module, &kind, (uintptr_t)die.addr, &is_new);
-    if (is_new && variable->role == ROLE_LOCAL && language_of(&die) != LANGUAGE_RUST)
+    if (is_new && variable->role == ROLE_LOCAL && !die_flag(&die, DW_AT_artificial) &&
+        language_of(&die) != LANGUAGE_RUST)
         *position = die_declared_position(variable->module, &die);
     return *position;
 }
@@ -46,14 +47,18 @@ struct first_store {
     bool is_in_loop_head; /* If so, the rest of its line runs after the declaration. */
 };
 
-static bool is_optimized(const struct frame *frame)
+/* How many of the frame's locals are declared on that line; 0 in optimised code. */
+static unsigned count_declared(const struct frame *frame, unsigned line)
 {
+    unsigned count = 0;
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
     scope_variables(frame->module, frame->scopes, frame->scope_count, &variables);
-    ARRAY_EACH(const struct variable *, variable, &variables)
+    ARRAY_EACH(const struct variable *, variable, &variables) {
         if ((*variable)->locations && (*variable)->locations->is_list)
-            return true;
-    return false;
+            return 0;
+        count += declared_at(*variable).line == line;
+    }
+    return count;
 }
 
 /* The rows of the frame's function that are in the file of `declared`. Returns their last line. */
@@ -109,16 +114,22 @@ static struct first_store find_first_store(const struct frame *frame, const stru
                                            const struct source_position *declared)
 {
     AUTO_ARRAY UT_array rows = ARRAY_OF(struct line_row);
-    unsigned last_line = is_optimized(frame) ? 0 : list_rows(frame, declared, &rows);
+    unsigned count = count_declared(frame, declared->line);
+    unsigned last_line = count ? list_rows(frame, declared, &rows) : 0;
     unsigned line = declared->line, first = leftmost(&rows, line, 1);
     struct first_store store = { 0 };
+    bool has_ended = false;
     ARRAY_EACH(struct line_row, row, &rows) {
-        if (store.end && row->position.line == last_line && line != last_line)
-            break; /* What follows runs only for exceptions. */
-        if (row->position.line == line) {
-            store.end = row->end;
-            store.is_in_loop_head |= jumps_back(frame, row);
+        if (row->position.line != line) {
+            /* After the last line comes code for exceptions. To each use of a structured binding,
+             * gcc gives the line of the declaration. */
+            if (store.end && row->position.line == last_line)
+                break;
+            has_ended |= store.end && count > 1;
+            continue;
         }
+        store.end = has_ended ? store.end : row->end;
+        store.is_in_loop_head |= jumps_back(frame, row);
     }
     /* gcc counts the store of a result as part of its call, which may be on the next line. */
     bool is_on_next_line = !store.end && declared->column && type_is_scalar(type);

@@ -190,6 +190,7 @@ NOINLINE void captures(int outer)
         DOUBT(limit);
     }();
     [=]() NOINLINE {
+        SHOW_AS("weight", 103);
         int count = K(104);
         SHOW(weight), SHOW(count);
     }();
