@@ -14,6 +14,7 @@
 struct call {
     struct journal_loan *loan;
     uint64_t sp_before;
+    bool has_frame;          /* The client has lowered the stack pointer for it. */
     struct restart *restart; /* Of the system call that the thread was taken out of. */
     bool is_orphaned;        /* Its client is gone. */
     struct deadlock_watch watch;
@@ -48,8 +49,11 @@ static bool has_returned(struct thread *thread)
 
 static bool has_left(struct thread *thread)
 {
-    return thread->calls && thread->state == THREAD_STOPPED &&
-           thread_sp(thread) >= thread->calls->sp_before;
+    const struct call *call = thread->calls;
+    if (!call || thread->state != THREAD_STOPPED || thread_sp(thread) < call->sp_before)
+        return false;
+    return call->has_frame || thread_sp(thread) > call->sp_before ||
+           thread_pc(thread) == loan_own_word(call->loan, call->loan->general.pc_offset);
 }
 
 static bool on_return(struct breakpoint *breakpoint, struct thread *thread)
@@ -72,17 +76,27 @@ static const struct site *site_at_return(struct thread *thread)
     return site && site->owners ? site : NULL;
 }
 
+/* On 32-bit ARM lldb sets only the link register, unless an argument goes on the stack. */
+static bool has_new_link(struct thread *thread, const struct journal_loan *loan)
+{
+    const char *name = thread->process->arch->link_register_name;
+    uint64_t link;
+    return name && thread_read_named_register(thread, name, &link) &&
+           link != loan_own_word(loan, reg_by_name(thread->process->layout, name)->regset_offset);
+}
+
 /* It has a breakpoint of its own from the start: the client's goes when the client does. */
 bool call_begin(struct thread *thread, struct journal_loan *loan)
 {
     static const struct breakpoint_ops ops = { .hit = on_return, .outlasts_detach = true };
-    const struct reg_layout *layout = thread->process->layout;
-    uint64_t sp_before = general_word(&loan->general, loan->own, layout->sp->regset_offset);
-    const struct site *site = thread_sp(thread) < sp_before ? site_at_return(thread) : NULL;
+    uint64_t sp_before = loan_own_word(loan, loan->general.sp_offset);
+    bool has_frame = thread_sp(thread) < sp_before;
+    bool is_call = has_frame || (thread_sp(thread) == sp_before && has_new_link(thread, loan));
+    const struct site *site = is_call ? site_at_return(thread) : NULL;
     if (!site)
         return false;
     AUTO_FREE struct call *call = NEW(struct call);
-    *call = (struct call){ loan, sp_before,
+    *call = (struct call){ loan, sp_before, has_frame,
                            .end = { &ops, BREAKPOINT_SOFTWARE, site->address,
                                     .size = site->trap->kind } };
     if (error_discard(breakpoint_insert(thread->process, &call->end)))

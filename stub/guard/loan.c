@@ -82,7 +82,7 @@ void loan_settle_displacement(struct journal_loan *loan)
     if (progress <= loan->pad.size && !loan->can_only_be_redone) {
         return_borrowed_registers(loan, now);
         store_le(now + shape->pc_offset, shape->arch->address_size,
-                 general_word(shape, loan->own, shape->pc_offset) + progress);
+                 loan_own_word(loan, shape->pc_offset) + progress);
         loan->set_count = 1;
         memcpy(loan->own, now, shape->size);
     }
@@ -129,7 +129,7 @@ bool loan_is_deadlocked(const struct journal_loan *loan, struct deadlock_watch *
     struct syscall call = { 0 };
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     /* A thread that is above the call's frame has left the function, by longjmp or a throw. */
-    uint64_t sp_before = general_word(&loan->general, loan->own, loan->general.sp_offset);
+    uint64_t sp_before = loan_own_word(loan, loan->general.sp_offset);
     if (!procfs_read_syscall((pid_t)loan->tid, &call) || call.sp >= sp_before ||
         !syscall_waits_on_program(loan->general.arch, &call) ||
         memcmp(&call, &watch->call, sizeof call) != 0)

@@ -48,3 +48,9 @@ static inline uint64_t general_word(const struct general_shape *shape, const uin
 {
     return load_le(general + offset, shape->arch->address_size);
 }
+
+/* A word of the general set that the thread is to get back. */
+static inline uint64_t loan_own_word(const struct journal_loan *loan, size_t offset)
+{
+    return general_word(&loan->general, loan->own, offset);
+}
