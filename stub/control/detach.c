@@ -45,11 +45,11 @@ static void release_thread(struct thread *thread)
 }
 
 /* The detach itself would cut the call short, with nobody left to undo that. So the thread goes
- * into the call with an interrupt waiting, and is released where that stops it. */
+ * into the call with an interrupt waiting, and is released at the call's exit. */
 static void leave_entry_stop(struct thread *thread)
 {
     ptrace_interrupt(thread->tid);
-    thread_continue_to_stop(thread, RESUME_CONTINUE);
+    thread_continue_to_stop(thread, RESUME_TO_SYSCALL);
     control_expect_stops(thread->process->control);
 }
 

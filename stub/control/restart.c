@@ -104,8 +104,7 @@ static bool begin(struct thread *thread)
 {
     struct caller caller = thread_as_caller(thread);
     struct syscall_return found;
-    if (!interruption_find(thread->tid, caller.memory->fd,
-                           thread->sleeper ? &thread->sleeper->call : NULL, &found))
+    if (!interruption_find(thread->tid, caller.memory->fd, thread->sleeper, &found))
         return false;
     const struct blocking_call *row = blocking_call_of(found.arch, &found.call);
     bool has_failed = interruption_undo(thread->tid, &found);

@@ -60,7 +60,8 @@ static enum resume_mode wanted_mode(const struct thread *thread)
 {
     if (thread->resume.intent == INTENT_STEP || thread->observer)
         return RESUME_STEP;
-    return thread->process->catches_syscalls || thread->restart ? RESUME_TO_SYSCALL
+    bool needs_exit_stop = thread->restart || thread->stop_place == IN_INTERRUPTED_ENTRY_STOP;
+    return thread->process->catches_syscalls || needs_exit_stop ? RESUME_TO_SYSCALL
                                                                 : RESUME_CONTINUE;
 }
 

@@ -4,35 +4,24 @@
 #include "stub/control/agenda.h"
 #include "stub/control/pass.h"
 #include "stub/control/thread.h"
-#include "stub/linux/procfs.h"
 #include "stub/linux/sleeper.h"
 
-static void remember(struct thread *thread, const struct sleeper *sleeper)
-{
-    free(thread->sleeper);
-    thread->sleeper = sleeper ? xmemdup(sleeper, sizeof *sleeper, sizeof *sleeper) : NULL;
-}
-
-/* What is learnt here also serves a restart, if the thread is stopped after all: how long it has
- * slept and, on ARM, that it really is in that call. */
+/* What is learnt here also tells a restart how long the thread has slept, if it is stopped after
+ * all. */
 void sleep_look(struct thread *thread, bool may_spare)
 {
     const struct process *process = thread->process;
-    bool spares = process->control->spares_sleepers;
     struct caller caller = thread_as_caller(thread);
-    struct sleeper sleeper = { 0 };
-    remember(thread, NULL);
-    if (!process->arch || !(spares || process->arch->rewinds_syscalls_early))
+    struct sleeper sleeper;
+    free(TAKE(thread->sleeper));
+    if (!process->arch || !process->control->spares_sleepers || !sleeper_look(&caller, &sleeper))
         return;
-    if (!(spares ? sleeper_look(&caller, &sleeper)
-                 : procfs_read_syscall(thread->tid, &sleeper.call)))
+    uint64_t judged = sleeper.call.number;
+    if (!sleeper.is_fragile || !sleeper_watch(thread->tid, &sleeper) ||
+        judged != sleeper.call.number)
         return;
-    struct syscall judged = sleeper.call;
-    if (sleeper.is_fragile &&
-        (!sleeper_watch(thread->tid, &sleeper) || judged.number != sleeper.call.number))
-        return;
-    remember(thread, &sleeper);
-    if (!may_spare || !sleeper.is_fragile)
+    thread->sleeper = xmemdup(&sleeper, sizeof sleeper, sizeof sleeper);
+    if (!may_spare)
         return;
     thread_set_state(thread, THREAD_ASLEEP);
     pass_leave_behind(thread);

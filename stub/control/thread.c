@@ -5,6 +5,8 @@
 #include "base/alloc.h"
 #include "stub/control/agenda.h"
 #include "stub/control/process.h"
+#include "stub/linux/procfs.h"
+#include "stub/linux/sleeper.h"
 
 bool thread_is_unsettled(const struct thread *thread)
 {
@@ -41,8 +43,24 @@ void thread_continue_to_stop(struct thread *thread, enum resume_mode mode)
     thread_set_state(thread, THREAD_STOPPING);
 }
 
+/* On ARM a call's result takes the place of its first argument, which a restart needs. That is read
+ * at the last moment, so that the thread has no time to go on to another call. */
+static void note_call(struct thread *thread)
+{
+    struct sleeper sleeper = { 0 };
+    bool is_in_call = procfs_read_syscall(thread->tid, &sleeper.call);
+    const struct blocking_call *row = blocking_call_of(thread->process->arch, &sleeper.call);
+    if (is_in_call && row && (row->effect == STOP_IS_HIDDEN || row->effect == STOP_NEEDS_HELPER))
+        return; /* The kernel puts the argument back. */
+    free(TAKE(thread->sleeper));
+    if (is_in_call && sleeper_watch(thread->tid, &sleeper))
+        thread->sleeper = xmemdup(&sleeper, sizeof sleeper, sizeof sleeper);
+}
+
 void thread_interrupt(struct thread *thread)
 {
+    if (thread->process->arch && thread->process->arch->rewinds_syscalls_early)
+        note_call(thread);
     ptrace_interrupt(thread->tid);
     thread_set_state(thread, THREAD_STOPPING);
 }

@@ -50,7 +50,7 @@ bool repair_seek_better_stop(const struct stopped_thread *thread)
         return ptrace_resume(tid, RESUME_STEP, 0);
     /* A detach at a system call's entry would cut that call short, with nobody left to undo it. */
     return ptrace_is_syscall_entry(tid) && ptrace_interrupt(tid) &&
-           ptrace_resume(tid, RESUME_CONTINUE, 0);
+           ptrace_resume(tid, RESUME_TO_SYSCALL, 0);
 }
 
 static uint64_t read_register(const struct stopped_thread *thread, size_t offset)

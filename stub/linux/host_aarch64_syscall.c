@@ -72,8 +72,9 @@ static void set_number(pid_t tid, int number)
     ptrace_set_regset(tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
 }
 
-/* /proc has the first argument still, but shows it only for a thread that is in a call. */
-static bool recover_first_argument(pid_t tid, struct syscall *call)
+/* /proc has the first argument still, but shows it only for a thread that is in a call. Newer
+ * kernels overwrite it with the result when an AArch64 thread is put back in one. */
+static bool recover_first_argument(pid_t tid, const struct general *general, struct syscall *call)
 {
     int number;
     struct syscall shown;
@@ -82,8 +83,11 @@ static bool recover_first_argument(pid_t tid, struct syscall *call)
     set_number(tid, (int)call->number);
     bool is_shown = procfs_read_syscall(tid, &shown);
     set_number(tid, number);
-    call->arguments[0] = is_shown ? shown.arguments[0] : 0;
-    return is_shown;
+    if (!is_shown ||
+        (number < 0 && general->convention == &wide && shown.arguments[0] == get(general, 0)))
+        return false;
+    call->arguments[0] = low_bits(shown.arguments[0], 8U * general->convention->arch->address_size);
+    return true;
 }
 
 /* Whether a signal frame below the stack holds this very stack pointer and PC. */
@@ -124,11 +128,10 @@ bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found)
         found->result = -ERESTART_RESTARTBLOCK;
         return found->is_certain = true;
     }
-    if (!is_syscall_at(&general, fd, call->pc - instruction_size(&general)) ||
-        !recover_first_argument(tid, call))
+    if (!is_syscall_at(&general, fd, call->pc - instruction_size(&general)))
         return false;
-    call->arguments[0] = low_bits(call->arguments[0], bits);
-    found->is_certain = !has_signal_frame(&general, fd, call);
+    found->is_certain =
+        recover_first_argument(tid, &general, call) && !has_signal_frame(&general, fd, call);
     return true;
 }
 

@@ -7,10 +7,15 @@
 #include "arch/blocking.h"
 #include "stub/linux/procfs.h"
 
-bool interruption_find(pid_t tid, int fd, const struct syscall *seen, struct syscall_return *found)
+bool interruption_find(pid_t tid, int fd, const struct sleeper *seen, struct syscall_return *found)
 {
-    return host_read_syscall(tid, fd, found) &&
-           (found->is_certain || (seen && !memcmp(seen, &found->call, sizeof *seen)));
+    if (!host_read_syscall(tid, fd, found))
+        return false;
+    if (found->is_certain || !seen)
+        return found->is_certain;
+    found->call.arguments[0] = seen->call.arguments[0];
+    return !memcmp(&seen->call, &found->call, sizeof found->call) &&
+           sleeper_was_only_stopped(tid, seen);
 }
 
 static bool is_open(pid_t tid, uint64_t descriptor)

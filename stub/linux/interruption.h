@@ -2,10 +2,11 @@
 #pragma once
 
 #include "stub/linux/host.h"
+#include "stub/linux/sleeper.h"
 
-/* Finds the call that a stopped thread has yet to leave. `seen` is one that the thread was asleep
- * in just before, or NULL; `fd` reads its memory. False if there is none, or if it is in doubt. */
-bool interruption_find(pid_t tid, int fd, const struct syscall *seen, struct syscall_return *found);
+/* Finds the call that a stopped thread has yet to leave. `seen` is how the thread was asleep just
+ * before, or NULL; `fd` reads its memory. False if there is none, or if it is in doubt. */
+bool interruption_find(pid_t tid, int fd, const struct sleeper *seen, struct syscall_return *found);
 
 /* If the call failed with EINTR, and may be made again, has the kernel do that; the program then
  * sees EINTR only if a signal handler runs first. */
