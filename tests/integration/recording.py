@@ -24,6 +24,12 @@ class Packet:
     def only_reads(self):
         return bool(re.match(r"[gmpxjqT?]|vFile:|vCont\?", self.text))
 
+    @property
+    def is_dispensable(self):
+        """Nothing that follows depends on it, but for gdb's read before a displaced step."""
+        reads = r"[gmpxj]|vFile:|qXfer:|qMemoryRegionInfo|qModuleInfo"
+        return bool(re.match(reads, self.text)) and not self.notifications
+
 
 class Recorder:
     """Relays one client, which connects to .address, to the stub. .packets grows meanwhile."""

@@ -111,11 +111,12 @@ class AtEveryPacket(BorrowingCase):
         stub = self.begin_session(["--once"])
         recorder = Recorder(stub)
         first, session = work(recorder)
-        packets = list(recorder.packets)
+        setup = [packet for packet in recorder.packets[:first] if not packet.is_dispensable]
+        packets = setup + recorder.packets[first:]
         session.kill()
         stub.wait()
         self.assert_released_unharmed(stub, self.is_asked)
-        return packets, first
+        return packets, len(setup)
 
     def cut_everywhere(self, work, *endings):
         packets, first = self.record(work)

@@ -196,7 +196,7 @@ class Guest:
     def _write_boot_script(self, shares):
         agent = build([str(self.kit / "bin/aarch64-linux-gnu-gcc")], [TOP / "tests/arm/agent.c"],
                       ["-O2", "-D_GNU_SOURCE", f"-I{TOP}"], "agent")
-        lines = []
+        lines = ["mkdir /dev/pts", "mount -t devpts devpts /dev/pts"]
         for tag, path in shares.items():
             path = shlex.quote(str(path))
             lines += [f"mkdir -p {path}", f"mount -t 9p -o msize=512000,cache=loose {tag} {path}"]
