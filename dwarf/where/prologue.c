@@ -3,6 +3,7 @@
 
 #include "dwarf/source/prologue.h"
 #include "dwarf/value/variable.h"
+#include "dwarf/where/code_map.h"
 #include "dwarf/where/resolver.h"
 
 /* Whether one location, given for the whole function, already holds at its entry. That is so of a
@@ -53,6 +54,19 @@ static bool must_skip_prologue(const struct resolver *resolver, const Dwarf_Die 
     return skips || (resolver->where->skip_prologue && !is_optimized);
 }
 
+/* Whether the code from the place on can be left before it comes to `address`. */
+static bool may_bypass(const struct where_place *place, uint64_t address)
+{
+    struct instruction_shape shape = { .size = 1 };
+    for (uint64_t at = place->address; at < address && shape.size; at += shape.size) {
+        shape = code_shape_at(place->module, at, place->is_thumb);
+        if (shape.is_return || shape.jump_target > address ||
+            (shape.jump_target && shape.jump_target < place->address))
+            return true;
+    }
+    return false;
+}
+
 struct where_place where_function_place(const struct resolver *resolver, uint64_t entry)
 {
     struct module *module = resolver->module;
@@ -69,8 +83,11 @@ struct where_place where_function_place(const struct resolver *resolver, uint64_
 
     Dwarf_Die function = *place.scopes;
     uint64_t body = prologue_arguments_stored(module, &function, entry);
-    if (must_skip_prologue(resolver, place.scopes, entry, body) &&
-        !where_may_bypass(resolver->modules, &place, body)) {
+    struct instruction_shape first = code_shape_at(module, entry, place.is_thumb);
+    if (body == entry && !resolver->where->skip_prologue && !first.ends_path &&
+        !first.may_not_return && !first.jump_target)
+        body += first.size; /* clang may give no locations at the mark for indirect branches. */
+    if (must_skip_prologue(resolver, place.scopes, entry, body) && !may_bypass(&place, body)) {
         place.address = body;
         host = scopes_at(module, body, &count);
         place.position = host[count - 1].position;

@@ -67,6 +67,9 @@ class Exits(ReturnsCase):
                       ["-fuse-ld=lld", "-B/usr/lib/llvm-19/bin"], ["-static"]):
             self.assert_scenarios(self.program("-O2", *flags), "imports")
 
+    def test_arguments_behind_clangs_mark_for_indirect_branches(self):
+        self.assert_scenarios(self.program("-O2", "-fcf-protection", compiler="clang-19"), "chain")
+
     def test_retpolines(self):
         for kind in "thunk", "thunk-inline":
             program = self.program("-O2", f"-mindirect-branch={kind}", f"-mfunction-return={kind}")
