@@ -12,7 +12,7 @@
 #include "dwarf/where/code_map.h"
 
 enum {
-    STUB_MAX_INSTRUCTIONS = 8,
+    STUB_MAX_INSTRUCTIONS = 12,
     PADDING_MAX_SIZE = 64,
     PARTS_MAX_COUNT = 64,
 };
@@ -249,9 +249,11 @@ static void add_declared_parts(struct body *body)
     }
 }
 
-/* A veneer, or a stub of a kind that is not known, ends in its first branch. */
+/* Code without bounds will do if its first branch ends it, as a stub's or a veneer's does. Data may
+ * follow a call, but in A32 hardly looks like that: so ARM's resolver needs no symbol. */
 static void add_stub(struct body *body)
 {
+    bool may_call = module_arch(body->module)->has_thumb_bit && !body->is_thumb;
     uint64_t at = body->entry;
     for (unsigned i = 0; i < STUB_MAX_INSTRUCTIONS; i++) {
         struct instruction_shape shape = shape_at(body, at);
@@ -262,7 +264,8 @@ static void add_stub(struct body *body)
             utarray_push_back(&body->parts, &part);
             body->is_stub = true;
         }
-        if (!shape.size || is_branch(&shape) || shape.call_target || shape.predicates)
+        if (!shape.size || is_branch(&shape) || (shape.may_not_return && !may_call) ||
+            shape.predicates)
             return;
         at += shape.size;
     }

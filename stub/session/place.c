@@ -113,7 +113,7 @@ static void on_return_lost(struct return_watcher *watcher, const char *reason)
 {
     struct probe *probe = CONTAINER_OF(watcher, struct probe_place, returns)->probe;
     AUTO_FREE char *what = xasprintf("a return cannot be seen: %s", reason);
-    if (probe->ops->missed)
+    if (probe->ops->missed && !slow_work_cancelled())
         probe->ops->missed(probe, what);
 }
 

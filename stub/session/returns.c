@@ -68,7 +68,8 @@ static struct activation_key key_of(uint64_t cfa, struct regfile *thread, struct
     struct activation_key key = { .cfa = cfa };
     ARRAY_EACH(const struct reg, reg, &thread->layout->regs) {
         uint64_t value = 0;
-        if (!reg->callee_saved || reg->dwarf >= GENERAL_DWARF_COUNT || reg == thread->layout->sp)
+        if (!reg->callee_saved || (unsigned)reg->dwarf >= GENERAL_DWARF_COUNT ||
+            reg == thread->layout->sp)
             continue;
         caller ? frame_get_register(caller, (unsigned)reg->dwarf, &value)
                : regfile_get(thread, reg, &value);
