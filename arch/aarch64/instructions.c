@@ -299,7 +299,9 @@ struct frame_effect aarch64_control_effect(const struct code *code)
     if (is_call(it))
         effect.kind = EFFECT_CALL;
     else if (it.form == FORM_INDIRECT_JUMP)
-        effect.kind = bit_field(it.bits, 22, 1) ? EFFECT_RETURN : EFFECT_COMPUTED_JUMP;
+        effect.kind = EFFECT_COMPUTED_JUMP;
+    else if (is_return(it))
+        effect.kind = EFFECT_RETURN;
     else if (it.form == FORM_IN_PLACE && !bit_field(it.bits, 27, 1)) /* Not a literal load. */
         effect.kind = EFFECT_UNKNOWN;
     return effect;

@@ -398,3 +398,14 @@ TEST(arm, a_signature_is_stripped_by_the_kernels_mask)
     ck_assert_uint_eq(arch_aarch64.strip_return_address(&file, address), 0xaaaa00001234);
     regfile_free(&file);
 }
+
+TEST(arm, aarch64_code_does_not_run_on_after_a_return_or_a_computed_jump)
+{
+    static const uint32_t returns[] = { 0xd65f03c0, 0xd65f0bff, 0x5500001f }, jump = 0xd61f0220;
+    struct code code = { .bytes = (const uint8_t *)&jump, .size = sizeof jump };
+    ck_assert_int_eq(arch_aarch64.frame_effect(&code).kind, EFFECT_COMPUTED_JUMP);
+    for (size_t i = 0; i < COUNT_OF(returns); i++) {
+        code.bytes = (const uint8_t *)&returns[i];
+        ck_assert_int_eq(arch_aarch64.frame_effect(&code).kind, EFFECT_RETURN);
+    }
+}
