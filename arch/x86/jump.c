@@ -1,11 +1,11 @@
-/* Where a jump or a return leads, for given registers. */
+/* Does an instruction's work on given registers: to learn where it leads, or to get past a trap. */
 #include "arch/x86/decode.h"
 #include "arch/x86/instruction.h"
 #include "base/bytes.h"
 
 enum {
-    DWARF_EFLAGS_64 = 49,
-    DWARF_EFLAGS_32 = 9,
+    USER_ADDRESS_BITS = 47,
+    OPCODE_NOP = 0x90,
     OPCODE_LOOPNE = 0xe0,
     OPCODE_LOOPE,
     OPCODE_LOOP,
@@ -33,7 +33,14 @@ static uint64_t get_general(struct machine *machine, ZydisRegister reg)
     if (reg == ZYDIS_REGISTER_NONE || reg == ZYDIS_REGISTER_RIP)
         return reg == ZYDIS_REGISTER_RIP ? machine->next : 0;
     int dwarf = x86_dwarf_number(reg, machine->word == 8);
-    return get(machine, reg_by_dwarf(machine->registers->layout, (unsigned)dwarf));
+    return get(machine, dwarf == NO_DWARF_NUMBER
+                            ? NULL
+                            : reg_by_dwarf(machine->registers->layout, (unsigned)dwarf));
+}
+
+static uint64_t get_flags(struct machine *machine)
+{
+    return get(machine, reg_by_name(machine->registers->layout, "eflags"));
 }
 
 static uint64_t load(struct machine *machine, uint64_t address)
@@ -69,8 +76,7 @@ static uint64_t target_of(struct machine *machine, const struct decoded *decoded
 
 static bool condition_is_met(struct machine *machine, const ZydisDecodedInstruction *in)
 {
-    unsigned dwarf = machine->word == 8 ? DWARF_EFLAGS_64 : DWARF_EFLAGS_32;
-    uint64_t flags = get(machine, reg_by_dwarf(machine->registers->layout, dwarf));
+    uint64_t flags = get_flags(machine);
     bool carry = flags & ZYDIS_CPUFLAG_CF, zero = flags & ZYDIS_CPUFLAG_ZF,
          sign = flags & ZYDIS_CPUFLAG_SF, overflow = flags & ZYDIS_CPUFLAG_OF,
          parity = flags & ZYDIS_CPUFLAG_PF, less = sign != overflow;
@@ -118,4 +124,35 @@ enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registe
         return machine.failed ? JUMP_UNKNOWN : JUMP_SKIPPED;
     return !machine.failed && regfile_set(registers, registers->layout->pc, pc) ? JUMP_MADE
                                                                                 : JUMP_UNKNOWN;
+}
+
+bool x86_emulate(const struct code *code, struct regfile *registers, struct emulated_access *access)
+{
+    const struct reg_layout *layout = registers->layout;
+    uint8_t word = layout->arch->address_size;
+    struct decoded decoded;
+    const ZydisDecodedInstruction *in = &decoded.in;
+    if (!x86_decode(code, word == 8, &decoded))
+        return false;
+    ZydisOperandType type = decoded.operands[0].type;
+    bool is_call = in->mnemonic == ZYDIS_MNEMONIC_CALL;
+    bool pushes =
+        (is_call || in->mnemonic == ZYDIS_MNEMONIC_PUSH) &&
+        !(in->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) &&
+        (type == ZYDIS_OPERAND_TYPE_REGISTER || (is_call && type == ZYDIS_OPERAND_TYPE_IMMEDIATE));
+    if (!pushes && in->mnemonic != ZYDIS_MNEMONIC_ENDBR64 &&
+        in->mnemonic != ZYDIS_MNEMONIC_ENDBR32 &&
+        !(in->mnemonic == ZYDIS_MNEMONIC_NOP && in->opcode == OPCODE_NOP))
+        return false;
+
+    struct machine machine = { registers, .word = word, .next = code->address + in->length };
+    uint64_t operand = pushes ? low_bits(target_of(&machine, &decoded), 8U * word) : 0;
+    uint64_t pc = is_call ? operand : machine.next;
+    uint64_t sp = low_bits(get(&machine, layout->sp) - (pushes ? word : 0), 8U * word);
+    /* The processor would raise a signal in the first case, and may in the second. */
+    if (get_flags(&machine) & ZYDIS_CPUFLAG_TF || pc >> USER_ADDRESS_BITS || machine.failed)
+        return false;
+    *access =
+        (struct emulated_access){ sp, is_call ? machine.next : operand, .size = pushes ? word : 0 };
+    return regfile_set(registers, layout->sp, sp) && regfile_set(registers, layout->pc, pc);
 }

@@ -62,3 +62,10 @@ struct instruction_shape i386_measure(const struct code *code)
 {
     return measure(code, false);
 }
+
+/* syscall, sysenter and int $0x80 */
+bool x86_is_syscall(const struct code *code)
+{
+    uint64_t first = code->size >= 2 ? load_le(code->bytes, 2) : 0;
+    return first == 0x050f || first == 0x340f || first == 0x80cd;
+}

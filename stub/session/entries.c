@@ -106,9 +106,8 @@ static size_t read_record(struct entry_records *records, struct frame *frame, un
         return frame->registers ? 0
                                 : regfile_read_dwarf(frame->stack->thread.registers, dwarf, bytes);
 
-    const struct arch *arch = program->view->arch;
-    uint64_t return_address_size = arch->link_register_name ? 0 : arch->address_size;
-    struct question question = { hook, frame->cfa - return_address_size, dwarf, .bytes = bytes };
+    struct question question = { hook, frame->cfa - arch_pushed_size(program->view->arch), dwarf,
+                                 .bytes = bytes };
     error_free(program_call(program, answer, &question));
     return question.size;
 }

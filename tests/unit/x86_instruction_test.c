@@ -45,6 +45,9 @@ static const struct {
     { &arch_x86_64, BYTES("\xff\x11"), 0, 0 }, /* call *(%rcx) */
     { &arch_x86_64, BYTES("\x41\x90"), 0, 0 }, /* xchg %eax,%r8d */
     { &arch_x86_64, BYTES("\xe8\0\0\0"), 0, 0 },
+    { &arch_x86_64, BYTES("\x66\x51"), 0, 0 }, /* push %cx */
+    { &arch_x86_64, BYTES("\x0f\xa0"), 0, 0 }, /* push %fs */
+    { &arch_x86_64, BYTES("\xf3\x90"), 0, 0 }, /* pause */
     { &arch_i386, BYTES("\x51"), 0x1001, 0x11 },
     { &arch_i386, BYTES("\xe8\0\xe0\xff\xff"), 0xfffff005, 0x1005 },
     { &arch_i386, BYTES("\x41\x51"), 0, 0 }, /* inc %ecx */
