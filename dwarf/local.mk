@@ -7,6 +7,7 @@ libdwarf_a_SOURCES += dwarf/core/core.c dwarf/core/core.h
 libdwarf_a_SOURCES += dwarf/core/corenotes.c dwarf/core/corenotes.h
 
 libdwarf_a_SOURCES += dwarf/expr/arithmetic.c dwarf/expr/arithmetic.h
+libdwarf_a_SOURCES += dwarf/expr/bytecode.c dwarf/expr/bytecode.h
 libdwarf_a_SOURCES += dwarf/expr/candidates.c dwarf/expr/candidates.h
 libdwarf_a_SOURCES += dwarf/expr/check.c dwarf/expr/check.h
 libdwarf_a_SOURCES += dwarf/expr/check_objects.c
@@ -101,6 +102,7 @@ libdwarf_a_SOURCES += dwarf/unwind/unwind_signal.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_sleeper.c
 
 libdwarf_a_SOURCES += dwarf/value/activation.c dwarf/value/activation.h
+libdwarf_a_SOURCES += dwarf/value/anchor.c dwarf/value/anchor.h
 libdwarf_a_SOURCES += dwarf/value/context.c dwarf/value/context.h
 libdwarf_a_SOURCES += dwarf/value/entry.c dwarf/value/entry.h
 libdwarf_a_SOURCES += dwarf/value/evaluator.c dwarf/value/evaluator.h

@@ -94,7 +94,7 @@ bool activation_has_moved_stack(struct context *context, const struct expression
     return false;
 }
 
-static const struct location_list *frame_base_of(struct frame *frame)
+const struct location_list *frame_base_of(struct frame *frame)
 {
     static const struct memo_kind kind = { sizeof(struct location_list *) };
     if (frame->scope_count == 0)

@@ -19,3 +19,6 @@ bool activation_has_moved_stack(struct context *context, const struct expression
 
 /* Whether `location`, an argument's, has a slot that the prologue has yet to fill. */
 bool activation_awaits_prologue(struct context *context, const struct location *location);
+
+/* The DW_AT_frame_base of a machine frame's function, or NULL. */
+const struct location_list *frame_base_of(struct frame *frame);

@@ -124,23 +124,35 @@ static bool has_just_entered(const struct frame *frame, const struct variable *v
     return die_entry_address(frame->module, &function, &entry) && entry == frame->lookup_pc;
 }
 
+/* NULL unless the frame has stopped for a statement, and the compiler tells those apart. */
+static const struct expression *expression_in_view(const struct context *context,
+                                                   const struct variable *variable)
+{
+    const struct frame *frame = own_frame(context);
+    Dwarf_Die die = variable->die;
+    if (!frame || !frame->statement)
+        return NULL;
+    return location_list_in_view(context->module, &die, variable->locations, frame->lookup_pc,
+                                 frame->statement - 1);
+}
+
+const struct expression *context_expression(const struct context *context,
+                                            const struct variable *variable)
+{
+    return expression_in_view(context, variable)
+               ?: location_list_at(variable->locations, context_pc(context),
+                                   has_just_entered(own_frame(context), variable));
+}
+
 struct location context_locate(struct context *context, struct evaluation *evaluation,
                                const struct variable *variable)
 {
-    const struct frame *frame = own_frame(context);
-    const struct location_list *list = variable->locations;
-    Dwarf_Die die = variable->die;
-    if (!list)
-        return locate_constant(context, evaluation, die);
-    const struct expression *expression = NULL;
-    if (frame && frame->statement)
-        expression = location_list_in_view(context->module, &die, list, frame->lookup_pc,
-                                           frame->statement - 1);
-    if (expression && expression->size == 0)
+    if (!variable->locations)
+        return locate_constant(context, evaluation, variable->die);
+    const struct expression *expression = context_expression(context, variable);
+    if (expression->size == 0 && expression_in_view(context, variable))
         return optimized_out(evaluation, "the compiler gives it no location at this statement");
-    if (!expression)
-        expression = location_list_at(list, context_pc(context), has_just_entered(frame, variable));
-    return locate_by(context, evaluation, list, expression);
+    return locate_by(context, evaluation, variable->locations, expression);
 }
 
 /* Finds the one variable in the machine frame that stands for an abstract one. */

@@ -26,7 +26,11 @@ struct context context_new(struct evaluator *evaluator, struct module *module, s
 struct location context_locate(struct context *context, struct evaluation *evaluation,
                                const struct variable *variable);
 
-/* The same at `entry`, the first instruction of its function. */
+/* The expression by which it does that, for a variable that has `locations`. It may be empty. */
+const struct expression *context_expression(const struct context *context,
+                                            const struct variable *variable);
+
+/* Where it is at `entry`, the first instruction of its function. */
 struct location context_locate_at_entry(struct context *context, struct evaluation *evaluation,
                                         const struct variable *variable, uint64_t entry);
 

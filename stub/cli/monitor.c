@@ -48,13 +48,12 @@ static const struct command record_entry_command = {
 
 struct error *monitor_run_command(struct session *session, struct monitor_request *request)
 {
-    static const struct command *const commands[] = { &stack_command, &eval_command,
-                                                      &record_entry_command };
-    const struct command *const *command = commands;
-    while (strcmp((*command)->name, request->name) != 0)
-        command++;
+    const struct command *command = !strcmp(request->name, stack_command.name) ? &stack_command
+                                    : !strcmp(request->name, eval_command.name)
+                                        ? &eval_command
+                                        : &record_entry_command;
     AUTO_INVOCATION struct invocation invocation = { 0 };
-    TRY(invocation_parse_line(&invocation, *command, request->arguments));
+    TRY(invocation_parse_line(&invocation, command, request->arguments));
     invocation.session = session;
     invocation.pid = request->pid;
     invocation.default_tid = request->tid;

@@ -1,6 +1,7 @@
 #include "stub/session/place.h"
 
 #include "base/alloc.h"
+#include "dwarf/expr/bytecode.h"
 #include "stub/session/entries.h"
 #include "stub/session/kept_arguments.h"
 #include "stub/session/loop_turns.h"
@@ -41,6 +42,46 @@ static bool consider(const struct plan *plan, struct probe_hit hit)
     return stops;
 }
 
+/* The hook's shared memory is a struct buffer: the condition's bytecode, or nothing. */
+static enum hook_wait filter_by_condition(void *shared, struct thread *thread)
+{
+    const struct buffer *code = shared;
+    struct thread_agent agent = thread_agent_for(thread);
+    uint64_t truth;
+    bool is_known =
+        code->size > 0 && !error_discard(agent_run(&agent.target, code->data, code->size, &truth));
+    return is_known && !truth ? HOOK_IGNORES : HOOK_WAITS;
+}
+
+static void free_bytecode(void *shared)
+{
+    buffer_free(shared);
+}
+
+static struct error *swap_bytecode(struct bridge *bridge UNUSED, void *buffers)
+{
+    struct buffer **both = (struct buffer **)buffers, first = *both[0];
+    *both[0] = *both[1];
+    *both[1] = first;
+    return NULL;
+}
+
+/* With a frame at the place, lets the loop pass false conditions by itself from now on; with NULL,
+ * takes that back. The turns of a loop must all be seen, so they get no bytecode. */
+static void give_bytecode(struct probe_place *place, struct frame *frame)
+{
+    struct program *program = place->hook.program;
+    AUTO_BUFFER struct buffer code = { 0 };
+    place->has_tried_bytecode = frame;
+    if (frame &&
+        (!place->plan.condition || place->turns ||
+         !expr_to_bytecode(place->plan.condition,
+                           &(struct expr_context){ &program->evaluator, .frame = frame }, &code)))
+        return;
+    error_free(bridge_call(program->session->bridge, swap_bytecode,
+                           (void *)(struct buffer *[]){ place->hook.shared, &code }));
+}
+
 static bool hit_code(struct hook *hook, struct hit *hit)
 {
     struct probe_place *place = CONTAINER_OF(hook, struct probe_place, hook);
@@ -50,6 +91,8 @@ static bool hit_code(struct hook *hook, struct hit *hit)
     struct frame *frame = frame_of(&place->where, stack);
     if (!frame)
         return false;
+    if (!is_return(place) && !place->has_tried_bytecode)
+        give_bytecode(place, frame);
     if (!is_return(place))
         return consider(&place->plan, (struct probe_hit){ place, stack, .frame = frame });
     struct evaluator *evaluator = &hook->program->evaluator;
@@ -120,7 +163,9 @@ static void on_return_lost(struct return_watcher *watcher, const char *reason)
 struct probe_place *place_new(struct probe *probe, struct program *program,
                               struct where_place where)
 {
-    static const struct hook_ops in_code = { .hit = hit_code }, in_memory = { .hit = hit_memory };
+    static const struct hook_ops in_code = { hit_code, filter_by_condition, free_bytecode,
+                                             sizeof(struct buffer) };
+    static const struct hook_ops in_memory = { .hit = hit_memory };
     struct probe_place *place = NEW(struct probe_place);
     *place = (struct probe_place){
         .probe = probe,
@@ -138,7 +183,7 @@ static void take_out(struct probe_place *place)
     entries_release(TAKE(place->entries));
     loop_turns_free(TAKE(place->turns));
     returns_forget(&place->returns);
-    place->is_armed = false;
+    place->is_armed = place->has_tried_bytecode = false;
 }
 
 static void set_error(struct probe_place *place, struct error *error)
@@ -170,6 +215,8 @@ static struct error *prepare(struct probe_place *place)
         .position = where->position,
         .is_return = is_return(place),
     };
+    if (place->has_tried_bytecode && place->plan.condition)
+        give_bytecode(place, NULL);
     plan_free(&place->plan);
     TRY(plan_compile(&place->plan, &place->probe->texts, &scope, where->address,
                      &place->faulty_text));

@@ -16,7 +16,7 @@ struct probe_place {
 
     struct hook hook;
     struct plan plan;
-    bool is_armed;
+    bool is_armed, has_tried_bytecode;
     struct entry_hook *entries;
     struct loop_turns *turns;
     struct return_watcher returns;

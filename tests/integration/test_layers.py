@@ -19,7 +19,7 @@ LAYERS = {
     "dwarf/machine": ["dwarf/source"],
     "dwarf/unwind": ["dwarf/machine"],
     "dwarf/value": ["dwarf/unwind"],
-    "dwarf/expr": ["dwarf/value"],
+    "dwarf/expr": ["dwarf/value", "protocol/agent"],
     "dwarf/where": ["dwarf/expr"],
     "stub/linux": ["arch"],
     "stub/io": ["base"],

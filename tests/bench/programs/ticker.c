@@ -24,7 +24,10 @@ int main(int argc, char **argv)
         return 2;
     signal(SIGALRM, on_tick);
     setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
-    for (puts("ready"); fflush(stdout) == 0 && getchar() != EOF; longest = 0)
+    puts("ready");
+    while (fflush(stdout) == 0 && getchar() != EOF) {
         printf("longest stall: %g\n", longest);
+        longest = 0;
+    }
     return 0;
 }
