@@ -35,14 +35,6 @@ static const struct type *int_type(const struct check *check)
     return type_builtin(check->arena, BUILTIN_INT);
 }
 
-static const struct type *integer_type(struct evaluator *arena, uint64_t size, bool is_signed)
-{
-    unsigned which = BUILTIN_INT;
-    while (which < BUILTIN_INT128 && type_builtin(arena, which)->size < size)
-        which += 2;
-    return type_builtin(arena, which + !is_signed);
-}
-
 static bool enumerators_fit_int(const struct type *type)
 {
     size_t count;
@@ -62,7 +54,7 @@ static const struct type *promoted(struct evaluator *arena, const struct node *o
     uint64_t bits = operand->bit_size ? operand->bit_size : type->size * 8;
     if (bits < 32 || (type->kind == TYPE_ENUM && enumerators_fit_int(type)))
         return type_builtin(arena, BUILTIN_INT);
-    return integer_type(arena, type->size, type->is_signed);
+    return type_integer(arena, type->size, type->is_signed);
 }
 
 /* The usual arithmetic conversions. */

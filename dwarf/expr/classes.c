@@ -257,23 +257,14 @@ struct error *class_base_named(struct evaluator *arena, const struct type *deriv
     return find_base(arena, derived, name, false, path);
 }
 
-static const struct type *variant_in(struct module *module, Dwarf_Die *part, const char *name)
-{
-    DIE_EACH_CHILD(variant, part) {
-        Dwarf_Die member;
-        if (dwarf_tag(&variant) == DW_TAG_variant && dwarf_child(&variant, &member) == 0 &&
-            !strcmp(dwarf_diename(&member) ?: "", name))
-            return type_of_die(module, &member);
-    }
-    return NULL;
-}
-
 const struct type *class_variant_named(const struct type *enumeration, const char *name)
 {
-    Dwarf_Die die = enumeration->die;
-    DIE_EACH_CHILD(child, &die) {
-        if (dwarf_tag(&child) == DW_TAG_variant_part)
-            return variant_in(enumeration->module, &child, name);
-    }
+    Dwarf_Die die = enumeration->die, member;
+    DIE_EACH_CHILD(part, &die)
+        if (dwarf_tag(&part) == DW_TAG_variant_part)
+            DIE_EACH_CHILD(variant, &part)
+                if (dwarf_tag(&variant) == DW_TAG_variant && dwarf_child(&variant, &member) == 0 &&
+                    !strcmp(dwarf_diename(&member) ?: "", name))
+                    return type_of_die(enumeration->module, &member);
     return NULL;
 }

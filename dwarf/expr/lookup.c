@@ -105,15 +105,6 @@ static struct error *lookup_in_type(const struct lookup *lookup, const struct ty
     return *name ? lookup_in_namespace(*lookup, name, node) : NULL;
 }
 
-/* What precedes the last part of a qualified name; NULL if nothing does. */
-static const char *qualifier_of(struct evaluator *arena, const char *qualified)
-{
-    const char *last = name_last_part(qualified);
-    return last == qualified
-               ? NULL
-               : evaluator_printf(arena, "%.*s", (int)(last - qualified) - 2, qualified);
-}
-
 static struct error *lookup_parts(struct lookup lookup, const struct lookup_query *query,
                                   const char *qualified, struct node *node)
 {
@@ -124,7 +115,7 @@ static struct error *lookup_parts(struct lookup lookup, const struct lookup_quer
         node->kind = NODE_NAMESPACE;
         return NULL;
     }
-    if (!qualifier)
+    if (!*qualifier)
         return query->is_global || query->file ? lookup_in_namespace(lookup, "", node)
                                                : lookup_unqualified(lookup, node);
 
@@ -166,7 +157,7 @@ static struct error *lookup_function_static(const struct lookup *lookup, const c
 {
     struct module *module;
     const char *function = qualifier_of(lookup->arena, qualified);
-    for (size_t i = 0; function && !is_bound(node) && (module = nth_module(lookup, i)); i++) {
+    for (size_t i = 0; *function && !is_bound(node) && (module = nth_module(lookup, i)); i++) {
         for (struct name_entry *entry =
                  names_in_module(module, name_last_part(function), NAMES_OUTSIDE_FUNCTIONS);
              entry; entry = entry->next) {
@@ -177,14 +168,6 @@ static struct error *lookup_function_static(const struct lookup *lookup, const c
     return NULL;
 }
 
-static size_t count_parts(const char *qualified)
-{
-    size_t count = 1;
-    for (const char *at = qualified; (at = strstr(at, "::")); at += 2)
-        count++;
-    return count;
-}
-
 static struct error *lookup_anywhere(const struct lookup *lookup, const struct lookup_query *query,
                                      struct node *node)
 {
@@ -192,8 +175,10 @@ static struct error *lookup_anywhere(const struct lookup *lookup, const struct l
         return NULL;
     if (!lookup->scope->modules)
         return error_new(ERROR_NOT_FOUND, "no symbol '%s' without a program", query->name);
-    if (count_parts(query->name) > TYPE_MAX_DEPTH)
-        return error_new(ERROR_LIMIT, "the name has more than %d parts", TYPE_MAX_DEPTH);
+    unsigned parts = 1;
+    for (const char *at = query->name; (at = strstr(at, "::")); at += 2)
+        if (++parts > TYPE_MAX_DEPTH)
+            return error_new(ERROR_LIMIT, "the name has more than %d parts", TYPE_MAX_DEPTH);
 
     TRY(lookup_parts(*lookup, query, query->name, node));
     if (!is_bound(node))
@@ -201,13 +186,6 @@ static struct error *lookup_anywhere(const struct lookup *lookup, const struct l
     if (!is_bound(node) && (node->type = type_named(lookup->arena, query->name)))
         node->kind = NODE_TYPE;
     return is_bound(node) ? NULL : lookup_not_found(lookup, query);
-}
-
-/* Gives the nodes that a lookup has made the place of the name in the text. */
-static void set_tokens(struct node *node, const struct token *token)
-{
-    for (; node; node = node->operands[0])
-        node->token = *token;
 }
 
 struct error *expr_lookup(struct evaluator *arena, const struct expr_scope *scope,
@@ -223,7 +201,8 @@ struct error *expr_lookup(struct evaluator *arena, const struct expr_scope *scop
     TRY(lookup_anywhere(&lookup, query, &found));
     if (found.kind != NODE_MEMBER)
         found.name = query->name;
-    set_tokens(&found, &node->token);
+    for (struct node *made = &found; made; made = made->operands[0])
+        made->token = node->token;
     *node = found;
     return NULL;
 }

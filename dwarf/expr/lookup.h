@@ -124,6 +124,9 @@ struct visible {
     int nearness; /* A name in a nearer one hides the others. */
 };
 
+/* What precedes the last part of a qualified name, or "", in the arena. */
+const char *qualifier_of(struct evaluator *arena, const char *qualified);
+
 /* Each fills lookup->visible: for an unqualified name, and for `namespace`::name. */
 void namespaces_around(const struct lookup *lookup, const struct enclosing *enclosing);
 void namespaces_within(const struct lookup *lookup, const char *namespace);

@@ -7,11 +7,10 @@ enum {
     VISIBLE_MAX_COUNT = 1000
 };
 
-/* The namespace around another, which must not be the global one. */
-static const char *parent_of(struct evaluator *arena, const char *namespace)
+const char *qualifier_of(struct evaluator *arena, const char *qualified)
 {
-    int length = (int)(name_last_part(namespace) - namespace);
-    return evaluator_printf(arena, "%.*s", MAX(length - 2, 0), namespace);
+    int length = (int)(name_last_part(qualified) - qualified);
+    return evaluator_printf(arena, "%.*s", MAX(length - 2, 0), qualified);
 }
 
 static bool encloses(const char *outer, const char *inner)
@@ -63,7 +62,7 @@ static bool add_used_in_entries(const struct lookup *lookup, struct module *modu
                                 struct name_entry *entries, Dwarf_CU *unit, const char *namespace,
                                 UT_array *used)
 {
-    const char *parent = parent_of(lookup->arena, namespace);
+    const char *parent = qualifier_of(lookup->arena, namespace);
     bool is_known = false;
     for (struct name_entry *entry = entries; entry; entry = entry->next) {
         if (entry->kind != NAME_NAMESPACE || (unit && entry->unit != unit) ||
@@ -103,7 +102,7 @@ static void add_nominated(const struct lookup *lookup, const char *place, UT_arr
     for (size_t i = 0; i < utarray_len(used); i++) {
         const char *nominated = *ARRAY_AT(const char *, used, i), *common = place;
         while (!encloses(common, nominated))
-            common = parent_of(lookup->arena, common);
+            common = qualifier_of(lookup->arena, common);
         if (add(visible, nominated, (int)strlen(common)))
             list_used(lookup, nominated, used);
     }
@@ -127,10 +126,10 @@ static const char *rust_module(const struct lookup *lookup, UT_array *visible)
         if (visible)
             add(visible, path, (int)strlen(path));
         is_inner = *name_last_part(path) == '{';
-        path = parent_of(lookup->arena, path);
+        path = qualifier_of(lookup->arena, path);
     }
     bool is_in_impl = !strncmp(name_last_part(path), "{impl#", strlen("{impl#"));
-    return *path && (is_method || is_in_impl) ? parent_of(lookup->arena, path) : path;
+    return *path && (is_method || is_in_impl) ? qualifier_of(lookup->arena, path) : path;
 }
 
 const char *namespace_of_rust_path(const struct lookup *lookup, const char *path)
@@ -141,7 +140,7 @@ const char *namespace_of_rust_path(const struct lookup *lookup, const char *path
     if (!strcmp(path, "self"))
         return module;
     for (; *module && !strncmp(path, "super", strlen("super")); path += strlen("super::")) {
-        module = parent_of(lookup->arena, module);
+        module = qualifier_of(lookup->arena, module);
         if (path[strlen("super")] != ':')
             return path[strlen("super")] ? NULL : module;
     }
@@ -161,7 +160,7 @@ void namespaces_around(const struct lookup *lookup, const struct enclosing *encl
     AUTO_ARRAY UT_array used = ARRAY_OF(const char *);
     ARRAY_EACH(Dwarf_Die, scope, enclosing->scopes)
         add_used(lookup, lookup->scope->module, *scope, &used);
-    for (const char *place = enclosing->namespace;; place = parent_of(lookup->arena, place)) {
+    for (const char *place = enclosing->namespace;; place = qualifier_of(lookup->arena, place)) {
         add(visible, place, (int)strlen(place));
         list_used(lookup, place, &used);
         add_nominated(lookup, place, &used, visible);

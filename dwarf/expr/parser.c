@@ -1,6 +1,7 @@
 /* Operators, by precedence climbing. */
 #include "dwarf/expr/parser.h"
-#include "dwarf/source/names.h"
+
+#include "dwarf/expr/lookup.h"
 
 struct error *parser_expected(const struct parser *parser, const char *what)
 {
@@ -198,9 +199,7 @@ static struct error *parse_member(struct parser *parser, struct node **tree)
     TRY(parse_qualified_name(parser, &qualified));
     const char *name = name_last_part(qualified);
     if (name != qualified)
-        TRY(select_part(parser, NODE_BASE, token,
-                        evaluator_printf(arena, "%.*s", (int)(name - qualified) - 2, qualified),
-                        tree));
+        TRY(select_part(parser, NODE_BASE, token, qualifier_of(arena, qualified), tree));
     return select_part(parser, NODE_MEMBER, parser->next - 1, name, tree);
 }
 

@@ -6,12 +6,9 @@
 
 static const struct type *integer_of_size(struct evaluator *arena, size_t size)
 {
-    static const enum builtin_type types[] = { BUILTIN_SIGNED_CHAR, BUILTIN_SHORT,
-                                               BUILTIN_INT,         BUILTIN_LONG,
-                                               BUILTIN_LONG_LONG,   BUILTIN_UNSIGNED_INT128 };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (type_builtin(arena, types[i])->size == size)
-            return type_builtin(arena, types[i]);
+    const struct type *type = type_integer(arena, size, size <= sizeof(int64_t));
+    if (type->size == size)
+        return type;
     return type_array_of(arena, type_builtin(arena, BUILTIN_UNSIGNED_CHAR), size);
 }
 
@@ -148,7 +145,7 @@ static const struct value *read_by_name(struct evaluator *evaluator, struct fram
     struct node here = { .name = node->name };
     AUTO_ERROR struct error *error =
         expr_bind_register(evaluator, frame->stack->thread.registers->layout, &here);
-    if (error)
+    if (!here.reg)
         return value_unknown(evaluator, node->type, VALUE_ERROR,
                              evaluator_printf(evaluator, "%s", error->message));
     if (here.reg->size == node->reg->size) {

@@ -8,30 +8,31 @@ enum {
     PROLOGUE_MAX_STATEMENTS = 1
 };
 
-static size_t first_row_from(const struct line_table *table, uint64_t address)
+/* The rows of the function's unit from its entry on; none if there is no line table. */
+static struct line_table rows_from(struct module *module, uint64_t entry)
 {
-    size_t low = 0, high = table->count;
+    Dwarf_Die unit;
+    struct line_table table = { 0 };
+    if (!unit_at(module, entry, &unit) || !line_table_open(module, &unit, &table))
+        return table;
+    size_t low = 0, high = table.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (line_table_row(table, middle).address < address)
+        if (line_table_row(&table, middle).address < entry)
             low = middle + 1;
         else
             high = middle;
     }
-    return low;
+    return (struct line_table){ table.rows + low, table.count - low, table.bias };
 }
 
 /* clang flags the row. gcc does not, but starts the function's second row there. */
 uint64_t prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry)
 {
-    Dwarf_Die unit;
-    struct line_table table;
-    if (!unit_at(module, entry, &unit) || !line_table_open(module, &unit, &table))
-        return entry;
-
+    struct line_table table = rows_from(module, entry);
     uint64_t second = entry;
     size_t statements = 0;
-    for (size_t i = first_row_from(&table, entry); i < table.count; i++) {
+    for (size_t i = 0; i < table.count; i++) {
         struct line_row row = line_table_row(&table, i);
         if (!die_holds_address(module, function, row.address))
             break;
@@ -47,13 +48,9 @@ uint64_t prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry
  * then mixed with the body's, and are known by their position: that of the opening brace. */
 static uint64_t scheduled_prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry)
 {
-    Dwarf_Die unit;
-    struct line_table table;
-    if (!unit_at(module, entry, &unit) || !line_table_open(module, &unit, &table))
-        return entry;
-
+    struct line_table table = rows_from(module, entry);
     uint64_t end = entry, last_statement = entry;
-    size_t first = first_row_from(&table, entry), statements = 0;
+    size_t first = 0, statements = 0;
     while (first < table.count && line_table_row(&table, first).end_sequence)
         first++;
     for (size_t i = first; i + 1 < table.count && statements <= PROLOGUE_MAX_STATEMENTS; i++) {

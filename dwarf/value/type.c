@@ -60,6 +60,14 @@ const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type w
     return keep(evaluator, type);
 }
 
+const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool is_signed)
+{
+    unsigned which = BUILTIN_SIGNED_CHAR;
+    while (which < BUILTIN_INT128 && type_builtin(evaluator, which)->size < size)
+        which += 2;
+    return type_builtin(evaluator, which + !is_signed);
+}
+
 const struct type *type_named(struct evaluator *evaluator, const char *name)
 {
     static const struct {

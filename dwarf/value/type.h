@@ -91,6 +91,9 @@ enum builtin_type {
 /* C's own types, as the target's architecture has them. */
 const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type which);
 
+/* The first of them that has at least `size` bytes, or else the widest. */
+const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool is_signed);
+
 /* One of <stdint.h> or of Rust's primitives, which a program may not describe; or NULL. */
 const struct type *type_named(struct evaluator *evaluator, const char *name);
 
