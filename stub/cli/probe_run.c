@@ -161,6 +161,7 @@ static struct error *arm(struct probing *probing)
     for (struct at_option *at = settings->ats; at; at = at->next) {
         at->probe.ops = &ops;
         probe_add(probing->session, &at->probe);
+        TRY(program_update(probing->program)); /* What was searched may have gone by now. */
         TRY(check_probe(probing, &at->probe));
     }
     TRY(slow_work_check());
@@ -261,14 +262,35 @@ static void on_grace_over(struct loop_timer *timer)
     CONTAINER_OF(timer, struct probing, grace)->is_out_of_grace = true;
 }
 
-/* A process that was attached is let run before its debug information is read. */
+/* The process runs while its debug information is read. If it execs or exits meanwhile, a failure
+ * was about a program that has gone. */
+static void probe_attached(struct probing *probing)
+{
+    for (struct program *current = probing->program; current;) {
+        probing->program = current;
+        program_resume(current);
+        fail(probing, place_probes(probing));
+        if (!probing->failure)
+            return;
+        set_policy(probing, 0);
+        error_free(session_bind(probing->session, current->pid, PROGRAM_STOPPED, &current));
+        if (current == probing->program)
+            return;
+        error_free(TAKE(probing->failure));
+        buffer_truncate(&probing->invocation->error_detail, 0);
+        probing->should_end = false;
+        while (probing->session->probes)
+            probe_remove(probing->session->probes);
+    }
+}
+
 static struct error *start(struct probing *probing)
 {
     set_policy(probing, 0);
     if (probing->settings->pid) {
         TRY(session_attach(probing->session, probing->settings->pid, &probing->program));
-        program_resume(probing->program);
-        return place_probes(probing);
+        probe_attached(probing);
+        return NULL;
     }
     char **words = probing->invocation->operands;
     struct launch launch = {

@@ -92,6 +92,31 @@ class WhileFilesAreRead(Case):
         self.tell(self.target, "signal", "work")
         probe.expect(rf"work: job = {signal.SIGCHLD:d}\n")
 
+    def probe_while_it_does(self, word, answer, *arguments):
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, *arguments, env=self.environment)
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        self.target.send(word + "\n")
+        self.target.expect(answer) if answer else self.target.wait()
+        self.server.may_answer.set()
+        return probe
+
+    def test_a_probe_follows_an_exec(self):
+        probe = self.probe_while_it_does("exec", "ready", "--at", "work", "--print", "job")
+        probe.stderr.expect("Probing 1 place")
+        self.tell(self.target, "work")
+        probe.expect("work: job = 0\n")
+
+    def test_a_probe_tells_of_an_exit(self):
+        result = self.probe_while_it_does("exit", None, "--at", "work").finish()
+        self.assert_in_order(result.stderr, "exited with status 3", "before it could be probed")
+
+    def test_a_probe_waits_for_a_library_that_was_unloaded(self):
+        self.tell(self.target, "load")
+        probe = self.probe_while_it_does("unload", "did unload", "--pending", "--at", "plugin_work")
+        probe.stderr.expect("Probing 0 places")
+        self.tell(self.target, "load", "plugin")
+        probe.expect("plugin_work: job = 41\n")
+
     def test_an_editors_program_runs_and_a_disconnect_ends_the_work(self):
         editor = self.raw_editor(env=self.environment).begin("attach", pid=self.target.pid)
         slow = editor.send("setFunctionBreakpoints", breakpoints=[{"name": "work"}])

@@ -40,6 +40,8 @@ static void obey(const char *word, char **argv)
         wait(NULL);
     if (!strcmp(word, "load"))
         library = dlopen(argv[1], RTLD_NOW);
+    if (!strcmp(word, "unload"))
+        dlclose(library);
     if (!strcmp(word, "work"))
         work(sink);
     if (!strcmp(word, "plugin"))
