@@ -138,8 +138,9 @@ bool loader_started_program(struct view *view, struct loaded_object *program)
     if (view_auxv_value(view, AT_BASE) || error_discard(loader_list(view, &objects)) ||
         !utarray_len(&objects))
         return false;
+    struct image executable;
     *program = *ARRAY_AT(struct loaded_object, &objects, 0);
-    return true;
+    return image_of_executable(view, &executable) && executable.dynamic.address != program->dynamic;
 }
 
 char *loader_object_name(struct view *view, const struct loaded_object *object)

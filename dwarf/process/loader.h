@@ -31,8 +31,7 @@ bool loader_is_consistent(struct view *view);
  * unreadable or its back link is wrong, so a cycle is harmless. */
 MUST_USE struct error *loader_list(struct view *view, UT_array *objects);
 
-/* Where the kernel loaded no loader beside the executable, that may be the loader itself, and the
- * program is then the first in its list. False if there was one, or the list is still empty. */
+/* Whether the executable is a loader that was told to run another program, and has loaded it. */
 bool loader_started_program(struct view *view, struct loaded_object *program);
 
 /* Appends one list from `link_map` on, which must follow `previous` (0 for the head). */

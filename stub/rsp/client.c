@@ -1,5 +1,6 @@
 /* Requests in, replies out. */
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "stub/rsp/files.h"
@@ -193,6 +194,7 @@ struct client *client_new(struct server *server, struct connection *connection)
         .connection = connection,
         .dialect = &gdb_dialect,
         .acknowledges = true,
+        .connected_at_ns = clock_ns(CLOCK_REALTIME),
         .open_files = ARRAY_OF(struct open_file),
         .replayed = ARRAY_OF(pid_t),
         .unlisted = ARRAY_OF(struct thread_id),

@@ -71,6 +71,7 @@ struct client {
     struct rsp_decoder decoder;
     struct buffer last_frame; /* To send again if the client asks. */
     bool acknowledges;
+    uint64_t connected_at_ns; /* On the clock of files' times. */
 
     enum request_state request;
     const struct packet *packet; /* The row being served, or NULL. */

@@ -1,6 +1,7 @@
 #include "stub/rsp/files.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -40,10 +41,20 @@ static bool shares_with_us(pid_t tid, const char *name)
     return ours && theirs ? strcmp(ours, theirs) == 0 : ours == theirs;
 }
 
+/* Such a name is given to clients for a deleted file. It is in our /proc, not in the target's. */
+static bool is_link_to_mapped_file(const struct client *client, const char *path)
+{
+    char pid[sizeof "4194304"];
+    int end = 0;
+    if (sscanf(path, "/proc/%7[0-9]/exe%n", pid, &end) == 1 && !end)
+        (void)!sscanf(path, "/proc/%7[0-9]/map_files/%*[0-9a-f-]%n", pid, &end);
+    return end && !path[end] && control_find_thread(client->control, (pid_t)strtol(pid, NULL, 10));
+}
+
 static struct error *find_root(const struct client *client, const char *path, struct rooted *rooted)
 {
     *rooted = (struct rooted){ AT_FDCWD, path };
-    if (client->file_viewpoint == 0)
+    if (client->file_viewpoint == 0 || is_link_to_mapped_file(client, path))
         return NULL;
     const struct process *process = control_find_process(client->control, client->file_viewpoint);
     pid_t tid = process ? process_live_tid(process) : client->file_viewpoint;

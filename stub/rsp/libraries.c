@@ -1,9 +1,14 @@
 /* What the dynamic loader knows: the list of libraries, and where thread-locals are. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
+#include "base/alloc.h"
+#include "base/clock.h"
 #include "base/text.h"
+#include "dwarf/module/module.h"
 #include "dwarf/process/loader.h"
 #include "dwarf/process/tls.h"
+#include "stub/linux/procfs.h"
 #include "stub/rsp/packet.h"
 #include "stub/session/process_view.h"
 
@@ -28,10 +33,34 @@ static struct error *parse_annex(struct cursor *annex, struct list_part *part)
     return NULL;
 }
 
-static void add_library(struct view *view, const struct loaded_object *object,
-                        struct buffer *document)
+/* The name under which the client is to open an object's file, or NULL. A file that was deleted or
+ * replaced before the client came is reached through /proc, if dwstub may do that. One that goes
+ * later keeps its name, or the client would take it for another library. */
+static char *name_by_mapping(const struct client *client, const struct procfs_maps *maps,
+                             const struct loaded_object *object, bool has_name)
 {
-    AUTO_FREE char *name = loader_object_name(view, object);
+    const struct procfs_mapping *mapping = procfs_find_mapping(maps, object->dynamic);
+    if (!mapping || mapping->path[0] != '/')
+        return NULL;
+    if (!mapping->path[path_length_undeleted(mapping->path)])
+        return has_name ? NULL : xstrdup(mapping->path);
+    AUTO_FREE char *link =
+        xasprintf("/proc/%d/map_files/%jx-%jx", process_live_tid(client_process(client)),
+                  (uintmax_t)mapping->start, (uintmax_t)mapping->end);
+    struct stat file;
+    bool is_old = stat(link, &file) == 0 &&
+                  (uint64_t)file.st_ctim.tv_sec * NS_PER_S + (uint64_t)file.st_ctim.tv_nsec <
+                      client->connected_at_ns;
+    return is_old ? TAKE(link) : NULL;
+}
+
+static void add_library(struct client *client, struct view *view, const struct procfs_maps *maps,
+                        const struct loaded_object *object)
+{
+    struct buffer *document = &client->reply;
+    AUTO_FREE char *listed = loader_object_name(view, object);
+    AUTO_FREE char *mapped = name_by_mapping(client, maps, object, listed && *listed);
+    const char *name = mapped ?: listed;
     if (!name || !*name)
         return;
     buffer_add_text(document, "<library name=\"");
@@ -59,9 +88,15 @@ static struct error *read_libraries(struct client *client, struct cursor *annex)
     if (program && client->dialect->takes_main_link_map)
         buffer_printf(document, " main-lm=\"0x%" PRIx64 "\"", program->link_map);
     buffer_add_text(document, ">");
+    AUTO_MAPS struct procfs_maps maps = { 0 };
+    if (!part.start) /* The rest of a list has only just been loaded. */
+        error_discard(procfs_read_maps(process_live_tid(client_process(client)), &maps));
+    /* Where the loader is the executable, clients can know the program only as a library. */
+    if (program && loader_started_program(&live.view, &(struct loaded_object){ 0 }))
+        program = NULL;
     ARRAY_EACH(struct loaded_object, object, &objects) {
         if (object != program)
-            add_library(&live.view, object, document);
+            add_library(client, &live.view, &maps, object);
     }
     buffer_add_text(document, "</library-list-svr4>");
     return NULL;

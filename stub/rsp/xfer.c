@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "arch/tdesc.h"
+#include "dwarf/module/module.h"
 #include "stub/linux/procfs.h"
 #include "stub/linux/siginfo.h"
 #include "stub/rsp/packet.h"
@@ -28,7 +29,10 @@ static struct error *read_executable(struct client *client, struct cursor *annex
     AUTO_FREE char *path = process ? procfs_read_link(process_live_tid(process), "exe") : NULL;
     if (!path)
         return error_new(ERROR_NOT_FOUND, "there is no such process");
-    buffer_add_text(&client->reply, path);
+    if (path[path_length_undeleted(path)])
+        buffer_printf(&client->reply, "/proc/%d/exe", process_live_tid(process));
+    else
+        buffer_add_text(&client->reply, path);
     return NULL;
 }
 
