@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -77,9 +79,28 @@ struct error *explain_refusal(pid_t pid, pid_t tid, int errnum)
     return error_wrap(find_cause(tid, errnum), "cannot attach to process %d", pid);
 }
 
+/* /proc lists a process's id in its own namespace and in each one from there inwards. So with more
+ * than one, its ids are not ours, and /proc/PID is another process than ptrace's PID. */
+static bool is_proc_foreign(void)
+{
+    AUTO_BUFFER struct buffer status = { 0 };
+    AUTO_FREE char *self = realpath("/proc/self", NULL);
+    if (!self) /* It belongs to a namespace that we are not in at all, or is not mounted. */
+        return access("/proc/1", F_OK) == 0;
+    error_discard(procfs_read((pid_t)strtol(basename(self), NULL, 10), "status", &status));
+    const char *line = strstr(buffer_text(&status), "\nNSpid:");
+    char after_first = 0;
+    return line && sscanf(line, "\nNSpid: %*[0-9]%c", &after_first) == 1 && after_first == '\t';
+}
+
 /* Before 5.3, nothing tells the stop at a system call's entry from the one at its exit. */
 struct error *check_kernel(void)
 {
+    if (is_proc_foreign())
+        return error_new(ERROR_UNSUPPORTED,
+                         "/proc belongs to another pid namespace than dwstub, and shows other "
+                         "processes; run dwstub under `unshare --mount --mount-proc`, or outside "
+                         "the namespace");
     struct utsname system;
     if (uname(&system) != 0 || strverscmp(system.release, "5.3") >= 0)
         return NULL;

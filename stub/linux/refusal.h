@@ -8,5 +8,5 @@
  * it. `errnum` is what PTRACE_SEIZE failed with. */
 MUST_USE struct error *explain_refusal(pid_t pid, pid_t tid, int errnum);
 
-/* An error on a kernel that dwstub cannot trace with. */
+/* An error with a kernel, or a /proc, that dwstub cannot trace with. */
 MUST_USE struct error *check_kernel(void);

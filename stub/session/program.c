@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "dwarf/core/core.h"
+#include "stub/linux/refusal.h"
 #include "stub/snapshot/take.h"
 
 static size_t read_memory(struct view *view, uint64_t address, void *bytes, size_t size)
@@ -166,6 +167,8 @@ struct program *program_open_untraced(struct session *session, pid_t pid)
 {
     struct program *program = program_new(session, pid, PROGRAM_UNTRACED);
     struct snapshot *snapshot = &program->snapshot;
+    if (error_discard(check_kernel()))
+        return program; /* /proc may show another process. The attach will say so. */
     try_thread(snapshot, pid);
     if (!snapshot->arch)
         procfs_each_thread(pid, try_thread, snapshot);

@@ -7,6 +7,7 @@
 enum {
     THREAD_BLOCK_SIZE = 256,    /* Past the thread pointer: what leads to thread-locals. */
     MAX_FRAMES_BELOW = 1 << 20, /* Below an alternate stack that lies in the thread's own. */
+    MAX_OVERSHOOT = 64 << 20,   /* How far a frame that did not fit may reach below its stack. */
     ESCORTED_MAX_TRIES = 100,
 };
 
@@ -60,6 +61,18 @@ static uint64_t below(uint64_t address, uint64_t distance, uint64_t limit)
     return address - MIN(distance, address - limit);
 }
 
+/* The start of the guard and the gap below a stack, where an overflow leaves the stack pointer. */
+static uint64_t start_of_guard(const struct snapshot *snapshot, uint64_t stack)
+{
+    const struct procfs_mapping *first = utarray_front(&snapshot->maps.mappings);
+    const struct procfs_mapping *mapping = procfs_find_mapping(&snapshot->maps, stack);
+    if (!mapping)
+        return stack;
+    while (mapping > first && !mapping[-1].writable && !mapping[-1].readable)
+        mapping--;
+    return below(stack, MAX_OVERSHOOT, mapping > first ? mapping[-1].end : 0);
+}
+
 /* A thread on an alternate stack has more frames on its own, below its present stack pointer if the
  * one stack lies in the other. Only unwinding would tell where they begin, and that must wait until
  * the process runs again. But the saved stack pointer is among the words just copied, so it is
@@ -68,13 +81,16 @@ static void copy_stacks(struct snapshot *snapshot, struct snapshot_thread *threa
 {
     uint64_t sp = 0;
     regfile_get(&thread->registers, thread->registers.layout->sp, &sp);
+    struct span own = own_stack(snapshot, thread, sp, is_main);
+    uint64_t guard = start_of_guard(snapshot, own.start);
+    if (sp >= guard && sp < own.start)
+        sp = own.start;
     const struct procfs_mapping *mapping = procfs_find_mapping(&snapshot->maps, sp);
     if (!mapping)
         return;
-    struct span own = own_stack(snapshot, thread, sp, is_main);
     uint64_t start = below(sp, snapshot->arch->red_zone, mapping->start);
     uint64_t end = MIN(mapping->end, sp + SNAPSHOT_MAX_ODD_STACK);
-    struct span rest = own;
+    struct span rest = { guard, own.end };
     if (sp >= own.start && sp < own.end) {
         end = own.end;
         rest = (struct span){ below(start, MAX_FRAMES_BELOW, own.start), start };
@@ -82,7 +98,8 @@ static void copy_stacks(struct snapshot *snapshot, struct snapshot_thread *threa
     uint64_t lowest =
         lowest_pointer(copy_memory(snapshot, start, end), rest, snapshot->arch->address_size);
     if (lowest < rest.end)
-        copy_memory(snapshot, below(lowest, snapshot->arch->red_zone, own.start), rest.end);
+        copy_memory(snapshot, below(MAX(lowest, own.start), snapshot->arch->red_zone, own.start),
+                    rest.end);
 }
 
 /* False, with nothing added, if the thread has not slept throughout. */

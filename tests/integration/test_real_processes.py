@@ -44,6 +44,12 @@ class RealProcesses(StackCase):
         stub.wait()
         return threads
 
+    def check_gdb(self, pid):
+        """gdb is given no file, and must get all of them from the stub."""
+        output = self.gdb_batch(None, self.serve(attach=pid), "thread apply all bt full",
+                                before=["set sysroot target:", "set debug-file-directory /none"])
+        self.assert_in_order(output, "local = 1234", "in_library = 17", r"in main \(")
+
     def check_alive(self, target):
         target.send("?")
         target.expect("alive")
@@ -63,6 +69,7 @@ class RealProcesses(StackCase):
         os.unlink(library)
         shutil.copy(self.library("-O2"), library)
         self.check(target.pid)
+        self.check_gdb(target.pid)
 
     @needs("local")
     def test_replaced_library_without_privileges(self):
@@ -95,10 +102,29 @@ class RealProcesses(StackCase):
         self.assertEqual([thread["tid"] for thread in threads], Proc(self.machine, pid).threads())
         self.assertEqual(os.listdir(inside), [])
 
+    @needs("local", "root")
+    def test_a_deleted_program_in_another_namespace(self):
+        outer = self.start("unshare", "--mount-proc", "--pid", "--fork", "--kill-child",
+                           shutil.copy(self.program(), self.tmp), "wait", self.library())
+        os.unlink(self.tmp / "oddities")
+        self.check_gdb(outer.proc.children()[0])
+
+    @needs("local", "root")
+    def test_the_proc_of_another_namespace_is_not_read(self):
+        enter = "unshare", "--pid", "--fork", "--kill-child"
+        inside = *enter, "--mount-proc", *enter, "sh", "-c", '"$@"', "sh"
+        probe = self.machine.dwstub, "probe", "--at", "main", "--", self.build("echo.c")
+        for command in (self.machine.dwstub, "stack", "-p", 1), probe:
+            self.assertIn("another pid namespace",
+                          self.run_program(*inside, *command, status=1).stderr)
+        self.run_program(*inside, "unshare", "--mount", "--mount-proc", *probe)
+
     @needs("local")
     def test_started_through_the_loader(self):
         [loader] = {m.path for m in Proc(self.machine, os.getpid()).maps() if "/ld-" in m.path}
-        self.check(self.start_asleep(loader, self.program(), "wait", self.library()).pid)
+        target = self.start_asleep(loader, self.program(), "wait", self.library())
+        self.check(target.pid)
+        self.check_gdb(target.pid)
         target = self.start_asleep(loader, self.build("namesake.c"))
         for source in ("-p", target.pid), ("--core", self.gcore(target)):
             [value] = self.dwstub_json("eval", *source, "cachesize")["values"]
