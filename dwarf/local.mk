@@ -141,4 +141,5 @@ libdwarf_a_SOURCES += dwarf/where/prologue.c
 libdwarf_a_SOURCES += dwarf/where/resolve.c
 libdwarf_a_SOURCES += dwarf/where/resolver.h
 libdwarf_a_SOURCES += dwarf/where/rseq.c dwarf/where/rseq.h
+libdwarf_a_SOURCES += dwarf/where/twins.c
 libdwarf_a_SOURCES += dwarf/where/where.h

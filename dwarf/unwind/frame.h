@@ -98,6 +98,7 @@ struct frame {
     const char *function; /* NULL if unknown. */
     struct source_position position;
     struct twins also; /* Other functions with this very code, any of which it may be instead. */
+    const struct twin *proved; /* Which of several such the caller has called, or NULL. */
 
     const struct register_slots *registers; /* NULL where they are the thread's own. */
     uint64_t stack_floor;                   /* Its stack pointer, or a bound below it. */

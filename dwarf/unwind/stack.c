@@ -102,7 +102,7 @@ static const struct twin *called_twin(const struct frame *caller, struct twins t
     return twins_find(twins, site->module, origin);
 }
 
-/* Sets host->also. `caller` is NULL where it is not known. */
+/* Sets host->also or host->proved. `caller` is NULL where it is not known. */
 static struct address_scopes functions_of(struct frame *host, const struct frame *caller)
 {
     static const struct function_scope unknown;
@@ -116,6 +116,7 @@ static struct address_scopes functions_of(struct frame *host, const struct frame
     }
     Dwarf_Die origin;
     const struct twin *called = caller ? called_twin(caller, twins, &origin) : NULL;
+    host->proved = called;
     if (!called)
         host->also = (struct twins){ twins.all + 1, twins.count - 1 };
     return twin_scopes_at(host->module, host->lookup_pc, called ?: twins.all,

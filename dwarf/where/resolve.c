@@ -102,6 +102,10 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
         where_resolve_line(&resolver);
     else
         error = where_resolve_function(&resolver);
+    ARRAY_EACH(struct where_place, place, places) {
+        if (place->module == module)
+            where_choose_twin(where, place);
+    }
     TRY(slow_work_check());
     return TAKE(error);
 }

@@ -1,7 +1,7 @@
 /* WHERE: a place in the code as a user names it, and the addresses that it stands for. */
 #pragma once
 
-#include "dwarf/source/scopes.h"
+#include "dwarf/source/folded.h"
 
 struct frame;
 
@@ -46,7 +46,8 @@ struct where_place {
     const Dwarf_Die *scopes;
     size_t scope_count;
 
-    unsigned statement; /* As in struct frame. */
+    const struct twin *twin; /* In folded code, the one function that was meant; else NULL. */
+    unsigned statement;      /* As in struct frame. */
     bool is_inlined;
     bool is_thumb;
     bool may_be_thumb; /* No symbol tells, and the wrong trap would run as other instructions. */

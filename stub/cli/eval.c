@@ -16,6 +16,15 @@ struct settings {
     const char *frame;
 };
 
+static bool may_be_twin(const struct frame *frame, const char *wanted)
+{
+    for (size_t i = 0; i < frame->also.count; i++) {
+        if (names_qualified_matches(frame->also.all[i].name, wanted))
+            return true;
+    }
+    return false;
+}
+
 static struct error *find_frame(struct stack *stack, const char *wanted, struct frame **frame)
 {
     bool is_number = *wanted && !wanted[strspn(wanted, "0123456789")];
@@ -23,7 +32,7 @@ static struct error *find_frame(struct stack *stack, const char *wanted, struct 
     struct suggestions near = { .typed = wanted };
     for (; *frame && !is_number; *frame = frame_outer(*frame)) {
         const char *function = (*frame)->function ? (*frame)->function : "??";
-        if (names_qualified_matches(function, wanted))
+        if (names_qualified_matches(function, wanted) || may_be_twin(*frame, wanted))
             break;
         suggestions_offer(&near, function);
     }
@@ -31,7 +40,7 @@ static struct error *find_frame(struct stack *stack, const char *wanted, struct 
         return NULL;
 
     pid_t tid = stack->thread.tid;
-    if (!stack->thread.registers)
+    if (!stack_frame(stack, 0))
         return error_new(ERROR_NOT_FOUND, "thread %d has no frames: %s", tid, stack->end.detail);
     if (is_number)
         return error_new(ERROR_NOT_FOUND, "thread %d has no frame %s; its last is %u", tid, wanted,

@@ -184,9 +184,13 @@ static json_t *frame_json(struct editor *editor, struct shown_stack *shown,
     json_t *object =
         json_pack("{s:I, s:i, s:i}", "id", frame_id(editor, shown, frame), "line", 0, "column", 0);
     AUTO_FREE char *address = xasprintf("0x%jx", (uintmax_t)frame->pc);
+    AUTO_FREE char *folded = frame->also.count
+                                 ? xasprintf("%s (or %s%s)", frame->function, frame->also.all->name,
+                                             frame->also.count > 1 ? ", ..." : "")
+                                 : NULL;
     json_set_text(object, "name",
                   frame->kind == FRAME_SIGNAL ? "<signal handler called>"
-                                              : frame->function ?: address);
+                                              : folded ?: frame->function ?: address);
     json_set_text(object, "instructionPointerReference", address);
     if (frame->module)
         json_set_address(object, "moduleId", module_start(frame->module));

@@ -89,7 +89,7 @@ static bool hit_code(struct hook *hook, struct hit *hit)
         return false;
     AUTO_STACK struct stack *stack = program_stack(hook->program, &hit->thread);
     struct frame *frame = frame_of(&place->where, stack);
-    if (!frame)
+    if (!frame || (frame->proved && place->where.twin && frame->proved != place->where.twin))
         return false;
     if (!is_return(place) && !place->has_tried_bytecode)
         give_bytecode(place, frame);

@@ -46,6 +46,18 @@ class FirstFrames(StackCase):
         self.assertTrue("main" in functions(thread) or thread["end"]["reason"] != "outermost")
 
 
+@needs("local")
+class Overflows(StackCase):
+    def test_the_stack_is_copied_though_its_pointer_is_in_the_guard(self):
+        program = self.build("odd_stacks.c", "-O2", "-fno-stack-clash-protection", "-Wl,-z,now")
+        for stack in "overflow_main", "overflow_thread":
+            with self.subTest(stack):
+                thread = self.threads_of(self.start(program, stack))[-1]
+                self.assertGreater(functions(thread).count("descend"), 20)
+                self.assertIn("overflow", functions(thread))
+                self.assertFalse([frame for frame in thread["frames"] if "live" in frame])
+
+
 @needs("x86")
 class WithoutTables(StackCase):
     def test_callers_of_abort_in_musl(self):
@@ -107,6 +119,21 @@ class Folded(StackCase):
         target = self.start_asleep(program, "plums")
         self.assertIn("[or, with the same code: count_",
                       self.dwstub("stack", "-p", target.pid).stdout)
+
+    def test_eval_finds_a_frame_by_any_of_its_names(self):
+        target = self.start_asleep(self.linked("gold"), "plums")
+        self.dwstub("eval", "-p", target.pid, "--frame", "count_plums", "1")
+
+    def test_a_probe_counts_only_its_own_function(self):
+        line = f"folded.c:{self.line_of('folded.c', 'in count_pears */')}"
+        for program, own in ((self.linked("gold"), ["pears"]),
+                             (self.linked("lld", compiler="clang-19"), [])):
+            result = self.dwstub("probe", "--json", "--at", "count_apples", "--at", "count_pears",
+                                 "--at", line, "--", program, "pears", "hurry", status=None)
+            hits = [json.loads(text) for text in result.stdout.splitlines() if text[0] == "{"]
+            self.assertEqual([(hit["at"], [value["name"] for value in hit["values"]])
+                              for hit in hits], [("count_pears", own), (line, own)])
+            self.assertIn("count_apples is in code that 3 functions share", result.stderr)
 
     def test_aliases_are_not_twins(self):
         for program in (self.build("stack_names.cc", compiler="g++"),

@@ -1,4 +1,5 @@
-/* Functions with the same code. The argument names one to call, directly or through a pointer. */
+/* Functions with the same code. The argument names one to call, directly or through a pointer.
+ * Given a second one, it does not wait there. */
 #include <string.h>
 #include <unistd.h>
 
@@ -7,11 +8,12 @@
 #define KEEP __attribute__((noinline))
 
 int count_far(int number);
+int waits;
 
 KEEP int park(int number)
 {
     announce_ready();
-    return pause() + number;
+    return (waits ? pause() : 0) + number;
 }
 
 KEEP static int count_apples(int apples)
@@ -26,6 +28,7 @@ KEEP static int count_pears(int pears)
 
 int main(int argc, char **argv)
 {
+    waits = argc == 2;
     if (strcmp(argv[1], "apples") == 0)
         return count_apples(argc + 9) + 1;
     if (strcmp(argv[1], "pears") == 0)
