@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "dwarf/file/elffile.h"
+#include "dwarf/file/inflate.h"
 
 #if !_ELFUTILS_PREREQ(0, 188)
 #error "offer_path is known to work with libdw 0.188 to 0.194, and checks later ones as it runs"
@@ -31,58 +31,16 @@ static bool holds_unit(int fd, uint64_t id)
     return type == DW_UT_split_compile && found == id;
 }
 
-/* Appends its contents to `*last`, the newest section of `copy`, if that has the same name. */
-static bool append_section(Elf *copy, Elf_Scn **last, Elf_Scn *section)
+/* A descriptor for a copy with its sections joined; -1 where the file needs none. */
+static int open_joined(int fd)
 {
-    GElf_Shdr header, last_header;
-    if (!gelf_getshdr(section, &header) ||
-        ((header.sh_flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
-        return false;
-    if (!gelf_getshdr(*last, &last_header) || last_header.sh_name != header.sh_name) {
-        *last = elf_newscn(copy);
-        gelf_update_shdr(*last, &(GElf_Shdr){ header.sh_name, .sh_type = header.sh_type });
-    }
-    Elf_Data *from = elf_getdata(section, NULL), *to = elf_newdata(*last);
-    if (from && to)
-        *to = (Elf_Data){ from->d_buf, ELF_T_BYTE, EV_CURRENT, from->d_size, .d_align = 1 };
-    return from && to;
-}
-
-/* gcc gives each type unit a section of its own, all in a row, and libdw reads only the first of
- * each name. Writes a copy of `elf` to `fd` in which they are joined. */
-static bool write_joined(Elf *elf, int fd)
-{
-    GElf_Ehdr header;
-    size_t names;
-    AUTO_ELF_FILE struct elf_file copy = { .elf = elf_begin(fd, ELF_C_WRITE, NULL) };
-    if (!gelf_getehdr(elf, &header) || elf_getshdrstrndx(elf, &names) != 0 ||
-        !gelf_newehdr(copy.elf, gelf_getclass(elf)))
-        return false;
-    for (Elf_Scn *section = NULL, *last = NULL; (section = elf_nextscn(elf, section));) {
-        if (!append_section(copy.elf, &last, section))
-            return false;
-        if (elf_ndxscn(section) == names)
-            header.e_shstrndx = (uint16_t)elf_ndxscn(last);
-    }
-    return gelf_update_ehdr(copy.elf, &header) && elf_update(copy.elf, ELF_C_WRITE) >= 0;
-}
-
-/* A descriptor for such a copy; -1 where the file needs none. */
-static int join_sections(int fd)
-{
-    AUTO_ELF_FILE struct elf_file file = { 0 };
-    if (error_discard(elf_file_from_fd(fd, "", &file)))
+    AUTO_ELF_FILE struct elf_file file = { 0 }, joined = { 0 };
+    if (error_discard(elf_file_from_fd(fd, "", &file)) || !join_debug_sections(file.elf, &joined))
         return -1;
-    GElf_Shdr first, second;
-    Elf_Scn *section = elf_section(file.elf, ".debug_types.dwo", &first)
-                           ?: elf_section(file.elf, ".debug_info.dwo", &first);
-    bool repeats = section && gelf_getshdr(elf_nextscn(file.elf, section), &second) &&
-                   first.sh_name == second.sh_name;
-    int copy = repeats ? memfd_create("dwo", MFD_CLOEXEC) : -1;
-    if (copy >= 0 && !write_joined(file.elf, copy)) {
-        close(copy);
-        return -1;
-    }
+    size_t size;
+    const char *bytes = elf_rawfile(joined.elf, &size);
+    int copy = memfd_create("dwo", MFD_CLOEXEC);
+    (void)!write(copy, bytes, size); /* One that is cut short does not hold the unit. */
     return copy;
 }
 
@@ -124,7 +82,7 @@ static bool offer_path(Dwarf_Die *skeleton, const char *path, Dwarf_Die *split)
 enum dwo_outcome dwo_link(Dwarf_Die *skeleton, int fd, Dwarf_Die *split)
 {
     uint64_t id;
-    AUTO_CLOSE int joined = join_sections(fd);
+    AUTO_CLOSE int joined = open_joined(fd);
     fd = joined >= 0 ? joined : fd;
     if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
         !holds_unit(fd, id))

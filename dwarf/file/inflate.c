@@ -13,29 +13,22 @@ enum {
     HUGE_PAGE_SIZE = 2 << 20,
 };
 
-/* Those that are read. Macros and indexes of names are not, and can be as large as all of these. */
-static const char *const wanted_sections[] = {
-    ".debug_info",     ".debug_types",       ".debug_abbrev", ".debug_aranges", ".debug_str",
-    ".debug_line_str", ".debug_str_offsets", ".debug_addr",   ".debug_ranges",  ".debug_rnglists",
-    ".debug_loc",      ".debug_loclists",    ".debug_line",   ".debug_frame",   ".gnu_debugaltlink",
-};
-
 /* A section on its way into the copy. */
 struct part {
     uint32_t name, type;
     const uint8_t *stored;
     size_t stored_size, size;
     bool is_deflated, is_damaged;
+    bool continues; /* It is joined to the part before it, which has the same name. */
     uint8_t *place;
 };
 
 struct inflation_plan {
-    GElf_Ehdr header;
-    struct part parts[1 + COUNT_OF(wanted_sections)]; /* The sections' names come first. */
-    size_t count;
     uint8_t *image;
     size_t image_size;
-    bool is_damaged;
+    bool has_deflated, has_joined;
+    size_t count;
+    struct part parts[]; /* The sections' names come first. */
 };
 
 static struct error *damaged(const char *name)
@@ -67,6 +60,7 @@ static struct error *add_part(struct inflation_plan *plan, Elf *elf, Elf_Scn *se
     if (is_deflated && packing.ch_size / DEFLATE_MAX_RATIO > data->d_size)
         return damaged(name);
     size_t skipped = is_deflated ? gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT) : 0;
+    bool continues = plan->count && plan->parts[plan->count - 1].name == header.sh_name;
     plan->parts[plan->count++] = (struct part){
         .name = header.sh_name,
         .type = header.sh_type,
@@ -74,20 +68,32 @@ static struct error *add_part(struct inflation_plan *plan, Elf *elf, Elf_Scn *se
         .stored_size = data->d_size - skipped,
         .size = is_deflated ? packing.ch_size : data->d_size,
         .is_deflated = is_deflated,
+        .continues = continues,
     };
+    plan->has_deflated |= is_deflated;
+    plan->has_joined |= continues;
     return NULL;
 }
 
-static struct error *make_plan(struct inflation_plan *plan, Elf *elf, const char *name)
+/* Macros and indexes of names are never read, and can be as large as all the rest. */
+static bool is_wanted(const char *name)
 {
-    size_t names;
-    if (!gelf_getehdr(elf, &plan->header) || elf_getshdrstrndx(elf, &names) != 0)
+    return name && strstr(name, "debug") && !strstr(name, "_mac") && !strstr(name, "_pub") &&
+           !strstr(name, "_names");
+}
+
+/* Free *plan even after an error. */
+static struct error *make_plan(struct inflation_plan **plan, Elf *elf, const char *name)
+{
+    size_t names, count;
+    if (elf_getshdrstrndx(elf, &names) != 0 || elf_getshdrnum(elf, &count) != 0)
         return damaged(name);
-    TRY(add_part(plan, elf, elf_getscn(elf, names), name));
-    for (size_t i = 0; i < COUNT_OF(wanted_sections); i++) {
-        Elf_Scn *section = elf_section(elf, wanted_sections[i], NULL);
-        if (section)
-            TRY(add_part(plan, elf, section, name));
+    *plan = xcalloc(1, sizeof **plan + (1 + count) * sizeof(struct part));
+    TRY(add_part(*plan, elf, elf_getscn(elf, names), name));
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
+        if (is_wanted(elf_strptr(elf, names, header.sh_name)))
+            TRY(add_part(*plan, elf, section, name));
     }
     return NULL;
 }
@@ -104,49 +110,32 @@ static uint8_t *allocate_image(size_t size)
     return image;
 }
 
-/* The section headers follow the ELF header, and the first of them stands for no section. */
-#define WRITE_HEADERS(Class, plan, image)                                   \
-    do {                                                                    \
-        Class##_Ehdr *header = (Class##_Ehdr *)(image);                     \
-        Class##_Shdr *sections = (Class##_Shdr *)(header + 1);              \
-        *header = (Class##_Ehdr){ .e_type = (plan)->header.e_type,          \
-                                  .e_machine = (plan)->header.e_machine,    \
-                                  .e_version = EV_CURRENT,                  \
-                                  .e_shoff = sizeof *header,                \
-                                  .e_ehsize = sizeof *header,               \
-                                  .e_shentsize = sizeof *sections,          \
-                                  .e_shnum = (uint16_t)(1 + (plan)->count), \
-                                  .e_shstrndx = 1 };                        \
-        memcpy(header->e_ident, (plan)->header.e_ident, EI_NIDENT);         \
-        sections[0] = (Class##_Shdr){ 0 };                                  \
-        for (size_t i = 0; i < (plan)->count; i++) {                        \
-            const struct part *part = &(plan)->parts[i];                    \
-            sections[1 + i] = (Class##_Shdr){                               \
-                .sh_name = part->name,                                      \
-                .sh_type = part->type,                                      \
-                .sh_offset = (Class##_Off)(part->place - (image)),          \
-                .sh_size = (Class##_Off)part->size,                         \
-            };                                                              \
-        }                                                                   \
-    } while (0)
-
-/* Gives each part its place in a new image, which has its headers. False if memory is short. */
+/* Gives each part its place in a new image, after the headers. False if memory is short. It is a
+ * 64-bit file for any target, since DWARF has its own sizes of addresses. */
 static bool lay_out(struct inflation_plan *plan)
 {
     size_t start = sizeof(Elf64_Ehdr) + (1 + plan->count) * sizeof(Elf64_Shdr);
-    bool is_64 = plan->header.e_ident[EI_CLASS] == ELFCLASS64;
     plan->image_size = start;
     for (size_t i = 0; i < plan->count; i++)
         plan->image_size += plan->parts[i].size;
-    plan->image = is_64 || plan->image_size <= UINT32_MAX ? allocate_image(plan->image_size) : NULL;
-    if (!plan->image)
+    if (!(plan->image = allocate_image(plan->image_size)))
         return false;
-    for (size_t i = 0; i < plan->count; start += plan->parts[i++].size)
-        plan->parts[i].place = plan->image + start;
-    if (is_64)
-        WRITE_HEADERS(Elf64, plan, plan->image);
-    else
-        WRITE_HEADERS(Elf32, plan, plan->image);
+    Elf64_Ehdr *header = memset(plan->image, 0, start);
+    Elf64_Shdr *first = (Elf64_Shdr *)(header + 1), *last = first; /* It stands for no section. */
+    for (struct part *part = plan->parts; part < plan->parts + plan->count; start += part++->size) {
+        part->place = plan->image + start;
+        if (!part->continues)
+            *++last = (Elf64_Shdr){ part->name, part->type, .sh_offset = start };
+        last->sh_size += part->size;
+    }
+    *header = (Elf64_Ehdr){
+        { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+        .e_version = EV_CURRENT,
+        .e_shoff = sizeof *header,
+        .e_shentsize = sizeof *first,
+        .e_shnum = (uint16_t)(last - first + 1),
+        .e_shstrndx = 1,
+    };
     return true;
 }
 
@@ -181,24 +170,23 @@ static void fill_parts(void *argument)
     }
     if (has_helper)
         pthread_join(helper, NULL);
-    for (struct part *part = plan->parts; part < end; part++)
-        plan->is_damaged |= part->is_damaged;
 }
 
-static bool has_deflated_part(const struct inflation_plan *plan)
+/* Takes the image of a plan whose parts have been filled. */
+static bool finish(struct inflation_plan *plan, struct elf_file *file)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->parts[i].is_deflated)
-            return true;
+        if (plan->parts[i].is_damaged)
+            return false;
     }
-    return false;
+    return elf_file_from_bytes(TAKE(plan->image), plan->image_size, file);
 }
 
 static struct error *start_inflating(struct inflation *inflation, Elf *elf, const char *name)
 {
-    AUTO_FREE struct inflation_plan *plan = NEW(struct inflation_plan);
-    TRY(make_plan(plan, elf, name));
-    if (!has_deflated_part(plan))
+    AUTO_FREE struct inflation_plan *plan = NULL;
+    TRY(make_plan(&plan, elf, name));
+    if (!plan->has_deflated)
         return NULL;
     if (!lay_out(plan))
         return error_new(ERROR_LIMIT,
@@ -219,11 +207,7 @@ struct error *inflate_debug_sections(struct inflation *inflation, Elf *elf, cons
     while (!slow_call_wait(inflation->call))
         TRY(slow_work_check());
     inflation->call = NULL;
-    struct inflation_plan *plan = inflation->plan;
-    if (plan->is_damaged ||
-        !elf_file_from_bytes(TAKE(plan->image), plan->image_size, &inflation->copy))
-        return damaged(name);
-    return NULL;
+    return finish(inflation->plan, &inflation->copy) ? NULL : damaged(name);
 }
 
 void inflation_free(struct inflation *inflation)
@@ -234,18 +218,28 @@ void inflation_free(struct inflation *inflation)
     free(inflation->plan);
 }
 
+static bool make_at_once(struct inflation_plan *plan, struct elf_file *file)
+{
+    if (!lay_out(plan))
+        return false;
+    fill_parts(plan);
+    bool is_made = finish(plan, file);
+    free(plan->image);
+    return is_made;
+}
+
+bool join_debug_sections(Elf *elf, struct elf_file *file)
+{
+    AUTO_FREE struct inflation_plan *plan = NULL;
+    return !error_discard(make_plan(&plan, elf, "")) && plan && plan->has_joined &&
+           make_at_once(plan, file);
+}
+
 void make_blank_debug_file(struct elf_file *file)
 {
     static const uint8_t names[] = "\0.debug_line";
-    struct inflation_plan plan = {
-        .header.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
-                            EV_CURRENT },
-        .parts = { { .type = SHT_STRTAB, .stored = names, .size = sizeof names },
-                   { .name = 1, .type = SHT_PROGBITS, .stored = names, .size = 1 } },
-        .count = 2,
-    };
-    if (lay_out(&plan)) {
-        fill_parts(&plan);
-        elf_file_from_bytes(plan.image, plan.image_size, file);
-    }
+    AUTO_FREE struct inflation_plan *plan = xcalloc(1, sizeof *plan + 2 * sizeof(struct part));
+    plan->parts[plan->count++] = (struct part){ 0, SHT_STRTAB, names, .size = sizeof names };
+    plan->parts[plan->count++] = (struct part){ 1, SHT_PROGBITS, names, .size = 1 };
+    make_at_once(plan, file);
 }

@@ -21,5 +21,9 @@ MUST_USE struct error *inflate_debug_sections(struct inflation *inflation, Elf *
 /* Its call, if any, must have returned. */
 void inflation_free(struct inflation *inflation);
 
+/* gcc gives each type unit in a .dwo file a section of its own, and libdw reads only the first of
+ * each name. Makes a file in memory in which they are joined; false if there is no need. */
+bool join_debug_sections(Elf *elf, struct elf_file *file);
+
 /* A file in memory that libdw accepts, but in which it finds no DIE and no string. */
 void make_blank_debug_file(struct elf_file *file);

@@ -111,7 +111,7 @@ struct error *module_require_dwarf(struct module *module, Dwarf **dwarf)
     if (*dwarf)
         return NULL;
     TRY(slow_work_check());
-    if (module_is_provisional(module))
+    if (debug_file_is_provisional(module_file(module)))
         return error_new(ERROR_NOT_FOUND, "debuginfod has yet to send the debug information of %s",
                          module_path(module));
     const struct error *failure = module_file(module)->failure;

@@ -160,11 +160,6 @@ Elf *module_elf(struct module *module)
     return file->loaded.elf;
 }
 
-bool module_is_provisional(const struct module *module)
-{
-    return module->file && debug_file_is_provisional(module->file);
-}
-
 const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t *size)
 {
     Elf *elf = module_elf(module);

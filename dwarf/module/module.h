@@ -128,9 +128,6 @@ const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t
 /* The addresses of the file's section with this name; empty if there is none. */
 struct span module_section_span(struct module *module, const char *name);
 
-/* Whether it does without a download that is yet to be tried: see debug_files_take_download. */
-bool module_is_provisional(const struct module *module);
-
 /* NULL if there is no debug information. */
 Dwarf *module_dwarf(struct module *module);
 

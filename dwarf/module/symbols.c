@@ -50,9 +50,6 @@ struct symbol_source {
 static void release_table(void *cache)
 {
     struct symbol_table *table = cache;
-    array_free(&table->symbols);
-    array_free(&table->limits);
-    array_free(&table->by_address);
     HASH_CLEAR(hh, table->by_name);
     free(table->named);
     elf_file_close(&table->minimal);
@@ -221,12 +218,11 @@ static struct symbol_table *table_of(struct module *module)
     if (!is_new)
         return table;
     memo_on_free(&module_file(module)->memo, release_table, table);
-    *table = (struct symbol_table){
-        .is_of_program = dynamic_value(module, DT_DEBUG, &(uint64_t){ 0 }), /* No library has it. */
-        .symbols = ARRAY_OF(struct symbol),
-        .limits = ARRAY_OF(uint64_t),
-        .by_address = ARRAY_OF(struct placed_symbol),
-    };
+    table->is_of_program =
+        dynamic_value(module, DT_DEBUG, &(uint64_t){ 0 }); /* No library has it. */
+    shared_init_array(module, &table->symbols, sizeof(struct symbol));
+    shared_init_array(module, &table->limits, sizeof(uint64_t));
+    shared_init_array(module, &table->by_address, sizeof(struct placed_symbol));
     Elf *elf = module_elf(module);
     if (add_section(module, table, elf, ".symtab") ||
         add_section(module, table, module_debug_elf(module), ".symtab"))

@@ -224,39 +224,33 @@ static struct error *object_block(const struct lookup *lookup, const UT_array *o
     return glibc_block(lookup, object->link_map, &image, block);
 }
 
-/* Says which module is meant. */
-typedef bool object_matcher(const struct loaded_object *object, uint64_t key);
-
-static bool has_bias(const struct loaded_object *object, uint64_t bias)
+/* `wanted` has a link map, or else a bias. NULL stands for the program, which is listed first. */
+static bool matches(const struct loaded_object *object, const struct loaded_object *wanted)
 {
-    return object->bias == bias;
+    return !wanted ||
+           (wanted->link_map ? object->link_map == wanted->link_map : object->bias == wanted->bias);
 }
 
-static bool has_link_map(const struct loaded_object *object, uint64_t link_map)
-{
-    return link_map == 0 || object->link_map == link_map;
-}
-
-static struct error *find_block(const struct lookup *lookup, object_matcher *matches, uint64_t key,
+static struct error *find_block(const struct lookup *lookup, const struct loaded_object *wanted,
                                 uint64_t *block)
 {
     AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
     error_discard(loader_list(lookup->view, &objects));
     ARRAY_EACH(struct loaded_object, object, &objects) {
-        if (matches(object, key))
+        if (matches(object, wanted))
             return object_block(lookup, &objects, object, block);
     }
 
     /* A static program has no list that can be found. */
     struct image program;
     if (utarray_len(&objects) == 0 && image_of_executable(lookup->view, &program) &&
-        matches(&(struct loaded_object){ .bias = program.bias }, key))
+        matches(&(struct loaded_object){ .bias = program.bias }, wanted))
         return program_block(lookup, &program, block);
     return error_new(ERROR_NOT_FOUND, "the loader does not list the module");
 }
 
 static struct error *find_address(struct view *view, uint64_t thread_pointer,
-                                  object_matcher *matches, uint64_t key, uint64_t offset,
+                                  const struct loaded_object *wanted, uint64_t offset,
                                   uint64_t *address)
 {
     struct lookup lookup = {
@@ -269,7 +263,7 @@ static struct error *find_address(struct view *view, uint64_t thread_pointer,
     if (!image_of_loader(view, &lookup.loader))
         return error_new(ERROR_NOT_FOUND, "the program's headers are unreadable");
     uint64_t block = 0;
-    TRY(find_block(&lookup, matches, key, &block));
+    TRY(find_block(&lookup, wanted, &block));
     *address = (block + offset) & all_ones(&lookup);
     return NULL;
 }
@@ -277,13 +271,16 @@ static struct error *find_address(struct view *view, uint64_t thread_pointer,
 struct error *tls_address(struct view *view, uint64_t thread_pointer, uint64_t bias,
                           uint64_t offset, uint64_t *address)
 {
-    return find_address(view, thread_pointer, has_bias, bias, offset, address);
+    return find_address(view, thread_pointer, &(struct loaded_object){ .bias = bias }, offset,
+                        address);
 }
 
 struct error *tls_address_by_link_map(struct view *view, uint64_t thread_pointer, uint64_t link_map,
                                       uint64_t offset, uint64_t *address)
 {
-    return find_address(view, thread_pointer, has_link_map, link_map, offset, address);
+    return find_address(view, thread_pointer,
+                        link_map ? &(struct loaded_object){ .link_map = link_map } : NULL, offset,
+                        address);
 }
 
 bool tls_find_module(struct view *view, uint64_t id, uint64_t offset, uint64_t *bias)

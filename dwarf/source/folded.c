@@ -64,15 +64,10 @@ static bool has_symbol(const struct twin *twin, const char *symbol)
     return strcmp(name, twin->name) == 0;
 }
 
-static struct twin twin_of_die(struct module *module, Dwarf_Die *die)
-{
-    return (struct twin){ keep_name(module, die_qualified_name(module, die)), die_symbol_name(die),
-                          *die };
-}
-
 static void add_die(struct module *module, Dwarf_Die *die, UT_array *twins)
 {
-    struct twin twin = twin_of_die(module, die);
+    struct twin twin = { keep_name(module, die_qualified_name(module, die)), die_symbol_name(die),
+                         *die };
     if (!twin.symbol || (utarray_len(twins) && is_alias_by_custom(twin.symbol, false)))
         return;
     ARRAY_EACH(const struct twin, known, twins) {

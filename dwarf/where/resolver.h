@@ -43,7 +43,6 @@ unsigned where_statement_of_row(const struct line_table *table, size_t index);
 /* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
 uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
 
-
 /* Whether the code from the place up to `address` can jump past that. */
 bool where_may_bypass(struct modules *modules, const struct where_place *place, uint64_t address);
 

@@ -102,7 +102,7 @@ static struct error *find_stack(struct editor *editor, uint64_t id, struct shown
 {
     struct snapshot_thread *thread;
     TRY(stack_find_thread(editor, id, &thread));
-    pid_t tid = thread->tid;
+    pid_t tid = (pid_t)id;
     struct shown_stack *shown;
     HASH_FIND_INT(editor->stacks, &tid, shown);
     if (!shown) {

@@ -9,6 +9,7 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/slow.h"
+#include "dwarf/module/module_private.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/names.h"
 #include "dwarf/unwind/cfi.h"
@@ -208,7 +209,7 @@ static void serve_own_file(const char *top, Elf *elf)
     mkdir(path.data, 0700);
     buffer_add_text(&path, "/executable");
     AUTO_FREE char *own = realpath(OWN_FILE, NULL), *url = xasprintf("file://%s", top);
-    ck_assert_int_eq(symlink(own, path.data), 0);
+    ck_assert(own && symlink(own, path.data) == 0);
     setenv("DEBUGINFOD_URLS", url, true);
 }
 
@@ -236,7 +237,7 @@ TEST(debug_file, local_work_leaves_downloads_for_later)
     struct slow_work work = { .local_only = true };
     slow_work_begin(&work);
     ck_assert_uint_eq(find_landmark(&process), 0);
-    ck_assert(module_is_provisional(module));
+    ck_assert(debug_file_is_provisional(module_file(module)));
 
     struct download *download = debug_files_take_download(files);
     pthread_t thread;
@@ -244,7 +245,7 @@ TEST(debug_file, local_work_leaves_downloads_for_later)
     pthread_join(thread, NULL);
     ck_assert_ptr_eq(update(&process), module);
     ck_assert(debug_files_finish_download(files, download));
-    ck_assert(!module_is_provisional(update(&process)));
+    ck_assert(!debug_file_is_provisional(module_file(update(&process))));
     ck_assert_uint_ne(find_landmark(&process), 0);
 
     start(&next, later, FIRST_BASE, "/not/here"); /* What is in the cache counts as local. */
