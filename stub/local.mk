@@ -151,8 +151,8 @@ libstub_a_SOURCES += stub/rsp/xfer.c
 
 libstub_a_SOURCES += stub/session/activations.c stub/session/activations.h
 libstub_a_SOURCES += stub/session/assign.c stub/session/assign.h
+libstub_a_SOURCES += stub/session/background.c stub/session/background.h
 libstub_a_SOURCES += stub/session/bridge.c stub/session/bridge.h
-libstub_a_SOURCES += stub/session/downloads.c stub/session/downloads.h
 libstub_a_SOURCES += stub/session/entries.c stub/session/entries.h
 libstub_a_SOURCES += stub/session/hook.c stub/session/hook.h
 libstub_a_SOURCES += stub/session/kept_arguments.c stub/session/kept_arguments.h

@@ -171,6 +171,18 @@ void debug_file_release(struct debug_file *file)
         free_file(oldest);
 }
 
+void debug_files_adopt(struct debug_files *files, struct debug_files *from)
+{
+    ARRAY_EACH(const char *, warning, &from->warnings)
+        debug_files_warn(files, "%s", *warning);
+    for (struct debug_file *file = from->files; file; file = file->next) {
+        file->store = files;
+        array_free(&file->wishes);
+    }
+    DL_CONCAT(files->files, from->files);
+    from->files = NULL;
+}
+
 void debug_files_warn(struct debug_files *files, const char *format, ...)
 {
     UT_array *warnings = &files->warnings;
@@ -209,7 +221,7 @@ bool debug_file_is_provisional(const struct debug_file *file)
 
 bool debug_file_is_outdated(const struct debug_file *file)
 {
-    return has_wish_in(file, WISH_GRANTED);
+    return file->is_superseded || has_wish_in(file, WISH_GRANTED);
 }
 
 static struct wish *wish_for(struct debug_files *files, const struct build_id *id,

@@ -40,6 +40,7 @@ struct debug_file {
     unsigned users;
     char *identity; /* Of the file on disk and of where it was found; NULL if it was not. */
     enum file_stage stage;
+    bool is_superseded; /* Another thread has read more of the same file. */
 
     struct elf_file loaded; /* The program or library itself. */
     Elf *debug_elf;         /* `loaded`'s, or that of `main.separate`, or NULL. */
@@ -68,7 +69,8 @@ struct debug_file *debug_file_of(struct debug_files *files, struct elf_file *ope
 /* Accepts NULL. */
 void debug_file_release(struct debug_file *file);
 
-/* Whether it does without a download that is yet to be tried, or one that has since arrived. */
+/* Whether it does without a download that is yet to be tried, and whether a better copy has since
+ * arrived. */
 bool debug_file_is_provisional(const struct debug_file *file);
 bool debug_file_is_outdated(const struct debug_file *file);
 

@@ -33,6 +33,9 @@ static inline void cleanup_debug_files(struct debug_files **files)
 
 const struct file_search *debug_files_search(const struct debug_files *files);
 
+/* Takes over the files that another store has kept, which no set of modules may still use. */
+void debug_files_adopt(struct debug_files *files, struct debug_files *from);
+
 /* Work that is `local_only` does without what debuginfod may have, and makes a note of it. This
  * takes the next such download, or gives NULL. Pass it to download_fetch on any thread, and then
  * back. */

@@ -147,6 +147,11 @@ static void find_substitute(struct module *module, struct elf_file *file)
                                : "give the right file with --exe or --sysroot");
 }
 
+void module_outdate(struct module *module)
+{
+    module_file(module)->is_superseded = true;
+}
+
 Elf *module_elf(struct module *module)
 {
     struct debug_file *file = module_file(module);

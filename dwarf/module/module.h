@@ -128,6 +128,9 @@ const uint8_t *module_file_bytes(struct module *module, uint64_t address, size_t
 /* The addresses of the file's section with this name; empty if there is none. */
 struct span module_section_span(struct module *module, const char *name);
 
+/* Has modules_update load it anew, with the file that debug_files_adopt is about to bring. */
+void module_outdate(struct module *module);
+
 /* NULL if there is no debug information. */
 Dwarf *module_dwarf(struct module *module);
 

@@ -104,6 +104,15 @@ struct error *where_parse(const char *text, struct where *where)
                      where->text, lacks_star ? "; an address needs its star" : "");
 }
 
+struct where where_copy(const struct where *where)
+{
+    struct where copy = *where;
+    copy.text = where->text ? xstrdup(where->text) : NULL;
+    copy.function = where->function ? xstrdup(where->function) : NULL;
+    copy.file = where->file ? xstrdup(where->file) : NULL;
+    return copy;
+}
+
 void where_free(struct where *where)
 {
     free(where->text);

@@ -29,7 +29,8 @@ struct where {
 /* Free `where` even after an error, which is ERROR_INVALID. */
 MUST_USE struct error *where_parse(const char *text, struct where *where);
 
-/* Accepts a zeroed one. */
+/* Both accept a zeroed one. */
+struct where where_copy(const struct where *where);
 void where_free(struct where *where);
 
 #define AUTO_WHERE CLEANUP(where_free)

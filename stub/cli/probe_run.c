@@ -330,6 +330,7 @@ static void let_go(struct probing *probing)
 
 static void sum_up(struct probing *probing)
 {
+    background_report_unsearched(probing->session);
     for (const struct at_option *at = probing->settings->ats; at; at = at->next) {
         const char *where = at->probe.where.text;
         if (probing->is_armed && !at->was_placed)

@@ -1,7 +1,6 @@
 #include "stub/io/worker.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 
 struct cancellation {
     struct loop_task task;
@@ -68,7 +67,6 @@ struct error *worker_start(struct worker *worker)
 void worker_adopt(struct worker *worker)
 {
     worker->home = WORKER_ON_CALLER;
-    worker->thread = pthread_self();
     slow_work_begin(&worker->work);
 }
 
@@ -92,12 +90,6 @@ void worker_cancel(struct worker *worker)
     worker->cancellations++;
     worker->work.cancelled = true;
     loop_post(worker->loop, &cancellation->task);
-}
-
-uint64_t worker_busy_ns(const struct worker *worker)
-{
-    clockid_t clock;
-    return pthread_getcpuclockid(worker->thread, &clock) == 0 ? clock_ns(clock) : 0;
 }
 
 void worker_free(struct worker *worker)

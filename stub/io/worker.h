@@ -36,8 +36,5 @@ void worker_turn(struct worker *worker);
 /* Cuts short the work in hand, and all that has been posted so far. For any thread. */
 void worker_cancel(struct worker *worker);
 
-/* The processor time that its thread has used. For any thread. */
-uint64_t worker_busy_ns(const struct worker *worker);
-
 /* Waits until all that has been posted has run. Accepts NULL. */
 void worker_free(struct worker *worker);

@@ -30,7 +30,8 @@ struct posted_hit {
     uint64_t ticket;
     bool stops;
     struct loop_timer patience;
-    uint64_t worker_busy_ns; /* When the hit came. */
+    enum hook_wait wait;
+    uint64_t busy_ns; /* The processor time that dwstub had used when the hit came. */
 };
 
 static void leave_hook(struct loop_hook *hook)
@@ -66,6 +67,13 @@ static void take_verdict(struct loop_task *task)
     leave_hook(posted->hook);
 }
 
+void hook_release(struct hit *hit)
+{
+    struct posted_hit *posted = CONTAINER_OF(hit, struct posted_hit, hit);
+    posted->task.run = take_verdict;
+    loop_post(posted->hook->bridge->loop, &posted->task);
+}
+
 static void judge(struct loop_task *task)
 {
     struct posted_hit *posted = CONTAINER_OF(task, struct posted_hit, task);
@@ -75,21 +83,22 @@ static void judge(struct loop_task *task)
         program_adopt_thread(hook->program, &posted->hit.thread);
         posted->stops = hook->ops->hit(hook, &posted->hit);
     }
-    task->run = take_verdict;
-    loop_post(posted->hook->bridge->loop, task);
+    if (!posted->hit.is_kept)
+        hook_release(&posted->hit);
 }
 
 static void check_patience(struct loop_timer *timer)
 {
     struct posted_hit *posted = CONTAINER_OF(timer, struct posted_hit, patience);
-    const struct bridge *bridge = posted->hook->bridge;
-    if (worker_busy_ns(bridge->worker) - posted->worker_busy_ns < HOOK_BRIEF_WORK_MS * NS_PER_MS &&
-        clock_ns(CLOCK_MONOTONIC) - posted->hit.time_ns < HOOK_BRIEF_WAIT_MS * NS_PER_MS) {
-        loop_start_timer(bridge->loop, timer, NS_PER_MS);
+    if (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - posted->busy_ns < HOOK_HASTE_WORK_MS * NS_PER_MS &&
+        clock_ns(CLOCK_MONOTONIC) - posted->hit.time_ns < HOOK_HASTE_WAIT_MS * NS_PER_MS) {
+        loop_start_timer(posted->hook->bridge->loop, timer, NS_PER_MS);
         return;
     }
-    posted->hit.has_run_on = true;
-    release_thread(posted, false, false);
+    posted->hit.has_run_on = posted->wait == HOOK_WAITS_BRIEFLY;
+    posted->hit.haste.cancelled = true;
+    if (posted->hit.has_run_on)
+        release_thread(posted, false, false);
 }
 
 static void post_hit(struct loop_hook *hook, struct thread *thread)
@@ -107,10 +116,11 @@ static void post_hit(struct loop_hook *hook, struct thread *thread)
         .hook = hook,
         .ticket = thread_await_verdict(thread),
         .patience.expired = check_patience,
+        .wait = wait,
     };
     hook->users++;
-    if (wait == HOOK_WAITS_BRIEFLY) {
-        posted->worker_busy_ns = worker_busy_ns(hook->bridge->worker);
+    if (wait != HOOK_WAITS) {
+        posted->busy_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         loop_start_timer(hook->bridge->loop, &posted->patience, NS_PER_MS);
     }
     loop_post(hook->bridge->worker->loop, &posted->task);

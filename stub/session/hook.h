@@ -6,8 +6,8 @@
 #include "stub/session/program.h"
 
 enum {
-    HOOK_BRIEF_WORK_MS = 8,   /* Of the worker's processor time, for HOOK_WAITS_BRIEFLY; */
-    HOOK_BRIEF_WAIT_MS = 500, /* and in all, in case the worker is waiting itself. */
+    HOOK_HASTE_WORK_MS = 8, /* Of dwstub's processor time, so that a busy machine does not count; */
+    HOOK_HASTE_WAIT_MS = 500, /* and in all. */
 };
 
 /* A thread at a hook. */
@@ -18,6 +18,8 @@ struct hit {
     atomic_bool has_run_on; /* It waited briefly, and no longer does. */
     bool ends_step;         /* For the callback to set: the thread reports EVENT_STEPPED. */
     bool has_jumped;        /* Likewise: it goes on with the registers that `thread` has now. */
+    bool is_kept;           /* Likewise: the verdict waits for hook_release. */
+    struct slow_work haste; /* For what the callback should try only if it is quick. */
 };
 
 /* The one way in which a session puts a trap into a program: if where_admit admits the place. */
@@ -28,6 +30,9 @@ MUST_USE struct error *hook_watch(struct hook *hook, struct debug_slot range);
 
 /* Makes the stopped thread `only_tid` go by single instructions, with a hit after each. */
 MUST_USE struct error *hook_follow_steps(struct hook *hook);
+
+/* Gives the verdict of a hit that was kept, and ends it. */
+void hook_release(struct hit *hit);
 
 /* No hit comes after this. Accepts one that is not inserted. */
 void hook_remove(struct hook *hook);

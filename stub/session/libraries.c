@@ -1,12 +1,8 @@
 #include "stub/session/libraries.h"
 
 #include "dwarf/process/loader.h"
+#include "stub/session/background.h"
 #include "stub/session/process_view.h"
-
-/* The hook's shared memory. */
-struct loader_watch {
-    atomic_bool has_no_pending_probe;
-};
 
 struct trap_search {
     struct procfs_maps maps;
@@ -34,10 +30,9 @@ static enum hook_wait filter_loader(void *shared, struct thread *thread)
     AUTO_PROCESS_VIEW struct process_view live = process_view_of(thread->process);
     if (!loader_is_consistent(&live.view))
         return HOOK_IGNORES;
-    return ((struct loader_watch *)shared)->has_no_pending_probe &&
-                   !has_unmapped_trap(thread->process)
+    return ((struct loader_watch *)shared)->may_run_on && !has_unmapped_trap(thread->process)
                ? HOOK_WAITS_BRIEFLY
-               : HOOK_WAITS;
+               : HOOK_HURRIES;
 }
 
 static bool has_libraries(struct view *view)
@@ -55,32 +50,37 @@ struct error *program_load(struct program *program)
     return NULL;
 }
 
-static void note_pending_probes(struct program *program)
+static void place_probes(struct program *program, const struct hit *hit)
 {
-    bool has_pending = program->is_loading;
-    for (const struct probe *probe = program->session->probes; probe; probe = probe->next)
-        has_pending |= probe->where.text && probe_is_pending(probe);
-    if (hook_is_inserted(&program->loader))
-        ((struct loader_watch *)program->loader.shared)->has_no_pending_probe = !has_pending;
-}
-
-static struct error *place_probes(struct program *program, const struct hit *hit)
-{
-    TRY(program_update(program));
     bool has_loaded =
         program->is_loading && has_libraries(program->view) && loader_is_consistent(program->view);
-    probes_arm(program, hit);
     program->is_loading &= !has_loaded;
-    note_pending_probes(program);
+    probes_arm(program, hit);
     if (has_loaded && program->session->ops)
         program->session->ops->loaded(program);
     program->has_just_launched &= program->is_loading;
-    return NULL;
 }
 
+static bool is_quick_to_search(struct program *program, struct hit *hit)
+{
+    error_free(slow_work_end());
+    hit->haste.local_only = true;
+    slow_work_begin(&hit->haste);
+    probes_try_new_modules(program);
+    bool is_quick = !error_discard(slow_work_end());
+    slow_work_begin(&program->session->bridge->worker->work);
+    return is_quick;
+}
+
+/* A program that is starting has no other thread that could be kept waiting. */
 static bool hit_loader(struct hook *hook, struct hit *hit)
 {
-    error_free(place_probes(hook->program, hit)); /* It fails only for a program that has gone. */
+    struct program *program = hook->program;
+    if (error_discard(program_update(program)))
+        return false; /* It has gone. */
+    if (!program->is_loading && !is_quick_to_search(program, hit))
+        background_search(program, hit);
+    place_probes(program, hit);
     return false;
 }
 
@@ -94,14 +94,14 @@ static struct error *watch_loader(struct program *program)
     bool is_thumb = program->view->arch->has_thumb_bit && address & 1;
     struct where_place place = where_place_reached(program->modules, address - is_thumb, is_thumb);
     program->loader = (struct hook){ &ops, .program = program };
-    TRY(hook_insert(&program->loader, &place));
-    note_pending_probes(program);
-    return NULL;
+    return hook_insert(&program->loader, &place);
 }
 
 struct error *program_arm(struct program *program)
 {
     /* First, so that no library can slip in between the look at the modules and the trap. */
     TRY(error_wrap(watch_loader(program), "cannot watch the loader"));
-    return place_probes(program, NULL);
+    TRY(program_update(program));
+    place_probes(program, NULL);
+    return NULL;
 }

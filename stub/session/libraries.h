@@ -1,8 +1,8 @@
 /* Keeping a traced program's probes placed while its loader works.
  *
- * A thread that has loaded a library waits for the search of it where some probe has no place yet,
- * and then only for local files. Otherwise it waits briefly at most, and the search goes on while
- * it runs. */
+ * A thread that has loaded a library waits for the search of it where some probe has no place yet
+ * or the program was launched, and then only for local files. Otherwise it waits briefly at most. A
+ * long search is done in the background, so that no other thread waits for it. */
 #pragma once
 
 #include "stub/session/probe.h"

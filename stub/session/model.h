@@ -13,10 +13,10 @@ struct program;
 struct session;
 
 enum hook_wait {
-    HOOK_IGNORES,       /* The worker is not told. */
-    HOOK_WAITS_BRIEFLY, /* The thread runs on after a few milliseconds, with or without a verdict.
-                         */
+    HOOK_IGNORES, /* The worker is not told. */
     HOOK_WAITS,
+    HOOK_HURRIES,       /* The same, and after a few milliseconds the hit's `haste` is cancelled. */
+    HOOK_WAITS_BRIEFLY, /* At that moment the thread also runs on, with or without a verdict. */
 };
 
 struct hook_ops {
@@ -63,6 +63,7 @@ struct program {
     struct modules *modules;
     struct snapshot snapshot; /* Of a core, only the threads. */
     bool is_loading;          /* It is starting, and its first libraries are not mapped yet. */
+    bool was_attached;        /* Rather than launched. */
     bool is_job_stopped;      /* It was found so by the attach. */
     bool has_just_launched;   /* None of its own code has run, so it may wait for downloads. */
 
@@ -107,8 +108,8 @@ struct session {
 
     struct control_client client; /* run.c; the loop's */
 
-    /* downloads.c */
-    struct worker *downloader;
-    struct fetch *fetch;
-    struct loop_timer download_timer;
+    /* background.c */
+    struct worker *downloader, *searcher;
+    struct reading *readings;
+    struct loop_timer background_timer;
 };

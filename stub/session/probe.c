@@ -8,6 +8,7 @@
 struct known_module {
     struct program *program;
     struct module *module;
+    bool was_quick; /* To search, while it was still new. */
     struct known_module *prev, *next;
 };
 
@@ -64,20 +65,57 @@ static void resolve(struct probe *probe, const struct known_module *first)
     }
 }
 
+static struct known_module *known_module_at(struct program *program, size_t index)
+{
+    static const struct module_cache kind = { sizeof(struct known_module), lose_module };
+    struct module *module = modules_at(program->modules, index);
+    struct known_module *known = module_cache(module, &kind);
+    known->module = module;
+    return known;
+}
+
+/* From the top down, since the library that was asked for is mapped above those that it needs. */
+void probes_try_new_modules(struct program *program)
+{
+    for (size_t i = modules_count(program->modules); i-- > 0;) {
+        struct known_module *known = known_module_at(program, i);
+        for (const struct probe *probe = program->session->probes; probe && !known->program;
+             probe = probe->next) {
+            AUTO_ARRAY UT_array found = ARRAY_OF(struct where_place);
+            if (probe->where.text && !slow_work_cancelled())
+                error_free(
+                    where_resolve_in(&probe->where, program->modules, known->module, &found));
+        }
+        known->was_quick = known->program || !slow_work_cancelled();
+    }
+}
+
+/* Returns the first of them; the others follow it in the list. */
+static struct known_module *add_new_modules(struct program *program, bool only_slow)
+{
+    struct known_module *first = NULL;
+    for (size_t i = 0; i < modules_count(program->modules); i++) {
+        struct known_module *known = known_module_at(program, i);
+        if (known->program || (only_slow && known->was_quick))
+            continue;
+        known->program = program;
+        DL_APPEND(program->known_modules, known);
+        first = first ?: known;
+    }
+    return first;
+}
+
+void probes_skip_new_modules(struct program *program, UT_array *starts)
+{
+    for (const struct known_module *known = add_new_modules(program, true); known;
+         known = known->next)
+        utarray_push_back(starts, &(uint64_t){ module_start(known->module) });
+}
+
 /* A place that failed may work with a new library. Any may refer to one that has gone. */
 static void notice_modules(struct program *program)
 {
-    static const struct module_cache kind = { sizeof(struct known_module), lose_module };
-    struct known_module *first_new = NULL;
-    for (size_t i = 0; i < modules_count(program->modules); i++) {
-        struct module *module = modules_at(program->modules, i);
-        struct known_module *known = module_cache(module, &kind);
-        if (known->program)
-            continue;
-        *known = (struct known_module){ .program = program, .module = module };
-        DL_APPEND(program->known_modules, known);
-        first_new = first_new ?: known;
-    }
+    struct known_module *first_new = add_new_modules(program, false);
     if (!first_new && !program->has_lost_module)
         return;
 
@@ -135,6 +173,15 @@ static void insert_places(struct probe *probe, struct program *program, const st
     }
 }
 
+static void decide_loaders_wait(struct program *program)
+{
+    bool waits = program->is_loading;
+    for (const struct probe *probe = program->session->probes; probe; probe = probe->next)
+        waits |= probe->where.text && (probe_is_pending(probe) || !program->was_attached);
+    if (hook_is_inserted(&program->loader))
+        ((struct loader_watch *)program->loader.shared)->may_run_on = !waits;
+}
+
 void probes_arm(struct program *program, const struct hit *late)
 {
     notice_modules(program);
@@ -149,6 +196,7 @@ void probes_arm(struct program *program, const struct hit *late)
         if (has_changed && probe->ops->changed && !slow_work_cancelled())
             probe->ops->changed(probe);
     }
+    decide_loaders_wait(program);
 }
 
 bool probe_is_pending(const struct probe *probe)

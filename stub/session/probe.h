@@ -79,6 +79,18 @@ MUST_USE struct error *probe_check(const struct probe *probe, struct program *pr
 
 /* The rest is for this folder alone. */
 
+/* The shared memory of program->loader, which probes_arm keeps up to date. */
+struct loader_watch {
+    atomic_bool may_run_on;
+};
+
+/* Searches the modules that are new, and keeps only what their files cache. */
+void probes_try_new_modules(struct program *program);
+
+/* Takes those that it did not get through as searched, and appends where each starts to `starts`
+ * (uint64_t). */
+void probes_skip_new_modules(struct program *program, UT_array *starts);
+
 /* Finds places in the modules that are new, and puts every place that is ready into the program.
  * `late` is the hit of the loader that brought them, if any. */
 void probes_arm(struct program *program, const struct hit *late);

@@ -59,6 +59,7 @@ static void adopt(struct program *program, struct process *process)
 {
     const struct thread *first = process_next_thread(process, NULL);
     program->pid = program->snapshot.pid = process->pid;
+    program->was_attached = process->attached;
     program->is_job_stopped = first && first->stop_place == IN_GROUP_STOP;
     snapshot_bind(&program->snapshot, process);
 }

@@ -1,7 +1,6 @@
 #include "stub/session/session.h"
 
 #include "base/alloc.h"
-#include "stub/session/downloads.h"
 
 struct server_session {
     struct session session;
@@ -12,7 +11,7 @@ struct server_session {
 
 static void init(struct session *session, struct bridge *bridge)
 {
-    *session = (struct session){ .bridge = bridge, .download_timer.expired = downloads_advance };
+    *session = (struct session){ .bridge = bridge, .background_timer.expired = background_advance };
 }
 
 struct session *session_new(enum on_termination on_termination)
@@ -61,7 +60,7 @@ void session_clear(struct session *session)
 
 static void close_files(struct session *session)
 {
-    downloads_stop(session);
+    background_stop(session);
     while (session->programs)
         session_close_program(session->programs);
     debug_files_release(TAKE(session->files));

@@ -4,6 +4,7 @@
  * function says otherwise it is for the worker (see bridge.h). */
 #pragma once
 
+#include "stub/session/background.h"
 #include "stub/session/libraries.h"
 #include "stub/session/look.h"
 #include "stub/session/loop_thread.h"

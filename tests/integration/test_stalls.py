@@ -173,7 +173,23 @@ class Libraries(Case):
         target.send("exit\n")
         result = probe.finish()
         self.assertTrue(len(result.stdout.splitlines()) == 2 or
-                        re.search(r"hits in \S*libm.so.6 are seen only", result.stderr), result)
+                        re.search(r"hits in \S*libm.so.6 (are seen only|were not)", result.stderr), result)
+
+    def test_a_launched_program_waits_for_every_search(self):
+        result = self.dwstub("probe", "--at", "cbrt", "--", self.program(), "libm.so.6",
+                             stdin_text="load roots\n")
+        self.assertEqual((result.stdout.count("] cbrt: "), result.stderr), (2, ""))
+
+    def test_a_pending_probe_misses_nothing_in_a_library_that_is_slow_to_search(self):
+        target = self.start(self.program(), "libm.so.6")
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--pending", "--at", "__cbrt",
+                                  "--at", "work")
+        probe.stderr.expect("Probing 1 place")
+        target.send("load roots work roots exit\n")
+        result = probe.finish()
+        self.assertEqual(re.findall(r"\] (\w+): \w+ = ", result.stdout),
+                         ["__cbrt", "work", "__cbrt"])
+        self.assertNotIn("warning", result.stderr)
 
 
 class Sharing(Case):
