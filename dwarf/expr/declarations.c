@@ -104,8 +104,9 @@ bool is_declared_later(const struct lookup *lookup, Dwarf_Die *die)
         !language_is_like_c(lookup->language) ||
         (dwarf_hasattr(die, DW_AT_import) && die_producer_has(die, "GNU ")))
         return false;
-    struct source_position declared = die_declared_position(lookup->scope->module, die);
-    return position_precedes(&lookup->scope->position, &declared);
+    const struct expr_scope *scope = lookup->scope;
+    return scope->scope_count &&
+           die_is_declared_after(scope->module, die, own_function(lookup), &scope->position);
 }
 
 static struct error *bind_object(const struct lookup *lookup, struct module *module, Dwarf_Die *die,

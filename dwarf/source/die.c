@@ -137,12 +137,26 @@ unsigned die_address_size(Dwarf_Die *die)
     return size;
 }
 
-bool die_producer_has(Dwarf_Die *die, const char *text)
+static const char *producer_of(Dwarf_Die *die)
 {
     Dwarf_Die unit;
-    const char *producer =
-        dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL;
-    return producer && strstr(producer, text);
+    return (dwarf_diecu(die, &unit, NULL, NULL) ? die_string(&unit, DW_AT_producer) : NULL) ?: "";
+}
+
+bool die_producer_has(Dwarf_Die *die, const char *text)
+{
+    return strstr(producer_of(die), text);
+}
+
+bool die_is_optimized_by_gcc(Dwarf_Die *die)
+{
+    const char *producer = producer_of(die);
+    if (strncmp(producer, "GNU ", 4) != 0)
+        return false;
+    bool optimized = false;
+    for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
+        optimized = flag[3] != '0';
+    return optimized;
 }
 
 bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die)

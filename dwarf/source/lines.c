@@ -196,3 +196,13 @@ bool positions_share_file(const struct source_position *a, const struct source_p
 {
     return a->line && b->line && a->file && b->file && !strcmp(a->file, b->file);
 }
+
+bool die_is_declared_after(struct module *module, Dwarf_Die *die, Dwarf_Die function,
+                           const struct source_position *now)
+{
+    if (now->line >= die_number(die, DW_AT_decl_line, 0) ||
+        now->line < die_number(&function, DW_AT_decl_line, 0))
+        return false;
+    struct source_position declared = die_declared_position(module, die);
+    return positions_share_file(now, &declared);
+}

@@ -12,13 +12,6 @@ struct source_position {
 /* False unless both are known, and in one file. */
 bool positions_share_file(const struct source_position *a, const struct source_position *b);
 
-/* Whether `a` is on an earlier line of the same file. */
-static inline bool position_precedes(const struct source_position *a,
-                                     const struct source_position *b)
-{
-    return a->line < b->line && positions_share_file(a, b);
-}
-
 struct line_row {
     uint64_t address;
     uint64_t end; /* The next greater address in the table; `address` at the end of a sequence. */
@@ -63,3 +56,8 @@ static inline bool line_row_holds(const struct line_row *row, uint64_t address)
 /* Where an inlined subroutine is called, and where anything is declared. */
 struct source_position die_call_position(struct module *module, Dwarf_Die *inlined);
 struct source_position die_declared_position(struct module *module, Dwarf_Die *die);
+
+/* Whether `die` is declared on a later line than `now`, a position in `function`. Never for one
+ * above that function, which is of an inlined call that has left no code. */
+bool die_is_declared_after(struct module *module, Dwarf_Die *die, Dwarf_Die function,
+                           const struct source_position *now);

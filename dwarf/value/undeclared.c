@@ -50,6 +50,10 @@ struct first_store {
 /* How many of the frame's locals are declared on that line; 0 in optimised code. */
 static unsigned count_declared(const struct frame *frame, unsigned line)
 {
+    Dwarf_Die function = frame->scopes[frame->scope_count - 1];
+    if (die_is_optimized_by_gcc(&function) ||
+        (die_producer_has(&function, "clang") && die_flag(&function, DW_AT_call_all_calls)))
+        return 0;
     unsigned count = 0;
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
     scope_variables(frame->module, frame->scopes, frame->scope_count, &variables);
@@ -152,8 +156,10 @@ bool variable_is_undeclared(const struct variable *variable, const struct frame 
     const struct source_position *now = &frame->position;
     if (!positions_share_file(now, &declared) || variable_is_static(variable))
         return false;
+    Dwarf_Die die = variable->die;
     if (now->line < declared.line)
-        return true;
+        return die_is_declared_after(frame->module, &die, frame->scopes[frame->scope_count - 1],
+                                     now);
     /* A list gives a place only once that holds the value. */
     if (!variable->locations || variable->locations->is_list)
         return false;

@@ -171,7 +171,7 @@ static void add_repeated_entries(const struct resolver *resolver, const UT_array
     const struct copy *first = utarray_front(copies);
     Dwarf_Die unit;
     struct line_table table;
-    if (!first || !unit_at(module, first->entry, &unit) || !where_unit_marks_statements(&unit) ||
+    if (!first || !unit_at(module, first->entry, &unit) || !die_is_optimized_by_gcc(&unit) ||
         !line_table_open(module, &unit, &table))
         return;
     struct source_position name = die_declared_position(module, first->die);

@@ -12,7 +12,7 @@
 struct line_start {
     struct line_row row;
     unsigned statement;
-    bool is_marked; /* See where_unit_marks_statements. */
+    bool is_marked; /* See die_is_optimized_by_gcc. */
 };
 
 struct line_search {
@@ -56,8 +56,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         search->line = at.line;
         /* A run may cross into another function, so only repeats are weeded out by it. */
         struct line_start start = { row, where_statement_of_row(&table, i),
-                                    row.is_stmt && !continues &&
-                                        where_unit_marks_statements(unit) };
+                                    row.is_stmt && !continues && die_is_optimized_by_gcc(unit) };
         utarray_push_back(&search->starts, &start);
     }
 }

@@ -29,17 +29,6 @@ struct where_place where_place_at(struct module *module, uint64_t address)
     return place;
 }
 
-bool where_unit_marks_statements(Dwarf_Die *unit)
-{
-    const char *producer = die_string(unit, DW_AT_producer);
-    if (!producer || strncmp(producer, "GNU ", 4) != 0)
-        return false;
-    bool optimized = false;
-    for (const char *flag = producer; (flag = strstr(flag, " -O")); flag++)
-        optimized = flag[3] != '0';
-    return optimized;
-}
-
 unsigned where_statement_of_row(const struct line_table *table, size_t index)
 {
     const struct line_row *row = &table->rows[index];

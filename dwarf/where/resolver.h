@@ -30,10 +30,6 @@ void where_suggest_overloads(const struct where *where, struct module *module, s
 /* The function that the loader chose for an STT_GNU_IFUNC symbol; 0 if that is not known. */
 uint64_t where_indirect_target(const struct resolver *resolver, const struct symbol *symbol);
 
-/* Whether gcc optimised the unit. Each statement row of its line table then marks where one copy
- * of a statement, or of an inlined function, begins. */
-bool where_unit_marks_statements(Dwarf_Die *unit);
-
 /* Gives a line's place the scopes of the function that has that line. */
 void where_choose_function(struct where_place *place);
 
