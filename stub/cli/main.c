@@ -1,6 +1,7 @@
 /* Runs the command line, and turns its error into an exit status. */
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/wait.h>
 
 #include "base/log.h"
@@ -47,8 +48,19 @@ static int run(int argc, char **argv)
     return wrong_usage ? EXIT_USAGE : EXIT_FAILURE;
 }
 
+/* Else a descriptor of dwstub's own would get the number of a closed stream, and its text. What
+ * stands in can be neither read nor written, and a launched program does not inherit it. */
+static void reserve_standard_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH | O_CLOEXEC) < 0)
+            return;
+    }
+}
+
 int main(int argc, char **argv)
 {
+    reserve_standard_streams();
     int status = run(argc, argv);
     guard_finish(W_EXITCODE(status, 0));
     return status;
