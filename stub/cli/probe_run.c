@@ -175,9 +175,10 @@ static struct error *arm(struct probing *probing)
         places += review_places(at);
     }
     probing->is_armed = true;
+    struct loop *loop = probing->session->bridge->worker->loop;
+    outlet_watch(loop, &probing->reader, probing->invocation->output.fd);
     if (settings->duration_ns)
-        loop_start_timer(probing->session->bridge->worker->loop, &probing->duration,
-                         settings->duration_ns);
+        loop_start_timer(loop, &probing->duration, settings->duration_ns);
     if (settings->pid)
         log_line("Probing %zu place%s in process %d", places, places == 1 ? "" : "s",
                  settings->pid);
@@ -367,7 +368,6 @@ struct error *probe_run(struct invocation *invocation)
     };
     probing.session->ops = &ops;
     probing.session->owner = &probing;
-    outlet_watch(probing.session->bridge->worker->loop, &probing.reader, invocation->output.fd);
 
     fail(&probing, start(&probing));
     probe_until_done(&probing);

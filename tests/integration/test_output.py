@@ -110,6 +110,24 @@ class Output(RemoteTest):
         self.assertEqual(probe.wait(), 0)
         self.assertFalse(self.target.proc.tracer())
 
+    def test_a_program_keeps_its_status_if_the_reader_has_gone_before_it_starts(self):
+        file = Stalled("pipe")
+        os.close(file.reader)
+        probe = self.spawn_dwstub("probe", "--at", "price", "--", self.build("probed.c", "-O2"),
+                                  "calls", stdout=file.writer)
+        self.assertEqual(probe.wait(), 128 + signal.SIGPIPE)  # It prints to that pipe too.
+
+    def test_a_closed_stream_is_not_taken_for_another_file(self):
+        program = self.build("probed.c", "-O2")
+        for closed, command, status in (
+                (">&-", ("probe", "--at", "price", "--", program, "calls"), PROBED_STATUS),
+                ("2>&-", ("probe", "-p", self.start(program).pid, "--at", "price", "--duration",
+                          0.01), 0),
+                ("<&-", ("-", program), 0)):
+            with self.subTest(closed):
+                self.run_program("sh", "-c", f'exec "$@" {closed}', "sh", self.machine.dwstub,
+                                 *command, status=status)
+
     def test_what_is_unread_at_a_request_to_end_is_counted(self):
         file = Stalled("pipe").stall()
         probe = self.probe("--at", "price", stdout=file.writer)
