@@ -311,7 +311,8 @@ void session_begin_work(struct session *session, bool keeps_target_waiting)
 {
     struct worker *worker = session->bridge->worker;
     worker->work.local_only = keeps_target_waiting;
-    if (keeps_target_waiting && !loop_timer_is_running(&session->background_timer))
+    if ((keeps_target_waiting || session->readings) &&
+        !loop_timer_is_running(&session->background_timer))
         loop_start_timer(worker->loop, &session->background_timer, NS_PER_MS);
     for (struct program *program = session->programs; program; program = program->next)
         snapshot_forget_pages(&program->snapshot);

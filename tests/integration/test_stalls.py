@@ -191,6 +191,23 @@ class Libraries(Case):
                          ["__cbrt", "work", "__cbrt"])
         self.assertNotIn("warning", result.stderr)
 
+    def test_a_search_that_ends_during_a_pause_lets_its_thread_go(self):
+        target = self.start(self.program(), "libm.so.6")
+        self.tell(target, "thread")  # It can stop for the pause while the first is held.
+        editor = self.raw_editor().begin("attach", pid=target.pid)
+        editor.break_in("__cbrt")
+        editor.request("configurationDone")
+        tracer = editor.link.tracer
+        threads = len(tracer.threads())
+        target.send("load\n")
+        wait_until(lambda: len(tracer.threads()) > threads, "a thread that searches")
+        editor.request("pause", threadId=target.pid)
+        editor.stopped()
+        wait_until(lambda: all(tracer.state(tid) == "S" for tid in tracer.threads()), "the search")
+        editor.break_in()
+        editor.request("continue", threadId=target.pid)
+        target.expect("did load")
+
 
 class Sharing(Case):
     def test_record_entry_looks_where_it_is_told(self):

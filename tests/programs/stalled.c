@@ -30,8 +30,16 @@ static __attribute__((noinline)) double cbrt(double number)
     return number + sink;
 }
 
+static void *idle(void *argument)
+{
+    pause();
+    return argument;
+}
+
 static void obey(const char *word, char **argv)
 {
+    if (!strcmp(word, "thread"))
+        pthread_create(&(pthread_t){ 0 }, NULL, idle, NULL);
     if (!strcmp(word, "signal"))
         raise(SIGCHLD);
     if (!strcmp(word, "fork") && fork() == 0)
