@@ -24,6 +24,16 @@ static bool is_caught(const struct process *process, uint64_t number)
     return utarray_len(&process->caught_syscalls) == 0;
 }
 
+/* A client that called a function from the entry of a system call would lose that call. So no
+ * thread is held there without the client's knowing. */
+static void enter_syscall(struct thread *thread, enum restart_stop cause)
+{
+    if (cause == RESTART_AT_INTERRUPT)
+        ptrace_interrupt(thread->tid);
+    ptrace_resume(thread->tid, RESUME_TO_SYSCALL, 0);
+    thread_set_state(thread, cause == RESTART_AT_INTERRUPT ? THREAD_STOPPING : THREAD_RUNNING);
+}
+
 static void handle_syscall_stop(struct thread *thread, enum restart_stop cause)
 {
     struct process *process = thread->process;
@@ -40,6 +50,8 @@ static void handle_syscall_stop(struct thread *thread, enum restart_stop cause)
     if (process->catches_syscalls && !is_restart && is_caught(process, number))
         thread_post(thread, (struct event){ entry ? EVENT_SYSCALL_ENTRY : EVENT_SYSCALL_RETURN,
                                             .syscall = number });
+    else if (entry)
+        enter_syscall(thread, cause);
 }
 
 static void post_if_asked(struct thread *thread, enum event_kind kind)

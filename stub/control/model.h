@@ -133,9 +133,10 @@ struct thread {
     enum kernel_state state;
     enum stop_place stop_place;
     enum resume_mode resumed_with;
-    bool owes_group_stop; /* It left one only to take a trap, and has to go back. */
-    pid_t vfork_child;    /* Which it would wait for in the kernel, deaf to interrupts. */
-    int64_t syscall;      /* Seen at entry, or -1. */
+    bool owes_group_stop;  /* It left one only to take a trap, and has to go back. */
+    pid_t vfork_child;     /* Which it would wait for in the kernel, deaf to interrupts. */
+    int64_t syscall;       /* Seen at entry, or -1. */
+    struct syscall helped; /* The last call that was seen to go on by restart_syscall. */
     struct regfile registers;
     struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
     uint64_t settings_generation;    /* The process's, when the thread was last resumed. */

@@ -93,10 +93,12 @@ static bool may_lack_helper(const struct thread *thread, const struct syscall_re
            procfs_read_status(thread->tid, &status) && status.seccomp;
 }
 
-static uint64_t time_slept_ns(const struct thread *thread, const struct syscall *call)
+/* A stop can write the time that is left over the timeout, as it does for sleep(). */
+static uint64_t time_slept_ns(const struct thread *thread, const struct blocked_call *blocked)
 {
     const struct sleeper *sleeper = thread->sleeper;
-    bool is_same = sleeper && !memcmp(&sleeper->call, call, sizeof *call);
+    bool is_same = sleeper && !memcmp(&sleeper->call, &blocked->call, sizeof sleeper->call) &&
+                   sleeper->timeout_ns == blocked->timeout_ns;
     return is_same ? sleeper_slept_ns(thread->tid, sleeper) : 0;
 }
 
@@ -107,6 +109,8 @@ static bool begin(struct thread *thread)
     if (!interruption_find(thread->tid, caller.memory->fd, thread->sleeper, &found))
         return false;
     const struct blocking_call *row = blocking_call_of(found.arch, &found.call);
+    if (found.result == -ERESTART_RESTARTBLOCK && row && row->effect == STOP_NEEDS_HELPER)
+        thread->helped = found.call;
     bool has_failed = interruption_undo(thread->tid, &found);
     if (row && may_lack_helper(thread, &found, row)) {
         host_restart_syscall(thread->tid, &found.call);
@@ -124,7 +128,7 @@ static bool begin(struct thread *thread)
     *thread->restart = (struct restart){
         .blocked = blocked,
         .done = has_failed ? NOTHING_DONE : found.result,
-        .began_ns = clock_ns(CLOCK_MONOTONIC) - time_slept_ns(thread, &found.call),
+        .began_ns = clock_ns(CLOCK_MONOTONIC) - time_slept_ns(thread, &blocked),
         .has_deadline = blocked.timeout_ns && (has_failed || row->effect != STOP_CUTS_SENDING),
     };
     return true;
@@ -237,9 +241,15 @@ void restart_prepare(struct thread *thread)
 void restart_after_call(struct thread *thread)
 {
     struct syscall_return found;
-    if (host_read_syscall(thread->tid, thread->process->space->memory.fd, &found) &&
-        found.result == -ERESTART_RESTARTBLOCK)
+    if (!host_read_syscall(thread->tid, thread->process->space->memory.fd, &found))
+        return;
+    if (found.call.number == syscall_abi_of(found.arch)->restart_syscall &&
+        found.call.pc == thread->helped.pc && found.call.sp == thread->helped.sp)
+        host_replace_syscall(thread->tid, found.call.number = thread->helped.number);
+    if (found.result == -ERESTART_RESTARTBLOCK)
         host_restart_syscall(thread->tid, &found.call);
+    else if (found.result == -ENOSYS) /* It was at the entry; or else it fails so again. */
+        host_begin_syscall(thread->tid, &found.call);
     thread->registers.loaded = 0;
 }
 

@@ -11,6 +11,7 @@ bool sleeper_look(const struct caller *caller, struct sleeper *sleeper)
     if (!procfs_read_syscall(caller->tid, &sleeper->call))
         return false;
     struct blocked_call blocked = blocked_call_describe(caller, &sleeper->call);
+    sleeper->timeout_ns = blocked.timeout_ns;
     sleeper->is_fragile = blocked_call_is_fragile(caller, &blocked);
     return true;
 }

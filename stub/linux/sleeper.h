@@ -6,6 +6,7 @@
 struct sleeper {
     struct syscall call;
     bool is_fragile; /* See blocked_call_is_fragile. */
+    uint64_t timeout_ns;
 
     /* Set by sleeper_watch. */
     uint64_t switches;

@@ -102,15 +102,27 @@ class Results:
         self.assertEqual([thread["end"]["reason"] for thread in waiters],
                          ["outermost"] * self.count)
 
-    def gdb_to_breakpoint(self):
+    @contextlib.contextmanager
+    def attached_gdb(self):
         stub = self.serve(attach=self.target.pid, options=["--once"])
         gdb = self.gdb(self.program, stub, before=["set auto-solib-add off"])
-        gdb.command("break tick")
-        self.target.send("t")
-        self.assertIn("Breakpoint 1", gdb.command("continue"))
+        yield gdb
         self.assertIn("detached", gdb.command("detach"))
         self.assertEqual(stub.wait(), 0)
+
+    def gdb_to_breakpoint(self):
+        with self.attached_gdb() as gdb:
+            gdb.command("break tick")
+            self.target.send("t")
+            self.assertIn("Breakpoint 1", gdb.command("continue"))
         self.target.expect("^done\n")
+
+    def gdb_calls(self):
+        """During each call the other threads run, and so are stopped at all stages of a restart."""
+        with self.attached_gdb() as gdb:
+            for function in "tick", "nap":
+                output = gdb.command(f"thread apply all print {function}(), 12")
+                self.assertEqual(output.count(" = 12\n"), self.count + 1, output)
 
     def test_stack(self):
         self.look_and_advance(self.whole_stacks)
@@ -145,9 +157,24 @@ class Results:
         self.look_and_advance(self.whole_stacks, rounds=1)
         self.finish()
 
+    def test_function_calls_in_each_thread(self):
+        self.look_and_advance(self.gdb_calls, rounds=1)
+        self.finish()
+
 
 class Waits(Results, BlockedCase):
     source = "waits.c"
+
+    @needs("x86")
+    def test_a_function_call_at_the_entry_of_a_caught_call(self):
+        with self.attached_gdb() as gdb:
+            gdb.command("catch syscall write")
+            self.target.send("a")
+            self.assertIn("call to syscall write", gdb.command("continue"))
+            gdb.command("delete")
+            gdb.command("print tick()")
+        self.target.expect("^done\n")
+        self.finish()
 
 
 class FilteredWaits(Waits):

@@ -52,6 +52,12 @@ __attribute__((noinline)) void tick(void)
     __asm__ volatile("" : : "r"(++ticks) : "memory");
 }
 
+/* For a debugger to call. It makes the kernel forget how to resume an earlier sleep. */
+__attribute__((used)) void nap(void)
+{
+    usleep(1);
+}
+
 #define MUST(call) must((long)(call), #call)
 
 static long must(long result, const char *what)
