@@ -66,6 +66,7 @@ static const struct blocking_call calls[] = {
 
     { "read",             {   0,   3,  63,   3 }, RECEIVE(BUFFER) },
     { "readv",            {  19, 145,  65, 145 }, RECEIVE(VECTOR) },
+    { "preadv2",          { 327, 378, 286, 392 }, RECEIVE(VECTOR) },
     { "recv",             {  -1,  -1,  -1, 291 }, RECEIVE(BUFFER), .flags_argument = 3, 10 },
     { "recvfrom",         {  45, 371, 207, 292 }, RECEIVE(BUFFER), .flags_argument = 3, 12 },
     { "recvmsg",          {  47, 372, 212, 297 }, RECEIVE(MESSAGE), .flags_argument = 2, 17 },
@@ -73,6 +74,7 @@ static const struct blocking_call calls[] = {
     { "accept4",          { 288, 364, 242, 366 }, RECEIVE(NONE), .socketcall = 18 },
     { "write",            {   1,   4,  64,   4 }, SEND(BUFFER) },
     { "writev",           {  20, 146,  66, 146 }, SEND(VECTOR) },
+    { "pwritev2",         { 328, 379, 287, 393 }, SEND(VECTOR) },
     { "send",             {  -1,  -1,  -1, 289 }, SEND(BUFFER), .flags_argument = 3, 9 },
     { "sendto",           {  44, 369, 206, 290 }, SEND(BUFFER), .flags_argument = 3, 11 },
     { "sendmsg",          {  46, 370, 211, 296 }, SEND(MESSAGE), .flags_argument = 2, 16 },

@@ -124,7 +124,8 @@ static bool receiving_is_fragile(const struct blocked_call *blocked)
 {
     enum descriptor_kind kind = blocked->descriptor.kind;
     return kind < DESCRIPTOR_PIPE || kind == DESCRIPTOR_UNKNOWN_SOCKET ||
-           blocked->descriptor.gathers_input || has_flag(blocked, MSG_WAITALL);
+           blocked->descriptor.has_read_timer || blocked->descriptor.least_input > 1 ||
+           has_flag(blocked, MSG_WAITALL);
 }
 
 /* A small write to a pipe is done whole or not at all, as is a packet's. */
@@ -154,6 +155,13 @@ bool blocked_call_is_fragile(const struct caller *caller, const struct blocked_c
     }
 }
 
+/* Whether a read returns once it has some bytes, but not with just any. */
+static bool awaits_least_input(const struct blocked_call *blocked)
+{
+    return blocked->descriptor.least_input > 1 && blocked->row->effect == STOP_CUTS_RECEIVING &&
+           blocked->row->payload == PAYLOAD_BUFFER && !has_flag(blocked, MSG_WAITALL);
+}
+
 static bool sends_all(const struct blocked_call *blocked)
 {
     enum descriptor_kind kind = blocked->descriptor.kind;
@@ -175,7 +183,8 @@ bool blocked_call_does_all(const struct blocked_call *blocked)
         return false;
     if (blocked->row->effect == STOP_CUTS_SENDING)
         return sends_all(blocked);
-    return descriptor->kind == DESCRIPTOR_STREAM_SOCKET && has_flag(blocked, MSG_WAITALL);
+    return awaits_least_input(blocked) ||
+           (descriptor->kind == DESCRIPTOR_STREAM_SOCKET && has_flag(blocked, MSG_WAITALL));
 }
 
 /* The rest of a call in the making, with the words that its arguments point to. */
@@ -273,6 +282,8 @@ static bool plan_rest(struct rest *rest, const struct blocked_call *blocked, uin
     const struct arch *arch = rest->caller->arch;
     uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
     memcpy(arguments, blocked->arguments, sizeof arguments);
+    if (awaits_least_input(blocked))
+        arguments[2] = MIN(arguments[2], blocked->descriptor.least_input);
     rest->arguments = arguments;
     rest->address =
         (blocked->call.sp - arch->red_zone - COUNT_OF(rest->words) * arch->address_size) &

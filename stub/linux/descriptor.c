@@ -105,17 +105,19 @@ static void describe_socket(pid_t pid, int fd, struct descriptor *descriptor)
         return;
     descriptor->kind = type == SOCK_STREAM ? DESCRIPTOR_STREAM_SOCKET : DESCRIPTOR_PACKET_SOCKET;
     descriptor->is_unix_socket = domain == AF_UNIX;
-    descriptor->gathers_input = low_water > 1;
+    descriptor->least_input = type == SOCK_STREAM ? (unsigned)low_water : 0;
     descriptor->receive_timeout_ns = socket_timeout_ns(socket, SO_RCVTIMEO);
     descriptor->send_timeout_ns = socket_timeout_ns(socket, SO_SNDTIMEO);
 }
 
-static bool terminal_gathers_input(pid_t pid, int fd)
+static void describe_terminal(pid_t pid, int fd, struct descriptor *descriptor)
 {
     AUTO_CLOSE int terminal = copy_descriptor(pid, fd);
     struct termios mode;
-    return tcgetattr(terminal, &mode) != 0 ||
-           (!(mode.c_lflag & ICANON) && (mode.c_cc[VMIN] > 1 || mode.c_cc[VTIME] > 0));
+    if (tcgetattr(terminal, &mode) != 0 || (!(mode.c_lflag & ICANON) && mode.c_cc[VTIME] > 0))
+        descriptor->has_read_timer = true;
+    else if (!(mode.c_lflag & ICANON))
+        descriptor->least_input = mode.c_cc[VMIN];
 }
 
 struct descriptor descriptor_describe(pid_t pid, pid_t tid, int fd)
@@ -126,6 +128,6 @@ struct descriptor descriptor_describe(pid_t pid, pid_t tid, int fd)
     if (descriptor.kind == DESCRIPTOR_UNKNOWN_SOCKET)
         describe_socket(pid, fd, &descriptor);
     else if (descriptor.kind == DESCRIPTOR_TERMINAL)
-        descriptor.gathers_input = terminal_gathers_input(pid, fd);
+        describe_terminal(pid, fd, &descriptor);
     return descriptor;
 }

@@ -23,7 +23,8 @@ struct descriptor {
     enum descriptor_kind kind;
     bool is_nonblocking;
     bool is_unix_socket;
-    bool gathers_input; /* A read may go on waiting with some bytes taken. */
+    bool has_read_timer;  /* A terminal's, or it may have one. */
+    unsigned least_input; /* How many bytes a read waits for, where that is set. */
     uint64_t receive_timeout_ns, send_timeout_ns; /* 0 for none. */
 };
 

@@ -137,7 +137,8 @@ class Results:
         self.finish()
 
     def test_probe(self):
-        self.look_and_advance(self.probe)
+        """Once only: the next is refused while this one finishes a transfer that it met awake."""
+        self.look_and_advance(self.probe, rounds=1)
         self.finish()
 
     def test_ignored_signals_under_a_probe(self):

@@ -12,6 +12,7 @@
 enum {
     SIZE = 1 << 20,
     STEP = 70001, /* More than a pipe holds, and a multiple of nothing. */
+    LEAST = 20,   /* What a read of a terminal, or of a socket with a low-water mark, waits for. */
 };
 
 static unsigned char data[SIZE];
@@ -44,12 +45,12 @@ static void take_rest(struct waiter *waiter)
 
 static void give_rest(struct waiter *waiter)
 {
-    give(waiter, SIZE - waiter->moved);
+    give(waiter, (size_t)waiter->expected - waiter->moved);
 }
 
 static void advance(struct waiter *waiter)
 {
-    (waiter->finish == take_rest ? take : give)(waiter, STEP);
+    (waiter->finish == take_rest ? take : give)(waiter, waiter->expected == SIZE ? STEP : 1);
 }
 
 static void open_pipe(struct waiter *waiter)
@@ -67,7 +68,14 @@ static void open_terminal(struct waiter *waiter)
     waiter->near = (int)MUST(open(ptsname(waiter->far), O_RDWR | O_NOCTTY));
     MUST(tcgetattr(waiter->near, &mode));
     cfmakeraw(&mode);
+    mode.c_cc[VMIN] = LEAST;
     MUST(tcsetattr(waiter->near, TCSANOW, &mode));
+}
+
+static void open_with_mark(struct waiter *waiter)
+{
+    open_unix(waiter);
+    MUST(setsockopt(waiter->near, SOL_SOCKET, SO_RCVLOWAT, &(int){ LEAST }, sizeof(int)));
 }
 
 struct parts {
@@ -90,6 +98,12 @@ static long in_writev(struct waiter *waiter)
 {
     struct parts parts = parts_of(data);
     return writev(waiter->near, parts.vector, COUNT_OF(parts.vector));
+}
+
+static long in_pwritev2(struct waiter *waiter)
+{
+    struct parts parts = parts_of(data);
+    return pwritev2(waiter->near, parts.vector, COUNT_OF(parts.vector), -1, 0);
 }
 
 static long in_send(struct waiter *waiter)
@@ -119,6 +133,12 @@ static long checked(struct waiter *waiter, unsigned char *bytes, long size)
     return size;
 }
 
+static long in_read(struct waiter *waiter)
+{
+    unsigned char *bytes = malloc(SIZE);
+    return checked(waiter, bytes, read(waiter->near, bytes, SIZE));
+}
+
 static long in_recv(struct waiter *waiter)
 {
     unsigned char *bytes = malloc(SIZE);
@@ -136,11 +156,14 @@ static long in_recvmsg(struct waiter *waiter)
 static struct waiter waiters[] = {
     { "write to a pipe", open_pipe, in_write, take_rest, SIZE },
     { "writev to a pipe", open_pipe, in_writev, take_rest, SIZE },
+    { "pwritev2 to a pipe", open_pipe, in_pwritev2, take_rest, SIZE },
     { "write to a terminal", open_terminal, in_write, take_rest, SIZE },
     { "write to TCP", open_tcp, in_write, take_rest, SIZE },
     { "send", open_unix, in_send, take_rest, SIZE },
     { "sendmsg", open_unix, in_sendmsg, take_rest, SIZE },
     { "sendfile", open_tcp, in_sendfile, take_rest, SIZE },
+    { "read of a terminal", open_terminal, in_read, give_rest, LEAST },
+    { "read to a low-water mark", open_with_mark, in_read, give_rest, LEAST },
     { "recv", open_tcp, in_recv, give_rest, SIZE },
     { "recvmsg", open_unix, in_recvmsg, give_rest, SIZE },
 };

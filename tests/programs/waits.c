@@ -113,7 +113,8 @@ static void wake_futex(struct waiter *waiter)
 
 static long in_nanosleep(struct waiter *waiter)
 {
-    return nanosleep(TIMEOUT, NULL);
+    struct timespec *left = TIMEOUT;
+    return nanosleep(left, left); /* As sleep() does. */
 }
 
 static void on_signal(int number)
