@@ -31,6 +31,7 @@ const struct dialect lldb_dialect = {
     .add_stop_reason = lldb_add_stop_reason,
     .takes_all_stops = true,
     .expects_kill_reply = true,
+    .kills_to_quit = true,
     .invents_a_thread = true,
     .takes_main_link_map = false, /* Given it, lldb loads no libraries for a PIE. */
     .probes_binary_reads = true,

@@ -20,6 +20,7 @@ struct dialect {
 
     bool takes_all_stops;     /* One stop reply tells of every thread that has stopped. */
     bool expects_kill_reply;  /* 'k' is answered with an exit. */
+    bool kills_to_quit;       /* It cannot tell that a process was running before it came. */
     bool invents_a_thread;    /* It takes an empty thread list for one thread, and "OK" for none. */
     bool takes_main_link_map; /* A library list may have the attribute main-lm. */
     bool probes_binary_reads; /* "x0,0" asks for replies to 'x' without their leading 'b'. */

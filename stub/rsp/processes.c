@@ -88,8 +88,16 @@ struct error *client_kill_all(struct client *client)
 
 static struct error *kill_all(struct client *client, struct cursor *args UNUSED)
 {
-    TRY(client_kill_all(client));
-    log_line("Killing all inferiors");
+    struct process *given =
+        control_find_process(client->control, client->server->options->attach_pid);
+    if (given && client->dialect->kills_to_quit) {
+        log_line("Detaching from process %d: lldb asks for a kill even when it only quits",
+                 given->pid);
+        process_detach(given, NULL);
+    } else {
+        TRY(client_kill_all(client));
+        log_line("Killing all inferiors");
+    }
     if (client->dialect->expects_kill_reply)
         buffer_printf(&client->reply, "X%02x", client->dialect->signal_to_client(SIGKILL));
     else

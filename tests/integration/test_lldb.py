@@ -116,6 +116,16 @@ class Lldb(LldbCase):
         target.send("after\n")
         target.expect("1 from lldb\n2 after")
 
+    def test_quitting_leaves_an_attached_process_alive(self):
+        program = self.build("echo.c", "-O0")
+        target = self.start(program)
+        stub = self.serve(attach=target.pid)
+        self.lldb(stub, "b answer", program=program)
+        self.assertIn("$k#", self.packets())
+        self.assertEqual(stub.wait(), 0)
+        target.send("after\n")
+        target.expect("1 after")
+
     def test_under_seccomp_lldb_maps_memory_itself(self):
         output = self.debug("confined", "b visit", "continue", "p square(6)", "continue")
         self.assert_in_order(output, r"round=0", r"\) 36$", "exited with status = 0")
