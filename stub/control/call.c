@@ -5,6 +5,7 @@
 #include "stub/control/breakpoint.h"
 #include "stub/control/registers.h"
 #include "stub/control/restart.h"
+#include "stub/control/signals.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/control/vote.h"
@@ -16,6 +17,7 @@ struct call {
     uint64_t sp_before;
     bool has_frame;          /* The client has lowered the stack pointer for it. */
     struct restart *restart; /* Of the system call that the thread was taken out of. */
+    siginfo_t signal;        /* That it had reported, and is yet to take; else its number is 0. */
     bool is_orphaned;        /* Its client is gone. */
     struct deadlock_watch watch;
     struct breakpoint end; /* At the return address. */
@@ -34,9 +36,26 @@ static struct journal_loan *pop(struct thread *thread)
     return call->loan;
 }
 
+/* The same, for a thread that goes back to the stop at which the call began. A signal that the
+ * function ended with is not for the program, and one that was reported before it still is. */
+static struct journal_loan *go_back(struct thread *thread)
+{
+    const siginfo_t *info = &thread->calls->signal;
+    if (info->si_signo)
+        ptrace_set_siginfo(thread->tid, info);
+    if (info->si_signo || thread->last_event.kind == EVENT_SIGNAL)
+        thread->last_event =
+            (struct event){ info->si_signo ? EVENT_SIGNAL : EVENT_STOPPED, thread->process->pid,
+                            .tid = thread->tid, .signal = info->si_signo };
+    return pop(thread);
+}
+
 static void undo(struct thread *thread)
 {
-    loan_repay(pop(thread));
+    loan_repay(go_back(thread));
+    if (event_signal(&thread->last_event))
+        signals_add(thread, thread->last_event.signal);
+    thread->last_event = (struct event){ 0 };
     thread->registers.loaded = 0;
     thread_forget_hit(thread);
     restart_after_call(thread);
@@ -101,6 +120,9 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
                                     .size = site->trap->kind } };
     if (error_discard(breakpoint_insert(thread->process, &call->end)))
         return false;
+    int signal = event_signal(&thread->last_event);
+    if (signal && !(thread->process->control->policy.dropped_signals & SIGNAL_BIT(signal)))
+        call->signal = signals_describe(thread, signal);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;
@@ -113,10 +135,10 @@ struct journal_loan *calls_take_finished(struct thread *thread)
 {
     if (!has_returned(thread) && !has_left(thread))
         return NULL;
-    struct journal_loan *loan = pop(thread);
+    struct journal_loan *loan = go_back(thread);
     while (has_left(thread)) {
         journal_drop_loan(loan);
-        loan = pop(thread);
+        loan = go_back(thread);
     }
     return loan;
 }
@@ -138,8 +160,6 @@ void calls_take_over(struct thread *thread)
 {
     calls_drop_left(thread);
     if (has_returned(thread) || (thread->calls && has_crashed(thread))) {
-        /* The signal that it stopped with, if any, is not for the program. */
-        thread->last_event = (struct event){ 0 };
         if (thread->pending.kind == EVENT_SIGNAL)
             thread->pending.kind = EVENT_STOPPED;
         undo(thread);

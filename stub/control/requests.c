@@ -23,8 +23,10 @@ struct error *thread_resume(struct thread *thread, struct resume resume)
 {
     struct control *control = thread->process->control;
     TRY(thread_check_resume(thread, resume));
-    if (resume.signal)
+    if (resume.signal) {
         signals_add(thread, resume.signal);
+        thread->last_event = (struct event){ 0 }; /* A call is not to keep it for later. */
+    }
     edit_note_resume(thread, resume.intent);
     thread->resume = resume;
     thread->last_event = (struct event){ 0 };

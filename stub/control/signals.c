@@ -14,15 +14,22 @@ enum {
     FIRST_QUEUED_SIGNAL = 32
 };
 
+siginfo_t signals_describe(const struct thread *thread, int number)
+{
+    siginfo_t info;
+    if (!ptrace_get_siginfo(thread->tid, &info) || info.si_signo != number ||
+        siginfo_is_ptrace_event(&info)) {
+        info = (siginfo_t){ .si_signo = number, .si_code = SI_USER };
+        info.si_pid = getpid();
+        info.si_uid = getuid();
+    }
+    return info;
+}
+
 void signals_add(struct thread *thread, int number)
 {
     struct queued_signal *signal = NEW(struct queued_signal);
-    if (!ptrace_get_siginfo(thread->tid, &signal->info) || signal->info.si_signo != number ||
-        siginfo_is_ptrace_event(&signal->info)) {
-        signal->info = (siginfo_t){ .si_signo = number, .si_code = SI_USER };
-        signal->info.si_pid = getpid();
-        signal->info.si_uid = getuid();
-    }
+    signal->info = signals_describe(thread, number);
     LL_APPEND(thread->signals, signal);
 }
 

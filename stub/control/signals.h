@@ -25,3 +25,7 @@ void signals_free(struct thread *thread);
 
 /* Whether a queued signal will run a handler, or stop or end the program. */
 bool signals_take_effect(const struct thread *thread);
+
+/* The details of the signal that the thread has stopped with, if it is `number`; or else those of
+ * one that dwstub sent. */
+siginfo_t signals_describe(const struct thread *thread, int number);

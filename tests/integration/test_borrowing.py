@@ -93,6 +93,37 @@ class AfterCall(BorrowingCase):
         self.assertEqual(session.value("with_lock(0)"), "0")
         self.assert_detaches_unharmed(stub, session)
 
+    def test_a_crash_that_was_unwound_is_not_passed_on(self):
+        stub = self.attach()
+        session = self.gdb(self.exe, stub, before=["set unwindonsignal on"])
+        self.assertIn("SIGSEGV", session.command("print ((int (*)(void))8)()"))
+        self.assert_detaches_unharmed(stub, session)
+
+
+class ReportedSignal(BorrowingCase):
+    """A call does not use up the signal at which its thread was stopped."""
+
+    def stop_at_signal(self):
+        self.stub = self.attach()
+        session = self.gdb(self.exe, self.stub)
+        self.target.signal(signal.SIGUSR2)
+        self.assertIn("received signal SIGUSR2", session.command("continue"))
+        return session
+
+    def test_a_detach_after_the_call(self):
+        session = self.stop_at_signal()
+        self.assertEqual(session.value("with_lock(0)"), "0")
+        session.send("detach\n")
+        self.assertEqual(self.target.wait(), -signal.SIGUSR2)
+
+    def test_a_client_that_is_lost_in_the_call(self):
+        session = self.stop_at_signal()
+        session.begin("print with_lock(1)")
+        self.target.expect("holding\n")
+        self.end(self.stub, "lost_client", session.kill)
+        self.target.signal(signal.SIGUSR1)
+        self.assertEqual(self.target.wait(), -signal.SIGUSR2)
+
 
 class AtEveryPacket(BorrowingCase):
     """A real client does its work once. Then its packets are sent again to the same process, and
