@@ -1,11 +1,11 @@
 /* The system calls of AArch64 and ARM threads. Before a stop the kernel forgets that a thread was
  * in one, and the result takes the first argument's register, so both must be found out again. */
 #include <elf.h>
+#include <sys/ptrace.h>
 
 #include "base/bytes.h"
 #include "stub/linux/host.h"
 #include "stub/linux/memory.h"
-#include "stub/linux/procfs.h"
 #include "stub/linux/ptrace.h"
 
 enum {
@@ -67,27 +67,20 @@ static bool is_syscall_at(const struct general *general, int fd, uint64_t addres
            arch->is_syscall(&(struct code){ address, bytes, size, arch_trap_for(arch, size == 2) });
 }
 
-static void set_number(pid_t tid, int number)
+/* The kernel has the first argument still, but tells it only at a stop that it takes for a call's
+ * entry, which it judges by the siginfo. /proc would tell it of a thread with a call's number, but
+ * in newer kernels setting that overwrites the argument. */
+static bool recover_first_argument(pid_t tid, struct syscall *call)
 {
-    ptrace_set_regset(tid, NT_ARM_SYSTEM_CALL, &number, sizeof number);
-}
-
-/* /proc has the first argument still, but shows it only for a thread that is in a call. Newer
- * kernels overwrite it with the result when an AArch64 thread is put back in one. */
-static bool recover_first_argument(pid_t tid, const struct general *general, struct syscall *call)
-{
-    int number;
-    struct syscall shown;
-    if (!ptrace_get_regset(tid, NT_ARM_SYSTEM_CALL, &number, sizeof number))
+    const siginfo_t entry = { .si_signo = SIGTRAP, .si_code = PTRACE_EVENT_SECCOMP << 8 | SIGTRAP };
+    siginfo_t own;
+    struct __ptrace_syscall_info info = { 0 };
+    if (!ptrace_get_siginfo(tid, &own) || !ptrace_set_siginfo(tid, &entry))
         return false;
-    set_number(tid, (int)call->number);
-    bool is_shown = procfs_read_syscall(tid, &shown);
-    set_number(tid, number);
-    if (!is_shown ||
-        (number < 0 && general->convention == &wide && shown.arguments[0] == get(general, 0)))
-        return false;
-    call->arguments[0] = low_bits(shown.arguments[0], 8U * general->convention->arch->address_size);
-    return true;
+    ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+    ptrace_set_siginfo(tid, &own);
+    call->arguments[0] = info.seccomp.args[0];
+    return info.op == PTRACE_SYSCALL_INFO_SECCOMP;
 }
 
 /* Whether a signal frame below the stack holds this very stack pointer and PC. */
@@ -130,8 +123,10 @@ bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found)
     }
     if (!is_syscall_at(&general, fd, call->pc - instruction_size(&general)))
         return false;
-    found->is_certain =
-        recover_first_argument(tid, &general, call) && !has_signal_frame(&general, fd, call);
+    if (!recover_first_argument(tid, call))
+        return false;
+    call->arguments[0] = low_bits(call->arguments[0], bits);
+    found->is_certain = !has_signal_frame(&general, fd, call);
     return true;
 }
 
@@ -176,5 +171,5 @@ void host_replace_syscall(pid_t tid, uint64_t number)
         return;
     set(&general, general.convention->number, number);
     store(tid, &general);
-    set_number(tid, (int)number);
+    ptrace_set_regset(tid, NT_ARM_SYSTEM_CALL, &(int){ (int)number }, sizeof(int));
 }
