@@ -157,7 +157,7 @@ bool process_is_let_go(const struct process *process)
         return process->phase == PHASE_KILLING && process_is_abandoned(process);
     for (const struct thread *thread = process->threads; thread; thread = thread->next) {
         bool is_busy =
-            restart_need(thread) == RESTART_NEEDS_SIGNAL && thread->stop_place != IN_GROUP_STOP;
+            restart_need(thread) == RESTART_NEEDS_MOMENT && thread->stop_place != IN_GROUP_STOP;
         if (is_busy || (!can_be_left(thread) && !thread_has_errand(thread)))
             return false;
     }

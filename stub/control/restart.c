@@ -28,6 +28,7 @@ struct restart {
     uint64_t began_ns;             /* At the latest. */
     uint64_t entered_ns;           /* When it went back into the call; 0 while it is not in it. */
     bool has_deadline;
+    bool must_see_entry; /* Or ARM's kernel makes it a restart_syscall, which may be forbidden. */
 };
 
 static uint64_t deadline_ns(const struct restart *restart)
@@ -112,7 +113,9 @@ static bool begin(struct thread *thread)
     if (found.result == -ERESTART_RESTARTBLOCK && row && row->effect == STOP_NEEDS_HELPER)
         thread->helped = found.call;
     bool has_failed = interruption_undo(thread->tid, &found);
-    if (row && may_lack_helper(thread, &found, row)) {
+    bool lacks_helper = row && may_lack_helper(thread, &found, row);
+    bool must_see_entry = lacks_helper && thread_pc(thread) != found.call.pc;
+    if (lacks_helper) {
         host_restart_syscall(thread->tid, &found.call);
         has_failed = true;
     }
@@ -130,6 +133,7 @@ static bool begin(struct thread *thread)
         .done = has_failed ? NOTHING_DONE : found.result,
         .began_ns = clock_ns(CLOCK_MONOTONIC) - time_slept_ns(thread, &blocked),
         .has_deadline = blocked.timeout_ns && (has_failed || row->effect != STOP_CUTS_SENDING),
+        .must_see_entry = must_see_entry,
     };
     return true;
 }
@@ -201,6 +205,7 @@ bool restart_note_entry(struct thread *thread)
         host_replace_syscall(thread->tid, restart->blocked.call.number);
         thread->registers.loaded = 0;
     }
+    restart->must_see_entry = false;
     restart->entered_ns = clock_ns(CLOCK_MONOTONIC);
     if (restart->has_deadline)
         watch_deadline(thread->process->control, restart);
@@ -291,11 +296,13 @@ enum restart_need restart_need(const struct thread *thread)
         (restart->has_deadline && thread->process->control->spares_sleepers &&
          delay_ns > HARMLESS_DELAY_NS))
         return RESTART_NEEDS_END;
+    if (restart->must_see_entry)
+        return RESTART_NEEDS_MOMENT;
     if (restart->entered_ns || !thread->process->arch->rewinds_syscalls_early)
         return RESTART_NEEDS_NOTHING;
     struct procfs_status status;
     bool has_signal = thread->state == THREAD_STOPPED
                           ? procfs_read_status(thread->tid, &status) && status.deliverable_signals
                           : thread->state == THREAD_RUNNING;
-    return has_signal ? RESTART_NEEDS_SIGNAL : RESTART_NEEDS_NOTHING;
+    return has_signal ? RESTART_NEEDS_MOMENT : RESTART_NEEDS_NOTHING;
 }

@@ -37,7 +37,7 @@ void restarts_check_deadlines(struct loop_timer *timer);
 
 enum restart_need {
     RESTART_NEEDS_NOTHING,
-    RESTART_NEEDS_SIGNAL, /* A moment more, to take a signal that may end the call. */
+    RESTART_NEEDS_MOMENT, /* To take a signal that may end the call, or to get back into it. */
     RESTART_NEEDS_END,
 };
 

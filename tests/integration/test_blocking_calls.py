@@ -155,7 +155,7 @@ class Results:
 
     def test_gdb_with_the_calls_ending_after_it(self):
         self.look_and_advance(self.gdb_to_breakpoint, rounds=1)
-        self.look_and_advance(self.whole_stacks, rounds=1)
+        self.look_and_advance(self.stack, rounds=1)
         self.finish()
 
     def test_function_calls_in_each_thread(self):
