@@ -203,7 +203,7 @@ static void leave_detour(struct thread *thread)
 
 void pass_leave_behind(struct thread *thread)
 {
-    thread->pass = (struct pass){ PASS_NONE };
+    thread->pass = (struct pass){ .way = PASS_NONE };
     thread_forget_hit(thread);
 }
 
@@ -215,7 +215,7 @@ void pass_end(struct thread *thread)
         leave_detour(thread);
     else if (thread->pass.way != PASS_NONE)
         votes_keep_if_at(thread, thread_pc(thread));
-    thread->pass = (struct pass){ PASS_NONE };
+    thread->pass = (struct pass){ .way = PASS_NONE };
     signals_unmask(thread);
     release_the_others(thread);
 }
