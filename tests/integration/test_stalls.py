@@ -173,7 +173,8 @@ class Libraries(Case):
         target.send("exit\n")
         result = probe.finish()
         self.assertTrue(len(result.stdout.splitlines()) == 2 or
-                        re.search(r"hits in \S*libm.so.6 (are seen only|were not)", result.stderr), result)
+                        re.search(r"hits in \S*libm.so.6 (are seen only|were not)", result.stderr),
+                        result)
 
     def test_a_launched_program_waits_for_every_search(self):
         result = self.dwstub("probe", "--at", "cbrt", "--", self.program(), "libm.so.6",
