@@ -36,11 +36,14 @@ static struct journal_loan *pop(struct thread *thread)
     return call->loan;
 }
 
-/* The same, for a thread that goes back to the stop at which the call began. A signal that the
- * function ended with is not for the program, and one that was reported before it still is. */
+/* Pops the call of a thread that goes back to the stop at which that began. A crash that the
+ * function ended with is not for the program, but any other signal is, even from before. */
 static struct journal_loan *go_back(struct thread *thread)
 {
     const siginfo_t *info = &thread->calls->signal;
+    int last = signals_owed(thread);
+    if (last && last != SIGABRT && !(FAULT_SIGNALS & SIGNAL_BIT(last)))
+        signals_add(thread, last);
     if (info->si_signo)
         ptrace_set_siginfo(thread->tid, info);
     if (info->si_signo || thread->last_event.kind == EVENT_SIGNAL)
@@ -120,9 +123,8 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
                                     .size = site->trap->kind } };
     if (error_discard(breakpoint_insert(thread->process, &call->end)))
         return false;
-    int signal = event_signal(&thread->last_event);
-    if (signal && !(thread->process->control->policy.dropped_signals & SIGNAL_BIT(signal)))
-        call->signal = signals_describe(thread, signal);
+    if (signals_owed(thread))
+        call->signal = signals_describe(thread, thread->last_event.signal);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;

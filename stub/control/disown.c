@@ -44,10 +44,8 @@ void thread_drop_event(struct thread *thread)
 
 void thread_keep_signals(struct thread *thread)
 {
-    const struct event *last = &thread->last_event;
-    uint64_t dropped = thread->process->control->policy.dropped_signals;
-    if (event_signal(last) && !(dropped & SIGNAL_BIT(last->signal)))
-        signals_add(thread, last->signal);
+    if (signals_owed(thread))
+        signals_add(thread, thread->last_event.signal);
     thread->last_event = (struct event){ 0 };
     thread_drop_event(thread);
 }

@@ -126,3 +126,10 @@ void signals_free(struct thread *thread)
     while (thread->signals)
         forget(thread, thread->signals);
 }
+
+int signals_owed(const struct thread *thread)
+{
+    int signal = event_signal(&thread->last_event);
+    uint64_t dropped = thread->process->control->policy.dropped_signals;
+    return signal && !(dropped & SIGNAL_BIT(signal)) ? signal : 0;
+}

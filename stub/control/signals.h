@@ -29,3 +29,6 @@ bool signals_take_effect(const struct thread *thread);
 /* The details of the signal that the thread has stopped with, if it is `number`; or else those of
  * one that dwstub sent. */
 siginfo_t signals_describe(const struct thread *thread, int number);
+
+/* The signal that the thread has reported, if the client would pass it on; else 0. */
+int signals_owed(const struct thread *thread);

@@ -116,6 +116,15 @@ class ReportedSignal(BorrowingCase):
         session.send("detach\n")
         self.assertEqual(self.target.wait(), -signal.SIGUSR2)
 
+    def test_a_signal_that_ends_the_call(self):
+        session = self.gdb(self.exe, self.attach(), before=["set unwindonsignal on"])
+        session.begin("print with_lock(1)")
+        self.target.expect("holding\n")
+        self.target.signal(signal.SIGUSR2)
+        self.assertIn("SIGUSR2", session.wait_for_prompt())
+        session.send("detach\n")
+        self.assertEqual(self.target.wait(), -signal.SIGUSR2)
+
     def test_a_client_that_is_lost_in_the_call(self):
         session = self.stop_at_signal()
         session.begin("print with_lock(1)")
