@@ -108,8 +108,7 @@ static pid_t escort_of(pid_t tid)
 static bool escort_is_needed(const struct process *process, pid_t escort)
 {
     const struct arch *arch = process_guess_arch(process);
-    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
-    error_free(procfs_list_threads(process->pid, &tids));
+    AUTO_ARRAY UT_array tids = procfs_list(process->pid, "task");
     ARRAY_EACH(pid_t, tid, &tids) {
         struct syscall call;
         if (escort_of(*tid) != escort)
@@ -156,8 +155,7 @@ static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t
 /* Seizing stops nothing, so the threads are interrupted together afterwards. */
 static struct error *seize_new_threads(struct process *process)
 {
-    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
-    error_free(procfs_list_threads(process->pid, &tids));
+    AUTO_ARRAY UT_array tids = procfs_list(process->pid, "task");
     ARRAY_EACH(pid_t, tid, &tids) {
         if (thread_lookup(process->control, *tid))
             continue;

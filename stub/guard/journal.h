@@ -46,7 +46,8 @@ struct journal_trap {
     uint8_t original[TRAP_MAX_SIZE];
 };
 
-/* What is kept from a thread for the length of a step: a signal, or else its signal mask. */
+/* No handler may run during a step of dwstub's, so signals are masked and one that has come already
+ * is held back. An entry has that signal or, if its number is 0, the thread's own mask. */
 struct journal_withheld {
     uint64_t tid;
     siginfo_t signal;
@@ -61,7 +62,8 @@ struct journal_transfer {
     int64_t total;       /* With this part, or -1 while that is not known. */
 };
 
-/* A client's write that is short enough to be gdb's copy of an instruction; else `size` is 0. */
+/* A client's write that is short enough to be gdb's copy of an instruction; else `size` is 0. gdb
+ * steps such a copy in a scratch area near the entry point, called the pad. */
 struct small_write {
     uint64_t address;
     size_t size;
@@ -87,7 +89,7 @@ struct journal_loan {
 
     /* LOAN_DISPLACED */
     struct small_write pad;
-    bool can_only_be_redone;            /* The copy does something else than the original. */
+    bool can_only_be_redone;            /* The copy's effect differs from the original's. */
     uint8_t prepared[GENERAL_MAX_SIZE]; /* The general set as the client left it for the step. */
 
     size_t set_count;

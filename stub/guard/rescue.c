@@ -88,10 +88,11 @@ static void lift_traps(void *context, pid_t tid)
         process->is_clean = lift_traps_in(process->space, open_memory(round, tid), LIFT_ARMED);
 }
 
+/* For 0, whether any process is. */
 static bool is_journaled(pid_t pid)
 {
     JOURNAL_EACH(process, process_pool, processes) {
-        if (process->space && process->pid == pid)
+        if (process->space && (!pid || process->pid == pid))
             return true;
     }
     return false;
@@ -234,11 +235,7 @@ void rescue(enum rescuer rescuer, void (*before_long_wait)(void))
 
 bool rescue_is_needed(void)
 {
-    JOURNAL_EACH(process, process_pool, processes) {
-        if (process->space)
-            return true;
-    }
-    return false;
+    return is_journaled(0);
 }
 
 bool rescue_would_leave_traps(void)

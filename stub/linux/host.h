@@ -13,7 +13,7 @@ const struct reg_layout *host_register_layout(pid_t tid);
 /* The layout that a thread of this architecture most likely has, for while none is stopped. */
 const struct reg_layout *host_likely_layout(const struct arch *arch);
 
-/* What keeps a thread from being sent to other code. */
+/* Processor modes in which a debugger cannot safely move a thread's PC. */
 enum thread_mode {
     MODE_ORDINARY,
     MODE_SHADOW_STACK, /* x86's, or Arm's guarded control stack: each return is checked. */
@@ -47,7 +47,7 @@ struct syscall_return {
     bool is_certain;
 };
 
-/* The next five are safe in a signal handler. */
+/* The functions that have "syscall" in their names are safe in a signal handler. */
 
 /* False if the thread was not stopped in a system call. `fd` reads its memory. */
 bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found);

@@ -130,38 +130,33 @@ bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found)
     return true;
 }
 
-static void set_call(struct general *general, const struct syscall *call)
+/* Leaves the thread just after the call, or with `result` NULL just before it. */
+static void place_at(pid_t tid, const struct syscall *call, const int64_t *result)
 {
+    struct general general;
+    if (!load(tid, &general))
+        return;
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-        set(general, i, call->arguments[i]);
-    set(general, general->convention->number, call->number);
+        set(&general, i, i == 0 && result ? (uint64_t)*result : call->arguments[i]);
+    set(&general, general.convention->number, call->number);
+    set(&general, general.convention->pc, call->pc - (result ? 0 : instruction_size(&general)));
+    store(tid, &general);
 }
 
 /* The kernel itself restarts a call in this way, before the stop. */
 void host_restart_syscall(pid_t tid, const struct syscall *call)
 {
-    host_begin_syscall(tid, call);
+    place_at(tid, call, NULL);
 }
 
 void host_begin_syscall(pid_t tid, const struct syscall *call)
 {
-    struct general general;
-    if (!load(tid, &general))
-        return;
-    set_call(&general, call);
-    set(&general, general.convention->pc, call->pc - instruction_size(&general));
-    store(tid, &general);
+    place_at(tid, call, NULL);
 }
 
 void host_end_syscall(pid_t tid, const struct syscall *call, int64_t result)
 {
-    struct general general;
-    if (!load(tid, &general))
-        return;
-    set_call(&general, call);
-    set(&general, 0, (uint64_t)result);
-    set(&general, general.convention->pc, call->pc);
-    store(tid, &general);
+    place_at(tid, call, &result);
 }
 
 void host_replace_syscall(pid_t tid, uint64_t number)

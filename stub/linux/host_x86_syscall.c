@@ -25,11 +25,16 @@ static bool get(pid_t tid, struct user_regs_struct *regs)
     return ptrace(PTRACE_GETREGS, tid, 0L, regs) == 0;
 }
 
-static void set(pid_t tid, struct user_regs_struct *regs, const struct syscall *call)
+static void place_at(pid_t tid, const struct syscall *call, uint64_t pc, uint64_t accumulator)
 {
+    struct user_regs_struct regs;
+    if (!get(tid, &regs))
+        return;
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-        *argument(regs, i) = call->arguments[i];
-    ptrace(PTRACE_SETREGS, tid, 0L, regs);
+        *argument(&regs, i) = call->arguments[i];
+    regs.rip = pc;
+    regs.rax = accumulator;
+    ptrace(PTRACE_SETREGS, tid, 0L, &regs);
 }
 
 /* 64-bit code can make the calls of i386 too, whose numbers mean other things. */
@@ -63,22 +68,12 @@ void host_restart_syscall(pid_t tid, const struct syscall *call UNUSED)
 
 void host_begin_syscall(pid_t tid, const struct syscall *call)
 {
-    struct user_regs_struct regs;
-    if (!get(tid, &regs))
-        return;
-    regs.rip = call->pc - INSTRUCTION_SIZE;
-    regs.rax = call->number;
-    set(tid, &regs, call);
+    place_at(tid, call, call->pc - INSTRUCTION_SIZE, call->number);
 }
 
 void host_end_syscall(pid_t tid, const struct syscall *call, int64_t result)
 {
-    struct user_regs_struct regs;
-    if (!get(tid, &regs))
-        return;
-    regs.rip = call->pc;
-    regs.rax = (uint64_t)result;
-    set(tid, &regs, call);
+    place_at(tid, call, call->pc, (uint64_t)result);
 }
 
 void host_replace_syscall(pid_t tid, uint64_t number)

@@ -1,32 +1,15 @@
 /* The `info os` tables that have rows for each process. One that ends meanwhile is left out. */
 #include "stub/linux/osdata_tables.h"
 
-#include <dirent.h>
 #include <sched.h>
 
 #include "base/alloc.h"
 #include "stub/linux/procfs.h"
 
-/* Appends the numbers that name entries of a directory to an array of pid_t. */
-static void list_numbered(const char *path, UT_array *numbers)
-{
-    DIR *directory = opendir(path);
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));) {
-        char *end;
-        pid_t number = (pid_t)strtol(entry->d_name, &end, 10);
-        if (!*end)
-            utarray_push_back(numbers, &number);
-    }
-    closedir(directory);
-}
-
 static void for_each_process(struct osdata_sink *sink,
                              void (*add_rows)(struct osdata_sink *sink, pid_t pid))
 {
-    AUTO_ARRAY UT_array pids = ARRAY_OF(pid_t);
-    list_numbered("/proc", &pids);
+    AUTO_ARRAY UT_array pids = procfs_list(0, NULL);
     ARRAY_EACH(pid_t, pid, &pids)
         add_rows(sink, *pid);
 }
@@ -64,8 +47,7 @@ static void add_command_line(struct osdata_sink *sink, const char *column, pid_t
 
 static void add_cores(struct osdata_sink *sink, pid_t pid)
 {
-    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
-    error_discard(procfs_list_threads(pid, &tids));
+    AUTO_ARRAY UT_array tids = procfs_list(pid, "task");
     cpu_set_t cores;
     CPU_ZERO(&cores);
     ARRAY_EACH(pid_t, tid, &tids) {
@@ -97,8 +79,7 @@ static void add_process(struct osdata_sink *sink, pid_t pid)
 
 static void add_threads(struct osdata_sink *sink, pid_t pid)
 {
-    AUTO_ARRAY UT_array tids = ARRAY_OF(pid_t);
-    error_discard(procfs_list_threads(pid, &tids));
+    AUTO_ARRAY UT_array tids = procfs_list(pid, "task");
     ARRAY_EACH(pid_t, tid, &tids) {
         struct procfs_stat stat;
         if (!procfs_read_stat(*tid, &stat))
@@ -113,9 +94,7 @@ static void add_threads(struct osdata_sink *sink, pid_t pid)
 
 static void add_files(struct osdata_sink *sink, pid_t pid)
 {
-    AUTO_FREE char *directory = xasprintf("/proc/%d/fd", pid);
-    AUTO_ARRAY UT_array fds = ARRAY_OF(int);
-    list_numbered(directory, &fds);
+    AUTO_ARRAY UT_array fds = procfs_list(pid, "fd");
     AUTO_BUFFER struct buffer command = { 0 };
     osdata_name_process(&command, pid);
     ARRAY_EACH(int, fd, &fds) {
@@ -161,9 +140,8 @@ static int compare_members(const void *first, const void *second)
 
 void osdata_read_process_groups(struct osdata_sink *sink)
 {
-    AUTO_ARRAY UT_array pids = ARRAY_OF(pid_t);
+    AUTO_ARRAY UT_array pids = procfs_list(0, NULL);
     AUTO_ARRAY UT_array members = ARRAY_OF(struct member);
-    list_numbered("/proc", &pids);
     ARRAY_EACH(pid_t, pid, &pids) {
         struct member member = { getpgid(*pid), *pid };
         if (member.group > 0)

@@ -49,34 +49,38 @@ char *procfs_read_link(pid_t tid, const char *name)
     return size < 0 ? NULL : xstrndup(target, (size_t)size);
 }
 
-bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context)
+static bool each_number(int directory, void (*visit)(void *context, int number), void *context)
 {
-    AUTO_CLOSE int fd = procfs_open(pid, "task", O_RDONLY | O_DIRECTORY);
-    if (fd < 0)
-        return false;
+    AUTO_CLOSE int fd = directory;
     _Alignas(struct dirent64) char entries[READ_SIZE];
     ssize_t size;
     while ((size = getdents64(fd, entries, sizeof entries)) > 0) {
         for (ssize_t at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(entries + at);
-            if (entry->d_name[0] != '.')
+            if (isdigit((unsigned char)entry->d_name[0]))
                 visit(context, (pid_t)strtol(entry->d_name, NULL, 10));
             at += entry->d_reclen;
         }
     }
-    return true;
+    return fd >= 0;
 }
 
-static void add_tid(void *tids, pid_t tid)
+bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context)
 {
-    utarray_push_back((UT_array *)tids, &tid);
+    return each_number(procfs_open(pid, "task", O_RDONLY), visit, context);
 }
 
-struct error *procfs_list_threads(pid_t pid, UT_array *tids)
+static void add_number(void *numbers, int number)
 {
-    if (!procfs_each_thread(pid, add_tid, tids))
-        return error_system(errno, "cannot list the threads of process %d", pid);
-    return NULL;
+    utarray_push_back((UT_array *)numbers, &number);
+}
+
+UT_array procfs_list(pid_t pid, const char *name)
+{
+    UT_array numbers = ARRAY_OF(int);
+    int directory = pid ? procfs_open(pid, name, O_RDONLY) : open("/proc", O_RDONLY | O_CLOEXEC);
+    each_number(directory, add_number, &numbers);
+    return numbers;
 }
 
 bool procfs_read_stat(pid_t tid, struct procfs_stat *stat)

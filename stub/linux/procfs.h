@@ -21,8 +21,9 @@ char *procfs_read_link(pid_t tid, const char *name);
 /* Calls `visit` for each thread; false if the process is gone. It allocates nothing. */
 bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);
 
-/* Appends each thread's id to an array of pid_t. */
-MUST_USE struct error *procfs_list_threads(pid_t pid, UT_array *tids);
+/* The numbers (int) in the directory /proc/PID/NAME, such as "task" or "fd"; for pid 0, those of
+ * all processes. Empty on failure. The caller frees it. */
+UT_array procfs_list(pid_t pid, const char *name);
 
 enum {
     THREAD_NAME_SIZE = 64

@@ -69,6 +69,9 @@ pid_t ptrace_event_tid(pid_t tid);
 /* At a system-call stop: whether it is the entry. */
 bool ptrace_is_syscall_entry(pid_t tid);
 
+/* At a system call's exit: whether it failed. */
+bool ptrace_syscall_failed(pid_t tid);
+
 /* Whether the thread has run into a trap whose SIGTRAP it has yet to take. An interrupt can
  * overtake that signal, and leave the thread stopped in the middle of a hit. */
 bool ptrace_trap_is_queued(pid_t tid);
@@ -118,12 +121,8 @@ enum wait_result {
 };
 
 /* Collects a stop of `tid`, or of any thread for -1, without waiting. The kernel writes the raw
- * result to `receipt`, so that not even a crash can lose it. */
+ * result to `receipt`; where that is in the journal, not even a crash can lose the stop. */
 enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop);
 
-/* The same for one thread, waiting for it. Only for a stop that needs none of the program's code.
- */
+/* The same, but waits. Only for a stop that the thread reaches without running its program. */
 enum wait_result wait_for_stop(pid_t tid, struct stop *stop);
-
-/* At a system call's exit: whether it failed. */
-bool ptrace_syscall_failed(pid_t tid);
