@@ -8,9 +8,8 @@
 static bool fetch(struct regfile *file, unsigned index, uint8_t *image)
 {
     const struct thread *thread = CONTAINER_OF(file, struct thread, registers);
-    const struct regset *regset = &file->layout->regsets[index];
     return thread->state == THREAD_STOPPED &&
-           ptrace_get_regset(thread->tid, regset->note, image, regset->size) > 0;
+           host_read_regset(thread->tid, &file->layout->regsets[index], image);
 }
 
 struct regfile *thread_registers(struct thread *thread)

@@ -13,6 +13,9 @@ const struct reg_layout *host_register_layout(pid_t tid);
 /* The layout that a thread of this architecture most likely has, for while none is stopped. */
 const struct reg_layout *host_likely_layout(const struct arch *arch);
 
+/* Fills in `image`; false if the thread has no such registers now. */
+bool host_read_regset(pid_t tid, const struct regset *regset, uint8_t *image);
+
 /* Processor modes in which a debugger cannot safely move a thread's PC. */
 enum thread_mode {
     MODE_ORDINARY,

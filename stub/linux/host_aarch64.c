@@ -86,6 +86,13 @@ const struct reg_layout *host_likely_layout(const struct arch *arch)
     return reg_layout_get(arch, &cpu);
 }
 
+/* In SME's streaming mode the SVE set is only a header, and writing it back would end that mode. */
+bool host_read_regset(pid_t tid, const struct regset *regset, uint8_t *image)
+{
+    return ptrace_get_regset(tid, regset->note, image, regset->size) > 0 &&
+           (regset->note != NT_ARM_SVE || load_le(image, sizeof(uint32_t)) >= regset->least_size);
+}
+
 enum thread_mode host_thread_mode(pid_t tid)
 {
     uint64_t control_stack[3];

@@ -60,6 +60,11 @@ host_likely_layout(const struct arch *arch)
     return reg_layout_get(arch, &cpu);
 }
 
+bool host_read_regset(pid_t tid, const struct regset *regset, uint8_t *image)
+{
+    return ptrace_get_regset(tid, regset->note, image, regset->size) > 0;
+}
+
 enum thread_mode host_thread_mode(pid_t tid)
 {
     uint64_t pointer;
