@@ -43,15 +43,14 @@ void thread_continue_to_stop(struct thread *thread, enum resume_mode mode)
     thread_set_state(thread, THREAD_STOPPING);
 }
 
-/* On ARM a call's result takes the place of its first argument, which a restart needs. That is read
- * at the last moment, so that the thread has no time to go on to another call. */
+/* On ARM, a stopped thread alone does not always show that it was in a call: see is_certain. */
 static void note_call(struct thread *thread)
 {
     struct sleeper sleeper = { 0 };
     bool is_in_call = procfs_read_syscall(thread->tid, &sleeper.call);
     const struct blocking_call *row = blocking_call_of(thread->process->arch, &sleeper.call);
     if (is_in_call && row && (row->effect == STOP_IS_HIDDEN || row->effect == STOP_NEEDS_HELPER))
-        return; /* The kernel puts the argument back. */
+        return; /* The kernel moves the PC back, which leaves no doubt. */
     free(TAKE(thread->sleeper));
     if (is_in_call && sleeper_watch(thread->tid, &sleeper))
         thread->sleeper = xmemdup(&sleeper, sizeof sleeper, sizeof sleeper);

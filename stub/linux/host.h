@@ -45,8 +45,8 @@ struct syscall_return {
     /* ARM hides which kind of restart it has set up: there, each is ERESTART_RESTARTBLOCK. */
     int64_t result;
 
-    /* False if the first argument is not known. On ARM the result takes its register, and a thread
-     * that a signal handler has just returned to looks as if it were still in the call. */
+    /* On ARM, a thread that a signal handler has just returned to looks as if it were still in the
+     * call, but with a wrong first argument. */
     bool is_certain;
 };
 

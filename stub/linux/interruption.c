@@ -9,13 +9,8 @@
 
 bool interruption_find(pid_t tid, int fd, const struct sleeper *seen, struct syscall_return *found)
 {
-    if (!host_read_syscall(tid, fd, found))
-        return false;
-    if (found->is_certain || !seen)
-        return found->is_certain;
-    found->call.arguments[0] = seen->call.arguments[0];
-    return !memcmp(&seen->call, &found->call, sizeof found->call) &&
-           sleeper_was_only_stopped(tid, seen);
+    return host_read_syscall(tid, fd, found) &&
+           (found->is_certain || (seen && !memcmp(&seen->call, &found->call, sizeof seen->call)));
 }
 
 static bool is_open(pid_t tid, uint64_t descriptor)

@@ -50,12 +50,6 @@ bool sleeper_is_still(pid_t tid, const struct sleeper *sleeper)
            status.switches == sleeper->switches;
 }
 
-bool sleeper_was_only_stopped(pid_t tid, const struct sleeper *sleeper)
-{
-    struct procfs_status status;
-    return procfs_read_status(tid, &status) && status.switches <= sleeper->switches + 1;
-}
-
 /* Each processor's clock leaves out its own interrupts and stolen time, so they drift apart, and
  * the only way to read one is to run there. */
 static uint64_t clock_of_processor(unsigned processor)
@@ -73,9 +67,10 @@ static uint64_t clock_of_processor(unsigned processor)
 
 uint64_t sleeper_slept_ns(pid_t tid, const struct sleeper *sleeper)
 {
+    struct procfs_status status;
     struct procfs_stat stat;
-    if (!sleeper->since_ns || !sleeper_was_only_stopped(tid, sleeper) ||
-        !procfs_read_stat(tid, &stat))
+    if (!sleeper->since_ns || !procfs_read_status(tid, &status) || !procfs_read_stat(tid, &stat) ||
+        status.switches > sleeper->switches + 1) /* It has slept again, perhaps in a new call. */
         return 0;
     uint64_t now = stat.processor == sleeper->processor ? last_ran_ns(tid)
                                                         : clock_of_processor(sleeper->processor);

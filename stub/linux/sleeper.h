@@ -24,8 +24,5 @@ bool sleeper_watch(pid_t tid, struct sleeper *sleeper);
 /* Whether the thread has not run since then. */
 bool sleeper_is_still(pid_t tid, const struct sleeper *sleeper);
 
-/* For a thread that is stopped now: false if it has slept again since, perhaps in a new call. */
-bool sleeper_was_only_stopped(pid_t tid, const struct sleeper *sleeper);
-
 /* For a thread that has since been woken and stopped: at least how long ago it fell asleep. */
 uint64_t sleeper_slept_ns(pid_t tid, const struct sleeper *sleeper);
