@@ -238,6 +238,16 @@ static struct error *bind_member(const struct check *check, const struct type *c
     return at_node(check, bind_declaration(&lookup, found.owner->module, &found.die, node));
 }
 
+static bool is_overloaded_arrow(const struct check *check, const struct type *class)
+{
+    if (is_pointer(check->left) || !check->node->has_arrow)
+        return false;
+    struct expr_scope scope = { check->arena->view, .modules = check->arena->modules };
+    struct lookup lookup = { check->arena, &scope, LANGUAGE_CXX, .name = "operator->" };
+    struct class_member found;
+    return error_discard(class_lookup(&lookup, class, &found)) || found.kind != MEMBER_NONE;
+}
+
 /* As in gdb, "." and "->" each take a struct or a pointer to one. */
 struct error *check_member(struct check *check)
 {
@@ -248,12 +258,18 @@ struct error *check_member(struct check *check)
                              "'%s' is not a struct or union, so it has no member '%s'",
                              node->operands[0]->type->name, node->name);
     TRY(check_complete(check, &type));
-    TRY(node->kind == NODE_BASE ? bind_base(check, type) : bind_member(check, type));
+    bool is_overloaded = is_overloaded_arrow(check, type);
+    if (!is_overloaded)
+        TRY(node->kind == NODE_BASE ? bind_base(check, type) : bind_member(check, type));
     if (node->type || !node->operands[0])
         return NULL;
     const struct type *contents = check_contents_type(check);
     if (!contents || !is_pointer(contents))
-        return no_such_member(node, type);
+        return is_overloaded ? expr_error_at(node->token.position, ERROR_UNSUPPORTED,
+                                             "an expression cannot call the operator-> of '%s'; "
+                                             "name its members with '.'",
+                                             type->name)
+                             : no_such_member(node, type);
     TRY(unwrap(check));
     return check_member(check);
 }

@@ -200,7 +200,9 @@ static struct error *parse_member(struct parser *parser, struct node **tree)
     const char *name = name_last_part(qualified);
     if (name != qualified)
         TRY(select_part(parser, NODE_BASE, token, qualifier_of(arena, qualified), tree));
-    return select_part(parser, NODE_MEMBER, parser->next - 1, name, tree);
+    TRY(select_part(parser, NODE_MEMBER, parser->next - 1, name, tree));
+    (name != qualified ? (*tree)->operands[0] : *tree)->has_arrow = token_is(token - 1, "->");
+    return NULL;
 }
 
 static struct error *parse_postfix(struct parser *parser, struct node **tree)

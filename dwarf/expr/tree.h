@@ -71,6 +71,7 @@ struct node {
     struct node *operands[3];
     unsigned height;
     bool is_grouped; /* It stands in parentheses. */
+    bool has_arrow;  /* A member or base that follows "->". */
     bool is_untyped; /* It is made of numbers without a suffix. */
     bool is_strict;  /* Overflow is an error, and so is an index past the end. */
 

@@ -396,7 +396,17 @@ bool names_find_definition(struct modules *modules, struct module **module, Dwar
         return false;
     AUTO_FREE char *scope = names_scope_of(*module, declaration);
     int count = count_definitions(*module, scope, declaration, definition);
-    for (size_t i = 0; !count && i < modules_count(modules); i++)
-        count = count_definitions(*module = modules_at(modules, i), scope, declaration, definition);
+    if (count)
+        return count == 1;
+    bool is_unique = die_is_in_cxx_or_rust(declaration);
+    for (size_t i = 0; count < (is_unique ? 1 : 2) && i < modules_count(modules); i++) {
+        Dwarf_Die found;
+        int more = count_definitions(modules_at(modules, i), scope, declaration, &found);
+        if (more && !count) {
+            *module = modules_at(modules, i);
+            *definition = found;
+        }
+        count += more - (more && count && are_defined_alike(definition, &found));
+    }
     return count == 1;
 }

@@ -73,6 +73,6 @@ void names_suggest(struct module *module, unsigned kinds, struct suggestions *su
 
 /* The definition of the struct, union or enum that `declaration` only names. `*module` holds the
  * declaration and is searched first; on success it holds the definition. False also where C files
- * of one module define it differently. */
+ * of that module, or else of all the others, define it differently. */
 bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
                            Dwarf_Die *definition);

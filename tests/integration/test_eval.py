@@ -199,6 +199,19 @@ class Names(EvalCase):
         self.target = self.start(self.build([str(other), str(user), *SOURCES]))
         self.assertIn("not in one way", self.refusal("handle->secret"))
 
+    @needs("local")
+    def test_nor_is_one_of_two_libraries(self):
+        libraries = []
+        for size in 8, 9:
+            source = self.tmp / f"library{size}.c"
+            source.write_text(f"struct shut {{ char secret[{size}]; }} unrelated{size};")
+            libraries.append(self.build(str(source), "-shared", "-fPIC"))
+        user = self.tmp / "user.c"
+        user.write_text("char bytes[9]; struct shut *handle = (void *)bytes;")
+        self.target = self.start(self.build([str(user), *SOURCES], "-Wl,--no-as-needed",
+                                            *libraries))
+        self.assertIn("not in one way", self.refusal("handle->secret"))
+
     def test_a_local_is_marked_until_it_is_declared(self):
         self.target = self.start(self.build(["known/undeclared.c", "known/stage.c"], "-O0"))
         thread = "--thread", self.second_thread(), "--frame", "before"
@@ -281,6 +294,8 @@ class Containers(EvalCase):
             self.assertIn("does not apply", self.refusal(text))
         self.assertIn("does not know the length", self.refusal("shared.size()"))
         self.assertIn("no member 'z'", self.refusal("shared->z"))
+        self.assertIn("cannot call the operator->", self.refusal("indirect->x"))
+        self.assertEqual(self.scalars("indirect.x", "(&indirect)->x"), ["1", "1"])
 
     def test_json_adds_to_the_members(self):
         self.start_cxx()

@@ -17,6 +17,15 @@ namespace own
 template <typename Element> struct vector {
     Element only;
 };
+
+struct handle {
+    Point *target;
+    int x;
+    Point *operator->() const
+    {
+        return target;
+    }
+};
 } // namespace own
 
 std::string brief = "hi", with_nul("a\0b", 3), lengthy(5000, 'x');
@@ -28,6 +37,7 @@ std::array<short, 3> three{ 4, 5, 6 };
 std::shared_ptr<Point> shared = std::make_shared<Point>(Point{ 3, 4 }), unshared;
 std::unique_ptr<char, void (*)(void *)> freed(strdup("malloced"), free);
 own::vector<int> lookalike{ 9 };
+own::handle indirect{ shared.get(), 1 };
 int *backwards[3] = { &lookalike.only + 1, &lookalike.only, nullptr };
 
 __attribute__((noinline)) int greet(const std::string &who, std::vector<Point> &points,
