@@ -1,5 +1,6 @@
 /* `dwstub eval` and `monitor eval`. */
 #include "dwarf/expr/expr.h"
+#include "dwarf/file/debug_file.h"
 #include "dwarf/source/names.h"
 #include "stub/cli/open.h"
 #include "stub/present/json.h"
@@ -166,6 +167,12 @@ static struct error *evaluate(struct invocation *invocation, const UT_array *tex
     error = error ?: compile_all(invocation, texts, frame, &expressions);
     if (error && error->kind == ERROR_NOT_FOUND && !settings->tid)
         hint_at_thread(&invocation->error_detail, invocation->program, thread->tid);
+    const struct frame *host = frame && !error ? frame_host(frame) : NULL;
+    if (host && host->also.count && host->scope_count)
+        debug_files_warn(
+            invocation->program->session->files,
+            "names are those of %s, but the frame may be that of %s, which has the same code",
+            host->function, host->also.all->name);
     output_module_warnings(&invocation->output, invocation->program->modules);
     return error ? error : show_all(invocation, &expressions, frame);
 }

@@ -5,6 +5,10 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+enum {
+    FOLDED_MAX_TWINS = 3
+};
+
 void stack_key_of_addresses(struct buffer *key, struct stack *stack,
                             const struct backtrace_style *style)
 {
@@ -17,13 +21,17 @@ void stack_key_of_addresses(struct buffer *key, struct stack *stack,
 
 static void add_folded_name(struct buffer *key, const struct frame *frame)
 {
-    AUTO_FREE char *name =
-        frame->function
-            ? xstrdup(frame->function)
-            : xasprintf("[%s]", frame->module ? lbasename(module_path(frame->module)) : "unknown");
-    for (char *at = name; (at = strchr(at, ';'));) /* As in Rust's [u8; 4]. */
+    AUTO_BUFFER struct buffer name = { 0 };
+    if (frame->function)
+        buffer_printf(&name, "%s", frame->function);
+    else
+        buffer_printf(&name, "[%s]",
+                      frame->module ? lbasename(module_path(frame->module)) : "unknown");
+    for (size_t i = 0; i < MIN(frame->also.count, FOLDED_MAX_TWINS + 1); i++)
+        buffer_printf(&name, " or %s", i < FOLDED_MAX_TWINS ? frame->also.all[i].name : "...");
+    for (char *at = name.data; (at = strchr(at, ';'));) /* As in Rust's [u8; 4]. */
         *at = ':';
-    text_add_printable(key, name, strlen(name));
+    text_add_printable(key, name.data, name.size);
 }
 
 void stack_key_folded(struct buffer *key, struct stack *stack, const struct backtrace_style *style)

@@ -119,10 +119,13 @@ class Folded(StackCase):
         target = self.start_asleep(program, "plums")
         self.assertIn("[or, with the same code: count_",
                       self.dwstub("stack", "-p", target.pid).stdout)
+        self.assertRegex(self.dwstub("stack", "-p", target.pid, "--folded").stdout,
+                         r";count_\w+ or count_\w+ or count_\w+;park;")
 
     def test_eval_finds_a_frame_by_any_of_its_names(self):
         target = self.start_asleep(self.linked("gold"), "plums")
-        self.dwstub("eval", "-p", target.pid, "--frame", "count_plums", "1")
+        result = self.dwstub("eval", "-p", target.pid, "--frame", "count_plums", "1")
+        self.assertRegex(result.stderr, "warning: .* which has the same code")
 
     def test_a_probe_counts_only_its_own_function(self):
         line = f"folded.c:{self.line_of('folded.c', 'in count_pears */')}"
