@@ -154,6 +154,7 @@ libstub_a_SOURCES += stub/session/assign.c stub/session/assign.h
 libstub_a_SOURCES += stub/session/background.c stub/session/background.h
 libstub_a_SOURCES += stub/session/bridge.c stub/session/bridge.h
 libstub_a_SOURCES += stub/session/entries.c stub/session/entries.h
+libstub_a_SOURCES += stub/session/escapes.c stub/session/escapes.h
 libstub_a_SOURCES += stub/session/hook.c stub/session/hook.h
 libstub_a_SOURCES += stub/session/kept_arguments.c stub/session/kept_arguments.h
 libstub_a_SOURCES += stub/session/libraries.c stub/session/libraries.h

@@ -91,7 +91,10 @@ static const struct value *return_value(const struct expr_context *context, cons
 
 static const struct value *elapsed(const struct expr_context *context, const struct node *node)
 {
-    return value_from_integer(context->evaluator, node->type, context->returned->elapsed_ns);
+    const struct expr_return *returned = context->returned;
+    if (returned->doubt)
+        return value_unknown(context->evaluator, node->type, VALUE_NO_ENTRY_VALUE, returned->doubt);
+    return value_from_integer(context->evaluator, node->type, returned->elapsed_ns);
 }
 
 static const struct value *unary(const struct expr_context *context, const struct node *node)

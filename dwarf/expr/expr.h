@@ -70,6 +70,7 @@ struct expr_return {
     uint64_t elapsed_ns;
     const struct value *(*local)(const struct expr_return *returned,
                                  const struct variable *variable);
+    const char *doubt; /* Why it is not known when the call began, and with what; or NULL. */
 };
 
 struct expr_context {

@@ -3,7 +3,9 @@
 #include "dwarf/source/die.h"
 
 enum {
-    PATH_MAX_STEPS = 4
+    PATH_MAX_STEPS = 4,
+    DIGEST_MAX_SIZE = 4096, /* Of one string or vector. */
+    DIGEST_MAX_PARTS = 200,
 };
 
 enum shape {
@@ -121,6 +123,11 @@ static const struct value *array_from(const struct value *start, const struct va
     return contents;
 }
 
+static bool owns_elements(const struct layout *layout)
+{
+    return layout->shape != SHAPE_WRAPPER && *layout->name != '&';
+}
+
 const struct value *library_contents(const struct value *value)
 {
     const struct layout *layout = layout_of(value->type);
@@ -134,7 +141,34 @@ const struct value *library_contents(const struct value *value)
     if (start->type->kind != TYPE_POINTER || !extent || !type_is_scalar(extent->type))
         return NULL;
     const struct type *element = element_type(layout, value, start);
+    if (element && value->is_outdated && owns_elements(layout))
+        return value_unknown(value->evaluator, type_array_of(value->evaluator, element, 0),
+                             VALUE_NO_ENTRY_VALUE,
+                             "its elements may have been changed or freed since");
     return element ? array_from(start, extent, element) : NULL;
+}
+
+static unsigned digest_parts(const struct value *value, unsigned *budget)
+{
+    const struct layout *layout = layout_of(value->type);
+    const struct value *contents = layout && owns_elements(layout) ? library_contents(value) : NULL;
+    unsigned digest = 0;
+    if (contents) {
+        uint8_t bytes[DIGEST_MAX_SIZE];
+        size_t size = value_read(contents, 0, bytes, MIN(contents->type->size, sizeof bytes));
+        HASH_VALUE(bytes, size, digest);
+    } else if (value->type->kind == TYPE_STRUCT && value->state == VALUE_OK) {
+        for (uint64_t i = 0; i < value_part_count(value) && *budget; i++) {
+            --*budget;
+            digest = digest * 31 + digest_parts(value_part(value, i), budget);
+        }
+    }
+    return digest;
+}
+
+unsigned library_digest(const struct value *value)
+{
+    return digest_parts(value, &(unsigned){ DIGEST_MAX_PARTS });
 }
 
 bool library_is_string(const struct value *value)

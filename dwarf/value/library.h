@@ -10,3 +10,6 @@ const struct value *library_contents(const struct value *value);
 
 /* Whether it is a string, whose contents are characters without a closing NUL. */
 bool library_is_string(const struct value *value);
+
+/* A digest of the first elements of the strings and vectors that it is, or has as members. */
+unsigned library_digest(const struct value *value);

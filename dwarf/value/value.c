@@ -21,6 +21,7 @@ struct value *value_derive(const struct value *source, const struct type *type)
     value->bit_offset = source->bit_offset;
     value->live = source->live;
     value->undeclared = source->undeclared;
+    value->is_outdated = source->is_outdated;
     value->frame = source->frame;
     value->module = source->module;
     return value;

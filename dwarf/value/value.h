@@ -34,8 +34,9 @@ struct value {
     enum value_state state;
     const char *reason; /* In words, unless the state is VALUE_OK. */
     enum value_origin origin;
-    bool live;       /* It rests on memory that was read after the program resumed. */
-    bool undeclared; /* It rests on a local whose declaration has not been reached. */
+    bool live;        /* It rests on memory that was read after the program resumed. */
+    bool undeclared;  /* It rests on a local whose declaration has not been reached. */
+    bool is_outdated; /* It is an old copy, and the strings or vectors in it have since changed. */
 
     bool is_synthetic;              /* An implicit pointer: it has a target, but no number. */
     uint8_t bytes[SCALAR_MAX_SIZE]; /* Of any other scalar that is VALUE_OK. */

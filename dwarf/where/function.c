@@ -1,4 +1,6 @@
 /* FUNCTION: the function itself, its clones and its inlined copies. */
+#include <fnmatch.h>
+
 #include "base/alloc.h"
 #include "base/slow.h"
 #include "dwarf/module/symbols.h"
@@ -7,10 +9,16 @@
 #include "dwarf/source/units.h"
 #include "dwarf/where/resolver.h"
 
-/* A part that the compiler split off, which runs only after the function has been entered. */
+/* A part that the compiler split off, which runs only after the function has been entered. Those of
+ * C++ are a coroutine's. */
 static bool is_piece(const struct symbol *symbol)
 {
-    return symbol && (strstr(symbol->name, ".part.") || strstr(symbol->name, ".cold"));
+    static const char *const marks[] = { "*.part.*",    "*.cold*",      "_Z*.actor*",
+                                         "_Z*.resume*", "_Z*.destroy*", "_Z*.cleanup*" };
+    for (size_t i = 0; symbol && strchr(symbol->name, '.') && i < COUNT_OF(marks); i++)
+        if (fnmatch(marks[i], symbol->name, 0) == 0)
+            return true;
+    return false;
 }
 
 static bool is_meant(const struct resolver *resolver, struct name_entry *entry)
@@ -110,9 +118,14 @@ static bool same_position(struct source_position a, struct source_position b)
     return a.line == b.line && a.column == b.column && a.file && b.file && !strcmp(a.file, b.file);
 }
 
-/* Where gcc inlines f.part.0, the debug information shows f as called from its own name. */
+/* Where gcc inlines f.part.0, the debug information shows f as called from its own name. A
+ * coroutine's pieces have its name too, and are known by their one argument. */
 static bool is_inlined_piece(struct module *module, Dwarf_Die *inlined)
 {
+    Dwarf_Die origin = die_origin(inlined), first;
+    if (die_flag(&origin, DW_AT_artificial) && dwarf_child(&origin, &first) == 0 &&
+        !strcmp(dwarf_diename(&first) ?: "", "frame_ptr"))
+        return true;
     return same_position(die_call_position(module, inlined),
                          die_declared_position(module, inlined));
 }

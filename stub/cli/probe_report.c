@@ -23,7 +23,7 @@ static void add_json(struct output *output, const struct probe_hit *hit, bool wi
     json_write_text(out, "at", hit->place->probe->where.text);
     json_write_number(out, "tid", (uint32_t)hit->stack->thread.tid);
     write_nanoseconds(out, "time_ns", clock_ns(CLOCK_REALTIME));
-    if (hit->returned)
+    if (hit->returned && !hit->returned->doubt)
         write_nanoseconds(out, "elapsed_ns", hit->returned->elapsed_ns);
     json_write_address(out, "pc", hit->place->where.address);
     json_write_text(out, "file", hit->place->where.position.file);
@@ -55,7 +55,9 @@ static void add_text(struct output *output, const struct probe_hit *hit, bool wi
     add_time_of_day(out);
     buffer_printf(out, " [%d] ", hit->stack->thread.tid);
     output_add_styled(output, STYLE_FUNCTION, hit->place->probe->where.text);
-    if (hit->returned)
+    if (hit->returned && hit->returned->doubt)
+        buffer_printf(out, " [%s]", hit->returned->doubt);
+    else if (hit->returned)
         buffer_printf(out, " after %.3f ms", (double)hit->returned->elapsed_ns / (double)NS_PER_MS);
     for (size_t i = 0; i < hit->collected.value_count; i++) {
         buffer_add_text(out, i ? ", " : ": ");

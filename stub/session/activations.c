@@ -52,15 +52,12 @@ static struct activation *find_displaced(const struct activations *set, struct a
     return activation;
 }
 
-/* A function may follow a convention of its own, and change the registers. */
-struct activation *activations_find(struct activations *set, struct activation_key key)
+struct activation *activations_find(const struct activations *set, struct activation_key key)
 {
     struct activation *latest = activations_latest(set, key.cfa);
     if (latest && latest->key.registers == key.registers)
         return latest;
-    struct activation *displaced = find_displaced(set, key);
-    set->are_copied |= displaced != NULL;
-    return set->are_copied ? displaced : latest;
+    return find_displaced(set, key) ?: latest;
 }
 
 static void add(struct activation *activation, struct activation **table, size_t key_size)

@@ -1,7 +1,8 @@
 /* The calls of watched functions that have not returned, and the machine frames that they end with.
  *
  * A frame is known by its address and not by its thread, since a coroutine may return in another.
- * Nothing tells when longjmp or an exception leaves one: it stays until a new call takes its place.
+ * One that longjmp or an exception has left stays until a new call takes its place. But a new call
+ * does the same to a coroutine that has been copied off its stack, and that one may yet return.
  */
 #pragma once
 
@@ -24,9 +25,14 @@ struct activation_key {
 struct activation {
     struct activation_key key;
     uint64_t return_pc;
+    pid_t tid; /* In which it began. */
     unsigned tail_calls;
     bool is_arriving;           /* It has made a tail call, and has yet to enter the callee. */
     struct watched_call *calls; /* Newest first. */
+
+    /* If not 0, it stands for so many frames with its key, whose exits cannot be told apart. */
+    unsigned lookalikes;
+    bool follows_escape; /* It has replaced one that seemed abandoned. */
 
     struct activation **table;
     UT_hash_handle hh;
@@ -36,17 +42,15 @@ struct activation {
 struct activations {
     struct activation *latest;    /* By CFA. */
     struct activation *displaced; /* By key: abandoned, or else copied away. */
-    bool are_copied;              /* A displaced one has come back. */
 };
 
 /* NULL if no frame of the function has this address. */
 struct activation *activations_latest(const struct activations *set, uint64_t cfa);
 
-/* The one that a thread is in as it leaves the function, or NULL. */
-struct activation *activations_find(struct activations *set, struct activation_key key);
+/* The one with this key, or else the latest at its address, or NULL. */
+struct activation *activations_find(const struct activations *set, struct activation_key key);
 
-/* For a new call with this key. What was at its address is kept only if it can be told from that.
- */
+/* For a new call with this key. What was at its address is kept only if it has another key. */
 void activations_vacate(struct activations *set, struct activation_key key);
 
 /* For a new one, or one that leaves another function. */

@@ -2,19 +2,22 @@
 
 #include <string.h>
 
+#include "dwarf/value/library.h"
+
 /* What is kept is a run of these, each followed by `size` bytes: the value's, or else the reason.
  */
 struct kept_value {
     const struct variable *variable;
     enum value_state state;
     size_t size;
+    unsigned digest; /* Of the elements that it owns, which are not kept. */
 };
 
 static void add_value(struct buffer *kept, const struct variable *variable,
                       const struct value *value)
 {
     uint8_t bytes[KEPT_ARGUMENT_MAX_SIZE];
-    struct kept_value head = { variable, value->state, value->type->size };
+    struct kept_value head = { variable, value->state, value->type->size, library_digest(value) };
     const char *reason = value->state == VALUE_OK ? NULL : value->reason;
     if (!reason && head.size > sizeof bytes) {
         head.state = VALUE_ERROR;
@@ -40,7 +43,7 @@ void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, str
 }
 
 const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,
-                                     const struct variable *variable)
+                                     const struct variable *variable, const char *doubt)
 {
     struct kept_value head = { 0 };
     const char *bytes = kept;
@@ -51,11 +54,14 @@ const struct value *arguments_recall(struct evaluator *evaluator, const void *ke
 
     Dwarf_Die die = variable->die;
     const struct type *type = type_of_die(variable->module, &die);
-    if (!head.variable)
-        return value_unknown(evaluator, type, VALUE_NO_ENTRY_VALUE, "it was not kept at the entry");
+    if (doubt || !head.variable) {
+        head.state = VALUE_NO_ENTRY_VALUE;
+        bytes = doubt ?: "it was not kept at the entry";
+    }
     struct value *value =
         value_copy(head.state == VALUE_OK ? value_from_bytes(evaluator, type, bytes)
                                           : value_unknown(evaluator, type, head.state, bytes));
+    value->is_outdated = library_digest(value) != head.digest;
     value->name = variable->name;
     value->role = variable->role;
     value->origin = ORIGIN_RECORDED_ENTRY;

@@ -10,6 +10,6 @@ enum {
 /* The values that `variables` (const struct variable *) have in `frame`, to be freed by free(). */
 void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, struct frame *frame);
 
-/* The kept value of one of those variables. */
+/* The kept value of one of those variables; or with a `doubt`, unknown for that reason. */
 const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,
-                                     const struct variable *variable);
+                                     const struct variable *variable, const char *doubt);

@@ -130,10 +130,11 @@ static const struct value *kept_argument(const struct expr_return *returned,
                                          const struct variable *variable)
 {
     const struct finished_call *call = CONTAINER_OF(returned, struct finished_call, returned);
-    return arguments_recall(call->evaluator, call->kept, variable);
+    return arguments_recall(call->evaluator, call->kept, variable, returned->doubt);
 }
 
-static void on_returned(const struct watched_call *call, const struct hit *hit, struct stack *stack)
+static void on_returned(const struct watched_call *call, const struct hit *hit, struct stack *stack,
+                        const char *doubt)
 {
     const struct probe_place *place = CONTAINER_OF(call->watcher, struct probe_place, returns);
     const struct where_place *where = &place->where;
@@ -145,9 +146,9 @@ static void on_returned(const struct watched_call *call, const struct hit *hit, 
     struct value *value = value_copy(
         value_returned(evaluator, caller, where->module, where->scope_count ? &function : NULL));
     value->name = "$retval";
-    struct finished_call finished = { { value, hit->time_ns - call->start_ns, kept_argument },
-                                      evaluator,
-                                      call->kept };
+    struct finished_call finished = {
+        { value, hit->time_ns - call->start_ns, kept_argument, doubt }, evaluator, call->kept
+    };
     consider(&place->plan,
              (struct probe_hit){ place, stack, caller, .returned = &finished.returned });
 }

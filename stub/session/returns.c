@@ -1,9 +1,12 @@
 #include "stub/session/returns.h"
 
+#include <signal.h>
+
 #include "base/alloc.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/exits.h"
 #include "stub/session/activations.h"
+#include "stub/session/escapes.h"
 #include "stub/session/loop_turns.h"
 
 enum {
@@ -79,6 +82,39 @@ static struct activation_key key_of(uint64_t cfa, struct regfile *thread, struct
     return key;
 }
 
+static bool has_escaped(struct program *program, const struct activation *activation,
+                        enum escape_kind kind)
+{
+    return escape_seen(program, kind, activation->tid, activation->calls->start_ns);
+}
+
+/* Without such a sign, a frame that has lost its place may only have been copied away. */
+static bool seems_abandoned(struct program *program, const struct activation *activation)
+{
+    return has_escaped(program, activation, ESCAPE_THROW) ||
+           has_escaped(program, activation, ESCAPE_LONGJMP) ||
+           tgkill(program->pid, activation->tid, 0) != 0;
+}
+
+/* The one that a new frame with this key could not be told from, or NULL. */
+static struct activation *find_lookalike(struct watched_function *function,
+                                         struct activation_key key)
+{
+    struct activation *earlier = activations_find(&function->activations, key);
+    return earlier && earlier->key.registers == key.registers ? earlier : NULL;
+}
+
+static void enter(struct watched_function *function, struct activation *activation)
+{
+    const struct activation *earlier = find_lookalike(function, activation->key);
+    if (earlier && earlier != activation) {
+        activation->follows_escape = seems_abandoned(function->arrival.program, earlier);
+        activation->lookalikes =
+            activation->follows_escape ? earlier->lookalikes : MAX(earlier->lookalikes, 1) + 1;
+    }
+    activations_put(&function->activations, activation);
+}
+
 /* A frame that a tail call brought here may have been abandoned. Then the next call that has its
  * address must not end the calls that it stood for. Frames with no tail call are returns_begin's.
  */
@@ -90,8 +126,11 @@ static bool hit_arrival(struct hook *hook, struct hit *hit)
     struct activation_key key =
         key_of(hit->sp + arch_pushed_size(hook->program->view->arch), &hit->thread.registers, NULL);
     struct activation *latest = activations_latest(&function->activations, key.cfa);
-    if (latest && latest->is_arriving && latest->key.registers == key.registers)
-        latest->is_arriving = false;
+    struct activation *earlier = find_lookalike(function, key);
+    if (earlier && earlier == latest && earlier->is_arriving)
+        earlier->is_arriving = false;
+    else if (earlier && earlier->tail_calls && !seems_abandoned(hook->program, earlier))
+        earlier->lookalikes = MAX(earlier->lookalikes, 1) + 1;
     else if (!latest || latest->tail_calls)
         activations_vacate(&function->activations, key);
     return false;
@@ -160,18 +199,34 @@ static bool follow(struct program *program, struct activation *activation,
     callee->idle_hits = 0;
     activation->tail_calls++;
     activation->is_arriving = true;
-    activations_put(&callee->activations, activation);
+    enter(callee, activation);
     return true;
 }
 
-static void finish(struct program *program, struct activation *activation, uint64_t pc,
-                   struct hit *hit)
+/* `pc` is where it returns to, or 0 for a tail call. */
+static void report(struct program *program, const struct activation *activation, uint64_t pc,
+                   struct hit *hit, const char *doubt)
 {
     AUTO_STACK struct stack *caller = program_stack(program, &hit->thread);
-    for (const struct watched_call *call = activation->calls; call && pc == activation->return_pc;
-         call = call->next)
-        call->watcher->returned(call, hit, caller);
-    activation_drop(activation);
+    for (const struct watched_call *call = activation->calls; call; call = call->next) {
+        if (doubt && (!pc || call->tail_calls != activation->tail_calls))
+            call->watcher->lost(call->watcher, doubt);
+        else if (doubt || pc == activation->return_pc)
+            call->watcher->returned(call, hit, caller, doubt);
+    }
+}
+
+/* Why a thread that leaves with this key may be in another frame than `activation`, or NULL. */
+static const char *doubt_about(struct program *program, const struct activation *activation,
+                               struct activation_key key)
+{
+    if (key.registers != activation->key.registers)
+        return "the caller's registers are not those of the entry, so it may be another call";
+    /* Some coroutines are switched by longjmp, and then seem abandoned. */
+    if (activation->lookalikes ||
+        (activation->follows_escape && has_escaped(program, activation, ESCAPE_LONGJMP)))
+        return "an earlier call with the same frame has not returned, so it may be that one";
+    return NULL;
 }
 
 /* A jump to the address that a frame was called from is its return. */
@@ -204,12 +259,18 @@ static bool hit_exit(struct hook *hook, struct hit *hit)
     if (!activation)
         return false;
 
-    activation->key = key;
-    if (branch.kind == BRANCH_RETURNS)
-        finish(hook->program, activation, branch.target.address, hit);
-    else /* Else another thread could aim the jump elsewhere, as the loader does when it binds. */
+    const char *doubt = doubt_about(hook->program, activation, key);
+    bool returns = branch.kind == BRANCH_RETURNS;
+    if (!returns && !doubt) {
+        /* Else another thread could aim the jump elsewhere, as the loader does when it binds. */
         hit->has_jumped =
             follow(hook->program, activation, &branch.target) && branch.is_through_memory;
+        return false;
+    }
+    report(hook->program, activation, returns ? branch.target.address : 0, hit, doubt);
+    if (!doubt || (key.registers == activation->key.registers && activation->lookalikes &&
+                   !--activation->lookalikes))
+        activation_drop(activation);
     return false;
 }
 
@@ -226,6 +287,7 @@ struct error *returns_check(struct program *program, const struct where_place *p
 struct error *returns_watch(struct program *program, struct return_watcher *watcher,
                             const struct where_place *place)
 {
+    escapes_watch(program);
     if (watcher->function)
         return NULL;
     TRY(watch_function(program, place->entry ?: place->address, place->is_thumb,
@@ -282,7 +344,8 @@ void returns_begin(struct return_watcher *watcher, struct stack *stack, void *ke
         activation = NEW(struct activation);
         activation->key = key_of(callee->cfa, stack->thread.registers, caller);
         activation->return_pc = caller->pc;
-        activations_put(set, activation);
+        activation->tid = stack->thread.tid;
+        enter(watcher->function, activation);
     }
     activation_add_call(activation, watcher, kept);
 }

@@ -10,8 +10,10 @@ struct watched_call;
 
 /* Embedded in whoever waits for the returns of one function, which sets the first two fields. */
 struct return_watcher {
-    /* `caller` is the stack as it will be just after the return. It must remove no probe. */
-    void (*returned)(const struct watched_call *call, const struct hit *hit, struct stack *caller);
+    /* `caller` is the stack as it will be just after the return. It must remove no probe. With a
+     * `doubt`, it is some call of the function that returns, and perhaps not `call`. */
+    void (*returned)(const struct watched_call *call, const struct hit *hit, struct stack *caller,
+                     const char *doubt);
 
     /* One call's return will not be seen. */
     void (*lost)(struct return_watcher *watcher, const char *reason);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "dwarf/unwind/unwind.h"
+#include "stub/session/escapes.h"
 #include "stub/session/hook.h"
 #include "stub/session/step_frames.h"
 #include "stub/session/step_rules.h"
@@ -63,13 +64,12 @@ static void watch_escapes(struct step *step)
     if (step->watches_escapes)
         return;
     step->watches_escapes = true;
-    struct found_escape found[MAX_ESCAPES];
-    size_t count = escapes_find(step->program->modules, found, MAX_ESCAPES);
-    for (size_t i = 0; i < count; i++) {
-        const struct symbol *symbol = found[i].symbol;
-        struct where_place entry = { modules_find(step->program->modules, symbol->address),
-                                     symbol->address, .is_thumb = symbol->is_thumb };
-        error_free(place_trap(step, &step->escapes[i], &escape_ops[found[i].kind], entry));
+    AUTO_ARRAY UT_array found = ARRAY_OF(struct found_escape);
+    escapes_find(step->program->modules, &found);
+    struct step_trap *trap = step->escapes;
+    ARRAY_EACH(const struct found_escape, escape, &found) {
+        if (escape->kind != ESCAPE_THROW && trap < step->escapes + MAX_ESCAPES)
+            error_free(place_trap(step, trap++, &escape_ops[escape->kind], escape->entry));
     }
 }
 

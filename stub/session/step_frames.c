@@ -1,21 +1,10 @@
 #include "stub/session/step_frames.h"
 
-#include <fnmatch.h>
-
 #include "base/alloc.h"
 #include "dwarf/module/plt.h"
 #include "dwarf/source/prologue.h"
 #include "dwarf/source/units.h"
 #include "dwarf/where/where.h"
-
-static const struct {
-    const char *name;
-    enum escape_kind kind;
-} escape_functions[] = {
-    { "longjmp", ESCAPE_LONGJMP },         { "_longjmp", ESCAPE_LONGJMP },
-    { "siglongjmp", ESCAPE_LONGJMP },      { "__longjmp_chk", ESCAPE_LONGJMP },
-    { "__cxa_begin_catch", ESCAPE_CATCH }, { "__rust_panic_cleanup", ESCAPE_CATCH },
-};
 
 bool frame_has_lines(const struct frame *frame)
 {
@@ -75,31 +64,4 @@ struct frame *frame_under_handler(struct stack *stack)
 bool is_in_plt(struct module *module, uint64_t address)
 {
     return module && span_holds(plt_around(module, address), address);
-}
-
-/* Looking in every library would open all of their debug files. */
-static bool is_runtime_library(const struct module *module)
-{
-    static const char *const patterns[] = { "libc[.-]*", "ld-musl*", "libstdc++*", "libc++abi*" };
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        if (fnmatch(patterns[i], lbasename(module_path(module)), 0) == 0)
-            return true;
-    }
-    return false;
-}
-
-size_t escapes_find(struct modules *modules, struct found_escape *escapes, size_t limit)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < modules_count(modules); i++) {
-        struct module *module = modules_at(modules, i);
-        if (i > 0 && !is_runtime_library(module))
-            continue;
-        for (size_t j = 0; j < COUNT_OF(escape_functions) && count < limit; j++) {
-            const struct symbol *symbol = symbol_named(module, escape_functions[j].name);
-            if (symbol && symbol->type == STT_FUNC)
-                escapes[count++] = (struct found_escape){ escape_functions[j].kind, symbol };
-        }
-    }
-    return count;
 }

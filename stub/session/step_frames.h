@@ -27,17 +27,3 @@ struct frame *frame_under_handler(struct stack *stack);
 
 /* `module` may be NULL. */
 bool is_in_plt(struct module *module, uint64_t address);
-
-enum escape_kind {
-    ESCAPE_LONGJMP,
-    ESCAPE_CATCH, /* Called by the frame that has caught an exception or a panic. */
-};
-
-/* A function through which a thread leaves frames without returning from them. */
-struct found_escape {
-    enum escape_kind kind;
-    const struct symbol *symbol;
-};
-
-/* Returns how many it has stored, at most `limit`. */
-size_t escapes_find(struct modules *modules, struct found_escape *escapes, size_t limit);

@@ -11,6 +11,9 @@ class ReturnsCase(ProbeCase):
     def program(self, *flags, compiler="gcc"):
         return self.build("returns.c", "-Wl,-z,lazy", *(flags or ["-O2"]), compiler=compiler)
 
+    def cxx_program(self, *flags):
+        return self.build("returns.cc", "-std=c++20", *flags, compiler="g++")
+
     def returns(self, functions, *command, values=("request", "$retval")):
         prints = [word for value in values for word in ("--print", value)]
         probes = [word for name in functions for word in ("--at", f"{name}%return", *prints)]
@@ -44,6 +47,13 @@ class Pairing(ReturnsCase):
     def test_coroutines_that_share_a_stack(self):
         self.assert_true_returns("yield", self.program(), "copied")
 
+    def test_calls_that_cannot_be_told_apart_have_no_arguments(self):
+        for scenario in "lookalikes", "jumping":
+            found = self.returns(["suspend"], self.program("-O0"), scenario,
+                                 values=["request", "$elapsed_ns", "$retval"])
+            self.assertEqual(found, [("no-entry-value", "no-entry-value", result)
+                                     for _, result in self.truth()])
+
     def test_a_signal_handler(self):
         found = self.returns(["on_signal"], self.program(), "signals", values=["number"])
         self.assertEqual(found, [("10",)] * 6)
@@ -53,7 +63,17 @@ class Pairing(ReturnsCase):
         self.assertEqual([int(request) for request, in found], [0, 0, 1, 1, 2, 2, 3, 3])
 
     def test_exceptions(self):
-        self.assert_true_returns("recover", self.build("returns.cc", "-O2", compiler="g++"))
+        for level in "-O0", "-O2":
+            self.assert_true_returns("recover", self.cxx_program(level))
+
+    def test_a_string_argument_has_no_text_once_that_has_changed(self):
+        found = self.returns(["edit"], self.cxx_program("-O0"), values=["note.id", "note.text[0]"])
+        self.assertEqual(found, [("1", "97"), ("2", "no-entry-value")])
+
+    def test_resuming_a_coroutine_is_no_call(self):
+        for level in "-O0", "-O2":
+            hits = self.probe("--at", "twice", "--", self.cxx_program(level), status=0)
+            self.assertEqual(len(hits), 1)
 
     @needs("local")
     def test_panics(self):
@@ -96,13 +116,22 @@ class Exits(ReturnsCase):
         result = self.dwstub("probe", "--at", "obscure%return", "--", self.program(), status=1)
         self.assertIn("may be data or a way out", result.stderr)
 
+    def go_program(self, *flags):
+        program = self.tmp / "go"
+        self.run_program("go", "build", *flags, "-o", program, PROGRAMS / "returns.go",
+                         env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
+        return program
+
     def test_go_is_refused_by_name(self):
         for flags in [], ["-ldflags=-w"]:
-            program = self.tmp / "go"
-            self.run_program("go", "build", *flags, "-o", program, PROGRAMS / "returns.go",
-                             env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
-            result = self.dwstub("probe", "--at", "main.fetch%return", "--", program, status=1)
+            result = self.dwstub("probe", "--at", "main.fetch%return", "--",
+                                 self.go_program(*flags), status=1)
             self.assertIn("Go moves its stacks", result.stderr)
+
+    def test_a_go_slice_with_a_doubled_piece_has_no_wrong_length(self):
+        hits = self.probe("--at", "main.sum", "--print", "xs.len", "--", self.go_program(),
+                          status=0)
+        self.assertIn(scalars(hits), ([("3",)], [("error",)]))
 
 
 class Stripped(ReturnsCase):
@@ -115,8 +144,7 @@ class Stripped(ReturnsCase):
         self.assert_true_results("choose", self.program("-O2", "-s", "-rdynamic"), "cases")
 
     def test_handlers(self):
-        self.assert_true_results("recover", self.build("returns.cc", "-O2", "-s", "-rdynamic",
-                                                       compiler="g++"))
+        self.assert_true_results("recover", self.cxx_program("-O2", "-s", "-rdynamic"))
 
     @needs("arm")
     def test_a_constant_after_a_call_is_no_exit(self):

@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,11 +56,11 @@ static void task(void)
         tell(request, yield(request));
 }
 
-static void make_task(int number, char *stack)
+static void make_task(int number, char *stack, void (*routine)(void))
 {
     getcontext(&tasks[number]);
     tasks[number].uc_stack = (stack_t){ .ss_sp = stack, .ss_size = STACK_SIZE };
-    makecontext(&tasks[number], task, 0);
+    makecontext(&tasks[number], routine, 0);
 }
 
 static void *take_turns(void *index)
@@ -77,7 +78,7 @@ static void *take_turns(void *index)
 static void coroutines(void)
 {
     for (int i = 0; i < TASK_COUNT; i++)
-        make_task(i, stacks[i]);
+        make_task(i, stacks[i], task);
     for (int i = 0; i < THREAD_COUNT; i++)
         sem_init(&turns[i], 0, i == 0);
     run_threads(THREAD_COUNT, take_turns);
@@ -90,13 +91,55 @@ static void copied(void)
         current = turn % TASK_COUNT;
         memcpy(shared_stack, stacks[current], STACK_SIZE);
         if (turn < TASK_COUNT)
-            make_task(current, shared_stack);
+            make_task(current, shared_stack, task);
         swapcontext(&scheduler, &tasks[current]);
         memcpy(stacks[current], shared_stack, STACK_SIZE);
     }
 }
 
-static sigjmp_buf escape;
+static sigjmp_buf escape, resumptions[TASK_COUNT];
+static bool jumps;
+
+WATCHED long suspend(long request)
+{
+    if (!jumps)
+        swapcontext(&tasks[current], &scheduler);
+    else if (!sigsetjmp(resumptions[current], 0))
+        siglongjmp(escape, 1);
+    return request * 7;
+}
+
+/* Unless it is optimised, nothing in its registers tells one such task from another. */
+static void plain_task(void)
+{
+    static long count;
+    for (;;) {
+        long request = count++;
+        tell(request, suspend(request));
+    }
+}
+
+static void lookalikes(void)
+{
+    for (volatile int turn = 0; turn < TURN_COUNT; turn++) {
+        current = turn % TASK_COUNT;
+        memcpy(shared_stack, stacks[current], STACK_SIZE);
+        if (turn < TASK_COUNT)
+            make_task(current, shared_stack, plain_task);
+        if (!sigsetjmp(escape, 0)) {
+            if (jumps && turn >= TASK_COUNT)
+                siglongjmp(resumptions[current], 1);
+            swapcontext(&scheduler, &tasks[current]);
+        }
+        memcpy(stacks[current], shared_stack, STACK_SIZE);
+    }
+}
+
+static void jumping(void)
+{
+    jumps = true;
+    lookalikes();
+}
 
 WATCHED long risky(long request)
 {
@@ -309,7 +352,8 @@ int main(int argc, char **argv)
     } scenarios[] = {
         { "coroutines", coroutines }, { "copied", copied },       { "abandoned", abandoned },
         { "chain", chain },           { "imports", imports },     { "others", others },
-        { "cases", cases },           { "signals", signals },
+        { "cases", cases },           { "signals", signals },     { "lookalikes", lookalikes },
+        { "jumping", jumping },
 #ifdef __x86_64__
         { "assembly", assembly },     { "generated", generated },
 #elif defined __arm__

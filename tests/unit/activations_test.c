@@ -49,16 +49,3 @@ TEST(activations, an_endless_chain_of_tail_calls_is_bounded)
     ck_assert_uint_eq(lost_count, 1);
     activations_clear(&set);
 }
-
-TEST(activations, other_registers_are_no_match_once_stacks_are_seen_to_be_copied)
-{
-    struct activations set = { 0 };
-    struct return_watcher watcher = { .lost = count_lost };
-    struct activation *first = begin(&set, &watcher, 0x1000, 1);
-    struct activation *second = begin(&set, &watcher, 0x1000, 2);
-    struct activation_key other = { 0x1000, 3 };
-    ck_assert_ptr_eq(activations_find(&set, other), second);
-    ck_assert_ptr_eq(activations_find(&set, first->key), first);
-    ck_assert_ptr_null(activations_find(&set, other));
-    activations_clear(&set);
-}

@@ -1,0 +1,101 @@
+#include "stub/session/escapes.h"
+
+#include <fnmatch.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+enum {
+    THREAD_SLOTS = 1021
+};
+
+static const struct {
+    const char *name;
+    enum escape_kind kind;
+} functions[] = {
+    { "longjmp", ESCAPE_LONGJMP },
+    { "_longjmp", ESCAPE_LONGJMP },
+    { "siglongjmp", ESCAPE_LONGJMP },
+    { "__longjmp_chk", ESCAPE_LONGJMP },
+    { "__cxa_begin_catch", ESCAPE_CATCH },
+    { "__rust_panic_cleanup", ESCAPE_CATCH },
+    { "_Unwind_RaiseException", ESCAPE_THROW },
+};
+
+/* Looking in every library would open all of their debug files. */
+static bool is_runtime_library(const struct module *module)
+{
+    static const char *const patterns[] = { "libc[.-]*",  "ld-musl*",  "libstdc++*",
+                                            "libc++abi*", "libgcc_s*", "libunwind*" };
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], lbasename(module_path(module)), 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+void escapes_find(struct modules *modules, UT_array *escapes)
+{
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        struct module *module = modules_at(modules, i);
+        if (i > 0 && !is_runtime_library(module))
+            continue;
+        for (size_t row = 0; row < COUNT_OF(functions); row++) {
+            const struct symbol *symbol = symbol_named(module, functions[row].name);
+            if (!symbol || symbol->type != STT_FUNC)
+                continue;
+            struct found_escape found = { functions[row].kind,
+                                          { module, symbol->address, .is_thumb = symbol->is_thumb },
+                                          row };
+            utarray_push_back(escapes, &found);
+        }
+    }
+}
+
+/* The hook's shared memory has the time of each thread's last call. */
+static enum hook_wait note_time(void *shared, struct thread *thread)
+{
+    ((_Atomic uint64_t *)shared)[thread->tid % THREAD_SLOTS] = clock_ns(CLOCK_MONOTONIC);
+    return HOOK_IGNORES;
+}
+
+static void remove_hooks(void *cache)
+{
+    for (size_t row = 0; row < COUNT_OF(functions); row++)
+        hook_remove((struct hook *)cache + row);
+}
+
+/* It goes with its module. */
+static struct hook *hook_of(const struct found_escape *escape)
+{
+    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct hook),
+                                              remove_hooks };
+    return (struct hook *)module_cache(escape->entry.module, &kind) + escape->row;
+}
+
+void escapes_watch(struct program *program)
+{
+    static const struct hook_ops ops = { .filter = note_time,
+                                         .shared_size = THREAD_SLOTS * sizeof(uint64_t) };
+    AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
+    escapes_find(program->modules, &escapes);
+    ARRAY_EACH(const struct found_escape, escape, &escapes) {
+        struct hook *hook = hook_of(escape);
+        if (escape->kind == ESCAPE_CATCH || hook_is_inserted(hook))
+            continue;
+        *hook = (struct hook){ &ops, .program = program };
+        error_free(hook_insert(hook, &escape->entry));
+    }
+}
+
+bool escape_seen(struct program *program, enum escape_kind kind, pid_t tid, uint64_t since_ns)
+{
+    AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
+    escapes_find(program->modules, &escapes);
+    ARRAY_EACH(const struct found_escape, escape, &escapes) {
+        _Atomic uint64_t *times = hook_of(escape)->shared;
+        if (escape->kind == kind && times && times[tid % THREAD_SLOTS] > since_ns)
+            return true;
+    }
+    return false;
+}
