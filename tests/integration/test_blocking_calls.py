@@ -200,7 +200,10 @@ class Timeouts(BlockedCase):
     """The looks go on until every wait has timed out, which one that starts again never does."""
 
     source = "waits.c"
-    arguments = ("brief", "filtered")
+
+    @property
+    def arguments(self):
+        return "brief", "filtered", *(["emulated"] if "guest" in self.machine.features else [])
 
     def repeat(self, look):
         def has_ended():

@@ -289,6 +289,6 @@ int main(int argc, char **argv)
 {
     is_brief = has_argument(argv, "brief");
     if (is_brief)
-        timeout_s = 1;
+        timeout_s = has_argument(argv, "emulated") ? 6 : 1;
     return run_waiters(waiters, COUNT_OF(waiters) - !has_io_uring(), argv);
 }

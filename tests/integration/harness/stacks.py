@@ -25,7 +25,7 @@ class StackCase(TestCase):
         """Starts a target, and waits until its threads have gone from "ready" to their waits."""
         target = self.start(*argv, **options)
         for tid in target.proc.threads():
-            target.proc.wait_for_state("SDZ", tid)
+            target.proc.wait_for_state("SDZX", tid)
         return target
 
     def threads_of(self, target, *options):
