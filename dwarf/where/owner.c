@@ -27,17 +27,61 @@ static bool may_be_nested(Dwarf_Die *function)
     return !name || !strncmp(name, "operator()", strlen("operator()")) || *name == '{';
 }
 
+/* gcc gives a lambda's position only to its class. */
+static struct source_position start_of(struct module *module, Dwarf_Die *function)
+{
+    Dwarf_Die declaration = die_declaration(function), class;
+    bool in_class = !die_number(function, DW_AT_decl_line, 0) && may_be_nested(function) &&
+                    outline_parent(module, &declaration, &class);
+    return die_declared_position(module, in_class ? &class : function);
+}
+
+/* Whether the row's instruction is of `inlined`, on the place's line or a later one. */
+static bool is_at_or_after(const struct where_place *place, const Dwarf_Die *inlined,
+                           struct line_row row)
+{
+    size_t count;
+    const struct function_scope *running = scopes_at(place->module, row.address, &count);
+    for (size_t i = 0; i < count && running[i].scope_count; i++) {
+        struct source_position at = i ? running[i].position : row.position;
+        if (running[i].scopes[running[i].scope_count - 1].addr == inlined->addr)
+            return is_in_file(at, place) && at.line >= place->position.line;
+    }
+    return false;
+}
+
+/* Only its code tells where an inlined lambda ends. An address's last row is its instruction's. */
+static bool reaches_line(const struct where_place *place, Dwarf_Die *inlined)
+{
+    Dwarf_Die unit;
+    struct line_table table;
+    if (!unit_at(place->module, place->address, &unit) ||
+        !line_table_open(place->module, &unit, &table))
+        return false;
+    if (!die_is_optimized_by_gcc(&unit)) /* Others have one row for an address. */
+        return die_holds_address(place->module, inlined, place->address);
+    for (size_t i = 0; i + 1 < table.count; i++) {
+        struct line_row row = line_table_row(&table, i);
+        if (!row.end_sequence && line_table_row(&table, i + 1).address != row.address &&
+            die_holds_address(place->module, inlined, row.address) &&
+            is_at_or_after(place, inlined, row))
+            return true;
+    }
+    return false;
+}
+
 static void consider(struct owner_search *search, Dwarf_Die *function)
 {
     const struct where_place *place = search->place;
-    struct source_position declared = die_declared_position(place->module, function);
+    struct source_position declared = start_of(place->module, function);
     if (declared.line > place->position.line || declared.line < search->declared_line ||
         !is_in_file(declared, place))
         return;
     struct source_position call = die_call_position(place->module, function);
     uint64_t distance = where_distance(place->module, function, place->address);
-    if ((call.line == place->position.line && is_in_file(call, place)) ||
-        (distance && may_be_nested(function)))
+    if (call.line == place->position.line && is_in_file(call, place))
+        return;
+    if (call.line && may_be_nested(function) && (distance > 1 || !reaches_line(place, function)))
         return;
     if (declared.line > search->declared_line || distance < search->distance)
         *search = (struct owner_search){ place, *function, declared.line, distance };

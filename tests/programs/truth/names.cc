@@ -219,6 +219,28 @@ NOINLINE void captures(int outer)
     SHOW(rate), DOUBT((int)Scoped::rate);
 }
 
+INLINE int scaled(int count)
+{
+    return K(count * 3);
+}
+
+/* Each line's `count` is that of its own function, whatever is inlined into which. */
+NOINLINE void inlined_lambdas(int count)
+{
+    auto inlined = [](int count) __attribute__((always_inline)) {
+        SHOW(count);
+        count = scaled(count);
+        SHOW(count);
+    };
+    SHOW(count);
+    inlined(K(110));
+    SHOW(count);
+    [](int count) NOINLINE {
+        count += scaled(count + 1);
+        SHOW(count);
+    }(K(111));
+}
+
 template <int Size> int doubled = K(Size) * 2;
 
 NOINLINE void statements()
@@ -270,6 +292,7 @@ int main()
     Derived<4>().show();
     Bottom().show();
     captures(K(99));
+    inlined_lambdas(K(109));
     statements();
     RETURNS(own, (K(7)), .number);
     RETURNS(weigh, (), .weight);
