@@ -147,7 +147,8 @@ const struct twin *twins_find(struct twins twins, struct module *module, Dwarf_D
     struct twin wanted = { name, .symbol = name ? die_symbol_name(function) : NULL };
     const struct twin *found = NULL;
     size_t count = 0;
-    for (const struct twin *twin = twins.all; twin < twins.all + twins.count; twin++) {
+    for (size_t i = 0; i < twins.count; i++) {
+        const struct twin *twin = &twins.all[i];
         if (twin->die.addr == function->addr)
             return twin;
         if (has_symbol(&wanted, twin->symbol) && count++ == 0)

@@ -50,7 +50,8 @@ void where_choose_twin(const struct where *where, struct where_place *place)
     struct twins twins = twins_at(place->module, place->address);
     const struct twin *meant = NULL, *other = NULL;
     size_t count = 0;
-    for (const struct twin *twin = twins.all; twin < twins.all + twins.count; twin++) {
+    for (size_t i = 0; i < twins.count; i++) {
+        const struct twin *twin = &twins.all[i];
         bool matches = is_meant(where, place, twin);
         count += matches;
         *(matches ? &meant : &other) = twin;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "stub/rsp/files.h"
+#include "stub/rsp/job.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/stop.h"
 
@@ -152,6 +153,8 @@ static void refuse_frame(struct client *client, enum rsp_token token)
 static size_t receive(void *owner, const char *bytes, size_t size)
 {
     struct client *client = owner;
+    if (memchr(bytes, '$', client->job ? size : 0) && client_gives_up_job(client))
+        end_request(client);
     if (client->request == REQUEST_DEFERRED || client->server->finished)
         return 0;
     enum rsp_token token;

@@ -1,6 +1,7 @@
 #include "stub/rsp/job.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 static void free_job(struct job *job)
 {
@@ -44,6 +45,7 @@ struct error *client_start_job(struct client *client, struct job *job)
 {
     TRY(post(client->server, job));
     job->client = client;
+    job->start_ns = clock_ns(CLOCK_MONOTONIC);
     client->job = job;
     client_defer(client);
     return NULL;
@@ -55,13 +57,26 @@ static struct error *clear_session(struct job *job UNUSED, struct session *sessi
     return NULL;
 }
 
+static void cancel_job(struct client *client)
+{
+    struct job *job = TAKE(client->job);
+    job->client = NULL;
+    worker_cancel(job->session->bridge->worker);
+}
+
+bool client_gives_up_job(struct client *client)
+{
+    if (!client->job || clock_ns(CLOCK_MONOTONIC) - client->job->start_ns < NS_PER_S)
+        return false;
+    cancel_job(client);
+    return true;
+}
+
 void jobs_drop_client(struct client *client)
 {
     struct server *server = client->server;
-    if (client->job) {
-        client->job->client = NULL;
-        worker_cancel(server->session->bridge->worker);
-    }
+    if (client->job)
+        cancel_job(client);
     if (server->session)
         error_free(post(server, xmemdup(&(struct job){ .work = clear_session }, sizeof(struct job),
                                         sizeof(struct job))));

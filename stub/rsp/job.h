@@ -20,11 +20,16 @@ struct job {
     struct loop_task task;
     struct session *session;
     struct client *client;
+    uint64_t start_ns;
     struct error *error;
 };
 
 /* Takes over the job. The result is for the request's handler to return. */
 MUST_USE struct error *client_start_job(struct client *client, struct job *job);
+
+/* For when another packet comes: cancels a job that has taken over a second, and is true. After
+ * Ctrl-C gdb stops waiting without a word, and would take the late answer for that packet's. */
+bool client_gives_up_job(struct client *client);
 
 /* Cancels the client's job, and takes its recorded entries out of the programs. */
 void jobs_drop_client(struct client *client);

@@ -150,6 +150,20 @@ class WhileFilesAreRead(Case):
         self.server.may_answer.set()
         self.assertIn(f"sink = {signal.SIGCHLD + 1}", self.rsp(stub).monitor("eval sink"))
 
+    def test_gdbs_next_command_after_ctrl_c_ends_the_work(self):
+        gdb = self.gdb(self.program(WITH_BUILD_ID),
+                       self.serve(attach=self.target.pid, env=self.environment))
+        gdb.command("set remotetimeout 1")
+        gdb.send("monitor eval nothing\n")
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        gdb.signal(signal.SIGINT)
+        gdb.expect("Quit")
+        gdb.wait_for_prompt()
+        gdb.command("set remotetimeout 60")
+        self.assertIn("The following monitor commands", gdb.command("monitor help"))
+        self.server.may_answer.set()
+        self.assertIn("sink = 0", gdb.command("monitor eval sink"))
+
 
 class Libraries(Case):
     def test_dlopen_does_not_wait_for_a_download_that_is_then_used(self):
