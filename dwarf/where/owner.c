@@ -20,19 +20,23 @@ static bool is_in_file(struct source_position position, const struct where_place
     return position.file && !strcmp(position.file, place->position.file);
 }
 
-/* A lambda is declared inside the function that has the lines after it. */
-static bool may_be_nested(Dwarf_Die *function)
+/* Such as a lambda or a local class's method: the lines after it are another function's. */
+static bool is_nested(struct module *module, Dwarf_Die *function)
 {
-    const char *name = dwarf_diename(function);
-    return !name || !strncmp(name, "operator()", strlen("operator()")) || *name == '{';
+    for (Dwarf_Die die = die_declaration(function), around; outline_parent(module, &die, &around);
+         die = around) {
+        if (dwarf_tag(&around) == DW_TAG_subprogram)
+            return true;
+    }
+    return false;
 }
 
 /* gcc gives a lambda's position only to its class. */
 static struct source_position start_of(struct module *module, Dwarf_Die *function)
 {
     Dwarf_Die declaration = die_declaration(function), class;
-    bool in_class = !die_number(function, DW_AT_decl_line, 0) && may_be_nested(function) &&
-                    outline_parent(module, &declaration, &class);
+    bool in_class =
+        !die_number(function, DW_AT_decl_line, 0) && outline_parent(module, &declaration, &class);
     return die_declared_position(module, in_class ? &class : function);
 }
 
@@ -50,16 +54,12 @@ static bool is_at_or_after(const struct where_place *place, const Dwarf_Die *inl
     return false;
 }
 
-/* Only its code tells where an inlined lambda ends. An address's last row is its instruction's. */
-static bool reaches_line(const struct where_place *place, Dwarf_Die *inlined)
+/* Only its code tells where a nested function ends. An address's last row is its instruction's. */
+static bool reaches_line(const struct where_place *place, Dwarf_Die *unit, Dwarf_Die *inlined)
 {
-    Dwarf_Die unit;
     struct line_table table;
-    if (!unit_at(place->module, place->address, &unit) ||
-        !line_table_open(place->module, &unit, &table))
+    if (!line_table_open(place->module, unit, &table))
         return false;
-    if (!die_is_optimized_by_gcc(&unit)) /* Others have one row for an address. */
-        return die_holds_address(place->module, inlined, place->address);
     for (size_t i = 0; i + 1 < table.count; i++) {
         struct line_row row = line_table_row(&table, i);
         if (!row.end_sequence && line_table_row(&table, i + 1).address != row.address &&
@@ -68,6 +68,16 @@ static bool reaches_line(const struct where_place *place, Dwarf_Die *inlined)
             return true;
     }
     return false;
+}
+
+/* Only gcc has rows for statements that are not the instruction's. */
+static bool may_have_line(const struct where_place *place, Dwarf_Die *inlined, uint64_t distance)
+{
+    Dwarf_Die unit;
+    if (!unit_at(place->module, place->address, &unit) || !die_producer_has(&unit, "GNU "))
+        return distance == 0;
+    return !is_nested(place->module, inlined) ||
+           (distance <= 1 && reaches_line(place, &unit, inlined));
 }
 
 static void consider(struct owner_search *search, Dwarf_Die *function)
@@ -81,7 +91,7 @@ static void consider(struct owner_search *search, Dwarf_Die *function)
     uint64_t distance = where_distance(place->module, function, place->address);
     if (call.line == place->position.line && is_in_file(call, place))
         return;
-    if (call.line && may_be_nested(function) && (distance > 1 || !reaches_line(place, function)))
+    if (call.line && !may_have_line(place, function, distance))
         return;
     if (declared.line > search->declared_line || distance < search->distance)
         *search = (struct owner_search){ place, *function, declared.line, distance };

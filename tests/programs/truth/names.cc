@@ -232,8 +232,14 @@ NOINLINE void inlined_lambdas(int count)
         count = scaled(count);
         SHOW(count);
     };
+    struct Local {
+        INLINE int twice(int count)
+        {
+            return K(count * 2);
+        }
+    };
     SHOW(count);
-    inlined(K(110));
+    inlined(Local::twice(K(55)));
     SHOW(count);
     [](int count) NOINLINE {
         count += scaled(count + 1);

@@ -120,7 +120,18 @@ fn decode(key: i32) -> Result<i32, i32> {
     if key > 0 { Ok(key) } else { Err(key - 5) }
 }
 
+#[inline(never)]
+fn around_nested(count: i32) {
+    #[inline(always)]
+    fn nested(count: i32) -> i32 {
+        k(count) * 2
+    }
+    k(nested(count + 5));
+    told!(must(), count);
+}
+
 fn main() {
+    around_nested(k(2));
     numbers(k(6), k(-100), k(3 << 40), k(0.1), k(true), k('z'));
     let rows = [vec![10, 20, 30], vec![40, 50, 60]];
     let twins = [5, 5];
