@@ -170,8 +170,8 @@ class Stress(TransparencyCase):
 
     def check_stress(self, *stressors, options=()):
         self.stressors, self.ended = stressors, set()
-        self.check([*self.confinement(), "nice", "stress-ng", "--verify", "--no-oom-adjust",
-                    "--timeout", int(TIMEOUT), *options,
+        self.check([*self.confinement(), "nice", "stress-ng", "--verify", "--verbose",
+                    "--no-oom-adjust", "--timeout", int(TIMEOUT), *options,
                     *(word for name in stressors for word in (f"--{name}", 1))],
                    r"(?<=\] )successful run|^stress-ng: fail.*")
         self.assertEqual(len(self.ended), 3, "a run ended before each worker had its turns")
@@ -180,4 +180,5 @@ class Stress(TransparencyCase):
         self.check_stress("pipe", "poll", "futex", "sem-sysv", options=("--sem-sysv-procs", 2))
 
     def test_births_and_signals(self):
-        self.check_stress("fork", "vfork", "pthread", "sigpending", options=("--pthread-max", 10))
+        """Not "pthread": at its end it fails to join its last thread, which crashes if late."""
+        self.check_stress("fork", "vfork", "sem", "sigpending", options=("--sem-procs", 2))
