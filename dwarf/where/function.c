@@ -94,8 +94,8 @@ struct error *where_find_entries(const struct resolver *resolver, UT_array *entr
     /* Aliases, and functions without debug information. */
     size_t count;
     const struct symbol *symbols = symbols_in_file(module, &count);
-    for (const struct symbol *symbol = symbols; symbol < symbols + count && !slow_work_cancelled();
-         symbol++) {
+    for (size_t i = 0; i < count && !slow_work_cancelled(); i++) {
+        const struct symbol *symbol = &symbols[i];
         bool is_indirect = symbol->type == STT_GNU_IFUNC;
         if ((symbol->type != STT_FUNC && !is_indirect) ||
             !symbol_is_meant(symbol, resolver->where->function))
