@@ -124,9 +124,9 @@ static bool needs_withheld_link(const struct frame *frame, const struct unwind_s
 static int64_t required_argument(const struct frame *leaf)
 {
     const struct reg_layout *layout = frame_layout(leaf);
-    const struct symbol *symbol = symbol_named(leaf->module, "syscall");
+    const struct symbol *symbol = symbol_starting_at(leaf->module, frame_code(leaf)->start, 0);
     uint64_t number;
-    if (!symbol || symbol->address != frame_code(leaf)->start ||
+    if (!symbol || strcmp(symbol->name, "syscall") != 0 ||
         !regfile_get(leaf->stack->thread.registers,
                      reg_by_name(layout, layout->arch->syscall_number_name), &number) ||
         number == layout->arch->restart_syscall)
