@@ -37,6 +37,7 @@ class BorrowingCase(TestCase):
         session = self.spawn(LLDB, "--no-lldbinit", *sysroot_options(self.machine), self.exe,
                              local=True, stderr=subprocess.STDOUT)
         session.send(f"gdb-remote {address}\n")
+        session.stdout.expect("stop reason")  # It takes commands before it has seen the stop.
         return session
 
     def end(self, stub, ending, lose_client):

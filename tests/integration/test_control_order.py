@@ -18,8 +18,8 @@ def declared(text):
 
 
 def names_in(path):
-    return set(re.findall(r"(?<![\w>.])\w+", re.sub(r"(?s)/\*.*?\*/|#include.*?\n|\".*?\"", "",
-                                                   path.read_text())))
+    code = re.sub(r"(?s)/\*.*?\*/|#include.*?\n|\".*?\"", "", path.read_text())
+    return set(re.findall(r"(?<![\w>.])\w+", code))
 
 
 @needs("local")
