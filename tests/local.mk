@@ -13,6 +13,7 @@ tests_unit_run_SOURCES += tests/unit/activations_test.c
 tests_unit_run_SOURCES += tests/unit/agent_test.c
 tests_unit_run_SOURCES += tests/unit/arm_test.c
 tests_unit_run_SOURCES += tests/unit/base_test.c
+tests_unit_run_SOURCES += tests/unit/cache_test.c
 tests_unit_run_SOURCES += tests/unit/command_test.c
 tests_unit_run_SOURCES += tests/unit/dap_test.c
 tests_unit_run_SOURCES += tests/unit/debug_file_test.c
