@@ -143,3 +143,4 @@ libdwarf_a_SOURCES += dwarf/where/resolver.h
 libdwarf_a_SOURCES += dwarf/where/rseq.c dwarf/where/rseq.h
 libdwarf_a_SOURCES += dwarf/where/twins.c
 libdwarf_a_SOURCES += dwarf/where/where.h
+libdwarf_a_SOURCES += dwarf/where/windows.h

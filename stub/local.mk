@@ -8,6 +8,7 @@ libstub_a_SOURCES += stub/cli/help.c stub/cli/help.h
 libstub_a_SOURCES += stub/cli/lines.c
 libstub_a_SOURCES += stub/cli/locations.c
 libstub_a_SOURCES += stub/cli/locations_json.c stub/cli/locations_json.h
+libstub_a_SOURCES += stub/cli/main.c
 libstub_a_SOURCES += stub/cli/monitor.c stub/cli/monitor.h
 libstub_a_SOURCES += stub/cli/open.c stub/cli/open.h
 libstub_a_SOURCES += stub/cli/options.c stub/cli/options.h
@@ -104,10 +105,13 @@ libstub_a_SOURCES += stub/linux/osdata_tables.h
 libstub_a_SOURCES += stub/linux/procfs.c stub/linux/procfs.h
 libstub_a_SOURCES += stub/linux/ptrace.c stub/linux/ptrace.h
 libstub_a_SOURCES += stub/linux/refusal.c stub/linux/refusal.h
+libstub_a_SOURCES += stub/linux/seccomp.h
 libstub_a_SOURCES += stub/linux/siginfo.c stub/linux/siginfo.h
 libstub_a_SOURCES += stub/linux/slack.c stub/linux/slack.h
 libstub_a_SOURCES += stub/linux/sleeper.c stub/linux/sleeper.h
 libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
+
+libstub_a_SOURCES += stub/patch/lower.h
 
 libstub_a_SOURCES += stub/present/backtrace.c stub/present/backtrace.h
 libstub_a_SOURCES += stub/present/json.c stub/present/json.h
