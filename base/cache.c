@@ -139,6 +139,16 @@ bool cache_find(struct cache_key key, struct cache_entry *entry)
     return map(fd, trailer.size, entry);
 }
 
+bool cache_entry_move(struct cache_entry *entry, void *address)
+{
+    if (mremap(entry->bytes, entry->size, entry->size, MREMAP_MAYMOVE | MREMAP_FIXED, address) ==
+        address)
+        entry->bytes = NULL;
+    bool has_moved = !entry->bytes;
+    cache_entry_close(entry);
+    return has_moved;
+}
+
 void cache_entry_close(struct cache_entry *entry)
 {
     if (entry->bytes)

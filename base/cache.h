@@ -35,6 +35,10 @@ struct cache_entry {
 
 bool cache_find(struct cache_key key, struct cache_entry *entry);
 
+/* Puts the contents in place of the pages at `address`, which are then the caller's to unmap.
+ * Leaves `entry` empty, even if that fails. */
+bool cache_entry_move(struct cache_entry *entry, void *address);
+
 /* Leaves `entry` empty. */
 void cache_entry_close(struct cache_entry *entry);
 

@@ -12,6 +12,7 @@ libbase_a_SOURCES += base/error.c base/error.h
 libbase_a_SOURCES += base/floats.c base/floats.h
 libbase_a_SOURCES += base/log.c base/log.h
 libbase_a_SOURCES += base/macros.h
+libbase_a_SOURCES += base/parallel.c base/parallel.h
 libbase_a_SOURCES += base/path.c base/path.h
 libbase_a_SOURCES += base/rootpath.c base/rootpath.h
 libbase_a_SOURCES += base/signals.h

@@ -21,13 +21,18 @@ static inline int exit_code_of(int status)
 }
 
 /* It is born with every signal blocked, since they are the event loop's to take. */
-static inline bool start_detached_thread(void *(*run)(void *argument), void *argument)
+static inline bool start_thread(pthread_t *thread, void *(*run)(void *argument), void *argument)
 {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool has_started = pthread_create(&thread, NULL, run, argument) == 0;
+    bool has_started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started && pthread_detach(thread) == 0;
+    return has_started;
+}
+
+static inline bool start_detached_thread(void *(*run)(void *argument), void *argument)
+{
+    pthread_t thread;
+    return start_thread(&thread, run, argument) && pthread_detach(thread) == 0;
 }

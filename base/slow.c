@@ -16,6 +16,7 @@ enum {
 
 static __thread bool is_forbidden;
 static __thread struct slow_work *current;
+static __thread const struct slow_work *helped;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static UT_array cut_short = { .icd.sz = sizeof(uint64_t) }; /* Serial numbers, under `lock`. */
@@ -57,9 +58,21 @@ struct error *slow_work_end(void)
 
 bool slow_work_cancelled(void)
 {
-    if (current && current->cancelled)
+    if (!current)
+        return helped && helped->cancelled;
+    if (current->cancelled)
         current->was_cut_short = true;
-    return current && current->was_cut_short;
+    return current->was_cut_short;
+}
+
+const struct slow_work *slow_work_current(void)
+{
+    return current;
+}
+
+void slow_work_help(const struct slow_work *work)
+{
+    helped = work;
 }
 
 struct error *slow_work_check(void)

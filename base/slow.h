@@ -35,6 +35,10 @@ MUST_USE struct error *slow_work_check(void);
 
 bool slow_work_is_local_only(void);
 
+/* This thread's work, or NULL. A new thread that helps with it is cancelled along with it. */
+const struct slow_work *slow_work_current(void);
+void slow_work_help(const struct slow_work *work);
+
 /* For caches: a number for this thread's work, or 0; and whether that work ended cut short. */
 uint64_t slow_work_serial(void);
 bool slow_work_was_cut_short(uint64_t serial);

@@ -30,12 +30,14 @@ libdwarf_a_SOURCES += dwarf/expr/registers.c dwarf/expr/registers.h
 libdwarf_a_SOURCES += dwarf/expr/symbols.c
 libdwarf_a_SOURCES += dwarf/expr/tree.h
 
+libdwarf_a_SOURCES += dwarf/file/assemble.c dwarf/file/assemble.h
 libdwarf_a_SOURCES += dwarf/file/debug_file.c dwarf/file/debug_file.h
 libdwarf_a_SOURCES += dwarf/file/download.c dwarf/file/download.h
 libdwarf_a_SOURCES += dwarf/file/dwo.c dwarf/file/dwo.h
 libdwarf_a_SOURCES += dwarf/file/elffile.c dwarf/file/elffile.h
 libdwarf_a_SOURCES += dwarf/file/inflate.c dwarf/file/inflate.h
 libdwarf_a_SOURCES += dwarf/file/memo.c dwarf/file/memo.h
+libdwarf_a_SOURCES += dwarf/file/progress.c dwarf/file/progress.h
 libdwarf_a_SOURCES += dwarf/file/store.h
 
 libdwarf_a_SOURCES += dwarf/machine/cell.c dwarf/machine/cell.h

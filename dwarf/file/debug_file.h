@@ -52,6 +52,12 @@ struct debug_file {
     struct debug_file *prev, *next;
 };
 
+/* The file on disk, or in memory, that `debug_elf` belongs to. */
+static inline const struct elf_file *debug_file_source(const struct debug_file *file)
+{
+    return file->main.separate.elf ? &file->main.separate : &file->loaded;
+}
+
 /* Each of these three gives a file to be released. */
 
 /* An empty one. */

@@ -31,11 +31,11 @@ static bool holds_unit(int fd, uint64_t id)
     return type == DW_UT_split_compile && found == id;
 }
 
-/* A descriptor for a copy with its sections joined; -1 where the file needs none. */
+/* A descriptor for a copy with its sections inflated and joined; -1 where the file needs none. */
 static int open_joined(int fd)
 {
     AUTO_ELF_FILE struct elf_file file = { 0 }, joined = { 0 };
-    if (error_discard(elf_file_from_fd(fd, "", &file)) || !join_debug_sections(file.elf, &joined))
+    if (error_discard(elf_file_from_fd(fd, "", &file)) || !inflate_dwo_sections(&file, &joined))
         return -1;
     size_t size;
     const char *bytes = elf_rawfile(joined.elf, &size);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/rootpath.h"
 
 enum {
@@ -39,7 +40,7 @@ static struct error *explain_not_elf(int fd, uint64_t offset, const char *name)
     return error_new(ERROR_INVALID, "%s is not an ELF file", name);
 }
 
-static Elf *begin_inside(int fd, struct elf_file *file)
+static Elf *begin_mapped(int fd, struct elf_file *file)
 {
     size_t size = (size_t)file->status.st_size;
     char *bytes = file->offset < size
@@ -47,7 +48,9 @@ static Elf *begin_inside(int fd, struct elf_file *file)
                       : MAP_FAILED;
     if (bytes == MAP_FAILED)
         return NULL;
-    file->archive = bytes;
+    file->mapping = (uint8_t *)bytes;
+    file->mapping_size = size;
+    file->on_disk = (struct span){ (uintptr_t)bytes, (uintptr_t)bytes + size };
     return elf_memory(bytes + file->offset, size - (size_t)file->offset);
 }
 
@@ -56,13 +59,16 @@ struct error *elf_file_at(int fd, uint64_t offset, const char *name, struct elf_
     elf_version(EV_CURRENT);
     AUTO_ELF_FILE struct elf_file opened = { .offset = offset };
     fstat(fd, &opened.status);
-    opened.elf = offset ? begin_inside(fd, &opened) : elf_begin(fd, ELF_C_READ_MMAP, NULL);
+    opened.elf = begin_mapped(fd, &opened);
+    if (!opened.mapping &&
+        !offset) /* Without overcommitting, a large core can only be read-only. */
+        opened.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     if (elf_kind(opened.elf) != ELF_K_ELF)
         return explain_not_elf(fd, offset, name);
     if (!is_little_endian(opened.elf))
         return error_new(ERROR_UNSUPPORTED, "%s is big-endian, which dwstub cannot read", name);
     /* A thousand libraries must not need a thousand descriptors. */
-    if (!offset && elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
+    if (!opened.mapping && elf_cntl(opened.elf, ELF_C_FDREAD) != 0)
         return error_new(ERROR_INVALID, "cannot read %s: %s", name, elf_errmsg(-1));
     *file = opened;
     opened = (struct elf_file){ 0 };
@@ -130,9 +136,37 @@ void elf_file_close(struct elf_file *file)
 {
     elf_end(file->elf);
     free(file->image);
-    if (file->archive)
-        munmap(file->archive, (size_t)file->status.st_size);
+    if (file->mapping)
+        munmap(file->mapping, file->mapping_size);
     *file = (struct elf_file){ 0 };
+}
+
+/* A build id does not change when a file is stripped or rewritten, and some builds have none. */
+char *elf_file_identity(const struct elf_file *file)
+{
+    const struct stat *status = &file->status;
+    if (!status->st_size)
+        return NULL;
+    struct buffer text = { 0 };
+    struct build_id id = elf_build_id(file->elf);
+    for (size_t i = 0; i < id.size; i++)
+        buffer_add_hex(&text, id.bytes[i], 2);
+    buffer_printf(&text, " %ju %ju %jd %jd.%ld %jd.%ld %ju", (uintmax_t)status->st_dev,
+                  (uintmax_t)status->st_ino, (intmax_t)status->st_size,
+                  (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
+                  (intmax_t)status->st_ctim.tv_sec, status->st_ctim.tv_nsec,
+                  (uintmax_t)file->offset);
+    return buffer_take(&text);
+}
+
+/* Its neighbours may have been written to, so only whole pages go. */
+void elf_file_drop_pages(const struct elf_file *file, const void *contents, size_t size)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    uint64_t start = roundup(MAX((uintptr_t)contents, file->on_disk.start), page);
+    uint64_t end = MIN((uintptr_t)contents + size, file->on_disk.end) / page * page;
+    if (start < end)
+        madvise(file->mapping + (start - (uintptr_t)file->mapping), end - start, MADV_DONTNEED);
 }
 
 struct error *elf_check_complete(Elf *elf, const char *name)

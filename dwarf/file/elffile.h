@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "dwarf/span.h"
 #include "dwarf/view.h"
 
 enum {
@@ -15,10 +16,12 @@ enum {
 
 struct elf_file {
     Elf *elf;           /* NULL where there is no file. */
-    void *image;        /* The bytes of one that is not on disk. */
+    void *image;        /* The bytes of one that is not on disk, from malloc. */
     struct stat status; /* Of one that is. */
-    uint64_t offset;    /* Where it begins, if it lies inside an archive, */
-    void *archive;      /* which is mapped here. */
+    uint64_t offset;    /* Where it begins, if it lies inside an archive. */
+    uint8_t *mapping;
+    size_t mapping_size;
+    struct span on_disk; /* The addresses in `mapping` that the kernel can read in again. */
 };
 
 struct build_id {
@@ -57,6 +60,13 @@ bool elf_file_from_memory(struct view *view, const struct elf_headers *headers, 
 void elf_file_close(struct elf_file *file);
 
 #define AUTO_ELF_FILE CLEANUP(elf_file_close)
+
+/* A text that changes with the file's contents, for keys of the cache and for the caller to free.
+ * NULL for a file that is not on disk. */
+char *elf_file_identity(const struct elf_file *file);
+
+/* Takes a section that has been read through out of our resident memory, where that is safe. */
+void elf_file_drop_pages(const struct elf_file *file, const void *contents, size_t size);
 
 /* An error if the file ends before its section headers do. */
 MUST_USE struct error *elf_check_complete(Elf *elf, const char *name);

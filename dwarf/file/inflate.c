@@ -1,78 +1,111 @@
 #include "dwarf/file/inflate.h"
 
 #include <libdeflate.h>
-#include <pthread.h>
 #include <sys/mman.h>
+#include <zstd.h>
 
 #include "base/alloc.h"
+#include "base/cache.h"
+#include "base/parallel.h"
+#include "dwarf/file/assemble.h"
 
 enum {
-    COMPRESSION_ZSTD = 2,     /* ELFCOMPRESS_ZSTD, which older headers lack. */
-    DEFLATE_MAX_RATIO = 1032, /* The format can do no better. */
+    COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
+    WORTH_CACHING = 32 << 10,
     WORTH_A_THREAD = 256 << 10,
-    HUGE_PAGE_SIZE = 2 << 20,
+};
+
+static bool inflate_zlib(const void *packed, size_t packed_size, void *place, size_t size)
+{
+    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    bool is_sound = inflater && libdeflate_zlib_decompress(inflater, packed, packed_size, place,
+                                                           size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(inflater);
+    return is_sound;
+}
+
+static bool inflate_zstd(const void *packed, size_t packed_size, void *place, size_t size)
+{
+    return ZSTD_decompress(place, size, packed, packed_size) == size;
+}
+
+static const struct method {
+    uint64_t max_ratio; /* The format can do no better. */
+    bool (*inflate)(const void *packed, size_t packed_size, void *place, size_t size);
+} methods[] = {
+    [ELFCOMPRESS_ZLIB] = { 1032, inflate_zlib },
+    [COMPRESSION_ZSTD] = { 32768, inflate_zstd },
 };
 
 /* A section on its way into the copy. */
 struct part {
-    uint32_t name, type;
+    struct section_piece piece;
     const uint8_t *stored;
-    size_t stored_size, size;
-    bool is_deflated, is_damaged;
-    bool continues; /* It is joined to the part before it, which has the same name. */
-    uint8_t *place;
+    size_t stored_size;
+    const struct method *method; /* NULL if it is not compressed. */
+    bool is_joined;              /* To a neighbour of the same name. */
+    char *key;                   /* In the cache; NULL if it is not to be there. */
+    enum {
+        PART_EMPTY,
+        PART_FILLED,
+        PART_MAPPED
+    } state;
 };
 
 struct inflation_plan {
-    uint8_t *image;
-    size_t image_size;
-    bool has_deflated, has_joined;
+    struct elf_file source; /* Borrowed. */
+    struct elf_file copy;
+    uint64_t size;
+    bool has_compressed, has_joined;
     size_t count;
-    struct part parts[]; /* The sections' names come first. */
+    struct part parts[];
 };
+
+static void free_plan(struct inflation_plan **plan)
+{
+    if (!*plan)
+        return;
+    for (size_t i = 0; i < (*plan)->count; i++)
+        free((*plan)->parts[i].key);
+    elf_file_close(&(*plan)->copy);
+    free(TAKE(*plan));
+}
+
+#define AUTO_PLAN CLEANUP(free_plan)
 
 static struct error *damaged(const char *name)
 {
     return error_new(ERROR_INVALID, "the compressed debug information of %s is damaged", name);
 }
 
-static struct error *refuse_zstd(const char *name)
-{
-    return error_new(ERROR_UNSUPPORTED,
-                     "the debug information of %s is compressed with zstd, which this libdw "
-                     "cannot read; convert it with objcopy --compress-debug-sections=zlib",
-                     name);
-}
+/* Planning. */
 
-static struct error *add_part(struct inflation_plan *plan, Elf *elf, Elf_Scn *section,
-                              const char *name)
+/* False if it is damaged. */
+static bool add_part(struct inflation_plan *plan, Elf_Scn *section, const GElf_Shdr *header,
+                     const char *name)
 {
     GElf_Chdr packing;
-    bool is_packed = gelf_getchdr(section, &packing);
-    bool is_deflated = is_packed && packing.ch_type == ELFCOMPRESS_ZLIB;
-    if (is_packed && !is_deflated && elf_compress(section, 0, 0) < 0)
-        return packing.ch_type == COMPRESSION_ZSTD ? refuse_zstd(name) : damaged(name);
-    GElf_Shdr header;
     const Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !data->d_buf || !gelf_getshdr(section, &header) ||
-        (!is_deflated && (header.sh_flags & SHF_COMPRESSED)))
-        return NULL; /* As good as absent, as it is to libdw. */
-    if (is_deflated && packing.ch_size / DEFLATE_MAX_RATIO > data->d_size)
-        return damaged(name);
-    size_t skipped = is_deflated ? gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT) : 0;
-    bool continues = plan->count && plan->parts[plan->count - 1].name == header.sh_name;
-    plan->parts[plan->count++] = (struct part){
-        .name = header.sh_name,
-        .type = header.sh_type,
-        .stored = (const uint8_t *)data->d_buf + skipped,
-        .stored_size = data->d_size - skipped,
-        .size = is_deflated ? packing.ch_size : data->d_size,
-        .is_deflated = is_deflated,
-        .continues = continues,
-    };
-    plan->has_deflated |= is_deflated;
-    plan->has_joined |= continues;
-    return NULL;
+    bool is_packed = header->sh_flags & SHF_COMPRESSED;
+    if (!data || !data->d_buf || (is_packed && !gelf_getchdr(section, &packing)))
+        return true; /* As good as absent, as it is to libdw. */
+    struct part part = { { name, .size = data->d_size }, data->d_buf, .stored_size = data->d_size };
+    if (is_packed) {
+        if (packing.ch_type >= COUNT_OF(methods) || !methods[packing.ch_type].inflate ||
+            packing.ch_size / methods[packing.ch_type].max_ratio > data->d_size)
+            return false;
+        size_t skipped = gelf_fsize(plan->source.elf, ELF_T_CHDR, 1, EV_CURRENT);
+        part.stored += skipped;
+        part.stored_size -= skipped;
+        part.piece.size = packing.ch_size;
+        part.method = &methods[packing.ch_type];
+    }
+    if (plan->count && strcmp(plan->parts[plan->count - 1].piece.name, name) == 0)
+        plan->has_joined = plan->parts[plan->count - 1].is_joined = part.is_joined = true;
+    plan->has_compressed |= is_packed;
+    plan->size += part.piece.size;
+    plan->parts[plan->count++] = part;
+    return true;
 }
 
 /* Macros and indexes of names are never read, and can be as large as all the rest. */
@@ -82,130 +115,166 @@ static bool is_wanted(const char *name)
            !strstr(name, "_names");
 }
 
-/* Free *plan even after an error. */
-static struct error *make_plan(struct inflation_plan **plan, Elf *elf, const char *name)
+/* NULL if the file is damaged. */
+static struct inflation_plan *make_plan(const struct elf_file *file)
 {
     size_t names, count;
-    if (elf_getshdrstrndx(elf, &names) != 0 || elf_getshdrnum(elf, &count) != 0)
-        return damaged(name);
-    *plan = xcalloc(1, sizeof **plan + (1 + count) * sizeof(struct part));
-    TRY(add_part(*plan, elf, elf_getscn(elf, names), name));
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; gelf_getshdr(section = elf_nextscn(elf, section), &header);) {
-        if (is_wanted(elf_strptr(elf, names, header.sh_name)))
-            TRY(add_part(*plan, elf, section, name));
-    }
-    return NULL;
-}
-
-/* With huge pages, ten megabytes take five page faults in place of thousands. */
-static uint8_t *allocate_image(size_t size)
-{
-    void *image;
-    if (size < HUGE_PAGE_SIZE)
-        return xmalloc(size);
-    if (posix_memalign(&image, HUGE_PAGE_SIZE, size) != 0)
+    if (elf_getshdrstrndx(file->elf, &names) != 0 || elf_getshdrnum(file->elf, &count) != 0)
         return NULL;
-    madvise(image, size - size % HUGE_PAGE_SIZE, MADV_HUGEPAGE);
-    return image;
+    AUTO_PLAN struct inflation_plan *plan = xcalloc(1, sizeof *plan + count * sizeof(struct part));
+    plan->source = *file;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL;
+         gelf_getshdr(section = elf_nextscn(file->elf, section), &header);) {
+        const char *name = elf_strptr(file->elf, names, header.sh_name);
+        if (is_wanted(name) && !add_part(plan, section, &header, name))
+            return NULL;
+    }
+    return TAKE(plan);
 }
 
-/* Gives each part its place in a new image, after the headers. False if memory is short. It is a
- * 64-bit file for any target, since DWARF has its own sizes of addresses. */
-static bool lay_out(struct inflation_plan *plan)
+static void choose_keys(struct inflation_plan *plan)
 {
-    size_t start = sizeof(Elf64_Ehdr) + (1 + plan->count) * sizeof(Elf64_Shdr);
-    plan->image_size = start;
-    for (size_t i = 0; i < plan->count; i++)
-        plan->image_size += plan->parts[i].size;
-    if (!(plan->image = allocate_image(plan->image_size)))
-        return false;
-    Elf64_Ehdr *header = memset(plan->image, 0, start);
-    Elf64_Shdr *first = (Elf64_Shdr *)(header + 1), *last = first; /* It stands for no section. */
-    for (struct part *part = plan->parts; part < plan->parts + plan->count; start += part++->size) {
-        part->place = plan->image + start;
-        if (!part->continues)
-            *++last = (Elf64_Shdr){ part->name, part->type, .sh_offset = start };
-        last->sh_size += part->size;
+    AUTO_FREE char *identity = elf_file_identity(&plan->source);
+    for (size_t i = 0; identity && i < plan->count; i++) {
+        struct part *part = &plan->parts[i];
+        if (part->method && !part->is_joined && part->piece.size >= WORTH_CACHING)
+            part->key = xasprintf("1 %s %zu %s", identity, i, part->piece.name);
     }
-    *header = (Elf64_Ehdr){
-        { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-        .e_version = EV_CURRENT,
-        .e_shoff = sizeof *header,
-        .e_shentsize = sizeof *first,
-        .e_shnum = (uint16_t)(last - first + 1),
-        .e_shstrndx = 1,
-    };
+}
+
+static int largest_first(const void *first, const void *second)
+{
+    const struct part *a = first, *b = second;
+    return COMPARE(b->piece.size, a->piece.size);
+}
+
+/* False if memory is short. */
+static bool place_parts(struct inflation_plan *plan)
+{
+    AUTO_FREE struct section_piece *pieces = xcalloc(plan->count, sizeof *pieces);
+    for (size_t i = 0; i < plan->count; i++)
+        pieces[i] = plan->parts[i].piece;
+    if (plan->size / (uint64_t)getpagesize() > (uint64_t)sysconf(_SC_PHYS_PAGES) ||
+        !elf_assemble(pieces, plan->count, &plan->copy))
+        return false;
+    for (size_t i = 0; i < plan->count; i++)
+        plan->parts[i].piece = pieces[i];
+    qsort(plan->parts, plan->count, sizeof *plan->parts, largest_first);
     return true;
 }
 
-static void *fill_part(void *argument)
+/* Filling. */
+
+static struct cache_key key_of(const struct part *part)
 {
-    struct part *part = argument;
-    if (!part->is_deflated) {
-        memcpy(part->place, part->stored, part->size);
-        return NULL;
-    }
-    struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-    part->is_damaged =
-        !inflater || libdeflate_zlib_decompress(inflater, part->stored, part->stored_size,
-                                                part->place, part->size, NULL) != 0;
-    libdeflate_free_decompressor(inflater);
-    return NULL;
+    return (struct cache_key){ "section", part->key };
 }
 
-/* The largest, .debug_info, is about half of the work, so a second thread takes that one. */
+static void map_entry(struct part *part, struct cache_entry *entry)
+{
+    if (entry->size == part->piece.size && cache_entry_move(entry, part->piece.place))
+        part->state = PART_MAPPED;
+    cache_entry_close(entry);
+}
+
+/* What the cache has taken is mapped from there, which gives our own copy back to the kernel. */
+static void fill_part(void *context, size_t worker UNUSED, size_t index)
+{
+    struct inflation_plan *plan = context;
+    struct part *part = &plan->parts[index];
+    struct section_piece piece = part->piece;
+    if (part->state != PART_EMPTY)
+        return;
+    if (piece.size >= WORTH_A_THREAD) /* Ten megabytes then take five page faults, not thousands. */
+        madvise(piece.place, piece.size, MADV_HUGEPAGE);
+    if (!part->method)
+        memcpy(piece.place, part->stored, piece.size);
+    else if (!part->method->inflate(part->stored, part->stored_size, piece.place, piece.size))
+        return;
+    part->state = PART_FILLED;
+    elf_file_drop_pages(&plan->source, part->stored, part->stored_size);
+
+    struct cache_writer *writer = part->key ? cache_begin(key_of(part), piece.size) : NULL;
+    struct cache_entry entry;
+    cache_write(writer, piece.place, piece.size);
+    if (cache_commit(writer, &entry))
+        map_entry(part, &entry);
+}
+
 static void fill_parts(void *argument)
 {
     struct inflation_plan *plan = argument;
-    struct part *largest = plan->parts, *end = plan->parts + plan->count;
-    for (struct part *part = plan->parts; part < end; part++)
-        largest = part->size > largest->size ? part : largest;
-    pthread_t helper;
-    bool has_helper =
-        largest->size >= WORTH_A_THREAD && pthread_create(&helper, NULL, fill_part, largest) == 0;
-    for (struct part *part = plan->parts; part < end; part++) {
-        if (part != largest || !has_helper)
-            fill_part(part);
+    size_t large_count = 0;
+    for (struct part *part = plan->parts; part < plan->parts + plan->count; part++) {
+        struct cache_entry entry;
+        if (part->key && cache_find(key_of(part), &entry))
+            map_entry(part, &entry);
+        large_count += part->state == PART_EMPTY && part->piece.size >= WORTH_A_THREAD;
     }
-    if (has_helper)
-        pthread_join(helper, NULL);
+    parallel_run((struct parallel_work){ plan->count, MIN(large_count, parallel_worker_limit()),
+                                         fill_part, plan });
 }
 
-/* Takes the image of a plan whose parts have been filled. */
-static bool finish(struct inflation_plan *plan, struct elf_file *file)
+/* Takes the copy of a plan whose parts have been filled. False if one was damaged. */
+static bool finish(struct inflation_plan *plan, struct elf_file *copy)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->parts[i].is_damaged)
+        if (plan->parts[i].state == PART_EMPTY)
             return false;
     }
-    return elf_file_from_bytes(TAKE(plan->image), plan->image_size, file);
+    *copy = plan->copy;
+    plan->copy = (struct elf_file){ 0 };
+    const struct part *largest = plan->parts;
+    if (largest->state == PART_MAPPED)
+        copy->on_disk = (struct span){ (uintptr_t)largest->piece.place,
+                                       (uintptr_t)largest->piece.place + largest->piece.size };
+    return true;
 }
 
-static struct error *start_inflating(struct inflation *inflation, Elf *elf, const char *name)
+static struct error *start_inflating(struct inflation *inflation, const struct elf_file *file,
+                                     const char *name)
 {
-    AUTO_FREE struct inflation_plan *plan = NULL;
-    TRY(make_plan(&plan, elf, name));
-    if (!plan->has_deflated)
+    AUTO_PLAN struct inflation_plan *plan = make_plan(file);
+    if (!plan)
+        return damaged(name);
+    if (!plan->has_compressed)
         return NULL;
-    if (!lay_out(plan))
+    choose_keys(plan);
+    if (!place_parts(plan))
         return error_new(ERROR_LIMIT,
-                         "the debug information of %s needs %zu MiB, which is more than there is",
-                         name, plan->image_size >> 20);
+                         "the debug information of %s needs %ju MiB, which is more than there is",
+                         name, (uintmax_t)(plan->size >> 20));
     inflation->plan = TAKE(plan);
     inflation->call = slow_call_start(fill_parts, inflation->plan);
     return NULL;
 }
 
-struct error *inflate_debug_sections(struct inflation *inflation, Elf *elf, const char *name)
+/* Neither library tells how far it has come, but the pages that it has touched do. */
+static void show_progress(const struct elf_file *copy, struct progress *progress)
+{
+    if (!progress_is_due(progress))
+        return;
+    size_t count = howmany(copy->mapping_size, (size_t)getpagesize()), touched = 0;
+    AUTO_FREE uint8_t *pages = xcalloc(count, 1);
+    mincore(copy->mapping, copy->mapping_size, pages);
+    for (size_t i = 0; i < count; i++)
+        touched += pages[i] & 1;
+    progress_update(progress, touched, count + 1);
+}
+
+struct error *inflate_debug_sections(struct inflation *inflation, const struct elf_file *file,
+                                     const char *name, struct progress *progress)
 {
     TRY(slow_work_check());
     if (!inflation->plan)
-        TRY(start_inflating(inflation, elf, name));
+        TRY(start_inflating(inflation, file, name));
     if (!inflation->call)
         return NULL;
-    while (!slow_call_wait(inflation->call))
+    while (!slow_call_wait(inflation->call)) {
         TRY(slow_work_check());
+        show_progress(&inflation->plan->copy, progress);
+    }
     inflation->call = NULL;
     return finish(inflation->plan, &inflation->copy) ? NULL : damaged(name);
 }
@@ -213,33 +282,14 @@ struct error *inflate_debug_sections(struct inflation *inflation, Elf *elf, cons
 void inflation_free(struct inflation *inflation)
 {
     elf_file_close(&inflation->copy);
-    if (inflation->plan)
-        free(inflation->plan->image);
-    free(inflation->plan);
+    free_plan(&inflation->plan);
 }
 
-static bool make_at_once(struct inflation_plan *plan, struct elf_file *file)
+bool inflate_dwo_sections(const struct elf_file *file, struct elf_file *copy)
 {
-    if (!lay_out(plan))
+    AUTO_PLAN struct inflation_plan *plan = make_plan(file);
+    if (!plan || !(plan->has_joined || plan->has_compressed) || !place_parts(plan))
         return false;
     fill_parts(plan);
-    bool is_made = finish(plan, file);
-    free(plan->image);
-    return is_made;
-}
-
-bool join_debug_sections(Elf *elf, struct elf_file *file)
-{
-    AUTO_FREE struct inflation_plan *plan = NULL;
-    return !error_discard(make_plan(&plan, elf, "")) && plan && plan->has_joined &&
-           make_at_once(plan, file);
-}
-
-void make_blank_debug_file(struct elf_file *file)
-{
-    static const uint8_t names[] = "\0.debug_line";
-    AUTO_FREE struct inflation_plan *plan = xcalloc(1, sizeof *plan + 2 * sizeof(struct part));
-    plan->parts[plan->count++] = (struct part){ 0, SHT_STRTAB, names, .size = sizeof names };
-    plan->parts[plan->count++] = (struct part){ 1, SHT_PROGBITS, names, .size = 1 };
-    make_at_once(plan, file);
+    return finish(plan, copy);
 }

@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/alloc.h"
+#include "dwarf/file/assemble.h"
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/module_private.h"
 
@@ -24,20 +25,16 @@ Elf *module_debug_elf(struct module *module)
     return file->debug_elf;
 }
 
-static struct error *begin_dwarf(struct module *module, Elf *elf, struct dwarf_file *file)
+static struct error *begin_dwarf(struct module *module, const struct elf_file *source,
+                                 struct dwarf_file *file)
 {
     if (file->dwarf)
         return NULL;
     const char *path = module_path(module);
-    void (*progress)(const char *) = module->set->files->search.progress;
-    AUTO_FREE char *activity = xasprintf("reading the debug information of %s", lbasename(path));
-    if (progress)
-        progress(activity);
-    struct error *error = inflate_debug_sections(&file->inflation, elf, path);
-    if (progress)
-        progress(NULL);
-    TRY(error);
-    file->dwarf = dwarf_begin_elf(file->inflation.copy.elf ?: elf, DWARF_C_READ, NULL);
+    AUTO_PROGRESS struct progress progress =
+        progress_begin(module->set->files->search.progress, "reading", path);
+    TRY(inflate_debug_sections(&file->inflation, source, path, &progress));
+    file->dwarf = dwarf_begin_elf(file->inflation.copy.elf ?: source->elf, DWARF_C_READ, NULL);
     if (!file->dwarf)
         return error_new(ERROR_INVALID, "the debug information of %s is damaged: %s", path,
                          dwarf_errmsg(-1));
@@ -65,14 +62,14 @@ static struct error *open_dwz(struct module *module, struct debug_file *file)
                           "the dwz file %s, which holds part of the debug information of %s, is "
                           "missing; give its directory with --debug-dir",
                           name, module_path(module));
-    return begin_dwarf(module, file->dwz.separate.elf, &file->dwz);
+    return begin_dwarf(module, &file->dwz.separate, &file->dwz);
 }
 
 /* Left without a dwz file, libdw would search for one outside the target's root, and take it
  * without a look at its build id. So it gets a blank one. */
 static void link_dwz(struct debug_file *file)
 {
-    make_blank_debug_file(&file->blank.separate);
+    elf_assemble_blank(&file->blank.separate);
     Dwarf *blank = file->blank.dwarf =
         dwarf_begin_elf(file->blank.separate.elf, DWARF_C_READ, NULL);
     dwarf_setalt(file->main.dwarf, file->dwz.dwarf ? file->dwz.dwarf : blank);
@@ -82,7 +79,7 @@ static void link_dwz(struct debug_file *file)
 
 static struct error *open_dwarf(struct module *module, struct debug_file *file)
 {
-    TRY(begin_dwarf(module, file->debug_elf, &file->main));
+    TRY(begin_dwarf(module, debug_file_source(file), &file->main));
     return open_dwz(module, file);
 }
 

@@ -60,7 +60,8 @@ static bool try_elf(struct search *search, int fd, const char *path)
                          module_path(search->module));
         return false;
     }
-    *search->found = (struct elf_file){ .elf = TAKE(file.elf) };
+    *search->found = file;
+    file = (struct elf_file){ 0 };
     return true;
 }
 

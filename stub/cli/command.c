@@ -22,6 +22,7 @@ const struct option_row inspect_options[] = {
       .offset = FIELD(debug_dirs), .form = OPTION_REPEATED },
     { "sysroot", "DIR", "Find the program's files under this directory.", option_set_text,
       .offset = FIELD(sysroot) },
+    OPTION_NO_CACHE,
     { 0 },
 };
 

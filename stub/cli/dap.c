@@ -32,6 +32,7 @@ static const struct option_row options[] = {
     { "detach-on-kill", NULL, "Detach from an attached process when asked to terminate it.",
       option_set_true, FIELD(detach_on_kill) },
     { "debug-file", "FILE", "Log every message to this file.", .set = log_messages },
+    OPTION_NO_CACHE,
     { 0 },
 };
 

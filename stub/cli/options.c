@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "base/alloc.h"
+#include "base/cache.h"
 #include "base/clock.h"
 #include "base/suggest.h"
 #include "base/text.h"
@@ -20,6 +21,12 @@ struct error *option_set_true(void *field, const char *value UNUSED)
 struct error *option_set_false(void *field, const char *value UNUSED)
 {
     *(bool *)field = false;
+    return NULL;
+}
+
+struct error *option_turn_off_cache(void *field UNUSED, const char *value UNUSED)
+{
+    cache_set_limit(0);
     return NULL;
 }
 

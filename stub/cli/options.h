@@ -37,6 +37,11 @@ struct error *option_set_count(void *field, const char *value);   /* uint64_t, f
 struct error *option_set_id(void *field, const char *value);      /* pid_t, from 1 up */
 struct error *option_set_seconds(void *field, const char *value); /* uint64_t, in nanoseconds */
 
+/* A row for each command that uses the cache on disk. It needs no field. */
+struct error *option_turn_off_cache(void *field, const char *value);
+#define OPTION_NO_CACHE \
+    { "no-cache", NULL, "Neither read nor write the cache on disk.", .set = option_turn_off_cache }
+
 /* A table and the object that it fills in. */
 struct option_group {
     const struct option_row *rows;

@@ -133,15 +133,8 @@ class SeparateFiles(DebugFileCase):
                 self.build("stacks.c", "-O2"))
         self.assert_functions(self.assert_not_found(r"\A\Z"), "park", "run_inline", "main")
 
-    def test_zstd_is_read_or_explained(self):
-        self.sh('objcopy --compress-debug-sections=zstd "$1" app', self.build("stacks.c", "-O2"))
-        thread, warnings = self.inspect()
-        if "middle" not in functions(thread):  # A newer libdw reads it.
-            self.assertRegex(warnings, "compressed with zstd.*objcopy")
-            self.assert_functions(thread, "park", "run_inline", "main")
-
-    def test_both_styles_of_zlib(self):
-        for style in "zlib-gabi", "zlib-gnu":
+    def test_every_style_of_compression(self):
+        for style in "zlib-gabi", "zlib-gnu", "zstd":
             with self.subTest(style):
                 self.sh(f'objcopy --compress-debug-sections={style} "$1" app',
                         self.build("stacks.c", "-O2"))
