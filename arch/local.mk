@@ -1,11 +1,14 @@
 libarch_a_SOURCES = arch/abi.c arch/abi.h
 libarch_a_SOURCES += arch/arch.c arch/arch.h
 libarch_a_SOURCES += arch/blocking.c arch/blocking.h
+libarch_a_SOURCES += arch/generator.h
+libarch_a_SOURCES += arch/ir.h
 libarch_a_SOURCES += arch/layout.c
 libarch_a_SOURCES += arch/regfile.c
 libarch_a_SOURCES += arch/registers.h
 libarch_a_SOURCES += arch/syscalls.c arch/syscalls.h
 libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h
+libarch_a_SOURCES += arch/trampoline.c arch/trampoline.h
 
 libarch_a_SOURCES += arch/aarch64/aarch64.c arch/aarch64/aarch64.h
 libarch_a_SOURCES += arch/aarch64/effect.c
@@ -24,10 +27,12 @@ libarch_a_SOURCES += arch/arm/jump.c
 libarch_a_SOURCES += arch/arm/lookahead.c arch/arm/lookahead.h
 libarch_a_SOURCES += arch/arm/thumb.c
 
+libarch_a_SOURCES += arch/x86/assemble.c arch/x86/assemble.h
 libarch_a_SOURCES += arch/x86/decode.c arch/x86/decode.h
 libarch_a_SOURCES += arch/x86/effect.c
 libarch_a_SOURCES += arch/x86/frames.c arch/x86/frames.h
 libarch_a_SOURCES += arch/x86/general.c
+libarch_a_SOURCES += arch/x86/generate.c
 libarch_a_SOURCES += arch/x86/instruction.h
 libarch_a_SOURCES += arch/x86/jump.c
 libarch_a_SOURCES += arch/x86/measure.c

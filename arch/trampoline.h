@@ -14,6 +14,7 @@ enum mark_state {
     MARK_LIVE,     /* In the processor. */
     MARK_PUSHED,   /* Likewise, but for the stack pointer: see struct moved. */
     MARK_LOWERED,  /* Likewise, with the stack pointer at the frame. */
+    MARK_SAVED,    /* In the frame, but for the flags. */
     MARK_FRAMED,   /* In the frame. */
 };
 
@@ -37,6 +38,9 @@ struct trampoline_plan {
     bool reads_thread_pointer; /* The processor lets IR_SAVE_REGISTERS do that. */
 };
 
+/* Whether IR_REGISTER can name it. */
+bool trampoline_keeps(const struct arch *arch, const struct reg *reg);
+
 /* Each appends to an empty `code`, and is false if something is out of reach or too long. */
 
 /* The stops are by address, and may share one. Every instruction gets a MARK_ENTRANCE in `marks`
@@ -52,8 +56,8 @@ bool trampoline_make_routine(const struct trampoline_plan *plan, const struct ir
  * as trampoline_undo needs. False, with nothing changed, if memory cannot be read. */
 bool trampoline_leave_routine(struct regfile *registers, memory_reader *read, void *context);
 
-/* For a thread at this mark: makes the general registers the program's, with `pc` as the PC. False
- * as above. */
+/* For a thread at this mark: makes the general registers the program's, with `pc` as the PC. A
+ * system call of dwstub's that it is in will not be restarted. False as above. */
 bool trampoline_undo(enum mark_state state, uint64_t pc, struct regfile *registers,
                      memory_reader *read, void *context);
 
@@ -68,7 +72,7 @@ struct regfile trampoline_load_registers(const struct arch *arch, const void *sa
  * that system calls use, and jumps to the PC. */
 struct errand_plan {
     uint64_t address;
-    struct regfile *home; /* The registers to go on with. */
+    struct regfile *home; /* The registers to go on with. No system call is restarted. */
     uint64_t signal_mask;
     const char *text; /* Kept with the code. */
 };
