@@ -151,7 +151,8 @@ struct choice choose(const struct lookup *lookup, struct module *module, unsigne
     for (struct name_entry *entry =
              reach == REACH_DECLARED
                  ? names_in_unit(module, &unit, lookup->name)
-                 : names_in_module(module, lookup->name, NAMES_OUTSIDE_FUNCTIONS);
+                 : names_in_module(module, lookup->name,
+                                   lookup->file ? NAMES_WITH_REPEATS : NAMES_OUTSIDE_FUNCTIONS);
          entry; entry = entry->next) {
         struct choice choice =
             entry->kind & kinds ? consider(lookup, module, entry, reach) : (struct choice){ 0 };

@@ -61,6 +61,13 @@ void *memo_find_lasting(struct memo *memo, const void *kind, size_t size, void (
     return entry->contents;
 }
 
+void *memo_find_lasting_for(struct memo *memo, const void *kind, uint64_t key, size_t size)
+{
+    struct memo_entry *entry = find_entry(memo, (struct key){ kind, key }, size, &(bool){ false });
+    entry->made_by = 0;
+    return entry->contents;
+}
+
 void memo_on_free(struct memo *memo, void (*release)(void *), void *argument)
 {
     struct memo_cleanup cleanup = { release, argument, memo->cleanups };

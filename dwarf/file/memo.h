@@ -22,6 +22,9 @@ void *memo_find(struct memo *memo, const void *kind, uint64_t key, size_t size, 
  * points to. */
 void *memo_find_lasting(struct memo *memo, const void *kind, size_t size, void (*release)(void *));
 
+/* The same for one of many, which points to nothing that must be freed. */
+void *memo_find_lasting_for(struct memo *memo, const void *kind, uint64_t key, size_t size);
+
 /* Has memo_free call `release`, while every record is still there. */
 void memo_on_free(struct memo *memo, void (*release)(void *), void *argument);
 

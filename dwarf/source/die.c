@@ -115,7 +115,11 @@ unsigned die_language(Dwarf_Die *die)
 
 bool die_is_in_c(Dwarf_Die *die)
 {
-    unsigned language = die_language(die);
+    return language_is_c(die_language(die));
+}
+
+bool language_is_c(uint64_t language)
+{
     return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
            language == DW_LANG_C11 || language == LANGUAGE_C17 || language == LANGUAGE_C23;
 }

@@ -83,6 +83,9 @@ unsigned die_language(Dwarf_Die *die);
 bool die_is_in_c(Dwarf_Die *die);
 bool die_is_in_cxx_or_rust(Dwarf_Die *die);
 
+/* The same for a DW_LANG_*. */
+bool language_is_c(uint64_t language);
+
 /* That of its unit, in bytes. */
 unsigned die_address_size(Dwarf_Die *die);
 

@@ -5,48 +5,53 @@
 #include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/discarded.h"
+#include "dwarf/source/names_index.h"
+#include "dwarf/source/names_scan.h"
+#include "dwarf/source/names_units.h"
 #include "dwarf/source/scopes.h"
-#include "dwarf/source/units.h"
 
-enum {
-    NESTING_MAX_DEPTH = 200
-};
-
+/* The entries of a name that has been asked for. */
 struct bucket {
     struct name_entry *first, *last;
-    UT_hash_handle hh; /* By plain name. */
+    const char *name;  /* Without template arguments. */
+    unsigned depths;   /* A bit for each name_depth that is done for every unit. */
+    UT_hash_handle hh; /* By name. */
 };
 
-struct indexed_unit {
-    Dwarf_CU *unit;
-    uint64_t last_pass;                       /* The last that imported it. */
-    unsigned depths;                          /* A bit for each name_depth that is done. */
-    size_t added[NAMES_INSIDE_FUNCTIONS + 1]; /* How many entries it has, at each depth. */
-    UT_hash_handle hh;
+/* A unit's names at one depth. They are kept once a second name has been asked of it. */
+struct known_unit {
+    bool was_scanned, is_kept;
+    struct scanned_unit kept;
 };
 
-/* It belongs to the file, and outlasts cancelled work. */
-struct name_index {
-    uint64_t passes;
+/* Only finished work goes in here, so it outlasts cancelled work. It belongs to the file. */
+struct known_names {
     struct arena arena;
     struct bucket *buckets;
-    struct indexed_unit *units;
-    unsigned depths; /* Those that are done for every unit. */
+    struct memo records;
 };
 
-static void release_index(void *cache)
+static void release_known(void *record)
 {
-    struct name_index *index = cache;
-    HASH_CLEAR(hh, index->buckets);
-    HASH_CLEAR(hh, index->units);
-    arena_free(&index->arena);
+    struct known_names *known = record;
+    HASH_CLEAR(hh, known->buckets);
+    memo_free(&known->records);
+    arena_free(&known->arena);
 }
 
-static struct name_index *index_of(struct module *module)
+static struct known_names *known_in(struct module *module)
 {
     static const char kind;
-    return memo_find_lasting(&module_file(module)->memo, &kind, sizeof(struct name_index),
-                             release_index);
+    return memo_find_lasting(&module_file(module)->memo, &kind, sizeof(struct known_names),
+                             release_known);
+}
+
+/* The scope of the declaration at a DIE's address, if an entry has told it; else NULL. */
+static const char **declared_scope(struct known_names *known, const void *address)
+{
+    static const char kind;
+    return (const char **)memo_find_lasting_for(&known->records, &kind, (uintptr_t)address,
+                                                sizeof(const char *));
 }
 
 Dwarf_Die names_source_unit(Dwarf_Die *die)
@@ -79,280 +84,182 @@ char *names_scope_of(struct module *module, Dwarf_Die *die)
 
 const char *name_entry_scope(struct module *module, struct name_entry *entry)
 {
+    struct known_names *known = known_in(module);
+    if (!entry->scope)
+        entry->scope = *declared_scope(known, die_declaration(&entry->die).addr);
     if (entry->scope)
         return entry->scope;
     AUTO_FREE char *scope = names_scope_of(module, &entry->die);
     if (slow_work_cancelled())
         return "";
-    return entry->scope = arena_printf(&index_of(module)->arena, "%s", scope);
+    return entry->scope = arena_printf(&known->arena, "%s", scope);
 }
 
-/* One pass over a unit. After one that was cancelled, the next skips the entries that it added. */
-struct pass {
-    size_t seen, *added;
-};
-
-/* A place in such a pass. */
-struct walk {
+/* One name being looked for in one unit. */
+struct search {
     struct module *module;
-    struct name_index *index;
-    struct pass *pass;
-    enum name_depth depth;
+    struct known_names *known;
+    struct bucket *bucket;
+    struct raw_memory memory;
     Dwarf_CU *unit;
-    bool has_scopes; /* C has none: a struct declared inside another is global. */
-    bool in_function, in_discarded_function;
-    const char *scope;
-    unsigned nesting;
-    struct die_walk *progress;
+    const struct scanned_unit *scanned;
 };
 
-static struct name_entry *add_entry(const struct walk *walk, Dwarf_Die *die, enum name_kind kind)
+static const struct scanned_scope *scope_at(const struct search *search, uint32_t index)
 {
-    const char *name =
-        kind == NAME_IMPORT ? die_imported_name(die, &(Dwarf_Die){ 0 }) : dwarf_diename(die);
-    if (!name || slow_work_cancelled() || ++walk->pass->seen <= *walk->pass->added)
+    return ARRAY_AT(struct scanned_scope, &search->scanned->scopes, index);
+}
+
+static void add_scope_text(const struct search *search, uint32_t index, struct buffer *text)
+{
+    const struct scanned_scope *scope = scope_at(search, index);
+    if (index > 0)
+        add_scope_text(search, scope->parent, text);
+    if (scope->name && text->size)
+        buffer_add_text(text, "::");
+    if (scope->name)
+        buffer_add_text(text, scope->name);
+}
+
+static bool die_at(const struct search *search, const uint8_t *address, Dwarf_Die *die)
+{
+    return dwarf_die_addr_die(dwarf_cu_getdwarf(search->unit), (void *)address, die);
+}
+
+/* NULL for one in code that the linker discarded. */
+static struct name_entry *make_entry(const struct search *search, const struct scanned_name *found)
+{
+    const struct scanned_scope *scope = scope_at(search, found->scope);
+    struct name_entry entry = { found->name, found->kind, .unit = search->unit };
+    Dwarf_Die holder;
+    if (!die_at(search, found->die, &entry.die) || !die_at(search, scope->die, &holder) ||
+        (entry.kind == NAME_INLINED && found->scope > 0 &&
+         function_is_discarded(search->module, &holder)))
         return NULL;
-    *walk->pass->added = walk->pass->seen;
-    struct name_index *index = walk->index;
-    struct name_entry *entry = arena_alloc(&index->arena, sizeof *entry);
-    *entry = (struct name_entry){ .name = name,
-                                  .kind = kind,
-                                  .is_declaration = dwarf_hasattr(die, DW_AT_declaration),
-                                  .die = *die,
-                                  .unit = walk->unit,
-                                  .scope = walk->scope };
-    bool has_origin = dwarf_hasattr(die, DW_AT_abstract_origin);
-    if (has_origin)
-        entry->unit = names_source_unit(die).cu;
-    if (walk->has_scopes &&
-        (has_origin || walk->in_function || dwarf_hasattr(die, DW_AT_specification)))
-        entry->scope = NULL;
+    entry.is_declaration = dwarf_hasattr(&entry.die, DW_AT_declaration);
+    if (entry.kind == NAME_ENUMERATOR)
+        entry.enumeration = holder;
+    if (dwarf_hasattr(&entry.die, DW_AT_abstract_origin))
+        entry.unit = names_source_unit(&entry.die).cu;
+    if (!found->is_displaced) {
+        AUTO_BUFFER struct buffer text = { 0 };
+        add_scope_text(search, found->scope, &text);
+        entry.scope = arena_copy(&search->known->arena, buffer_text(&text), text.size + 1);
+        if (scope->is_regular)
+            *declared_scope(search->known, found->die) = entry.scope;
+    }
+    return arena_copy(&search->known->arena, &entry, sizeof entry);
+}
 
+/* Adds all of them, or none if the work is cancelled. */
+static bool add_entries(const struct search *search)
+{
+    struct bucket *bucket = search->bucket;
+    uint64_t hash = names_hash(bucket->name);
+    size_t length = strlen(bucket->name);
+    struct name_entry head = { 0 }, *last = &head;
+    ARRAY_EACH(const struct scanned_name, found, &search->scanned->names) {
+        if (found->hash == hash && name_plain_length(found->name) == length &&
+            !strncmp(found->name, bucket->name, length) && !slow_work_cancelled() &&
+            (last->next = make_entry(search, found)))
+            last = last->next;
+    }
+    if (slow_work_cancelled())
+        return false;
+    if (head.next) {
+        *(bucket->last ? &bucket->last->next : &bucket->first) = head.next;
+        bucket->last = last;
+    }
+    return true;
+}
+
+static void release_unit(void *record)
+{
+    scanned_unit_free(&((struct known_unit *)record)->kept);
+}
+
+static void search_unit(struct search *search, const struct names_unit *unit, bool is_inside)
+{
+    struct memo *records = &search->known->records;
+    const uint8_t *key = unit->start + is_inside;
+    bool *is_done = memo_find_lasting_for(records, search->bucket, (uintptr_t)key, sizeof *is_done);
+    if (*is_done)
+        return;
+    struct known_unit *known = memo_find_lasting(records, key, sizeof *known, release_unit);
+    CLEANUP(scanned_unit_free) struct scanned_unit scanned = SCANNED_UNIT_EMPTY;
+    if (!known->is_kept)
+        names_scan(&search->memory, unit->file, unit->start,
+                   is_inside ? NAMES_INSIDE_FUNCTIONS : NAMES_WITH_REPEATS, &scanned);
+    if (known->was_scanned && !known->is_kept && !slow_work_cancelled()) {
+        *known = (struct known_unit){ true, true, scanned };
+        scanned = SCANNED_UNIT_EMPTY;
+    }
+    known->was_scanned = true;
+    search->unit = unit->cu;
+    search->scanned = known->is_kept ? &known->kept : &scanned;
+    *is_done = add_entries(search);
+    search->scanned = NULL;
+}
+
+static struct search begin_search(struct module *module, const char *name)
+{
+    struct known_names *known = known_in(module);
     struct bucket *bucket;
     unsigned length = name_plain_length(name);
-    HASH_FIND(hh, index->buckets, name, length, bucket);
-    if (bucket) {
-        bucket->last->next = entry;
-    } else {
-        bucket = arena_alloc(&index->arena, sizeof *bucket);
-        bucket->first = entry;
-        HASH_ADD_KEYPTR(hh, index->buckets, name, length, bucket);
+    HASH_FIND(hh, known->buckets, name, length, bucket);
+    if (!bucket) {
+        bucket = arena_alloc(&known->arena, sizeof *bucket);
+        bucket->name = arena_printf(&known->arena, "%.*s", (int)length, name);
+        HASH_ADD_KEYPTR(hh, known->buckets, bucket->name, length, bucket);
     }
-    return bucket->last = entry;
+    return (struct search){ module, known, .bucket = bucket };
 }
 
-static struct indexed_unit *unit_record(struct name_index *index, Dwarf_CU *unit)
+static void end_search(struct search *search)
 {
-    struct indexed_unit *record;
-    HASH_FIND_PTR(index->units, (void *)&unit, record);
-    if (!record) {
-        record = arena_alloc(&index->arena, sizeof *record);
-        record->unit = unit;
-        HASH_ADD_PTR(index->units, unit, record);
-    }
-    return record;
+    raw_memory_free(&search->memory);
 }
 
-static struct walk enter_scope(struct walk walk, Dwarf_Die *die)
+static void search_module(struct search *search, enum name_depth depth)
 {
-    const char *name = dwarf_diename(die);
-    if (name && walk.has_scopes)
-        walk.scope =
-            *walk.scope ? arena_printf(&walk.index->arena, "%s::%s", walk.scope, name) : name;
-    return walk;
-}
-
-static void add_enumerators(struct walk walk, Dwarf_Die *enumeration)
-{
-    DIE_EACH_CHILD(child, enumeration) {
-        struct name_entry *entry = dwarf_tag(&child) == DW_TAG_enumerator
-                                       ? add_entry(&walk, &child, NAME_ENUMERATOR)
-                                       : NULL;
-        if (entry)
-            entry->enumeration = *enumeration;
-    }
-}
-
-static void walk_children(struct walk walk, Dwarf_Die *parent);
-
-/* What dwz moved to a partial unit counts as part of each unit that imports it. */
-static void walk_import(struct walk walk, Dwarf_Die *import)
-{
-    Dwarf_Die unit;
-    if (!die_follow(import, DW_AT_import, &unit) || dwarf_tag(&unit) != DW_TAG_partial_unit)
+    if (search->bucket->depths & 1U << depth)
         return;
-    struct indexed_unit *record = unit_record(walk.index, unit.cu);
-    if (record->last_pass == walk.index->passes)
-        return;
-    record->last_pass = walk.index->passes;
-    walk.progress = &(struct die_walk){ 0 };
-    walk_children(walk, &unit);
-}
-
-static void visit_outside_functions(struct walk walk, Dwarf_Die *die)
-{
-    switch (dwarf_tag(die)) {
-    case DW_TAG_member: /* Before DWARF 5, a static member. */
-        if (dwarf_hasattr(die, DW_AT_declaration))
-            add_entry(&walk, die, NAME_VARIABLE);
-        break;
-    case DW_TAG_variable:
-    case DW_TAG_constant:
-        add_entry(&walk, die, NAME_VARIABLE);
-        break;
-    case DW_TAG_subprogram:
-        add_entry(&walk, die, NAME_FUNCTION);
-        break;
-    case DW_TAG_typedef:
-    case DW_TAG_base_type:
-        add_entry(&walk, die, NAME_TYPEDEF);
-        break;
-    case DW_TAG_enumeration_type:
-        add_entry(&walk, die, NAME_TAG);
-        if (walk.has_scopes)
-            add_enumerators(enter_scope(walk, die), die);
-        if (!dwarf_hasattr(die, DW_AT_enum_class))
-            add_enumerators(walk, die);
-        break;
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-        add_entry(&walk, die, NAME_TAG);
-        if (walk.has_scopes && dwarf_haschildren(die))
-            walk_children(enter_scope(walk, die), die);
-        break;
-    case DW_TAG_imported_declaration:
-        add_entry(&walk, die, NAME_IMPORT);
-        break;
-    case DW_TAG_namespace:
-        add_entry(&walk, die, NAME_NAMESPACE);
-        walk_children(enter_scope(walk, die), die);
-        break;
-    case DW_TAG_imported_unit:
-        walk_import(walk, die);
-        break;
-    default:
-        break;
-    }
-}
-
-static void visit_inside_functions(struct walk walk, Dwarf_Die *die)
-{
-    switch (dwarf_tag(die)) {
-    case DW_TAG_inlined_subroutine:
-        if (!walk.in_discarded_function)
-            add_entry(&walk, die, NAME_INLINED);
-        break;
-    case DW_TAG_subprogram:
-        if (walk.in_function)
-            add_entry(&walk, die, NAME_FUNCTION);
-        walk.in_function = true;
-        walk.in_discarded_function = function_is_discarded(walk.module, die);
-        break;
-    case DW_TAG_structure_type:
-    case DW_TAG_class_type:
-    case DW_TAG_union_type:
-    case DW_TAG_enumeration_type:
-        if (!walk.has_scopes)
-            return;
-        break;
-    case DW_TAG_lexical_block:
-    case DW_TAG_namespace:
-        break;
-    default:
-        return;
-    }
-    walk_children(walk, die);
-}
-
-static void walk_children(struct walk walk, Dwarf_Die *parent)
-{
-    if (++walk.nesting > NESTING_MAX_DEPTH)
-        return;
-    DIE_WALK_CHILDREN(child, parent, walk.progress)
-    {
-        if (walk.depth == NAMES_OUTSIDE_FUNCTIONS)
-            visit_outside_functions(walk, &child);
-        else
-            visit_inside_functions(walk, &child);
-    }
-}
-
-static void index_unit(struct module *module, Dwarf_Die *unit, enum name_depth depth)
-{
-    struct name_index *index = index_of(module);
-    struct indexed_unit *record = unit_record(index, unit->cu);
-    if (record->depths & 1U << depth)
-        return;
-    index->passes++;
-    struct pass pass = { .added = &record->added[depth] };
-    walk_children((struct walk){ module, index, &pass, depth, unit->cu,
-                                 .has_scopes = !die_is_in_c(unit), .scope = "",
-                                 .progress = &(struct die_walk){ 0 } },
-                  unit);
+    AUTO_ARRAY UT_array numbers = ARRAY_OF(uint64_t);
+    AUTO_ARRAY UT_array units = ARRAY_OF(struct names_unit);
+    names_index_find(search->module, depth, search->bucket->name, &numbers);
+    ARRAY_EACH(const uint64_t, number, &numbers)
+        if (!slow_work_cancelled())
+            names_units_numbered(search->module, *number, &units);
+    ARRAY_EACH(const struct names_unit, unit, &units)
+        if (!slow_work_cancelled())
+            search_unit(search, unit, depth == NAMES_INSIDE_FUNCTIONS);
     if (!slow_work_cancelled())
-        record->depths |= 1U << depth;
-}
-
-static void index_type_units(struct module *module, Dwarf *dwarf)
-{
-    Dwarf_Die die;
-    uint8_t type;
-    for (Dwarf_CU *unit = NULL; dwarf && !slow_work_cancelled() &&
-                                !dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL);)
-        if (type == DW_UT_type || type == DW_UT_split_type)
-            index_unit(module, &die, NAMES_OUTSIDE_FUNCTIONS);
-}
-
-static struct name_index *index_module(struct module *module, enum name_depth depth)
-{
-    struct name_index *index = index_of(module);
-    if (index->depths & 1U << depth)
-        return index;
-    for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
-        index_unit(module, &at.die, depth);
-        if (depth == NAMES_OUTSIDE_FUNCTIONS &&
-            at.die.cu != at.position) /* It is in a .dwo file. */
-            index_type_units(module, dwarf_cu_getdwarf(at.die.cu));
-    }
-    if (depth == NAMES_OUTSIDE_FUNCTIONS)
-        index_type_units(module, module_dwarf(module));
-    if (!slow_work_cancelled())
-        index->depths |= 1U << depth;
-    return index;
-}
-
-static struct name_entry *entries_for(struct name_index *index, const char *name)
-{
-    struct bucket *bucket;
-    unsigned length = name_plain_length(name);
-    HASH_FIND(hh, index->buckets, name, length, bucket);
-    return bucket ? bucket->first : NULL;
+        search->bucket->depths |= 1U << depth;
 }
 
 struct name_entry *names_in_module(struct module *module, const char *name, enum name_depth depth)
 {
-    index_module(module, NAMES_OUTSIDE_FUNCTIONS);
-    return entries_for(index_module(module, depth), name);
+    if (!module_dwarf(module))
+        return NULL;
+    CLEANUP(end_search) struct search search = begin_search(module, name);
+    if (depth == NAMES_INSIDE_FUNCTIONS)
+        search_module(&search, NAMES_OUTSIDE_FUNCTIONS);
+    search_module(&search, depth);
+    return search.bucket->first;
 }
 
 struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name)
 {
-    index_unit(module, unit, NAMES_OUTSIDE_FUNCTIONS);
-    return entries_for(index_of(module), name);
+    CLEANUP(end_search) struct search search = begin_search(module, name);
+    struct names_unit only = names_unit_of(module, unit);
+    search_unit(&search, &only, false);
+    return search.bucket->first;
 }
 
 void names_suggest(struct module *module, unsigned kinds, struct suggestions *suggestions)
 {
-    struct name_index *index = index_module(module, NAMES_OUTSIDE_FUNCTIONS);
-    for (const struct bucket *bucket = index->buckets; bucket && !slow_work_cancelled();
-         bucket = bucket->hh.next) {
-        const struct name_entry *entry = bucket->first;
-        while (entry && !(entry->kind & kinds))
-            entry = entry->next;
-        if (entry)
-            suggestions_offer(suggestions, entry->name);
-    }
+    if (module_dwarf(module))
+        names_index_suggest(module, kinds, suggestions);
 }
 
 /* C++ lets a class be declared as a struct. */

@@ -1,5 +1,5 @@
-/* A module's debug information, indexed by name. Units are indexed when they are first needed, and
- * entries live as long as the module. */
+/* A module's debug information, by name. An index tells which units have a name, and only those are
+ * read. Entries live as long as the module. */
 #pragma once
 
 #include "base/suggest.h"
@@ -27,15 +27,19 @@ struct name_entry {
     struct name_entry *next;
 };
 
+/* Headers repeat their types, constants and declarations in every unit. Of those that agree in
+ * name, scope, line, size and value, only the first is sure to be listed. */
 enum name_depth {
     NAMES_OUTSIDE_FUNCTIONS,
-    NAMES_INSIDE_FUNCTIONS, /* Inlined copies and nested functions too; reads every DIE. */
+    NAMES_INSIDE_FUNCTIONS, /* Inlined copies and nested functions too. */
+    NAMES_WITH_REPEATS,     /* Those outside functions, in every unit that has them. */
+    NAMES_DEPTH_COUNT,
 };
 
 /* The entries whose name, without scope and template arguments, is that of `name`. */
 struct name_entry *names_in_module(struct module *module, const char *name, enum name_depth depth);
 
-/* The same, but only `unit` is sure to have been indexed. */
+/* The same, but only those of `unit` are sure to be among them. */
 struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name);
 
 /* The namespaces and classes around it, such as "ns::Shape", or "". Anonymous ones are left out. */
