@@ -151,6 +151,7 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .inner_tid = last_number(field_after(text, "\nNSpid:")),
         .uid = (uid_t)DECIMAL("Uid"),
         .seccomp = (unsigned)DECIMAL("Seccomp"),
+        .seccomp_filters = (unsigned)DECIMAL("Seccomp_filters"),
         .effective_capabilities = HEX("CapEff"),
         .ignored_signals = HEX("SigIgn"),
         .caught_signals = HEX("SigCgt"),

@@ -42,7 +42,8 @@ struct procfs_status {
     pid_t tgid, parent, tracer;
     pid_t inner_tid; /* In its own pid namespace; 0 if unknown. */
     uid_t uid;
-    unsigned seccomp; /* 0 where it is off. */
+    unsigned seccomp;         /* 0 where it is off. */
+    unsigned seccomp_filters; /* How many; 0 before Linux 5.9. */
     uint64_t effective_capabilities;
     uint64_t ignored_signals, caught_signals;
     uint64_t deliverable_signals; /* Pending, for it or for its process, and not blocked. */

@@ -166,6 +166,12 @@ uint64_t ptrace_rseq_area(pid_t tid)
     return area;
 }
 
+size_t ptrace_get_seccomp_filter(pid_t tid, unsigned index, void *program)
+{
+    long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, (long)index, program);
+    return length > 0 ? (size_t)length : 0;
+}
+
 bool ptrace_is_dying(pid_t tid)
 {
     siginfo_t info;

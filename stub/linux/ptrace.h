@@ -79,6 +79,10 @@ bool ptrace_trap_is_queued(pid_t tid);
 /* The thread's struct rseq, or 0 if it has none or the kernel is older than 5.13. */
 uint64_t ptrace_rseq_area(pid_t tid);
 
+/* Copies one of the thread's seccomp filters to `program`, which has room for the longest. Returns
+ * how many instructions it has, or 0; past the last filter, errno is ENOENT. */
+size_t ptrace_get_seccomp_filter(pid_t tid, unsigned index, void *program);
+
 /* Whether a thread that was stopped has been woken to die. */
 bool ptrace_is_dying(pid_t tid);
 

@@ -1,0 +1,82 @@
+#include "stub/linux/seccomp.h"
+
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "stub/linux/procfs.h"
+#include "stub/linux/ptrace.h"
+#include "stub/linux/seccomp_filter.h"
+#include "stub/linux/seccomp_trial.h"
+
+enum {
+    MAX_GENERATIONS = 1000
+};
+
+enum reading {
+    READ_ALLOWED,
+    READ_REFUSED,
+    READ_NOTHING,
+};
+
+static enum reading read_filters(pid_t tid, const struct intended_call *calls, size_t count)
+{
+    AUTO_FREE struct sock_filter *program = xcalloc(BPF_MAXINSNS, sizeof *program);
+    for (unsigned index = 0;; index++) {
+        size_t length = ptrace_get_seccomp_filter(tid, index, program);
+        if (length == 0)
+            return errno == ENOENT && index > 0 ? READ_ALLOWED : READ_NOTHING;
+        for (size_t i = 0; i < count; i++) {
+            if (!seccomp_filter_allows(program, length, &calls[i]))
+                return READ_REFUSED;
+        }
+    }
+}
+
+static bool has_filter_count(pid_t tid, unsigned count)
+{
+    struct procfs_status status;
+    return procfs_read_status(tid, &status) && status.seccomp_filters == count;
+}
+
+static bool descends_from_dwstub(struct procfs_status status)
+{
+    for (unsigned i = 0; i < MAX_GENERATIONS && status.parent != getpid(); i++) {
+        if (status.parent <= 0 || !procfs_read_status(status.parent, &status))
+            return false;
+    }
+    return status.parent == getpid();
+}
+
+static bool shares_namespace(pid_t tid, const char *name)
+{
+    AUTO_FREE char *own = procfs_read_link(getpid(), name);
+    AUTO_FREE char *other = procfs_read_link(tid, name);
+    return own && other && !strcmp(own, other);
+}
+
+/* Filters are inherited and never taken off, so those who have added none to a common ancestor's
+ * have the same. A container's runtime gives one profile to all that it starts there. */
+static bool has_our_filters(pid_t tid, const struct procfs_status *status)
+{
+    unsigned count = status->seccomp_filters;
+    if (count == 0 || !has_filter_count(gettid(), count))
+        return false;
+    return descends_from_dwstub(*status) ||
+           (shares_namespace(tid, "ns/pid") && shares_namespace(tid, "ns/mnt") &&
+            has_filter_count(1, count));
+}
+
+bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count)
+{
+    struct procfs_status status;
+    if (!procfs_read_status(tid, &status))
+        return false;
+    if (status.seccomp != SECCOMP_MODE_FILTER)
+        return status.seccomp == SECCOMP_MODE_DISABLED;
+    enum reading reading = read_filters(tid, calls, count);
+    if (reading != READ_NOTHING)
+        return reading == READ_ALLOWED;
+    return has_our_filters(tid, &status) && seccomp_trial_passes(calls, count);
+}
