@@ -113,7 +113,7 @@ libstub_a_SOURCES += stub/linux/slack.c stub/linux/slack.h
 libstub_a_SOURCES += stub/linux/sleeper.c stub/linux/sleeper.h
 libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
 
-libstub_a_SOURCES += stub/patch/lower.h
+libstub_a_SOURCES += stub/patch/lower.c stub/patch/lower.h
 
 libstub_a_SOURCES += stub/present/backtrace.c stub/present/backtrace.h
 libstub_a_SOURCES += stub/present/json.c stub/present/json.h

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
-#include "protocol/agent/opcodes.h"
 #include "protocol/agent/printf.h"
 
 struct machine {
@@ -15,12 +14,6 @@ struct machine {
     struct buffer output;
     uint64_t *stack;
     size_t depth;
-};
-
-struct instruction {
-    enum agent_opcode opcode;
-    uint64_t operand;
-    uint64_t a, b, c; /* What it took off the stack, deepest first. */
 };
 
 static void push(struct machine *machine, uint64_t value)
@@ -48,7 +41,7 @@ static struct error *not_here(const char *what)
     return error_new(ERROR_UNSUPPORTED, "bytecode cannot %s here", what);
 }
 
-static uint64_t compute(const struct instruction *in)
+uint64_t agent_compute(const struct agent_instruction *in)
 {
     uint64_t a = in->a, b = in->b;
     switch (in->opcode) {
@@ -89,13 +82,13 @@ static uint64_t compute(const struct instruction *in)
     }
 }
 
-static struct error *calculate(struct machine *machine, const struct instruction *in)
+static struct error *calculate(struct machine *machine, const struct agent_instruction *in)
 {
-    push(machine, compute(in));
+    push(machine, agent_compute(in));
     return NULL;
 }
 
-static struct error *divide(struct machine *machine, const struct instruction *in)
+static struct error *divide(struct machine *machine, const struct agent_instruction *in)
 {
     bool remainder = in->opcode == AGENT_REM_SIGNED || in->opcode == AGENT_REM_UNSIGNED;
     if (in->b == 0)
@@ -111,7 +104,7 @@ static struct error *divide(struct machine *machine, const struct instruction *i
     return NULL;
 }
 
-static struct error *rearrange(struct machine *machine, const struct instruction *in)
+static struct error *rearrange(struct machine *machine, const struct agent_instruction *in)
 {
     if (in->opcode == AGENT_ROT) {
         push(machine, in->c);
@@ -125,7 +118,7 @@ static struct error *rearrange(struct machine *machine, const struct instruction
 }
 
 /* dup is pick 0. */
-static struct error *pick(struct machine *machine, const struct instruction *in)
+static struct error *pick(struct machine *machine, const struct agent_instruction *in)
 {
     if (in->operand >= machine->depth)
         return underflow();
@@ -133,20 +126,20 @@ static struct error *pick(struct machine *machine, const struct instruction *in)
     return NULL;
 }
 
-static struct error *jump(struct machine *machine, const struct instruction *in)
+static struct error *jump(struct machine *machine, const struct agent_instruction *in)
 {
     if (in->opcode == AGENT_GOTO || in->a)
         machine->next = in->operand;
     return NULL;
 }
 
-static struct error *end(struct machine *machine, const struct instruction *in UNUSED)
+static struct error *end(struct machine *machine, const struct agent_instruction *in UNUSED)
 {
     machine->ended = true;
     return NULL;
 }
 
-static struct error *load_memory(struct machine *machine, const struct instruction *in)
+static struct error *load_memory(struct machine *machine, const struct agent_instruction *in)
 {
     size_t size = (size_t)1 << (in->opcode - AGENT_REF8);
     uint64_t address = as_address(machine, in->a), value = 0;
@@ -157,7 +150,7 @@ static struct error *load_memory(struct machine *machine, const struct instructi
     return NULL;
 }
 
-static struct error *load_register(struct machine *machine, const struct instruction *in)
+static struct error *load_register(struct machine *machine, const struct agent_instruction *in)
 {
     uint64_t value;
     if (!machine->target->read_register(machine->target, (unsigned)in->operand, &value))
@@ -166,7 +159,7 @@ static struct error *load_register(struct machine *machine, const struct instruc
     return NULL;
 }
 
-static struct error *get_variable(struct machine *machine, const struct instruction *in)
+static struct error *get_variable(struct machine *machine, const struct agent_instruction *in)
 {
     if (!machine->target->get_variable)
         return not_here("read a trace state variable");
@@ -176,7 +169,7 @@ static struct error *get_variable(struct machine *machine, const struct instruct
     return NULL;
 }
 
-static struct error *set_variable(struct machine *machine, const struct instruction *in)
+static struct error *set_variable(struct machine *machine, const struct agent_instruction *in)
 {
     if (!machine->target->set_variable)
         return not_here("set a trace state variable");
@@ -185,7 +178,7 @@ static struct error *set_variable(struct machine *machine, const struct instruct
 }
 
 /* GDB's manual has this push the value, but the code that gdb generates expects it not to. */
-static struct error *collect_variable(struct machine *machine, const struct instruction *in)
+static struct error *collect_variable(struct machine *machine, const struct agent_instruction *in)
 {
     if (!machine->target->collect_variable)
         return not_here("collect a variable");
@@ -201,7 +194,7 @@ static size_t string_size(struct agent_target *target, uint64_t address, uint64_
     return text.size + (readable && text.size < limit);
 }
 
-static struct error *collect_memory(struct machine *machine, const struct instruction *in)
+static struct error *collect_memory(struct machine *machine, const struct agent_instruction *in)
 {
     struct agent_target *target = machine->target;
     if (!target->collect_memory)
@@ -217,7 +210,7 @@ static struct error *collect_memory(struct machine *machine, const struct instru
 
 /* The operand is a count of arguments and the length of the format, which follows it. The function
  * and channel that it takes off the stack have no meaning outside the target's own code. */
-static struct error *print(struct machine *machine, const struct instruction *in)
+static struct error *print(struct machine *machine, const struct agent_instruction *in)
 {
     size_t count = in->operand >> 16, length = in->operand & 0xffff;
     if (!machine->target->print)
@@ -242,7 +235,7 @@ static struct error *print(struct machine *machine, const struct instruction *in
 static const struct operation {
     uint8_t operand_size;
     uint8_t pops;
-    struct error *(*run)(struct machine *machine, const struct instruction *in);
+    struct error *(*run)(struct machine *machine, const struct agent_instruction *in);
 } operations[UINT8_MAX + 1] = {
     [AGENT_ADD] = { 0, 2, calculate },
     [AGENT_SUB] = { 0, 2, calculate },
@@ -291,27 +284,35 @@ static const struct operation {
     [AGENT_PRINTF] = { 3, 2, print },
 };
 
-static struct error *step(struct machine *machine)
+struct error *agent_decode(const uint8_t *code, size_t size, size_t *next,
+                           struct agent_instruction *in)
 {
-    if (machine->next >= machine->size)
+    if (*next >= size)
         return cut_short();
-    struct instruction in = { .opcode = machine->code[machine->next++] };
-    const struct operation *operation = &operations[in.opcode];
+    *in = (struct agent_instruction){ .opcode = code[(*next)++] };
+    const struct operation *operation = &operations[in->opcode];
     if (!operation->run)
-        return error_new(ERROR_UNSUPPORTED, "bytecode operation 0x%02x is unknown", in.opcode);
+        return error_new(ERROR_UNSUPPORTED, "bytecode operation 0x%02x is unknown", in->opcode);
 
-    if (operation->operand_size > machine->size - machine->next)
+    if (operation->operand_size > size - *next)
         return cut_short();
     for (unsigned i = 0; i < operation->operand_size; i++)
-        in.operand = in.operand << 8 | machine->code[machine->next++];
+        in->operand = in->operand << 8 | code[(*next)++];
+    in->pops = operation->pops;
+    return NULL;
+}
 
-    if (operation->pops > machine->depth)
+static struct error *step(struct machine *machine)
+{
+    struct agent_instruction in = { 0 };
+    TRY(agent_decode(machine->code, machine->size, &machine->next, &in));
+    if (in.pops > machine->depth)
         return underflow();
     uint64_t *inputs[] = { &in.a, &in.b, &in.c };
-    for (unsigned i = operation->pops; i > 0; i--)
+    for (unsigned i = in.pops; i > 0; i--)
         *inputs[i - 1] = machine->stack[--machine->depth];
 
-    TRY(operation->run(machine, &in));
+    TRY(operations[in.opcode].run(machine, &in));
     if (machine->depth > AGENT_MAX_STACK)
         return error_new(ERROR_LIMIT, "the bytecode's stack is deeper than %d", AGENT_MAX_STACK);
     return NULL;

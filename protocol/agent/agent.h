@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "protocol/agent/opcodes.h"
 
 enum {
     AGENT_MAX_STEPS = 100000, /* gdb's code never jumps back, and its jumps span 64 KiB. */
@@ -39,3 +40,19 @@ struct agent_target {
  * error; pass NULL for code that is run for its effects. */
 MUST_USE struct error *agent_run(struct agent_target *target, const void *code, size_t size,
                                  uint64_t *result);
+
+/* The rest is for translating bytecode. */
+
+struct agent_instruction {
+    enum agent_opcode opcode;
+    uint64_t operand;
+    unsigned pops;
+    uint64_t a, b, c; /* What it takes off the stack, deepest first. */
+};
+
+/* Reads the instruction at the offset *next, but for `a`, `b` and `c`, and moves *next past it. */
+MUST_USE struct error *agent_decode(const uint8_t *code, size_t size, size_t *next,
+                                    struct agent_instruction *in);
+
+/* What a constant pushes, or arithmetic or logic other than a division. */
+uint64_t agent_compute(const struct agent_instruction *in);

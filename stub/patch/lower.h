@@ -24,7 +24,8 @@ struct lowering {
     unsigned first_cell; /* The bytecode's stack has this and all above. */
     unsigned failed;     /* The label to go to wherever agent_run would fail. */
 
-    /* Each adds operations that leave those cells alone, but for `to`, and may go to `failed`. */
+    /* Each adds operations that leave those cells alone, but for `to`, and may go to `failed`.
+     * The address may be in `to`. */
     void (*read)(struct lowering *lowering, unsigned to, struct lowered_address from, size_t size);
 
     /* A string ends at its NUL, or after `size` bytes. Where this is NULL, no code may collect. */
