@@ -9,6 +9,9 @@
 enum {
     SLOT_SIZE = 8,
     MAX_REGISTER_SLOTS = 32,
+
+    /* Has any link register during a system call, for a thread that is seen without a stop. */
+    LINK_CELL = IR_CELL_COUNT,
 };
 
 /* What IR_SAVE_REGISTERS writes. */
@@ -53,7 +56,7 @@ struct generator {
     void (*load_more)(struct regfile *registers, const struct saved_registers *saved);
 };
 
-extern const struct generator x86_64_generator;
+extern const struct generator x86_64_generator, aarch64_generator;
 
 /* NULL for an architecture that has none. */
 const struct generator *generator_of(const struct arch *arch);

@@ -13,6 +13,7 @@ libarch_a_SOURCES += arch/trampoline.c arch/trampoline.h
 libarch_a_SOURCES += arch/aarch64/aarch64.c arch/aarch64/aarch64.h
 libarch_a_SOURCES += arch/aarch64/effect.c
 libarch_a_SOURCES += arch/aarch64/forms.c arch/aarch64/forms.h
+libarch_a_SOURCES += arch/aarch64/generate.c
 libarch_a_SOURCES += arch/aarch64/instructions.c
 libarch_a_SOURCES += arch/aarch64/registers.c
 libarch_a_SOURCES += arch/aarch64/sve.c

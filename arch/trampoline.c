@@ -10,7 +10,7 @@ _Static_assert(sizeof(struct saved_registers) == IR_SAVED_REGISTERS_SIZE, "as ir
 
 const struct generator *generator_of(const struct arch *arch)
 {
-    static const struct generator *const generators[] = { &x86_64_generator };
+    static const struct generator *const generators[] = { &x86_64_generator, &aarch64_generator };
     for (size_t i = 0; i < COUNT_OF(generators); i++) {
         if (generators[i]->arch == arch)
             return generators[i];
@@ -158,14 +158,17 @@ bool trampoline_make_routine(const struct trampoline_plan *plan, const struct ir
 bool trampoline_leave_routine(struct regfile *registers, memory_reader *read, void *context)
 {
     const struct reg_layout *layout = registers->layout;
+    const struct generator *generator = generator_of(layout->arch);
     const char *link = layout->arch->link_register_name;
     uint64_t sp, pc;
-    if (link)
-        return regfile_get(registers, reg_by_name(layout, link), &pc) &&
-               regfile_set(registers, layout->pc, pc);
-    return regfile_get(registers, layout->sp, &sp) &&
-           read(context, sp, &pc, sizeof pc) == sizeof pc &&
-           regfile_set(registers, layout->sp, sp + sizeof pc) &&
+    if (!generator || !regfile_get(registers, layout->sp, &sp))
+        return false;
+    if (!link || !regfile_get(registers, reg_by_name(layout, link), &pc)) {
+        uint64_t kept_at = link ? sp + sizeof pc * (generator->register_slots + LINK_CELL) : sp;
+        if (read(context, kept_at, &pc, sizeof pc) != sizeof pc)
+            return false;
+    }
+    return regfile_set(registers, layout->sp, sp + arch_pushed_size(layout->arch)) &&
            regfile_set(registers, layout->pc, pc);
 }
 
