@@ -213,6 +213,8 @@ struct arch {
     struct instruction_shape (*measure)(const struct code *code);
     bool has_mapping_symbols; /* See dwarf/module/mapping.h. */
 
+    const struct window_arch *windows; /* See arch/window.h. NULL if no jumps are written. */
+
     /* Run control. Functions may be NULL where they have nothing to say. */
     const struct trap *traps; /* The first is the default. */
     size_t trap_count;

@@ -7,6 +7,7 @@ enum {
     WINDOW_MAX_SIZE = 64,
     JUMP_MAX_SIZE = 5,
     MOVED_MAX_SIZE = 48,
+    SMALLEST_PAGE_SIZE = 4096,
 };
 
 /* Whole instructions, of which only the first can be reached from outside. This is plain data
@@ -20,7 +21,12 @@ struct window {
 
     uint8_t size;  /* Of the instructions. The jump may reach past them, into dead padding. */
     bool has_call; /* The last one is a call, and moving it would upset a shadow stack. */
-    uint8_t hop_bytes[JUMP_MAX_SIZE + 1];
+
+    /* If not 0, a landing pad of this size (endbr64, bti, paciasp) stays just before `address`, and
+     * is the only way there. What is to run before the pad runs at `address` instead. */
+    uint8_t pad_size;
+
+    uint8_t hop_bytes[JUMP_MAX_SIZE];
     uint8_t bytes[WINDOW_MAX_SIZE]; /* From `address` on: at least `size`, and the jump's. */
 };
 
@@ -47,10 +53,60 @@ struct moved {
     uint8_t size, original_size;
 
     /* From this offset on, the stack pointer is lower by a pushed return address; 0 for never.
-     * Nothing else that the program can see changes before the last instruction. */
+     * Until the code is left, the instruction can be begun anew: nothing else has changed but
+     * registers that it overwrites without reading. */
     uint8_t pushed_at;
 };
 
 /* False if it cannot run at `address`. */
 bool window_move(const struct arch *arch, const struct code *code, uint64_t address,
                  struct moved *moved);
+
+/* What an instruction means to a window. */
+struct window_traits {
+    uint8_t size; /* 0 if it cannot be decoded. */
+    bool can_move;
+    bool is_call;
+    bool ends_path;
+    bool is_landing_pad; /* An indirect branch may need to find it in place. */
+    bool is_filler;      /* Of a kind that pads code. */
+    bool may_fault;      /* Other than on the stack, or on its own module's data. */
+};
+
+/* How a computed jump came by its target. */
+struct jump_origin {
+    enum {
+        ORIGIN_POINTER,    /* It was loaded whole. */
+        ORIGIN_TABLE,      /* A signed 32-bit entry was added to `base`, which is 0 if not seen. */
+        ORIGIN_ARITHMETIC, /* In some other way. */
+        ORIGIN_UNSEEN,     /* Before the instructions that were shown. */
+    } kind;
+    uint64_t base;
+};
+
+/* Is told of an address that code may branch to or, if `is_taken`, compute. */
+typedef void reference_visitor(void *context, uint64_t address, bool is_taken);
+
+/* An architecture's part in all this. */
+struct window_arch {
+    uint64_t reach;
+    uint8_t jump_size;
+    uint8_t short_jump_size;   /* 0 if there is none. */
+    uint16_t short_jump_reach; /* Each way, from the end of any branch that `scan` leaves out. */
+
+    /* Fills in the bytes of a jump whose address and size are set. False if it cannot reach. */
+    bool (*aim)(struct jump_bytes *jump, uint64_t target);
+
+    bool (*move)(const struct code *code, uint64_t address, struct moved *moved);
+
+    /* Of the instruction `offset` bytes into a function's code. */
+    struct window_traits (*traits)(const struct code *function, size_t offset);
+
+    /* Visits at least what the instructions in `code` refer to, wherever they may begin.
+     * `is_fixed` says that the code is not position-independent. */
+    void (*scan)(const struct code *code, bool is_fixed, reference_visitor *visit, void *context);
+
+    /* For the jump that is `path[0]`, which runs after `path[1]`, and so on. May be NULL where
+     * every instruction is as long as a jump. */
+    struct jump_origin (*jump_origin)(const struct code *path, size_t count);
+};

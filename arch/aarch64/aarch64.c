@@ -78,6 +78,7 @@ const struct arch arch_aarch64 = {
     .rewinds_syscalls_early = true,
     .is_predicated = aarch64_is_predicated,
     .is_syscall = aarch64_is_syscall,
+    .windows = &aarch64_windows,
     .relocate = aarch64_relocate,
     .emulate = aarch64_emulate,
     .make_jump = aarch64_make_jump,

@@ -42,6 +42,9 @@ extern const struct reg_codec sve_vector_codec, sve_predicate_codec, sve_status_
     sve_granules_codec;
 size_t sve_regset_size(unsigned vector_size);
 
+/* window.c */
+extern const struct window_arch aarch64_windows;
+
 /* effect.c */
 struct frame_effect aarch64_frame_effect(const struct code *code);
 enum register_use aarch64_register_use(const struct code *code, unsigned dwarf);

@@ -1,72 +1,14 @@
 /* Getting past an A64 instruction without lifting the trap that covers it. */
-#include "arch/aarch64/aarch64.h"
-#include "arch/aarch64/forms.h"
-#include "arch/arm/flow.h"
-#include "base/macros.h"
+#include "arch/aarch64/decode.h"
 
-static const uint32_t OPCODE_B = 0x14000000;
 static const uint32_t OPCODE_BTI_C = 0xd503245f;
-static const uint32_t LINK_BIT = 0x80000000;
 static const uint64_t CPSR_BTYPE = 3 << 10;
 static const uint64_t PSTATE_PACM = UINT64_C(1) << 35;
-
-enum {
-    B_DISTANCE_BITS = 28,
-    ZERO_REGISTER = 31,
-    PAGE_BITS = 12,
-};
-
-struct instruction {
-    enum form form;
-    uint32_t bits;
-    uint64_t address;
-};
-
-static struct instruction decode(const struct code *code)
-{
-    if (code->size < AARCH64_INSTRUCTION_SIZE)
-        return (struct instruction){ .form = FORM_IN_PLACE };
-    uint32_t bits = (uint32_t)load_le(code->bytes, AARCH64_INSTRUCTION_SIZE);
-    return (struct instruction){ aarch64_form_of(bits), bits, code->address };
-}
-
-static struct instruction decode_at(const struct code *code, size_t offset)
-{
-    return decode(&(struct code){ .address = code->address + offset,
-                                  .bytes = code->bytes + offset,
-                                  .size = code->size - MIN(offset, code->size) });
-}
-
-static unsigned distance_width(enum form form)
-{
-    static const uint8_t unusual[FORM_COUNT] = { [FORM_B] = 26, [FORM_TBZ] = 14, [FORM_CB] = 9 };
-    return unusual[form] ?: 19;
-}
-
-/* The address that a direct branch, an adr or a literal load names. */
-static uint64_t target_of(struct instruction it)
-{
-    if (it.form == FORM_ADR) {
-        uint64_t distance = bit_field(it.bits, 5, 19) << 2 | bit_field(it.bits, 29, 2);
-        if (!(it.bits >> 31))
-            return add_signed(it.address, distance, 21);
-        return add_signed(it.address >> PAGE_BITS, distance, 21) << PAGE_BITS;
-    }
-    unsigned width = distance_width(it.form);
-    uint64_t words = bit_field(it.bits, it.form == FORM_B ? 0 : 5, width);
-    return add_signed(it.address, words << 2, width + 2);
-}
 
 static unsigned literal_size(struct instruction it)
 {
     static const uint8_t sizes[2][4] = { { 4, 8, 4, 0 }, { 4, 8, 16, 0 } }; /* General; vector. */
     return sizes[bit_field(it.bits, 26, 1)][bit_field(it.bits, 30, 2)];
-}
-
-static bool is_call(struct instruction it)
-{
-    return it.form == FORM_BLR || it.form == FORM_SIGNED_CALL ||
-           (it.form == FORM_B && it.bits & LINK_BIT);
 }
 
 bool aarch64_ends_in_call(const uint8_t *bytes, uint64_t return_address)
@@ -94,14 +36,9 @@ bool aarch64_is_predicated(struct regfile *registers)
 bool aarch64_relocate(const struct code *code, uint64_t address, struct detour_code *detour)
 {
     struct instruction it = decode(code);
-    uint64_t distance = code->address - address;
-    if ((it.form != FORM_ANYWHERE && it.form != FORM_INDIRECT_JUMP && it.form != FORM_RETURN) ||
-        address % AARCH64_INSTRUCTION_SIZE != 0 ||
-        add_signed(0, distance, B_DISTANCE_BITS) != distance)
+    const uint32_t words[] = { it.bits, branch_to(address, code->address) };
+    if (!runs_anywhere(it) || !words[1])
         return false;
-
-    const uint32_t words[] = { it.bits,
-                               OPCODE_B | (uint32_t)low_bits(distance, B_DISTANCE_BITS) >> 2 };
     *detour = (struct detour_code){ .size = sizeof words,
                                     .jump_offset = AARCH64_INSTRUCTION_SIZE,
                                     .original_size = AARCH64_INSTRUCTION_SIZE };
@@ -185,16 +122,6 @@ bool aarch64_emulate(const struct code *code, struct regfile *registers,
     /* Left set after an indirect branch here, it would demand that `next` be a landing pad. */
     set(registers, AARCH64_CPSR, cpsr & ~CPSR_BTYPE);
     return true;
-}
-
-static bool is_direct_branch(struct instruction it)
-{
-    return it.form >= FORM_B && it.form <= FORM_CB;
-}
-
-static bool is_return(struct instruction it)
-{
-    return it.form == FORM_RETURN || it.form == FORM_RETURN_IN_PLACE;
 }
 
 /* The returns that check a signature name no register. */

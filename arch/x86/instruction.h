@@ -2,7 +2,7 @@
  * the same names in struct arch. */
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/window.h"
 
 bool x86_is_syscall(const struct code *code);
 
@@ -17,3 +17,8 @@ bool x86_emulate(const struct code *code, struct regfile *registers,
 
 enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registers,
                                 memory_reader *read, void *context);
+
+/* And those of struct window_arch. */
+extern const struct window_arch x86_64_windows;
+bool x86_64_move(const struct code *code, uint64_t address, struct moved *moved);
+struct jump_origin x86_64_jump_origin(const struct code *path, size_t count);

@@ -53,6 +53,7 @@ const struct arch arch_x86_64 = {
     .trap_advance = 1,
     .is_syscall = x86_is_syscall,
     .measure = x86_64_measure,
+    .windows = &x86_64_windows,
     .relocate = x86_64_relocate,
     .emulate = x86_emulate,
     .make_jump = x86_make_jump,
