@@ -31,6 +31,12 @@ tests_unit_run_SOURCES += tests/unit/unwind_test.c
 tests_unit_run_SOURCES += tests/unit/where_test.c
 tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
 
+check_PROGRAMS += tests/trampolines/run
+tests_trampolines_run_CFLAGS = -std=gnu11 -Wall -Wextra
+tests_trampolines_run_SOURCES = tests/trampolines/main.c tests/trampolines/rig.c
+tests_trampolines_run_SOURCES += tests/trampolines/rig.h tests/trampolines/bytecode.c
+tests_trampolines_run_SOURCES += tests/trampolines/errand.c tests/trampolines/operations.c
+
 EXTRA_DIST += tests/build-aside tests/run-tests tests/editors tests/integration tests/programs
 
 check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
@@ -39,7 +45,9 @@ check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
 check-local: check-programs
 	@DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
 
-.PHONY: check-programs
+guest-programs: dwstub$(EXEEXT) tests/trampolines/run$(EXEEXT)
+
+.PHONY: check-programs guest-programs
 
 # Line coverage under the tests, from a build of its own: make coverage
 EXTRA_DIST += tests/coverage tests/coverage_exits.c
