@@ -6,8 +6,11 @@ libdwarf_a_SOURCES += dwarf/core/compare.c dwarf/core/compare.h
 libdwarf_a_SOURCES += dwarf/core/core.c dwarf/core/core.h
 libdwarf_a_SOURCES += dwarf/core/corenotes.c dwarf/core/corenotes.h
 
+libdwarf_a_SOURCES += dwarf/expr/anchor.c dwarf/expr/anchor.h
+libdwarf_a_SOURCES += dwarf/expr/anchor_parts.c dwarf/expr/anchor_parts.h
 libdwarf_a_SOURCES += dwarf/expr/arithmetic.c dwarf/expr/arithmetic.h
 libdwarf_a_SOURCES += dwarf/expr/bytecode.c dwarf/expr/bytecode.h
+libdwarf_a_SOURCES += dwarf/expr/bytecode_operators.c dwarf/expr/bytecode_operators.h
 libdwarf_a_SOURCES += dwarf/expr/candidates.c dwarf/expr/candidates.h
 libdwarf_a_SOURCES += dwarf/expr/check.c dwarf/expr/check.h
 libdwarf_a_SOURCES += dwarf/expr/check_objects.c
@@ -17,6 +20,7 @@ libdwarf_a_SOURCES += dwarf/expr/declarations.c
 libdwarf_a_SOURCES += dwarf/expr/enclosing.c
 libdwarf_a_SOURCES += dwarf/expr/evaluate.c
 libdwarf_a_SOURCES += dwarf/expr/expr.c dwarf/expr/expr.h
+libdwarf_a_SOURCES += dwarf/expr/forecast.c dwarf/expr/forecast.h
 libdwarf_a_SOURCES += dwarf/expr/globals.c
 libdwarf_a_SOURCES += dwarf/expr/lexer.c dwarf/expr/lexer.h
 libdwarf_a_SOURCES += dwarf/expr/locals.c
@@ -28,6 +32,7 @@ libdwarf_a_SOURCES += dwarf/expr/parse_type.c
 libdwarf_a_SOURCES += dwarf/expr/parser.c dwarf/expr/parser.h
 libdwarf_a_SOURCES += dwarf/expr/registers.c dwarf/expr/registers.h
 libdwarf_a_SOURCES += dwarf/expr/symbols.c
+libdwarf_a_SOURCES += dwarf/expr/term.c dwarf/expr/term.h
 libdwarf_a_SOURCES += dwarf/expr/tree.h
 
 libdwarf_a_SOURCES += dwarf/file/assemble.c dwarf/file/assemble.h
@@ -113,7 +118,6 @@ libdwarf_a_SOURCES += dwarf/unwind/unwind_signal.c
 libdwarf_a_SOURCES += dwarf/unwind/unwind_sleeper.c
 
 libdwarf_a_SOURCES += dwarf/value/activation.c dwarf/value/activation.h
-libdwarf_a_SOURCES += dwarf/value/anchor.c dwarf/value/anchor.h
 libdwarf_a_SOURCES += dwarf/value/context.c dwarf/value/context.h
 libdwarf_a_SOURCES += dwarf/value/entry.c dwarf/value/entry.h
 libdwarf_a_SOURCES += dwarf/value/evaluator.c dwarf/value/evaluator.h

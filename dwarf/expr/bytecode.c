@@ -1,289 +1,296 @@
-/* This follows evaluate.c node by node. A number on the bytecode's stack is always extended to 64
- * bits as its type says. */
+/* This follows evaluate.c node by node. Both ways of a choice are taken to be read. */
 #include "dwarf/expr/bytecode.h"
 
-#include "dwarf/expr/tree.h"
-#include "dwarf/value/anchor.h"
-#include "protocol/agent/opcodes.h"
+#include "dwarf/expr/anchor.h"
+#include "dwarf/expr/bytecode_operators.h"
 
-struct translator {
-    const struct expr_context *context;
-    struct buffer *code;
-    bool has_failed;
-};
+static struct prospect foresee(struct forecast *forecast, const struct node *node);
 
-static void require(struct translator *out, bool holds)
+static struct prospect target_of(struct forecast *forecast, struct prospect pointer)
 {
-    out->has_failed |= !holds;
+    return prospect_at(forecast, type_complete(forecast->evaluator, pointer.type->target),
+                       prospect_integer(forecast, pointer));
 }
 
-/* With an operand of `size` bytes. */
-static void emit(struct translator *out, enum agent_opcode opcode, uint64_t operand, unsigned size)
+static struct prospect referent(struct forecast *forecast, struct prospect prospect)
 {
-    buffer_add_char(out->code, (char)opcode);
-    while (size-- > 0)
-        buffer_add_char(out->code, (char)(operand >> 8 * size));
+    return prospect.type->kind == TYPE_REFERENCE ? target_of(forecast, prospect) : prospect;
 }
 
-static void apply(struct translator *out, enum agent_opcode opcode)
+/* An operand, or what it refers to. */
+static struct prospect object(struct forecast *forecast, const struct node *node, size_t index)
 {
-    emit(out, opcode, 0, 0);
+    return referent(forecast, foresee(forecast, node->operands[index]));
 }
 
-static void push(struct translator *out, uint64_t number)
+static struct prospect pointer_to(struct forecast *forecast, struct prospect prospect)
 {
-    emit(out, AGENT_CONST64, number, sizeof number);
+    return prospect_of_number(forecast, type_pointer_to(forecast->evaluator, prospect.type),
+                              prospect_address(forecast, prospect));
 }
 
-static void add_offset(struct translator *out, uint64_t offset)
+static bool points(struct prospect prospect)
 {
-    push(out, offset);
-    apply(out, AGENT_ADD);
+    return prospect.type->kind == TYPE_POINTER || prospect.type->kind == TYPE_ARRAY;
 }
 
-/* Cuts the number to its type. */
-static void extend(struct translator *out, const struct type *type)
+static struct prospect element_at(struct forecast *forecast, struct prospect base,
+                                  const struct term *index)
 {
-    require(out, type_is_scalar(type) && type->kind != TYPE_FLOAT && type->size > 0 &&
-                     type->size <= sizeof(uint64_t) && (type->size & (type->size - 1)) == 0);
-    emit(out, type->is_signed ? AGENT_EXT : AGENT_ZERO_EXT, 8 * type->size, 1);
+    struct arena *arena = forecast_arena(forecast);
+    const struct type *type = type_complete(forecast->evaluator, base.type->target);
+    bool is_array = base.type->kind == TYPE_ARRAY;
+    const struct term *start = (is_array ? prospect_address : prospect_integer)(forecast, base);
+    if (is_array && !start && term_is_number(index) && index->number < base.type->count)
+        return prospect_inside(forecast, base, type, 8 * index->number * type->size, 0);
+    if (base.type->is_dynamic || (type->size == 0 && !(term_is_number(index) && !index->number)))
+        return prospect_unforeseen(forecast, type);
+    const struct term *distance = term_apply_number(arena, index, AGENT_MUL, type->size);
+    return prospect_at(forecast, type, term_apply(arena, start, AGENT_ADD, distance));
 }
 
-static void make_truth(struct translator *out)
+static struct prospect first_element(struct forecast *forecast, struct prospect base)
 {
-    apply(out, AGENT_LOG_NOT);
-    apply(out, AGENT_LOG_NOT);
+    return element_at(forecast, base, term_number(forecast_arena(forecast), 0));
 }
 
-static void convert(struct translator *out, const struct type *type)
+/* An operand as `object` has it, with an array or a function turned into a pointer. */
+static struct prospect scalar(struct forecast *forecast, const struct node *node, size_t index)
 {
-    if (type->kind == TYPE_BOOL)
-        make_truth(out);
-    extend(out, type);
+    struct prospect prospect = object(forecast, node, index);
+    if (prospect.type->kind == TYPE_ARRAY)
+        return pointer_to(forecast, first_element(forecast, prospect));
+    return prospect.type->kind == TYPE_FUNCTION ? pointer_to(forecast, prospect) : prospect;
 }
 
-static void load(struct translator *out, const struct type *type)
+static struct prospect constant(struct forecast *forecast, const struct node *node)
 {
-    apply(out, AGENT_REF8 + (unsigned)__builtin_ctzll(type->size | sizeof(uint64_t)));
-    extend(out, type);
+    return anchor_constant(forecast, node->constant);
 }
 
-static void push_value(struct translator *out, const struct node *node);
-static void push_address(struct translator *out, const struct node *node);
-
-static const struct type *object_type(const struct node *node)
+static struct prospect variable(struct forecast *forecast, const struct node *node)
 {
-    return node->type->kind == TYPE_REFERENCE ? node->type->target : node->type;
+    if (forecast->returned && node->kind != NODE_VARIABLE)
+        return prospect_of_number(forecast, node->type, NULL);
+    return (node->kind == NODE_ENTRY_VALUE ? anchor_entry_value : anchor_variable)(forecast,
+                                                                                   node->variable);
 }
 
-/* The address of an operand, or of what it refers to. */
-static void push_object_address(struct translator *out, const struct node *node)
+static struct prospect at_address(struct forecast *forecast, const struct node *node)
 {
-    (node->type->kind == TYPE_REFERENCE ? push_value : push_address)(out, node);
+    return prospect_at(forecast, node->type,
+                       term_number(forecast_arena(forecast), (uint64_t)node->number));
 }
 
-/* An operand as a number: what a reference refers to, and an array as a pointer. */
-static void push_scalar(struct translator *out, const struct node *node)
+static struct prospect in_register(struct forecast *forecast, const struct node *node)
 {
-    if (object_type(node)->kind == TYPE_ARRAY) {
-        push_object_address(out, node);
-        return;
+    const struct reg *reg = node->reg;
+    if (reg->dwarf == NO_DWARF_NUMBER || reg_by_dwarf(node->layout, (unsigned)reg->dwarf) != reg)
+        return prospect_unforeseen(forecast, node->type);
+    struct part part = forecast_register(forecast, (uint64_t)reg->dwarf, 8 * node->type->size);
+    return prospect_of_parts(forecast, node->type, &part, 1);
+}
+
+static struct prospect return_value(struct forecast *forecast, const struct node *node)
+{
+    bool is_typed = forecast->returned && forecast->returned->type->kind != TYPE_VOID;
+    return is_typed ? *forecast->returned : prospect_of_number(forecast, node->type, &term_absent);
+}
+
+static struct prospect elapsed(struct forecast *forecast, const struct node *node)
+{
+    return prospect_of_number(forecast, node->type, NULL);
+}
+
+static struct prospect unary(struct forecast *forecast, const struct node *node)
+{
+    if (node->kind == NODE_CAST && !type_is_scalar(node->type))
+        return prospect_inside(forecast, object(forecast, node, 0), node->type, 0, 0);
+    return prospect_of_number(forecast, node->type,
+                              foresee_unary(forecast, node, scalar(forecast, node, 0)));
+}
+
+static const struct term *truth_of(struct forecast *forecast, struct prospect prospect)
+{
+    return term_truth(forecast_arena(forecast), prospect_integer(forecast, prospect));
+}
+
+/* A term that is 0 only where the prospect is false, or NULL. */
+static const struct term *bound_of(struct forecast *forecast, struct prospect prospect)
+{
+    const struct term *truth = truth_of(forecast, prospect);
+    return term_is_computable(truth) ? truth : prospect.bound;
+}
+
+static struct prospect negation(struct forecast *forecast, const struct node *node)
+{
+    const struct term *number = prospect_integer(forecast, object(forecast, node, 0));
+    return prospect_of_number(forecast, node->type, term_not(forecast_arena(forecast), number));
+}
+
+/* NODE_AND and NODE_OR. */
+static struct prospect logic(struct forecast *forecast, const struct node *node)
+{
+    struct arena *arena = forecast_arena(forecast);
+    struct prospect left = object(forecast, node, 0), right = object(forecast, node, 1);
+    const struct term *first = truth_of(forecast, left), *second = truth_of(forecast, right);
+    const struct term *no = term_number(arena, 0), *yes = term_number(arena, 1);
+    if (node->kind == NODE_OR)
+        return prospect_of_number(forecast, node->type, term_choose(arena, first, yes, second));
+    struct prospect both =
+        prospect_of_number(forecast, node->type, term_choose(arena, first, second, no));
+    both.bound = term_choose(arena, first, bound_of(forecast, right), no);
+    if (!term_is_computable(both.bound))
+        both.bound = bound_of(forecast, left);
+    return both;
+}
+
+/* NODE_DEREFERENCE and NODE_INDEX. A strict one must be known to lie inside its array. */
+static struct prospect element(struct forecast *forecast, const struct node *node)
+{
+    struct prospect base = object(forecast, node, 0);
+    if (base.type->kind == TYPE_FUNCTION)
+        return base;
+    const struct term *index = node->kind == NODE_INDEX
+                                   ? prospect_integer(forecast, scalar(forecast, node, 1))
+                                   : term_number(forecast_arena(forecast), 0);
+    bool is_inside = term_is_number(index) && index->number < base.type->count;
+    if (!points(base) ||
+        (forecast->must_be_sure && node->is_strict && base.type->kind == TYPE_ARRAY && !is_inside))
+        return prospect_unforeseen(forecast, node->type);
+    return element_at(forecast, base, index);
+}
+
+static struct prospect address(struct forecast *forecast, const struct node *node)
+{
+    return pointer_to(forecast, object(forecast, node, 0));
+}
+
+static struct prospect size_of(struct forecast *forecast, const struct node *node)
+{
+    if (node->operand_type->size == 0)
+        return prospect_unforeseen(forecast, node->type);
+    return prospect_of_number(forecast, node->type,
+                              term_number(forecast_arena(forecast), node->operand_type->size));
+}
+
+static struct prospect member(struct forecast *forecast, const struct node *node)
+{
+    struct prospect whole = object(forecast, node, 0);
+    struct prospect part = prospect_member(
+        forecast, points(whole) ? first_element(forecast, whole) : whole, node->member);
+    part.type = type_complete(forecast->evaluator, part.type);
+    return part;
+}
+
+static struct prospect binary(struct forecast *forecast, const struct node *node)
+{
+    struct prospect left = scalar(forecast, node, 0), right = scalar(forecast, node, 1);
+    return prospect_of_number(forecast, node->type, foresee_binary(forecast, node, left, right));
+}
+
+static struct prospect repeat(struct forecast *forecast, const struct node *node)
+{
+    struct prospect first = object(forecast, node, 0);
+    const struct term *count = prospect_integer(forecast, scalar(forecast, node, 1));
+    if (!term_is_number(count) || count->number == 0 || count->number > INT32_MAX)
+        return prospect_unforeseen(forecast, node->type);
+    return prospect_at(forecast, type_array_of(forecast->evaluator, first.type, count->number),
+                       prospect_address(forecast, first));
+}
+
+static struct prospect text(struct forecast *forecast, const struct node *node, size_t index)
+{
+    struct prospect string = object(forecast, node, index);
+    if (!node->operands[index]->constant)
+        prospect_read_string(forecast, string);
+    return string;
+}
+
+static struct prospect string_length(struct forecast *forecast, const struct node *node)
+{
+    text(forecast, node, 0);
+    return prospect_of_number(forecast, node->type, NULL);
+}
+
+static struct prospect strings_equal(struct forecast *forecast, const struct node *node)
+{
+    const struct prospect strings[] = { text(forecast, node, 0), text(forecast, node, 1) };
+    size_t fixed = node->operands[1]->constant != NULL;
+    const struct value *literal = node->operands[fixed]->constant;
+    return prospect_of_number(forecast, node->type,
+                              literal ? foresee_text_equal(forecast, strings[!fixed], literal)
+                                      : NULL);
+}
+
+static struct prospect conditional(struct forecast *forecast, const struct node *node)
+{
+    struct arena *arena = forecast_arena(forecast);
+    if (!type_is_scalar(node->type))
+        return prospect_unforeseen(forecast, node->type);
+    const struct term *numbers[3] = { prospect_integer(forecast, object(forecast, node, 0)) };
+    for (size_t i = 1; i < COUNT_OF(numbers); i++) {
+        struct prospect chosen = scalar(forecast, node, i);
+        forecast->is_doubtful |= !type_is_scalar(chosen.type) ||
+                                 (!node->operand_type && chosen.type->target != node->type->target);
+        numbers[i] = foresee_conversion(arena, prospect_integer(forecast, chosen), node->type);
     }
-    push_value(out, node);
-    if (node->type->kind == TYPE_REFERENCE)
-        load(out, node->type->target);
+    return prospect_of_number(forecast, node->type,
+                              term_choose(arena, numbers[0], numbers[1], numbers[2]));
 }
 
-static bool points(const struct node *node)
+static struct prospect foresee(struct forecast *forecast, const struct node *node)
 {
-    return object_type(node)->kind == TYPE_POINTER || object_type(node)->kind == TYPE_ARRAY;
-}
-
-static struct anchor anchor_of(const struct translator *out, const struct node *node)
-{
-    if (node->kind == NODE_OBJECT)
-        return (struct anchor){ ANCHOR_IN_MEMORY, .offset = (uint64_t)node->number };
-    if (node->kind != NODE_LOCAL && node->kind != NODE_VARIABLE)
-        return (struct anchor){ .kind = ANCHOR_NONE };
-    return variable_anchor(out->context->evaluator, node->variable, out->context->frame);
-}
-
-static void push_element_address(struct translator *out, const struct node *node)
-{
-    require(out, points(node->operands[0]) && !node->type->is_dynamic &&
-                     (!node->is_strict || node->kind == NODE_DEREFERENCE));
-    push_scalar(out, node->operands[0]);
-    if (node->kind == NODE_DEREFERENCE)
-        return;
-    require(out, node->type->size > 0);
-    push_scalar(out, node->operands[1]);
-    push(out, node->type->size);
-    apply(out, AGENT_MUL);
-    apply(out, AGENT_ADD);
-}
-
-static void push_address(struct translator *out, const struct node *node)
-{
-    if (node->kind == NODE_DEREFERENCE || node->kind == NODE_INDEX) {
-        push_element_address(out, node);
-    } else if (node->kind == NODE_MEMBER) {
-        const struct member *member = node->member;
-        require(out, !member->is_computed && !member->bit_size && member->bit_offset % 8 == 0);
-        (points(node->operands[0]) ? push_scalar : push_object_address)(out, node->operands[0]);
-        add_offset(out, member->bit_offset / 8);
-    } else {
-        struct anchor anchor = anchor_of(out, node);
-        require(out, anchor.kind == ANCHOR_IN_MEMORY);
-        if (anchor.reg)
-            emit(out, AGENT_REG, anchor.reg->number, 2);
-        else
-            push(out, 0);
-        add_offset(out, anchor.offset);
-    }
-    emit(out, AGENT_ZERO_EXT, UINT64_C(8) * out->context->evaluator->view->arch->address_size, 1);
-}
-
-static void push_object(struct translator *out, const struct node *node)
-{
-    struct anchor anchor = anchor_of(out, node);
-    if (anchor.kind == ANCHOR_IN_REGISTER) {
-        emit(out, AGENT_REG, anchor.reg->number, 2);
-        extend(out, node->type);
-    } else {
-        push_address(out, node);
-        load(out, node->type);
-    }
-}
-
-static void push_constant(struct translator *out, const struct node *node)
-{
-    require(out, value_is_number(node->constant));
-    push(out, out->has_failed ? 0 : (uint64_t)value_integer(node->constant));
-    extend(out, node->type);
-}
-
-/* NODE_PLUS, NODE_NEGATE, NODE_COMPLEMENT, NODE_NOT and NODE_CAST. */
-static void push_unary(struct translator *out, const struct node *node)
-{
-    require(out, !node->number && !(node->is_strict && node->kind == NODE_NEGATE));
-    push_scalar(out, node->operands[0]);
-    if (node->kind == NODE_NEGATE || node->kind == NODE_COMPLEMENT)
-        apply(out, AGENT_BIT_NOT);
-    if (node->kind == NODE_NEGATE)
-        add_offset(out, 1);
-    if (node->kind == NODE_NOT)
-        apply(out, AGENT_LOG_NOT);
-    convert(out, node->type);
-}
-
-/* The second operand is skipped where the first decides, which stays on the stack for that. */
-static void push_logic(struct translator *out, const struct node *node)
-{
-    push_scalar(out, node->operands[0]);
-    apply(out, AGENT_DUP);
-    if (node->kind == NODE_AND)
-        apply(out, AGENT_LOG_NOT);
-    emit(out, AGENT_IF_GOTO, 0, 2);
-    size_t after_jump = out->code->size;
-    apply(out, AGENT_POP);
-    push_scalar(out, node->operands[1]);
-    out->code->data[after_jump - 2] = (char)(out->code->size >> 8);
-    out->code->data[after_jump - 1] = (char)out->code->size;
-    make_truth(out);
-}
-
-/* Whether a literal operand is from `low` on and below `end`. */
-static bool is_constant_in(const struct node *node, int128_t low, int128_t end)
-{
-    return node->constant && value_is_number(node->constant) &&
-           value_integer(node->constant) >= low && value_integer(node->constant) < end;
-}
-
-/* Where the conversion of an operand may lose something, a strict operator has no result. */
-static bool surely_fits(const struct node *node, const struct type *type)
-{
-    const struct type *own = object_type(node);
-    return (own->size == type->size && own->is_signed == type->is_signed) ||
-           (type->size - 1 < sizeof(uint64_t) &&
-            is_constant_in(node, 0, (int128_t)1 << (8 * type->size - 1)));
-}
-
-static const struct binary_form {
-    enum agent_opcode if_signed, if_unsigned;
-    bool swaps, negates;
-    bool may_overflow;
-} binary_forms[NODE_KIND_COUNT] = {
-    [NODE_MULTIPLY] = { AGENT_MUL, AGENT_MUL, .may_overflow = true },
-    [NODE_ADD] = { AGENT_ADD, AGENT_ADD, .may_overflow = true },
-    [NODE_SUBTRACT] = { AGENT_SUB, AGENT_SUB, .may_overflow = true },
-    [NODE_DIVIDE] = { AGENT_DIV_SIGNED, .if_unsigned = AGENT_DIV_UNSIGNED },
-    [NODE_REMAINDER] = { AGENT_REM_SIGNED, .if_unsigned = AGENT_REM_UNSIGNED },
-    [NODE_SHIFT_LEFT] = { AGENT_LSH, .if_unsigned = AGENT_LSH },
-    [NODE_SHIFT_RIGHT] = { AGENT_RSH_SIGNED, .if_unsigned = AGENT_RSH_UNSIGNED },
-    [NODE_BIT_AND] = { AGENT_BIT_AND, .if_unsigned = AGENT_BIT_AND },
-    [NODE_BIT_XOR] = { AGENT_BIT_XOR, .if_unsigned = AGENT_BIT_XOR },
-    [NODE_BIT_OR] = { AGENT_BIT_OR, .if_unsigned = AGENT_BIT_OR },
-    [NODE_LESS] = { AGENT_LESS_SIGNED, .if_unsigned = AGENT_LESS_UNSIGNED },
-    [NODE_LESS_EQUAL] = { AGENT_LESS_SIGNED, AGENT_LESS_UNSIGNED, .swaps = true, .negates = true },
-    [NODE_GREATER] = { AGENT_LESS_SIGNED, AGENT_LESS_UNSIGNED, .swaps = true },
-    [NODE_GREATER_EQUAL] = { AGENT_LESS_SIGNED, AGENT_LESS_UNSIGNED, .negates = true },
-    [NODE_EQUAL] = { AGENT_EQUAL, .if_unsigned = AGENT_EQUAL },
-    [NODE_NOT_EQUAL] = { AGENT_EQUAL, AGENT_EQUAL, .negates = true },
-};
-
-/* Divisors and shift counts must be literals: some others have no result. */
-static void push_binary(struct translator *out, const struct node *node)
-{
-    const struct binary_form *form = &binary_forms[node->kind];
-    bool shifts = node->kind == NODE_SHIFT_LEFT || node->kind == NODE_SHIFT_RIGHT;
-    const struct type *type = shifts ? node->type : node->operand_type;
-    require(out, type && !(node->is_strict && form->may_overflow));
-    if (out->has_failed)
-        return;
-    if (shifts)
-        require(out, is_constant_in(node->operands[1], 0, (int128_t)8 * type->size));
-    if (node->kind == NODE_DIVIDE || node->kind == NODE_REMAINDER)
-        require(out, is_constant_in(node->operands[1], 1, INT32_MAX));
-    for (size_t i = 0; i < 2; i++) {
-        require(out, !node->is_strict || surely_fits(node->operands[i], type));
-        push_scalar(out, node->operands[i]);
-        convert(out, type);
-    }
-    if (form->swaps)
-        apply(out, AGENT_SWAP);
-    apply(out, type->is_signed ? form->if_signed : form->if_unsigned);
-    if (form->negates)
-        apply(out, AGENT_LOG_NOT);
-    convert(out, node->type);
-}
-
-static void push_value(struct translator *out, const struct node *node)
-{
-    static void (*const pushers[NODE_KIND_COUNT])(struct translator *, const struct node *) = {
-        [NODE_LITERAL] = push_constant,
-        [NODE_INTEGER] = push_constant,
-        [NODE_VARIABLE] = push_object,
-        [NODE_LOCAL] = push_object,
-        [NODE_OBJECT] = push_object,
-        [NODE_DEREFERENCE] = push_object,
-        [NODE_MEMBER] = push_object,
-        [NODE_INDEX] = push_object,
-        [NODE_PLUS... NODE_NOT] = push_unary,
-        [NODE_CAST] = push_unary,
-        [NODE_MULTIPLY... NODE_NOT_EQUAL] = push_binary,
-        [NODE_AND] = push_logic,
-        [NODE_OR] = push_logic,
+    static struct prospect (*const ways[NODE_KIND_COUNT])(struct forecast *,
+                                                          const struct node *) = {
+        [NODE_LITERAL] = constant,
+        [NODE_INTEGER] = constant,
+        [NODE_VARIABLE] = variable,
+        [NODE_LOCAL] = variable,
+        [NODE_ENTRY_VALUE] = variable,
+        [NODE_OBJECT] = at_address,
+        [NODE_REGISTER] = in_register,
+        [NODE_RETURN_VALUE] = return_value,
+        [NODE_ELAPSED_TIME] = elapsed,
+        [NODE_PLUS... NODE_COMPLEMENT] = unary,
+        [NODE_NOT] = negation,
+        [NODE_DEREFERENCE] = element,
+        [NODE_ADDRESS] = address,
+        [NODE_SIZEOF] = size_of,
+        [NODE_CAST] = unary,
+        [NODE_MEMBER] = member,
+        [NODE_STRLEN] = string_length,
+        [NODE_MULTIPLY... NODE_NOT_EQUAL] = binary,
+        [NODE_AND] = logic,
+        [NODE_OR] = logic,
+        [NODE_INDEX] = element,
+        [NODE_REPEAT] = repeat,
+        [NODE_STREQ] = strings_equal,
+        [NODE_CONDITIONAL] = conditional,
     };
-    require(out, pushers[node->kind]);
-    if (!out->has_failed)
-        pushers[node->kind](out, node);
+    return ways[node->kind] ? ways[node->kind](forecast, node)
+                            : prospect_unforeseen(forecast, node->type);
+}
+
+struct prospect expr_foresee(const struct expr *expr, struct forecast *forecast)
+{
+    return foresee(forecast, expr->root);
+}
+
+struct prospect expr_foresee_condition(const struct expr *condition, struct forecast *forecast)
+{
+    return referent(forecast, foresee(forecast, condition->root));
 }
 
 bool expr_to_bytecode(const struct expr *condition, const struct expr_context *context,
                       struct buffer *code)
 {
-    struct translator out = { context, .code = code };
-    push_scalar(&out, condition->root);
-    apply(&out, AGENT_END);
-    return !out.has_failed && code->size <= UINT16_MAX;
+    AUTO_FORECAST struct forecast forecast = forecast_new(context->evaluator, context->frame);
+    forecast.must_be_sure = true;
+    const struct term *bound = bound_of(&forecast, expr_foresee_condition(condition, &forecast));
+    if (!bound)
+        return false;
+    term_emit(code, bound);
+    buffer_add_char(code, AGENT_END);
+    return true;
 }

@@ -50,7 +50,7 @@ struct error *plan_compile(struct plan *plan, const struct plan_texts *texts,
                            const char **faulty_text)
 {
     struct compilation compilation = { plan, scope, address };
-    *plan = (struct plan){ .prints = expr_array() };
+    *plan = (struct plan){ .prints = expr_array(), .is_return = scope->is_return };
     plan->arguments = plan->kept = ARRAY_OF(const struct variable *);
     if (texts->condition) {
         *faulty_text = texts->condition;

@@ -15,6 +15,7 @@ struct plan {
     UT_array prints;        /* struct expr * */
     UT_array arguments;     /* const struct variable * */
     UT_array kept;          /* The same: those to keep from the entry until the return. */
+    bool is_return;
     bool wants_result;
     bool needs_entry_record;
 };
@@ -37,23 +38,3 @@ struct collected {
 /* False if the condition is. What it collects lasts as long as the evaluator's values. */
 bool plan_run(const struct plan *plan, const struct expr_context *context,
               struct collected *collected);
-
-/* What a thread can do of a plan by itself, as agent bytecode whose registers are numbered by the
- * architecture's baseline layout. */
-struct plan_code {
-    /* Where this runs to its end and leaves 0, the condition is false. Empty if there is none. */
-    struct buffer condition;
-
-    /* Programs, each after its size as a uint32_t, whose trace operations name all the memory that
-     * running the plan and showing its values will read. One that fails has met a bad pointer. */
-    struct buffer collection;
-    bool is_complete; /* If not, the thread has to wait while it is looked at. */
-};
-
-/* Needs no thread at the place. For a return's plan, that is `place` its function's entry and no
- * `exit`, to collect the arguments that are kept; or an instruction that returns, to collect the
- * rest. Neither has a condition. */
-struct plan_code plan_to_code(const struct plan *plan, struct program *program,
-                              const struct where_place *place, const struct where_place *exit);
-
-void plan_code_free(struct plan_code *code);
