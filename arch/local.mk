@@ -1,4 +1,5 @@
 libarch_a_SOURCES = arch/abi.c arch/abi.h
+libarch_a_SOURCES += arch/activity.c arch/activity.h
 libarch_a_SOURCES += arch/arch.c arch/arch.h
 libarch_a_SOURCES += arch/blocking.c arch/blocking.h
 libarch_a_SOURCES += arch/generator.h
@@ -6,6 +7,7 @@ libarch_a_SOURCES += arch/ir.h
 libarch_a_SOURCES += arch/layout.c
 libarch_a_SOURCES += arch/regfile.c
 libarch_a_SOURCES += arch/registers.h
+libarch_a_SOURCES += arch/syscall_names.c
 libarch_a_SOURCES += arch/syscalls.c arch/syscalls.h
 libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h
 libarch_a_SOURCES += arch/trampoline.c arch/trampoline.h

@@ -29,3 +29,9 @@ struct syscall {
 /* The registers of a thread that sleeps in `call` and was not stopped: the stack pointer, the PC
  * and the arguments, and on ARM and AArch64 the number. The others are withheld. */
 struct regfile regfile_of_sleeper(const struct reg_layout *layout, const struct syscall *call);
+
+/* As the kernel's headers have it, or "syscall_N", for the caller to free. */
+char *syscall_name(const struct arch *arch, uint64_t number);
+
+/* Leaves *number alone if the architecture has no such call of its own. */
+void syscall_number(const struct arch *arch, const char *name, uint64_t *number);

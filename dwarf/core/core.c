@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/rootpath.h"
 #include "dwarf/core/compare.h"
+#include "dwarf/core/saved.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/loader.h"
 #include "dwarf/span.h"
@@ -24,7 +25,7 @@ struct core_segment {
  * headers count too. */
 static size_t read_from_file(struct core *core, uint64_t address, void *bytes, size_t size)
 {
-    const struct core_segment *now = spans_find(&core->segments, address);
+    const struct core_mapping *now = spans_find(&core->notes.mappings, address);
     const struct module *module = modules_find(core->modules, address);
     const GElf_Phdr *loaded =
         module ? elf_segment_at(&module->headers, address - module->bias) : NULL;
@@ -45,7 +46,15 @@ static size_t read_dumped(struct view *view, uint64_t address, void *bytes, size
         return 0;
     size = MIN(size, MIN(segment->dumped_size, file_size - segment->offset) - inside);
     memcpy(bytes, file + segment->offset + inside, size);
+    core->view.live_reads += core->notes.saved_version && segment->flags & SAVED_SEGMENT_IS_LIVE;
     return size;
+}
+
+static void read_generated_names(struct module_source *source, uint64_t offset, struct buffer *out)
+{
+    const char *names = CONTAINER_OF(source, struct core, source)->notes.generated_names;
+    if (names && offset == 0)
+        buffer_add_text(out, names);
 }
 
 static bool rules_out(struct module_source *source, uint64_t start, Elf *elf,
@@ -94,6 +103,12 @@ static uint64_t read_segments(struct core *core, const struct elf_headers *heade
             utarray_push_back(&core->segments, &segment);
     }
     spans_sort(&core->segments);
+    ARRAY_EACH(const struct core_segment, segment, &core->segments) {
+        struct core_mapping mapping = { segment->span, segment->flags };
+        if (!core->notes.saved_version)
+            utarray_push_back(&core->notes.mappings, &mapping);
+    }
+    spans_sort(&core->notes.mappings);
     return full_size;
 }
 
@@ -112,6 +127,11 @@ static struct error *read_core(struct core *core, const char *path)
 
     core->notes = core_notes_for(arch);
     uint64_t full_size = read_segments(core, &headers);
+    if (core->notes.saved_version > SAVED_VERSION)
+        return error_new(
+            ERROR_UNSUPPORTED,
+            "%s was saved by a later dwstub, in version %u of the format; upgrade to read it", path,
+            core->notes.saved_version);
     core->view = (struct view){ .arch = arch,
                                 .read = read_memory,
                                 .auxv = core->notes.auxv,
@@ -138,12 +158,12 @@ static void map_regions(struct core *core)
     AUTO_ARRAY UT_array regions = ARRAY_OF(struct region);
     spans_sort(files);
     ARRAY_EACH(struct region, file, files) {
-        const struct core_segment *segment = spans_find(&core->segments, file->start);
+        const struct core_mapping *segment = spans_find(&core->notes.mappings, file->start);
         file->executable = !segment || (segment->flags & PF_X);
         utarray_push_back(&regions, file);
     }
     uint64_t vdso = view_auxv_value(&core->view, AT_SYSINFO_EHDR);
-    ARRAY_EACH(const struct core_segment, segment, &core->segments) {
+    ARRAY_EACH(const struct core_mapping, segment, &core->notes.mappings) {
         struct region region = {
             segment->span.start,
             segment->span.end,
@@ -290,7 +310,8 @@ struct error *core_open(const char *path, const char *executable, struct debug_f
     opened->segments = ARRAY_OF(struct core_segment);
     opened->source = (struct module_source){ .view = &opened->view,
                                              .root_fd = files->search.sysroot ? -1 : AT_FDCWD,
-                                             .rules_out = rules_out };
+                                             .rules_out = rules_out,
+                                             .read_perf_map = read_generated_names };
     opened->modules = modules_new(&opened->source, files);
     struct error *error = read_core(opened, path);
     if (!error)

@@ -1,22 +1,19 @@
 #include "dwarf/core/corenotes.h"
 
-#include "dwarf/reader.h"
+#include "dwarf/core/saved.h"
 
 struct note {
+    bool is_dwstubs;
     unsigned type;
     const uint8_t *bytes;
     size_t size;
 };
 
-/* Offsets in struct elf_prstatus and struct elf_prpsinfo, which depend on the word size alone. */
-static const struct note_layout {
-    size_t signal, tid, registers;
-    size_t pid, command;
-} layout_32 = { 12, 24, 72, 12, 28 }, layout_64 = { 12, 32, 112, 24, 40 };
-
-static const struct note_layout *layout_of(const struct core_notes *notes)
+const struct note_layout *note_layout_of(const struct arch *arch)
 {
-    return notes->arch->address_size == 8 ? &layout_64 : &layout_32;
+    static const struct note_layout narrow = { 12, 24, 72, 12, 28, 124 },
+                                    wide = { 12, 32, 112, 24, 40, 136 };
+    return arch->address_size == 8 ? &wide : &narrow;
 }
 
 struct core_notes core_notes_for(const struct arch *arch)
@@ -25,6 +22,7 @@ struct core_notes core_notes_for(const struct arch *arch)
         .arch = arch,
         .threads = ARRAY_OF(struct core_thread),
         .files = ARRAY_OF(struct region),
+        .mappings = ARRAY_OF(struct core_mapping),
     };
 }
 
@@ -34,6 +32,7 @@ void core_notes_free(struct core_notes *notes)
         regfile_free(&thread->registers);
     array_free(&notes->threads);
     array_free(&notes->files);
+    array_free(&notes->mappings);
 }
 
 static bool is_named(const uint8_t *name, size_t size, const char *wanted)
@@ -53,7 +52,9 @@ static bool next_note(struct reader *reader, struct note *note)
         if (reader->failed)
             return false;
         read_bytes(reader, MIN(-note->size % 4, reader_left(reader)));
-        if (is_named(name, name_size, "CORE") || is_named(name, name_size, "LINUX"))
+        note->is_dwstubs = is_named(name, name_size, SAVED_NOTE_OWNER);
+        if (note->is_dwstubs || is_named(name, name_size, "CORE") ||
+            is_named(name, name_size, "LINUX"))
             return true;
     }
     return false;
@@ -80,7 +81,7 @@ static const struct reg_layout *register_layout(const struct core_notes *notes, 
 static void add_thread(struct core_notes *notes, const struct note *status, struct reader rest)
 {
     const struct arch *arch = notes->arch;
-    const struct note_layout *at = layout_of(notes);
+    const struct note_layout *at = note_layout_of(notes->arch);
     if (status->size < at->registers)
         return;
     struct core_thread thread = {
@@ -92,6 +93,9 @@ static void add_thread(struct core_notes *notes, const struct note *status, stru
                    status->size - at->registers);
     for (struct note note; next_of_thread(&rest, &note);) {
         regfile_supply(&thread.registers, note.type, note.bytes, note.size);
+        if (note.type == NT_SIGINFO && note.size >= SIGNAL_INFO_SIZE &&
+            (int)load_le(note.bytes, 4) == thread.signal)
+            thread.signal_info = note.bytes;
         if (arch->thread_pointer_from_note && !thread.thread_pointer)
             thread.thread_pointer =
                 arch->thread_pointer_from_note(note.type, note.bytes, note.size, &thread.registers);
@@ -105,7 +109,7 @@ static void add_thread(struct core_notes *notes, const struct note *status, stru
 
 static void add_process(struct core_notes *notes, const struct note *note)
 {
-    const struct note_layout *at = layout_of(notes);
+    const struct note_layout *at = note_layout_of(notes->arch);
     if (note->size < at->command + sizeof notes->command - 1)
         return;
     notes->pid = (pid_t)load_le(note->bytes + at->pid, 4);
@@ -135,7 +139,9 @@ void core_notes_parse(struct core_notes *notes, const void *bytes, size_t size)
 {
     struct reader reader = reader_of(bytes, size);
     for (struct note note; next_note(&reader, &note);) {
-        if (note.type == NT_PRSTATUS) {
+        if (note.is_dwstubs) {
+            saved_note_parse(notes, note.type, reader_of(note.bytes, note.size));
+        } else if (note.type == NT_PRSTATUS) {
             add_thread(notes, &note, reader);
         } else if (note.type == NT_PRPSINFO) {
             add_process(notes, &note);

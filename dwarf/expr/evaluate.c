@@ -97,6 +97,11 @@ static const struct value *elapsed(const struct expr_context *context, const str
     return value_from_integer(context->evaluator, node->type, returned->elapsed_ns);
 }
 
+static const struct value *bound(const struct expr_context *context, const struct node *node UNUSED)
+{
+    return context->bound;
+}
+
 static const struct value *unary(const struct expr_context *context, const struct node *node)
 {
     const struct value *operand = scalar(context, node, 0);
@@ -343,6 +348,7 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_REGISTER] = expr_read_register,
     [NODE_RETURN_VALUE] = return_value,
     [NODE_ELAPSED_TIME] = elapsed,
+    [NODE_BOUND] = bound,
     [NODE_PLUS... NODE_COMPLEMENT] = unary,
     [NODE_NOT] = logic,
     [NODE_DEREFERENCE] = dereference,

@@ -23,6 +23,10 @@ struct expr_scope {
     struct source_position position;
 
     bool is_return; /* The function has just returned: there are $retval and $elapsed_ns. */
+
+    /* A loop's variable, which hides any other of its name. May be NULL. Its name and type count.
+     */
+    const struct value *bound;
 };
 
 struct expr_scope expr_scope_of_frame(struct frame *frame);
@@ -77,6 +81,7 @@ struct expr_context {
     struct evaluator *evaluator;
     struct frame *frame;                /* Of the scope compiled for. May be NULL. */
     const struct expr_return *returned; /* If the scope had `is_return`. */
+    const struct value *bound;          /* If the scope had one: its value now, of the same type. */
 };
 
 /* The result is named by the expression's text, and must not outlive the expression. What goes

@@ -64,6 +64,12 @@ struct error *parse_name(struct parser *parser, bool is_tag, struct node **node)
     (*node)->name = query.name;
     if (parser->name_error) /* Only the syntax matters now, and a search can be slow. */
         return NULL;
+    const struct value *bound = parser->scope->bound;
+    if (bound && !is_tag && !query.file && !query.is_global && !strcmp(query.name, bound->name)) {
+        (*node)->kind = NODE_BOUND;
+        (*node)->type = bound->type;
+        return NULL;
+    }
     parser_defer(parser, first, expr_lookup(&parser->expr->arena, parser->scope, &query, *node));
     return NULL;
 }

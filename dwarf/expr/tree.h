@@ -20,7 +20,8 @@ enum node_kind {
     NODE_REGISTER,     /* `reg` */
     NODE_RETURN_VALUE,
     NODE_ELAPSED_TIME,
-    NODE_TYPE, /* A type's name, which only sizeof accepts. */
+    NODE_BOUND, /* The scope's `bound`. */
+    NODE_TYPE,  /* A type's name, which only sizeof accepts. */
 
     /* One operand. */
     NODE_PLUS,

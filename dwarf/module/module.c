@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/rootpath.h"
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/module_private.h"
@@ -183,6 +184,21 @@ struct span module_section_span(struct module *module, const char *name)
 const char *module_path(const struct module *module)
 {
     return module->origin.path;
+}
+
+char *module_build_id_text(const struct module *module)
+{
+    const struct build_id *id = &module->headers.build_id;
+    struct buffer text = { 0 };
+    for (size_t i = 0; i < id->size; i++)
+        buffer_add_hex(&text, id->bytes[i], 2);
+    return text.data;
+}
+
+const GElf_Phdr *module_segments(const struct module *module, size_t *count)
+{
+    *count = module->headers.segment_count;
+    return module->headers.segments;
 }
 
 uint64_t module_start(const struct module *module)

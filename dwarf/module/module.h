@@ -9,6 +9,7 @@
 #include <gelf.h>
 
 #include "arch/arch.h"
+#include "base/buffer.h"
 #include "base/error.h"
 #include "dwarf/file/store.h"
 #include "dwarf/span.h"
@@ -46,6 +47,9 @@ struct module_source {
      * build id tells. May be NULL. */
     bool (*rules_out)(struct module_source *source, uint64_t start, Elf *elf,
                       const struct elf_headers *headers);
+
+    /* Appends the program's perf map from `offset` on, if it has one. May be NULL. */
+    void (*read_perf_map)(struct module_source *source, uint64_t offset, struct buffer *out);
 };
 
 /* An empty set, for modules_update. `source` must outlive it. */
@@ -101,6 +105,9 @@ char *modules_take_warning(struct modules *modules);
 /* As the target names it. */
 const char *module_path(const struct module *module);
 
+/* In hexadecimal, for the caller to free; NULL if it has none. Opens no file. */
+char *module_build_id_text(const struct module *module);
+
 /* The addresses that its segments span. */
 uint64_t module_start(const struct module *module);
 uint64_t module_end(const struct module *module);
@@ -118,6 +125,9 @@ uint64_t module_bias(struct module *module);
 /* Its first program header of this type, such as PT_TLS, without the bias, or NULL. Opens no
  * file. */
 const GElf_Phdr *module_segment(const struct module *module, uint32_t type);
+
+/* All of them. Sets *count. */
+const GElf_Phdr *module_segments(const struct module *module, size_t *count);
 
 /* The file that is loaded; NULL if it cannot be found. */
 Elf *module_elf(struct module *module);

@@ -12,9 +12,10 @@ struct placed_module {
 struct modules {
     struct module_source *source; /* NULL for a file opened by itself. */
     struct debug_files *files;
-    UT_array regions;  /* struct region, which own their paths */
-    UT_array placed;   /* struct placed_module, by address */
-    size_t executable; /* Its index in `placed`. */
+    UT_array regions;                 /* struct region, which own their paths */
+    UT_array placed;                  /* struct placed_module, by address */
+    size_t executable;                /* Its index in `placed`. */
+    struct generated_code *generated; /* generated.c */
 };
 
 struct module {

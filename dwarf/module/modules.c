@@ -1,6 +1,7 @@
 /* The set of one program's modules. */
 #include "base/alloc.h"
 #include "base/rootpath.h"
+#include "dwarf/module/generated.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/loader.h"
 
@@ -33,6 +34,7 @@ void modules_free(struct modules *modules)
         return;
     free_placed(&modules->placed);
     free_regions(modules);
+    generated_code_free(modules);
     debug_files_release(modules->files);
     free(modules);
 }
@@ -54,6 +56,7 @@ static void place(struct modules *modules, struct module *module)
 void modules_update(struct modules *modules, const struct region *regions, size_t count,
                     uint64_t entry_point)
 {
+    generated_code_outdate(modules);
     free_regions(modules);
     for (size_t i = 0; i < count; i++) {
         struct region copy = regions[i];

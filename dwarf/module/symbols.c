@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "dwarf/module/debuginfo.h"
+#include "dwarf/module/go_table.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/image.h"
@@ -210,6 +211,14 @@ static bool unpack_debugdata(Elf *elf, struct elf_file *file)
            elf_file_from_bytes(buffer_take(&image), stream.total_out, file);
 }
 
+static void add_go_functions(struct module *module, struct symbol_table *table)
+{
+    AUTO_ARRAY UT_array functions = ARRAY_OF(struct symbol);
+    go_table_list(module, &functions);
+    utarray_concat(&table->symbols, &functions);
+    utarray_resize(&table->limits, utarray_len(&table->symbols)); /* All have a size. */
+}
+
 static struct symbol_table *table_of(struct module *module)
 {
     static const struct memo_kind kind = { sizeof(struct symbol_table) };
@@ -231,6 +240,7 @@ static struct symbol_table *table_of(struct module *module)
         add_dynamic_segment(module, table);
     if (unpack_debugdata(elf, &table->minimal))
         add_section(module, table, table->minimal.elf, ".symtab");
+    add_go_functions(module, table);
     return table;
 }
 

@@ -1,6 +1,7 @@
 /* From unwinding steps to the frames that people see: inlined functions and tail calls too. */
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "dwarf/module/generated.h"
 #include "dwarf/source/die.h"
 #include "dwarf/unwind/callsite.h"
 #include "dwarf/unwind/unwind.h"
@@ -137,7 +138,8 @@ static void add_frames(struct frame host, const struct frame *caller)
             frame->kind = FRAME_INLINE;
             frame->also.count = 0;
         }
-        frame->function = functions[i].name;
+        frame->function = host.module ? functions[i].name
+                                      : generated_name_at(host.stack->modules, host.lookup_pc);
         frame->position = functions[i].position;
         frame->scopes = functions[i].scopes;
         frame->scope_count = functions[i].scope_count;

@@ -43,6 +43,19 @@ static const char *file_colon(const char *text)
     return colon;
 }
 
+/* People write f() for f. In operator() they are a part of the name. */
+static void drop_empty_parentheses(char *name)
+{
+    char *last = strrchr(name, '(');
+    if (!last || strcmp(last, "()") != 0)
+        return;
+    while (last > name && last[-1] == ' ')
+        last--;
+    size_t word = strlen("operator");
+    if ((size_t)(last - name) < word || strncmp(last - word, "operator", word) != 0)
+        *last = '\0';
+}
+
 static bool parse_function(const char *text, struct where *where)
 {
     const char *end = text + strlen(text);
@@ -57,6 +70,7 @@ static bool parse_function(const char *text, struct where *where)
             return false;
     }
     where->function = trimmed(text, end);
+    drop_empty_parentheses(where->function);
     return *where->function && !starts_with_digit(where->function) &&
            (!strpbrk(where->function, "%+") || strstr(where->function, "operator"));
 }

@@ -8,8 +8,7 @@
 
 #define FIELD(name) offsetof(struct invocation, name)
 
-const struct option_row target_options[] = {
-    { "pid", "PID", "Inspect this running process.", option_set_id, FIELD(pid), .letter = 'p' },
+const struct option_row core_options[] = {
     { "core", "CORE", "Inspect this core file.", option_set_text, .offset = FIELD(core) },
     { "exe", "FILE", "The program that left the core, if it has moved.", option_set_text,
       .offset = FIELD(exe) },
@@ -38,12 +37,37 @@ const struct option_row version_options[] = {
 
 static struct error *check_target(const struct invocation *invocation)
 {
-    if (!invocation->pid && !invocation->core)
-        return error_new(ERROR_USAGE, "name a process with -p PID or a core file with --core CORE");
-    if (invocation->pid && invocation->core)
-        return error_new(ERROR_USAGE, "give -p or --core, not both");
+    bool has_processes = process_choice_is_given(&invocation->processes);
+    if (!has_processes && !invocation->core)
+        return error_new(
+            ERROR_USAGE,
+            "name a process with -p PID or --name NAME, or a core file with --core CORE");
+    if ((has_processes || invocation->processes.children) && invocation->core)
+        return error_new(ERROR_USAGE, "give processes or --core, not both");
     if (invocation->exe && !invocation->core)
         return error_new(ERROR_USAGE, "--exe goes only with --core");
+    return NULL;
+}
+
+static struct error *check_watched(const struct invocation *invocation)
+{
+    if (process_choice_is_given(&invocation->processes) == (invocation->operand_count > 0))
+        return error_new(ERROR_USAGE,
+                         "name either processes with -p PID or --name NAME, or a program after --");
+    return NULL;
+}
+
+static struct error *take_pid_operands(struct invocation *invocation)
+{
+    for (size_t i = 0; i < invocation->operand_count; i++) {
+        const char *word = invocation->operands[i];
+        if (error_discard(process_choice_add_ids(&invocation->processes, word)))
+            return error_new(
+                ERROR_USAGE,
+                "unexpected argument '%s'; give a name with --name, and a core file with --core",
+                word);
+    }
+    invocation->operand_count = 0;
     return NULL;
 }
 
@@ -76,11 +100,14 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
 {
     const struct command *command = invocation->command;
     bool takes_target = command->flags & COMMAND_TAKES_TARGET && !invocation->from_monitor;
+    bool watches = command->flags & COMMAND_WATCHES;
+    invocation->chosen = ARRAY_OF(struct chosen_process);
     invocation->settings = xcalloc(1, command->settings_size);
     invocation->debug_dirs = ARRAY_OF(const char *);
 
     const struct option_group groups[] = {
-        { takes_target ? target_options : NULL, invocation },
+        { takes_target || watches ? process_options : NULL, &invocation->processes },
+        { takes_target ? core_options : NULL, invocation },
         { command->options, invocation->settings },
         { command->flags & COMMAND_INSPECTS ? inspect_options : NULL, invocation },
         { help_options, invocation },
@@ -94,8 +121,12 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
 
     if (invocation->help || invocation->version)
         return NULL;
+    if (takes_target && command->flags & COMMAND_TAKES_PID)
+        TRY(take_pid_operands(invocation));
     if (takes_target)
         TRY(check_target(invocation));
+    if (watches)
+        TRY(check_watched(invocation));
     return check_operands(invocation);
 }
 
@@ -196,6 +227,8 @@ void invocation_free(struct invocation *invocation)
     free((void *)invocation->operands);
     free(invocation->operand_text);
     array_free(&invocation->debug_dirs);
+    process_choice_free(&invocation->processes);
+    array_free(&invocation->chosen);
     buffer_free(&invocation->output.text);
     buffer_free(&invocation->error_detail);
     ARRAY_EACH(char *, word, &invocation->owned_words)

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "stub/cli/options.h"
+#include "stub/cli/processes.h"
 #include "stub/present/output.h"
 
 struct invocation;
@@ -13,9 +13,11 @@ struct session;
 
 enum command_flag {
     COMMAND_INSPECTS = 1 << 0,        /* Takes --json, --debug-dir and --sysroot. */
-    COMMAND_TAKES_TARGET = 1 << 1,    /* Needs -p or --core, except under `monitor`. */
+    COMMAND_TAKES_TARGET = 1 << 1,    /* Needs PROCESSES or --core, except under `monitor`. */
     COMMAND_DASHED_OPERANDS = 1 << 2, /* An operand may begin with '-'. */
     COMMAND_ENDS_ITSELF = 1 << 3,     /* When dwstub is asked to end, it sums up and returns. */
+    COMMAND_WATCHES = 1 << 4,   /* Needs PROCESSES, or else its operands are a program to run. */
+    COMMAND_TAKES_PID = 1 << 5, /* An operand, too, names PROCESSES. */
 };
 
 #define ANY_NUMBER SIZE_MAX
@@ -55,9 +57,13 @@ struct invocation {
     bool help, version;
     UT_array debug_dirs; /* const char * */
     const char *sysroot;
-    pid_t pid; /* These three are TARGET. */
+    struct process_choice processes; /* These three are TARGET. */
     const char *core, *exe;
 
+    UT_array chosen; /* struct chosen_process; set with the session */
+    pid_t pid;       /* The one in hand: at first, the first. */
+
+    bool reads_stdin; /* For `run` to set, before it opens the session. */
     bool from_monitor;
     struct session *session; /* Under `monitor` the server's; else it lasts for the run. */
     struct program *program;
@@ -75,8 +81,7 @@ extern const struct command stack_command, eval_command, probe_command, lines_co
     locations_command, dap_command, serve_command;
 
 /* The options that a command takes beside its own. */
-extern const struct option_row target_options[], inspect_options[], help_options[],
-    version_options[];
+extern const struct option_row core_options[], inspect_options[], help_options[], version_options[];
 
 /* Parses words[1] to words[count - 1], which must outlive the invocation. The output goes to
  * stdout. Free the invocation even after an error. */

@@ -1,27 +1,34 @@
-/* Threads with equal stacks, merged. */
+/* Threads with equal stacks, merged. A group holds only what is printed of it, so its threads may
+ * be of any number of processes. */
 #pragma once
 
 #include "stub/present/backtrace.h"
-#include "stub/snapshot/snapshot.h"
 
 struct thread_group {
-    UT_array threads; /* struct snapshot_thread *, in the program's order */
     char *key;
+    size_t count;
+    pid_t first_tid;
+
+    /* As text or as JSON. The frames are the first thread's. */
+    struct buffer threads, frames;
+    struct buffer states; /* A few distinct lines. */
     UT_hash_handle hh;
 };
 
-/* Appends what two stacks must share to be equal. */
-typedef void stack_key_function(struct buffer *key, struct stack *stack,
-                                const struct backtrace_style *style);
+/* Each appends what two stacks must share to be equal. */
 
-/* The address of each frame, and how the stack ends. */
-stack_key_function stack_key_of_addresses;
+/* The place of each frame in its file, and how the stack ends. */
+void stack_key_of_places(struct buffer *key, struct stack *stack,
+                         const struct backtrace_style *style);
 
 /* The functions from the outermost in, between semicolons, as flame-graph tools read them. */
-stack_key_function stack_key_folded;
+void stack_key_folded(struct buffer *key, struct stack *stack, const struct backtrace_style *style);
 
-/* Adds the thread to the group that has `key`, which it makes if need be. Start with NULL. */
-void groups_add(struct thread_group **groups, const char *key, struct snapshot_thread *thread);
+/* The group that has `key`, which it makes if need be. Start with NULL. */
+struct thread_group *groups_find(struct thread_group **groups, const char *key);
+
+/* Adds these lines to the group's states, unless it has them already or has many. */
+void group_add_state(struct thread_group *group, const char *lines);
 
 /* Largest first; equal ones stay in order. Go through them by hh.next. */
 void groups_sort(struct thread_group **groups);

@@ -85,8 +85,12 @@ void help_add_command(struct buffer *out, const struct command *command, bool fo
     }
 
     if (command->flags & COMMAND_TAKES_TARGET && !for_monitor) {
-        buffer_add_text(out, "\nTARGET is -p PID, or --core CORE [--exe FILE]:\n");
-        add_options(out, target_options);
+        buffer_add_text(out, "\nTARGET is one or more processes, or --core CORE [--exe FILE]:\n");
+        add_options(out, process_options);
+        add_options(out, core_options);
+    } else if (command->flags & COMMAND_WATCHES) {
+        buffer_add_text(out, "\nPROCESSES is one or more of:\n");
+        add_options(out, process_options);
     }
     buffer_add_text(out, "\nOptions:\n");
     add_options(out, command->options);

@@ -4,9 +4,11 @@
 #include <errno.h>
 #include <malloc.h>
 
+#include "base/log.h"
 #include "base/path.h"
 #include "stub/cli/progress.h"
 #include "stub/guard/guard.h"
+#include "stub/io/outlet.h"
 #include "stub/session/session.h"
 
 static struct error *invocation_file_search(const struct invocation *invocation,
@@ -28,9 +30,13 @@ struct error *invocation_open_session(struct invocation *invocation)
 {
     struct file_search search;
     TRY(invocation_file_search(invocation, &search));
+    if (process_choice_is_given(&invocation->processes)) {
+        TRY(processes_choose(&invocation->processes, &invocation->chosen));
+        invocation->pid = ARRAY_AT(struct chosen_process, &invocation->chosen, 0)->pid;
+    }
     if (!invocation->from_monitor) {
         if (!invocation->core)
-            TRY(guard_start(false));
+            TRY(guard_start(invocation->reads_stdin && isatty(STDIN_FILENO)));
         invocation->session =
             session_new(invocation->command->flags & COMMAND_ENDS_ITSELF ? TERMINATION_CLOSES
                                                                          : TERMINATION_KILLS);
@@ -50,9 +56,8 @@ static struct error *open_selected_program(struct invocation *invocation)
     return session->probes ? program_arm(invocation->program) : NULL;
 }
 
-struct error *invocation_open_program(struct invocation *invocation)
+static struct error *open_program_in_hand(struct invocation *invocation)
 {
-    TRY(invocation_open_session(invocation));
     if (invocation->from_monitor)
         return open_selected_program(invocation);
     if (invocation->core)
@@ -64,25 +69,76 @@ struct error *invocation_open_program(struct invocation *invocation)
     return NULL;
 }
 
+struct error *invocation_open_program(struct invocation *invocation)
+{
+    TRY(invocation_open_session(invocation));
+    return open_program_in_hand(invocation);
+}
+
 static void warn_of_lost_memory(struct output *output, pid_t pid)
 {
-    struct procfs_stat stat;
-    bool lives = procfs_read_stat(pid, &stat) && stat.state != 'Z' && stat.state != 'X';
     output_warn(output,
                 "process %d has %s since it was copied, so the rest of its memory could not be "
                 "read; --hold keeps it stopped",
-                pid, lives ? "started another program by exec" : "exited");
+                pid, process_has_gone(pid) ? "exited" : "started another program by exec");
 }
 
-void invocation_close_session(struct invocation *invocation)
+static struct program *let_program_go(struct invocation *invocation)
 {
     struct program *program = TAKE(invocation->program);
     if (program && program->snapshot.has_lost_memory)
         warn_of_lost_memory(&invocation->output, program->pid);
     if (program)
         program_let_go(program);
+    return program;
+}
+
+void invocation_close_session(struct invocation *invocation)
+{
+    let_program_go(invocation);
     if (!invocation->from_monitor)
         session_free(TAKE(invocation->session));
+}
+
+bool invocation_is_plural(const struct invocation *invocation)
+{
+    return utarray_len(&invocation->chosen) > 1;
+}
+
+void invocation_pass_over(struct invocation *invocation, const struct chosen_process *process,
+                          struct error *error)
+{
+    if (process->was_found && process_has_gone(process->pid)) {
+        error_free(error);
+    } else {
+        log_error(error_wrap(error, "process %d", process->pid));
+        outlet_write(STDERR_FILENO, invocation->error_detail.data, invocation->error_detail.size);
+        invocation->exit_status = EXIT_FAILURE;
+    }
+    buffer_truncate(&invocation->error_detail, 0);
+}
+
+struct error *invocation_each_program(struct invocation *invocation, program_visitor *visit,
+                                      void *context)
+{
+    TRY(invocation_open_session(invocation));
+    if (!invocation_is_plural(invocation))
+        return open_program_in_hand(invocation) ?: visit(invocation, context);
+
+    /* The last one stays open, so that the next can share its files. */
+    struct program *last = NULL;
+    ARRAY_EACH(const struct chosen_process, process, &invocation->chosen) {
+        invocation->pid = process->pid;
+        struct error *error = open_program_in_hand(invocation) ?: visit(invocation, context);
+        session_close_program(last);
+        last = let_program_go(invocation);
+        if (error && error->errnum == EPIPE)
+            return error;
+        if (error)
+            invocation_pass_over(invocation, process, error);
+        TRY(output_flush_if_long(&invocation->output));
+    }
+    return NULL;
 }
 
 struct error *invocation_find_thread(const struct invocation *invocation, pid_t tid,

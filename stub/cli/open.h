@@ -6,14 +6,29 @@
 
 struct snapshot_thread;
 
-/* Sets invocation->session, to look for files where --sysroot and --debug-dir say. Under `monitor`,
- * the last command that gave either speaks for those that give neither. Progress goes to stderr, if
- * that is a terminal and the command came from the command line. */
+/* Chooses any PROCESSES, and sets invocation->session, to look for files where --sysroot and
+ * --debug-dir say. Under `monitor`, the last command that gave either speaks for those that give
+ * neither. Progress goes to stderr, if that is a terminal and the command came from the command
+ * line. */
 MUST_USE struct error *invocation_open_session(struct invocation *invocation);
 
 /* Also sets invocation->program: from -p or --core, or under `monitor` from the selected process.
  */
 MUST_USE struct error *invocation_open_program(struct invocation *invocation);
+
+/* The same for each process of TARGET in turn, with a call of `visit`. Where there are several, a
+ * failure with one is only passed over. */
+typedef struct error *program_visitor(struct invocation *invocation, void *context);
+MUST_USE struct error *invocation_each_program(struct invocation *invocation,
+                                               program_visitor *visit, void *context);
+
+/* Whether several processes have been chosen. */
+bool invocation_is_plural(const struct invocation *invocation);
+
+/* Takes over the error that one of several processes gave. It is shown and makes the exit status 1,
+ * unless a process that a search found has merely ended. */
+void invocation_pass_over(struct invocation *invocation, const struct chosen_process *process,
+                          struct error *error);
 
 /* Lets the program go, and ends the session unless it is the server's. Either may be missing. */
 void invocation_close_session(struct invocation *invocation);

@@ -58,12 +58,31 @@ struct error *option_set_id(void *field, const char *value)
     return text_parse_id(value, field);
 }
 
+/* In seconds; 0 for what is no unit. */
+static double unit_of_time(const char *name)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {
+        { "", 1 },   { "s", 1 },    { "sec", 1 },  { "ms", 1e-3 }, { "us", 1e-6 },
+        { "m", 60 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 },
+    };
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        size_t length = strlen(units[i].name);
+        if (!strncasecmp(name, units[i].name, length) && text_is_blank(name + length))
+            return units[i].seconds;
+    }
+    return 0;
+}
+
 struct error *option_set_seconds(void *field, const char *value)
 {
-    char *end;
-    double seconds = strtod(value, &end);
-    if (!text_is_blank(end) || !(seconds > 0 && seconds <= MAX_SECONDS))
-        return error_new(ERROR_USAGE, "'%s' is not a number of seconds above 0, such as 2.5",
+    char *unit;
+    double seconds = strtod(value, &unit);
+    seconds *= unit_of_time(unit + strspn(unit, " "));
+    if (!(seconds > 0 && seconds <= MAX_SECONDS))
+        return error_new(ERROR_USAGE, "'%s' is not a time above 0, such as 2.5, 500ms, 30s or 2m",
                          value);
     *(uint64_t *)field = MAX((uint64_t)(seconds * (double)NS_PER_S), 1);
     return NULL;

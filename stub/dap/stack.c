@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "stub/dap/request.h"
 #include "stub/dap/tree.h"
+#include "stub/snapshot/census.h"
 
 enum {
     MAX_FRAMES_PER_REQUEST = 20000,
@@ -75,7 +76,7 @@ static struct error *list_threads(struct editor *editor, json_t *arguments UNUSE
     if (editor->state == STATE_RUNNING)
         program_list_threads(editor->program);
     if (editor_has_process(editor))
-        snapshot_describe_threads(&editor->program->snapshot);
+        census_describe(&(struct census){ 0 }, &editor->program->snapshot);
     ARRAY_EACH(const struct snapshot_thread, thread, &editor->program->snapshot.threads) {
         AUTO_BUFFER struct buffer name = { 0 };
         const char *own = thread->name ?: "thread";

@@ -12,7 +12,15 @@
 
 enum {
     READ_SIZE = 16 * 1024,
-    STAT_PROCESSOR_FIELD = 39
+
+    STAT_STATE_FIELD = 3,
+    STAT_PARENT_FIELD = 4,
+    STAT_FLAGS_FIELD = 9,
+    STAT_START_FIELD = 22,
+    STAT_PROCESSOR_FIELD = 39,
+
+    FLAG_EXITING = 0x4,
+    FLAG_KERNEL_THREAD = 0x200000,
 };
 
 int procfs_open(pid_t tid, const char *name, int flags)
@@ -99,10 +107,17 @@ bool procfs_read_stat(pid_t tid, struct procfs_stat *stat)
     snprintf(stat->name, sizeof stat->name, "%.*s", (int)(close - open - 1), open + 1);
     stat->state = close[2];
 
+    uint64_t numbers[STAT_PROCESSOR_FIELD + 1] = { 0 };
     const char *field = close + 1;
-    for (int number = 3; field && number < STAT_PROCESSOR_FIELD; number++)
+    for (size_t i = STAT_STATE_FIELD; field && i < COUNT_OF(numbers); i++) {
+        numbers[i] = strtoull(field, NULL, 10);
         field = strchr(field + 1, ' ');
-    stat->processor = field ? (unsigned)strtoul(field, NULL, 10) : 0;
+    }
+    stat->parent = (pid_t)numbers[STAT_PARENT_FIELD];
+    stat->is_of_kernel = numbers[STAT_FLAGS_FIELD] & FLAG_KERNEL_THREAD;
+    stat->is_exiting = numbers[STAT_FLAGS_FIELD] & FLAG_EXITING;
+    stat->start_ticks = numbers[STAT_START_FIELD];
+    stat->processor = (unsigned)numbers[STAT_PROCESSOR_FIELD];
     return true;
 }
 

@@ -32,6 +32,9 @@ enum {
 struct procfs_stat {
     char name[THREAD_NAME_SIZE]; /* Raw bytes. */
     char state;                  /* R, S, D, T, t, Z or X. */
+    pid_t parent;
+    bool is_of_kernel, is_exiting;
+    uint64_t start_ticks; /* Since the boot, in units of _SC_CLK_TCK. */
     unsigned processor;
 };
 

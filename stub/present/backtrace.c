@@ -2,9 +2,15 @@
 
 #include <inttypes.h>
 
+#include "base/alloc.h"
+#include "base/text.h"
 #include "dwarf/value/variable.h"
 #include "stub/present/json.h"
 #include "stub/present/value.h"
+
+enum {
+    MAX_TWINS_SHOWN = 3
+};
 
 struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style *style,
                               size_t level)
@@ -76,14 +82,11 @@ static void add_notes(struct output *output, const struct frame *frame)
 
 static void add_twins(struct output *output, struct twins also)
 {
-    enum {
-        MAX_SHOWN = 3
-    };
     AUTO_BUFFER struct buffer text = { 0 };
-    for (size_t i = 0; i < MIN(also.count, MAX_SHOWN); i++)
+    for (size_t i = 0; i < MIN(also.count, MAX_TWINS_SHOWN); i++)
         buffer_printf(&text, "%s%s", i ? ", " : " [or, with the same code: ", also.all[i].name);
-    if (also.count > MAX_SHOWN)
-        buffer_printf(&text, " and %zu more", also.count - MAX_SHOWN);
+    if (also.count > MAX_TWINS_SHOWN)
+        buffer_printf(&text, " and %zu more", also.count - MAX_TWINS_SHOWN);
     buffer_add_char(&text, ']');
     if (also.count)
         output_add_styled(output, STYLE_NOTE, text.data);
@@ -145,6 +148,21 @@ void backtrace_add_text(struct output *output, struct evaluator *evaluator, stru
     add_end_text(output, backtrace_end(stack, style));
 }
 
+void backtrace_add_folded_name(struct buffer *out, const struct frame *frame)
+{
+    AUTO_BUFFER struct buffer name = { 0 };
+    if (frame->function)
+        buffer_printf(&name, "%s", frame->function);
+    else
+        buffer_printf(&name, "[%s]",
+                      frame->module ? lbasename(module_path(frame->module)) : "unknown");
+    for (size_t i = 0; i < MIN(frame->also.count, MAX_TWINS_SHOWN + 1); i++)
+        buffer_printf(&name, " or %s", i < MAX_TWINS_SHOWN ? frame->also.all[i].name : "...");
+    for (char *at = name.data; (at = strchr(at, ';'));) /* As in Rust's [u8; 4]. */
+        *at = ':';
+    text_add_printable(out, name.data, name.size);
+}
+
 static void write_variables(struct buffer *out, struct evaluator *evaluator, struct frame *frame)
 {
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
@@ -156,10 +174,8 @@ static void write_variables(struct buffer *out, struct evaluator *evaluator, str
     evaluator_clear(evaluator);
 }
 
-static void write_frame(struct buffer *out, struct evaluator *evaluator, struct frame *frame,
-                        bool locals)
+void backtrace_write_frame(struct buffer *out, const struct frame *frame)
 {
-    json_write_open(out, NULL, '{');
     json_write_address(out, "pc", frame->pc);
     json_write_text(out, "kind", frame_kind_name(frame->kind));
     json_write_text(out, "unwound_by", unwound_by_name(frame->unwound_by));
@@ -171,13 +187,12 @@ static void write_frame(struct buffer *out, struct evaluator *evaluator, struct 
         buffer_add_char(out, ']');
     }
     json_write_text(out, "module", frame->module ? module_path(frame->module) : NULL);
+    if (frame->module)
+        json_write_address(out, "offset", frame->pc - module_bias(frame->module));
     json_write_text(out, "file", frame->position.file);
     if (frame->position.line)
         json_write_number(out, "line", frame->position.line);
     json_write_flag(out, "live", frame->live);
-    if (locals)
-        write_variables(out, evaluator, frame);
-    buffer_add_char(out, '}');
 }
 
 void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
@@ -185,8 +200,13 @@ void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struc
 {
     json_write_open(out, "frames", '[');
     struct frame *frame;
-    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++)
-        write_frame(out, evaluator, frame, style->locals);
+    for (size_t level = 0; (frame = backtrace_frame(stack, style, level)); level++) {
+        json_write_open(out, NULL, '{');
+        backtrace_write_frame(out, frame);
+        if (style->locals)
+            write_variables(out, evaluator, frame);
+        buffer_add_char(out, '}');
+    }
     buffer_add_char(out, ']');
 
     struct stack_end end = backtrace_end(stack, style);
@@ -196,4 +216,20 @@ void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struc
         json_write_address(out, "address", end.address);
     json_write_text(out, "detail", end.detail);
     buffer_add_char(out, '}');
+}
+
+void backtrace_write_modules(struct buffer *out, struct modules *modules)
+{
+    json_write_open(out, "modules", '[');
+    for (size_t i = 0; i < modules_count(modules); i++) {
+        const struct module *module = modules_at(modules, i);
+        AUTO_FREE char *build_id = module_build_id_text(module);
+        json_write_open(out, NULL, '{');
+        json_write_text(out, "path", module_path(module));
+        json_write_text(out, "build_id", build_id);
+        json_write_address(out, "start", module_start(module));
+        json_write_address(out, "end", module_end(module));
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
 }

@@ -26,3 +26,10 @@ void backtrace_add_text(struct output *output, struct evaluator *evaluator, stru
  * evaluator is as above. */
 void backtrace_write_json(struct buffer *out, struct evaluator *evaluator, struct stack *stack,
                           const struct backtrace_style *style);
+
+/* The same for one frame's members, without variables, and for "modules". */
+void backtrace_write_frame(struct buffer *out, const struct frame *frame);
+void backtrace_write_modules(struct buffer *out, struct modules *modules);
+
+/* Appends the frame's name as flame-graph tools read it: printable, and without a semicolon. */
+void backtrace_add_folded_name(struct buffer *out, const struct frame *frame);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "stub/session/loop_thread.h"
+#include "stub/snapshot/census.h"
 #include "stub/snapshot/take.h"
 
 struct look {
@@ -49,16 +50,31 @@ static bool copy_threads(struct look *look, struct process *process)
     return utarray_len(&look->awaited) == 0;
 }
 
-/* Ends the call in hand. */
-static struct error *end_hold(struct bridge *bridge, void *argument)
+/* True if it has begun a detach. */
+static bool let_run(struct program *program, struct operation *operation)
 {
-    struct program *program = argument;
-    struct operation *operation = bridge_defer(bridge, NULL);
+    struct bridge *bridge = program->session->bridge;
+    loop_stop_timer(bridge->loop, &program->hold_timer);
     pause_end(&program->hold);
     struct process *process = control_find_process(bridge->control, program->pid);
     bool detaches = process && program->state == PROGRAM_UNTRACED;
     if (detaches)
         process_detach(process, operation);
+    return detaches;
+}
+
+/* The worker may be waiting for a file, or for the reader of its output. */
+static void on_hold_over(struct loop_timer *timer)
+{
+    let_run(CONTAINER_OF(timer, struct program, hold_timer), NULL);
+}
+
+/* Ends the call in hand. */
+static struct error *end_hold(struct bridge *bridge, void *argument)
+{
+    struct program *program = argument;
+    struct operation *operation = bridge_defer(bridge, NULL);
+    bool detaches = let_run(program, operation);
     program->resumed_at_ns = clock_ns(CLOCK_MONOTONIC);
     if (!detaches)
         bridge_finish(bridge, NULL);
@@ -77,6 +93,9 @@ static struct error *advance(struct bridge *bridge, struct process *process)
     if (process_is_settled(process) && copy_threads(look, process)) {
         if (!look->hold)
             return end_hold(bridge, program);
+        program->hold_timer.expired = on_hold_over;
+        if (program->max_hold_ns && program->state == PROGRAM_UNTRACED)
+            loop_start_timer(bridge->loop, &program->hold_timer, program->max_hold_ns);
         bridge_finish(bridge, NULL);
     } else if (program->hold.process) {
         pause_renew(&program->hold);
@@ -120,7 +139,7 @@ static struct error *begin(struct bridge *bridge, void *argument)
     return NULL;
 }
 
-static void release(struct program *program)
+void program_end_hold(struct program *program)
 {
     if (program->hold.ready && !program->resumed_at_ns)
         error_free(bridge_call(program->session->bridge, end_hold, program));
@@ -132,21 +151,23 @@ struct error *program_look(struct program *program, pid_t only_tid, enum hold ho
 {
     if (program->core)
         return NULL;
-    release(program);
+    program_end_hold(program);
+    CLEANUP(census_free) struct census census = { 0 };
+    census_take(&census, program->pid, only_tid);
     struct look look = { program, only_tid, hold, .awaited = ARRAY_OF(pid_t) };
     struct error *error = bridge_call(program->session->bridge, begin, &look);
     array_free(&look.awaited);
     if (error || !hold)
-        release(program);
+        program_end_hold(program);
     TRY(error);
-    snapshot_describe_threads(&program->snapshot);
+    census_describe(&census, &program->snapshot);
     program_match_modules(program);
     return NULL;
 }
 
 void program_let_go(struct program *program)
 {
-    release(program);
+    program_end_hold(program);
     if (!program->core)
         snapshot_clear(&program->snapshot);
 }
@@ -155,4 +176,11 @@ bool program_pause_ns(const struct program *program, uint64_t *pause_ns)
 {
     *pause_ns = (program->resumed_at_ns ?: clock_ns(CLOCK_MONOTONIC)) - program->paused_at_ns;
     return program->paused_at_ns;
+}
+
+bool program_hold_is_over(const struct program *program)
+{
+    uint64_t pause_ns;
+    return program->max_hold_ns && !program->resumed_at_ns &&
+           program_pause_ns(program, &pause_ns) && pause_ns >= program->max_hold_ns;
 }

@@ -15,7 +15,14 @@ enum hold {
  * Does nothing for a core. */
 MUST_USE struct error *program_look(struct program *program, pid_t only_tid, enum hold hold);
 
-/* Ends any hold, and drops the snapshot's threads and copies. */
+/* Whether a hold has reached the program's `max_hold_ns`. An untraced process then runs on of
+ * itself, so what has been read since is of no one moment. */
+bool program_hold_is_over(const struct program *program);
+
+/* Accepts a program that is not held. */
+void program_end_hold(struct program *program);
+
+/* The same, and drops the snapshot's threads and copies. */
 void program_let_go(struct program *program);
 
 /* For how long the last look has stopped the process; false if it did not. */

@@ -76,6 +76,8 @@ struct program {
     struct pause hold;
     uint64_t paused_at_ns;  /* On the monotonic clock; 0 unless the last snapshot stopped it. */
     uint64_t resumed_at_ns; /* 0 while it is held. */
+    uint64_t max_hold_ns;   /* For a front end to set; 0 for no limit. */
+    struct loop_timer hold_timer;
 
     struct hook loader;                 /* libraries.c */
     struct known_module *known_modules; /* probe.c */

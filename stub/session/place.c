@@ -34,9 +34,10 @@ static bool consider(const struct plan *plan, struct probe_hit hit)
 {
     struct probe *probe = hit.place->probe;
     struct evaluator *evaluator = &hit.place->hook.program->evaluator;
-    bool stops = plan_run(plan, &(struct expr_context){ evaluator, hit.frame, hit.returned },
-                          &hit.collected) &&
-                 !slow_work_cancelled() && probe->ops->hit(probe, &hit);
+    bool stops =
+        plan_run(plan, &(struct expr_context){ evaluator, hit.frame, .returned = hit.returned },
+                 &hit.collected) &&
+        !slow_work_cancelled() && probe->ops->hit(probe, &hit);
     evaluator->thread = NULL;
     evaluator_clear(evaluator);
     return stops;

@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "dwarf/core/core.h"
+#include "stub/linux/perf_map.h"
 #include "stub/linux/refusal.h"
 #include "stub/snapshot/take.h"
 
@@ -39,6 +40,11 @@ static int open_region(struct module_source *source, const struct region *region
     return fd >= 0 ? fd : open_regular(tid, "exe", region->inode);
 }
 
+static void read_perf_map(struct module_source *source, uint64_t offset, struct buffer *out)
+{
+    perf_map_read(CONTAINER_OF(source, struct program, source)->pid, offset, out);
+}
+
 struct program *program_new(struct session *session, pid_t pid, enum program_state state)
 {
     struct program *program = NEW(struct program);
@@ -49,7 +55,10 @@ struct program *program_new(struct session *session, pid_t pid, enum program_sta
         .view = &program->own_view,
         .snapshot = snapshot_empty(pid),
         .own_view.read = read_memory,
-        .source = { .view = &program->own_view, .root_fd = -1, .open_region = open_region },
+        .source = { .view = &program->own_view,
+                    .root_fd = -1,
+                    .open_region = open_region,
+                    .read_perf_map = read_perf_map },
     };
     if (state != PROGRAM_CORE)
         program->modules = modules_new(&program->source, session->files);
@@ -71,6 +80,37 @@ void program_free(struct program *program)
     free(program);
 }
 
+static size_t read_view(void *view, uint64_t address, void *bytes, size_t size)
+{
+    return ((struct view *)view)->read(view, address, bytes, size);
+}
+
+/* The kernel repeats the signal for every thread, and names none but the main one. */
+static struct snapshot_thread thread_of_core(struct program *program,
+                                             const struct core_thread *from, bool has_dumped)
+{
+    const struct core_notes *notes = &program->core->notes;
+    const char *name = from->tid == program->pid && notes->command[0] ? notes->command : from->name;
+    struct snapshot_thread thread = {
+        .tid = from->tid,
+        .inner_tid = from->inner_tid,
+        .thread_pointer = from->thread_pointer,
+        .name = name ? xstrdup(name) : NULL,
+        .unavailable = from->unavailable,
+        .signal = has_dumped ? from->signal : 0,
+        .activity = from->activity,
+    };
+    if (from->registers.layout)
+        thread.registers = regfile_copy(&from->registers);
+    if (thread.signal && from->signal_info)
+        thread.signal_info = xmemdup(from->signal_info, SIGNAL_INFO_SIZE, SIGNAL_INFO_SIZE);
+    if (!notes->saved_version && thread.registers.layout) {
+        activity_find_call(&thread.activity, &thread.registers, read_view, program->view);
+        activity_copy_futex(&thread.activity, notes->arch, read_view, program->view);
+    }
+    return thread;
+}
+
 struct error *program_open_core(struct session *session, const char *path, const char *executable,
                                 struct program **opened)
 {
@@ -83,16 +123,8 @@ struct error *program_open_core(struct session *session, const char *path, const
     program->view = &core->view;
     program->modules = core->modules;
 
-    /* The kernel repeats the signal for every thread, and names none but the main one. */
     ARRAY_EACH(struct core_thread, from, &core->notes.threads) {
-        bool has_name = from->tid == pid && core->notes.command[0];
-        struct snapshot_thread thread = {
-            .tid = from->tid,
-            .registers = regfile_copy(&from->registers),
-            .thread_pointer = from->thread_pointer,
-            .name = has_name ? xstrdup(core->notes.command) : NULL,
-            .signal = from == dumper ? from->signal : 0,
-        };
+        struct snapshot_thread thread = thread_of_core(program, from, from == dumper);
         utarray_push_back(&program->snapshot.threads, &thread);
     }
     snapshot_sort_threads(&program->snapshot);

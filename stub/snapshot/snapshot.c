@@ -72,35 +72,19 @@ struct snapshot_thread *snapshot_find_thread(const struct snapshot *snapshot, pi
                    utarray_len(&snapshot->threads) - 1, sizeof *first, compare_tids);
 }
 
+void snapshot_thread_free(struct snapshot_thread *thread)
+{
+    regfile_free(&thread->registers);
+    free(thread->name);
+    free(thread->signal_info);
+}
+
 uint64_t snapshot_thread_pc(struct snapshot_thread *thread)
 {
     uint64_t pc = 0;
     if (thread->registers.layout)
         regfile_get(&thread->registers, thread->registers.layout->pc, &pc);
     return pc;
-}
-
-static const char *why_not_stopped(pid_t tid, char state)
-{
-    if (state != 'D')
-        return state && !strchr("ZX", state) ? "the thread is running" : "the thread has exited";
-    AUTO_BUFFER struct buffer function = { 0 };
-    error_discard(procfs_read(tid, "wchan", &function));
-    if (strstr(buffer_text(&function), "fork") || strstr(buffer_text(&function), "kernel_clone"))
-        return "the thread is waiting in vfork, in uninterruptible sleep, and cannot be stopped";
-    return "the thread is in uninterruptible sleep, and cannot be stopped";
-}
-
-void snapshot_describe_threads(struct snapshot *snapshot)
-{
-    snapshot_sort_threads(snapshot);
-    ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads) {
-        struct procfs_stat stat = { 0 };
-        if (!thread->name && procfs_read_stat(thread->tid, &stat))
-            thread->name = xstrdup(stat.name);
-        if (!thread->registers.layout)
-            thread->unavailable = thread->unavailable ?: why_not_stopped(thread->tid, stat.state);
-    }
 }
 
 /* Copies can overlap, where threads run on stacks that the program made. */
@@ -145,8 +129,8 @@ static size_t read_process(struct snapshot *snapshot, uint64_t address, void *by
     return size;
 }
 
-static size_t read_some(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size,
-                        bool *is_live)
+size_t snapshot_read_some(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size,
+                          bool *is_live)
 {
     const struct snapshot_copy *copy = find_copy(snapshot, address, &size);
     if (copy) {
@@ -155,6 +139,8 @@ static size_t read_some(struct snapshot *snapshot, uint64_t address, void *bytes
         return size;
     }
     size = read_process(snapshot, address, bytes, size);
+    if (size && snapshot->observer)
+        snapshot->observer->read(snapshot->observer, address, size);
     snapshot->has_lost_memory |=
         !size && snapshot->copied_at_ns && memory_reader_is_over(snapshot->memory);
     *is_live |= size && snapshot->copied_at_ns && can_change(snapshot, address);
@@ -166,7 +152,8 @@ size_t snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, s
 {
     size_t done = 0;
     for (size_t part = 1; done < size && part > 0; done += part)
-        part = read_some(snapshot, address + done, (char *)bytes + done, size - done, is_live);
+        part = snapshot_read_some(snapshot, address + done, (char *)bytes + done, size - done,
+                                  is_live);
     return done;
 }
 
@@ -187,10 +174,8 @@ void snapshot_drop_copies(struct snapshot *snapshot, unsigned first)
 
 void snapshot_clear(struct snapshot *snapshot)
 {
-    ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads) {
-        regfile_free(&thread->registers);
-        free(thread->name);
-    }
+    ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads)
+        snapshot_thread_free(thread);
     array_free(&snapshot->threads);
     snapshot_drop_copies(snapshot, 0);
     snapshot_forget_pages(snapshot);

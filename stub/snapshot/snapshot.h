@@ -3,6 +3,7 @@
  * asked for. Any one thread of dwstub may have it; take.h fills it in from run control. */
 #pragma once
 
+#include "arch/activity.h"
 #include "dwarf/span.h"
 #include "dwarf/view.h"
 #include "stub/linux/procfs.h"
@@ -14,13 +15,20 @@ struct snapshot_thread {
     uint64_t thread_pointer;
     char *name;              /* Raw bytes from the target; NULL if unknown. */
     const char *unavailable; /* Why it has no registers, or NULL. */
-    int signal;              /* The signal that a core was dumped for, or 0. */
+    int signal;              /* The signal that is ending the process, or 0. */
+    uint8_t *signal_info;    /* Its siginfo_t in the target's layout, or NULL. */
     void *fetcher;           /* For registers.fetch. */
+    struct activity activity;
 };
 
 struct snapshot_copy {
     struct span span;
     uint8_t *bytes;
+};
+
+/* Is told of what is read from the process. */
+struct snapshot_observer {
+    void (*read)(struct snapshot_observer *observer, uint64_t address, size_t size);
 };
 
 struct snapshot {
@@ -39,6 +47,7 @@ struct snapshot {
     bool has_sleepers;     /* Threads that were left asleep, and may wake. */
     bool has_lost_memory;  /* A read has failed, as the process has since exited or called exec. */
 
+    struct snapshot_observer *observer; /* May be NULL. */
     struct memory_reader *memory;
     struct cached_page *pages;
     uint64_t page_generation;
@@ -50,9 +59,9 @@ struct snapshot snapshot_empty(pid_t pid);
 /* Reads the mappings, and the auxiliary vector if it is missing. An error keeps the old ones. */
 MUST_USE struct error *snapshot_read_maps(struct snapshot *snapshot);
 
-/* Puts the threads in order, and finds their names and why some have no registers. */
-void snapshot_describe_threads(struct snapshot *snapshot);
 void snapshot_sort_threads(struct snapshot *snapshot);
+
+void snapshot_thread_free(struct snapshot_thread *thread);
 
 /* 0 if it is unknown. */
 uint64_t snapshot_thread_pc(struct snapshot_thread *thread);
@@ -60,10 +69,20 @@ uint64_t snapshot_thread_pc(struct snapshot_thread *thread);
 /* Among threads that are in order; NULL if there is none. */
 struct snapshot_thread *snapshot_find_thread(const struct snapshot *snapshot, pid_t tid);
 
+static inline size_t snapshot_thread_index(const struct snapshot *snapshot,
+                                           const struct snapshot_thread *thread)
+{
+    return (size_t)(thread - ARRAY_AT(const struct snapshot_thread, &snapshot->threads, 0));
+}
+
 /* Reads from the copies, and the rest from the process. Sets *is_live if what it read there may
  * have changed since the copies were made. */
 size_t snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size,
                      bool *is_live);
+
+/* The same, but only so many leading bytes as are all live, or all not. */
+size_t snapshot_read_some(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size,
+                          bool *is_live);
 
 /* What was not copied will be read from the process anew. */
 void snapshot_forget_pages(struct snapshot *snapshot);

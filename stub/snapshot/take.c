@@ -102,6 +102,11 @@ static void copy_stacks(struct snapshot *snapshot, struct snapshot_thread *threa
                     rest.end);
 }
 
+static size_t read_memory(void *snapshot, uint64_t address, void *bytes, size_t size)
+{
+    return memory_reader_read(((struct snapshot *)snapshot)->memory, address, bytes, size);
+}
+
 /* False, with nothing added, if the thread has not slept throughout. */
 static bool add_sleeper(struct snapshot *snapshot, const struct thread *thread,
                         const struct sleeper *sleeper)
@@ -110,6 +115,8 @@ static bool add_sleeper(struct snapshot *snapshot, const struct thread *thread,
     struct snapshot_thread copy = { thread->tid, sleeper->inner_tid,
                                     .registers = regfile_of_sleeper(thread->process->layout,
                                                                     &sleeper->call) };
+    copy.activity = (struct activity){ .is_in_call = true, .call = sleeper->call };
+    activity_copy_futex(&copy.activity, snapshot->arch, read_memory, snapshot);
     copy_stacks(snapshot, &copy, thread->tid == thread->process->pid);
     if (!sleeper_is_still(thread->tid, sleeper)) {
         snapshot_drop_copies(snapshot, copy_count);
@@ -157,6 +164,9 @@ static bool add_thread(struct snapshot *snapshot, struct thread *thread)
     for (unsigned i = 0; registers && i < registers->layout->regset_count; i++)
         regfile_image(registers, i);
     struct snapshot_thread copy = snapshot_thread_of(thread);
+    if (copy.registers.layout)
+        activity_find_call(&copy.activity, &copy.registers, read_memory, snapshot);
+    activity_copy_futex(&copy.activity, snapshot->arch, read_memory, snapshot);
     if (copy.registers.layout && snapshot->copied_at_ns)
         copy_stacks(snapshot, &copy, thread->tid == thread->process->pid);
     utarray_push_back(&snapshot->threads, &copy);
@@ -194,5 +204,14 @@ void snapshot_add_threads(struct snapshot *snapshot, struct process *process, UT
             *ARRAY_AT(pid_t, tids, left++) = *tid;
     }
     utarray_resize(tids, left);
+    spans_sort(&snapshot->copies);
+}
+
+void snapshot_copy_stacks(struct snapshot *snapshot)
+{
+    ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads) {
+        if (thread->registers.layout)
+            copy_stacks(snapshot, thread, thread->tid == snapshot->pid);
+    }
     spans_sort(&snapshot->copies);
 }

@@ -24,3 +24,6 @@ void snapshot_add_threads(struct snapshot *snapshot, struct process *process, UT
 
 /* The general registers of a stopped thread, with any others that run control has read. */
 struct snapshot_thread snapshot_thread_of(struct thread *thread);
+
+/* For a snapshot of a process that stays stopped, on any thread: copies its stacks after all. */
+void snapshot_copy_stacks(struct snapshot *snapshot);

@@ -19,7 +19,7 @@ class Output(StackCase):
         line = self.line_of("stacks.c", "in inner */")
         self.assert_in_order(
             self.dwstub("stack", "-p", target.pid, "--locals").stdout,
-            rf'\AThread {target.pid} "stacks":\n#0  0x[0-9a-f]+ in ',
+            rf'\AThread {target.pid} "stacks":\nSleeping in (pause|ppoll)\n#0  0x[0-9a-f]+ in ',
             rf" in inner at /\S+/stacks.c:{line} \[inlined\]$", " in run_inline at ",
             r"^ +on_stack = 42$", r"^ +in_data = 7 \[live\]$", r"^End of stack: ")
 
@@ -64,7 +64,8 @@ class Output(StackCase):
         many, one = groups()
         self.assertEqual((many["count"], len(many["threads"])), (3, 3))
         self.assertIn("idle", functions(many))
-        self.assertEqual(one["threads"], [{"tid": target.pid, "name": "stacks"}])
+        self.assertEqual([(thread["tid"], thread["name"]) for thread in one["threads"]],
+                         [(target.pid, "stacks")])
         self.assert_in_order(self.dwstub("stack", "-p", target.pid, "--group").stdout,
                              r"\A3 threads: ", " in idle ", rf"^1 thread: {target.pid} ")
         self.assertRegex(self.dwstub("stack", "-p", target.pid, "--folded").stdout,
@@ -102,7 +103,8 @@ class Output(StackCase):
 class Monitor(StackCase):
     def test_a_stopped_process_has_nothing_live(self):
         target = self.start_asleep(self.build("stacks.c", "-O2"), "inline")
-        expected = self.threads_of(target, "--locals", "--hold")
+        expected = [thread | {"state": "stopped"}
+                    for thread in self.threads_of(target, "--locals", "--hold")]
         client = self.rsp(self.serve(attach=target.pid))
         for _ in range(2):  # The second time, from what was cached.
             self.assertEqual(json.loads(client.monitor("stack --locals --json"))["threads"],

@@ -57,7 +57,7 @@ static const struct {
     { "--quiet=yes", "takes no value" },
     { "-c 0", "--count: '0' is not a whole number" },
     { "-c 99999999999999999999", "not a whole number" },
-    { "--countdown nan", "not a number of seconds" },
+    { "--countdown nan", "not a time above 0" },
     { "--countdown 1,5", "such as 2.5" },
     { "--wrapper env", "ended by '--'" },
     { "a b c d \"e", "unexpected argument '\"e'" },
