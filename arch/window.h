@@ -68,9 +68,10 @@ struct window_traits {
     bool can_move;
     bool is_call;
     bool ends_path;
-    bool is_landing_pad; /* An indirect branch may need to find it in place. */
-    bool is_filler;      /* Of a kind that pads code. */
-    bool may_fault;      /* Other than on the stack, or on its own module's data. */
+    bool is_landing_pad;  /* An indirect branch may need to find it in place. */
+    bool is_filler;       /* Of a kind that pads code. */
+    bool may_fault;       /* Other than on the stack, or on its own module's data. */
+    bool checks_go_stack; /* If it is Go's, it begins a function. */
 };
 
 /* How a computed jump came by its target. */
@@ -84,8 +85,13 @@ struct jump_origin {
     uint64_t base;
 };
 
-/* Is told of an address that code may branch to or, if `is_taken`, compute. */
-typedef void reference_visitor(void *context, uint64_t address, bool is_taken);
+enum reference_kind {
+    REFERENCE_BRANCH,
+    REFERENCE_RELATIVE, /* An address is computed from the PC. */
+    REFERENCE_CONSTANT,
+};
+
+typedef void reference_visitor(void *context, uint64_t address, enum reference_kind kind);
 
 /* An architecture's part in all this. */
 struct window_arch {
@@ -105,6 +111,9 @@ struct window_arch {
     /* Visits at least what the instructions in `code` refer to, wherever they may begin.
      * `is_fixed` says that the code is not position-independent. */
     void (*scan)(const struct code *code, bool is_fixed, reference_visitor *visit, void *context);
+
+    /* Whether a function may keep values in registers that system calls clear. May be NULL. */
+    bool (*fears_syscalls)(const struct code *function);
 
     /* For the jump that is `path[0]`, which runs after `path[1]`, and so on. May be NULL where
      * every instruction is as long as a jump. */

@@ -36,6 +36,8 @@ tests_trampolines_run_CFLAGS = -std=gnu11 -Wall -Wextra
 tests_trampolines_run_SOURCES = tests/trampolines/main.c tests/trampolines/rig.c
 tests_trampolines_run_SOURCES += tests/trampolines/rig.h tests/trampolines/bytecode.c
 tests_trampolines_run_SOURCES += tests/trampolines/errand.c tests/trampolines/operations.c
+check_PROGRAMS += tests/windows/plan
+tests_windows_plan_SOURCES = tests/windows/plan.c
 
 EXTRA_DIST += tests/build-aside tests/run-tests tests/editors tests/integration tests/programs
 

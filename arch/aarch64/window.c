@@ -151,8 +151,20 @@ static void scan(const struct code *code, bool is_fixed UNUSED, reference_visito
     for (size_t at = 0; at < code->size; at += AARCH64_INSTRUCTION_SIZE) {
         struct instruction it = decode_at(code, at);
         if (is_direct_branch(it))
-            visit(context, target_of(it), false);
+            visit(context, target_of(it), REFERENCE_BRANCH);
     }
+}
+
+/* Linux discards the state of SVE and SME. */
+static bool fears_syscalls(const struct code *function)
+{
+    for (size_t at = 0; at + AARCH64_INSTRUCTION_SIZE <= function->size;
+         at += AARCH64_INSTRUCTION_SIZE) {
+        uint32_t bits = (uint32_t)load_le(function->bytes + at, sizeof bits);
+        if ((bits & 0x1e000000) == 0x04000000 || (bits & 0x9e000000) == 0x80000000)
+            return true;
+    }
+    return false;
 }
 
 const struct window_arch aarch64_windows = {
@@ -162,4 +174,5 @@ const struct window_arch aarch64_windows = {
     .move = move,
     .traits = traits,
     .scan = scan,
+    .fears_syscalls = fears_syscalls,
 };

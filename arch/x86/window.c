@@ -62,6 +62,7 @@ static struct window_traits traits(const struct code *function, size_t offset)
         .is_filler = in->mnemonic == ZYDIS_MNEMONIC_INT3 ||
                      (in->mnemonic == ZYDIS_MNEMONIC_NOP && !x86_may_be_redefined(in)),
         .may_fault = may_fault(&decoded),
+        .checks_go_stack = checks_go_stack(&decoded),
     };
 }
 
@@ -76,9 +77,10 @@ static void scan(const struct code *code, bool is_fixed, reference_visitor *visi
                          before == 0xc7f8;                                              /* xbegin */
         bool is_lea = (before & 0xffc7) == (LEA << 8 | 5);
         if (is_branch || is_lea)
-            visit(context, code->address + at + sizeof operand + (uint64_t)operand, is_lea);
+            visit(context, code->address + at + sizeof operand + (uint64_t)operand,
+                  is_lea ? REFERENCE_RELATIVE : REFERENCE_BRANCH);
         if (is_fixed)
-            visit(context, (uint32_t)operand, false);
+            visit(context, (uint32_t)operand, REFERENCE_CONSTANT);
         before = (before << 8 | code->bytes[at]) & 0xffff;
     }
 }

@@ -34,7 +34,7 @@ struct cfi_section {
     UT_array index; /* struct entry_range; made where the linker made no table. */
 };
 
-static uint64_t read_format(struct reader *reader, uint8_t encoding, size_t address_size)
+uint64_t cfi_read_number(struct reader *reader, uint8_t encoding, size_t address_size)
 {
     switch (encoding & ENCODING_FORMAT) {
     case DW_EH_PE_absptr:
@@ -56,11 +56,10 @@ static uint64_t read_format(struct reader *reader, uint8_t encoding, size_t addr
     }
 }
 
-/* `here` is the address of the field. */
-static uint64_t read_pointer(struct reader *reader, uint8_t encoding, size_t address_size,
-                             uint64_t here)
+uint64_t cfi_read_pointer(struct reader *reader, uint8_t encoding, size_t address_size,
+                          uint64_t here)
 {
-    uint64_t value = read_format(reader, encoding, address_size);
+    uint64_t value = cfi_read_number(reader, encoding, address_size);
     if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
         value += here;
     else if (encoding & ENCODING_BASE)
@@ -68,11 +67,27 @@ static uint64_t read_pointer(struct reader *reader, uint8_t encoding, size_t add
     return low_bits(value, (unsigned)address_size * 8);
 }
 
-uint64_t cfi_read_address(const struct cfi_entry *entry, struct reader *reader)
+static uint64_t read_address(const struct cfi_entry *entry, struct reader *reader, uint8_t encoding)
 {
     const struct cfi_section *section = entry->section;
     uint64_t here = section->address + (uint64_t)(reader->at - (uint8_t *)section->data.d_buf);
-    return entry->bias + read_pointer(reader, entry->pointer_encoding, entry->address_size, here);
+    return entry->bias + cfi_read_pointer(reader, encoding, entry->address_size, here);
+}
+
+uint64_t cfi_read_address(const struct cfi_entry *entry, struct reader *reader)
+{
+    return read_address(entry, reader, entry->pointer_encoding);
+}
+
+bool cfi_find_handlers(const struct cfi_entry *entry, uint64_t *table)
+{
+    struct reader field = entry->augmentation, number = field;
+    *table = 0;
+    if (entry->handlers_encoding == DW_EH_PE_omit)
+        return !entry->has_handlers;
+    if (cfi_read_number(&number, entry->handlers_encoding, entry->address_size))
+        *table = read_address(entry, &field, entry->handlers_encoding);
+    return !number.failed && !field.failed && !(entry->handlers_encoding & DW_EH_PE_indirect);
 }
 
 static int next_record(const struct cfi_section *section, Dwarf_Off offset, Dwarf_Off *next,
@@ -100,9 +115,9 @@ static bool read_augmentation(const Dwarf_CIE *cie, struct cfi_entry *entry)
         if (*letter == 'R')
             entry->pointer_encoding = read_byte(&data);
         else if (*letter == 'L')
-            read_byte(&data);
+            entry->handlers_encoding = read_byte(&data);
         else if (*letter == 'P')
-            read_format(&data, read_byte(&data), entry->address_size);
+            cfi_read_number(&data, read_byte(&data), entry->address_size);
         else if (!strchr(without_data, *letter))
             break;
     }
@@ -138,6 +153,7 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, uint
         .return_register = (unsigned)cie.cie.return_address_register,
         .has_handlers = strchr(cie.cie.augmentation, 'L'),
         .address_size = section->address_size,
+        .handlers_encoding = DW_EH_PE_omit,
         .initial_instructions =
             reader_between(cie.cie.initial_instructions, cie.cie.initial_instructions_end),
         .instructions = reader_between(fde.fde.start, fde.fde.end),
@@ -146,9 +162,10 @@ static bool read_entry(const struct cfi_section *section, Dwarf_Off offset, uint
         return false;
     struct reader *fields = &entry->instructions;
     entry->start = cfi_read_address(entry, fields);
-    entry->end = entry->start + read_format(fields, entry->pointer_encoding, entry->address_size);
+    entry->end =
+        entry->start + cfi_read_number(fields, entry->pointer_encoding, entry->address_size);
     if (cie.cie.augmentation[0] == 'z')
-        read_bytes(fields, read_uleb(fields));
+        entry->augmentation = read_part(fields, read_uleb(fields));
     return !fields->failed && !entry->initial_instructions.failed;
 }
 
@@ -173,8 +190,8 @@ static uint64_t read_eh_frame_header(struct module *module, struct cfi_section *
     uint8_t count_encoding = read_byte(&reader);
     uint8_t table_encoding = read_byte(&reader);
     uint64_t eh_frame =
-        read_pointer(&reader, pointer_encoding, headers->address_size, segment->p_vaddr + 4);
-    uint64_t count = read_format(&reader, count_encoding, headers->address_size);
+        cfi_read_pointer(&reader, pointer_encoding, headers->address_size, segment->p_vaddr + 4);
+    uint64_t count = cfi_read_number(&reader, count_encoding, headers->address_size);
     if (!reader.failed && table_encoding == SEARCH_TABLE_ENCODING &&
         count <= reader_left(&reader) / sizeof(struct search_row)) {
         section->search_table = (const struct search_row *)reader.at;
@@ -294,6 +311,20 @@ bool cfi_has_entries(struct module *module)
     for (size_t i = 0; i < COUNT_OF(openers); i++) {
         const struct cfi_section *section = section_of(module, i);
         if (section->search_count || utarray_len(&section->index))
+            return true;
+    }
+    return false;
+}
+
+bool cfi_walk_eh_frame(struct module *module, uint64_t *offset, struct cfi_entry *entry)
+{
+    const struct cfi_section *section = section_of(module, 0);
+    Dwarf_CFI_Entry record;
+    for (Dwarf_Off at = *offset, next;
+         next_record(section, at, &next, &record) <= 0 && next > at && !slow_work_cancelled();
+         at = next) {
+        *offset = next;
+        if (read_entry(section, at, module->bias, entry))
             return true;
     }
     return false;

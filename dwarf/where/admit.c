@@ -183,8 +183,7 @@ static uint64_t nearby_place(const struct proof *refused, const struct rseq_sect
     return 0;
 }
 
-/* As a user would type it; for the caller to free. */
-static char *place_name(struct module *module, uint64_t address)
+char *code_place_name(struct module *module, uint64_t address)
 {
     const struct symbol *symbol = symbol_at(module, address);
     if (!address)
@@ -200,7 +199,7 @@ static struct error *prove_outside_rseq(const struct proof *proof)
     const struct rseq_section *section = rseq_section_broken_by(place->module, proof->instruction);
     if (!section)
         return NULL;
-    AUTO_FREE char *nearby = place_name(place->module, nearby_place(proof, section));
+    AUTO_FREE char *nearby = code_place_name(place->module, nearby_place(proof, section));
     return error_new(ERROR_UNSUPPORTED,
                      "0x%" PRIx64 " belongs to a restartable sequence (rseq), which a trap would "
                      "break; use %s instead",

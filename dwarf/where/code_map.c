@@ -1,11 +1,14 @@
 #include "dwarf/where/code_map.h"
 
+#include <dwarf.h>
+
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/lines.h"
+#include "dwarf/source/units.h"
 #include "dwarf/unwind/cfientry.h"
 #include "dwarf/where/rseq.h"
 
@@ -272,4 +275,34 @@ bool code_add_entrance(struct module *module, struct span function, bool is_thum
 bool code_add_cases(struct module *module, struct span function, bool is_thumb)
 {
     return extend(map_of(module, function, is_thumb), 0);
+}
+
+uint64_t code_instruction_before(struct module *module, struct span function, uint64_t address)
+{
+    struct code_map map = map_of(module, function, false);
+    for (uint64_t at = address - 1; span_holds(map.span, at) && address - at < INSTRUCTION_MAX_SIZE;
+         at--) {
+        if (marks_at(&map, at) & MARK_START)
+            return at + code_shape_at(module, at, false).size == address ? at : 0;
+    }
+    return 0;
+}
+
+struct code code_in(struct module *module, struct span span)
+{
+    struct code code = { .address = span.start };
+    code.bytes = module_file_bytes(module, span.start, &code.size);
+    code.size = code.bytes ? MIN(code.size, span.end - span.start) : 0;
+    return code;
+}
+
+/* A Go program may hold C too. Only that has entries in .eh_frame. */
+bool code_is_go(struct module *module, uint64_t address)
+{
+    Dwarf_Die unit;
+    struct cfi_entry entry;
+    if (unit_at(module, address, &unit))
+        return dwarf_srclang(&unit) == DW_LANG_Go;
+    return module_section_span(module, ".go.buildinfo").end &&
+           !(cfi_find_entry(module, address, &entry) && entry.in_eh_frame);
 }

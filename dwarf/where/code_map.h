@@ -36,3 +36,14 @@ bool code_add_cases(struct module *module, struct span function, bool is_thumb);
 
 /* The instruction that the file has at `address`. */
 struct instruction_shape code_shape_at(struct module *module, uint64_t address, bool is_thumb);
+
+/* The start of the one known instruction of `function` that ends at `address`; else 0. */
+uint64_t code_instruction_before(struct module *module, struct span function, uint64_t address);
+
+/* What the file has of `span`. Its size is 0 if that is nothing. */
+struct code code_in(struct module *module, struct span span);
+
+bool code_is_go(struct module *module, uint64_t address);
+
+/* A place to suggest, as a user would type it, for the caller to free. For 0, "a caller". */
+char *code_place_name(struct module *module, uint64_t address);

@@ -1,12 +1,10 @@
 #include "dwarf/where/exits.h"
 
-#include <dwarf.h>
 #include <inttypes.h>
 
 #include "base/slow.h"
-#include "dwarf/source/units.h"
-#include "dwarf/unwind/cfientry.h"
 #include "dwarf/where/body.h"
+#include "dwarf/where/code_map.h"
 
 static void add_place(const struct body *body, const struct body_branch *branch, UT_array *places)
 {
@@ -16,17 +14,6 @@ static void add_place(const struct body *body, const struct body_branch *branch,
                                  .is_thumb = branch->is_thumb,
                                  .is_reached = body->is_stub };
     utarray_push_back(places, &place);
-}
-
-/* A Go program may hold C too. Only that has entries in .eh_frame. */
-static bool is_go(struct module *module, uint64_t address)
-{
-    Dwarf_Die unit;
-    struct cfi_entry entry;
-    if (unit_at(module, address, &unit))
-        return dwarf_srclang(&unit) == DW_LANG_Go;
-    return module_section_span(module, ".go.buildinfo").end &&
-           !(cfi_find_entry(module, address, &entry) && entry.in_eh_frame);
 }
 
 /* Some compilers describe only prologues, so that a frame seems to stand to the last instruction.
@@ -73,7 +60,7 @@ struct error *where_exits(struct modules *modules, uint64_t entry, bool is_thumb
                          "no file's code is at 0x%" PRIx64 ", so its returns cannot be found",
                          entry);
     TRY(module_require_arch(module));
-    if (is_go(module, entry))
+    if (code_is_go(module, entry))
         return error_new(ERROR_UNSUPPORTED,
                          "the returns of Go functions cannot be paired with their calls, since Go "
                          "moves its stacks; probe the line of a return statement");

@@ -10,8 +10,8 @@ struct window_rules {
 
 /* Finds windows that do not overlap, hops included, for as many as it can of the `places` (struct
  * where_place: admitted, of one module, by address, perhaps some twice). Appends them to `windows`
- * (struct window), by address. A place is served if any instruction of a window begins there. The
- * result depends on the file and the arguments alone. */
+ * (struct window), by address. A place is served if any instruction of a window begins there, or
+ * the landing pad before it. The result depends on the file and the arguments alone. */
 void where_plan_windows(struct modules *modules, const UT_array *places, struct window_rules rules,
                         UT_array *windows);
 

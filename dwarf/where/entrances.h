@@ -1,0 +1,43 @@
+/* Every way into a module's code other than running on from the instruction before.
+ *
+ * What can come from afar is found by one quick pass over the whole file, which decodes nothing and
+ * so errs towards too many. Short branches, and what becomes of computed jumps, are found by
+ * decoding the functions nearby when someone asks. */
+#pragma once
+
+#include "arch/window.h"
+#include "base/bitset.h"
+#include "dwarf/module/module.h"
+
+struct entrances {
+    struct module *module;
+    const struct window_arch *arch;
+    bool is_fixed; /* The file is not position-independent. */
+    bool has_text_relocations;
+
+    struct span code; /* From the first byte that can run to the last. */
+
+    struct bitset taken; /* Code or data whose address is computed from the PC. */
+
+    /* Complete near what has been surveyed. */
+    struct bitset branched; /* A branch leads here, perhaps into the middle of an instruction. */
+    struct bitset pointed;  /* So may a pointer, a table, an exception or another module. */
+    struct bitset opaque;   /* In a function that may be entered at any instruction. */
+    struct bitset filler;   /* No-ops and traps that follow a jump or a return. */
+    struct bitset surveyed;
+};
+
+/* Lives as long as the module. NULL if that takes no jumps, or if the work was cancelled. */
+struct entrances *entrances_of(struct module *module);
+
+/* Makes the sets complete for `span`. */
+void entrances_survey(struct entrances *entrances, struct span span);
+
+/* Whether anything is known to lead to this instruction. */
+static inline bool entrances_has(const struct entrances *entrances, uint64_t address)
+{
+    return bitset_has(&entrances->branched, address) || bitset_has(&entrances->pointed, address);
+}
+
+/* The code that entry `index` of a table of distances from its own start leads to; else 0. */
+uint64_t entrances_table_target(const struct entrances *entrances, uint64_t table, size_t index);
