@@ -29,11 +29,16 @@ struct emitter {
     struct buffer *code;
     unsigned depth; /* How far the stack pointer is below the frame. */
     bool failed;    /* Something was out of reach. */
+
+    /* For a trampoline. */
+    UT_array *marks;
+    uint8_t original; /* The offset in the window that has been reached. */
 };
 
 struct generator {
     const struct arch *arch;
-    unsigned register_slots, sp_dwarf;
+    unsigned register_slots; /* Also the PC's DWARF number. */
+    unsigned sp_dwarf, link_dwarf;
     unsigned frame_size;
 
     /* Each adds code. The first is one instruction, and none before `save_flags` changes them. */
@@ -43,9 +48,10 @@ struct generator {
     void (*restore)(struct emitter *out); /* The flags, and whatever the others change. */
     void (*jump)(struct emitter *out, uint64_t target);
     void (*leave_routine)(struct emitter *out);
+    void (*prepare_return)(struct emitter *out, struct ir_value result);
     void (*errand)(struct emitter *out, const struct errand_plan *plan, struct errand *errand);
 
-    /* Any operation but a label. A jump is left for `aim`. */
+    /* Any operation but a label or a return. A jump is left for `aim`. */
     void (*operate)(struct emitter *out, const struct ir_op *op);
 
     /* Makes the jump whose code ends at `end` lead `distance` bytes on from there. */
@@ -60,6 +66,19 @@ extern const struct generator x86_64_generator, aarch64_generator;
 
 /* NULL for an architecture that has none. */
 const struct generator *generator_of(const struct arch *arch);
+
+/* How far the stack pointer is below the program's. */
+static inline unsigned mark_depth(const struct generator *generator, enum mark_state state)
+{
+    if (state == MARK_PUSHED)
+        return arch_pushed_size(generator->arch);
+    return state >= MARK_LOWERED ? generator->frame_size : 0;
+}
+
+static inline bool mark_has_slots(enum mark_state state)
+{
+    return state == MARK_SAVED || state == MARK_FRAMED;
+}
 
 static inline uint64_t emitter_here(const struct emitter *out)
 {

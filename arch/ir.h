@@ -64,6 +64,8 @@ enum ir_kind {
     IR_JUMP_IF_ZERO,
     IR_JUMP_UNLESS_ZERO,
     IR_CALL, /* Of the routine `number`, which has the same cells and calls no other. */
+
+    IR_RETURN, /* With a, from the function at whose entry this runs. Not in a routine. */
 };
 
 struct ir_op {

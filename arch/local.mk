@@ -2,6 +2,7 @@ libarch_a_SOURCES = arch/abi.c arch/abi.h
 libarch_a_SOURCES += arch/activity.c arch/activity.h
 libarch_a_SOURCES += arch/arch.c arch/arch.h
 libarch_a_SOURCES += arch/blocking.c arch/blocking.h
+libarch_a_SOURCES += arch/eh_frame.c arch/eh_frame.h
 libarch_a_SOURCES += arch/generator.h
 libarch_a_SOURCES += arch/ir.h
 libarch_a_SOURCES += arch/layout.c

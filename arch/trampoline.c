@@ -34,6 +34,21 @@ static bool is_jump(enum ir_kind kind)
     return kind == IR_JUMP || kind == IR_JUMP_IF_ZERO || kind == IR_JUMP_UNLESS_ZERO;
 }
 
+static void mark(struct emitter *out, enum mark_state state)
+{
+    struct trampoline_mark mark = { (uint16_t)out->code->size, out->original, state };
+    utarray_push_back(out->marks, &mark);
+}
+
+static void emit_return(struct emitter *out, struct ir_value result)
+{
+    out->generator->prepare_return(out, result);
+    out->generator->move_stack(out, (int)out->generator->frame_size);
+    mark(out, MARK_RETURNING);
+    out->generator->leave_routine(out);
+    mark(out, MARK_FRAMED);
+}
+
 static void emit_program(struct emitter *out, const struct ir *program)
 {
     struct jump {
@@ -46,6 +61,8 @@ static void emit_program(struct emitter *out, const struct ir *program)
     ARRAY_EACH(const struct ir_op, op, &program->ops) {
         if (op->kind == IR_LABEL)
             labels[op->number] = out->code->size;
+        else if (op->kind == IR_RETURN)
+            emit_return(out, op->a);
         else
             out->generator->operate(out, op);
         if (is_jump(op->kind))
@@ -70,21 +87,13 @@ static bool succeeded(const struct emitter *out)
 struct maker {
     struct emitter out;
     const struct window *window;
-    uint8_t original; /* The offset in the window that has been reached. */
     const struct trampoline_stop *stop, *stops_end;
-    UT_array *marks;
 };
-
-static void mark(struct maker *maker, enum mark_state state)
-{
-    struct trampoline_mark mark = { (uint16_t)maker->out.code->size, maker->original, state };
-    utarray_push_back(maker->marks, &mark);
-}
 
 static bool is_at_stop(const struct maker *maker)
 {
     return maker->stop != maker->stops_end &&
-           maker->stop->address == maker->window->address + maker->original;
+           maker->stop->address == maker->window->address + maker->out.original;
 }
 
 static void emit_stops(struct maker *maker)
@@ -92,16 +101,16 @@ static void emit_stops(struct maker *maker)
     struct emitter *out = &maker->out;
     const struct generator *generator = out->generator;
     generator->move_stack(out, -(int)generator->frame_size);
-    mark(maker, MARK_LOWERED);
+    mark(out, MARK_LOWERED);
     generator->save_registers(out);
-    mark(maker, MARK_SAVED);
+    mark(out, MARK_SAVED);
     generator->save_flags(out);
-    mark(maker, MARK_FRAMED);
+    mark(out, MARK_FRAMED);
     for (; is_at_stop(maker); maker->stop++)
         emit_program(out, maker->stop->program);
     generator->restore(out);
     generator->move_stack(out, (int)generator->frame_size);
-    mark(maker, MARK_LIVE);
+    mark(out, MARK_LIVE);
 }
 
 static bool emit_instruction(struct maker *maker)
@@ -109,16 +118,16 @@ static bool emit_instruction(struct maker *maker)
     struct emitter *out = &maker->out;
     const struct arch *arch = out->plan->arch;
     const struct window *window = maker->window;
-    struct code code = { window->address + maker->original, window->bytes + maker->original,
-                         window->size - maker->original, arch->traps };
+    struct code code = { window->address + maker->out.original, window->bytes + maker->out.original,
+                         window->size - maker->out.original, arch->traps };
     struct moved moved;
     if (!window_move(arch, &code, emitter_here(out), &moved))
         return false;
     buffer_add(out->code, moved.bytes, moved.pushed_at);
     if (moved.pushed_at)
-        mark(maker, MARK_PUSHED);
+        mark(out, MARK_PUSHED);
     buffer_add(out->code, moved.bytes + moved.pushed_at, moved.size - moved.pushed_at);
-    maker->original += moved.original_size;
+    maker->out.original += moved.original_size;
     return true;
 }
 
@@ -126,19 +135,19 @@ bool trampoline_make(const struct trampoline_plan *plan, const struct window *wi
                      const struct trampoline_stop *stops, size_t stop_count, struct buffer *code,
                      UT_array *marks)
 {
-    struct maker maker = {
-        emitter_for(plan, code), window, 0, stops, stop_count ? stops + stop_count : stops, marks
-    };
+    struct maker maker = { emitter_for(plan, code), window, stops,
+                           stop_count ? stops + stop_count : stops };
+    maker.out.marks = marks;
     if (!maker.out.generator)
         return false;
-    while (maker.original < window->size) {
-        mark(&maker, MARK_ENTRANCE);
+    while (maker.out.original < window->size) {
+        mark(&maker.out, MARK_ENTRANCE);
         if (is_at_stop(&maker))
             emit_stops(&maker);
         if (!emit_instruction(&maker))
             return false;
     }
-    mark(&maker, MARK_ENTRANCE);
+    mark(&maker.out, MARK_ENTRANCE);
     maker.out.generator->jump(&maker.out, window->address + window->size);
     return maker.stop == maker.stops_end && succeeded(&maker.out);
 }
@@ -201,7 +210,9 @@ bool trampoline_undo(enum mark_state state, uint64_t pc, struct regfile *registe
     if (!generator || !regfile_get(registers, layout->sp, &sp))
         return false;
 
-    if (state == MARK_SAVED || state == MARK_FRAMED) {
+    if (state == MARK_RETURNING)
+        return trampoline_leave_routine(registers, read, context);
+    if (mark_has_slots(state)) {
         size_t size = generator->register_slots * sizeof *slots;
         if (read(context, sp, slots, size) != size)
             return false;
@@ -210,10 +221,7 @@ bool trampoline_undo(enum mark_state state, uint64_t pc, struct regfile *registe
             generator->load_flags(registers, slots[generator->sp_dwarf]);
         cancel_restart(registers);
     }
-    if (state == MARK_PUSHED)
-        sp += arch_pushed_size(layout->arch);
-    else if (state >= MARK_LOWERED)
-        sp += generator->frame_size;
+    sp += mark_depth(generator, state);
     return regfile_set(registers, layout->sp, sp) && regfile_set(registers, layout->pc, pc);
 }
 

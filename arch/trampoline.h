@@ -10,12 +10,13 @@
 
 /* Where the program's registers are. */
 enum mark_state {
-    MARK_ENTRANCE, /* In the processor, and nothing has been done for this instruction yet. */
-    MARK_LIVE,     /* In the processor. */
-    MARK_PUSHED,   /* Likewise, but for the stack pointer: see struct moved. */
-    MARK_LOWERED,  /* Likewise, with the stack pointer at the frame. */
-    MARK_SAVED,    /* In the frame, but for the flags. */
-    MARK_FRAMED,   /* In the frame. */
+    MARK_ENTRANCE,  /* In the processor, and nothing has been done for this instruction yet. */
+    MARK_LIVE,      /* In the processor. */
+    MARK_RETURNING, /* Likewise, and all that is left of the function is to return. */
+    MARK_PUSHED,    /* Likewise, but for the stack pointer: see struct moved. */
+    MARK_LOWERED,   /* Likewise, with the stack pointer at the frame. */
+    MARK_SAVED,     /* In the frame, but for the flags. */
+    MARK_FRAMED,    /* In the frame. */
 };
 
 /* Holds from `offset` in a trampoline to the next mark. Plain data, as struct window is. */

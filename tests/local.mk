@@ -38,6 +38,7 @@ tests_trampolines_run_SOURCES += tests/trampolines/rig.h tests/trampolines/bytec
 tests_trampolines_run_SOURCES += tests/trampolines/errand.c tests/trampolines/operations.c
 check_PROGRAMS += tests/windows/plan
 tests_windows_plan_SOURCES = tests/windows/plan.c
+tests_trampolines_run_SOURCES += tests/trampolines/unwinding.c
 
 EXTRA_DIST += tests/build-aside tests/run-tests tests/editors tests/integration tests/programs
 

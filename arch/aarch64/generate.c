@@ -42,6 +42,7 @@ enum {
 #define CBNZ 0xb5000000U
 #define RET 0xd65f03c0U
 #define SVC 0xd4000001U
+#define XPACLRI 0xd50320ffU
 #define YIELD 0xd503203fU
 #define DMB_ISH 0xd5033bbfU
 #define DMB_ISHLD 0xd50339bfU
@@ -371,6 +372,13 @@ static void leave_routine(struct emitter *out)
     emit(out, RET);
 }
 
+/* The function may have begun by signing its return address. */
+static void prepare_return(struct emitter *out, struct ir_value result)
+{
+    get(out, 0, result);
+    emit(out, XPACLRI);
+}
+
 static void take_address(struct emitter *out, unsigned reg, uint64_t target)
 {
     emit(out, ADR | skipping((int)(target - emitter_here(out)) / WORD_SIZE) | reg);
@@ -419,6 +427,7 @@ const struct generator aarch64_generator = {
     .arch = &arch_aarch64,
     .register_slots = MAX_REGISTER_SLOTS,
     .sp_dwarf = AARCH64_SP,
+    .link_dwarf = AARCH64_LR,
     .frame_size = FRAME_SIZE,
     .move_stack = move_stack,
     .save_registers = save_registers,
@@ -426,6 +435,7 @@ const struct generator aarch64_generator = {
     .restore = restore,
     .jump = jump,
     .leave_routine = leave_routine,
+    .prepare_return = prepare_return,
     .errand = add_errand,
     .operate = operate,
     .aim = aim,

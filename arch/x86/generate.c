@@ -317,6 +317,11 @@ static void leave_routine(struct emitter *out)
     X86_BYTES(out, "\xc3");
 }
 
+static void prepare_return(struct emitter *out, struct ir_value result)
+{
+    get(out, RAX, result);
+}
+
 /* It changes no flag. */
 static void add_errand(struct emitter *out, const struct errand_plan *plan, struct errand *errand)
 {
@@ -363,6 +368,7 @@ const struct generator x86_64_generator = {
     .restore = restore,
     .jump = jump,
     .leave_routine = leave_routine,
+    .prepare_return = prepare_return,
     .errand = add_errand,
     .operate = operate,
     .aim = aim,

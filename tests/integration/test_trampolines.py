@@ -23,8 +23,11 @@ class Generated(TestCase):
     def test_saved_registers_are_the_programs(self):
         self.check("saved_registers")
 
-    def test_undoing_at_every_instruction(self):
+    def test_undoing_and_unwinding_at_every_instruction(self):
         self.check("undo")
+
+    def test_returning_for_a_function(self):
+        self.check("return")
 
     def test_a_waiting_thread_is_seen_and_taken_out(self):
         self.check("waiting")

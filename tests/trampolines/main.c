@@ -13,6 +13,7 @@ static const struct {
     { "operations", test_operations },
     { "saved_registers", test_saved_registers },
     { "undo", test_undo },
+    { "return", test_return },
     { "waiting", test_waiting },
     { "reach", test_reach },
     { "errand", test_errand },

@@ -166,6 +166,7 @@ static unsigned step_through(void)
             return states;
         states |= 1U << rig_undo(&registers);
         rig_check_registers(&registers);
+        check_unwinding(value_of(&registers, rig.layout->pc));
         assert(rig_resume(PTRACE_SINGLESTEP) == SIGTRAP);
     }
 }
@@ -181,14 +182,47 @@ void test_undo(void)
 
     bool pushes = arch_pushed_size(rig.arch);
     uint64_t first = rig.window.address, last = pushes ? first + 1 : first;
-    struct trampoline_stop stops[] = { { first, &program }, { first, &routine }, { last, &program } };
+    struct trampoline_stop stops[] = { { first, &program },
+                                       { first, &routine },
+                                       { last, &program } };
     for (unsigned round = 0; round < 4; round++) {
         bool calls = round % 2 && pushes;
         rig_shuffle();
         rig_set_window(calls);
         rig_install_stops(stops, COUNT_OF(stops), &routine);
-        unsigned all = (2U << MARK_FRAMED) - 1;
+        unsigned all = (2U << MARK_FRAMED) - 1 - (1U << MARK_RETURNING);
         assert(step_through() == (calls ? all : all & ~(1U << MARK_PUSHED)));
+    }
+}
+
+/* Undoing the last instruction gives what running it does. */
+void test_return(void)
+{
+    AUTO_IR struct ir ir = ir_empty();
+    const char *link = rig.arch->link_register_name;
+    uint64_t caller = rig.window.address + rig.window.size,
+             sp = value_of(&rig.start, rig.layout->sp);
+    if (link)
+        regfile_set(&rig.start, reg_by_name(rig.layout, link), caller);
+    memcpy(rig.arena->stack + STACK_SIZE / 2, &caller, sizeof caller);
+    ir_add(&ir, (struct ir_op){ IR_RETURN, .a = ir_number(42) });
+    rig_install(&ir, NULL);
+
+    for (bool has_returned = false; !has_returned;) {
+        AUTO_REGFILE struct regfile undone = rig_registers();
+        has_returned = rig_undo(&undone) == MARK_RETURNING;
+        assert(rig_resume(PTRACE_SINGLESTEP) == SIGTRAP);
+        AUTO_REGFILE struct regfile after = rig_registers();
+        if (!has_returned) {
+            rig_check_registers(&undone);
+            continue;
+        }
+        for (int i = 0; i < 2; i++) {
+            struct regfile *registers = i ? &after : &undone;
+            assert(value_of(registers, rig.layout->pc) == caller);
+            assert(value_of(registers, rig.layout->sp) == sp + arch_pushed_size(rig.arch));
+            assert(value_of(registers, reg_by_dwarf(rig.layout, 0)) == 42);
+        }
     }
 }
 
@@ -215,8 +249,7 @@ static struct syscall await_sleep(void)
 void test_waiting(void)
 {
     AUTO_IR struct ir routine = ir_empty(), program = ir_empty();
-    add_syscall(&routine, SYS_futex,
-                (uint64_t[6]){ address_of(rig.arena->results), FUTEX_WAIT });
+    add_syscall(&routine, SYS_futex, (uint64_t[6]){ address_of(rig.arena->results), FUTEX_WAIT });
     ir_add(&program, (struct ir_op){ IR_CALL, .number = 0 });
 
     /* As the program's own, this would look like a call's wish to be restarted. */

@@ -95,8 +95,8 @@ uint64_t value_of(struct regfile *registers, const struct reg *reg)
 
 static bool transfer(int request, const struct regset *regset, void *image)
 {
-    return ptrace(request, rig.child, (long)regset->note,
-                  &(struct iovec){ image, regset->size }) == 0;
+    return ptrace(request, rig.child, (long)regset->note, &(struct iovec){ image, regset->size }) ==
+           0;
 }
 
 static bool fetch(struct regfile *file, unsigned regset, uint8_t *image)
@@ -138,9 +138,11 @@ void rig_start(void)
     rig.arena = mmap(NULL, sizeof *rig.arena, PROT_READ | PROT_WRITE | PROT_EXEC,
                      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert(rig.arena != MAP_FAILED);
+    rig_set_window(false);
     rig.child = fork();
     assert(rig.child >= 0);
     if (rig.child == 0) {
+        prepare_unwinding();
         if (ptrace(PTRACE_TRACEME, 0, 0, 0) == 0)
             raise(SIGSTOP);
         _exit(1);
@@ -148,7 +150,6 @@ void rig_start(void)
     assert(rig_wait() == SIGSTOP);
     assert(ptrace(PTRACE_SETOPTIONS, rig.child, 0, PTRACE_O_EXITKILL) == 0);
     rig.start = rig_registers();
-    rig_set_window(false);
     rig_shuffle();
 }
 

@@ -22,6 +22,7 @@ struct arena {
     uint8_t data[DATA_SIZE];
     uint8_t saved[IR_SAVED_REGISTERS_SIZE];
     uint64_t results[1024];
+    uint8_t frames[2048];
 };
 
 struct rig {
@@ -82,8 +83,13 @@ void rig_check_registers(struct regfile *registers);
 /* Runs to the trap after the window, and asserts that the program could not tell. */
 void rig_finish(void);
 
+/* The first is for the child. The second has it unwind from a signal where it is stopped, and
+ * asserts that it finds the starting registers at `pc`. */
+void prepare_unwinding(void);
+void check_unwinding(uint64_t pc);
+
 #define AUTO_REGFILE CLEANUP(regfile_free)
 
 void test_bytecode(void), test_folding(void), test_refusals(void);
 void test_operations(void), test_saved_registers(void), test_undo(void), test_waiting(void);
-void test_reach(void), test_errand(void);
+void test_reach(void), test_errand(void), test_return(void);
