@@ -26,6 +26,7 @@ tests_unit_run_SOURCES += tests/unit/machine_test.c
 tests_unit_run_SOURCES += tests/unit/registers_test.c
 tests_unit_run_SOURCES += tests/unit/rootpath_test.c
 tests_unit_run_SOURCES += tests/unit/rsp_test.c
+tests_unit_run_SOURCES += tests/unit/seccomp_test.c
 tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
 tests_unit_run_SOURCES += tests/unit/unwind_test.c
 tests_unit_run_SOURCES += tests/unit/where_test.c
