@@ -76,10 +76,20 @@ static inline uint64_t read_leb128(struct reader *reader, bool is_signed)
 
 static inline uint64_t read_uleb(struct reader *reader)
 {
-    return read_leb128(reader, false);
+    bool is_one_byte = reader->at != reader->end && *reader->at < 0x80;
+    return is_one_byte ? *reader->at++ : read_leb128(reader, false);
 }
 
 static inline int64_t read_sleb(struct reader *reader)
 {
     return (int64_t)read_leb128(reader, true);
+}
+
+/* A reader of what a DWARF unit, line table or the like has after its length. That also tells
+ * whether its offsets have 4 or 8 bytes. */
+static inline struct reader read_dwarf_unit(struct reader *reader, uint8_t *offset_size)
+{
+    uint64_t length = read_unsigned(reader, 4);
+    *offset_size = length == UINT32_MAX ? 8 : 4;
+    return read_part(reader, *offset_size == 8 ? read_unsigned(reader, 8) : length);
 }

@@ -19,6 +19,9 @@ static inline bool span_holds(struct span span, uint64_t address)
 /* By start; of equal starts, the shortest last. */
 void spans_sort(UT_array *spans);
 
+/* The same in the order of `compare`, which must go by their starts first. */
+void spans_sort_by(UT_array *spans, int (*compare)(const void *, const void *));
+
 /* How many elements start at or below `address`. They need only begin with that address. */
 size_t spans_rank(const UT_array *spans, uint64_t address);
 

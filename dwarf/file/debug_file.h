@@ -58,6 +58,14 @@ static inline const struct elf_file *debug_file_source(const struct debug_file *
     return file->main.separate.elf ? &file->main.separate : &file->loaded;
 }
 
+/* elf_file_drop_pages for a part of its .debug_info, wherever that is. Any thread may call it. */
+static inline void debug_file_drop_pages(const struct debug_file *file, const void *bytes,
+                                         size_t size)
+{
+    const struct elf_file *copy = &file->main.inflation.copy;
+    elf_file_drop_pages(copy->elf ? copy : debug_file_source(file), bytes, size);
+}
+
 /* Each of these three gives a file to be released. */
 
 /* An empty one. */

@@ -9,24 +9,28 @@ enum {
     MAX_ABBREVS = 1 << 20, /* In one table. */
 };
 
-static const uint16_t slot_names[RAW_SLOT_COUNT] = {
-    [RAW_NAME] = DW_AT_name,
-    [RAW_LINKAGE_NAME] = DW_AT_linkage_name,
-    [RAW_SIBLING] = DW_AT_sibling,
-    [RAW_ABSTRACT_ORIGIN] = DW_AT_abstract_origin,
-    [RAW_SPECIFICATION] = DW_AT_specification,
-    [RAW_SIGNATURE] = DW_AT_signature,
-    [RAW_IMPORT] = DW_AT_import,
-    [RAW_TYPE] = DW_AT_type,
-    [RAW_DECL_LINE] = DW_AT_decl_line,
-    [RAW_BYTE_SIZE] = DW_AT_byte_size,
-    [RAW_CONST_VALUE] = DW_AT_const_value,
-    [RAW_LOCATION] = DW_AT_location,
-    [RAW_DECLARATION] = DW_AT_declaration,
-    [RAW_EXTERNAL] = DW_AT_external,
-    [RAW_ENUM_CLASS] = DW_AT_enum_class,
-    [RAW_LANGUAGE] = DW_AT_language,
-    [RAW_STR_OFFSETS_BASE] = DW_AT_str_offsets_base,
+/* By DW_AT_, and counted from 1. */
+static const uint8_t slots[] = {
+    [DW_AT_name] = 1 + RAW_NAME,
+    [DW_AT_linkage_name] = 1 + RAW_LINKAGE_NAME,
+    [DW_AT_sibling] = 1 + RAW_SIBLING,
+    [DW_AT_abstract_origin] = 1 + RAW_ABSTRACT_ORIGIN,
+    [DW_AT_specification] = 1 + RAW_SPECIFICATION,
+    [DW_AT_signature] = 1 + RAW_SIGNATURE,
+    [DW_AT_import] = 1 + RAW_IMPORT,
+    [DW_AT_type] = 1 + RAW_TYPE,
+    [DW_AT_decl_line] = 1 + RAW_DECL_LINE,
+    [DW_AT_byte_size] = 1 + RAW_BYTE_SIZE,
+    [DW_AT_const_value] = 1 + RAW_CONST_VALUE,
+    [DW_AT_location] = 1 + RAW_LOCATION,
+    [DW_AT_low_pc] = 1 + RAW_LOW_PC,
+    [DW_AT_ranges] = 1 + RAW_RANGES,
+    [DW_AT_declaration] = 1 + RAW_DECLARATION,
+    [DW_AT_external] = 1 + RAW_EXTERNAL,
+    [DW_AT_enum_class] = 1 + RAW_ENUM_CLASS,
+    [DW_AT_language] = 1 + RAW_LANGUAGE,
+    [DW_AT_stmt_list] = 1 + RAW_STMT_LIST,
+    [DW_AT_str_offsets_base] = 1 + RAW_STR_OFFSETS_BASE,
 };
 
 bool raw_spec_next(struct reader *specs, struct raw_spec *spec)
@@ -45,11 +49,10 @@ static void note_place(struct raw_abbrev *abbrev, struct raw_spec spec)
     uint32_t offset = spec.form == DW_FORM_implicit_const
                           ? (uint32_t)(spec.constant - abbrev->specs.at)
                           : abbrev->last_size;
-    for (size_t slot = 0; slot < RAW_SLOT_COUNT; slot++) {
-        if (slot_names[slot] == name && !abbrev->places[slot].form)
-            abbrev->places[slot] =
-                (struct raw_place){ (uint16_t)spec.form, abbrev->step_count, offset };
-    }
+    struct raw_place *place =
+        name < COUNT_OF(slots) && slots[name] ? &abbrev->places[slots[name] - 1] : NULL;
+    if (place && !place->form)
+        *place = (struct raw_place){ (uint16_t)spec.form, abbrev->step_count, offset };
 }
 
 static bool read_abbrev(struct reader *table, struct raw_format format, struct arena *arena,

@@ -9,6 +9,7 @@
 
 enum {
     KEPT_ABBREV_BYTES = 64 << 10,
+    KEPT_ABBREV_TABLES = 4, /* However large: all units may share one. */
     SPARE_ABBREV_BYTES = 4 << 20,
 };
 
@@ -46,9 +47,11 @@ struct raw_file raw_file_of(Elf *elf)
 {
     const char *suffix = elf_section(elf, ".debug_info", NULL) ? "" : ".dwo";
     return (struct raw_file){
+        .is_split = *suffix,
         .info = section_of(elf, "info", suffix),
         .types = section_of(elf, "types", suffix),
         .abbrev = section_of(elf, "abbrev", suffix),
+        .line = section_of(elf, "line", suffix),
         .str = whole_strings(section_of(elf, "str", suffix)),
         .line_str = whole_strings(section_of(elf, "line_str", suffix)),
         .str_offsets = section_of(elf, "str_offsets", suffix),
@@ -64,7 +67,8 @@ static void forget_abbrevs(struct raw_memory *memory)
 
 void raw_memory_trim(struct raw_memory *memory)
 {
-    if (memory->abbrev_bytes > KEPT_ABBREV_BYTES)
+    if (memory->abbrev_bytes > KEPT_ABBREV_BYTES &&
+        HASH_COUNT(memory->abbrevs) > KEPT_ABBREV_TABLES)
         forget_abbrevs(memory);
 }
 
@@ -92,10 +96,8 @@ static bool read_header(const struct raw_file *file, const uint8_t *start, struc
     if (!section_holds(section, start))
         return false;
     section.at = start;
-    uint64_t length = read_unsigned(&section, 4);
-    uint8_t offset_size = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
-    struct reader header =
-        read_part(&section, offset_size == 8 ? read_unsigned(&section, 8) : length);
+    uint8_t offset_size;
+    struct reader header = read_dwarf_unit(&section, &offset_size);
     uint64_t version = read_unsigned(&header, 2);
     uint8_t type = version >= 5 ? read_byte(&header) : is_in_types ? DW_UT_type : DW_UT_compile;
     uint8_t address_size = version >= 5 ? read_byte(&header) : 0;

@@ -8,7 +8,8 @@
 
 /* A file's sections, which any number of threads may share. Those of strings end with a NUL. */
 struct raw_file {
-    struct reader info, types, abbrev, str, line_str, str_offsets;
+    bool is_split;
+    struct reader info, types, abbrev, line, str, line_str, str_offsets;
     const struct raw_file *dwz; /* May be NULL. */
 };
 

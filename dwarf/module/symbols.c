@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/hash.h"
+#include "base/sort.h"
 #include "dwarf/module/debuginfo.h"
 #include "dwarf/module/go_table.h"
 #include "dwarf/module/memo.h"
@@ -13,6 +15,7 @@
 
 enum {
     MAX_NESTED_SYMBOLS = 16, /* Labels and aliases between a symbol and an address in it. */
+    NAME_KEY_BITS = 22,
     XZ_CHUNK_SIZE = 1 << 16,
     VERSION_HIDDEN = 0x8000,
 };
@@ -22,11 +25,6 @@ struct placed_symbol {
     const struct symbol *symbol;
 };
 
-struct named_symbol {
-    const struct symbol *symbol;
-    UT_hash_handle hh;
-};
-
 /* It belongs to the file, so its addresses are unbiased. */
 struct symbol_table {
     bool is_of_program;
@@ -34,9 +32,8 @@ struct symbol_table {
     UT_array limits;  /* uint64_t: for each, the end of what it may cover if it has no size */
     struct elf_file minimal; /* From .gnu_debugdata. */
 
-    UT_array by_address;                  /* struct placed_symbol; filled on first use */
-    struct named_symbol *named, *by_name; /* An array and its hash table; likewise. */
-    size_t named_count;
+    UT_array by_address; /* struct placed_symbol; filled on first use */
+    UT_array by_name;    /* struct keyed: a hash and an index in `symbols`; likewise */
 };
 
 /* An ELF symbol table. */
@@ -51,8 +48,6 @@ struct symbol_source {
 static void release_table(void *cache)
 {
     struct symbol_table *table = cache;
-    HASH_CLEAR(hh, table->by_name);
-    free(table->named);
     elf_file_close(&table->minimal);
 }
 
@@ -232,6 +227,7 @@ static struct symbol_table *table_of(struct module *module)
     shared_init_array(module, &table->symbols, sizeof(struct symbol));
     shared_init_array(module, &table->limits, sizeof(uint64_t));
     shared_init_array(module, &table->by_address, sizeof(struct placed_symbol));
+    shared_init_array(module, &table->by_name, sizeof(struct keyed));
     Elf *elf = module_elf(module);
     if (add_section(module, table, elf, ".symtab") ||
         add_section(module, table, module_debug_elf(module), ".symtab"))
@@ -272,8 +268,7 @@ static const UT_array *by_address(struct module *module)
         if (symbol->type != STT_TLS)
             utarray_push_back(&table->by_address, &placed);
     }
-    if (utarray_len(&table->by_address) > 1)
-        utarray_sort(&table->by_address, compare_placed);
+    spans_sort_by(&table->by_address, compare_placed);
     return &table->by_address;
 }
 
@@ -329,33 +324,40 @@ uint64_t symbol_end(struct module *module, const struct symbol *symbol)
     return module->bias + limit;
 }
 
-/* Goes on from where it was cancelled. */
-static void index_by_name(struct symbol_table *table)
+/* Few bits, since each that the keys differ in takes time to sort. */
+static uint64_t key_of_name(const char *name)
 {
-    size_t count = utarray_len(&table->symbols);
-    if (!table->named)
-        table->named = xcalloc(count, sizeof *table->named);
-    for (; table->named_count < count && !slow_work_cancelled(); table->named_count++) {
-        const struct symbol *symbol = ARRAY_AT(struct symbol, &table->symbols, table->named_count);
-        struct named_symbol *entry;
-        HASH_FIND_STR(table->by_name, symbol->name, entry);
-        if (!entry) {
-            entry = &table->named[table->named_count];
-            HASH_ADD_KEYPTR(hh, table->by_name, symbol->name, (unsigned)strlen(symbol->name),
-                            entry);
-        }
-        if (!entry->symbol || preference(symbol) > preference(entry->symbol))
-            entry->symbol = symbol;
+    return low_bits(hash_text(0, name), NAME_KEY_BITS);
+}
+
+static const UT_array *by_name(struct symbol_table *table)
+{
+    if (utarray_len(&table->by_name))
+        return &table->by_name;
+    utarray_reserve(&table->by_name, utarray_len(&table->symbols));
+    ARRAY_EACH(const struct symbol, symbol, &table->symbols) {
+        struct keyed entry = { key_of_name(symbol->name), utarray_len(&table->by_name) };
+        utarray_push_back(&table->by_name, &entry);
     }
+    sort_keyed(utarray_front(&table->by_name), utarray_len(&table->by_name));
+    return &table->by_name;
 }
 
 const struct symbol *symbol_named(struct module *module, const char *name)
 {
     struct symbol_table *table = table_of(module);
-    index_by_name(table);
-    struct named_symbol *entry;
-    HASH_FIND_STR(table->by_name, name, entry);
-    return entry ? symbol_as_loaded(module, entry->symbol) : NULL;
+    const UT_array *sorted = by_name(table);
+    uint64_t key = key_of_name(name);
+    const struct symbol *best = NULL;
+    for (size_t rank = spans_rank(sorted, key); rank > 0; rank--) {
+        const struct keyed *entry = ARRAY_AT(struct keyed, sorted, rank - 1);
+        if (entry->key != key)
+            break;
+        const struct symbol *symbol = ARRAY_AT(struct symbol, &table->symbols, entry->value);
+        if (!strcmp(symbol->name, name) && (!best || preference(symbol) >= preference(best)))
+            best = symbol;
+    }
+    return symbol_as_loaded(module, best);
 }
 
 const struct symbol *symbol_exported(struct module *module, const char *name)

@@ -11,13 +11,15 @@ bool line_program_open(const Elf_Data *section, uint64_t offset, struct line_pro
         return false;
     struct reader all = reader_of(section->d_buf, section->d_size);
     read_bytes(&all, offset);
-    uint64_t length = read_unsigned(&all, 4);
-    size_t offset_size = length == DWARF3_LENGTH_64_BIT ? 8 : 4;
-    struct reader unit = read_part(&all, offset_size == 8 ? read_unsigned(&all, 8) : length);
+    struct raw_format format = { 0 };
+    struct reader unit = read_dwarf_unit(&all, &format.offset_size);
     uint64_t version = read_unsigned(&unit, 2);
-    if (version >= 5)
-        read_bytes(&unit, 2); /* The sizes of an address and a segment. */
-    struct reader header = read_part(&unit, read_unsigned(&unit, offset_size));
+    format.version = (uint8_t)version;
+    if (version >= 5) {
+        format.address_size = read_byte(&unit);
+        read_byte(&unit); /* The size of a segment. */
+    }
+    struct reader header = read_part(&unit, read_unsigned(&unit, format.offset_size));
 
     *program = (struct line_program){ .section = section->d_buf, .at = unit.at, .end = unit.end };
     program->instruction_size = read_byte(&header);
@@ -28,6 +30,8 @@ bool line_program_open(const Elf_Data *section, uint64_t offset, struct line_pro
     program->line_range = read_byte(&header);
     program->opcode_base = read_byte(&header);
     program->operand_counts = read_bytes(&header, program->opcode_base - UINT64_C(1));
+    program->format = format;
+    program->files = header;
     if (reader_left(&header) >= 4) /* NVIDIA adds this field last; no other program uses it. */
         program->names_offset = load_le(header.end - 4, 4);
     return !header.failed && version >= 2 && version <= 5 && program->line_range != 0;

@@ -8,6 +8,7 @@
 #include <libelf.h>
 
 #include "base/containers.h"
+#include "dwarf/file/raw_form.h"
 #include "dwarf/source/lines.h"
 
 struct program_row {
@@ -28,6 +29,8 @@ struct line_program {
     int8_t line_base;
     bool default_is_stmt;
     uint64_t names_offset;
+    struct raw_format format;
+    struct reader files; /* The header's tables, for dwarf/source/linefiles.h. */
 };
 
 /* False if there is no sound header at `offset` in .debug_line. */

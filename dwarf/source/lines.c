@@ -2,12 +2,13 @@
 
 #include <dwarf.h>
 
-#include "dwarf/module/debuginfo.h"
+#include "base/alloc.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/discarded.h"
-#include "dwarf/source/lineprogram.h"
+#include "dwarf/source/linefiles.h"
+#include "dwarf/source/raw.h"
 #include "dwarf/source/split.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
@@ -15,7 +16,8 @@
 struct unit_files {
     struct arena *arena;
     Dwarf_Die unit;
-    Dwarf_Files *table;
+    struct line_program program;
+    UT_array table; /* struct line_file; empty if the unit has no line table. */
     UT_array names; /* const char *; each is made on first use. */
 };
 
@@ -23,6 +25,21 @@ struct sequence {
     struct span span;
     size_t first_row, row_count;
 };
+
+/* `unit` is no split one, unless it holds a type. */
+static void read_files(struct module *module, Dwarf_Die *unit, struct line_program *program,
+                       UT_array *table)
+{
+    Dwarf_Attribute attribute;
+    uint64_t offset;
+    struct raw_unit strings = { .file = raw_file_holding(module, unit->cu),
+                                .str_offsets_base = die_number(unit, DW_AT_str_offsets_base, 0) };
+    Elf_Data section = { (void *)strings.file->line.at,
+                         .d_size = reader_left(&strings.file->line) };
+    if (attribute_number(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset) &&
+        line_program_open(&section, offset, program))
+        line_files_read(program, strings, die_string(unit, DW_AT_comp_dir), table);
+}
 
 static struct unit_files *files_of(struct module *module, Dwarf_CU *cu)
 {
@@ -32,19 +49,36 @@ static struct unit_files *files_of(struct module *module, Dwarf_CU *cu)
     if (!is_new)
         return files;
     files->arena = shared_arena(module);
+    shared_init_array(module, &files->table, sizeof(struct line_file));
     shared_init_array(module, &files->names, sizeof(const char *));
-    size_t count;
-    if (split_skeleton_of(cu, &files->unit) &&
-        dwarf_getsrcfiles(&files->unit, &files->table, &count) == 0)
-        utarray_resize(&files->names, (unsigned)count);
+    if (split_skeleton_of(cu, &files->unit))
+        read_files(module, &files->unit, &files->program, &files->table);
+    utarray_resize(&files->names, utarray_len(&files->table));
     return files;
+}
+
+bool line_table_may_name(struct module *module, Dwarf_Die *unit, const char *path)
+{
+    AUTO_ARRAY UT_array table = ARRAY_OF(struct line_file);
+    Dwarf_Die skeleton;
+    if (split_skeleton_of(unit->cu, &skeleton))
+        read_files(module, &skeleton, &(struct line_program){ 0 }, &table);
+    const char *wanted = lbasename(path);
+    ARRAY_EACH(const struct line_file, file, &table) {
+        if (file->name && !strcmp(lbasename(file->name), wanted))
+            return true;
+    }
+    return false;
 }
 
 static const char *make_file_name(struct unit_files *files, uint64_t index)
 {
-    const char *name = dwarf_filesrc(files->table, index, NULL, NULL);
-    if (!name || strcmp(name, "???") == 0) /* libdw's name for file 0 before DWARF 5. */
-        return NULL;
+    const struct line_file *file = ARRAY_AT(struct line_file, &files->table, index);
+    if (!file->name || file->name[0] == '/')
+        return file->name;
+    const char *name = file->directory
+                           ? arena_printf(files->arena, "%s/%s", file->directory, file->name)
+                           : file->name;
     const char *directory = die_string(&files->unit, DW_AT_comp_dir);
     if (name[0] == '/' || !directory || directory[0] != '/')
         return name;
@@ -80,13 +114,9 @@ static void add_sequence(struct unit_files *files, const UT_array *decoded, UT_a
 
 static void read_rows(struct module *module, struct unit_files *files, UT_array *rows)
 {
-    Dwarf_Attribute attribute;
-    Dwarf_Word offset;
-    struct line_program program;
-    if (!files->table ||
-        dwarf_formudata(dwarf_attr(&files->unit, DW_AT_stmt_list, &attribute), &offset) != 0 ||
-        !line_program_open(module_debug_section(module, ".debug_line"), offset, &program))
+    if (!utarray_len(&files->table))
         return;
+    struct line_program program = files->program;
     AUTO_ARRAY UT_array decoded = ARRAY_OF(struct program_row);
     AUTO_ARRAY UT_array unsorted = ARRAY_OF(struct line_row);
     AUTO_ARRAY UT_array sequences = ARRAY_OF(struct sequence);

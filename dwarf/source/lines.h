@@ -31,6 +31,10 @@ struct line_table {
 /* False if the unit has no line table. */
 bool line_table_open(struct module *module, Dwarf_Die *unit, struct line_table *table);
 
+/* Whether the unit's table has a file with the last component of `path`. That is far quicker than
+ * to open it. */
+bool line_table_may_name(struct module *module, Dwarf_Die *unit, const char *path);
+
 /* `index` is below table->count. */
 static inline struct line_row line_table_row(const struct line_table *table, size_t index)
 {

@@ -8,6 +8,7 @@
 #include "dwarf/source/names_index.h"
 #include "dwarf/source/names_scan.h"
 #include "dwarf/source/names_units.h"
+#include "dwarf/source/raw.h"
 #include "dwarf/source/scopes.h"
 
 /* The entries of a name that has been asked for. */
@@ -100,7 +101,6 @@ struct search {
     struct module *module;
     struct known_names *known;
     struct bucket *bucket;
-    struct raw_memory memory;
     Dwarf_CU *unit;
     const struct scanned_unit *scanned;
 };
@@ -121,18 +121,14 @@ static void add_scope_text(const struct search *search, uint32_t index, struct b
         buffer_add_text(text, scope->name);
 }
 
-static bool die_at(const struct search *search, const uint8_t *address, Dwarf_Die *die)
-{
-    return dwarf_die_addr_die(dwarf_cu_getdwarf(search->unit), (void *)address, die);
-}
-
 /* NULL for one in code that the linker discarded. */
 static struct name_entry *make_entry(const struct search *search, const struct scanned_name *found)
 {
     const struct scanned_scope *scope = scope_at(search, found->scope);
     struct name_entry entry = { found->name, found->kind, .unit = search->unit };
     Dwarf_Die holder;
-    if (!die_at(search, found->die, &entry.die) || !die_at(search, scope->die, &holder) ||
+    if (!die_at_address(search->unit, found->die, &entry.die) ||
+        !die_at_address(search->unit, scope->die, &holder) ||
         (entry.kind == NAME_INLINED && found->scope > 0 &&
          function_is_discarded(search->module, &holder)))
         return NULL;
@@ -187,9 +183,11 @@ static void search_unit(struct search *search, const struct names_unit *unit, bo
         return;
     struct known_unit *known = memo_find_lasting(records, key, sizeof *known, release_unit);
     CLEANUP(scanned_unit_free) struct scanned_unit scanned = SCANNED_UNIT_EMPTY;
-    if (!known->is_kept)
-        names_scan(&search->memory, unit->file, unit->start,
+    if (!known->is_kept) {
+        names_scan(raw_memory_of(search->module), unit->file, unit->start,
                    is_inside ? NAMES_INSIDE_FUNCTIONS : NAMES_WITH_REPEATS, &scanned);
+        scanned_unit_hash(&scanned);
+    }
     if (known->was_scanned && !known->is_kept && !slow_work_cancelled()) {
         *known = (struct known_unit){ true, true, scanned };
         scanned = SCANNED_UNIT_EMPTY;
@@ -215,11 +213,6 @@ static struct search begin_search(struct module *module, const char *name)
     return (struct search){ module, known, .bucket = bucket };
 }
 
-static void end_search(struct search *search)
-{
-    raw_memory_free(&search->memory);
-}
-
 static void search_module(struct search *search, enum name_depth depth)
 {
     if (search->bucket->depths & 1U << depth)
@@ -241,7 +234,7 @@ struct name_entry *names_in_module(struct module *module, const char *name, enum
 {
     if (!module_dwarf(module))
         return NULL;
-    CLEANUP(end_search) struct search search = begin_search(module, name);
+    struct search search = begin_search(module, name);
     if (depth == NAMES_INSIDE_FUNCTIONS)
         search_module(&search, NAMES_OUTSIDE_FUNCTIONS);
     search_module(&search, depth);
@@ -250,7 +243,7 @@ struct name_entry *names_in_module(struct module *module, const char *name, enum
 
 struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name)
 {
-    CLEANUP(end_search) struct search search = begin_search(module, name);
+    struct search search = begin_search(module, name);
     struct names_unit only = names_unit_of(module, unit);
     search_unit(&search, &only, false);
     return search.bucket->first;

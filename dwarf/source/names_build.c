@@ -3,7 +3,6 @@
 #include "dwarf/source/names_build.h"
 
 #include "base/alloc.h"
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
@@ -26,8 +25,11 @@ enum finding {
 struct worker {
     struct raw_memory memory;
     struct scanned_unit scanned;
-    uint64_t *seen;                /* It forgets when a slot is needed, which only costs time. */
     UT_array found[FINDING_COUNT]; /* struct keyed */
+
+    /* Both forget when a slot is needed, which only leaves more for the merge. */
+    uint64_t *seen; /* Likenesses and spellings. */
+    uint64_t last_listings[4096];
 };
 
 struct build {
@@ -50,38 +52,54 @@ uint64_t names_units_size(const UT_array *units)
     return size;
 }
 
-/* False if the worker has seen `mark` before. */
-static bool add_if_new(const struct build *build, struct worker *worker, enum finding finding,
-                       uint64_t mark, struct keyed item)
+static uint64_t *seen_slot(const struct build *build, const struct worker *worker, uint64_t mark)
 {
-    uint64_t *slot = &worker->seen[mark & (build->seen_slots - 1)];
-    if (*slot == mark)
-        return false;
+    return &worker->seen[mark & (build->seen_slots - 1)];
+}
+
+static bool is_first_sight(const struct build *build, const struct worker *worker, uint64_t mark)
+{
+    uint64_t *slot = seen_slot(build, worker, mark);
+    bool is_first = *slot != mark;
     *slot = mark;
+    return is_first;
+}
+
+/* In C++, that is nine names in ten. */
+static void drop_seen_repeats(const struct build *build, struct worker *worker)
+{
+    struct scanned_name *names = utarray_front(&worker->scanned.names);
+    unsigned count = utarray_len(&worker->scanned.names), kept = 0;
+    for (unsigned i = 0; i < count; i++) {
+        __builtin_prefetch(
+            seen_slot(build, worker, names[MIN(i + SCANNED_PREFETCH, count - 1)].likeness));
+        if (!names[i].likeness || is_first_sight(build, worker, names[i].likeness))
+            names[kept++] = names[i];
+    }
+    utarray_resize(&worker->scanned.names, kept);
+}
+
+static void add_finding(struct worker *worker, enum finding finding, uint64_t key, uint64_t value)
+{
+    struct keyed item = { key, value };
     utarray_push_back(&worker->found[finding], &item);
-    return true;
 }
 
 static void add_name(const struct build *build, struct worker *worker,
                      const struct scanned_name *name, uint64_t unit_number)
 {
     uint64_t listing = listing_for(name->hash, unit_number);
-    bool is_new = name->likeness
-                      ? add_if_new(build, worker, FOUND_REPEATED, name->likeness,
-                                   (struct keyed){ name->likeness, listing })
-                      : add_if_new(build, worker, FOUND_LISTINGS, hash_number(0, listing),
-                                   (struct keyed){ .key = listing });
     uint64_t spelling = name->hash << 8 | name->kind;
-    if (build->depth == NAMES_OUTSIDE_FUNCTIONS && (is_new || !name->likeness))
-        add_if_new(build, worker, FOUND_SPELLINGS, hash_number(1, spelling),
-                   (struct keyed){ spelling, (uintptr_t)name->name });
-}
-
-static void drop_pages(const struct debug_file *file, const struct raw_file *raw)
-{
-    const struct elf_file *copy = &file->main.inflation.copy;
-    elf_file_drop_pages(copy->elf ? copy : debug_file_source(file), raw->info.at,
-                        reader_left(&raw->info));
+    uint64_t *last_listing = &worker->last_listings[name->hash % COUNT_OF(worker->last_listings)];
+    if (name->likeness) {
+        add_finding(worker, FOUND_REPEATED, name->likeness, listing);
+    } else if (*last_listing != listing) {
+        add_finding(worker, FOUND_LISTINGS, listing, 0);
+        *last_listing = listing;
+    }
+    if (build->depth == NAMES_OUTSIDE_FUNCTIONS &&
+        is_first_sight(build, worker, name->hash ^ name->kind))
+        add_finding(worker, FOUND_SPELLINGS, spelling, (uintptr_t)name->name);
 }
 
 static void scan_unit(void *context, size_t number, size_t piece)
@@ -90,11 +108,13 @@ static void scan_unit(void *context, size_t number, size_t piece)
     struct worker *worker = &build->workers[number];
     const struct names_unit *unit = ARRAY_AT(struct names_unit, build->units, piece);
     names_scan(&worker->memory, unit->file, unit->start, build->depth, &worker->scanned);
+    drop_seen_repeats(build, worker);
+    scanned_unit_hash(&worker->scanned);
     ARRAY_EACH(const struct scanned_name, name, &worker->scanned.names)
         add_name(build, worker, name, unit->number);
     uint64_t before = atomic_fetch_add(&build->scanned_size, unit->size);
     if (before / RESIDENT_BYTES != (before + unit->size) / RESIDENT_BYTES)
-        drop_pages(build->file, unit->file);
+        debug_file_drop_pages(build->file, unit->file->info.at, reader_left(&unit->file->info));
     if (number == 0)
         progress_update(build->progress, before, build->size);
 }
@@ -125,8 +145,7 @@ static void write_index(const struct build *build, struct buffer *index)
 {
     const UT_array *repeated = merge(build, FOUND_REPEATED);
     ARRAY_EACH(const struct keyed, first, repeated)
-        utarray_push_back(&build->workers[0].found[FOUND_LISTINGS],
-                          &(struct keyed){ .key = first->value });
+        add_finding(&build->workers[0], FOUND_LISTINGS, first->value, 0);
     const UT_array *listings = merge(build, FOUND_LISTINGS);
     buffer_add(index, &(uint64_t){ utarray_len(listings) }, sizeof(uint64_t));
     ARRAY_EACH(const struct keyed, listing, listings)

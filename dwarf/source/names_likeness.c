@@ -38,7 +38,7 @@ static uint64_t hash_target(uint64_t hash, struct raw_die die, enum raw_slot slo
                       raw_die_follow(&die, slot, &elsewhere);
          hop++) {
         hash = hash_number(hash_shape(hash, &die), raw_die_number(&die, RAW_DECL_LINE));
-        hash = hash_text(hash, raw_die_string(&die, RAW_NAME));
+        hash = likeness_add_name(hash, &die, raw_die_string(&die, RAW_NAME));
     }
     return hash;
 }
@@ -64,7 +64,7 @@ uint64_t likeness_of(const struct raw_die *die, const char *name, uint64_t scope
 {
     if (is_one_of_a_kind(die))
         return 0;
-    uint64_t hash = hash_text(hash_shape(scope, die), name);
+    uint64_t hash = likeness_add_name(hash_shape(scope, die), die, name);
     hash =
         hash_number(hash, raw_die_has(die, RAW_DECLARATION) + 2U * raw_die_has(die, RAW_EXTERNAL));
     switch (die->abbrev->tag) {
@@ -79,7 +79,7 @@ uint64_t likeness_of(const struct raw_die *die, const char *name, uint64_t scope
     case DW_TAG_member:
     case DW_TAG_variable:
     case DW_TAG_constant:
-        hash = hash_text(hash_value(hash, die), raw_die_string(die, RAW_LINKAGE_NAME));
+        hash = likeness_add_name(hash_value(hash, die), die, raw_die_string(die, RAW_LINKAGE_NAME));
         hash = hash_target(hash, *die, RAW_TYPE);
         break;
     default:

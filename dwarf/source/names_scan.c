@@ -42,6 +42,16 @@ uint64_t names_hash(const char *name)
     return hash_bytes(0, name, name_plain_length(name));
 }
 
+void scanned_unit_hash(struct scanned_unit *scanned)
+{
+    struct scanned_name *names = utarray_front(&scanned->names);
+    size_t count = utarray_len(&scanned->names);
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(names[MIN(i + SCANNED_PREFETCH, count - 1)].name);
+        names[i].hash = names_hash(names[i].name);
+    }
+}
+
 /* Returns its name, if it has one. */
 static const char *add_name(const struct walk *walk, const struct raw_die *die, enum name_kind kind)
 {
@@ -52,7 +62,6 @@ static const char *add_name(const struct walk *walk, const struct raw_die *die, 
     struct scanned_name found = {
         .die = die->address,
         .name = name,
-        .hash = names_hash(name),
         .likeness =
             scan->depth == NAMES_OUTSIDE_FUNCTIONS ? likeness_of(die, name, walk->scope_hash) : 0,
         .scope = walk->scope,
@@ -77,7 +86,7 @@ static struct walk enter(struct walk walk, const struct raw_die *die, const char
                       !raw_die_has(die, RAW_SIGNATURE) && !raw_die_has(die, RAW_SPECIFICATION),
     };
     walk.scope = utarray_len(scopes);
-    walk.scope_hash = hash_text(walk.scope_hash, scope.name);
+    walk.scope_hash = likeness_add_name(walk.scope_hash, die, scope.name);
     utarray_push_back(scopes, &scope);
     return walk;
 }

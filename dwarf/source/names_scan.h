@@ -5,6 +5,10 @@
 #include "dwarf/file/raw_unit.h"
 #include "dwarf/source/names.h"
 
+enum {
+    SCANNED_PREFETCH = 16 /* How many names a loop looks ahead, to fetch what they point to. */
+};
+
 /* What a name is inside: a namespace, a type or a function. */
 struct scanned_scope {
     const uint8_t *die;
@@ -16,7 +20,7 @@ struct scanned_scope {
 struct scanned_name {
     const uint8_t *die;
     const char *name;
-    uint64_t hash; /* See names_hash. */
+    uint64_t hash; /* Set by scanned_unit_hash. */
 
     /* Headers repeat their declarations in every unit. Names with the same likeness, unless that is
      * 0, are such repeats, and any lookup can do with one of them. */
@@ -39,6 +43,9 @@ void scanned_unit_free(struct scanned_unit *scanned);
 
 /* Of a name without its template arguments. */
 uint64_t names_hash(const char *name);
+
+/* Gives each of its names that hash. */
+void scanned_unit_hash(struct scanned_unit *scanned);
 
 /* Replaces what `scanned` holds. NAMES_INSIDE_FUNCTIONS lists only those inside. What dwz has moved
  * to a partial unit counts as part of each unit that imports it. */

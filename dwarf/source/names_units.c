@@ -1,34 +1,19 @@
 #include "dwarf/source/names_units.h"
 
-#include "dwarf/module/memo.h"
-#include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
+#include "dwarf/source/raw.h"
 #include "dwarf/source/split.h"
 
 /* A number is the offset of the unit's DIE, with this bit if that is in .debug_types. */
 #define IN_TYPES (UINT64_C(1) << (UNIT_NUMBER_BITS - 1))
 
-static const struct raw_file *raw_file_for(struct module *module, Dwarf *dwarf)
-{
-    static const struct memo_kind kind = { sizeof(struct raw_file) };
-    bool is_new;
-    struct raw_file *raw = shared_record(module, &kind, (uintptr_t)dwarf, &is_new);
-    if (!is_new)
-        return raw;
-    const struct debug_file *file = module_file(module);
-    *raw = raw_file_of(dwarf_getelf(dwarf));
-    if (dwarf == file->main.dwarf && file->dwz.dwarf)
-        raw->dwz = raw_file_for(module, file->dwz.dwarf);
-    return raw;
-}
-
 struct names_unit names_unit_of(struct module *module, Dwarf_Die *unit)
 {
-    const uint8_t *start = (const uint8_t *)unit->addr - dwarf_cuoffset(unit);
+    const uint8_t *start = raw_unit_start(unit);
     uint64_t length = load_le(start, 4);
     return (struct names_unit){
         .cu = unit->cu,
-        .file = raw_file_for(module, dwarf_cu_getdwarf(unit->cu)),
+        .file = raw_file_holding(module, unit->cu),
         .start = start,
         .size = length == DWARF3_LENGTH_64_BIT ? load_le(start + 4, 8) : length,
     };
@@ -51,8 +36,9 @@ bool names_units_numbered(struct module *module, uint64_t number, UT_array *unit
     Dwarf *dwarf = module_dwarf(module);
     Dwarf_Die die;
     uint8_t type;
-    if (!(number & IN_TYPES ? dwarf_offdie_types : dwarf_offdie)(dwarf, number & ~IN_TYPES, &die) ||
-        dwarf_cu_info(die.cu, NULL, &type, &die, NULL, NULL, NULL, NULL) != 0)
+    bool exists = number & IN_TYPES ? dwarf_offdie_types(dwarf, number - IN_TYPES, &die) != NULL
+                                    : die_in_module(module, number, &die);
+    if (!exists || dwarf_cu_info(die.cu, NULL, &type, &die, NULL, NULL, NULL, NULL) != 0)
         return false;
     split_follow(module, &die);
     add(module, &die, number, units);

@@ -1,6 +1,7 @@
 #include "dwarf/source/outline.h"
 
 #include "dwarf/module/memo.h"
+#include "dwarf/source/raw.h"
 #include "dwarf/source/units.h"
 #include "dwarf/span.h"
 
@@ -15,9 +16,8 @@ struct function_range {
 
 /* A DIE that declares others. */
 struct container {
-    struct span offsets; /* Its own, up to that of the first DIE that is not inside it. */
-    size_t parent;       /* Its index, from 1; 0 for the unit. */
-    Dwarf_Die die;
+    struct span bytes; /* Its own address, up to that of the first DIE that is not inside it. */
+    size_t parent;     /* Its index, from 1; 0 for the unit. */
 };
 
 struct outline {
@@ -52,29 +52,49 @@ static void add_function(struct module *module, struct outline *outline, Dwarf_D
     }
 }
 
-/* `end` is the offset past the last DIE inside `die`. */
-static void add_children(struct module *module, struct outline *outline, Dwarf_Die *die,
-                         Dwarf_Off end, size_t parent, unsigned depth)
+/* Returns what comes after them. Appends the addresses of subprograms with code to `functions`. */
+static const uint8_t *add_children(struct outline *outline, const struct raw_die *die,
+                                   size_t parent, unsigned depth, UT_array *functions)
 {
-    Dwarf_Die child, next;
-    if (depth == DIE_MAX_DEPTH || dwarf_child(die, &next) != 0)
-        return;
-    /* A damaged DW_AT_sibling can lead out of the parent, and so to the same DIEs many times. */
-    for (bool more = true; more && dwarf_dieoffset(&next) < end && !slow_work_cancelled();) {
-        child = next;
-        more = dwarf_siblingof(&child, &next) == 0;
-        Dwarf_Off child_end = more ? MIN(end, dwarf_dieoffset(&next)) : end;
-        int tag = dwarf_tag(&child);
-        if (tag == DW_TAG_subprogram)
-            add_function(module, outline, &child);
+    if (depth == DIE_MAX_DEPTH || !die->abbrev->has_children || slow_work_cancelled())
+        return raw_die_skip_children(die);
+    struct raw_die child;
+    for (const uint8_t *at = die->next; raw_die_read(die->unit, at, &child);) {
+        int tag = child.abbrev->tag;
+        if (tag == DW_TAG_subprogram &&
+            (raw_die_has(&child, RAW_LOW_PC) || raw_die_has(&child, RAW_RANGES)))
+            utarray_push_back(functions, (const void *)&child.address);
         if (tag == DW_TAG_lexical_block) {
-            add_children(module, outline, &child, child_end, parent, depth + 1);
-        } else if (is_container(outline, tag) && dwarf_haschildren(&child) > 0) {
-            struct container container = { { dwarf_dieoffset(&child), child_end }, parent, child };
+            at = add_children(outline, &child, parent, depth + 1, functions);
+        } else if (is_container(outline, tag) && child.abbrev->has_children) {
+            size_t index = utarray_len(&outline->containers);
+            struct container container = { { .start = (uintptr_t)child.address }, parent };
             utarray_push_back(&outline->containers, &container);
-            add_children(module, outline, &child, child_end, utarray_len(&outline->containers),
-                         depth + 1);
+            at = add_children(outline, &child, index + 1, depth + 1, functions);
+            ARRAY_AT(struct container, &outline->containers, index)->bytes.end = (uintptr_t)at;
+        } else {
+            at = raw_die_skip_children(&child);
         }
+    }
+    return child.next;
+}
+
+static void add_unit(struct module *module, struct outline *outline, Dwarf_Die *die)
+{
+    struct raw_memory *memory = raw_memory_of(module);
+    raw_memory_trim(memory);
+    struct raw_unit unit;
+    struct raw_die root;
+    if (!raw_unit_open(memory, raw_file_holding(module, die->cu), raw_unit_start(die), &unit) ||
+        !raw_die_read(&unit, unit.root, &root))
+        return;
+    outline->is_c = language_is_c(raw_die_number(&root, RAW_LANGUAGE));
+    AUTO_ARRAY UT_array functions = ARRAY_OF(const uint8_t *);
+    add_children(outline, &root, 0, 0, &functions);
+    Dwarf_Die function;
+    ARRAY_EACH(const uint8_t *, address, &functions) {
+        if (!slow_work_cancelled() && die_at_address(die->cu, *address, &function))
+            add_function(module, outline, &function);
     }
 }
 
@@ -85,12 +105,10 @@ static struct outline *outline_of(struct module *module, Dwarf_Die *die)
     struct outline *outline = shared_record(module, &kind, (uintptr_t)die->cu, &is_new);
     if (!is_new)
         return outline;
-    outline->is_c = die_is_in_c(die);
     shared_init_array(module, &outline->functions, sizeof(struct function_range));
     shared_init_array(module, &outline->containers, sizeof(struct container));
-    Dwarf_Die unit;
-    if (dwarf_diecu(die, &unit, NULL, NULL))
-        add_children(module, outline, &unit, UINT64_MAX, 0, 0);
+    if (die->cu)
+        add_unit(module, outline, die);
     spans_sort(&outline->functions);
     return outline;
 }
@@ -125,13 +143,12 @@ bool outline_function_at(struct module *module, Dwarf_Die *unit, uint64_t addres
 bool outline_parent(struct module *module, Dwarf_Die *die, Dwarf_Die *parent)
 {
     const UT_array *containers = &outline_of(module, die)->containers;
-    Dwarf_Off offset = dwarf_dieoffset(die);
-    for (size_t rank = spans_rank(containers, offset - 1); rank > 0;) {
+    uint64_t address = (uintptr_t)die->addr;
+    for (size_t rank = spans_rank(containers, address - 1); rank > 0;) {
         const struct container *container = ARRAY_AT(struct container, containers, rank - 1);
-        if (offset < container->offsets.end) {
-            *parent = container->die;
-            return true;
-        }
+        if (address < container->bytes.end)
+            return die_at_address(die->cu, (const uint8_t *)(uintptr_t)container->bytes.start,
+                                  parent);
         rank = container->parent;
     }
     return false;

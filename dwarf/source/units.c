@@ -3,16 +3,18 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "dwarf/module/debuginfo.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/source/discarded.h"
+#include "dwarf/source/raw.h"
 #include "dwarf/source/split.h"
 #include "dwarf/span.h"
 
 /* Unbiased. */
 struct unit_range {
     struct span span;
-    Dwarf_Off die;
+    Dwarf_Off unit; /* Of its header. */
 };
 
 /* Several units may claim one copy of an inline function. Linkers keep that of the first, which is
@@ -21,13 +23,12 @@ static int compare_ranges(const void *first, const void *second)
 {
     const struct unit_range *a = first, *b = second;
     return COMPARE(a->span.start, b->span.start)
-               ?: COMPARE(b->span.end, a->span.end) ?: COMPARE(b->die, a->die);
+               ?: COMPARE(b->span.end, a->span.end) ?: COMPARE(b->unit, a->unit);
 }
 
-static void sort_ranges(UT_array *ranges)
+static bool unit_at_offset(struct module *module, Dwarf_Off offset, Dwarf_Die *unit)
 {
-    if (utarray_len(ranges))
-        utarray_sort(ranges, compare_ranges);
+    return die_in_module(module, offset, unit) && dwarf_diecu(unit, unit, NULL, NULL);
 }
 
 /* The ranges come sorted. `shadow` is how far the discarded ones among them may reach, so far; for
@@ -39,61 +40,68 @@ static bool is_listed_range_live(struct module *module, Dwarf_Off offset, struct
         return module_keeps_code_at(module, range.start);
     Dwarf_Die unit;
     bool is_live = module_keeps_code_at(module, range.start) &&
-                   dwarf_offdie(module_dwarf(module), offset, &unit) &&
-                   range_is_live(module, &unit, range);
+                   unit_at_offset(module, offset, &unit) && range_is_live(module, &unit, range);
     if (!is_live)
         *shadow = MAX(*shadow, range.end);
     return is_live;
 }
 
-static void add_listed_ranges(struct module *module, UT_array *ranges)
+/* Reads one unit's part of .debug_aranges. libdw would read every unit's header for that. */
+static void read_listed_ranges(struct reader *section, UT_array *ranges)
 {
-    Dwarf_Aranges *listed;
-    size_t count;
-    uint64_t shadow = 0;
-    if (dwarf_getaranges(module_dwarf(module), &listed, &count) != 0)
+    const uint8_t *start = section->at;
+    uint8_t offset_size;
+    struct reader set = read_dwarf_unit(section, &offset_size);
+    uint64_t version = read_unsigned(&set, 2);
+    struct unit_range range = { .unit = read_unsigned(&set, offset_size) };
+    size_t address_size = read_byte(&set), segment_size = read_byte(&set);
+    if (set.failed || version != 2 || segment_size || (address_size != 4 && address_size != 8))
         return;
-    for (size_t i = 0; i < count && !slow_work_cancelled(); i++) {
-        Dwarf_Addr start;
-        Dwarf_Word size;
-        struct unit_range range;
-        if (dwarf_getarangeinfo(dwarf_onearange(listed, i), &start, &size, &range.die) != 0 ||
-            size == 0)
-            continue;
-        range.span = (struct span){ start, start + size };
-        if (is_listed_range_live(module, range.die, range.span, &shadow))
+    read_bytes(&set, -(size_t)(set.at - start) % (2 * address_size));
+    while (reader_left(&set) >= 2 * address_size) {
+        range.span.start = read_unsigned(&set, address_size);
+        range.span.end = range.span.start + read_unsigned(&set, address_size);
+        if (range.span.end != range.span.start)
             utarray_push_back(ranges, &range);
     }
-    sort_ranges(ranges);
+}
+
+static void add_listed_ranges(struct module *module, UT_array *ranges)
+{
+    const Elf_Data *data = module_debug_section(module, ".debug_aranges");
+    struct reader section = data ? reader_of(data->d_buf, data->d_size) : reader_of(NULL, 0);
+    AUTO_ARRAY UT_array listed = ARRAY_OF(struct unit_range);
+    while (reader_left(&section))
+        read_listed_ranges(&section, &listed);
+    spans_sort_by(&listed, compare_ranges);
+    uint64_t shadow = 0;
+    ARRAY_EACH(const struct unit_range, range, &listed) {
+        if (!slow_work_cancelled() &&
+            is_listed_range_live(module, range->unit, range->span, &shadow))
+            utarray_push_back(ranges, range);
+    }
 }
 
 static const struct array_kind listed_ranges = { sizeof(struct unit_range), add_listed_ranges };
-
-static int compare_offsets(const void *first, const void *second)
-{
-    return COMPARE(*(const Dwarf_Off *)first, *(const Dwarf_Off *)second);
-}
 
 /* clang leaves its units out of .debug_aranges. Only their own DIEs are read. */
 static void add_unlisted_ranges(struct module *module, UT_array *ranges)
 {
     Dwarf *dwarf = module_dwarf(module);
     const UT_array *known = shared_array(module, &listed_ranges);
-    size_t count = 0;
-    AUTO_FREE Dwarf_Off *listed = xcalloc(utarray_len(known), sizeof *listed);
-    ARRAY_EACH(struct unit_range, range, known)
-        listed[count++] = range->die;
-    qsort(listed, count, sizeof *listed, compare_offsets);
+    AUTO_ARRAY UT_array listed = ARRAY_OF(struct span);
+    ARRAY_EACH(struct unit_range, range, known) {
+        struct span header = { range->unit, range->unit + 1 };
+        if (range == utarray_front(known) || range[-1].unit != range->unit)
+            utarray_push_back(&listed, &header);
+    }
+    spans_sort(&listed);
 
-    size_t header_size;
-    for (Dwarf_Off unit = 0, next;
-         !slow_work_cancelled() &&
-         dwarf_nextcu(dwarf, unit, &next, &header_size, NULL, NULL, NULL) == 0;
-         unit = next) {
-        Dwarf_Off offset = unit + header_size;
-        Dwarf_Die die;
-        if (bsearch(&offset, listed, count, sizeof *listed, compare_offsets) ||
-            !dwarf_offdie(dwarf, offset, &die))
+    Dwarf_Die die;
+    for (Dwarf_Off offset = 0, next;
+         !slow_work_cancelled() && dwarf_nextcu(dwarf, offset, &next, NULL, NULL, NULL, NULL) == 0;
+         offset = next) {
+        if (!unit_at_offset(module, offset, &die) || spans_find(&listed, offset))
             continue;
         for (struct range_cursor at = { .module = module, .die = &die }; range_next(&at);) {
             struct unit_range range = { { at.start - module->bias, at.end - module->bias },
@@ -101,15 +109,14 @@ static void add_unlisted_ranges(struct module *module, UT_array *ranges)
             utarray_push_back(ranges, &range);
         }
     }
-    sort_ranges(ranges);
+    spans_sort_by(ranges, compare_ranges);
 }
 
 bool unit_claiming(struct module *module, uint64_t address, size_t index, Dwarf_Die *unit)
 {
     static const struct array_kind unlisted_ranges = { sizeof(struct unit_range),
                                                        add_unlisted_ranges };
-    Dwarf *dwarf = module_dwarf(module);
-    if (!dwarf)
+    if (!module_dwarf(module))
         return false;
     address -= module->bias;
     const UT_array *ranges = shared_array(module, &listed_ranges);
@@ -118,7 +125,7 @@ bool unit_claiming(struct module *module, uint64_t address, size_t index, Dwarf_
     size_t rank = spans_rank(ranges, address);
     const struct unit_range *range =
         index < rank ? ARRAY_AT(struct unit_range, ranges, rank - 1 - index) : NULL;
-    if (!range || address >= range->span.end || !dwarf_offdie(dwarf, range->die, unit))
+    if (!range || address >= range->span.end || !unit_at_offset(module, range->unit, unit))
         return false;
     split_follow(module, unit);
     return true;

@@ -35,7 +35,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
     struct module *module = search->resolver->module;
     const struct where *where = search->resolver->where;
     struct line_table table;
-    if (!line_table_open(module, unit, &table))
+    if (!line_table_may_name(module, unit, where->file) || !line_table_open(module, unit, &table))
         return;
 
     struct source_position previous = { 0 };

@@ -3,9 +3,11 @@ download from a server that answers only when the test says so."""
 
 import http.server
 import json
+import os
 import re
 import signal
 import threading
+import zlib
 
 from editor import EditorCase
 from harness import needs, wait_until
@@ -166,6 +168,20 @@ class WhileFilesAreRead(Case):
 
 
 class Libraries(Case):
+    def slow_plugin(self):
+        """Its debug file is known by its checksum, and ends with a large hole."""
+        plugin, debug_file = self.tmp / "slow.so", self.tmp / "slow.debug"
+        contents, hole = self.plugin().read_bytes(), bytes(1 << 20)
+        checksum = zlib.crc32(contents)
+        for _ in range(256):
+            checksum = zlib.crc32(hole, checksum)
+        debug_file.write_bytes(contents)
+        os.truncate(debug_file, len(contents) + 256 * len(hole))
+        (self.tmp / "link").write_bytes(b"slow.debug\0\0" + checksum.to_bytes(4, "little"))
+        self.run_program("objcopy", "--strip-all", "--add-section",
+                         f".gnu_debuglink={self.tmp}/link", self.plugin(), plugin)
+        return plugin
+
     def test_dlopen_does_not_wait_for_a_download_that_is_then_used(self):
         target = self.start(self.program(), self.stripped_and_served(self.plugin(WITH_BUILD_ID)))
         line = self.line_of("probed_plugin.c", "return job")
@@ -196,21 +212,21 @@ class Libraries(Case):
         self.assertEqual((result.stdout.count("] cbrt: "), result.stderr), (2, ""))
 
     def test_a_pending_probe_misses_nothing_in_a_library_that_is_slow_to_search(self):
-        target = self.start(self.program(), "libm.so.6")
-        probe = self.spawn_dwstub("probe", "-p", target.pid, "--pending", "--at", "__cbrt",
+        target = self.start(self.program(), self.slow_plugin())
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--pending", "--at", "plugin_work",
                                   "--at", "work")
         probe.stderr.expect("Probing 1 place")
-        target.send("load roots work roots exit\n")
+        target.send("load plugin work plugin exit\n")
         result = probe.finish()
         self.assertEqual(re.findall(r"\] (\w+): \w+ = ", result.stdout),
-                         ["__cbrt", "work", "__cbrt"])
+                         ["plugin_work", "work", "plugin_work"])
         self.assertNotIn("warning", result.stderr)
 
     def test_a_search_that_ends_during_a_pause_lets_its_thread_go(self):
-        target = self.start(self.program(), "libm.so.6")
+        target = self.start(self.program(), self.slow_plugin())
         self.tell(target, "thread")  # It can stop for the pause while the first is held.
         editor = self.raw_editor().begin("attach", pid=target.pid)
-        editor.break_in("__cbrt")
+        editor.break_in("plugin_work")
         editor.request("configurationDone")
         tracer = editor.link.tracer
         threads = len(tracer.threads())
