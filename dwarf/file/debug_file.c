@@ -60,6 +60,7 @@ static void close_parts(void *argument)
     close_dwarf(&file->main);
     close_dwarf(&file->dwz);
     close_dwarf(&file->blank);
+    close_dwarf(&file->dwp);
     elf_file_close(&file->loaded);
     free(file);
 }
@@ -71,7 +72,7 @@ static void free_file(struct debug_file *file)
     array_free(&file->wishes);
     error_free(file->failure);
     free(file->identity);
-    struct slow_call *inflating = file->main.inflation.call ?: file->dwz.inflation.call;
+    struct slow_call *inflating = file->main.inflation.call ?: file->dwz.inflation.call ?: file->dwp.inflation.call;
     if (inflating)
         slow_call_abandon(inflating, close_parts, file);
     else

@@ -45,6 +45,7 @@ struct debug_file {
     struct elf_file loaded; /* The program or library itself. */
     Elf *debug_elf;         /* `loaded`'s, or that of `main.separate`, or NULL. */
     struct dwarf_file main, dwz, blank;
+    struct dwarf_file dwp; /* libdw does not read this one. */
     struct error *failure; /* Why `debug_elf` has no DWARF, or lacks a part of it. */
 
     UT_array wishes; /* struct wish *: the downloads that it does without */

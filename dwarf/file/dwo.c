@@ -19,6 +19,13 @@ const char *dwo_name_of(Dwarf_Die *skeleton)
                                 ?: dwarf_attr(skeleton, DW_AT_GNU_dwo_name, &name));
 }
 
+uint64_t dwo_id_of(Dwarf_Die *skeleton)
+{
+    uint64_t id = 0;
+    dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL);
+    return id;
+}
+
 static bool holds_unit(int fd, uint64_t id)
 {
     Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
@@ -29,19 +36,6 @@ static bool holds_unit(int fd, uint64_t id)
         dwarf_cu_info(unit, NULL, &type, NULL, NULL, &found, NULL, NULL);
     dwarf_end(dwarf);
     return type == DW_UT_split_compile && found == id;
-}
-
-/* A descriptor for a copy with its sections inflated and joined; -1 where the file needs none. */
-static int open_joined(int fd)
-{
-    AUTO_ELF_FILE struct elf_file file = { 0 }, joined = { 0 };
-    if (error_discard(elf_file_from_fd(fd, "", &file)) || !inflate_dwo_sections(&file, &joined))
-        return -1;
-    size_t size;
-    const char *bytes = elf_rawfile(joined.elf, &size);
-    int copy = memfd_create("dwo", MFD_CLOEXEC);
-    (void)!write(copy, bytes, size); /* One that is cut short does not hold the unit. */
-    return copy;
 }
 
 static Elf_Scn *section_holding(Elf *elf, const char *text)
@@ -79,14 +73,28 @@ static bool offer_path(Dwarf_Die *skeleton, const char *path, Dwarf_Die *split)
     return is_linked;
 }
 
-enum dwo_outcome dwo_link(Dwarf_Die *skeleton, int fd, Dwarf_Die *split)
+static enum dwo_outcome link_as_it_is(Dwarf_Die *skeleton, int fd, Dwarf_Die *split)
 {
-    uint64_t id;
-    AUTO_CLOSE int joined = open_joined(fd);
-    fd = joined >= 0 ? joined : fd;
-    if (dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0 ||
-        !holds_unit(fd, id))
+    if (!holds_unit(fd, dwo_id_of(skeleton)))
         return DWO_OTHER_FILE;
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
     return offer_path(skeleton, path, split) ? DWO_LINKED : DWO_REFUSED;
+}
+
+enum dwo_outcome dwo_link_assembled(Dwarf_Die *skeleton, const struct elf_file *file,
+                                    Dwarf_Die *split)
+{
+    AUTO_CLOSE int fd = memfd_create("dwo", MFD_CLOEXEC);
+    if (write(fd, file->mapping, file->mapping_size) != (ssize_t)file->mapping_size)
+        return DWO_REFUSED;
+    return link_as_it_is(skeleton, fd, split);
+}
+
+enum dwo_outcome dwo_link(Dwarf_Die *skeleton, int fd, Dwarf_Die *split)
+{
+    AUTO_ELF_FILE struct elf_file file = { 0 }, copy = { 0 };
+    if (error_discard(elf_file_from_fd(fd, "", &file)))
+        return DWO_OTHER_FILE;
+    return inflate_dwo_sections(&file, &copy) ? dwo_link_assembled(skeleton, &copy, split)
+                                              : link_as_it_is(skeleton, fd, split);
 }

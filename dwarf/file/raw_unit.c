@@ -29,31 +29,36 @@ struct directory {
     struct directory *next;
 };
 
-static struct reader section_of(Elf *elf, const char *name, const char *suffix)
+struct reader raw_section(Elf *elf, const char *name)
 {
-    AUTO_FREE char *whole = xasprintf(".debug_%s%s", name, suffix);
-    const Elf_Data *data = elf_section_data(elf, whole);
+    const Elf_Data *data = elf_section_data(elf, name);
     return data ? reader_of(data->d_buf, data->d_size) : reader_of(NULL, 0);
 }
 
-static struct reader whole_strings(struct reader strings)
+struct reader raw_whole_strings(struct reader strings)
 {
     while (reader_left(&strings) && strings.end[-1])
         strings.end--;
     return strings;
 }
 
+static struct reader section_of(Elf *elf, const char *name, const char *suffix)
+{
+    AUTO_FREE char *whole = xasprintf(".debug_%s%s", name, suffix);
+    return raw_section(elf, whole);
+}
+
 struct raw_file raw_file_of(Elf *elf)
 {
     const char *suffix = elf_section(elf, ".debug_info", NULL) ? "" : ".dwo";
     return (struct raw_file){
-        .is_split = *suffix,
+        .has_merged_strings = !*suffix,
         .info = section_of(elf, "info", suffix),
         .types = section_of(elf, "types", suffix),
         .abbrev = section_of(elf, "abbrev", suffix),
         .line = section_of(elf, "line", suffix),
-        .str = whole_strings(section_of(elf, "str", suffix)),
-        .line_str = whole_strings(section_of(elf, "line_str", suffix)),
+        .str = raw_whole_strings(section_of(elf, "str", suffix)),
+        .line_str = raw_whole_strings(section_of(elf, "line_str", suffix)),
         .str_offsets = section_of(elf, "str_offsets", suffix),
     };
 }
@@ -120,7 +125,8 @@ static bool find_abbrevs(struct raw_memory *memory, struct raw_unit *unit)
 {
     const struct raw_file *file = unit->file;
     struct reader table = file->abbrev;
-    read_bytes(&table, load_le(unit->abbrev_field, unit->format.offset_size));
+    if (!read_bytes(&table, load_le(unit->abbrev_field, unit->format.offset_size)))
+        return false;
     struct abbrevs_key key = { table.at, load_le(&unit->format, sizeof unit->format) };
     struct abbrevs_entry *entry;
     HASH_FIND(hh, memory->abbrevs, &key, sizeof key, entry);

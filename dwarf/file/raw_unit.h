@@ -8,12 +8,18 @@
 
 /* A file's sections, which any number of threads may share. Those of strings end with a NUL. */
 struct raw_file {
-    bool is_split;
+    bool has_merged_strings; /* All of a program's units share `str`. */
     struct reader info, types, abbrev, line, str, line_str, str_offsets;
     const struct raw_file *dwz; /* May be NULL. */
 };
 
-/* Of a program, a .dwo file or a package, in which nothing is compressed any more. */
+/* Empty if it is missing or compressed. */
+struct reader raw_section(Elf *elf, const char *name);
+
+/* Without what follows the last NUL. */
+struct reader raw_whole_strings(struct reader strings);
+
+/* Of a program or a .dwo file, in which nothing is compressed any more. */
 struct raw_file raw_file_of(Elf *elf);
 
 /* One thread's abbreviations and tables of units. Start with a zeroed one. */

@@ -25,15 +25,22 @@ Elf *module_debug_elf(struct module *module)
     return file->debug_elf;
 }
 
+static struct error *inflate(struct module *module, const struct elf_file *source,
+                             struct dwarf_file *file)
+{
+    const char *path = module_path(module);
+    AUTO_PROGRESS struct progress progress =
+        progress_begin(module->set->files->search.progress, "reading", path);
+    return inflate_debug_sections(&file->inflation, source, path, &progress);
+}
+
 static struct error *begin_dwarf(struct module *module, const struct elf_file *source,
                                  struct dwarf_file *file)
 {
     if (file->dwarf)
         return NULL;
     const char *path = module_path(module);
-    AUTO_PROGRESS struct progress progress =
-        progress_begin(module->set->files->search.progress, "reading", path);
-    TRY(inflate_debug_sections(&file->inflation, source, path, &progress));
+    TRY(inflate(module, source, file));
     file->dwarf = dwarf_begin_elf(file->inflation.copy.elf ?: source->elf, DWARF_C_READ, NULL);
     if (!file->dwarf)
         return error_new(ERROR_INVALID, "the debug information of %s is damaged: %s", path,
@@ -124,4 +131,47 @@ Elf_Data *module_debug_section(struct module *module, const char *name)
 {
     Dwarf *dwarf = elf_section(module_debug_elf(module), name, NULL) ? module_dwarf(module) : NULL;
     return dwarf ? elf_section_data(dwarf_getelf(dwarf), name) : NULL;
+}
+
+struct package_search {
+    uint64_t id;
+    struct elf_file *found;
+};
+
+/* A compressed table is taken on trust, since each unit is checked again when it is used. */
+static bool try_package(int fd, void *context)
+{
+    struct package_search *search = context;
+    if (error_discard(elf_file_from_fd(fd, "", search->found)))
+        return false;
+    GElf_Shdr header;
+    struct package_table units = package_of(search->found->elf).units;
+    if (elf_section(search->found->elf, ".debug_cu_index", &header) &&
+        (header.sh_flags & SHF_COMPRESSED ||
+         package_table_has(&units, search->id, &(uint64_t){ 0 })))
+        return true;
+    elf_file_close(search->found);
+    return false;
+}
+
+const struct package *module_package(struct module *module, uint64_t id)
+{
+    static const char kind;
+    struct debug_file *file = module_file(module);
+    struct known_package {
+        bool is_read;
+        struct package package;
+    } *known = memo_find_lasting(&file->memo, &kind, sizeof *known, NULL);
+    struct elf_file *found = &file->dwp.separate;
+    if (known->is_read ||
+        (!found->elf &&
+         !debug_search_package(module, try_package, &(struct package_search){ id, found })))
+        return &known->package;
+    AUTO_ERROR struct error *error = inflate(module, found, &file->dwp);
+    if (error)
+        debug_files_warn(file->store, "%s", error->message);
+    else
+        known->package = package_of(file->dwp.inflation.copy.elf ?: found->elf);
+    known->is_read = !error || error->kind != ERROR_CANCELLED;
+    return &known->package;
 }

@@ -126,6 +126,17 @@ static bool try_download(struct search *search, enum file_role role)
     return path && try_path(search, AT_FDCWD, path);
 }
 
+static bool try_like_debug_link(struct search *search, const char *name)
+{
+    AUTO_FREE char *directory = module_directory(search->module);
+    AUTO_FREE char *hidden = xasprintf("%s/.debug", directory);
+    AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", directory);
+    AUTO_FREE char *mirrored = xasprintf("%s/%s", directory, name);
+    return try_in_target(search, directory, name) || try_in_target(search, hidden, name) ||
+           try_in_debug_dirs(search, mirrored) || try_in_debug_dirs(search, name) ||
+           try_in_target(search, system, name);
+}
+
 static bool try_debug_link(struct search search)
 {
     GElf_Word crc;
@@ -134,16 +145,10 @@ static bool try_debug_link(struct search search)
     if (!name)
         return false;
     search.crc = &crc;
-    AUTO_FREE char *directory = module_directory(search.module);
-    AUTO_FREE char *hidden = xasprintf("%s/.debug", directory);
-    AUTO_FREE char *system = xasprintf(SYSTEM_DEBUG_DIR "%s", directory);
-    AUTO_FREE char *mirrored = xasprintf("%s/%s", directory, name);
     /* The link may bear the name of the stripped file itself. */
     if (strcmp(name, lbasename(module_path(search.module))) == 0)
         search.needed_section = ".debug_info";
-    return try_in_target(&search, directory, name) || try_in_target(&search, hidden, name) ||
-           try_in_debug_dirs(&search, mirrored) || try_in_debug_dirs(&search, name) ||
-           try_in_target(&search, system, name);
+    return try_like_debug_link(&search, name);
 }
 
 /* Another copy of the module's own file, with a section that the first may lack. */
@@ -187,22 +192,22 @@ bool debug_search_dwz_file(struct module *module, const char *name, const struct
            try_download(&search, FILE_DEBUG);
 }
 
-struct dwo_search {
+struct split_search {
     struct search search;
     bool (*try_file)(int fd, void *context);
     void *context;
 };
 
-static bool try_dwo(struct search *search, int fd, const char *path UNUSED)
+static bool try_split(struct search *search, int fd, const char *path UNUSED)
 {
-    const struct dwo_search *dwo = CONTAINER_OF(search, struct dwo_search, search);
-    return dwo->try_file(fd, dwo->context);
+    const struct split_search *split = CONTAINER_OF(search, struct split_search, search);
+    return split->try_file(fd, split->context);
 }
 
 bool debug_search_dwo_file(struct module *module, const char *name, const char *directory,
                            bool (*try_file)(int fd, void *context), void *context)
 {
-    struct dwo_search dwo = { { .module = module, .try_file = try_dwo }, try_file, context };
+    struct split_search dwo = { { .module = module, .try_file = try_split }, try_file, context };
     AUTO_FREE char *beside = module_directory(module);
     return (directory && try_in_target(&dwo.search, directory, name)) ||
            try_in_target(&dwo.search, beside, name) ||
@@ -210,15 +215,20 @@ bool debug_search_dwo_file(struct module *module, const char *name, const char *
            try_in_debug_dirs(&dwo.search, name) || try_in_debug_dirs(&dwo.search, lbasename(name));
 }
 
-static bool accept_any(struct search *search UNUSED, int fd UNUSED, const char *path UNUSED)
+/* `file` may be NULL. */
+static bool try_package_of(struct search *search, const char *file)
 {
-    return true;
+    AUTO_FREE char *name = file ? xasprintf("%s.dwp", lbasename(file)) : NULL;
+    return name && try_like_debug_link(search, name);
 }
 
-bool debug_search_has_package(struct module *module)
+bool debug_search_package(struct module *module, bool (*try_file)(int fd, void *context),
+                          void *context)
 {
-    struct search search = { .module = module, .try_file = accept_any };
-    AUTO_FREE char *directory = module_directory(module);
-    AUTO_FREE char *name = xasprintf("%s.dwp", lbasename(module_path(module)));
-    return try_in_target(&search, directory, name);
+    struct split_search dwp = { { .module = module, .try_file = try_split }, try_file, context };
+    Elf *elf = module_elf(module);
+    return try_package_of(&dwp.search, module_path(module)) ||
+           try_package_of(&dwp.search, module->real_path) ||
+           try_package_of(&dwp.search,
+                          elf ? dwelf_elf_gnu_debuglink(elf, &(GElf_Word){ 0 }) : NULL);
 }

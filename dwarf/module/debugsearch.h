@@ -21,5 +21,6 @@ bool debug_search_dwz_file(struct module *module, const char *name, const struct
 bool debug_search_dwo_file(struct module *module, const char *name, const char *directory,
                            bool (*try_file)(int fd, void *context), void *context);
 
-/* Whether a DWARF package lies beside the module. */
-bool debug_search_has_package(struct module *module);
+/* The same for the module's DWARF package, which has its name or its debug file's, and ".dwp". */
+bool debug_search_package(struct module *module, bool (*try_file)(int fd, void *context),
+                          void *context);

@@ -10,8 +10,8 @@ static inline uint64_t likeness_add_name(uint64_t hash, const struct raw_die *di
 {
     const struct raw_file *file = die->unit->file;
     uint64_t offset = (uintptr_t)name - (uintptr_t)file->str.at;
-    return offset < reader_left(&file->str) && !file->is_split ? hash_number(~hash, offset)
-                                                               : hash_text(hash, name);
+    return offset < reader_left(&file->str) && file->has_merged_strings ? hash_number(~hash, offset)
+                                                                        : hash_text(hash, name);
 }
 
 /* `scope` stands for the names around the DIE. 0 if it is one of a kind. */

@@ -1,5 +1,8 @@
 #include "dwarf/source/names_units.h"
 
+#include "dwarf/file/dwo.h"
+#include "dwarf/module/debuginfo.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/raw.h"
 #include "dwarf/source/split.h"
@@ -52,6 +55,22 @@ bool names_units_numbered(struct module *module, uint64_t number, UT_array *unit
     return true;
 }
 
+/* To be indexed, a unit need not be taken out of its package, unless type units come with it. */
+static bool add_packaged(struct module *module, Dwarf_Die *skeleton, uint64_t number,
+                         UT_array *units)
+{
+    uint64_t id = dwo_id_of(skeleton);
+    const struct package *package = module_package(module, id);
+    struct package_unit share;
+    if (package->types.row_count || !package_find(package, &package->units, id, &share))
+        return false;
+    struct raw_file file = package_raw_file(&share);
+    struct names_unit unit = { number, NULL, arena_copy(shared_arena(module), &file, sizeof file),
+                               file.info.at, reader_left(&file.info) };
+    utarray_push_back(units, &unit);
+    return true;
+}
+
 bool names_units_all(struct module *module, UT_array *units)
 {
     Dwarf *dwarf = module_dwarf(module);
@@ -63,6 +82,8 @@ bool names_units_all(struct module *module, UT_array *units)
                               dwarf_get_units(dwarf, cu, &cu, &version, &type, &die, NULL) == 0;) {
         uint64_t number =
             dwarf_dieoffset(&die) | (is_type_unit(type) && version < 5 ? IN_TYPES : 0);
+        if (type == DW_UT_skeleton && add_packaged(module, &die, number, units))
+            continue;
         if (type == DW_UT_compile || type == DW_UT_skeleton || is_type_unit(type))
             is_complete &= names_units_numbered(module, number, units);
     }

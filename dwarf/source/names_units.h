@@ -11,7 +11,7 @@ enum {
 
 struct names_unit {
     uint64_t number;
-    Dwarf_CU *cu;
+    Dwarf_CU *cu; /* From names_units_all, it may be NULL. */
     const struct raw_file *file;
     const uint8_t *start;
     uint64_t size;

@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #include "dwarf/file/dwo.h"
+#include "dwarf/file/package_extract.h"
+#include "dwarf/module/debuginfo.h"
 #include "dwarf/module/debugsearch.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
@@ -21,11 +23,27 @@ static bool try_file(int fd, void *context)
     return skeleton->outcome != DWO_OTHER_FILE;
 }
 
+static bool try_package(struct module *module, struct skeleton *skeleton)
+{
+    uint64_t id = dwo_id_of(skeleton->die);
+    const struct package *package = module_package(module, id);
+    struct package_unit unit;
+    AUTO_ELF_FILE struct elf_file dwo = { 0 };
+    if (package_find(package, &package->units, id, &unit) && package_extract(package, &unit, &dwo))
+        skeleton->outcome = dwo_link_assembled(skeleton->die, &dwo, skeleton->split);
+    return skeleton->outcome != DWO_OTHER_FILE;
+}
+
+static bool accept_any(int fd UNUSED, void *context UNUSED)
+{
+    return true;
+}
+
 static void find_split_unit(struct module *module, struct skeleton skeleton)
 {
     struct debug_files *files = module->set->files;
     const char *name = dwo_name_of(skeleton.die), *path = module_path(module);
-    if (name)
+    if (name && !try_package(module, &skeleton))
         debug_search_dwo_file(module, name, die_string(skeleton.die, DW_AT_comp_dir), try_file,
                               &skeleton);
     if (!name || skeleton.outcome == DWO_LINKED)
@@ -35,11 +53,11 @@ static void find_split_unit(struct module *module, struct skeleton skeleton)
                          "dwstub cannot make this libdw read %s; check that /proc is mounted, or "
                          "build %s without -gsplit-dwarf",
                          name, path);
-    else if (debug_search_has_package(module))
+    else if (debug_search_package(module, accept_any, NULL))
         debug_files_warn(files,
-                         "dwstub cannot read the DWARF package %s.dwp; keep the .dwo files, and "
-                         "give their directory with --debug-dir",
-                         path);
+                         "%s.dwp lacks %s: it is damaged or from another build; make it again, or "
+                         "give the right one's directory with --debug-dir",
+                         path, name);
     else
         debug_files_warn(files,
                          "%s, which holds debug information of %s, is missing or from another "

@@ -3,7 +3,7 @@
 
 #include "dwarf/module/module.h"
 
-/* If `unit` is a skeleton whose .dwo file can be found, makes it the split unit. */
+/* If `unit` is a skeleton whose package or .dwo file can be found, makes it the split unit. */
 void split_follow(struct module *module, Dwarf_Die *unit);
 
 /* The DIE of a unit, or of its skeleton if it has one. */

@@ -213,8 +213,15 @@ class SplitDwarf(DebugFileCase):
         self.assert_not_found("from another build")
         self.assert_found("--debug-dir", self.tmp / "dir")
 
-    def test_a_package_is_explained(self):
+    def test_a_package_that_is_moved_stale_or_damaged(self):
         self.compile("gcc", "-gdwarf-4")
         self.sh("dwp -e app; rm stacks.dwo")
-        self.assert_not_found("app.dwp; keep the .dwo files")
-        self.assertIn("app.dwp", self.dwstub("locations", self.app, "middle", status=1).stderr)
+        self.assert_found()
+        self.sh("mkdir dir; mv app.dwp dir")
+        self.assert_not_found("stacks.dwo.* is missing")
+        self.sh('gcc -gdwarf-4 -O1 -gsplit-dwarf -c "$1"; dwp -o app.dwp stacks.dwo; rm stacks.dwo',
+                PROGRAMS / "stacks.c")
+        self.assert_not_found("app.dwp lacks stacks.dwo: it is damaged or from another build")
+        self.assert_found("--debug-dir", self.tmp / "dir")
+        self.sh("head -c 3000 dir/app.dwp >app.dwp")
+        self.assert_not_found("app.dwp lacks stacks.dwo")
