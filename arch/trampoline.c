@@ -36,7 +36,7 @@ static bool is_jump(enum ir_kind kind)
 
 static void mark(struct emitter *out, enum mark_state state)
 {
-    struct trampoline_mark mark = { (uint16_t)out->code->size, out->original, state };
+    struct trampoline_mark mark = { (uint16_t)out->code->size, out->original, (uint8_t)state };
     utarray_push_back(out->marks, &mark);
 }
 

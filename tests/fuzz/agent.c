@@ -3,6 +3,8 @@
 
 #include <assert.h>
 
+#include "arch/trampoline.h"
+#include "stub/patch/lower.h"
 #include "tests/fuzz/fuzz.h"
 
 struct fake_target {
@@ -55,6 +57,36 @@ static struct error *collect_memory(struct agent_target *target UNUSED, uint64_t
     return address < FUZZ_MEMORY_SIZE ? NULL : error_fault(address);
 }
 
+static void lower_read(struct lowering *lowering, unsigned to, struct lowered_address from,
+                       size_t size)
+{
+    ir_load(lowering->ir, to, from.value, 0, size);
+}
+
+static void lower_collect(struct lowering *lowering, struct lowered_address from, uint64_t size,
+                          bool is_string UNUSED)
+{
+    ir_store(lowering->ir, from.value, size, 1, from.value);
+}
+
+/* No cell may lie outside the frame. */
+static void compile(const struct arch *arch, struct input input, bool has_result)
+{
+    AUTO_IR struct ir ir = ir_empty();
+    AUTO_BUFFER struct buffer code = { 0 };
+    struct lowering lowering = { &ir,
+                                 reg_layout_get(arch, &(struct cpu){ 0 }),
+                                 .first_cell = IR_CELL_COUNT - 6,
+                                 ir_new_label(&ir),
+                                 lower_read,
+                                 lower_collect };
+    lower_bytecode(&lowering, input.bytes, input.size, has_result);
+    ir_label(&ir, lowering.failed);
+    ARRAY_EACH(const struct ir_op, op, &ir.ops)
+        assert(op->to < IR_CELL_COUNT);
+    trampoline_make_routine(&(struct trampoline_plan){ .arch = arch }, &ir, &code);
+}
+
 void fuzz_agent(struct input input)
 {
     uint64_t choices = input_number(&input, 1);
@@ -69,4 +101,5 @@ void fuzz_agent(struct input input)
     }
     uint64_t result;
     error_free(agent_run(&fake.target, input.bytes, input.size, choices & 4 ? &result : NULL));
+    compile(choices & 1 ? &arch_aarch64 : &arch_x86_64, input, choices & 4);
 }

@@ -147,8 +147,13 @@ static void collect_natively(struct lowering *lowering, struct lowered_address f
 
 static struct lowering lowering_into(struct ir *ir)
 {
-    return (struct lowering){ ir,           rig.layout,    rig.window.address, FIRST_CELL,
-                              ir_new_label(ir), read_natively, collect_natively };
+    return (struct lowering){ ir,
+                              rig.layout,
+                              rig.window.address,
+                              FIRST_CELL,
+                              ir_new_label(ir),
+                              read_natively,
+                              collect_natively };
 }
 
 static bool run_natively(const struct buffer *code)
@@ -268,14 +273,14 @@ void test_refusals(void)
 {
     assert(LOWERS("\x26\0\0\x17\x27"));
     assert(!LOWERS(""));
-    assert(!LOWERS("\x26\0\0\x17"));                 /* No end. */
-    assert(!LOWERS("\x26\0\0\x17\x02\x27"));         /* Too few operands. */
-    assert(!LOWERS("\x26\0\0\x20\0\0\x27"));         /* A jump back. */
+    assert(!LOWERS("\x26\0\0\x17"));                   /* No end. */
+    assert(!LOWERS("\x26\0\0\x17\x02\x27"));           /* Too few operands. */
+    assert(!LOWERS("\x26\0\0\x20\0\0\x27"));           /* A jump back. */
     assert(!LOWERS("\x26\0\0\x20\0\x07\x22\x27\x27")); /* One into an operand. */
-    assert(!LOWERS("\x26\0\0\x20\0\x08\x22\0\x27")); /* Paths of different depths. */
-    assert(!LOWERS("\x26\0\x28\x27"));               /* A vector register. */
-    assert(!LOWERS("\x26\0\0\x28\x0c\x27"));         /* A computed size. */
-    assert(!LOWERS("\x2c\0\x01\x27"));               /* A trace state variable. */
+    assert(!LOWERS("\x26\0\0\x20\0\x08\x22\0\x27"));   /* Paths of different depths. */
+    assert(!LOWERS("\x26\0\x28\x27"));                 /* A vector register. */
+    assert(!LOWERS("\x26\0\0\x28\x0c\x27"));           /* A computed size. */
+    assert(!LOWERS("\x2c\0\x01\x27"));                 /* A trace state variable. */
 
     AUTO_BUFFER struct buffer deep = { 0 };
     for (unsigned i = 0; i < IR_CELL_COUNT; i++)

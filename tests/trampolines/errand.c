@@ -23,7 +23,8 @@ static bool child_has(int fd)
 static void run_errand(bool opens, int kept)
 {
     const struct syscall_abi *abi = syscall_abi_of(rig.arch);
-    uint64_t mask = UINT64_C(1) << (SIGRTMIN + (int)random_below(20)), blocked = ~(1ULL << (SIGTRAP - 1));
+    uint64_t mask = UINT64_C(1) << (SIGRTMIN + (int)random_below(20));
+    uint64_t blocked = ~(UINT64_C(1) << (SIGTRAP - 1));
     AUTO_BUFFER struct buffer code = { 0 };
     struct errand errand;
     rig_shuffle();
