@@ -1,6 +1,7 @@
 libarch_a_SOURCES = arch/abi.c arch/abi.h
 libarch_a_SOURCES += arch/activity.c arch/activity.h
 libarch_a_SOURCES += arch/arch.c arch/arch.h
+libarch_a_SOURCES += arch/area.c arch/area.h
 libarch_a_SOURCES += arch/blocking.c arch/blocking.h
 libarch_a_SOURCES += arch/eh_frame.c arch/eh_frame.h
 libarch_a_SOURCES += arch/generator.h
@@ -16,6 +17,7 @@ libarch_a_SOURCES += arch/window.c arch/window.h
 
 libarch_a_SOURCES += arch/aarch64/aarch64.c arch/aarch64/aarch64.h
 libarch_a_SOURCES += arch/aarch64/decode.h
+libarch_a_SOURCES += arch/aarch64/assemble.h
 libarch_a_SOURCES += arch/aarch64/effect.c
 libarch_a_SOURCES += arch/aarch64/forms.c arch/aarch64/forms.h
 libarch_a_SOURCES += arch/aarch64/generate.c

@@ -76,6 +76,7 @@ libdwarf_a_SOURCES += dwarf/module/memo.c dwarf/module/memo.h
 libdwarf_a_SOURCES += dwarf/module/module.c dwarf/module/module.h
 libdwarf_a_SOURCES += dwarf/module/module_private.h
 libdwarf_a_SOURCES += dwarf/module/modules.c
+libdwarf_a_SOURCES += dwarf/module/patches.c dwarf/module/patches.h
 libdwarf_a_SOURCES += dwarf/module/plt.c dwarf/module/plt.h
 libdwarf_a_SOURCES += dwarf/module/relocated.c dwarf/module/relocated.h
 libdwarf_a_SOURCES += dwarf/module/symbols.c dwarf/module/symbols.h

@@ -6,6 +6,7 @@
 #include "dwarf/core/compare.h"
 #include "dwarf/core/saved.h"
 #include "dwarf/module/module_private.h"
+#include "dwarf/module/patches.h"
 #include "dwarf/process/loader.h"
 #include "dwarf/span.h"
 
@@ -321,6 +322,10 @@ struct error *core_open(const char *path, const char *executable, struct debug_f
         return error;
     }
     warn_of_unproved_files(opened);
+    ARRAY_EACH(struct core_thread, thread, &opened->notes.threads) {
+        if (thread->registers.layout)
+            modules_undo_patches(opened->modules, &thread->registers);
+    }
     *core = opened;
     return NULL;
 }

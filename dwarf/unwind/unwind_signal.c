@@ -3,6 +3,9 @@
  * out. */
 #include <string.h>
 
+#include "arch/window.h"
+#include "base/alloc.h"
+#include "dwarf/module/patches.h"
 #include "dwarf/unwind/cfi.h"
 #include "dwarf/unwind/unwind.h"
 
@@ -57,6 +60,35 @@ static bool interrupted_thumb(struct view *view, const struct signal_frame *kind
            status & kind->thumb_flag;
 }
 
+/* The signal may have come in code of dwstub's own. */
+static void undo_patches(struct frame *callee, struct unwind_step *step)
+{
+    const struct reg_layout *layout = frame_layout(callee);
+    struct view *view = callee->stack->view;
+    if (!window_reach(view->arch))
+        return;
+    CLEANUP(regfile_free)
+    struct regfile registers = { layout,
+                                 { xcalloc(1, layout->regsets[REGSET_GENERAL].size) },
+                                 .loaded = 1U << REGSET_GENERAL };
+    for (size_t i = 0; i < step->slot_count; i++) {
+        uint64_t saved;
+        if (!view_read_word(view, step->slots[i].at, &saved))
+            return;
+        regfile_set(&registers, reg_by_dwarf(layout, step->slots[i].dwarf), saved);
+    }
+    regfile_set(&registers, layout->pc, step->pc);
+    if (!modules_undo_patches(callee->stack->modules, &registers))
+        return;
+    regfile_get(&registers, layout->pc, &step->pc);
+    regfile_get(&registers, layout->sp, &step->cfa);
+    for (size_t i = 0; i < step->slot_count; i++) {
+        struct register_slot *slot = &step->slots[i];
+        slot->home = HOME_NONE;
+        regfile_get(&registers, reg_by_dwarf(layout, slot->dwarf), &slot->at);
+    }
+}
+
 enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_step *step)
 {
     const struct cfi_row *row = frame_cfi_row(callee);
@@ -85,6 +117,7 @@ enum step_result unwind_by_signal_context(struct frame *callee, struct unwind_st
                                                         .at = address });
     }
     step->pc |= interrupted_thumb(view, kind, sp); /* As a return address would have it. */
+    undo_patches(callee, step);
     step->has_cfa = true;
     step->stack_floor = step->cfa;
     add_vectors(view, kind, sp, step);
