@@ -46,6 +46,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson], [], [DWSTUB_MISSING([Jansson], [libjanss
 PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [DWSTUB_MISSING([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [DWSTUB_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [DWSTUB_MISSING([libzstd], [libzstd-dev])])
+PKG_CHECK_MODULES([NETTLE], [nettle], [], [DWSTUB_MISSING([Nettle], [nettle-dev])])
 AC_CHECK_HEADER([uthash.h], [], [DWSTUB_MISSING([uthash], [uthash-dev])])
 AC_CHECK_DECLS([basename], [], [], [[#include <string.h>]])
 AC_CHECK_LIB([iberty], [cplus_demangle], [], [DWSTUB_MISSING([libiberty], [libiberty-dev])])

@@ -12,6 +12,16 @@ struct cursor cursor_over(const char *bytes, size_t size)
     return (struct cursor){ .next = start, .end = start + size };
 }
 
+struct cursor cursor_over_text(const char *text)
+{
+    return cursor_over(text, strlen(text));
+}
+
+struct cursor cursor_over_buffer(const struct buffer *buffer)
+{
+    return cursor_over(buffer_text(buffer), buffer->size);
+}
+
 void cursor_fail(struct cursor *cursor)
 {
     cursor->failed = true;
@@ -165,4 +175,14 @@ void cursor_binary(struct cursor *cursor, struct buffer *out)
         if (plain.end != cursor->end)
             buffer_add_char(out, (char)(cursor_char(cursor) ^ 0x20));
     }
+}
+
+struct cursor cursor_take(struct cursor *cursor, uint64_t size)
+{
+    if (size > cursor_remaining(cursor)) {
+        cursor_fail(cursor);
+        return *cursor;
+    }
+    cursor->next += size;
+    return cursor_over(cursor->next - size, size);
 }

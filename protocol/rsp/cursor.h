@@ -21,6 +21,8 @@ struct cursor {
 };
 
 struct cursor cursor_over(const char *bytes, size_t size);
+struct cursor cursor_over_text(const char *text);
+struct cursor cursor_over_buffer(const struct buffer *buffer);
 
 static inline size_t cursor_remaining(const struct cursor *cursor)
 {
@@ -56,6 +58,9 @@ char cursor_char(struct cursor *cursor);
 /* A cursor over the bytes before the next `separator`, or over all the rest. Skips both. A failure
  * in the field is not passed back: check it by itself. */
 struct cursor cursor_field(struct cursor *cursor, char separator);
+
+/* A cursor over the next `size` bytes, which it skips. Fails if there are fewer. */
+struct cursor cursor_take(struct cursor *cursor, uint64_t size);
 
 /* A number of one or more hex digits in either case. Fails past 64 bits, or past `max`. */
 uint64_t cursor_hex(struct cursor *cursor);

@@ -36,7 +36,7 @@ static void begin_frame(struct rsp_decoder *decoder)
 {
     buffer_truncate(&decoder->packet, 0);
     decoder->state = RSP_IN_PAYLOAD;
-    decoder->too_long = false;
+    decoder->too_long = decoder->is_notification = false;
     decoder->checksum_size = 0;
 }
 
@@ -52,6 +52,11 @@ static enum rsp_token decode_between_frames(struct rsp_decoder *decoder, char by
     case '$':
         begin_frame(decoder);
         return RSP_NOTHING;
+    case '%':
+        if (decoder->reads_stub)
+            begin_frame(decoder);
+        decoder->is_notification = true;
+        return RSP_NOTHING;
     default:
         return RSP_NOTHING;
     }
@@ -62,7 +67,8 @@ static size_t decode_payload(struct rsp_decoder *decoder, const char *bytes, siz
     size_t plain = 0;
     while (plain < size && bytes[plain] != '#' && bytes[plain] != '$')
         plain++;
-    if (plain > RSP_PACKET_MAX_SIZE - decoder->packet.size)
+    size_t limit = decoder->reads_stub ? RSP_REPLY_MAX_SIZE : RSP_PACKET_MAX_SIZE;
+    if (plain > limit - decoder->packet.size)
         decoder->too_long = true;
     if (!decoder->too_long)
         memcpy(buffer_extend(&decoder->packet, plain), bytes, plain);
@@ -73,6 +79,28 @@ static size_t decode_payload(struct rsp_decoder *decoder, const char *bytes, siz
     else
         decoder->state = RSP_IN_CHECKSUM;
     return plain + 1;
+}
+
+/* False if the result would be too long. A '*' that cannot be a run stands for itself. */
+static bool expand_runs(struct buffer *packet)
+{
+    if (!memchr(buffer_text(packet), '*', packet->size))
+        return true;
+    AUTO_BUFFER struct buffer packed = *packet;
+    *packet = (struct buffer){ 0 };
+    struct cursor rest = cursor_over(packed.data, packed.size);
+    while (!cursor_at_end(&rest) && packet->size <= RSP_REPLY_MAX_SIZE) {
+        struct cursor plain = cursor_field(&rest, '*');
+        buffer_add(packet, plain.next, cursor_remaining(&plain));
+        if (packet->size > 0 && !cursor_at_end(&rest) && (uint8_t)*rest.next > RUN_BIAS) {
+            char byte = packet->data[packet->size - 1];
+            size_t repeats = (size_t)((uint8_t)cursor_char(&rest) - RUN_BIAS);
+            memset(buffer_extend(packet, repeats), byte, repeats);
+        } else if (plain.end != rest.end) {
+            buffer_add_char(packet, '*');
+        }
+    }
+    return packet->size <= RSP_REPLY_MAX_SIZE;
 }
 
 static enum rsp_token decode_checksum(struct rsp_decoder *decoder, char byte)
@@ -89,7 +117,11 @@ static enum rsp_token decode_checksum(struct rsp_decoder *decoder, char byte)
         return RSP_TOO_LONG;
     struct cursor digits = cursor_over(decoder->checksum, sizeof decoder->checksum);
     bool matches = cursor_hex(&digits) == checksum(decoder->packet.data, decoder->packet.size);
-    return matches && cursor_finish(&digits) ? RSP_PACKET : RSP_BAD_CHECKSUM;
+    if (!matches || !cursor_finish(&digits))
+        return RSP_BAD_CHECKSUM;
+    if (decoder->reads_stub && !expand_runs(&decoder->packet))
+        return RSP_TOO_LONG;
+    return decoder->is_notification ? RSP_NOTIFICATION : RSP_PACKET;
 }
 
 size_t rsp_decode(struct rsp_decoder *decoder, const char *bytes, size_t size,
@@ -177,6 +209,13 @@ static void encode_frame(struct buffer *out, char opener, const char *payload, s
     buffer_truncate(out, (size_t)(next - out->data));
     buffer_add_char(out, '#');
     reply_add_hex(out, &sum, 1);
+}
+
+void rsp_encode_request(struct buffer *out, const char *payload, size_t size)
+{
+    buffer_add_char(out, '$');
+    buffer_add(out, payload, size);
+    buffer_printf(out, "#%02x", checksum(payload, size));
 }
 
 void rsp_encode_packet(struct buffer *out, const char *payload, size_t size)

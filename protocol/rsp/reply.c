@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "protocol/rsp/block.h"
+#include "protocol/rsp/framing.h"
 
 typedef uint8_t half_block __attribute__((vector_size(8)));
 typedef uint16_t pair_block __attribute__((vector_size(16)));
@@ -86,6 +87,24 @@ size_t reply_add_binary_within(struct buffer *reply, const void *bytes, size_t s
 void reply_add_binary(struct buffer *reply, const void *bytes, size_t size)
 {
     reply_add_binary_within(reply, bytes, size, SIZE_MAX);
+}
+
+bool reply_add_document_part(struct buffer *reply, const struct buffer *document, size_t offset,
+                             size_t size)
+{
+    size_t start = reply->size, rest = document->size - offset;
+    buffer_add_char(reply, 'm');
+    size_t sent = reply_add_binary_within(reply, buffer_text(document) + offset, MIN(rest, size),
+                                          RSP_PACKET_MAX_SIZE - 1);
+    if (sent == rest)
+        reply->data[start] = 'l';
+    return sent == rest;
+}
+
+void reply_add_attachment(struct buffer *reply, const void *bytes, size_t size)
+{
+    buffer_printf(reply, "F%zx;", size);
+    reply_add_binary(reply, bytes, size);
 }
 
 void reply_add_plain_text(struct buffer *reply, const char *text)

@@ -88,6 +88,8 @@ static void keep_operands(struct invocation *invocation, const UT_array *indexes
 {
     struct buffer text = { 0 };
     invocation->operands = (char **)xcalloc(utarray_len(indexes) + 1, sizeof(char *));
+    const int *first = utarray_front(indexes);
+    invocation->operands_follow_dashes = first && strcmp(words[*first - 1], "--") == 0;
     ARRAY_EACH(int, index, indexes) {
         invocation->operands[invocation->operand_count++] = words[*index];
         buffer_printf(&text, "%s%s", text.size ? " " : "", typed[*index]);

@@ -52,6 +52,7 @@ struct invocation {
     void *settings;
     char **operands; /* Ends with NULL. */
     size_t operand_count;
+    bool operands_follow_dashes; /* All of them come after "--". */
     char *operand_text; /* The operands as one line, with any quotes that `monitor` was given. */
 
     bool help, version;
@@ -78,7 +79,7 @@ struct invocation {
 
 /* Each is in the file of its name. The last is gdbserver's command line. */
 extern const struct command stack_command, eval_command, probe_command, lines_command, cfi_command,
-    locations_command, dap_command, serve_command;
+    locations_command, dap_command, relay_command, serve_command;
 
 /* The options that a command takes beside its own. */
 extern const struct option_row core_options[], inspect_options[], help_options[], version_options[];

@@ -1,18 +1,6 @@
 /* `dwstub dap`. */
-#include "base/log.h"
 #include "stub/cli/command.h"
 #include "stub/dap/server.h"
-
-static struct error *allow_peers(void *field, const char *value)
-{
-    return access_allow(field, value);
-}
-
-static struct error *log_messages(void *field UNUSED, const char *value)
-{
-    log_enable(LOG_REMOTE, true);
-    return log_set_debug_file(value);
-}
 
 #define FIELD(name) .offset = offsetof(struct dap_options, name)
 
@@ -21,7 +9,7 @@ static const struct option_row options[] = {
       FIELD(multi) },
     { "once", NULL, "Exit even if the editor is lost without disconnecting.", option_set_true,
       FIELD(once) },
-    { "allow", "CIDR", "Serve only these peers. Repeatable.", allow_peers, FIELD(access),
+    { "allow", "CIDR", "Serve only these peers. Repeatable.", option_allow_peers, FIELD(access),
       .form = OPTION_REPEATED },
     { "any-user", NULL, "Serve other users of this machine too.", option_set_true,
       FIELD(access.any_user) },
@@ -31,7 +19,7 @@ static const struct option_row options[] = {
       option_set_true, FIELD(keep_stopped) },
     { "detach-on-kill", NULL, "Detach from an attached process when asked to terminate it.",
       option_set_true, FIELD(detach_on_kill) },
-    { "debug-file", "FILE", "Log every message to this file.", .set = log_messages },
+    { "debug-file", "FILE", "Log every message to this file.", .set = option_log_packets },
     OPTION_NO_CACHE,
     { 0 },
 };

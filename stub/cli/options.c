@@ -7,8 +7,10 @@
 #include "base/alloc.h"
 #include "base/cache.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "stub/io/access.h"
 
 #define MAX_SECONDS 1e9
 
@@ -51,6 +53,17 @@ struct error *option_set_count(void *field, const char *value)
         return error_new(ERROR_USAGE, "'%s' is not a whole number from 1 up", value);
     *(uint64_t *)field = (uint64_t)number;
     return NULL;
+}
+
+struct error *option_allow_peers(void *field, const char *value)
+{
+    return access_allow(field, value);
+}
+
+struct error *option_log_packets(void *field UNUSED, const char *value)
+{
+    log_enable(LOG_REMOTE, true);
+    return log_set_debug_file(value);
 }
 
 struct error *option_set_id(void *field, const char *value)

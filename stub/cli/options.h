@@ -36,6 +36,8 @@ struct error *option_add_text(void *field, const char *value);    /* UT_array of
 struct error *option_set_count(void *field, const char *value);   /* uint64_t, from 1 up */
 struct error *option_set_id(void *field, const char *value);      /* pid_t, from 1 up */
 struct error *option_set_seconds(void *field, const char *value); /* uint64_t, in nanoseconds */
+struct error *option_allow_peers(void *field, const char *value); /* struct access_policy */
+struct error *option_log_packets(void *field, const char *value); /* none; the value is a file */
 
 /* A row for each command that uses the cache on disk. It needs no field. */
 struct error *option_turn_off_cache(void *field, const char *value);

@@ -94,11 +94,6 @@ static struct error *set_log_file(void *field UNUSED, const char *value)
     return log_set_debug_file(value);
 }
 
-static struct error *allow_peers(void *field, const char *value)
-{
-    return access_allow(field, value);
-}
-
 #define FIELD(name) .offset = offsetof(struct settings, name)
 
 static const struct option_row options[] = {
@@ -106,8 +101,8 @@ static const struct option_row options[] = {
     { "multi", NULL, "Start without a program, and stay until told to exit.", option_set_true,
       FIELD(server.multi) },
     { "once", NULL, "Exit when the first client has gone.", option_set_true, FIELD(server.once) },
-    { "allow", "CIDR", "Serve only these peers. Repeatable.", allow_peers, FIELD(server.access),
-      .form = OPTION_REPEATED },
+    { "allow", "CIDR", "Serve only these peers. Repeatable.", option_allow_peers,
+      FIELD(server.access), .form = OPTION_REPEATED },
     { "any-user", NULL, "Serve other users of this machine too.", option_set_true,
       FIELD(server.access.any_user) },
     { "read-only", NULL, "Let the client stop, look and resume, but change nothing.",

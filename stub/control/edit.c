@@ -58,6 +58,11 @@ static uint64_t entry_point(struct process *process)
     return signs->entry_point;
 }
 
+bool process_watches_reads(struct process *process, uint64_t address, size_t size)
+{
+    return address - entry_point(process) < PAD_REACH || entry_point(process) - address < size;
+}
+
 /* gdb saves what the pad holds before it touches a register. */
 void edit_note_read(struct process *process, uint64_t address, size_t size)
 {

@@ -17,6 +17,10 @@ MUST_USE struct error *thread_write_registers(struct thread *thread, unsigned fi
 /* The client's next write of a register begins a function call, and is undone if it is lost. */
 void process_expect_call(struct process *process);
 
+/* Whether a small read in this range is such a sign, and so must not be answered from a copy alone.
+ */
+bool process_watches_reads(struct process *process, uint64_t address, size_t size);
+
 /* The rest is for run control alone. */
 
 /* The client reads memory, or is about to write it. */

@@ -68,10 +68,10 @@ static struct error *parse(const char *text, struct comm *comm)
     return NULL;
 }
 
-struct error *comm_parse(const char *text, struct comm *comm)
+struct error *comm_parse(const char *text, const char *action, struct comm *comm)
 {
     *comm = (struct comm){ .family = AF_UNSPEC };
-    return error_wrap(parse(text, comm), "cannot listen on '%s'", text);
+    return error_wrap(parse(text, comm), "cannot %s '%s'", action, text);
 }
 
 void comm_free(struct comm *comm)
@@ -82,7 +82,7 @@ void comm_free(struct comm *comm)
 bool comm_reads_terminal(const char *text)
 {
     CLEANUP(comm_free) struct comm comm;
-    if (error_discard(comm_parse(text, &comm)))
+    if (error_discard(comm_parse(text, "use", &comm)))
         return false;
     return comm.kind == COMM_TTY || (comm.kind == COMM_STDIO && isatty(STDIN_FILENO));
 }

@@ -19,8 +19,8 @@ struct comm {
     int family; /* AF_INET or AF_INET6 after tcp4: or tcp6:, else AF_UNSPEC. */
 };
 
-/* A malformed one is an ERROR_USAGE. Call comm_free either way. */
-MUST_USE struct error *comm_parse(const char *text, struct comm *comm);
+/* A malformed one is an ERROR_USAGE that reads "cannot ACTION …". Call comm_free either way. */
+MUST_USE struct error *comm_parse(const char *text, const char *action, struct comm *comm);
 
 void comm_free(struct comm *comm);
 

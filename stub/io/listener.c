@@ -220,7 +220,7 @@ struct error *listener_open(struct loop *loop, const char *comm, const struct ac
     made->policy = *policy;
     made->pause.expired = on_pause_over;
     made->line_ready.expired = on_line_ready;
-    struct error *error = comm_parse(comm, &made->comm);
+    struct error *error = comm_parse(comm, "listen on", &made->comm);
     if (!error)
         error = error_wrap(openers[made->comm.kind](made), "cannot listen on '%s'", comm);
     if (error)

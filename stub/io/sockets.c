@@ -12,6 +12,7 @@ enum {
     BACKLOG = 64,
     /* The port that the kernel picks for the first address may be taken on another. */
     FREE_PORT_ATTEMPTS = 8,
+    CONNECT_TIMEOUT_S = 15,
     KEEPALIVE_IDLE_S = 20,
     KEEPALIVE_INTERVAL_S = 5,
     KEEPALIVE_PROBES = 6,
@@ -56,7 +57,7 @@ static void add_address(struct addresses *addresses, int family, struct in6_addr
 static struct error *look_up(const struct comm *comm UNUSED, struct addresses *addresses UNUSED)
 {
     return error_new(ERROR_UNSUPPORTED,
-                     "a static dwstub looks up no names; give an address of this machine");
+                     "a static dwstub looks up no names; give a numeric address");
 }
 #else
 static struct error *look_up(const struct comm *comm, struct addresses *addresses)
@@ -64,7 +65,7 @@ static struct error *look_up(const struct comm *comm, struct addresses *addresse
     struct addrinfo hints = { .ai_socktype = SOCK_STREAM }, *results;
     int status = getaddrinfo(comm->name, NULL, &hints, &results);
     if (status)
-        return error_new(ERROR_NOT_FOUND, "%s; give an address of this machine",
+        return error_new(ERROR_NOT_FOUND, "%s; check the name, or give a numeric address",
                          gai_strerror(status));
     for (const struct addrinfo *result = results; result; result = result->ai_next) {
         struct endpoint endpoint;
@@ -167,13 +168,20 @@ static bool is_abandoned(const union socket_address *name)
            errno == ECONNREFUSED;
 }
 
+static struct error *name_path(const char *path, union socket_address *name)
+{
+    *name = (union socket_address){ .local = { .sun_family = AF_UNIX } };
+    if (strlen(path) >= sizeof name->local.sun_path)
+        return error_new(ERROR_LIMIT, "a socket's path can have at most %zu bytes",
+                         sizeof name->local.sun_path - 1);
+    memcpy(name->local.sun_path, path, strlen(path));
+    return NULL;
+}
+
 static struct error *listen_on_path(const char *path, struct sockets *sockets)
 {
-    union socket_address name = { .local = { .sun_family = AF_UNIX } };
-    if (strlen(path) >= sizeof name.local.sun_path)
-        return error_new(ERROR_LIMIT, "a socket's path can have at most %zu bytes",
-                         sizeof name.local.sun_path - 1);
-    memcpy(name.local.sun_path, path, strlen(path));
+    union socket_address name;
+    TRY(name_path(path, &name));
     if (is_abandoned(&name))
         unlink(path);
 
@@ -204,4 +212,35 @@ void sockets_close(struct sockets *sockets)
         close(sockets->fds[i]);
     free(sockets->path);
     *sockets = (struct sockets){ 0 };
+}
+
+static int connect_to(const union socket_address *name, socklen_t size, int *connected)
+{
+    const struct timeval timeout = { .tv_sec = CONNECT_TIMEOUT_S };
+    AUTO_CLOSE int fd = socket(name->any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) < 0 ||
+        connect(fd, &name->any, size) < 0)
+        return errno == EINPROGRESS ? ETIMEDOUT : errno;
+    socket_tune(fd);
+    *connected = take_fd(&fd);
+    return 0;
+}
+
+struct error *sockets_connect(const struct comm *comm, int *fd)
+{
+    union socket_address name;
+    struct addresses addresses = { 0 };
+    int errnum = ECONNREFUSED;
+    if (comm->kind == COMM_UNIX) {
+        TRY(name_path(comm->name, &name));
+        errnum = connect_to(&name, sizeof name.local, fd);
+    } else {
+        TRY(resolve(comm, &addresses));
+    }
+    for (size_t i = 0; i < addresses.count && errnum; i++) {
+        struct endpoint endpoint = { addresses.each[i], comm->port };
+        errnum = connect_to(&name, endpoint_to_socket_address(&endpoint, &name), fd);
+    }
+    bool is_absent = errnum == ECONNREFUSED || errnum == ENOENT;
+    return errnum ? explain(errnum, is_absent ? "start the stub there first" : NULL) : NULL;
 }

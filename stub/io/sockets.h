@@ -25,5 +25,8 @@ MUST_USE struct error *sockets_listen(const struct comm *comm, struct sockets *s
 
 void sockets_close(struct sockets *sockets);
 
+/* For COMM_TCP and COMM_UNIX. It blocks, for up to 15 s an address. */
+MUST_USE struct error *sockets_connect(const struct comm *comm, int *fd);
+
 /* Makes an accepted socket send at once, and notice within a minute that its peer has vanished. */
 void socket_tune(int fd);

@@ -194,34 +194,41 @@ bool procfs_read_syscall(pid_t tid, struct syscall *call)
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */
-static struct procfs_mapping parse_mapping(char *line)
+static bool parse_mapping(char *line, struct procfs_mapping *mapping)
 {
-    struct procfs_mapping mapping = { 0 };
-    mapping.start = strtoull(line, &line, 16);
-    mapping.end = strtoull(line + 1, &line, 16);
-    mapping.readable = line[1] == 'r';
-    mapping.writable = line[2] == 'w';
-    mapping.executable = line[3] == 'x';
-    mapping.shared = line[4] == 's';
-    mapping.offset = strtoull(line + 5, &line, 16);
+    mapping->start = strtoull(line, &line, 16);
+    mapping->end = strtoull(line + (*line == '-'), &line, 16);
+    if (strnlen(line, 5) < 5)
+        return false;
+    mapping->readable = line[1] == 'r';
+    mapping->writable = line[2] == 'w';
+    mapping->executable = line[3] == 'x';
+    mapping->shared = line[4] == 's';
+    mapping->offset = strtoull(line + 5, &line, 16);
     unsigned major = (unsigned)strtoul(line, &line, 16);
-    unsigned minor = (unsigned)strtoul(line + 1, &line, 16);
-    mapping.device = makedev(major, minor);
-    mapping.inode = strtoull(line, &line, 10);
-    mapping.path = line + strspn(line, " ");
-    return mapping;
+    unsigned minor = (unsigned)strtoul(line + (*line == ':'), &line, 16);
+    mapping->device = makedev(major, minor);
+    mapping->inode = strtoull(line, &line, 10);
+    mapping->path = line + strspn(line, " ");
+    return true;
+}
+
+void procfs_parse_maps(struct procfs_maps *maps)
+{
+    char *line = maps->text.data;
+    for (char *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        struct procfs_mapping mapping;
+        if (parse_mapping(line, &mapping))
+            utarray_push_back(&maps->mappings, &mapping);
+    }
 }
 
 struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps)
 {
     *maps = (struct procfs_maps){ .mappings = ARRAY_OF(struct procfs_mapping) };
     TRY(procfs_read(tid, "maps", &maps->text));
-    char *line = maps->text.data;
-    for (char *end; line && (end = strchr(line, '\n')); line = end + 1) {
-        *end = '\0';
-        struct procfs_mapping mapping = parse_mapping(line);
-        utarray_push_back(&maps->mappings, &mapping);
-    }
+    procfs_parse_maps(maps);
     return NULL;
 }
 

@@ -78,6 +78,9 @@ struct procfs_maps {
 MUST_USE struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps);
 void procfs_free_maps(struct procfs_maps *maps);
 
+/* Adds the mappings of `maps->text`, which may have come from anywhere. */
+void procfs_parse_maps(struct procfs_maps *maps);
+
 #define AUTO_MAPS CLEANUP(procfs_free_maps)
 
 /* The mapping that holds `address`, or NULL. */

@@ -6,6 +6,7 @@
 #include "stub/rsp/files.h"
 #include "stub/rsp/job.h"
 #include "stub/rsp/packet.h"
+#include "stub/rsp/relayed.h"
 #include "stub/rsp/stop.h"
 
 enum {
@@ -40,10 +41,11 @@ void client_notify(struct client *client, const char *payload, size_t size)
 {
     log_packet("notifying", payload, size);
     rsp_encode_notification(connection_output(client->connection), payload, size);
-    connection_flush(client->connection);
+    if (client->request != REQUEST_HANDLING)
+        connection_flush(client->connection);
 }
 
-static void set_error_reply(struct client *client, const struct error *error)
+void client_set_error_reply(struct client *client, const struct error *error)
 {
     bool needs_code = !client->packet || client->packet->flags & CODED_ERROR;
     bool takes_text = client_has(client, CLIENT_ERROR_MESSAGE) ||
@@ -68,9 +70,10 @@ static void set_error_reply(struct client *client, const struct error *error)
 static void reply(struct client *client, struct error *error)
 {
     if (error)
-        set_error_reply(client, error);
+        client_set_error_reply(client, error);
+    if (relayed_prepare_reply(client, error))
+        queue_packet(client, client->reply.data, client->reply.size);
     error_free(error);
-    queue_packet(client, client->reply.data, client->reply.size);
 }
 
 static void end_request(struct client *client)
@@ -129,7 +132,7 @@ static void serve_packet(struct client *client, const struct buffer *packet)
     log_packet("received", packet->data, packet->size);
     acknowledge(client, '+');
     client->request = REQUEST_HANDLING;
-    struct error *error = packet_dispatch(client, buffer_text(packet), packet->size);
+    struct error *error = relayed_dispatch(client, buffer_text(packet), packet->size);
     if (error || client->request == REQUEST_HANDLING)
         reply(client, error);
     else if (client->request == REQUEST_DEFERRED)
@@ -176,6 +179,7 @@ static size_t receive(void *owner, const char *bytes, size_t size)
         break;
     case RSP_NOTHING:
     case RSP_ACK:
+    case RSP_NOTIFICATION:
         break;
     }
     return used;

@@ -28,6 +28,7 @@ enum client_feature {
     CLIENT_THREAD_LISTS = 1 << 11,  /* QListThreadsInStopReply */
     CLIENT_ERROR_STRINGS = 1 << 12, /* QEnableErrorStrings */
     CLIENT_BARE_BINARY = 1 << 13,   /* Replies to 'x' have no leading 'b'. */
+    CLIENT_IS_RELAYED = 1 << 14,
 };
 
 /* Stands in for the live program when registers and memory are read, as a trace frame does.
@@ -106,6 +107,9 @@ struct client {
     /* job.c */
     struct job *job;
 
+    /* relayed.c */
+    struct relayed *relayed; /* NULL unless the client is behind a relay. */
+
     /* threads.c */
     UT_array unlisted; /* struct thread_id: what qsThreadInfo has yet to list. */
 };
@@ -145,6 +149,9 @@ struct thread *client_find_thread(const struct client *client, struct thread_id 
 
 /* Appends a thread's id in the form that the client knows. */
 void client_add_thread_id(const struct client *client, struct buffer *out, pid_t pid, pid_t tid);
+
+/* Replaces the reply with the error, in the form that the client and the packet call for. */
+void client_set_error_reply(struct client *client, const struct error *error);
 
 /* Replies OK; a handler ends with `return client_ok(client)`. */
 struct error *client_ok(struct client *client);

@@ -4,13 +4,29 @@
 #include "stub/rsp/packet.h"
 
 const struct packet_family *const packet_families[] = {
-    &memory_packets,      &register_packets,    &resume_packets,
-    &breakpoint_packets,  &thread_packets,      &stop_packets,
-    &negotiation_packets, &process_packets,     &run_packets,
-    &xfer_packets,        &library_packets,     &hostio_packets,
-    &osdata_packets,      &lldb_info_packets,   &lldb_thread_packets,
-    &lldb_call_packets,   &monitor_packets,     &trace_define_packets,
-    &trace_run_packets,   &trace_frame_packets, NULL,
+    &memory_packets,
+    &register_packets,
+    &resume_packets,
+    &breakpoint_packets,
+    &thread_packets,
+    &stop_packets,
+    &negotiation_packets,
+    &process_packets,
+    &run_packets,
+    &xfer_packets,
+    &library_packets,
+    &hostio_packets,
+    &osdata_packets,
+    &lldb_info_packets,
+    &lldb_thread_packets,
+    &lldb_call_packets,
+    &monitor_packets,
+    &trace_define_packets,
+    &trace_run_packets,
+    &trace_frame_packets,
+    &relay_packets,
+    &relay_file_packets,
+    NULL,
 };
 
 /* The length of the row's name if the payload, which ends with a NUL, begins with it; else 0. */
@@ -82,14 +98,8 @@ static struct error *handle_document(struct client *client, struct cursor *args)
     if (offset > document->size)
         return error_new(ERROR_INVALID, "the offset lies past the end");
 
-    size_t rest = document->size - offset;
-    buffer_add_char(&client->reply, 'm');
-    size_t sent = reply_add_binary_within(&client->reply, buffer_text(document) + offset,
-                                          MIN(rest, size), RSP_PACKET_MAX_SIZE - 1);
-    if (sent == rest)
-        client->reply.data[0] = 'l';
-    client->document_source =
-        sent == rest || client->packet->flags & VOLATILE ? NULL : client->packet;
+    bool is_last = reply_add_document_part(&client->reply, document, offset, size);
+    client->document_source = is_last || client->packet->flags & VOLATILE ? NULL : client->packet;
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "protocol/rsp/file_description.h"
 #include "stub/linux/procfs.h"
 
 enum {
@@ -92,7 +93,13 @@ static struct error *check_writable(const struct control *control)
 struct open_file *files_find(struct client *client, uint64_t handle)
 {
     static struct open_file none = { .fd = -1 };
-    return utarray_eltptr(&client->open_files, handle) ?: &none;
+    if (handle < FIRST_RELAY_HANDLE)
+        return utarray_eltptr(&client->open_files, handle) ?: &none;
+    ARRAY_EACH(struct open_file, file, &client->open_files) {
+        if (file->fd >= 0 && file->alias == handle)
+            return file;
+    }
+    return &none;
 }
 
 static struct error *find_free_slot(struct client *client, uint64_t *handle)
@@ -120,8 +127,20 @@ struct error *files_open(struct client *client, const char *path, int flags, mod
     AUTO_ROOTED struct rooted rooted;
     TRY(find_root(client, path, &rooted));
     struct open_file *file = ARRAY_AT(struct open_file, &client->open_files, *handle);
-    file->read_end = UINT64_MAX;
+    *file = (struct open_file){ .fd = -1, .read_end = UINT64_MAX };
     return rootpath_open_as(rooted.root, rooted.path, flags, mode, &file->fd);
+}
+
+struct error *files_open_for(struct client *client, pid_t viewpoint, const char *path, int *fd)
+{
+    uint64_t handle;
+    pid_t chosen = client->file_viewpoint;
+    client->file_viewpoint = viewpoint;
+    struct error *error = files_open(client, path, O_RDONLY, 0, &handle);
+    client->file_viewpoint = chosen;
+    if (!error)
+        *fd = take_fd(&files_find(client, handle)->fd);
+    return error;
 }
 
 struct error *files_unlink(const struct client *client, const char *path)

@@ -9,11 +9,16 @@
 struct open_file {
     int fd;            /* -1 in a free slot. */
     uint64_t read_end; /* The offset at which the last read ended. */
+    uint64_t alias;    /* The handle that a relay has given it, or 0. */
 };
 
 /* `flags` and `mode` are those of open(2). */
 MUST_USE struct error *files_open(struct client *client, const char *path, int flags, mode_t mode,
                                   uint64_t *handle);
+
+/* Opens a file to read, as the process `viewpoint` would see it. The caller closes `fd`. */
+MUST_USE struct error *files_open_for(struct client *client, pid_t viewpoint, const char *path,
+                                      int *fd);
 
 /* For a handle that is not open, one whose descriptor makes every call fail with EBADF. */
 struct open_file *files_find(struct client *client, uint64_t handle);

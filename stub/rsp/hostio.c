@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "protocol/rsp/file_description.h"
 #include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 
@@ -38,40 +39,16 @@ static struct error *succeed(struct client *client, uint64_t result)
     return NULL;
 }
 
-static struct error *succeed_with(struct client *client, const char *attachment, size_t size)
+static struct error *succeed_with(struct client *client, const void *attachment, size_t size)
 {
-    buffer_printf(&client->reply, "F%zx;", size);
-    reply_add_binary(&client->reply, attachment, size);
+    reply_add_attachment(&client->reply, attachment, size);
     return NULL;
 }
 
-/* The protocol's struct stat: big-endian fields, cut to fixed sizes. */
 static struct error *succeed_with_status(struct client *client, const struct stat *status)
 {
-    const struct {
-        uint64_t value;
-        unsigned size;
-    } fields[] = {
-        { status->st_dev, 4 },
-        { status->st_ino, 4 },
-        { status->st_mode, 4 },
-        { status->st_nlink, 4 },
-        { status->st_uid, 4 },
-        { status->st_gid, 4 },
-        { status->st_rdev, 4 },
-        { (uint64_t)status->st_size, 8 },
-        { (uint64_t)status->st_blksize, 8 },
-        { (uint64_t)status->st_blocks, 8 },
-        { (uint64_t)status->st_atime, 4 },
-        { (uint64_t)status->st_mtime, 4 },
-        { (uint64_t)status->st_ctime, 4 },
-    };
-    AUTO_BUFFER struct buffer packed = { 0 };
-    for (size_t i = 0; i < COUNT_OF(fields); i++) {
-        for (unsigned byte = fields[i].size; byte-- > 0;)
-            buffer_add_char(&packed, (char)(fields[i].value >> 8 * byte));
-    }
-    return succeed_with(client, packed.data, packed.size);
+    struct file_status packed = file_status_of(status);
+    return succeed_with(client, packed.bytes, sizeof packed.bytes);
 }
 
 static struct error *set_viewpoint(struct client *client, struct cursor *args)

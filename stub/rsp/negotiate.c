@@ -1,4 +1,5 @@
 /* What the client and dwstub agree on: features, modes, and which signals and events matter. */
+#include "protocol/rsp/briefing.h"
 #include "stub/rsp/packet.h"
 
 static const struct {
@@ -17,6 +18,7 @@ static const struct {
     { "single-inf-arg+", CLIENT_SINGLE_ARGUMENT, 0 },
     { "xmlRegisters=", CLIENT_XML_REGISTERS, 0 },
     { "qRelocInsn+", CLIENT_IS_GDB, 0 },
+    { RELAY_FEATURE, CLIENT_IS_RELAYED, 0 },
 };
 
 static void note_client_feature(struct client *client, struct cursor offer)

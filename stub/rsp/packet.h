@@ -76,6 +76,8 @@ extern const struct packet_family lldb_info_packets;
 extern const struct packet_family lldb_thread_packets;
 extern const struct packet_family lldb_call_packets;
 extern const struct packet_family library_packets;
+extern const struct packet_family relay_packets;
+extern const struct packet_family relay_file_packets;
 extern const struct packet_family trace_define_packets;
 extern const struct packet_family trace_run_packets;
 extern const struct packet_family trace_frame_packets;

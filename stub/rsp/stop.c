@@ -1,6 +1,7 @@
 #include "stub/rsp/stop.h"
 
 #include "stub/rsp/packet.h"
+#include "stub/rsp/relayed.h"
 
 static bool take_event(struct client *client, struct buffer *out)
 {
@@ -21,6 +22,7 @@ static void events_ready(struct control_client *taker)
 {
     struct client *client = CONTAINER_OF(taker, struct client, event_taker);
     AUTO_BUFFER struct buffer stop = { 0 };
+    relayed_note_event(client);
     if (client->non_stop && !client->notifying) {
         buffer_add_text(&stop, "Stop:");
         client->notifying = take_event(client, &stop);
@@ -28,6 +30,7 @@ static void events_ready(struct control_client *taker)
             client_notify(client, stop.data, stop.size);
     } else if (!client->non_stop && client->awaits_stop && take_event(client, &stop)) {
         client->awaits_stop = false;
+        relayed_prepare_stop(client);
         client_send(client, stop.data, stop.size);
     }
 }

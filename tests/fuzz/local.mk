@@ -8,6 +8,7 @@ fuzz_sources += tests/fuzz/lines.c
 fuzz_sources += tests/fuzz/core.c
 fuzz_sources += tests/fuzz/framing.c
 fuzz_sources += tests/fuzz/location.c
+fuzz_sources += tests/fuzz/relay.c
 
 fuzz_sources += tests/fuzz/fake.h tests/fuzz/fake_files.c tests/fuzz/fake_process.c
 
@@ -37,7 +38,8 @@ EXTRA_tests_fuzz_fuzzer_DEPENDENCIES = tests/fuzz/subject.so
 CLEANFILES += tests/fuzz/subject.so
 
 EXTRA_DIST += tests/fuzz/run tests/fuzz/corpus tests/fuzz/subject.c
-EXTRA_DIST += tests/fuzz/expr.dict tests/fuzz/packets.dict tests/fuzz/redirected.txt
+EXTRA_DIST += tests/fuzz/expr.dict tests/fuzz/packets.dict tests/fuzz/relay.dict
+EXTRA_DIST += tests/fuzz/redirected.txt
 
 # make fuzz FUZZ_FLAGS='--seconds 60 agent'
 .PHONY: fuzz

@@ -31,7 +31,8 @@ LAYERS = {
     "stub/trace": ["stub/control"],
     "stub/rsp": ["stub/session", "stub/trace", "protocol"],
     "stub/dap": ["stub/session", "stub/present", "protocol"],
-    "stub/cli": ["stub/rsp", "stub/dap"],
+    "stub/relay": ["stub/io", "stub/linux", "protocol"],
+    "stub/cli": ["stub/rsp", "stub/relay", "stub/dap"],
 }
 ARCHITECTURE_MACRO = r"__(x86_64|amd64|i386|aarch64|arm|thumb2?|ARM_\w+|LP64|ILP32)(__)?\b"
 

@@ -63,6 +63,11 @@ class Ssh(RecipeCase):
         [recipe] = blocks("Without a debugger")
         self.assert_in_order(self.shell(recipe).stdout, "in inner", "depth = 43", "in main")
 
+    def test_gdb_through_the_relay(self):
+        gdb = self.gdb_after(blocks("A slow link")[0])
+        self.assert_gdb_debugs(gdb)
+        self.assertIn("exited normally", gdb.command("continue"))
+
     def test_gdb_launches(self):
         gdb = self.gdb_after(blocks("gdb")[0])
         self.assert_gdb_debugs(gdb)

@@ -29,7 +29,7 @@ static const struct {
 TEST_EACH(io, comm_forms, COUNT_OF(comms))
 {
     CLEANUP(comm_free) struct comm comm;
-    ASSERT_OK(comm_parse(comms[_i].text, &comm));
+    ASSERT_OK(comm_parse(comms[_i].text, "use", &comm));
     ck_assert_int_eq(comm.kind, comms[_i].comm.kind);
     ck_assert_pstr_eq(comm.name, comms[_i].comm.name);
     ck_assert_int_eq(comm.port, comms[_i].comm.port);
@@ -42,7 +42,7 @@ static const char *const bad_comms[] = { ":",     ":65536", "a:-1",  "[::1:80",
 TEST_EACH(io, malformed_comm, COUNT_OF(bad_comms))
 {
     CLEANUP(comm_free) struct comm comm;
-    ASSERT_ERROR(comm_parse(bad_comms[_i], &comm), ERROR_USAGE, bad_comms[_i]);
+    ASSERT_ERROR(comm_parse(bad_comms[_i], "use", &comm), ERROR_USAGE, bad_comms[_i]);
 }
 
 static const struct {

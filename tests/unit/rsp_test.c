@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "protocol/rsp/briefing.h"
 #include "protocol/rsp/framing.h"
 #include "protocol/rsp/reply.h"
 #include "protocol/rsp/signals.h"
@@ -271,4 +272,42 @@ TEST(rsp, every_signal_survives_the_round_trip)
     ck_assert_uint_eq(signal_to_gdb(SIGUSR1), 0x1e);
     ck_assert_uint_eq(signal_to_gdb(34), 46);
     ck_assert_int_eq(signal_from_gdb(7), -1); /* SIGEMT */
+}
+
+/* Through the run-length encoding and the escapes, as a relay gets it. */
+TEST_EACH(rsp, a_briefing_arrives_intact, 50)
+{
+    uint64_t seed = (uint64_t)_i + 1;
+    AUTO_BUFFER struct buffer answer = { 0 }, escaped = { 0 }, payload = { 0 }, frame = { 0 };
+    for (uint64_t runs = unit_random(&seed) % 300; runs > 0; runs--) {
+        size_t length = 1 + unit_random(&seed) % 40;
+        memset(buffer_extend(&answer, length), (int)(unit_random(&seed) % 256), length);
+    }
+    struct briefing sent = { BRIEFING_COMPLETE, seed, { 7, 9 }, { 0 } }, got = { 0 };
+    briefing_add(&sent, "7 g", &answer);
+    briefing_add(&sent, "0 gone", NULL);
+    briefing_encode(&sent, &payload);
+    reply_add_binary(&escaped, buffer_text(&answer), answer.size);
+    rsp_encode_packet(&frame, buffer_text(&escaped), escaped.size);
+    rsp_encode_notification(&frame, payload.data, payload.size);
+
+    AUTO_DECODER struct rsp_decoder decoder = { .reads_stub = true };
+    enum rsp_token token;
+    size_t used = rsp_decode(&decoder, frame.data, frame.size, &token);
+    ck_assert(token == RSP_PACKET && decoder.packet.size == escaped.size);
+    ck_assert_mem_eq(buffer_text(&decoder.packet), buffer_text(&escaped), escaped.size);
+    rsp_decode(&decoder, frame.data + used, frame.size - used, &token);
+    ck_assert_int_eq(token, RSP_NOTIFICATION);
+
+    struct cursor rest = cursor_over_buffer(&decoder.packet);
+    cursor_expect(&rest, BRIEFING_PREFIX);
+    cursor_briefing(&rest, &got);
+    ck_assert(cursor_finish(&rest) && got.request_count == seed && got.selected.tid == 9);
+    struct cursor records = cursor_over_buffer(&got.records);
+    struct briefing_record first = cursor_briefing_record(&records);
+    ck_assert(cursor_equals(&first.key, "7 g") && cursor_remaining(&first.answer) == answer.size);
+    ck_assert_mem_eq(first.answer.next, buffer_text(&answer), answer.size);
+    ck_assert(cursor_briefing_record(&records).is_withdrawn && cursor_finish(&records));
+    buffer_free(&sent.records);
+    buffer_free(&got.records);
 }
