@@ -3,9 +3,7 @@
 import os
 import re
 import shutil
-import socket
 import statistics
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,34 +91,6 @@ class Runner:
                     results.append(measure(lab, contender))
         return [tuple(map(statistics.median, zip(*results))) if isinstance(results[0], tuple)
                 else statistics.median(results) for results in samples]
-
-
-class CountingProxy:
-    """Stands between one client and a stub, and counts the client's packets."""
-
-    def __init__(self, connection):
-        self.packets = 0
-        listener = socket.create_server(("127.0.0.1", 0))
-        self.address = "%s:%d" % listener.getsockname()
-        threading.Thread(target=self._serve, args=(listener, connection), daemon=True).start()
-
-    def _serve(self, listener, stub):
-        with listener, stub, listener.accept()[0] as client:
-            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            replies = threading.Thread(target=self._copy, args=(stub, client, False), daemon=True)
-            replies.start()
-            self._copy(client, stub, True)
-            replies.join()
-
-    def _copy(self, source, sink, counted):
-        try:
-            while data := source.recv(MIB):
-                if counted:
-                    self.packets += data.count(b"$")  # It is escaped inside a packet.
-                sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
-        except OSError:
-            pass  # One side has gone, as it does after a detach.
 
 
 def random_file(lab, size):

@@ -4,9 +4,9 @@ import re
 import socket
 import time
 
-from harness import frame, wait_until
+from harness import Link, frame, wait_until
 from harness.gdb import gdb_argv
-from lab import DWSTUB, GDBSERVER, LLDB_SERVER, MIB, CountingProxy, benchmark, random_file, tool
+from lab import DWSTUB, GDBSERVER, LLDB_SERVER, MIB, benchmark, random_file, tool
 from report import Comparison, count, seconds
 
 PER_CALL = r"seconds per call: (\S+)\n"
@@ -70,7 +70,7 @@ def probe(runner):
 def count_for_gdb(lab, name, *commands):
     """The packets of a whole session with 32 threads, and gdb's output."""
     target = lab.service(31, 10)
-    proxy = CountingProxy(lab.stub(name, attach=target.pid).connect())
+    proxy = Link(lab.stub(name, attach=target.pid).connect())
     output = lab.gdb_batch(target.argv[0], proxy.address, *commands, "detach")
     lab.assertIn("detached]", output)
     return proxy.packets, output
@@ -103,7 +103,7 @@ def command_round_trips(runner):
         # gdb reads the stack in lines of 64 bytes, so its address must be the same for both.
         program = lab.program("service")
         target = lab.start("setarch", "-R", program, 31, 10)
-        proxy = CountingProxy(lab.stub(name, attach=target.pid).connect())
+        proxy = Link(lab.stub(name, attach=target.pid).connect())
         debugger = lab.gdb(program, proxy.address)
         target.send("\n")  # It calls answer() once it runs again.
         counts = []
@@ -134,9 +134,9 @@ def connect_to_lldb_server(lab, pid):
 def count_for_lldb(lab, name, *commands):
     target = lab.service(31, 10)
     if name == DWSTUB:
-        proxy = CountingProxy(lab.stub(name, attach=target.pid).connect())
+        proxy = Link(lab.stub(name, attach=target.pid).connect())
     else:
-        proxy = CountingProxy(connect_to_lldb_server(lab, target.pid))
+        proxy = Link(connect_to_lldb_server(lab, target.pid))
     wait_until(lambda: target.proc.state() == "t", "the attach")
     target.send("\n")  # It calls answer() once it runs again.
     argv = [tool("lldb"), "--no-lldbinit", "--batch", target.argv[0]]
