@@ -18,7 +18,8 @@ def figure(number):
 
 
 def seconds(value):
-    scale, unit = (1, "s") if value >= 1 else (1e3, "ms") if value >= 1e-3 else (1e6, "µs")
+    scale, unit = next(((scale, unit) for scale, unit in ((1, "s"), (1e3, "ms"), (1e6, "µs"))
+                        if value * scale >= 1), (1e9, "ns"))
     return f"{figure(value * scale)} {unit}"
 
 
@@ -56,7 +57,7 @@ class Comparison:
         if self.ceiling:
             goal, met = f"at most {self.unit(self.ceiling)}", self.ours <= self.ceiling
         else:
-            goal, met = f"{self.goal:.3g}×", self.ratio >= self.goal
+            goal, met = f"{figure(self.goal)}×", self.ratio >= self.goal
         return (self.work, self.unit(self.ours), self.peer, self.unit(self.theirs),
                 f"{figure(self.ratio)}×", goal, verdict(met))
 
@@ -110,8 +111,9 @@ def machine(repetitions, stolen):
     kernel = re.match(r"[\d.]+", platform.release())[0]
     return (f"Medians of {repetitions} runs on {len(os.sched_getaffinity(0))} cores of "
             f"{model[1] if model else platform.machine()}, Linux {kernel}, beside gdb and "
-            f"gdbserver {version('gdb')}, elfutils {version('eu-stack')} and lldb "
-            f"{version('lldb')}. The load average at the end was {os.getloadavg()[0]:.1f}, "
+            f"gdbserver {version('gdb')}, elfutils {version('eu-stack')}, bpftrace "
+            f"{version('bpftrace')} and lldb {version('lldb')}. "
+            f"The load average at the end was {os.getloadavg()[0]:.1f}, "
             f"and the hypervisor took {stolen:.0f} s of processor time.\n")
 
 

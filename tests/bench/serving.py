@@ -15,8 +15,7 @@ PER_CALL = r"seconds per call: (\S+)\n"
 def condition_cost(lab, name, threads=0, functions=1):
     """The program times itself. gdb must be told of the one true hit of each function."""
     program = lab.program("hits", "-fno-ipa-icf")
-    calls = 600 if name == GDBSERVER and threads else 12000
-    stub = lab.stub(name, program, threads, functions, calls)
+    stub = lab.stub(name, program, threads, functions)
     output = lab.gdb_batch(program, stub, "set breakpoint condition-evaluation target",
                            *(f"break hot{i} if i == -1" for i in range(functions)),
                            *["continue"] * (functions + 1))
@@ -32,17 +31,38 @@ def compare_conditions(runner, work, goal, **shape):
 
 @benchmark
 def condition(runner):
-    yield compare_conditions(runner, "A false condition", 3)
+    yield compare_conditions(runner, "A false condition", 1000)
 
 
 @benchmark
 def condition_threads(runner):
-    yield compare_conditions(runner, "A false condition, 64 idle threads", 30, threads=64)
+    yield compare_conditions(runner, "A false condition, 64 idle threads", 1000, threads=64)
 
 
 @benchmark
 def condition_dozen(runner):
-    yield compare_conditions(runner, "A false condition, 12 breakpoints", 3, functions=12)
+    yield compare_conditions(runner, "A false condition, 12 breakpoints", 1000, functions=12)
+
+
+def fast_tracepoint_cost(lab, name):
+    """gdbserver needs its library in the program, and cannot jump to it from a PIE."""
+    library = ["-Wl,--no-as-needed", "-linproctrace"] if name == GDBSERVER else []
+    program = lab.program("hits", "-fno-ipa-icf", "-no-pie", *library)
+    stub = lab.stub(name, program, 0, 1)
+    output = lab.gdb_batch(program, stub, "break main", "continue", "ftrace hot0 if i == -1",
+                           "tstart", "break exit", "continue", "tstop", "tstatus", "kill")
+    lab.assert_in_order(output, "Fast tracepoint 2", "Collected 1 trace frames")
+    return float(stub.expect(PER_CALL)[1])
+
+
+@benchmark
+def fast_tracepoint(runner):
+    def measure(lab, name):
+        return condition_cost(lab, DWSTUB) if name == "break" else fast_tracepoint_cost(lab, name)
+
+    condition, ours, theirs = runner.medians(measure, "break", DWSTUB, GDBSERVER)
+    yield Comparison("A false condition", seconds, condition, theirs, "gdbserver's `ftrace`", 1)
+    yield Comparison("A false `ftrace`", seconds, ours, theirs, GDBSERVER, 1)
 
 
 @benchmark
@@ -53,10 +73,10 @@ def probe(runner):
         program = lab.program("hits", "-fno-ipa-icf")
         if name == "probe":
             argv = [lab.machine.dwstub, "probe", "--at", "hot0", "--if", "i == -1", "--print", "i",
-                    "--", program, 0, 1, 12000]
+                    "--", program, 0, 1]
         else:
             argv = [*gdb_argv(lab.machine, program), "-batch", "-ex", 'dprintf hot0,"i = %ld\\n",i',
-                    "-ex", "condition 1 i == -1", "-ex", "run 0 1 3000"]
+                    "-ex", "condition 1 i == -1", "-ex", "run 0 1"]
         output = lab.timed(*argv).output
         lab.assertEqual(re.findall(r"\bi ?= ?(\S+)", output), ["-1"])
         return float(re.search(PER_CALL, output)[1])

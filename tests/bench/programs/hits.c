@@ -1,4 +1,4 @@
-/* hits THREADS FUNCTIONS CALLS: times calls to the first FUNCTIONS of hot0 to hot11, beside idle
+/* hits THREADS FUNCTIONS: times calls to the first FUNCTIONS of hot0 to hot11, beside idle
  * threads. Each is then called once more with -1, the only value that the conditions accept. */
 #include <pthread.h>
 #include <stdio.h>
@@ -52,19 +52,23 @@ static double now(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 4)
+    if (argc != 3)
         return 2;
     long threads = strtol(argv[1], NULL, 10), count = strtol(argv[2], NULL, 10);
-    long calls = strtol(argv[3], NULL, 10);
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, threads + 1);
     for (long i = 0; i < threads; i++)
         pthread_create(&(pthread_t){ 0 }, NULL, idle, &barrier);
     pthread_barrier_wait(&barrier);
 
+    long calls = 0;
     double start = now();
-    for (long i = 0; i < calls; i++)
-        functions[i % count](i);
+    while (now() - start < 0.4) {
+        for (long end = calls + calls / 4 + 50; calls < end;) {
+            for (long i = 0; i < count; i++)
+                functions[i](calls++);
+        }
+    }
     printf("seconds per call: %g\n", (now() - start) / (double)calls);
     fflush(stdout);
     for (long i = 0; i < count; i++)
