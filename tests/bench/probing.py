@@ -69,7 +69,8 @@ BEHIND_POINTERS = "req->user->id == 7", "((struct request *)arg0)->user->id == 7
 @benchmark
 def false_probe(runner):
     for condition in IN_REGISTER, BEHIND_POINTERS:
-        costs = runner.medians(lambda lab, name: false_cost(lab, name, *condition), DWSTUB, BPFTRACE)
+        costs = runner.medians(lambda lab, name: false_cost(lab, name, *condition),
+                               DWSTUB, BPFTRACE)
         yield Comparison(f"A false `probe --if '{condition[0]}'`", seconds, *costs, BPFTRACE, 10)
 
 
@@ -97,7 +98,8 @@ def report_costs(lab, name, where, prints, script):
 
 
 def compare_reports(runner, work, *probe):
-    ours, theirs = runner.medians(lambda lab, name: report_costs(lab, name, *probe), DWSTUB, BPFTRACE)
+    ours, theirs = runner.medians(lambda lab, name: report_costs(lab, name, *probe),
+                                  DWSTUB, BPFTRACE)
     for length, our, their in zip((BURST, STREAM), ours, theirs):
         yield Comparison(f"{work}, {length:,} in a row", seconds, our, their, BPFTRACE, 5)
 
@@ -121,8 +123,8 @@ def reported_return(runner):
 
 
 def redis_request_time(lab, path):
-    output = lab.run_program(tool("redis-benchmark"), "-s", path, "-t", "get", "-n", 500000, "-P", 64,
-                             "-c", 4, "--csv").stdout
+    output = lab.run_program(tool("redis-benchmark"), "-s", path, "-t", "get", "-n", 500000,
+                             "-P", 64, "-c", 4, "--csv").stdout
     return 1 / float(re.search(r'"GET","([\d.]+)"', output)[1])
 
 

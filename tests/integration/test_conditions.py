@@ -10,7 +10,10 @@ TYPES = ["signed char", "unsigned char", "short", "unsigned short", "int", "unsi
          "unsigned long", "long long", "_Bool"]
 OBJECTS = ["small", "word", "wide", "kept", "item->tiny", "item->flag", "(*item).kind", "counter",
            "item->next->big", "item->list[2]", "item->list[word & 3]", "item->inner.half",
-           "table[small & 3]", "*item->next->list", "item->bits", "calls"]
+           "table[small & 3]", "*item->next->list", "item->bits", "calls",
+           "*(item->list + (word & 1))", "(&item->list[3])[-1]", "item->straddling"]
+FLOATS = ["item->ratio", "item->next->share"]
+THRESHOLDS = ["0", "-0.0", "0.1", "0.1f", "-0.1", "2", "-1", "127.5", "1e300", "-1e300", "16777217"]
 LITERALS = ["0", "1", "2", "7", "200", "65535", "3u", "4000000000u", "5l", "0x8000000000000000ull",
             "'a'", "GREEN"]
 BINARY = ["+", "-", "*", "&", "|", "^", "<", "<=", ">", ">=", "==", "!=", "&&", "||"]
@@ -20,9 +23,10 @@ PROGRAM = """
 #include <stdlib.h>
 enum colour { RED = -1, GREEN = 5 };
 struct item {
-    signed char tiny; _Bool flag; enum colour kind; int bits : 5;
+    signed char tiny; _Bool flag; enum colour kind; int bits : 5; unsigned straddling : 14;
     struct { unsigned short half; } inner;
     short list[4]; unsigned long long big; struct item *next;
+    double ratio; float share;
 };
 unsigned counter;
 static long table[4];
@@ -30,6 +34,12 @@ static long long any(void)
 {
     static const long long edges[] = { 0, 1, -1, 2, 7, 127, 128, 255, 65535, 2147483647 };
     return rand() % 3 ? edges[rand() % 10] : (long long)rand() * rand() * (rand() % 5 - 2);
+}
+static double any_float(void)
+{
+    static const double edges[] = { 0, -0.0, 0.1, -0.1, 2, -1, 127.5, 16777216, 1e-320,
+                                    __builtin_inf(), -__builtin_inf(), __builtin_nan("") };
+    return edges[rand() % 12];
 }
 __attribute__((noinline)) void touch(volatile int *kept) { *kept += 0; }
 __attribute__((noinline)) void judge(signed char small, unsigned word, long wide, struct item *item)
@@ -45,9 +55,9 @@ __attribute__((noinline)) void judge(signed char small, unsigned word, long wide
 int main(void)
 {
     for (int i = 0; i < CALLS; i++) {
-        struct item next = { .big = any(), .list = { any() } };
-        struct item item = { any(), any(), any(), any(), { any() }, { any(), any(), any(), any() },
-                             .next = &next };
+        struct item next = { .big = any(), .list = { any() }, .share = any_float() };
+        struct item item = { any(), any(), any(), any(), any(), { any() },
+                             { any(), any(), any(), any() }, .next = &next, any_float() };
         counter = any();
         table[i % 4] = any();
         judge(any(), any(), any(), &item);
@@ -57,6 +67,9 @@ int main(void)
 
 
 def expression(chance, depth):
+    if depth == 0 and chance.random() < 0.25:
+        sides = chance.sample([chance.choice(FLOATS), chance.choice(THRESHOLDS)], 2)
+        return f"({sides[0]} {chance.choice(BINARY[6:12])} {sides[1]})"
     if depth == 0:
         return chance.choice(OBJECTS if chance.random() < 0.7 else LITERALS)
     left, right = expression(chance, depth - 1), expression(chance, chance.randrange(depth))
@@ -64,6 +77,7 @@ def expression(chance, depth):
         *[f"({left} {chance.choice(BINARY)} {right})"] * 5,
         f"({chance.choice('-~!+')}{left})",
         f"(({chance.choice(TYPES)}){left})",
+        f"({expression(chance, 0)} ? {left} : {right})",
         f"({left} {chance.choice(['/', '%', '<<', '>>'])} {chance.choice(['1', '3', '7u', '31'])})",
     ])
 
@@ -103,4 +117,4 @@ class Conditions(TestCase):
 
     @needs("local", "m32")
     def test_32_bits(self):
-        self.check(5, "-O0", "-m32")
+        self.check(5, "-O0", "-m32", "-msse2", "-mfpmath=sse")
