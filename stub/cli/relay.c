@@ -30,7 +30,10 @@ static struct error *run(struct invocation *invocation)
         settings->address = invocation->operands[0];
     else
         return error_new(ERROR_USAGE, "give one address, or a command after --");
-    return relay_run(settings);
+    bool has_failed = false;
+    TRY(relay_run(settings, &has_failed));
+    invocation->exit_status = has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return NULL;
 }
 
 const struct command relay_command = {

@@ -76,7 +76,8 @@ struct error *dial(const struct relay_options *options, int *fd)
 void dial_hang_up(int fd)
 {
     char unread[16384];
-    shutdown(fd, SHUT_WR);
+    if (shutdown(fd, SHUT_WR) < 0)
+        return;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t deadline = now + HANG_UP_NS; now < deadline; now = clock_ns(CLOCK_MONOTONIC)) {
         struct pollfd readable = { .fd = fd, .events = POLLIN };

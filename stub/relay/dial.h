@@ -9,7 +9,7 @@ MUST_USE struct error *dial_check(const struct relay_options *options);
 /* Connects, or starts the command. The result is a socket. */
 MUST_USE struct error *dial(const struct relay_options *options, int *fd);
 
-/* Lets the far end read all that was sent, and gives it a moment to finish and close. */
+/* Lets a socket's peer read all that was sent, and gives it a moment to finish and close. */
 void dial_hang_up(int fd);
 
 /* The far end as the user named it, without ports and pids, for the caller to free. */

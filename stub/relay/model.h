@@ -79,6 +79,8 @@ struct relay {
         RELAY_AWAITS_REPLY,  /* To `request`, which was forwarded. Later ones wait. */
         RELAY_AWAITS_TARGET, /* Likewise, but that may never come, so later ones go on. */
     } state;
+    struct loop_timer login_timer;
+    uint64_t started_ns;
     struct buffer request, reply;
     struct thread_id selected;
     bool may_be_non_stop, may_see_traces;

@@ -1,7 +1,5 @@
 #include "stub/relay/near.h"
 
-#define KEEP_WAITING_NS (400 * NS_PER_MS)
-
 void near_send(struct near *near, struct cursor payload)
 {
     struct buffer *output = connection_output(near->connection);
@@ -21,10 +19,28 @@ void near_notify(struct near *near, struct cursor payload)
     connection_flush(near->connection);
 }
 
+/* gdb sends its first packet again every two seconds while the relay is connecting, and would take
+ * a second reply for that of its next. */
+static size_t measure_repeats(const struct buffer *packet, const char *bytes, size_t size)
+{
+    struct cursor payload = cursor_over_buffer(packet), rest = cursor_over(bytes, size);
+    size_t repeats_size = 0;
+    if (!cursor_accept(&payload, "qSupported"))
+        return 0;
+    while (cursor_accept(&rest, "$") && cursor_accept(&rest, packet->data) &&
+           cursor_accept(&rest, "#")) {
+        cursor_take(&rest, 2);
+        repeats_size = size - cursor_remaining(&rest);
+    }
+    return repeats_size;
+}
+
 size_t near_decode(struct near *near, const char *bytes, size_t size, enum rsp_token *token)
 {
     struct buffer *output = connection_output(near->connection);
     size_t used = rsp_decode(&near->decoder, bytes, size, token);
+    if (*token == RSP_PACKET && near->acknowledges)
+        used += measure_repeats(&near->decoder.packet, bytes + used, size - used);
     if (*token == RSP_NAK)
         buffer_add(output, near->last_frame.data, near->last_frame.size);
     if (near->acknowledges && (*token == RSP_PACKET || *token == RSP_TOO_LONG))

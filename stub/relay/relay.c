@@ -49,6 +49,11 @@ static void on_client(void *owner, struct connection *connection)
     ((struct service *)owner)->client = connection;
 }
 
+static int copy_of(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
 static struct error *serve_client(struct service *service)
 {
     AUTO_CLOSE int link = -1;
@@ -57,7 +62,7 @@ static struct error *serve_client(struct service *service)
         connection_close(TAKE(service->client));
         return error;
     }
-    int copy = fcntl(link, F_DUPFD_CLOEXEC, 0);
+    int copy = copy_of(link);
     AUTO_FREE char *host = dial_host(service->options);
     struct relay relay = { .loop = service->loop, .host = host };
     route_begin(&relay, TAKE(service->client), connection_new(service->loop, copy, copy));
@@ -71,7 +76,8 @@ static struct error *serve_client(struct service *service)
 static struct error *await_client(struct service *service)
 {
     if (!service->listener) {
-        service->client = connection_new(service->loop, STDIN_FILENO, STDOUT_FILENO);
+        service->client =
+            connection_new(service->loop, copy_of(STDIN_FILENO), copy_of(STDOUT_FILENO));
         return NULL;
     }
     TRY(listener_accept(service->listener, on_client, service));
@@ -98,7 +104,7 @@ static struct error *serve(struct service *service)
     return NULL;
 }
 
-struct error *relay_run(const struct relay_options *options)
+struct error *relay_run(const struct relay_options *options, bool *has_failed)
 {
     TRY(dial_check(options));
     struct service service = { .options = options, .loop = loop_new() };
@@ -106,5 +112,14 @@ struct error *relay_run(const struct relay_options *options)
     struct error *error = serve(&service);
     listener_close(service.listener);
     loop_free(service.loop);
-    return error;
+    if (options->listen)
+        return error;
+
+    /* gdb shows its command's errors only if it can still write, and then reads to the end. */
+    *has_failed = error != NULL;
+    if (error)
+        log_error(error);
+    if (!service.is_ending)
+        dial_hang_up(STDOUT_FILENO);
+    return NULL;
 }

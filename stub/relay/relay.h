@@ -14,5 +14,6 @@ struct relay_options {
     char *const *command; /* Up to a NULL. */
 };
 
-/* Serves one client, or with `multi` one after another. Each gets a link of its own. */
-MUST_USE struct error *relay_run(const struct relay_options *options);
+/* Serves one client, or with `multi` one after another. Each gets a link of its own. An error
+ * that had to be logged at once only sets `has_failed`. */
+MUST_USE struct error *relay_run(const struct relay_options *options, bool *has_failed);

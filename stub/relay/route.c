@@ -7,6 +7,8 @@
 #include "stub/relay/near.h"
 #include "stub/relay/pages.h"
 
+#define LOGIN_PATIENCE_NS (120 * NS_PER_S)
+
 typedef enum outcome server(struct relay *relay, struct request request);
 
 static server *const briefed_servers[KIND_COUNT] = {
@@ -208,18 +210,33 @@ static void on_stub_lost(void *owner, const char *reason UNUSED)
                                                   "check that a stub serves there"));
 }
 
+/* ssh may be asking for a password. */
+static void on_login_timer(struct loop_timer *timer)
+{
+    struct relay *relay = CONTAINER_OF(timer, struct relay, login_timer);
+    if (relay->far.has_replied || clock_ns(CLOCK_MONOTONIC) - relay->started_ns > LOGIN_PATIENCE_NS)
+        return;
+    if (relay->state != RELAY_IDLE)
+        near_keep_waiting(&relay->near);
+    loop_start_timer(relay->loop, timer, KEEP_WAITING_NS);
+}
+
 void route_begin(struct relay *relay, struct connection *client, struct connection *stub)
 {
     static const struct connection_handler client_handler = { receive_from_client, on_client_lost };
     static const struct connection_handler stub_handler = { receive_from_stub, on_stub_lost };
     relay->near = (struct near){ .connection = client, .acknowledges = true };
     far_open(relay, stub);
+    relay->started_ns = clock_ns(CLOCK_MONOTONIC);
+    relay->login_timer.expired = on_login_timer;
+    loop_start_timer(relay->loop, &relay->login_timer, KEEP_WAITING_NS);
     connection_set_handler(client, &client_handler, relay);
     connection_set_handler(stub, &stub_handler, relay);
 }
 
 void route_end(struct relay *relay)
 {
+    loop_stop_timer(relay->loop, &relay->login_timer);
     near_close(&relay->near);
     far_close(relay);
     files_free(&relay->files);

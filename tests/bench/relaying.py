@@ -43,9 +43,10 @@ def relay_start(runner):
     def measure(lab, name):
         first = Session(lab, name, ROUND_TRIP_S)
         connect, run = first.connect(), first.run()
-        return connect, Session(lab, name, ROUND_TRIP_S).connect() if name == DWSTUB else connect, run
+        again = Session(lab, name, ROUND_TRIP_S).connect() if name == DWSTUB else connect
+        return connect, again, run
 
-    works = ("Connect", 1), ("Connect with the files cached", 0.5), ("Run to the first breakpoint", 1)
+    works = ("Connect", 1), ("Connect, files cached,", 0.5), ("Run to the first breakpoint", 1)
     for (work, ceiling), ours, theirs in zip(works, *runner.medians(measure, DWSTUB, GDBSERVER)):
         yield Comparison(f"{work} at 50 ms, with the relay", seconds, ours, theirs,
                          GDBSERVER, ceiling=ceiling)

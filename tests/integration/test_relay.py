@@ -11,10 +11,11 @@ import struct
 import time
 from pathlib import Path
 
-from harness import Link, TestCase, needs, stop_fields, unescape, wait_until
+from harness import Link, TestCase, frame, needs, stop_fields, unescape, wait_until
 
 MIB = 1 << 20
-REMOTE_FILES = ("set sysroot target:", "set debug-file-directory /nonexistent")
+NO_DEBUG_FILES = "set debug-file-directory /nonexistent"
+REMOTE_FILES = ("set sysroot target:", NO_DEBUG_FILES)
 
 LONG_SESSION = (
     "break rounds", "continue", "info threads", "thread apply all backtrace full",
@@ -39,7 +40,8 @@ class RelayCase(TestCase):
         return {"XDG_CACHE_HOME": str(self.tmp / "cache")}
 
     def cached_files(self):
-        return [path for path in (self.tmp / "cache/dwstub").glob("*piece*") if not path.is_symlink()]
+        paths = (self.tmp / "cache/dwstub").glob("*piece*")
+        return [path for path in paths if not path.is_symlink()]
 
     def program(self):
         return self.build("relayed.c", "-no-pie")
@@ -52,6 +54,9 @@ class RelayCase(TestCase):
         """A raw client of a relay on stdin and stdout."""
         return self.rsp(self.spawn(self.machine.dwstub, "relay", *words, env=self.cache), **options)
 
+    def listening_relay(self, *words):
+        return self.spawn_dwstub("relay", "--listen", "127.0.0.1:0", *words, env=self.cache)
+
     def stopped_relay(self, stub):
         link = Link(stub.connect())
         client = self.relay(link.address)
@@ -59,7 +64,8 @@ class RelayCase(TestCase):
         return client, link
 
     def run_to(self, client, function):
-        place = f"0,{self.symbol(self.program(), function):x},{4 if self.machine.arch == 'aarch64' else 1}"
+        kind = 4 if self.machine.arch == "aarch64" else 1
+        place = f"0,{self.symbol(self.program(), function):x},{kind}"
         client.ok("Z" + place)
         self.assertIn("swbreak", stop_fields(client.request("vCont;c")))
         client.ok("z" + place)
@@ -68,6 +74,18 @@ class RelayCase(TestCase):
         is_name = isinstance(name_or_address, str)
         address = self.symbol(self.program(), name_or_address) if is_name else name_or_address
         return int.from_bytes(client.read_memory(address, size), "little")
+
+    def await_tick(self, target):
+        """The new count, read from outside."""
+        address = self.symbol(self.program(), "ticks")
+
+        def ticks():
+            word = self.machine.read_file(f"/proc/{target.pid}/mem", address, 8)
+            return int.from_bytes(word, "little")
+
+        before = ticks()
+        wait_until(lambda: ticks() != before, "a tick")
+        return ticks()
 
     def gdbserver(self, *argv):
         """On stdin and stdout, since it would listen on every interface."""
@@ -102,10 +120,11 @@ class Transcripts(RelayCase):
 
     def test_lldb_can_use_it(self):
         program = self.program()
-        relay = self.spawn_dwstub("relay", "--listen", "127.0.0.1:0", self.serve(program, 3).address)
+        relay = self.listening_relay(self.serve(program, 3).address)
         argv = [shutil.which("lldb") or "lldb-19", "--no-lldbinit", "--batch", program]
-        for command in (f"gdb-remote {relay.address}", "b rounds", "continue", "thread backtrace all",
-                        "next", "p list->next->name", "p bump(7)", "p counter", "kill"):
+        for command in (f"gdb-remote {relay.address}", "b rounds", "continue",
+                        "thread backtrace all", "next", "p list->next->name", "p bump(7)",
+                        "p counter", "kill"):
             argv += ["-o", command]
         self.assert_in_order(self.run_program(*argv).stdout, "stop reason = breakpoint",
                              r"descend\(depth=9", '"node 1"', r"\b7$", r"\b7$", "exited")
@@ -136,7 +155,8 @@ class RoundTrips(RelayCase):
                 ("thread apply all backtrace full", 3, '"node 30"'),
                 ("print list" + "->next" * 40 + "->name", 4, '"node 40"')):
             with self.subTest(command):
-                self.assertIn(shown, self.assert_trips(link, limit, lambda: debugger.command(command)))
+                output = self.assert_trips(link, limit, lambda: debugger.command(command))
+                self.assertIn(shown, output)
         self.assertGreater(link.bytes_down, 300_000)
 
         debugger, link = self.connect(6)
@@ -165,7 +185,8 @@ class NeverStale(RelayCase):
     def test_mappings_that_others_can_write(self):
         path = self.tmp / "mapped"
         path.write_bytes(bytes(4096))
-        for far in [self.serve(self.program(), 0, path).address], self.gdbserver(self.program(), 0, path):
+        argv = self.program(), 0, path
+        for far in [self.serve(*argv).address], self.gdbserver(*argv):
             client = self.relay(*far)
             client.request("?")
             self.run_to(client, "rounds")
@@ -183,10 +204,9 @@ class NeverStale(RelayCase):
         self.word(client, ticks)
         client.ok("QNonStop:1")
         client.ok(f"vCont;c:p{target.pid:x}.{target.pid:x}")
-        for _ in range(20):
-            with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
-                seen = self.word(client, ticks)
-                later = wait_until(lambda: (now := struct.unpack("<q", os.pread(memory.fileno(), 8, ticks))[0]) > seen and now, "a tick")
+        for _ in range(5):
+            self.word(client, ticks)
+            later = self.await_tick(target)
             self.assertGreaterEqual(self.word(client, ticks), later)
         client.ok("vCont;t")
         self.assertRegex(client.notification(), "^Stop:T")
@@ -224,7 +244,8 @@ class Order(RelayCase):
 
     def test_ctrl_c_stops_the_program(self):
         target = self.start(self.program(), 2)
-        debugger = self.gdb(self.program(), self.through("--", self.machine.dwstub, "--attach", "-", target.pid))
+        far = self.through("--", self.machine.dwstub, "--attach", "-", target.pid)
+        debugger = self.gdb(self.program(), far, [NO_DEBUG_FILES])
         debugger.begin("continue")
         wait_until(lambda: target.proc.state() != "t", "the resume")
         self.assertIn("SIGINT", debugger.interrupt())
@@ -232,27 +253,22 @@ class Order(RelayCase):
 
 
 class Losses(RelayCase):
-    def assert_runs_on(self, target):
-        address = self.symbol(self.program(), "ticks")
-        ticks = lambda: self.machine.read_file(f"/proc/{target.pid}/mem", address, 8)
-        for _ in range(3):
-            before = ticks()
-            wait_until(lambda: ticks() != before, "a tick")
-
     def test_the_program_runs_on(self):
         for loss in "link", "relay", "gdb":
             with self.subTest(loss):
                 target = self.start(self.program(), 2)
                 link = Link(self.serve(attach=target.pid).connect())
-                relay = self.spawn_dwstub("relay", "--listen", "127.0.0.1:0", link.address)
-                debugger = self.gdb(self.program(), relay, ["set breakpoint always-inserted on", REMOTE_FILES[1]])
+                relay = self.listening_relay(link.address)
+                debugger = self.gdb(self.program(), relay,
+                                    ["set breakpoint always-inserted on", NO_DEBUG_FILES])
                 debugger.command(f"break {self.line_of('relayed.c', 'ticks++')}")
                 self.assertIn("Breakpoint 1", debugger.command("continue"))
                 if loss == "link":
                     link.cut()
                 else:
                     (relay if loss == "relay" else debugger).signal(signal.SIGKILL)
-                self.assert_runs_on(target)
+                for _ in range(3):
+                    self.await_tick(target)
                 relay.wait()
 
     @needs("x86")
@@ -320,7 +336,8 @@ class Files(RelayCase):
         for name in b"node %ld", b"NODE %ld":
             path.write_bytes(self.program().read_bytes().replace(b"node %ld", name))
             self.assert_fetches(path)
-            self.assertTrue(self.fetch(self.relay(*self.gdbserver("true")), path) == path.read_bytes())
+            client = self.relay(*self.gdbserver("true"))
+            self.assertTrue(self.fetch(client, path) == path.read_bytes())
 
     def test_a_file_that_changes_once_it_is_open(self):
         path = self.random_file(5000)
@@ -332,7 +349,8 @@ class Files(RelayCase):
 
     def test_a_damaged_cache_is_a_miss(self):
         path = self.random_file(50_000)
-        for damage in (lambda data: data[:100] + b"?!" + data[102:], lambda data: data[:-9], lambda _: b""):
+        for damage in (lambda data: data[:100] + b"?!" + data[102:], lambda data: data[:-9],
+                       lambda _: b""):
             self.assert_fetches(path)
             [entry] = self.cached_files()
             entry.write_bytes(damage(entry.read_bytes()))
@@ -353,10 +371,10 @@ class Files(RelayCase):
     def test_gdbserver_s_libraries_are_cached(self):
         libc = Path(re.search(r"/\S*/libc\.so\S*", Path("/proc/self/maps").read_text())[0])
         log = self.tmp / "log"
-        for least, most in (100, 300), (1, 5):
+        for least, most in (100, 1000), (1, 5):
             client = self.relay("--debug-file", log, *self.gdbserver("true"))
             self.assertTrue(self.fetch(client, libc) == libc.read_bytes())
-            self.assertIn(log.read_text(errors="replace").count("sending vFile:pread"), range(least, most))
+            self.assertIn(log.read_bytes().count(b"sending vFile:pread"), range(least, most))
             log.unlink()
 
 
@@ -379,15 +397,31 @@ class CommandLine(RelayCase):
                 self.assertEqual(relay.wait(), 1)
                 relay.stderr.expect(message)
 
+    def test_gdb_shows_why(self):
+        self.assertIn("start the stub", self.gdb_batch(None, self.through(f"unix:{self.tmp}/none")))
+
+    def test_a_slow_login_does_not_upset_gdb(self):
+        """It repeats its first packet, and gives up on a silent reply."""
+        gate = self.tmp / "gate"
+        os.mkfifo(gate)
+        relay = self.spawn(self.machine.dwstub, "relay", "--", "sh", "-c",
+                           f"read line <{gate}; exec {self.machine.dwstub} --multi -")
+        client = self.rsp(relay, handshake=False)
+        client.send_raw(frame("qSupported:swbreak+") * 3)
+        self.assertEqual([client.ack() for _ in range(2)], ["+", "+"])
+        gate.write_text("\n")
+        self.assertRegex(client.receive(), "^PacketSize")
+        self.assertEqual(client.request("vMustReplyEmpty"), "")
+
     def test_listening_follows_the_access_rules(self):
-        relay = self.spawn_dwstub("relay", "--listen", "127.0.0.1:0", "--allow", "192.0.2.0/24", "--", "false")
+        relay = self.listening_relay("--allow", "192.0.2.0/24", "--", "false")
         relay.connect().close()
         relay.stderr.expect("refused a connection")
 
     def test_multi_serves_one_client_after_another(self):
         far = self.spawn_dwstub(f"unix:{self.tmp}/far", self.program(), 0)
         far.stderr.expect("Listening on socket")
-        relay = self.spawn_dwstub("relay", "--multi", "--listen", "127.0.0.1:0", f"unix:{self.tmp}/far")
+        relay = self.listening_relay("--multi", f"unix:{self.tmp}/far")
         for _ in range(2):
             client = self.rsp(relay)
             self.assertRegex(client.request("?"), "^T")

@@ -67,7 +67,8 @@ class Distrust(TestCase):
 
     def test_malformed_and_oversized_input_ends_the_link(self):
         large = [briefing(b"1:%d%x:" % (i, 10 << 20) + bytes(10 << 20)) for i in range(4)]
-        for sent, message in ((briefing(b"5:ab"), "malformed"), (briefing(b"", 1 << 40), "too large"),
+        for sent, message in ((briefing(b"5:ab"), "malformed"),
+                              (briefing(b"", 1 << 40), "too large"),
                               (briefing(b"1:a-", 5), "malformed"), ("".join(large), "too large"),
                               ("$OK#00", "damaged"), (frame("0" + "*~" * 700_000), "over 64 MiB")):
             with self.subTest(sent[:30]):
