@@ -6,7 +6,7 @@ ARFLAGS = cr
 # One library a layer, each before those that it uses. None is installed.
 noinst_LIBRARIES = libstub.a libdwarf.a libprotocol.a libarch.a libbase.a
 LDADD = $(noinst_LIBRARIES) $(LIBDW_LIBS) $(LIBELF_LIBS) $(DEFLATE_LIBS) $(LZMA_LIBS) $(JANSSON_LIBS)
-LDADD += $(ZSTD_LIBS) $(NETTLE_LIBS) $(ZYDIS_LIBS) -lm
+LDADD += $(ZSTD_LIBS) $(NETTLE_LIBS) $(ZYDIS_LIBS) $(CAPSTONE_LIBS) -lm
 
 bin_PROGRAMS = dwstub
 dwstub_SOURCES = stub/cli/main.c

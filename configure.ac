@@ -71,6 +71,15 @@ AC_CHECK_LIB([Zydis], [ZydisDecoderDecodeFull], [ZYDIS_LIBS=-lZydis],
 AC_SUBST([ZYDIS_CFLAGS])
 AC_SUBST([ZYDIS_LIBS])
 
+dnl Capstone disassembles AArch64. Its shared library would take megabytes of relocations at every
+dnl start, so the archive is linked, with the entry points of its other architectures left null.
+AC_CHECK_LIB([:libcapstone.a], [cs_disasm], [CAPSTONE_LIBS=-l:libcapstone.a],
+             [DWSTUB_MISSING([libcapstone.a], [libcapstone-dev])])
+for unused in ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x X86 XCore; do
+    CAPSTONE_LIBS="-Wl,--defsym=${unused}_global_init=0,--defsym=${unused}_option=0 $CAPSTONE_LIBS"
+done
+AC_SUBST([CAPSTONE_LIBS])
+
 dnl Only the header is needed: the library is loaded on first use, which a static binary cannot do.
 AC_ARG_WITH([debuginfod],
             [AS_HELP_STRING([--without-debuginfod], [never download debug information])])

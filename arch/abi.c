@@ -148,6 +148,7 @@ static struct return_place arm_return(const struct return_shape *shape)
 }
 
 const struct abi abi_x86_64 = {
+    .arguments = { { 5, 4, 1, 2, 8, 9 }, 6, 17, 8, .float_count_name = "rax" },
     .char_is_signed = true,
     .long_double_format = FLOAT_X87,
     .long_double_size = 16,
@@ -170,6 +171,7 @@ const struct abi abi_i386 = {
 };
 
 const struct abi abi_aarch64 = {
+    .arguments = { { 0, 1, 2, 3, 4, 5, 6, 7 }, 8, 64, 8, .result_address = 8 },
     .long_double_format = FLOAT_QUAD,
     .long_double_size = 16,
     .code_address_mask = UINT64_MAX,
@@ -178,6 +180,7 @@ const struct abi abi_aarch64 = {
 };
 
 const struct abi abi_arm = {
+    .arguments = { { 0, 1, 2, 3 }, .integer_count = 4 },
     .long_double_format = FLOAT_DOUBLE,
     .long_double_size = 8,
     .code_address_mask = UINT32_MAX - 1, /* Bit 0 selects Thumb. */

@@ -57,7 +57,17 @@ struct tls_relocations {
     uint8_t argument_word;   /* Which of the two that is. */
 };
 
+/* Where the first arguments of a call are, by DWARF number. The rest take a word each on the stack.
+ */
+struct argument_registers {
+    uint8_t integers[8], integer_count;
+    uint8_t first_float, float_count; /* No floats: dwstub does not know how to make a call. */
+    uint8_t result_address;       /* Of the memory for a result; 0 if that is the first argument. */
+    const char *float_count_name; /* The register that tells a variadic function; may be NULL. */
+};
+
 struct abi {
+    struct argument_registers arguments;
     bool char_is_signed;
     enum float_format long_double_format;
     uint8_t long_double_size;

@@ -170,6 +170,7 @@ libdwarf_a_SOURCES += dwarf/where/resolver.h
 libdwarf_a_SOURCES += dwarf/where/rseq.c dwarf/where/rseq.h
 libdwarf_a_SOURCES += dwarf/where/run.c dwarf/where/run.h
 libdwarf_a_SOURCES += dwarf/where/survey.c
+libdwarf_a_SOURCES += dwarf/where/runtime.c
 libdwarf_a_SOURCES += dwarf/where/twins.c
 libdwarf_a_SOURCES += dwarf/where/where.h
 libdwarf_a_SOURCES += dwarf/where/windows.c dwarf/where/windows.h

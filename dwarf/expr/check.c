@@ -254,7 +254,7 @@ static struct error *check_leaf(struct evaluator *arena, const struct node *pare
     if (leaf->kind == NODE_TYPE && use != NODE_SIZEOF)
         return expr_error_at(leaf->token.position, ERROR_UNSUPPORTED, "'%s' is a type, not a value",
                              leaf->name);
-    if (leaf->kind == NODE_LITERAL || leaf->kind == NODE_INTEGER)
+    if ((leaf->kind == NODE_LITERAL || leaf->kind == NODE_INTEGER) && !leaf->constant)
         leaf->constant = constant_of(arena, leaf);
     if (leaf->type)
         return NULL;

@@ -22,6 +22,7 @@ struct expr_scope {
     size_t scope_count;
     struct source_position position;
 
+    const UT_array *results; /* const struct value *: $1, $2 and so on. May be NULL. */
     bool is_return; /* The function has just returned: there are $retval and $elapsed_ns. */
 
     /* A loop's variable, which hides any other of its name. May be NULL. Its name and type count.

@@ -1,4 +1,7 @@
 /* Names in an expression: the program's, and those that begin with a dollar sign. */
+#include <ctype.h>
+
+#include "base/text.h"
 #include "dwarf/expr/lookup.h"
 #include "dwarf/expr/parser.h"
 #include "dwarf/expr/registers.h"
@@ -91,6 +94,17 @@ static struct error *bind_return(struct parser *parser, struct node *node, enum 
     return NULL;
 }
 
+static struct error *bind_result(const UT_array *results, struct node *node)
+{
+    long long number;
+    if (!results || !text_parse_positive(node->name + 1, utarray_len(results), &number))
+        return error_new(ERROR_NOT_FOUND, "no call has returned %s", node->name);
+    node->kind = NODE_INTEGER;
+    node->constant = *ARRAY_AT(const struct value *, results, number - 1);
+    node->type = node->constant->type;
+    return NULL;
+}
+
 struct node *parse_dollar_name(struct parser *parser)
 {
     const struct token *token = parser->next++;
@@ -101,6 +115,8 @@ struct node *parse_dollar_name(struct parser *parser)
         error = bind_return(parser, node, NODE_RETURN_VALUE);
     else if (!strcmp(token->text, "$elapsed_ns"))
         error = bind_return(parser, node, NODE_ELAPSED_TIME);
+    else if (isdigit((unsigned char)token->text[1]))
+        error = bind_result(parser->scope->results, node);
     else
         error = expr_bind_register(&parser->expr->arena, parser->scope->layout, node);
 

@@ -93,7 +93,11 @@ static void run_transfer(void *argument)
     __auto_type find = download->role == FILE_DEBUG
                            ? LIBRARY_FUNCTION(library, debuginfod_find_debuginfo)
                            : LIBRARY_FUNCTION(library, debuginfod_find_executable);
-    int fd = find(client, download->id.bytes, (int)download->id.size, &download->path);
+    int size = (int)download->id.size;
+    int fd = download->role == FILE_SOURCE
+                 ? LIBRARY_FUNCTION(library, debuginfod_find_source)(
+                       client, download->id.bytes, size, download->name, &download->path)
+                 : find(client, download->id.bytes, size, &download->path);
     LIBRARY_FUNCTION(library, debuginfod_end)(client);
     if (fd >= 0)
         close(fd);

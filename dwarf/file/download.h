@@ -6,6 +6,7 @@
 enum file_role {
     FILE_LOADED, /* A program or library. */
     FILE_DEBUG,
+    FILE_SOURCE, /* The one that the download names, as the debug information has it. */
 };
 
 /* It shares nothing, so any one thread may have it. */

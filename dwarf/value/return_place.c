@@ -144,7 +144,7 @@ struct return_place return_place_of(struct evaluator *evaluator, Dwarf_Die *func
         .shape = { .size = type->size,
                    .is_aggregate = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION,
                    .is_complex = type->kind == TYPE_COMPLEX,
-                   .is_variadic = is_variadic(function) },
+                   .is_variadic = function->addr && is_variadic(function) },
     };
     flatten(&flat, type, 0);
     if (flat.is_unknown)

@@ -1,6 +1,8 @@
 /* FILE:LINE: where the line, or the next one with code, begins in each function that has it. */
 #include <limits.h>
+#include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/arena.h"
 #include "dwarf/source/discarded.h"
 #include "dwarf/source/names.h"
@@ -30,6 +32,47 @@ static bool is_own_code(struct module *module, Dwarf_Die *unit, uint64_t address
     return die_holds_address(module, unit, address);
 }
 
+/* Remembers the last answer, as rows of one file follow each other. */
+struct file_filter {
+    const struct where *where;
+    const char *last_path;
+    bool matches;
+};
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat one, other;
+    return strcmp(lbasename(first), lbasename(second)) == 0 && stat(first, &one) == 0 &&
+           stat(second, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+static bool is_wanted_file(struct file_filter *filter, const char *path)
+{
+    const struct where *where = filter->where;
+    if (path != filter->last_path)
+        filter->matches = names_path_matches(path, where->file) ||
+                          (path && where->follows_links && is_same_file(path, where->file));
+    filter->last_path = path;
+    return filter->matches;
+}
+
+void where_list_lines(const struct where *where, struct module *module, uint64_t last,
+                      UT_array *lines)
+{
+    struct file_filter filter = { .where = where };
+    for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
+        struct line_table table;
+        size_t count = line_table_open(module, &at.die, &table) ? table.count : 0;
+        for (size_t i = 0; i < count; i++) {
+            struct line_row row = line_table_row(&table, i);
+            if (row.is_stmt && !row.end_sequence && row.position.line >= where->number &&
+                row.position.line <= last && is_wanted_file(&filter, row.position.file) &&
+                is_own_code(module, &at.die, row.address))
+                utarray_push_back(lines, &row.position.line);
+        }
+    }
+}
+
 static void search_unit(struct line_search *search, Dwarf_Die *unit)
 {
     struct module *module = search->resolver->module;
@@ -38,6 +81,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
     if (!line_table_may_name(module, unit, where->file) || !line_table_open(module, unit, &table))
         return;
 
+    struct file_filter filter = { .where = where };
     struct source_position previous = { 0 };
     for (size_t i = 0; i < table.count; i++) {
         struct line_row row = line_table_row(&table, i);
@@ -49,7 +93,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         bool continues = at.line == previous.line && at.file == previous.file;
         previous = at;
         if (at.line < where->number || at.line > search->line ||
-            !names_path_matches(at.file, where->file) || !is_own_code(module, unit, row.address))
+            !is_wanted_file(&filter, at.file) || !is_own_code(module, unit, row.address))
             continue;
         if (at.line < search->line)
             utarray_clear(&search->starts);

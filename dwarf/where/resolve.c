@@ -82,6 +82,10 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
                                struct module *module, UT_array *places)
 {
     const struct resolver resolver = { where, modules, module, places };
+    if (where->is_runtime) {
+        where_resolve_runtime(&resolver);
+        return slow_work_check();
+    }
     AUTO_ERROR struct error *error = NULL;
     if (where->kind == WHERE_OFFSET)
         error = resolve_offset(&resolver);

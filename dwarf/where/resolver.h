@@ -18,6 +18,7 @@ struct where_place where_function_place(const struct resolver *resolver, uint64_
 
 MUST_USE struct error *where_resolve_function(const struct resolver *resolver);
 void where_resolve_line(const struct resolver *resolver);
+void where_resolve_runtime(const struct resolver *resolver);
 
 /* Appends the entries (uint64_t) of the machine functions that the resolver's name means. */
 MUST_USE struct error *where_find_entries(const struct resolver *resolver, UT_array *entries);

@@ -4,6 +4,7 @@
 #include "dwarf/source/folded.h"
 
 struct frame;
+struct symbol;
 
 enum where_kind {
     WHERE_FUNCTION, /* FUNCTION, or FILE:FUNCTION */
@@ -24,6 +25,9 @@ struct where {
     /* Go past an unoptimised function's prologue even if it has no arguments, as a debugger that
      * shows locals would. */
     bool skip_prologue;
+
+    bool follows_links; /* `file` also means any path that leads to the same file here. */
+    bool is_runtime;    /* `function` is looked for by where_runtime_function alone. */
 };
 
 /* Free `where` even after an error, which is ERROR_INVALID. */
@@ -92,3 +96,13 @@ MUST_USE struct error *where_resolve(const struct where *where, struct modules *
 
 /* An ERROR_NOT_FOUND that says what is missing, and suggests near names. */
 MUST_USE struct error *where_not_found(const struct where *where, struct modules *modules);
+
+/* For a WHERE_LINE: appends the lines (unsigned) from its own to `last` that have code in the
+ * module, in any order and with repeats. */
+void where_list_lines(const struct where *where, struct module *module, uint64_t last,
+                      UT_array *lines);
+
+/* A function of the C++ or Rust runtime, by the symbol that its source gives it; or NULL. Of the
+ * libraries, only one that has it is opened. */
+const struct symbol *where_runtime_function(struct modules *modules, struct module *module,
+                                            const char *name);

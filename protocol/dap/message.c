@@ -6,16 +6,51 @@
 
 #include "base/alloc.h"
 
+/* An editor waits for ever unless even a message that is refused gets a response with its number.
+ * So this reads it again without what Jansson refuses in strings and numbers. */
+static void salvage(const char *text, size_t size, struct dap_message *message)
+{
+    AUTO_FREE char *plain = xmemdup(text, size, size + 1);
+    for (size_t i = 0; i < size; i++) {
+        if (plain[i] == '\\' && i + 1 < size)
+            memset(plain + i++, '?', 2);
+        else if (!isprint((unsigned char)plain[i]))
+            plain[i] = ' ';
+    }
+    message->root = json_loadb(plain, size, JSON_DECODE_INT_AS_REAL, NULL);
+    double sequence = json_number_value(json_object_get(message->root, "seq"));
+    message->sequence = sequence > 0 && sequence <= INT32_MAX ? (uint64_t)sequence : 0;
+    message->command = json_string_value(json_object_get(message->root, "command")) ?: "";
+}
+
+static struct error *read_response(struct dap_message *message)
+{
+    bool succeeded = false;
+    const char *why = "it gave no reason";
+    TRY(DAP_READ(message->root, REQUIRED("request_seq", &message->sequence),
+                 REQUIRED("success", &succeeded), OPTIONAL("message", &why)));
+    message->is_response = true;
+    message->refusal = succeeded ? NULL : why;
+    return NULL;
+}
+
 struct error *dap_parse_request(const char *text, size_t size, struct dap_message *message)
 {
     json_error_t fault;
     *message = (struct dap_message){ json_loadb(text, size, 0, &fault), .command = "" };
-    if (!message->root)
+    if (!message->root) {
+        salvage(text, size, message);
+        enum json_error_code code = json_error_code(&fault);
+        if (code == json_error_null_character || code == json_error_null_byte_in_key)
+            return error_new(ERROR_INVALID, "a string in the message has a NUL character");
         return error_new(ERROR_INVALID, "the message is not JSON: %s", fault.text);
+    }
 
     const char *type = "";
     TRY(DAP_READ(message->root, REQUIRED("seq", &message->sequence),
                  REQUIRED("command", &message->command), REQUIRED("type", &type)));
+    if (strcmp(type, "response") == 0)
+        return read_response(message);
     if (strcmp(type, "request") != 0)
         return error_new(ERROR_INVALID, "the message's type is not 'request'");
     json_t *arguments = json_object_get(message->root, "arguments");

@@ -11,6 +11,10 @@ struct dap_message {
     uint64_t sequence;
     const char *command; /* Empty if unknown. */
     json_t *arguments;   /* An object, or NULL. */
+
+    /* The editor's answer to the adapter's request number `sequence`. */
+    bool is_response;
+    const char *refusal; /* NULL if it succeeded. */
 };
 
 /* After an error, `message` holds as much as an error response needs. Free it either way. */

@@ -19,6 +19,8 @@ static const struct option_row options[] = {
       option_set_true, FIELD(keep_stopped) },
     { "detach-on-kill", NULL, "Detach from an attached process when asked to terminate it.",
       option_set_true, FIELD(detach_on_kill) },
+    { "lend-terminal", "SOCKET", "Lend this terminal to an adapter's program. Editors run this.",
+      option_set_text, FIELD(lent_terminal) },
     { "debug-file", "FILE", "Log every message to this file.", .set = option_log_packets },
     OPTION_NO_CACHE,
     { 0 },

@@ -78,6 +78,18 @@ static bool has_left(struct thread *thread)
            thread_pc(thread) == loan_own_word(call->loan, call->loan->general.pc_offset);
 }
 
+bool thread_undo_call(struct thread *thread)
+{
+    if (!has_returned(thread))
+        calls_drop_left(thread);
+    if (!thread->calls)
+        return false;
+    loan_repay(go_back(thread));
+    thread->registers.loaded = 0;
+    restart_after_call(thread);
+    return true;
+}
+
 static bool on_return(struct breakpoint *breakpoint, struct thread *thread)
 {
     if (thread->calls && breakpoint == &thread->calls->end && thread->calls->is_orphaned)

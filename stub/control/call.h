@@ -8,6 +8,12 @@
 
 #include "stub/control/model.h"
 
+/* Ends the stopped thread's innermost call, whether that has returned or not, and gives it back the
+ * registers and the signal that it had before. False if it has left the call by itself. */
+bool thread_undo_call(struct thread *thread);
+
+/* The rest is for run control alone. */
+
 /* For a borrowed thread that the client resumes. If that begins a call, takes over the loan. */
 bool call_begin(struct thread *thread, struct journal_loan *loan);
 

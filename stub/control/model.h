@@ -226,6 +226,7 @@ struct process {
 /* What the client wants. It may change at any time. */
 struct policy {
     bool all_stop;            /* Before an event is reported, every thread is stopped. */
+    bool stops_one_process;   /* But only those of the event's own process. */
     unsigned events;          /* An EVENT_BIT for each optional event. */
     uint64_t quiet_signals;   /* Delivered without a report. */
     uint64_t dropped_signals; /* Not passed on if they are pending at a detach. */
@@ -258,6 +259,8 @@ struct control {
     bool spares_sleepers;
     bool only_looks; /* No trap will be placed, so an attach can do without escorted threads. */
 
+    struct loop_timer *thread_news; /* Expires soon after a thread has come or gone. May be NULL. */
+
     bool checks_itself; /* See check.h. */
 
     struct loop *loop;
@@ -273,6 +276,7 @@ struct control {
     UT_array detached_children; /* pid_t */
     bool client_waits;          /* It resumed something, and has had no event since. */
     bool holding_all;           /* All-stop is stopping everything for a report. */
+    pid_t held_pid;             /* Or only this process, unless it is 0. */
     bool interrupt_requested;   /* And not yet given to a thread. */
     bool collecting;            /* Stops are being handled, so no thread or process may go away. */
     bool thread_left;           /* Since EVENT_NOTHING_RESUMED was last considered. */

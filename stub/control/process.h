@@ -54,6 +54,14 @@ const struct arch *process_guess_arch(const struct process *process);
 /* Brings its entry in the journal up to date, if it has to outlive dwstub. */
 void process_journal(struct process *process);
 
+/* Whether all-stop is stopping it for a report. */
+static inline bool process_is_held_for_report(const struct process *process)
+{
+    const struct control *control = process->control;
+    return control->holding_all && !process->hidden &&
+           (!control->held_pid || control->held_pid == process->pid);
+}
+
 /* Whether the client wants this optional event from the process. */
 bool policy_reports(const struct process *process, enum event_kind kind);
 

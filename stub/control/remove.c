@@ -55,6 +55,7 @@ void thread_free(struct thread *thread)
     if (thread->changed_prev)
         DL_DELETE2(control->changed, thread, changed_prev, changed_next);
     HASH_DEL(control->threads, thread);
+    control_note_thread_news(control);
     DL_DELETE(thread->process->threads, thread);
     regfile_free(&thread->registers);
     free(thread->sleeper);

@@ -105,17 +105,29 @@ static bool nothing_is_resumed(struct control *control)
 static bool all_are_settled(const struct control *control)
 {
     for (const struct process *process = control->processes; process; process = process->next) {
-        if (process->phase == PHASE_TRACED && !process->hidden && !process_is_settled(process))
+        if (process->phase == PHASE_TRACED && process_is_held_for_report(process) &&
+            !process_is_settled(process))
             return false;
     }
     return true;
 }
 
-static void hold_all(struct control *control, bool holding)
+static void hold_all(struct control *control, bool holding, pid_t pid)
 {
-    if (control->holding_all != holding)
+    if (control->holding_all != holding || control->held_pid != pid)
         space_changed(control, NULL);
     control->holding_all = holding;
+    control->held_pid = pid;
+}
+
+/* The process that the next event stops, or 0 for all. */
+static pid_t process_to_hold(struct control *control)
+{
+    if (!control->policy.stops_one_process)
+        return 0;
+    const struct event *exit = utarray_front(&control->exits);
+    const struct thread *thread = exit ? NULL : choose_thread(control);
+    return exit ? exit->pid : thread ? thread->process->pid : 0;
 }
 
 bool report_prepare(struct control *control)
@@ -126,7 +138,7 @@ bool report_prepare(struct control *control)
     bool has_event =
         (!all_stop || control->client_waits) &&
         (choose_thread(control) || utarray_len(&control->exits) > 0 || nothing_is_resumed(control));
-    hold_all(control, all_stop && has_event);
+    hold_all(control, all_stop && has_event, has_event ? process_to_hold(control) : 0);
     return has_event && (!all_stop || all_are_settled(control));
 }
 
@@ -141,15 +153,23 @@ static void stop_thread(struct thread *thread)
     thread_set_intent(thread, INTENT_STOP);
 }
 
-void control_stop_all(struct control *control)
+/* The process `pid`, or all for 0. */
+static void stop_processes(struct control *control, pid_t pid)
 {
     FOR_EACH_PROCESS(process, control) {
+        if (pid && process->pid != pid)
+            continue;
         FOR_EACH_THREAD(thread, process)
             stop_thread(thread);
     }
     control->client_waits = control->thread_left = false;
-    hold_all(control, false);
+    hold_all(control, false, 0);
     control_wake(control);
+}
+
+void control_stop_all(struct control *control)
+{
+    stop_processes(control, 0);
 }
 
 static struct event report_thread(struct thread *thread)
@@ -180,9 +200,10 @@ bool control_next_event(struct control *control, struct event *event)
         control->thread_left = false;
     }
     if (control->policy.all_stop) {
-        control_stop_all(control);
+        stop_processes(control, control->held_pid);
         FOR_EACH_PROCESS(process, control) {
-            if (process->space->users == 1)
+            if (process->space->users == 1 &&
+                (!control->policy.stops_one_process || process->pid == event->pid))
                 space_prune(process->space);
         }
     }

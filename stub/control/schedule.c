@@ -24,7 +24,7 @@ static bool is_held_by_process(const struct thread *thread)
     if (process->phase != PHASE_TRACED)
         return process->phase != PHASE_LAUNCHING;
     /* Nothing could repair a child for which the journal has no room yet. */
-    return process->pauses || (process->control->holding_all && !process->hidden) ||
+    return process->pauses || process_is_held_for_report(process) ||
            (process->outlives_dwstub && !process->journal_entry);
 }
 

@@ -75,12 +75,19 @@ void thread_move(struct thread *thread, struct process *process)
     DL_APPEND(process->threads, thread);
 }
 
+void control_note_thread_news(struct control *control)
+{
+    if (control->thread_news && !loop_timer_is_running(control->thread_news))
+        loop_start_timer(control->loop, control->thread_news, THREAD_NEWS_DELAY_NS);
+}
+
 struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state state)
 {
     struct thread *thread = NEW(struct thread);
     *thread = (struct thread){ .tid = tid, .group = process->pid, .state = state, .syscall = -1 };
     thread_move(thread, process);
     HASH_ADD_INT(process->control->threads, tid, thread);
+    control_note_thread_news(process->control);
     thread_changed(thread);
     if (!process->space->memory.tid && state != THREAD_ESCORTED)
         process->space->memory.tid = tid;

@@ -1,6 +1,7 @@
 /* The table of traced threads, and the state of each. */
 #pragma once
 
+#include "base/clock.h"
 #include "stub/control/model.h"
 #include "stub/linux/blocked.h"
 
@@ -36,6 +37,11 @@ static inline bool thread_is_in_call(const struct thread *thread)
 void thread_observe_steps(struct thread *thread, struct step_observer *observer);
 
 /* The rest is for run control alone. */
+
+/* Threads that come and go within this time are not worth telling of. */
+#define THREAD_NEWS_DELAY_NS (20 * NS_PER_MS)
+
+void control_note_thread_news(struct control *control);
 
 struct thread *thread_new(struct process *process, pid_t tid, enum kernel_state state);
 void thread_move(struct thread *thread, struct process *process);

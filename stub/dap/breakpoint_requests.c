@@ -57,23 +57,51 @@ static struct error *parse_data(struct dap_breakpoint *breakpoint, const json_t 
     return NULL;
 }
 
-static char *wish_text(const json_t *wish)
+/* What a wish says of its place. */
+static char *place_text(const json_t *wish)
 {
-    return json_dumps(wish, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+    json_auto_t *place = json_deep_copy(wish);
+    json_object_del(place, "condition");
+    json_object_del(place, "hitCondition");
+    json_object_del(place, "logMessage");
+    return json_dumps(place, JSON_ENCODE_ANY | JSON_SORT_KEYS);
+}
+
+/* The breakpoint stays in the program meanwhile, so every hit is judged by the old rules or by the
+ * new. */
+static void change_rules(struct dap_breakpoint *breakpoint, json_t *wish)
+{
+    struct probe *probe = &breakpoint->probe;
+    json_auto_t *old_wish = breakpoint->wish;
+    breakpoint->wish = json_incref(wish);
+    if (json_equal(old_wish, wish))
+        return;
+    struct breakpoint_rules old_rules = breakpoint->rules;
+    struct plan_texts old_texts = probe->texts;
+    probe->texts = (struct plan_texts){ 0 };
+    breakpoint->fault = rules_parse(wish, &breakpoint->rules, &probe->texts);
+    breakpoint->hits = 0;
+    json_decref(TAKE(breakpoint->told));
+    if (breakpoint->fault)
+        probe_remove(probe);
+    else
+        probe_recompile(probe);
+    rules_free(&old_rules, &old_texts);
 }
 
 static struct dap_breakpoint *grant_wish(struct editor *editor, const struct breakpoint_kind *kind,
-                                         const char *path, const json_t *wish)
+                                         const char *path, json_t *wish)
 {
     struct dap_breakpoint *breakpoint = dap_breakpoint_new(editor, kind, path);
-    breakpoint->wish = wish_text(wish);
+    breakpoint->wish = json_incref(wish);
+    breakpoint->place = place_text(wish);
     breakpoint->fault = kind->parse(breakpoint, wish)
                             ?: rules_parse(wish, &breakpoint->rules, &breakpoint->probe.texts);
     dap_breakpoint_resolve(breakpoint);
     return breakpoint;
 }
 
-/* Frees the old set, but for those that are wished for again, which keep their ids and hit counts.
+/* Frees the old set, but for those whose places are wished for again, which keep their ids.
  * They go into `kept`, by the index of their wish. */
 static void drop_unwanted(struct editor *editor, const struct breakpoint_kind *kind,
                           const char *path, const json_t *wishes, struct dap_breakpoint **kept)
@@ -81,10 +109,10 @@ static void drop_unwanted(struct editor *editor, const struct breakpoint_kind *k
     struct dap_breakpoint *old = NULL, *breakpoint;
     DL_FOREACH(editor->breakpoints, breakpoint) {
         if (breakpoint->kind == kind && strcmp(breakpoint->path, path) == 0)
-            HASH_ADD_STR(old, wish, breakpoint);
+            HASH_ADD_STR(old, place, breakpoint);
     }
     for (size_t i = 0; i < json_array_size(wishes); i++) {
-        AUTO_FREE char *text = wish_text(json_array_get(wishes, i));
+        AUTO_FREE char *text = place_text(json_array_get(wishes, i));
         HASH_FIND_STR(old, text, breakpoint);
         if (breakpoint && !breakpoint->fault &&
             (breakpoint->probe.where.text || !probe_is_pending(&breakpoint->probe))) {
@@ -95,11 +123,9 @@ static void drop_unwanted(struct editor *editor, const struct breakpoint_kind *k
     HASH_FREE_ALL(old, dap_breakpoint_free);
 }
 
-static struct error *replace_set(struct editor *editor, const struct breakpoint_kind *kind,
-                                 const char *path, const json_t *arguments, json_t *body)
+struct error *breakpoints_replace(struct editor *editor, const struct breakpoint_kind *kind,
+                                  const char *path, const json_t *wishes, json_t *results)
 {
-    json_t *wishes = NULL;
-    TRY(DAP_READ(arguments, OPTIONAL("breakpoints", &wishes)));
     size_t count = json_array_size(wishes);
     if (count > DAP_MAX_BREAKPOINTS)
         return error_new(ERROR_LIMIT, "one request can set at most %d breakpoints",
@@ -108,24 +134,35 @@ static struct error *replace_set(struct editor *editor, const struct breakpoint_
         (struct dap_breakpoint **)xcalloc(count, sizeof(struct dap_breakpoint *));
     drop_unwanted(editor, kind, path, wishes, kept);
 
-    for (size_t i = 0; i < count; i++)
-        kept[i] = kept[i] ?: grant_wish(editor, kind, path, json_array_get(wishes, i));
-    if (editor_has_process(editor))
+    for (size_t i = 0; i < count; i++) {
+        if (kept[i])
+            change_rules(kept[i], json_array_get(wishes, i));
+        else
+            kept[i] = grant_wish(editor, kind, path, json_array_get(wishes, i));
+    }
+    if (editor_has_process(editor) && !editor->configuration->only_runs)
         error_free(program_arm(editor->program)); /* It fails only for a process that is dying. */
 
-    json_t *results = json_array();
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; results && i < count; i++) {
         struct dap_breakpoint *breakpoint = kept[i];
         breakpoint->told = breakpoint->told ?: dap_breakpoint_json(breakpoint);
         json_array_append(results, breakpoint->told);
     }
-    json_object_set_new(body, "breakpoints", results);
     return NULL;
+}
+
+static struct error *replace_set(struct editor *editor, const struct breakpoint_kind *kind,
+                                 const char *path, const json_t *arguments, json_t *body)
+{
+    json_t *wishes = NULL, *results = json_array();
+    json_object_set_new(body, "breakpoints", results);
+    TRY(DAP_READ(arguments, OPTIONAL("breakpoints", &wishes)));
+    return breakpoints_replace(editor, kind, path, wishes, results);
 }
 
 static struct error *set_lines(struct editor *editor, json_t *arguments, json_t *body)
 {
-    static const struct breakpoint_kind kind = { "breakpoint", parse_line };
+    static const struct breakpoint_kind kind = { "breakpoint", .parse = parse_line };
     const char *path = "";
     TRY(error_wrap(DAP_READ(json_object_get(arguments, "source"), REQUIRED("path", &path)),
                    "in 'source'"));
@@ -136,19 +173,20 @@ static struct error *set_lines(struct editor *editor, json_t *arguments, json_t 
 
 static struct error *set_functions(struct editor *editor, json_t *arguments, json_t *body)
 {
-    static const struct breakpoint_kind kind = { "function breakpoint", parse_function };
+    static const struct breakpoint_kind kind = { "function breakpoint", .parse = parse_function };
     return replace_set(editor, &kind, "", arguments, body);
 }
 
 static struct error *set_instructions(struct editor *editor, json_t *arguments, json_t *body)
 {
-    static const struct breakpoint_kind kind = { "instruction breakpoint", parse_instruction };
+    static const struct breakpoint_kind kind = { "instruction breakpoint",
+                                                 .parse = parse_instruction };
     return replace_set(editor, &kind, "", arguments, body);
 }
 
 static struct error *set_data(struct editor *editor, json_t *arguments, json_t *body)
 {
-    static const struct breakpoint_kind kind = { "data breakpoint", parse_data };
+    static const struct breakpoint_kind kind = { "data breakpoint", .parse = parse_data };
     return replace_set(editor, &kind, "", arguments, body);
 }
 

@@ -1,6 +1,7 @@
 #include "stub/dap/breakpoints.h"
 
 #include "base/alloc.h"
+#include "stub/dap/sources.h"
 
 /* A place can lie past the line that was found, as the prologue is no place to stop. */
 static struct source_position position_of(const struct probe_place *place)
@@ -29,6 +30,8 @@ static struct error *check(const struct dap_breakpoint *breakpoint)
         return error_new(ERROR_INVALID, "%s", breakpoint->fault->message);
     if (program && !program_is_traced(program))
         return error_new(ERROR_UNSUPPORTED, "a core file cannot be run");
+    if (program && breakpoint->editor->configuration->only_runs)
+        return error_new(ERROR_UNSUPPORTED, "the program is being run without debugging");
     if (!program || !probe->session)
         return error_new(ERROR_NOT_FOUND, "the program has not started yet");
     if (program->is_loading && !probe->places && !probe->error)
@@ -94,11 +97,15 @@ static struct source_stop stop_at(const struct probe_place *place, const struct 
     return (struct source_stop){ frame->level, position_of(place), where->statement };
 }
 
-static void note_hit(struct dap_breakpoint *breakpoint, const struct probe_hit *hit)
+static bool note_hit(struct dap_breakpoint *breakpoint, const struct probe_hit *hit)
 {
-    struct noted_hit noted = { hit->stack->thread.tid, hit->frame->pc, breakpoint->id,
-                               breakpoint->kind->reason, stop_at(hit->place, hit->frame) };
+    const struct breakpoint_kind *kind = breakpoint->kind;
+    struct noted_hit noted = { hit->stack->thread.tid, hit->frame->pc, breakpoint->id, kind->reason,
+                               .stop = stop_at(hit->place, hit->frame) };
+    if (kind->describe && !kind->describe(breakpoint, hit->frame, &noted.thrown))
+        return false;
     utarray_push_back(&breakpoint->editor->hits, &noted);
+    return true;
 }
 
 /* A hit that cannot be judged is not passed over in silence. */
@@ -118,14 +125,21 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
         buffer_add_char(&line, '\n');
         dap_send_output(breakpoint->editor, "console", line.data, line.size);
     }
-    if (!logs)
-        note_hit(breakpoint, hit);
-    return !logs;
+    return !logs && note_hit(breakpoint, hit);
 }
 
 static void on_missed(struct probe *probe, const char *what)
 {
-    dap_say(breakpoint_of(probe)->editor, "warning: %s: %s", probe->where.text, what);
+    if (!probe->where.is_runtime)
+        dap_say(breakpoint_of(probe)->editor, "warning: %s: %s", probe->where.text, what);
+}
+
+static void explain_thrown(struct editor *editor, json_t *thrown, json_t *body)
+{
+    json_decref(editor->thrown);
+    editor->thrown = json_incref(thrown);
+    json_object_set(body, "text", json_object_get(thrown, "exceptionId"));
+    json_object_set(body, "description", json_object_get(thrown, "description"));
 }
 
 const char *breakpoints_explain(struct editor *editor, json_t *body)
@@ -139,13 +153,17 @@ const char *breakpoints_explain(struct editor *editor, json_t *body)
         if (hit->tid != thread->tid)
             continue;
         if (hit->pc == snapshot_thread_pc(thread) && editor->event.at_breakpoint) {
-            json_array_insert_new(ids, 0, json_integer(hit->id));
+            if (hit->thrown)
+                explain_thrown(editor, hit->thrown, body);
+            else
+                json_array_insert_new(ids, 0, json_integer(hit->id));
             reason = hit->reason;
             editor->stop = hit->stop;
         }
+        json_decref(hit->thrown);
         utarray_erase(&editor->hits, i, 1);
     }
-    if (reason)
+    if (json_array_size(ids) > 0)
         json_object_set(body, "hitBreakpointIds", ids);
     return reason;
 }
@@ -169,14 +187,12 @@ struct dap_breakpoint *dap_breakpoint_new(struct editor *editor, const struct br
 void dap_breakpoint_resolve(struct dap_breakpoint *breakpoint)
 {
     struct editor *editor = breakpoint->editor;
-    if (breakpoint->fault || !editor_has_process(editor))
+    if (breakpoint->fault || !editor_has_process(editor) || editor->configuration->only_runs)
         return;
-    if (*breakpoint->path) {
-        struct where *where = &breakpoint->probe.where;
-        free(where->file);
-        where->file = configuration_built_path(editor->configuration, breakpoint->path);
-    }
+    if (*breakpoint->path)
+        source_set_file(editor, breakpoint->path, &breakpoint->probe.where);
     breakpoint->hits = 0;
+    breakpoint->probe.only_pid = editor->program->pid;
     probe_add(editor->session, &breakpoint->probe);
 }
 
@@ -206,6 +222,8 @@ void breakpoints_disarm(struct editor *editor)
                 error_new(ERROR_INVALID, "its address was that of a program which has gone");
         probe_remove(&breakpoint->probe);
     }
+    ARRAY_EACH(struct noted_hit, hit, &editor->hits)
+        json_decref(hit->thrown);
     array_free(&editor->hits);
 }
 
@@ -218,7 +236,8 @@ void dap_breakpoint_free(struct dap_breakpoint *breakpoint)
     error_free(breakpoint->fault);
     json_decref(breakpoint->told);
     free(breakpoint->path);
-    free(breakpoint->wish);
+    json_decref(breakpoint->wish);
+    free(breakpoint->place);
     free(breakpoint);
 }
 

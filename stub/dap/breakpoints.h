@@ -4,12 +4,16 @@
 #include "stub/dap/editor.h"
 #include "stub/dap/rules.h"
 
-/* What differs between the four requests that set breakpoints. */
+/* What differs between the requests that set breakpoints. */
 struct breakpoint_kind {
     const char *reason; /* In a stopped event. */
 
     /* Sets the probe's place from one element of the request. */
     struct error *(*parse)(struct dap_breakpoint *breakpoint, const json_t *wish);
+
+    /* Only for an exception filter: whether the hit counts, and if so a new body for
+     * exceptionInfo. */
+    bool (*describe)(const struct dap_breakpoint *breakpoint, struct frame *frame, json_t **info);
 };
 
 struct dap_breakpoint {
@@ -20,11 +24,12 @@ struct dap_breakpoint {
     const struct breakpoint_kind *kind;
     json_int_t id;
     char *path;          /* Of its source file, as the editor has it; else empty. */
-    char *wish;          /* What the client asked for, as JSON. */
+    json_t *wish;        /* What the client asked for. */
     struct error *fault; /* In that. */
+    char *place;         /* The same without its rules, as text. */
     json_t *told;        /* What the client knows of it. */
     struct dap_breakpoint *prev, *next;
-    UT_hash_handle hh; /* By `wish`, while its set is being replaced. */
+    UT_hash_handle hh; /* By `place`, while its set is being replaced. */
 };
 
 /* Adds one to the editor, for the caller to fill in and arm. */
@@ -46,7 +51,14 @@ struct noted_hit {
     json_int_t id;
     const char *reason;
     struct source_stop stop;
+    json_t *thrown; /* May be NULL. */
 };
+
+/* Replaces those of this kind and path. Appends a Breakpoint for each wish to `results`; where that
+ * is NULL, the editor is told nothing of them. */
+MUST_USE struct error *breakpoints_replace(struct editor *editor,
+                                           const struct breakpoint_kind *kind, const char *path,
+                                           const json_t *wishes, json_t *results);
 
 /* Puts all of them into the editor's process, and announces them. */
 MUST_USE struct error *breakpoints_arm(struct editor *editor);

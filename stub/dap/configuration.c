@@ -2,17 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/path.h"
+#include "base/suggest.h"
 #include "base/text.h"
 #include "protocol/dap/message.h"
-
-enum side {
-    SIDE_BUILT,
-    SIDE_EDITOR,
-};
-
-struct path_mapping {
-    const char *prefixes[2]; /* By side. */
-};
 
 static struct error *read_strings(const json_t *array, const char *key, UT_array *strings)
 {
@@ -37,29 +29,6 @@ static struct error *read_file_search(struct configuration *configuration)
     for (size_t i = 0; i < search->debug_dir_count; i++)
         TRY(path_require_directory("'debugDirs' names", search->debug_dirs[i]));
     return path_require_directory("'sysroot' names", search->sysroot);
-}
-
-static bool add_mapping(struct configuration *configuration, const char *built,
-                        const json_t *editor)
-{
-    struct path_mapping mapping = { { built, json_string_value(editor) } };
-    utarray_push_back(&configuration->source_map, &mapping);
-    return built && json_is_string(editor);
-}
-
-/* Other adapters have made both forms familiar. */
-static struct error *read_source_map(struct configuration *configuration)
-{
-    json_t *map = json_object_get(configuration->arguments, "sourceMap"), *value;
-    bool is_valid = !map || json_is_null(map) || json_is_object(map) || json_is_array(map);
-    const char *key;
-    json_object_foreach(map, key, value) is_valid &= add_mapping(configuration, key, value);
-    for (size_t i = 0; (value = json_array_get(map, i)); i++)
-        is_valid &= add_mapping(configuration, json_string_value(json_array_get(value, 0)),
-                                json_array_get(value, 1));
-    return is_valid ? NULL
-                    : error_new(ERROR_INVALID, "'sourceMap' must be {\"BUILT\": \"EDITOR'S\"} or "
-                                               "[[\"BUILT\", \"EDITOR'S\"]], with directories");
 }
 
 /* Turns ["NAME=VALUE"] and [{"name": NAME, "value": VALUE}] into an object. */
@@ -107,16 +76,35 @@ static struct error *read_environment(struct configuration *configuration)
     return NULL;
 }
 
+static struct error *read_console(struct configuration *configuration)
+{
+    const char *console = "internalConsole";
+    bool wants_terminal = false;
+    TRY(DAP_READ(configuration->arguments, OPTIONAL("console", &console),
+                 OPTIONAL("runInTerminal", &wants_terminal),
+                 OPTIONAL("stdin", &configuration->input_path)));
+    if (strcmp(console, "externalTerminal") == 0)
+        configuration->terminal_kind = "external";
+    else if (strcmp(console, "integratedTerminal") == 0 || wants_terminal)
+        configuration->terminal_kind = "integrated";
+    else if (strcmp(console, "internalConsole") != 0)
+        return error_new(ERROR_INVALID, "'console' must be 'internalConsole', "
+                                        "'integratedTerminal' or 'externalTerminal'");
+    return NULL;
+}
+
 static struct error *read_launch(struct configuration *configuration)
 {
     struct launch *launch = &configuration->launch;
     json_t *words = NULL;
     TRY(DAP_READ(configuration->arguments, REQUIRED("program", &launch->program),
-                 OPTIONAL("args", &words), OPTIONAL("cwd", &launch->directory)));
+                 OPTIONAL("args", &words), OPTIONAL("cwd", &launch->directory),
+                 OPTIONAL("noDebug", &configuration->only_runs)));
+    TRY(read_console(configuration));
     TRY(read_strings(words, "args", &configuration->words));
     utarray_extend_back(&configuration->words);
     launch->arguments = ARRAY_AT(char *, &configuration->words, 0);
-    launch->disable_randomization = true;
+    launch->disable_randomization = !configuration->only_runs;
     if (launch->directory && !*launch->directory)
         launch->directory = NULL;
     TRY(path_require_directory("'cwd' names", launch->directory));
@@ -146,13 +134,26 @@ static struct error *read_attach(struct configuration *configuration)
     return error_wrap(text_parse_id(text, &configuration->pid), "in 'pid'");
 }
 
+static struct error *read_foreign_code(struct configuration *configuration)
+{
+    json_t *patterns = NULL;
+    TRY(DAP_READ(configuration->arguments,
+                 OPTIONAL("justMyCode", &configuration->foreign.has_libraries),
+                 OPTIONAL("skip", &patterns)));
+    return read_strings(patterns, "skip", &configuration->foreign.patterns);
+}
+
 static struct error *read_all(struct configuration *configuration, bool launches)
 {
-    TRY(DAP_READ(configuration->arguments,
-                 OPTIONAL("stopOnEntry", &configuration->stops_on_entry)));
+    configuration->follows_forks = launches;
+    TRY(DAP_READ(configuration->arguments, OPTIONAL("stopOnEntry", &configuration->stops_on_entry),
+                 OPTIONAL("followForks", &configuration->follows_forks)));
     TRY(launches ? read_launch(configuration) : read_attach(configuration));
     TRY(read_file_search(configuration));
-    return read_source_map(configuration);
+    TRY(read_foreign_code(configuration));
+    source_map_note_opened(&configuration->source_map, configuration->launch.directory);
+    return source_map_read(&configuration->source_map,
+                           json_object_get(configuration->arguments, "sourceMap"));
 }
 
 struct error *configuration_parse(json_t *arguments, bool launches, struct configuration **result)
@@ -163,7 +164,9 @@ struct error *configuration_parse(json_t *arguments, bool launches, struct confi
         .words = ARRAY_OF(const char *),
         .debug_dirs = ARRAY_OF(const char *),
         .environment = ARRAY_OF(char *),
-        .source_map = ARRAY_OF(struct path_mapping),
+        .source_map = source_map_empty(),
+        .foreign.patterns = ARRAY_OF(const char *),
+        .foreign.has_libraries = true,
     };
     struct error *error = read_all(configuration, launches);
     if (error)
@@ -181,46 +184,73 @@ void configuration_free(struct configuration *configuration)
     array_free(&configuration->environment);
     array_free(&configuration->words);
     array_free(&configuration->debug_dirs);
-    array_free(&configuration->source_map);
+    source_map_free(&configuration->source_map);
+    array_free(&configuration->foreign.patterns);
     free(configuration->program_path);
     json_decref(configuration->arguments);
     free(configuration);
 }
 
-static int length_without_slashes(const char *directory)
-{
-    size_t length = strlen(directory);
-    while (length > 0 && directory[length - 1] == '/')
-        length--;
-    return (int)length;
-}
+/* Each ends with a NULL. */
+static const char *const launch_keys[] = { "args",    "cwd",           "env",   "console",
+                                           "noDebug", "runInTerminal", "stdin", NULL };
+static const char *const attach_keys[] = { "pid", "coreFile", "parentAdapter", NULL };
+static const char *const common_keys[] = { "program",     "stopOnEntry",    "sourceMap", "sysroot",
+                                           "debugDirs",   "justMyCode",     "skip",      "adapter",
+                                           "followForks", "visualizerFile", NULL };
 
-/* The longest prefix that is whole components wins. */
-static char *map_path(const struct configuration *configuration, const char *path, enum side from)
+/* Editors pass their own on. */
+static const char *const editors_keys[] = { "name",
+                                            "type",
+                                            "request",
+                                            "noDebug",
+                                            "preLaunchTask",
+                                            "postDebugTask",
+                                            "presentation",
+                                            "internalConsoleOptions",
+                                            "debugServer",
+                                            "linux",
+                                            "osx",
+                                            "windows",
+                                            "serverReadyAction",
+                                            "suppressMultipleSessionWarning",
+                                            NULL };
+
+/* What other adapters call the same thing. */
+static const char *const synonyms[][2] = {
+    { "stopAtEntry", "stopOnEntry" },
+    { "stopAtBeginningOfMainSubprogram", "stopOnEntry" },
+    { "environment", "env" },
+    { "sourceFileMap", "sourceMap" },
+    { "processId", "pid" },
+    { "coreDumpPath", "coreFile" },
+    { "terminal", "console" },
+    { "externalConsole", "console" },
+    { "stdio", "stdin" },
+    { "arguments", "args" },
+};
+
+static bool is_among(const char *const *keys, struct suggestions *near)
 {
-    const char *replacement = NULL;
-    int replaced = -1;
-    ARRAY_EACH(const struct path_mapping, mapping, &configuration->source_map) {
-        int length = length_without_slashes(mapping->prefixes[from]);
-        if (length > replaced && strncmp(path, mapping->prefixes[from], (size_t)length) == 0 &&
-            (path[length] == '/' || !path[length])) {
-            replaced = length;
-            replacement = mapping->prefixes[!from];
-        }
+    for (; *keys; keys++) {
+        if (strcmp(*keys, near->typed) == 0)
+            return true;
+        suggestions_offer(near, *keys);
     }
-    if (!replacement)
-        return xstrdup(path);
-    return xasprintf("%.*s%s", length_without_slashes(replacement), replacement, path + replaced);
+    return false;
 }
 
-/* An editor takes a/../b for another file than b. */
-char *configuration_editor_path(const struct configuration *configuration, const char *path)
+char *configuration_check_key(const struct configuration *configuration, const char *key)
 {
-    AUTO_FREE char *tidy = path_without_dots(path);
-    return map_path(configuration, tidy, SIDE_BUILT);
-}
-
-char *configuration_built_path(const struct configuration *configuration, const char *path)
-{
-    return map_path(configuration, path, SIDE_EDITOR);
+    bool launches = configuration->kind == START_LAUNCH;
+    struct suggestions near = { .typed = key }, unused = near;
+    if (key[0] == '_' || is_among(editors_keys, &unused) || is_among(common_keys, &near) ||
+        is_among(launches ? launch_keys : attach_keys, &near))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+        if (strcmp(synonyms[i][0], key) == 0)
+            near = (struct suggestions){ key, { synonyms[i][1] }, .count = 1 };
+    }
+    AUTO_FREE char *hint = suggestions_text(&near, "");
+    return xasprintf("%s has no setting '%.80s'%s", launches ? "launch" : "attach", key, hint);
 }

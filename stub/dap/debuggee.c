@@ -1,7 +1,15 @@
 #include "stub/dap/debuggee.h"
 
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/alloc.h"
 #include "stub/dap/breakpoints.h"
+#include "stub/dap/forks.h"
+#include "stub/dap/memory.h"
+#include "stub/dap/progress.h"
 #include "stub/dap/run.h"
+#include "stub/dap/sources.h"
 #include "stub/dap/stack.h"
 
 struct output_request {
@@ -44,12 +52,21 @@ void debuggee_close(struct editor *editor)
     leave_program(editor);
     session_close_program(TAKE(editor->program));
     threads_forget(editor);
-    error_free(bridge_call(editor->session->bridge, close_output, &editor->link->output));
+    sources_forget(editor);
+    modules_announce(editor);
+    terminal_set_program(editor->terminal, 0);
+    error_free(bridge_call(editor->session->bridge,
+                           editor->awaits_children ? flush_output : close_output,
+                           &editor->link->output));
     editor->state = STATE_NO_PROGRAM;
+    if (editor->link->is_for_child)
+        forks_check_end(editor->server);
 }
 
 static struct error *end_process(struct editor *editor, pid_t pid, bool kills)
 {
+    if (kills && editor->configuration->only_runs) /* It is no longer traced, but still a child. */
+        kill(pid, SIGKILL);
     AUTO_ERROR struct error *refusal = kills ? session_kill(editor->session, pid) : NULL;
     if (refusal && refusal->kind != ERROR_CANCELLED)
         dap_say(editor, "Detaching instead: %s", refusal->message);
@@ -58,6 +75,8 @@ static struct error *end_process(struct editor *editor, pid_t pid, bool kills)
 
 struct error *debuggee_end(struct editor *editor, bool kills)
 {
+    if (!editor->link->is_for_child)
+        forks_end(editor->server, kills);
     leave_program(editor);
     struct error *error =
         editor_has_process(editor) ? end_process(editor, editor->program->pid, kills) : NULL;
@@ -68,9 +87,12 @@ struct error *debuggee_end(struct editor *editor, bool kills)
 /* A launched program ends with its editor, which had its output. */
 void debuggee_abandon(struct editor *editor, bool may_keep)
 {
-    bool was_launched = editor->program && editor->configuration->kind == START_LAUNCH;
+    bool was_launched = editor->configuration && editor->configuration->kind == START_LAUNCH;
     leave_program(editor);
-    session_reset_client(editor->session);
+    if (!editor->link->is_for_child) {
+        forks_end(editor->server, was_launched);
+        session_reset_client(editor->session);
+    }
     if (may_keep && editor_has_process(editor) && !was_launched && editor->state != STATE_RUNNING) {
         editor->server->kept_pid = editor->program->pid;
         debuggee_close(editor);
@@ -101,15 +123,44 @@ static void announce_start(struct editor *editor)
         dap_send_event(editor, "initialized", NULL);
 }
 
+static struct error *open_input(const struct configuration *configuration, int *fd)
+{
+    const char *path = configuration->input_path, *directory = configuration->launch.directory;
+    AUTO_FREE char *whole =
+        *path == '/' || !directory ? xstrdup(path) : xasprintf("%s/%s", directory, path);
+    cleanup_close(fd);
+    *fd = open(whole, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY); /* A FIFO would wait. */
+    if (*fd < 0 || fcntl(*fd, F_SETFL, 0) != 0)
+        return error_system(errno, "'stdin' names %s", whole);
+    return NULL;
+}
+
+static struct error *open_streams(struct editor *editor, struct output_request *request)
+{
+    const struct configuration *configuration = editor->configuration;
+    if (configuration->terminal_kind && editor_supports(editor, "supportsRunInTerminalRequest")) {
+        TRY(terminal_borrow(editor));
+        terminal_copy_fds(editor->terminal, request->fds);
+    } else {
+        if (configuration->terminal_kind)
+            dap_say(editor, "warning: this editor opens no terminals, so the program writes here");
+        TRY(bridge_call(editor->session->bridge, open_output, request));
+    }
+    return configuration->input_path ? open_input(configuration, &request->fds[STDIN_FILENO])
+                                     : NULL;
+}
+
 static struct error *launch(struct editor *editor)
 {
     struct output_request output = { editor->link, { -1, -1, -1 } };
     struct launch launch = editor->configuration->launch;
     launch.standard_fds = output.fds;
-    struct error *error = bridge_call(editor->session->bridge, open_output, &output)
-                              ?: session_launch(editor->session, &launch, &editor->program);
+    struct error *error =
+        open_streams(editor, &output) ?: session_launch(editor->session, &launch, &editor->program);
     for (size_t i = 0; i < COUNT_OF(output.fds); i++)
         cleanup_close(&output.fds[i]);
+    if (!error)
+        terminal_set_program(editor->terminal, editor->program->pid);
     return error;
 }
 
@@ -117,7 +168,9 @@ static struct error *open_program(struct editor *editor)
 {
     const struct configuration *configuration = editor->configuration;
     struct session *session = editor->session;
-    if (configuration->kind == START_CORE)
+    if (editor->link->is_for_child)
+        TRY(forks_claim(editor));
+    else if (configuration->kind == START_CORE)
         TRY(program_open_core(session, configuration->core, configuration->launch.program,
                               &editor->program));
     else if (configuration->kind == START_LAUNCH)
@@ -128,7 +181,7 @@ static struct error *open_program(struct editor *editor)
     if (!editor_has_process(editor))
         return NULL;
     TRY(program_load(editor->program));
-    return breakpoints_arm(editor);
+    return configuration->only_runs ? NULL : breakpoints_arm(editor);
 }
 
 /* A process that was kept stopped for this editor goes on if the editor wants another. */
@@ -144,8 +197,11 @@ static void claim_kept_process(struct editor *editor)
 
 struct error *debuggee_start(struct editor *editor)
 {
-    claim_kept_process(editor);
-    session_set_search(editor->session, &editor->configuration->search);
+    if (!editor->link->is_for_child) {
+        claim_kept_process(editor);
+        editor->configuration->search.progress = progress_follow(editor);
+        session_set_search(editor->session, &editor->configuration->search);
+    }
     struct error *error = open_program(editor);
     if (error) {
         error_free(debuggee_end(editor, editor->configuration->kind == START_LAUNCH));

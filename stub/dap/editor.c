@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "stub/dap/breakpoints.h"
 #include "stub/dap/debuggee.h"
+#include "stub/dap/exceptions.h"
+#include "stub/dap/forks.h"
+#include "stub/dap/progress.h"
 #include "stub/dap/request.h"
-#include "stub/dap/signals.h"
 
 enum {
     HANDLE_NUMBERS_WRAP = 1 << 30 /* Clients keep them in 32 bits. */
@@ -22,6 +24,14 @@ static void send_event(struct editor *editor, json_t *event)
 void dap_send_event(struct editor *editor, const char *name, json_t *body)
 {
     send_event(editor, dap_event(name, body));
+}
+
+void dap_send_request(struct editor *editor, const char *command, json_t *arguments)
+{
+    link_post(
+        editor->link,
+        json_pack("{s:s, s:s, s:o}", "type", "request", "command", command, "arguments", arguments),
+        false);
 }
 
 void dap_send_output(struct editor *editor, const char *category, const char *bytes, size_t size)
@@ -62,14 +72,23 @@ static void respond(struct editor *editor, const struct dap_message *request, js
     link_post(editor->link, response, true);
 }
 
+static bool editor_keeps_target_waiting(const struct editor *editor)
+{
+    const struct editor *running;
+    DL_SEARCH_SCALAR(editor->server->editors, running, state, STATE_RUNNING);
+    return running && editor->session->probes;
+}
+
 void editor_serve(struct editor *editor, const struct dap_message *request, struct error *fault)
 {
-    if (editor->has_disconnected) {
+    if (request->refusal && strcmp(request->command, "startDebugging") == 0)
+        forks_take_refusal(editor, request->refusal);
+    if (editor->has_disconnected || request->is_response) {
         error_free(fault);
         return;
     }
     json_auto_t *body = json_object(), *events = editor->held_events = json_array();
-    session_begin_work(editor->session, editor->state == STATE_RUNNING && editor->session->probes);
+    session_begin_work(editor->session, editor_keeps_target_waiting(editor));
     struct error *error = fault ?: dap_dispatch(editor, request, body);
     if (slow_work_cancelled() && !editor->has_disconnected) {
         error_free(error);
@@ -83,7 +102,7 @@ void editor_serve(struct editor *editor, const struct dap_message *request, stru
     for (size_t i = 0; i < json_array_size(events); i++)
         send_event(editor, json_incref(json_array_get(events, i)));
     if (editor->has_disconnected)
-        loop_post(editor->server->loop, &editor->server->farewell);
+        loop_post(editor->server->loop, &editor->link->farewell);
 }
 
 struct editor *editor_new(struct dap_server *server, struct link *link)
@@ -93,19 +112,37 @@ struct editor *editor_new(struct dap_server *server, struct link *link)
         .server = server,
         .session = server->session,
         .link = link,
-        .stopping_signals = signals_stopping_by_default(),
         .hits = ARRAY_OF(struct noted_hit),
         .frames.objects = ARRAY_OF(void *),
         .nodes.objects = ARRAY_OF(void *),
+        .targets.objects = ARRAY_OF(void *),
     };
     return editor;
+}
+
+void editor_join(struct editor *editor)
+{
+    const struct editor *parent = editor->link->is_for_child ? editor->server->editors : NULL;
+    if (parent) { /* Its `initialize` may have gone to another adapter. */
+        editor->abilities = json_incref(parent->abilities);
+        editor->line_shift = parent->line_shift;
+        editor->column_shift = parent->column_shift;
+        DL_APPEND(editor->server->editors, editor);
+    } else {
+        DL_PREPEND(editor->server->editors, editor);
+    }
+    exceptions_begin(editor);
 }
 
 void editor_free(struct editor *editor, bool may_keep)
 {
     debuggee_abandon(editor, may_keep);
+    DL_DELETE(editor->server->editors, editor);
+    terminal_free(editor->terminal);
+    progress_forget(editor);
     breakpoints_free(editor);
     configuration_free(editor->configuration);
+    json_decref(editor->abilities);
     free(editor);
 }
 

@@ -4,7 +4,9 @@
 
 #include "stub/dap/configuration.h"
 #include "stub/dap/link.h"
+#include "stub/dap/terminal.h"
 #include "stub/present/json.h"
+#include "stub/session/call.h"
 #include "stub/session/step.h"
 
 enum dap_state {
@@ -26,6 +28,7 @@ struct editor {
     struct session *session;
     struct link *link;
     json_t *held_events; /* Those that must follow a response; NULL between requests. */
+    json_t *abilities;   /* The arguments of `initialize`, or NULL. */
     unsigned line_shift, column_shift; /* 1 for a client that counts from 0. */
     bool is_configured, has_disconnected;
 
@@ -33,6 +36,10 @@ struct editor {
     enum dap_state state;
     struct configuration *configuration; /* The last one, for a restart; or NULL. */
     struct program *program;
+    struct terminal *terminal; /* May be NULL. */
+    bool awaits_children;      /* Its program has exited, and theirs have not. */
+    struct known_source *sources;
+    json_t *told_modules; /* By id. */
 
     /* Running it. */
     uint64_t stopping_signals;
@@ -45,12 +52,21 @@ struct editor {
 
     /* Its last stop. */
     struct event event;
+    const char *stop_reason;
     struct source_stop stop;
+    uint64_t returned_from; /* See step_returned_from. */
+    json_t *thrown;         /* The body for exceptionInfo, at a throw, catch or panic; or NULL. */
+    struct call_results results;
     struct shown_stack *stacks;
     struct handles frames, nodes;
+    struct handles targets; /* uint64_t: addresses for `stepIn` and `goto` */
+
+    struct editor *prev, *next;
 };
 
+/* The loop makes it, and then the worker adds it to the server's. */
 struct editor *editor_new(struct dap_server *server, struct link *link);
+void editor_join(struct editor *editor);
 
 /* Answers a request, or else reports `fault`, which it takes over. */
 void editor_serve(struct editor *editor, const struct dap_message *request, struct error *fault);
@@ -63,8 +79,17 @@ static inline bool editor_has_process(const struct editor *editor)
     return editor->program && program_is_traced(editor->program);
 }
 
+/* For a client's capability, such as "supportsMemoryEvent". */
+static inline bool editor_supports(const struct editor *editor, const char *ability)
+{
+    return json_is_true(json_object_get(editor->abilities, ability));
+}
+
 /* Takes over `body`, which may be NULL. */
 void dap_send_event(struct editor *editor, const char *name, json_t *body);
+
+/* A request to the editor, which does not wait for the response in hand. Takes over `arguments`. */
+void dap_send_request(struct editor *editor, const char *command, json_t *arguments);
 
 /* An output event, from any bytes. */
 void dap_send_output(struct editor *editor, const char *category, const char *bytes, size_t size);

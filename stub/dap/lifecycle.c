@@ -1,8 +1,9 @@
 /* Requests that begin and end a debugging session. */
+#include "base/alloc.h"
 #include "stub/dap/debuggee.h"
+#include "stub/dap/exceptions.h"
 #include "stub/dap/request.h"
 #include "stub/dap/run.h"
-#include "stub/dap/signals.h"
 
 static struct error *initialize(struct editor *editor, json_t *arguments, json_t *body)
 {
@@ -13,10 +14,13 @@ static struct error *initialize(struct editor *editor, json_t *arguments, json_t
                  OPTIONAL("pathFormat", &path_format)));
     if (strcmp(path_format, "path") != 0)
         return error_new(ERROR_UNSUPPORTED, "the only 'pathFormat' is 'path'");
+    json_decref(editor->abilities);
+    editor->abilities = json_incref(arguments);
     editor->line_shift = !lines_from_one;
     editor->column_shift = !columns_from_one;
     dap_set_capabilities(editor, body);
-    json_object_set_new(body, "exceptionBreakpointFilters", signal_filters_json());
+    json_object_set_new(body, "completionTriggerCharacters", json_pack("[s, s, s]", ".", ">", ":"));
+    json_object_set_new(body, "exceptionBreakpointFilters", exception_filters_json());
     return NULL;
 }
 
@@ -26,6 +30,14 @@ static struct error *configure(struct editor *editor, json_t *arguments, bool la
     TRY(configuration_parse(arguments, launches, &configuration));
     configuration_free(editor->configuration);
     editor->configuration = configuration;
+    const char *key;
+    json_t *value;
+    json_object_foreach(arguments, key, value)
+    {
+        AUTO_FREE char *fault = configuration_check_key(configuration, key);
+        if (fault)
+            dap_say(editor, "warning: %s", fault);
+    }
     return NULL;
 }
 
@@ -79,12 +91,20 @@ static struct error *disconnect(struct editor *editor, json_t *arguments, json_t
     return debuggee_end(editor, kills);
 }
 
+/* Unlike `disconnect`, this leaves the session open for a restart. */
+static struct error *terminate(struct editor *editor, json_t *arguments UNUSED, json_t *body UNUSED)
+{
+    dap_send_event(editor, "terminated", NULL);
+    return debuggee_end(editor, true);
+}
+
 const struct request_row lifecycle_requests[] = {
     { "initialize", .handle = initialize },
     { "launch", REQUEST_WRITES, .handle = launch },
     { "attach", .handle = attach },
     { "configurationDone", 0, configuration_done, { "supportsConfigurationDoneRequest" } },
     { "restart", 0, restart, { "supportsRestartRequest" } },
+    { "terminate", REQUEST_WRITES, terminate, { "supportsTerminateRequest" } },
     { "disconnect", 0, disconnect, { "supportTerminateDebuggee" } },
     { 0 },
 };

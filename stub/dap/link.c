@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "stub/dap/editor.h"
+#include "stub/dap/forward.h"
 
 enum {
     MAX_WAITING_SIZE = 1 << 20,
@@ -136,6 +137,25 @@ static void on_patience_over(struct loop_timer *timer)
         loop_start_timer(link->server->loop, timer, RETRY_MS * NS_PER_MS);
 }
 
+/* Whether the message needs no place in the queue of requests. */
+static bool take_at_once(struct link *link, struct posted_request *request)
+{
+    const struct dap_message *message = &request->message;
+    const char *parent = json_get_text(message->arguments, "parentAdapter");
+    if (message->is_response) {
+        link->has_refusal |= message->refusal != NULL;
+        loop_post(link->server->session->bridge->worker->loop, &request->task);
+        return true;
+    }
+    if (request->fault || !parent || link->is_for_child ||
+        strcmp(message->command, "attach") != 0 ||
+        (request->fault = forward_begin(link, parent, &link->decoder.content)))
+        return false;
+    dap_message_free(&request->message);
+    free(request);
+    return true;
+}
+
 static size_t receive(void *owner, const char *bytes, size_t size)
 {
     struct link *link = owner;
@@ -158,6 +178,8 @@ static size_t receive(void *owner, const char *bytes, size_t size)
         log_debug(LOG_REMOTE, "received %s", buffer_text(text));
         request->fault = dap_parse_request(buffer_text(text), text->size, &request->message);
     }
+    if (take_at_once(link, request))
+        return used;
     if (strcmp(request->message.command, "disconnect") == 0)
         be_patient(link);
     DL_APPEND(link->waiting, request);
@@ -168,15 +190,32 @@ static size_t receive(void *owner, const char *bytes, size_t size)
 
 static void on_lost(void *owner, const char *reason)
 {
-    dap_server_end_link(((struct link *)owner)->server, reason);
+    dap_server_end_link(owner, reason);
 }
 
-struct link *link_new(struct dap_server *server, struct connection *connection)
+static void on_farewell(struct loop_task *task)
+{
+    dap_server_end_link(CONTAINER_OF(task, struct link, farewell), NULL);
+}
+
+static void join_server(struct loop_task *task)
+{
+    editor_join(CONTAINER_OF(task, struct link, greeting)->editor);
+}
+
+struct link *link_new(struct dap_server *server, struct connection *connection, bool is_for_child)
 {
     static const struct connection_handler handler = { receive, on_lost };
     struct link *link = NEW(struct link);
-    *link = (struct link){ server, editor_new(server, link), connection, .retry.expired = on_retry,
-                           .patience.expired = on_patience_over };
+    *link = (struct link){ server,
+                           editor_new(server, link),
+                           connection,
+                           .retry.expired = on_retry,
+                           .patience.expired = on_patience_over,
+                           .is_for_child = is_for_child,
+                           .greeting.run = join_server,
+                           .farewell.run = on_farewell };
+    loop_post(server->session->bridge->worker->loop, &link->greeting);
     connection_set_handler(connection, &handler, link);
     return link;
 }
@@ -196,6 +235,7 @@ void link_free(struct link *link)
     loop_stop_timer(link->server->loop, &link->retry);
     loop_stop_timer(link->server->loop, &link->patience);
     connection_close(link->connection);
+    connection_close(link->parent_adapter);
     dap_decoder_free(&link->decoder);
     free(link);
 }

@@ -21,10 +21,23 @@ struct link {
     bool is_closing;
     bool is_patient; /* The editor is leaving, and its last requests still get their time. */
     struct loop_timer retry, patience;
+
+    bool is_for_child;
+    struct connection *parent_adapter; /* See forward.h. */
+    atomic_bool has_refusal;           /* Of a request of ours. The worker may clear it. */
+
+    struct loop_task greeting; /* The worker's first. */
+    struct loop_task farewell; /* For the worker to post once its editor has disconnected. */
+
+    /* Goes to the worker to end the editor, and comes back: see server.c. */
+    struct loop_task ending;
+    const char *loss;
+    bool goes_on;
+    struct link *prev, *next;
 };
 
 /* These are for the loop. The first takes over the connection. */
-struct link *link_new(struct dap_server *server, struct connection *connection);
+struct link *link_new(struct dap_server *server, struct connection *connection, bool is_for_child);
 
 /* Reads no more, and gives the worker the requests that are left. Its work is cancelled if it takes
  * more than a moment. */

@@ -1,14 +1,17 @@
 #include "stub/dap/request.h"
 
 static const struct request_row *const families[] = {
-    lifecycle_requests, run_requests,      signal_requests, breakpoint_requests,
-    stack_requests,     variable_requests, memory_requests,
+    lifecycle_requests, run_requests,         exception_requests,  breakpoint_requests,
+    stack_requests,     variable_requests,    memory_requests,     stepping_requests,
+    source_requests,    disassembly_requests, completion_requests,
 };
 
 static struct error *check_preconditions(const struct editor *editor, unsigned flags)
 {
     if (flags && flags != REQUEST_WRITES && editor->state == STATE_NO_PROGRAM)
         return error_new(ERROR_NOT_FOUND, "there is no program; launch or attach first");
+    if (flags && flags != REQUEST_WRITES && editor->configuration->only_runs)
+        return error_new(ERROR_UNSUPPORTED, "the program is being run without debugging");
     if (flags & REQUEST_NEEDS_PROCESS && !editor_has_process(editor))
         return error_new(ERROR_UNSUPPORTED, "a core file cannot be run or changed");
     if (flags & REQUEST_NEEDS_STOP && editor->state == STATE_RUNNING)

@@ -22,8 +22,9 @@ struct request_row {
 };
 
 /* One family a file. Each ends with a zeroed row. */
-extern const struct request_row lifecycle_requests[], run_requests[], signal_requests[],
-    breakpoint_requests[], stack_requests[], variable_requests[], memory_requests[];
+extern const struct request_row lifecycle_requests[], run_requests[], exception_requests[],
+    breakpoint_requests[], stack_requests[], variable_requests[], memory_requests[],
+    stepping_requests[], source_requests[], disassembly_requests[], completion_requests[];
 
 MUST_USE struct error *dap_dispatch(struct editor *editor, const struct dap_message *request,
                                     json_t *body);

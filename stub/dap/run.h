@@ -11,3 +11,8 @@ void run_begin(struct editor *editor);
 
 /* After editor->stopping_signals has changed. */
 void run_apply_policy(struct editor *editor);
+
+void run_resume(struct editor *editor);
+
+/* Reports editor->event. Takes over `body`, which has the details. `reason` is a constant. */
+void run_send_stopped(struct editor *editor, const char *reason, json_t *body);

@@ -1,14 +1,42 @@
 #include "stub/dap/server.h"
 
+#include "base/alloc.h"
 #include "base/log.h"
-#include "stub/dap/editor.h"
+#include "stub/dap/private_socket.h"
+#include "stub/dap/stack.h"
 #include "stub/guard/guard.h"
 #include "stub/io/comm.h"
+
+static void on_client(void *owner, struct connection *connection);
+
+struct error *dap_server_await_children(struct dap_server *server)
+{
+    if (server->awaits_children)
+        return NULL;
+    if (listener_is_stdio(server->listener) && !server->side_listener) {
+        free(server->side_path);
+        server->side_path = private_socket_path();
+        AUTO_FREE char *comm = xasprintf("unix:%s", server->side_path);
+        TRY(listener_open(server->loop, comm, &(struct access_policy){ 0 },
+                          &server->side_listener));
+    }
+    TRY(listener_accept(server->side_listener ?: server->listener, on_client, server));
+    server->awaits_children = true;
+    return NULL;
+}
 
 static void on_client(void *owner, struct connection *connection)
 {
     struct dap_server *server = owner;
-    server->link = link_new(server, connection);
+    server->awaits_children = false;
+    if (!server->link) {
+        server->link = link_new(server, connection, false);
+        return;
+    }
+    struct link *link = link_new(server, connection, true);
+    link->sequence = server->side_listener != NULL; /* Its own adapter has answered `initialize`. */
+    DL_APPEND(server->children, link);
+    error_free(dap_server_await_children(server));
 }
 
 static void await_client(struct dap_server *server)
@@ -16,47 +44,77 @@ static void await_client(struct dap_server *server)
     server->failure = listener_accept(server->listener, on_client, server);
 }
 
+static void end_children(struct dap_server *server)
+{
+    for (struct link *link = server->children; link; link = link->next)
+        dap_server_end_link(link, NULL);
+}
+
 static void on_editor_ended(struct loop_task *task)
 {
-    struct dap_server *server = CONTAINER_OF(task, struct dap_server, ending);
-    if (!server->goes_on && !server->is_finished)
-        connection_drain(server->link->connection);
+    struct link *link = CONTAINER_OF(task, struct link, ending);
+    struct dap_server *server = link->server;
+    if (link != server->link) {
+        DL_DELETE(server->children, link);
+        link_free(link);
+        return;
+    }
+    const char *loss = link->loss;
+    if (!link->goes_on && !server->is_finished)
+        connection_drain(link->connection);
+    server->is_finished |= !link->goes_on;
     link_free(TAKE(server->link));
-    server->is_finished |= !server->goes_on;
+    end_children(server);
     if (server->is_finished)
         return;
-    if (server->loss)
+    if (loss)
         log_line("Remote side has terminated connection (%s).  dwstub will reopen the connection.",
-                 server->loss);
+                 loss);
     await_client(server);
 }
 
 static void end_editor(struct loop_task *task)
 {
-    struct dap_server *server = CONTAINER_OF(task, struct dap_server, ending);
-    struct editor *editor = server->link->editor;
-    if (editor->has_disconnected)
-        server->loss = NULL;
-    server->goes_on &= server->loss || server->options->multi;
-    editor_free(editor, server->goes_on && server->options->keep_stopped);
+    struct link *link = CONTAINER_OF(task, struct link, ending);
+    struct dap_server *server = link->server;
+    if (link->editor->has_disconnected)
+        link->loss = NULL;
+    link->goes_on &= link->loss || server->options->multi;
+    editor_free(link->editor, link->goes_on && server->options->keep_stopped);
     task->run = on_editor_ended;
     loop_post(server->loop, task);
 }
 
-void dap_server_end_link(struct dap_server *server, const char *loss)
+void dap_server_end_link(struct link *link, const char *loss)
 {
-    if (!server->link || server->link->is_closing)
+    if (!link || link->is_closing)
         return;
-    link_close(server->link);
-    server->loss = loss;
-    server->goes_on = !server->options->once && !listener_is_stdio(server->listener);
-    server->ending.run = end_editor;
-    loop_post(server->session->bridge->worker->loop, &server->ending);
+    struct dap_server *server = link->server;
+    link_close(link);
+    link->loss = loss;
+    link->goes_on =
+        link == server->link && !server->options->once && !listener_is_stdio(server->listener);
+    link->ending.run = end_editor;
+    loop_post(server->session->bridge->worker->loop, &link->ending);
 }
 
-static void on_farewell(struct loop_task *task)
+static void list_threads(struct loop_task *task)
 {
-    dap_server_end_link(CONTAINER_OF(task, struct dap_server, farewell), NULL);
+    struct dap_server *server = CONTAINER_OF(task, struct dap_server, thread_listing);
+    server->is_listing_threads = false;
+    for (struct editor *editor = server->editors; editor; editor = editor->next) {
+        if (editor->state == STATE_RUNNING) {
+            program_list_threads(editor->program);
+            threads_announce(editor);
+        }
+    }
+}
+
+static void on_thread_news(struct loop_timer *timer)
+{
+    struct dap_server *server = CONTAINER_OF(timer, struct dap_server, thread_news);
+    if (!server->is_finished && !atomic_exchange(&server->is_listing_threads, true))
+        loop_post(server->session->bridge->worker->loop, &server->thread_listing);
 }
 
 static struct error *serve(struct dap_server *server)
@@ -69,6 +127,7 @@ static struct error *serve(struct dap_server *server)
     struct control *control = control_new(server->loop);
     control->read_only = options->read_only;
     control->detach_on_kill = options->detach_on_kill;
+    control->thread_news = &server->thread_news;
     server->session = session_new_for_server(control);
     server->failure = worker_start(server->session->bridge->worker);
     if (!server->failure)
@@ -77,17 +136,23 @@ static struct error *serve(struct dap_server *server)
         loop_turn(server->loop);
 
     server->is_finished = true;
-    dap_server_end_link(server, NULL);
+    dap_server_end_link(server->link, NULL);
+    end_children(server);
     listener_close(server->listener);
+    listener_close(server->side_listener);
     session_end_for_server(server->session);
     control_free(control);
+    free(server->side_path);
     return server->failure;
 }
 
 struct error *dap_serve(const struct dap_options *options)
 {
+    if (options->lent_terminal)
+        return terminal_lend(options->lent_terminal);
     TRY(guard_start(comm_reads_terminal(options->comm)));
-    struct dap_server server = { options, loop_new(), .farewell.run = on_farewell };
+    struct dap_server server = { options, loop_new(), .thread_news.expired = on_thread_news,
+                                 .thread_listing.run = list_threads };
     struct error *error = serve(&server);
     loop_free(server.loop);
     return error;

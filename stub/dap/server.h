@@ -1,4 +1,5 @@
-/* Serves the Debug Adapter Protocol to one client at a time. What outlives a client is here. */
+/* Serves the Debug Adapter Protocol to one editor at a time, and to the further sessions that it
+ * opens for the program's forked children. What outlives an editor is here. */
 #pragma once
 
 #include "stub/io/listener.h"
@@ -9,31 +10,40 @@ struct dap_options {
     struct access_policy access;
     bool multi, once;
     bool keep_stopped, detach_on_kill, read_only;
+    const char *lent_terminal; /* See terminal_lend. */
 };
 
 struct dap_server {
     const struct dap_options *options;
     struct loop *loop;
     struct session *session;
-    pid_t kept_pid; /* The worker's: what --keep-stopped holds for the next editor. */
+
+    /* The worker's. */
+    struct editor *editors; /* The first is the parent of any others. */
+    struct offer *offers;   /* forks.c */
+    pid_t kept_pid;         /* What --keep-stopped holds for the next editor. */
 
     /* The loop's. */
     struct listener *listener;
-    struct link *link; /* NULL between editors. */
-    bool is_finished;
+    struct listener *side_listener; /* For children's sessions, where `listener` is stdio. */
+    char *side_path;
+    struct link *link;     /* NULL between editors. */
+    struct link *children; /* The other links. */
+    bool awaits_children, is_finished;
     struct error *failure;
 
-    /* For the worker to post once its editor has disconnected. */
-    struct loop_task farewell;
-
-    /* Goes to the worker to end its editor, and comes back. */
-    struct loop_task ending;
-    const char *loss;
-    bool goes_on;
+    struct loop_timer thread_news;
+    struct loop_task thread_listing; /* For the worker. */
+    atomic_bool is_listing_threads;
 };
 
 /* Serves until there is nothing left to do or dwstub is told to end. */
 MUST_USE struct error *dap_serve(const struct dap_options *options);
 
-/* On the loop: ends the editor that is being served. `loss` is why it is gone, or NULL. */
-void dap_server_end_link(struct dap_server *server, const char *loss);
+/* The rest is for the loop. */
+
+/* Ends the link's editor. `loss` is why it is gone, or NULL. */
+void dap_server_end_link(struct link *link, const char *loss);
+
+/* Lets sessions for children connect. Where they cannot do so as the editor did, sets side_path. */
+MUST_USE struct error *dap_server_await_children(struct dap_server *server);

@@ -3,8 +3,10 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "stub/dap/request.h"
+#include "stub/dap/sources.h"
 #include "stub/dap/tree.h"
 #include "stub/snapshot/census.h"
+#include "stub/session/step_frames.h"
 
 enum {
     MAX_FRAMES_PER_REQUEST = 20000,
@@ -46,7 +48,6 @@ static void announce_exits(struct editor *editor, bool of_all)
     }
 }
 
-/* Only at a stop: to hear of each as it comes would stop all the others. */
 void threads_announce(struct editor *editor)
 {
     announce_exits(editor, false);
@@ -138,6 +139,13 @@ struct source_stop stack_stop_of(const struct editor *editor, pid_t tid)
     return tid == editor->event.tid ? editor->stop : (struct source_stop){ 0 };
 }
 
+bool stack_stop_was_chosen(const struct editor *editor, pid_t tid)
+{
+    const char *reason = editor->stop_reason ?: "entry";
+    return tid == editor->event.tid && strcmp(reason, "pause") != 0 &&
+           strcmp(reason, "exception") != 0 && strcmp(reason, "data breakpoint") != 0;
+}
+
 void stacks_refresh(struct editor *editor)
 {
     for (struct shown_stack *shown = editor->stacks; shown; shown = shown->hh.next) {
@@ -146,12 +154,22 @@ void stacks_refresh(struct editor *editor)
     }
 }
 
+void stacks_invalidate(struct editor *editor)
+{
+    stacks_refresh(editor);
+    if (editor_supports(editor, "supportsInvalidatedEvent"))
+        dap_send_event(editor, "invalidated", json_pack("{s:[s]}", "areas", "variables"));
+}
+
 void stacks_forget(struct editor *editor)
 {
     stacks_refresh(editor);
     HASH_FREE_ALL(editor->stacks, free);
     handles_clear(&editor->frames, free);
+    handles_clear(&editor->targets, free);
     handles_clear(&editor->nodes, node_free);
+    call_results_clear(&editor->results);
+    json_decref(TAKE(editor->thrown));
 }
 
 static json_int_t frame_id(struct editor *editor, struct shown_stack *shown,
@@ -166,17 +184,20 @@ static json_int_t frame_id(struct editor *editor, struct shown_stack *shown,
     return *id;
 }
 
-static void set_position(const struct editor *editor, json_t *object,
-                         struct source_position position)
+void stack_set_position(struct editor *editor, json_t *object, const char *key,
+                        struct module *module, struct source_position position)
 {
-    AUTO_FREE char *path = configuration_editor_path(editor->configuration, position.file);
-    json_t *source = json_object();
-    json_set_text(source, "name", lbasename(path));
-    json_set_text(source, "path", path);
-    json_object_update_new(object,
-                           json_pack("{s:o, s:I, s:I}", "source", source, "line",
-                                     (json_int_t)(position.line - editor->line_shift), "column",
-                                     (json_int_t)(MAX(position.column, 1) - editor->column_shift)));
+    json_object_update_new(
+        object, json_pack("{s:o, s:I, s:I}", key, source_json(editor, module, position.file),
+                          "line", (json_int_t)(position.line - editor->line_shift), "column",
+                          (json_int_t)(MAX(position.column, 1) - editor->column_shift)));
+}
+
+/* An editor selects the first frame that is not: after a crash or a pause, the user's own. */
+static bool is_passed_over(const struct editor *editor, const struct frame *frame)
+{
+    return frame_is_foreign(&editor->configuration->foreign, frame) &&
+           !stack_stop_was_chosen(editor, frame->stack->thread.tid);
 }
 
 static json_t *frame_json(struct editor *editor, struct shown_stack *shown,
@@ -195,11 +216,24 @@ static json_t *frame_json(struct editor *editor, struct shown_stack *shown,
     json_set_text(object, "instructionPointerReference", address);
     if (frame->module)
         json_set_address(object, "moduleId", module_start(frame->module));
-    if (position.file && position.line)
-        set_position(editor, object, position);
-    else
+    bool has_source = frame->module && position.file && position.line;
+    if (has_source)
+        stack_set_position(editor, object, "source", frame->module, position);
+    if (!has_source || frame_is_foreign(&editor->configuration->foreign, frame))
         json_set_text(object, "presentationHint", "subtle");
+    if (has_source && is_passed_over(editor, frame))
+        json_set_text(json_object_get(object, "source"), "presentationHint", "deemphasize");
     return object;
+}
+
+/* At a throw or a panic the stack begins with the user's frame, which every editor then selects. */
+static size_t first_shown_level(const struct editor *editor, const struct shown_stack *shown)
+{
+    const struct frame *own = editor->thrown && shown->tid == editor->event.tid
+                                  ? own_frame_from(&editor->configuration->foreign,
+                                                   frame_returns_to(stack_frame(shown->stack, 0)))
+                                  : NULL;
+    return own ? own->level : stack_stop_of(editor, shown->tid).hidden_frames;
 }
 
 static struct error *stack_trace(struct editor *editor, json_t *arguments, json_t *body)
@@ -211,7 +245,7 @@ static struct error *stack_trace(struct editor *editor, json_t *arguments, json_
     TRY(find_stack(editor, tid, &shown));
 
     struct source_stop stop = stack_stop_of(editor, shown->tid);
-    size_t level = stop.hidden_frames + start;
+    size_t first = first_shown_level(editor, shown), level = first + start;
     size_t end = level + (levels ? MIN(levels, MAX_FRAMES_PER_REQUEST) : MAX_FRAMES_PER_REQUEST);
     json_t *frames = json_array();
     for (const struct frame *frame; level < end && (frame = stack_frame(shown->stack, level));
@@ -225,23 +259,12 @@ static struct error *stack_trace(struct editor *editor, json_t *arguments, json_
     stack_frame(shown->stack, end + FRAMES_COUNTED_AHEAD);
     size_t total = utarray_len(&shown->stack->frames);
     json_object_set_new(body, "stackFrames", frames);
-    json_object_set_new(body, "totalFrames",
-                        json_integer((json_int_t)(total - MIN(total, stop.hidden_frames))));
+    json_object_set_new(body, "totalFrames", json_integer((json_int_t)(total - MIN(total, first))));
     return NULL;
-}
-
-/* Editors ask when they cannot open a frame's path. */
-static struct error *source(struct editor *editor UNUSED, json_t *arguments, json_t *body UNUSED)
-{
-    const char *path = "this file";
-    TRY(DAP_READ(json_object_get(arguments, "source"), OPTIONAL("path", &path)));
-    return error_new(ERROR_NOT_FOUND, "the editor has no %s; say where it is with 'sourceMap'",
-                     path);
 }
 
 const struct request_row stack_requests[] = {
     { "threads", .handle = list_threads },
     { "stackTrace", REQUEST_NEEDS_STOP, stack_trace, { "supportsDelayedStackTraceLoading" } },
-    { "source", .handle = source },
     { 0 },
 };

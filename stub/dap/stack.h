@@ -13,6 +13,16 @@ MUST_USE struct error *stack_find_frame(struct editor *editor, uint64_t id, stru
 /* Where in the source a thread is shown to be. */
 struct source_stop stack_stop_of(const struct editor *editor, pid_t tid);
 
+/* Whether the thread is where its user has sent it, by a breakpoint or a step. */
+bool stack_stop_was_chosen(const struct editor *editor, pid_t tid);
+
+/* Sets "line" and "column", and the Source under `key`. The position must have a file. */
+void stack_set_position(struct editor *editor, json_t *object, const char *key,
+                        struct module *module, struct source_position position);
+
+/* For after a write: stacks_refresh, and has the editor ask for its variables again. */
+void stacks_invalidate(struct editor *editor);
+
 /* Has every stack unwound anew, after a write. Ids stay good unless their frames have changed. */
 void stacks_refresh(struct editor *editor);
 

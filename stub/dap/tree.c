@@ -4,21 +4,22 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "stub/dap/stack.h"
+#include "stub/present/value.h"
 
 enum {
     MAX_NAMESPACE_DEPTH = 32
 };
 
-/* A child of a scope: a variable, or else an expression. */
+/* A child of a scope: a variable, an expression, or with neither what a function has returned. */
 struct root {
     char *name;
     const struct variable *variable;
     struct expr *expr;
-    bool is_shadowed;
 };
 
 struct node {
     uint64_t frame_id; /* 0 for none. */
+    uint64_t first;    /* Its children before this one are another node's to show. */
 
     /* A scope. */
     enum scope_kind kind;
@@ -47,7 +48,7 @@ void node_free(void *object)
 json_int_t tree_add_scope(struct editor *editor, uint64_t frame_id, enum scope_kind kind)
 {
     struct node *node = NEW(struct node);
-    *node = (struct node){ frame_id, kind, .roots = ARRAY_OF(struct root) };
+    *node = (struct node){ frame_id, .kind = kind, .roots = ARRAY_OF(struct root) };
     return handles_add(&editor->nodes, node);
 }
 
@@ -64,7 +65,7 @@ static void list_frame_variables(struct node *node, struct frame *frame, enum va
         json_int_t count = json_integer_value(json_object_get(seen, name));
         json_object_set_new_nocheck(seen, name, json_integer(count + 1));
         struct root root = { count ? xasprintf("%s #%lld", name, count + 1) : xstrdup(name),
-                             *variable, .is_shadowed = count > 0 };
+                             .variable = *variable };
         utarray_push_back(&node->roots, &root);
     }
 }
@@ -102,6 +103,35 @@ static void list_registers(struct branch *branch)
     }
 }
 
+/* The function that a step out has left. */
+static struct module *find_returner(const struct branch *branch, Dwarf_Die *function)
+{
+    const struct editor *editor = branch->editor;
+    struct module *module = modules_find(editor->program->modules, editor->returned_from);
+    return module && scopes_subprogram_at(module, editor->returned_from, function) ? module : NULL;
+}
+
+static void list_result(struct branch *branch)
+{
+    const struct editor *editor = branch->editor;
+    Dwarf_Die function;
+    struct module *module = find_returner(branch, &function);
+    if (!module || branch->frame->stack->thread.tid != editor->event.tid ||
+        branch->frame->level != editor->stop.hidden_frames ||
+        type_of_die(module, &function)->kind == TYPE_VOID)
+        return;
+    struct root root = { .name = xstrdup("(return value)") };
+    utarray_push_back(&branch->node->roots, &root);
+}
+
+static const struct value *read_result(struct branch *branch)
+{
+    Dwarf_Die function;
+    struct module *module = find_returner(branch, &function);
+    return value_returned(&branch->evaluator, stack_frame(branch->frame->stack, 0), module,
+                          module ? &function : NULL);
+}
+
 static void list_roots(struct branch *branch)
 {
     struct node *node = branch->node;
@@ -110,6 +140,8 @@ static void list_roots(struct branch *branch)
     node->is_listed = true;
     if (!frame)
         return;
+    if (node->kind == SCOPE_LOCALS)
+        list_result(branch);
     if (node->kind == SCOPE_ARGUMENTS || node->kind == SCOPE_LOCALS)
         list_frame_variables(node, frame, node->kind == SCOPE_LOCALS ? ROLE_LOCAL : ROLE_ARGUMENT);
     else if (node->kind == SCOPE_REGISTERS)
@@ -126,6 +158,8 @@ static const struct value *child_of(struct branch *branch, const struct node *no
         return value_cursor_seek(&branch->cursor, index);
     const struct root *root = ARRAY_AT(struct root, &node->roots, index);
     struct expr_context context = { &branch->evaluator, .frame = branch->frame };
+    if (!root->expr && !root->variable)
+        return read_result(branch);
     return root->expr ? expr_evaluate(root->expr, &context)
                       : variable_value(&branch->evaluator, root->variable, branch->frame);
 }
@@ -162,17 +196,24 @@ struct error *branch_reopen(struct branch *branch)
         list_roots(branch);
 
     descend(branch, node);
+    branch->first = node->first;
     branch->is_indexed = branch->cursor.shape == SHAPE_ELEMENTS;
     branch->count = node->parent ? branch->cursor.count : utarray_len(&node->roots);
     return NULL;
 }
 
-struct error *branch_open_expression(struct branch *branch, struct editor *editor,
-                                     uint64_t frame_id, const char *text)
+struct error *branch_open_frame(struct branch *branch, struct editor *editor, uint64_t frame_id)
 {
     if (utarray_len(&editor->nodes.objects) >= TREE_MAX_NODES)
         return error_new(ERROR_LIMIT, "%d values have been shown at this stop", TREE_MAX_NODES);
-    TRY(branch_open(branch, editor, (uint64_t)tree_add_scope(editor, frame_id, SCOPE_EXPRESSION)));
+    return branch_open(branch, editor,
+                       (uint64_t)tree_add_scope(editor, frame_id, SCOPE_EXPRESSION));
+}
+
+struct error *branch_open_expression(struct branch *branch, struct editor *editor,
+                                     uint64_t frame_id, const char *text)
+{
+    TRY(branch_open_frame(branch, editor, frame_id));
     TRY(add_expression(branch, text, text));
     branch->count = 1;
     return NULL;
@@ -189,6 +230,7 @@ struct error *branch_compile(const struct branch *branch, const char *text, stru
     struct expr_scope scope = { .view = program->view, .modules = program->modules };
     if (branch->frame)
         scope = expr_scope_of_frame(branch->frame);
+    scope.results = &branch->editor->results.values;
     return expr_compile(text, &scope, expr);
 }
 
@@ -205,27 +247,59 @@ const char *branch_child_name(struct branch *branch, uint64_t index)
                ?: evaluator_printf(&branch->evaluator, "<anonymous #%ju>", (uintmax_t)index + 1);
 }
 
+static bool is_same_value(const struct value *first, const struct value *second)
+{
+    uint64_t one, other;
+    if (first->type->size != second->type->size || first->type->kind != second->type->kind)
+        return false;
+    if (value_address(first, &one))
+        return value_address(second, &other) && one == other;
+    AUTO_BUFFER struct buffer text = { 0 }, other_text = { 0 };
+    render_value_text(&text, first);
+    render_value_text(&other_text, second);
+    return strcmp(buffer_text(&text), buffer_text(&other_text)) == 0;
+}
+
+/* `path`, if it evaluates to the child; else NULL. A name may be hidden, or not be C's at all. */
+static const char *proved_path(struct branch *branch, uint64_t index, const char *path)
+{
+    AUTO_EXPR struct expr *expr = NULL;
+    if (!path || error_discard(branch_compile(branch, path, &expr)))
+        return NULL;
+    const struct value *value =
+        expr_evaluate(expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
+    return is_same_value(branch_child(branch, index), value) ? path : NULL;
+}
+
+/* The elements of one container differ only in their index, and may be slow to find by it. */
 const char *branch_child_path(struct branch *branch, uint64_t index)
 {
     const struct node *node = branch->node;
-    if (node->parent)
-        return value_cursor_path(&branch->cursor, index, node->path);
+    if (node->parent) {
+        const char *path = value_cursor_path(&branch->cursor, index, node->path);
+        return branch->is_indexed ? path : proved_path(branch, index, path);
+    }
     const struct root *root = ARRAY_AT(struct root, &node->roots, index);
     if (node->kind == SCOPE_REGISTERS)
         return evaluator_printf(&branch->evaluator, "$%s", root->name);
-    return root->is_shadowed ? NULL : root->name;
+    if (!root->variable)
+        return root->expr ? root->name : NULL;
+    const char *path = proved_path(branch, index, root->name);
+    if (path || node->kind != SCOPE_GLOBALS)
+        return path;
+    return proved_path(branch, index, evaluator_printf(&branch->evaluator, "::%s", root->name));
 }
 
 json_int_t branch_child_reference(struct branch *branch, uint64_t index,
-                                  const struct value_cursor *child)
+                                  const struct value_cursor *child, const char *path)
 {
     struct editor *editor = branch->editor;
     const struct node *parent = branch->node;
     if (!child->count || editor->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
         utarray_len(&editor->nodes.objects) >= TREE_MAX_NODES)
         return 0;
-    /* "/x" cannot stand inside an expression. */
-    const char *path = child->opened->wants_hex ? NULL : branch_child_path(branch, index);
+    if (path && *path == '/') /* "/x" cannot stand inside an expression. */
+        path = NULL;
     struct node *node = NEW(struct node);
     *node = (struct node){ .frame_id = parent->frame_id,
                            .parent = parent,
@@ -233,6 +307,21 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index,
                            .depth = parent->depth + 1,
                            .path = path ? xstrdup(path) : NULL };
     return handles_add(&editor->nodes, node);
+}
+
+json_int_t branch_rest_reference(struct branch *branch, uint64_t first)
+{
+    const struct node *whole = branch->node;
+    struct node *node = NEW(struct node);
+    *node = (struct node){ .frame_id = whole->frame_id,
+                           .first = first,
+                           .kind = whole->kind,
+                           .roots = ARRAY_OF(struct root),
+                           .parent = whole->parent,
+                           .index = whole->index,
+                           .depth = whole->depth,
+                           .path = whole->path ? xstrdup(whole->path) : NULL };
+    return handles_add(&branch->editor->nodes, node);
 }
 
 struct error *branch_find_child(struct branch *branch, const char *name, uint64_t *index)

@@ -28,7 +28,7 @@ struct branch {
     struct frame *frame; /* May be NULL. */
     struct evaluator evaluator;
     struct value_cursor cursor; /* Zeroed for a scope. */
-    uint64_t count;
+    uint64_t first, count;      /* It shows the children from `first` on, up to `count`. */
     bool is_indexed;
 };
 
@@ -40,6 +40,10 @@ MUST_USE struct error *branch_open(struct branch *branch, struct editor *editor,
 
 /* Reads it anew, after stacks_refresh. */
 MUST_USE struct error *branch_reopen(struct branch *branch);
+
+/* Opens one without children, to compile expressions in. */
+MUST_USE struct error *branch_open_frame(struct branch *branch, struct editor *editor,
+                                         uint64_t frame_id);
 
 /* Opens a branch whose one child is the expression. Without a frame, whose id is 0, it sees only
  * globals. */
@@ -56,12 +60,15 @@ void branch_close(struct branch *branch);
 const struct value *branch_child(struct branch *branch, uint64_t index);
 const char *branch_child_name(struct branch *branch, uint64_t index);
 
-/* An expression for the child, or NULL. */
+/* An expression that evaluates to the child, or NULL. */
 const char *branch_child_path(struct branch *branch, uint64_t index);
 
 /* The reference by which the child is expanded; 0 if it cannot be. */
 json_int_t branch_child_reference(struct branch *branch, uint64_t index,
-                                  const struct value_cursor *child);
+                                  const struct value_cursor *child, const char *path);
+
+/* One that has the branch's own children from `first` on. */
+json_int_t branch_rest_reference(struct branch *branch, uint64_t first);
 
 MUST_USE struct error *branch_find_child(struct branch *branch, const char *name, uint64_t *index);
 

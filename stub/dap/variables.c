@@ -1,5 +1,7 @@
 /* Requests that show and set variables and expressions. */
 #include "base/alloc.h"
+#include "stub/dap/console.h"
+#include "stub/dap/memory.h"
 #include "stub/dap/request.h"
 #include "stub/dap/stack.h"
 #include "stub/dap/tree.h"
@@ -36,12 +38,30 @@ static struct error *scopes(struct editor *editor, json_t *arguments, json_t *bo
     return NULL;
 }
 
-static void add_text(struct buffer *text, const struct value *value, bool is_whole)
+/* How the editor wants a value shown. */
+struct format {
+    const char *key; /* For its text. */
+    bool is_hex;
+    bool is_whole; /* For the console or the clipboard. */
+};
+
+static struct format format_of(const json_t *arguments, const char *key)
 {
-    render_value_text(text, value);
+    const char *context = json_get_text(arguments, "context") ?: "";
+    return (struct format){
+        key, json_is_true(json_object_get(json_object_get(arguments, "format"), "hex")),
+        !strcmp(context, "repl") || !strcmp(context, "clipboard")
+    };
+}
+
+static void add_text(struct buffer *text, const struct value *value, struct format format)
+{
+    struct value *shown = value_copy(value);
+    shown->wants_hex |= format.is_hex;
+    render_value_text(text, shown);
     if (value->state != VALUE_OK && !strstr(text->data, value->reason))
         buffer_printf(text, " (%s)", value->reason);
-    if (is_whole || text->size <= SUMMARY_MAX_SIZE || text->data[0] != '{')
+    if (format.is_whole || text->size <= SUMMARY_MAX_SIZE || text->data[0] != '{')
         return;
     size_t size = SUMMARY_MAX_SIZE;
     while (size > 1 && text->data[size - 1] != ' ') /* Never half a number. */
@@ -50,18 +70,19 @@ static void add_text(struct buffer *text, const struct value *value, bool is_who
     buffer_add_text(text, "...}");
 }
 
-/* Sets the members that variables, evaluations and assignments share. The text goes under `key`. */
-static void describe(struct branch *branch, uint64_t index, const char *key, bool is_whole,
-                     json_t *object)
+/* Sets the members that variables, evaluations and assignments share. Returns the path. */
+static const char *describe(struct branch *branch, uint64_t index, struct format format,
+                            json_t *object)
 {
     const struct value *value = branch_child(branch, index);
     AUTO_BUFFER struct buffer text = { 0 };
-    add_text(&text, value, is_whole);
-    json_set_text(object, key, buffer_text(&text));
+    add_text(&text, value, format);
+    json_set_text(object, format.key, buffer_text(&text));
     json_set_text(object, "type", value->type->name);
 
     struct value_cursor cursor = value_cursor_expand(value);
-    json_int_t reference = branch_child_reference(branch, index, &cursor);
+    const char *path = branch_child_path(branch, index);
+    json_int_t reference = branch_child_reference(branch, index, &cursor, path);
     json_object_set_new(object, "variablesReference", json_integer(reference));
     if (reference && cursor.shape == SHAPE_ELEMENTS)
         json_object_set_new(object, "indexedVariables",
@@ -72,6 +93,16 @@ static void describe(struct branch *branch, uint64_t index, const char *key, boo
         json_set_address(object, "memoryReference", (uint64_t)value_integer(value));
     else if (value_address(value, &address))
         json_set_address(object, "memoryReference", address);
+    return path;
+}
+
+/* For an editor that asks for more than one response holds, as one without paging does. */
+static json_t *rest_json(struct branch *branch, uint64_t first)
+{
+    AUTO_FREE char *name = xasprintf("[%ju...]", (uintmax_t)first);
+    AUTO_FREE char *text = xasprintf("%ju more", (uintmax_t)(branch->count - first));
+    return json_pack("{s:s, s:s, s:I, s:{s:s}}", "name", name, "value", text, "variablesReference",
+                     branch_rest_reference(branch, first), "presentationHint", "kind", "virtual");
 }
 
 static struct error *variables(struct editor *editor, json_t *arguments, json_t *body)
@@ -87,12 +118,17 @@ static struct error *variables(struct editor *editor, json_t *arguments, json_t 
     json_object_set_new(body, "variables", list);
     if (strcmp(filter, branch.is_indexed ? "named" : "indexed") == 0)
         return NULL;
-    count = count ? MIN(count, MAX_VARIABLES_PER_REQUEST) : MAX_VARIABLES_PER_REQUEST;
-    for (uint64_t index = start; index < MIN(branch.count, start + count); index++) {
+    struct format format = format_of(arguments, "value");
+    uint64_t first = MIN(branch.count, branch.first + start);
+    uint64_t end = count ? MIN(branch.count, first + count) : branch.count;
+    for (uint64_t index = first; index < end; index++) {
+        if (index - first == MAX_VARIABLES_PER_REQUEST) {
+            json_array_append_new(list, rest_json(&branch, index));
+            break;
+        }
         json_t *object = json_object();
         json_set_text(object, "name", branch_child_name(&branch, index));
-        describe(&branch, index, "value", false, object);
-        json_set_text(object, "evaluateName", branch_child_path(&branch, index));
+        json_set_text(object, "evaluateName", describe(&branch, index, format, object));
         json_array_append_new(list, object);
     }
     return NULL;
@@ -107,19 +143,28 @@ static struct error *open_expression(struct branch *branch, struct editor *edito
     return branch_open_expression(branch, editor, frame_id, text);
 }
 
-/* Globals can be read while the program runs. */
+/* Globals can be read while the program runs. Only the console calls functions: hovers and watches
+ * are evaluated unasked. */
 static struct error *evaluate(struct editor *editor, json_t *arguments, json_t *body)
 {
-    const char *context = "";
-    TRY(DAP_READ(arguments, OPTIONAL("context", &context)));
+    const char *text = "", *context = "";
+    uint64_t frame_id = 0;
+    TRY(DAP_READ(arguments, REQUIRED("expression", &text), OPTIONAL("frameId", &frame_id),
+                 OPTIONAL("context", &context)));
     if (editor->state == STATE_RUNNING)
         stacks_forget(editor);
+    AUTO_FREE char *rest = NULL;
+    if (strcmp(context, "repl") == 0)
+        TRY(console_make_calls(editor, frame_id, text, &rest));
     AUTO_BRANCH struct branch branch = { 0 };
-    TRY(open_expression(&branch, editor, arguments, "expression"));
+    struct error *error = branch_open_expression(&branch, editor, frame_id, rest ?: text);
+    if (error && !rest && console_sees_call(editor, text))
+        return error_wrap(error, "functions are called only in the debug console");
+    TRY(error);
     const struct value *value = branch_child(&branch, 0);
     if (value->state == VALUE_ERROR || value->state == VALUE_UNREADABLE)
         return error_new(ERROR_INVALID, "%s", value->reason);
-    describe(&branch, 0, "result", !strcmp(context, "repl") || !strcmp(context, "clipboard"), body);
+    describe(&branch, 0, format_of(arguments, "result"), body);
     return NULL;
 }
 
@@ -141,13 +186,17 @@ static struct error *assign(struct branch *branch, uint64_t index, const json_t 
     const struct value *source =
         expr_evaluate(expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
     pid_t tid = branch->frame ? branch->frame->stack->thread.tid : 0;
-    TRY(value_assign(editor->program, tid, child_object(branch, index), source));
+    const struct value *object = child_object(branch, index);
+    TRY(value_assign(editor->program, tid, object, source));
 
-    stacks_refresh(editor);
+    uint64_t address;
+    if (value_address(object, &address))
+        memory_announce_write(editor, address, object->type->size);
+    stacks_invalidate(editor);
     TRY(branch_reopen(branch));
     if (index >= branch->count)
         return error_new(ERROR_NOT_FOUND, "it has been set, and is no longer there");
-    describe(branch, index, "value", false, body);
+    describe(branch, index, format_of(arguments, "value"), body);
     return NULL;
 }
 
@@ -201,7 +250,7 @@ static struct error *data_breakpoint_info(struct editor *editor, json_t *argumen
 
 const struct request_row variable_requests[] = {
     { "scopes", REQUEST_NEEDS_STOP, .handle = scopes },
-    { "variables", REQUEST_NEEDS_STOP, .handle = variables },
+    { "variables", REQUEST_NEEDS_STOP, variables, { "supportsValueFormattingOptions" } },
     { "evaluate",
       REQUEST_NEEDS_PROGRAM,
       evaluate,

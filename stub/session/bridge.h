@@ -28,6 +28,13 @@ struct bridge {
     void *argument; /* Of the call in hand. */
     struct operation operation;
 
+    /* A thread that runs a function while the worker waits for it (call_run.h). It passes hooks
+     * unseen, and its next event comes here. */
+    struct {
+        pid_t tid;
+        struct event event;
+    } borrowed;
+
     /* The call in hand. */
     struct loop_task task;
     bridge_function *function;

@@ -41,7 +41,9 @@ void escapes_find(struct modules *modules, UT_array *escapes)
         if (i > 0 && !is_runtime_library(module))
             continue;
         for (size_t row = 0; row < COUNT_OF(functions); row++) {
-            const struct symbol *symbol = symbol_named(module, functions[row].name);
+            const struct symbol *symbol =
+                symbol_named(module, functions[row].name)
+                    ?: where_runtime_function(modules, module, functions[row].name);
             if (!symbol || symbol->type != STT_FUNC)
                 continue;
             struct found_escape found = { functions[row].kind,

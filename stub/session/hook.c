@@ -101,13 +101,14 @@ static void check_patience(struct loop_timer *timer)
         release_thread(posted, false, false);
 }
 
-static void post_hit(struct loop_hook *hook, struct thread *thread)
+/* Whether the thread is to stop without a verdict. */
+static bool post_hit(struct loop_hook *hook, struct thread *thread)
 {
     if (thread->process->pid != hook->pid || (hook->only_tid && thread->tid != hook->only_tid))
-        return;
+        return false;
     enum hook_wait wait = hook->ops->filter ? hook->ops->filter(hook->shared, thread) : HOOK_WAITS;
-    if (wait == HOOK_IGNORES || !thread_pc(thread))
-        return;
+    if (wait <= HOOK_STOPS || !thread_pc(thread) || thread->tid == hook->bridge->borrowed.tid)
+        return wait == HOOK_STOPS;
     struct posted_hit *posted = NEW(struct posted_hit);
     *posted = (struct posted_hit){
         .hit = { snapshot_thread_of(thread), thread_pc(thread), thread_sp(thread),
@@ -124,12 +125,12 @@ static void post_hit(struct loop_hook *hook, struct thread *thread)
         loop_start_timer(hook->bridge->loop, &posted->patience, NS_PER_MS);
     }
     loop_post(hook->bridge->worker->loop, &posted->task);
+    return false;
 }
 
 static bool on_breakpoint(struct breakpoint *breakpoint, struct thread *thread)
 {
-    post_hit(CONTAINER_OF(breakpoint, struct loop_hook, breakpoint), thread);
-    return false;
+    return post_hit(CONTAINER_OF(breakpoint, struct loop_hook, breakpoint), thread);
 }
 
 static bool on_instruction(struct step_observer *observer, struct thread *thread)

@@ -14,6 +14,7 @@ struct session;
 
 enum hook_wait {
     HOOK_IGNORES, /* The worker is not told. */
+    HOOK_STOPS,   /* Nor for this: the thread stops at once. */
     HOOK_WAITS,
     HOOK_HURRIES,       /* The same, and after a few milliseconds the hit's `haste` is cancelled. */
     HOOK_WAITS_BRIEFLY, /* At that moment the thread also runs on, with or without a verdict. */

@@ -217,7 +217,7 @@ static struct error *prepare(struct probe_place *place)
         .position = where->position,
         .is_return = is_return(place),
     };
-    if (place->has_tried_bytecode && place->plan.condition)
+    if (place->has_tried_bytecode)
         give_bytecode(place, NULL);
     plan_free(&place->plan);
     TRY(plan_compile(&place->plan, &place->probe->texts, &scope, where->address,

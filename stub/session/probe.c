@@ -146,6 +146,12 @@ void probe_add(struct session *session, struct probe *probe)
     DL_APPEND(session->probes, probe);
 }
 
+void probe_recompile(struct probe *probe)
+{
+    for (struct probe_place *place = probe->places; place; place = place->next)
+        place_prepare(place);
+}
+
 void probe_remove(struct probe *probe)
 {
     if (!probe->session)

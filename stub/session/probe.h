@@ -68,6 +68,9 @@ struct probe {
 /* Finds its places and compiles its expressions. It goes in at the next program_arm. */
 void probe_add(struct session *session, struct probe *probe);
 
+/* After its `texts` have changed. Its places stay in the program, so that no hit is lost. */
+void probe_recompile(struct probe *probe);
+
 /* Accepts one that has not been added. */
 void probe_remove(struct probe *probe);
 

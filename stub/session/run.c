@@ -40,13 +40,17 @@ static void take_events(struct control_client *client)
     struct session *session = CONTAINER_OF(client, struct session, client);
     struct control *control = session->bridge->control;
     for (struct event event; control_next_event(control, &event);) {
+        control_await_event(control); /* A process that is stopped can still be killed. */
+        if (event.tid == session->bridge->borrowed.tid && event.kind <= EVENT_BREAKPOINT) {
+            session->bridge->borrowed.event = event;
+            continue;
+        }
         const struct process *process = control_find_process(control, event.pid);
         struct posted_event *posted = NEW(struct posted_event);
         *posted = (struct posted_event){
             { .run = deliver }, session, event, process ? process->image_id : 0
         };
         loop_post(session->bridge->worker->loop, &posted->task);
-        control_await_event(control); /* A process that is stopped can still be killed. */
     }
 }
 
@@ -251,6 +255,20 @@ struct error *program_write_register(struct program *program, pid_t tid, const s
     thread->registers.loaded = 0;
     return program_call(program, access_thread,
                         &(struct access){ tid, reg->number, .bytes = bytes });
+}
+
+static struct error *skip_hit(struct process *process, void *tid)
+{
+    struct thread *thread = control_find_thread(process->control, *(pid_t *)tid);
+    if (thread)
+        thread_skip_hit(thread);
+    return NULL;
+}
+
+struct error *program_move_thread(struct program *program, pid_t tid, uint64_t pc)
+{
+    TRY(program_write_register(program, tid, program->snapshot.layout->pc, &pc));
+    return program_call(program, skip_hit, &tid);
 }
 
 struct error *program_read_siginfo(struct program *program, pid_t tid, siginfo_t *info)

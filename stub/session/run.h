@@ -36,5 +36,8 @@ MUST_USE struct error *program_write(struct program *program, uint64_t address, 
 MUST_USE struct error *program_write_register(struct program *program, pid_t tid,
                                               const struct reg *reg, const void *bytes);
 
+/* Sets a stopped thread's PC. A breakpoint that is there lies behind it. */
+MUST_USE struct error *program_move_thread(struct program *program, pid_t tid, uint64_t pc);
+
 /* The signal information of a thread's stop, in the host's layout. */
 MUST_USE struct error *program_read_siginfo(struct program *program, pid_t tid, siginfo_t *info);

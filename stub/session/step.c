@@ -4,25 +4,31 @@
 #include "dwarf/unwind/unwind.h"
 #include "stub/session/escapes.h"
 #include "stub/session/hook.h"
+#include "stub/session/step_code.h"
 #include "stub/session/step_frames.h"
-#include "stub/session/step_rules.h"
 
 enum {
     /* No kernel's signal frame is smaller, so a lesser move of the stack pointer is no signal. */
     SIGNAL_FRAME_MIN_SIZE = 256,
     MAX_ESCAPES = 16,
+    MAX_UNSEEN_INSTRUCTIONS = 16, /* Then the worker gets a look, even within one row. */
+    LOOKS_BEFORE_RUNNING = 24,    /* A line that takes more of them is likely to be a loop. */
 };
 
 struct step_trap {
     struct hook hook;
     struct step *step;
-    uint64_t floor; /* The stack pointer of the frame that it waits for. */
+
+    /* The frame that it waits for. */
+    uint64_t floor; /* Its stack pointer. */
+    uint64_t pc, cfa, function;
 };
 
 /* Shared with the loop, which lets the thread go through a row of the line table by itself. */
 struct step_progress {
     uint64_t row_start, row_end;
     uint64_t sp, previous_sp;
+    unsigned unseen;
 };
 
 struct step {
@@ -31,21 +37,27 @@ struct step {
     struct step_rules rules;
     struct hook instructions;
     bool ends_at_return, has_arrived;
+    uint64_t returns_from;
+    unsigned looks;
 
     uint64_t jump_sp; /* While in longjmp: the stack pointer that it started with. */
 
     struct step_trap call_return, signal_return;
+    struct step_trap *exits; /* Around a line that runs at full speed. */
+    size_t exit_count;
     struct step_trap escapes[MAX_ESCAPES]; /* Where a call can turn out never to return. */
     bool watches_escapes;
 };
 
 static bool on_call_return(struct hook *hook, struct hit *hit);
 static bool on_signal_return(struct hook *hook, struct hit *hit);
+static bool on_line_exit(struct hook *hook, struct hit *hit);
 static bool on_longjmp(struct hook *hook, struct hit *hit);
 static bool on_catch(struct hook *hook, struct hit *hit);
 
 static const struct hook_ops call_return_ops = { .hit = on_call_return };
 static const struct hook_ops signal_return_ops = { .hit = on_signal_return };
+static const struct hook_ops line_exit_ops = { .hit = on_line_exit };
 static const struct hook_ops escape_ops[] = {
     [ESCAPE_LONGJMP] = { .hit = on_longjmp },
     [ESCAPE_CATCH] = { .hit = on_catch },
@@ -73,13 +85,60 @@ static void watch_escapes(struct step *step)
     }
 }
 
+static void aim_trap(struct step_trap *trap, struct frame *frame)
+{
+    trap->floor = frame->stack_floor;
+    trap->pc = frame->pc;
+    trap->cfa = frame_cfa_bound(frame);
+    trap->function = machine_function_of(frame);
+}
+
 /* Lets the thread run until it is back in `frame`. Where that cannot be, the step ends here. */
-static enum step_move wait_for(struct step *step, struct step_trap *trap, const struct frame *frame)
+static enum step_move wait_for(struct step *step, struct step_trap *trap, struct frame *frame)
 {
     const struct hook_ops *ops = trap == &step->call_return ? &call_return_ops : &signal_return_ops;
     if (!frame || error_discard(place_trap(step, trap, ops, where_place_of_frame(frame))))
         return ARRIVED;
-    trap->floor = frame->stack_floor;
+    aim_trap(trap, frame);
+    watch_escapes(step);
+    return WAIT;
+}
+
+static void remove_exits(struct step *step)
+{
+    while (step->exit_count > 0)
+        hook_remove(&step->exits[--step->exit_count].hook);
+    free(TAKE(step->exits));
+}
+
+static void stop_waiting(struct step *step)
+{
+    hook_remove(&step->call_return.hook);
+    hook_remove(&step->signal_return.hook);
+    remove_exits(step);
+}
+
+/* Puts a trap on each way out of the line, if it can. */
+static enum step_move run_line(struct step *step, struct frame *frame)
+{
+    AUTO_ARRAY UT_array exits = ARRAY_OF(uint64_t);
+    bool is_known = line_find_exits(&step->rules, step->program->modules, frame->pc, &exits);
+    const uint64_t *first = utarray_front(&exits);
+    if (is_known && first && *first == frame->pc)
+        return GO_ON;
+    step->looks = 0;
+    if (!is_known)
+        return GO_ON;
+    step->exits = xcalloc(utarray_len(&exits) + 1, sizeof *step->exits);
+    ARRAY_EACH(const uint64_t, address, &exits) {
+        struct step_trap *trap = &step->exits[step->exit_count++];
+        struct where_place place = where_place_at(frame->module, *address);
+        if (error_discard(place_trap(step, trap, &line_exit_ops, place))) {
+            remove_exits(step);
+            return GO_ON;
+        }
+    }
+    aim_trap(step->exits, frame);
     watch_escapes(step);
     return WAIT;
 }
@@ -87,8 +146,10 @@ static enum step_move wait_for(struct step *step, struct step_trap *trap, const 
 static enum step_move judge(struct step *step, struct hit *hit)
 {
     AUTO_STACK struct stack *stack = program_stack(step->program, &hit->thread);
-    const struct frame *awaited = NULL;
+    struct frame *awaited = NULL;
     enum step_move move = rules_judge(&step->rules, stack, &awaited);
+    if (move == GO_ON && step->rules.is_on_line && ++step->looks >= LOOKS_BEFORE_RUNNING)
+        return run_line(step, stack_frame(stack, 0));
     return move == WAIT ? wait_for(step, &step->call_return, awaited) : move;
 }
 
@@ -96,7 +157,7 @@ static struct step_trap *awaited_trap(struct step *step)
 {
     if (hook_is_inserted(&step->call_return.hook))
         return &step->call_return;
-    return hook_is_inserted(&step->signal_return.hook) ? &step->signal_return : NULL;
+    return hook_is_inserted(&step->signal_return.hook) ? &step->signal_return : step->exits;
 }
 
 /* longjmp lands just after the call of setjmp. */
@@ -109,9 +170,8 @@ static enum step_move follow_longjmp(struct step *step, struct hit *hit)
     const struct step_trap *awaited = awaited_trap(step);
     if (awaited && hit->sp < awaited->floor)
         return WAIT;
-    hook_remove(&step->call_return.hook);
-    hook_remove(&step->signal_return.hook);
-    step->rules.stub_sp = 0;
+    stop_waiting(step);
+    step->rules.stub_sp = step->returns_from = 0;
     return step->ends_at_return ? ARRIVED : judge(step, hit);
 }
 
@@ -127,7 +187,9 @@ static enum hook_wait filter_instruction(void *shared, struct thread *thread)
     uint64_t pc = thread_pc(thread);
     progress->previous_sp = progress->sp;
     progress->sp = thread_sp(thread);
-    return pc > progress->row_start && pc < progress->row_end && !may_have_entered_handler(progress)
+    return pc > progress->row_start && pc < progress->row_end &&
+                   ++progress->unseen < MAX_UNSEEN_INSTRUCTIONS &&
+                   !may_have_entered_handler(progress)
                ? HOOK_IGNORES
                : HOOK_WAITS;
 }
@@ -137,13 +199,14 @@ static enum step_move after_instruction(struct step *step, struct hit *hit)
     const struct step_progress *progress = step->instructions.shared;
     if (may_have_entered_handler(progress)) {
         AUTO_STACK struct stack *stack = program_stack(step->program, &hit->thread);
-        const struct frame *interrupted = frame_under_handler(stack);
+        struct frame *interrupted = frame_under_handler(stack);
         if (interrupted && interrupted->stack_floor == progress->previous_sp)
             return wait_for(step, &step->signal_return, interrupted);
     }
     if (step->jump_sp)
         return follow_longjmp(step, hit);
-    if (rules_go_on(&step->rules, step->program->view, step->program->modules, hit->pc, hit->sp))
+    if (rules_go_on(&step->rules, step->program->view, step->program->modules, hit->pc, hit->sp) &&
+        progress->unseen < MAX_UNSEEN_INSTRUCTIONS)
         return GO_ON;
     return judge(step, hit);
 }
@@ -188,12 +251,24 @@ static bool on_call_return(struct hook *hook, struct hit *hit)
     struct step *step = step_of(hook);
     if (!step || hit->sp < step->call_return.floor)
         return false; /* In a recursion, an inner call returns to the same address. */
-    hook_remove(&step->call_return.hook);
-    hook_remove(&step->signal_return.hook);
+    stop_waiting(step);
     struct module *module = modules_find(step->program->modules, hit->pc);
     if (step->ends_at_return && module)
         step->rules.stop = stepped_line_stop(&step->rules.line, module, hit->pc);
     return make_move(step, hit, step->ends_at_return ? ARRIVED : judge(step, hit));
+}
+
+static bool on_line_exit(struct hook *hook, struct hit *hit)
+{
+    struct step *step = step_of(hook);
+    if (!step)
+        return false;
+    AUTO_STACK struct stack *stack = program_stack(step->program, &hit->thread);
+    const struct frame *frame = stack_frame(stack, 0);
+    if (frame && frame_cfa_bound(frame) < step->rules.cfa)
+        return false; /* An inner call of a recursion. */
+    stop_waiting(step);
+    return make_move(step, hit, judge(step, hit));
 }
 
 static bool on_signal_return(struct hook *hook, struct hit *hit)
@@ -216,6 +291,17 @@ static bool on_longjmp(struct hook *hook, struct hit *hit)
     return false;
 }
 
+/* The awaited frame, if it is `frame` or one outside that; else NULL. */
+static struct frame *find_awaited(const struct step_trap *awaited, struct frame *frame)
+{
+    while (frame && frame_cfa_bound(frame) < awaited->cfa)
+        frame = frame_returns_to(frame);
+    bool is_it = frame && frame_cfa_bound(frame) == awaited->cfa &&
+                 machine_function_of(frame) == awaited->function;
+    return is_it ? frame : NULL;
+}
+
+/* Rust's runtime is some calls deep by now, so the stack pointer does not tell what is left. */
 static bool on_catch(struct hook *hook, struct hit *hit)
 {
     struct step *step = step_of(hook);
@@ -224,21 +310,27 @@ static bool on_catch(struct hook *hook, struct hit *hit)
         return false;
     AUTO_STACK struct stack *stack = program_stack(step->program, &hit->thread);
     struct frame *catcher = frame_returns_to(stack_frame(stack, 0));
-    if (catcher && catcher->stack_floor >= awaited->floor) {
-        if (step->ends_at_return)
-            rules_adopt_frame(&step->rules, catcher, catcher->position);
-        wait_for(step, &step->call_return, catcher);
-    }
-    return false;
+    struct frame *survivor = find_awaited(awaited, catcher);
+    if (!catcher || (survivor && survivor->pc == awaited->pc))
+        return false;
+    catcher = own_frame_from(&step->rules.wish.foreign, survivor ?: catcher) ?: catcher;
+    stop_waiting(step);
+    step->returns_from = 0;
+    if (step->ends_at_return)
+        rules_adopt_frame(&step->rules, catcher, catcher->position);
+    return make_move(step, hit, wait_for(step, &step->call_return, catcher));
 }
 
 static struct error *begin_step_out(struct step *step, struct frame *frame)
 {
-    struct frame *caller = frame_returns_to(frame);
+    struct frame *direct = frame_returns_to(frame), *caller = direct;
+    if (direct && frame_is_foreign(&step->rules.wish.foreign, direct))
+        caller = own_frame_from(&step->rules.wish.foreign, direct) ?: direct;
     if (wait_for(step, &step->call_return, caller) != WAIT)
         return error_new(ERROR_NOT_FOUND, "cannot step out: no caller of this frame is known");
     rules_adopt_frame(&step->rules, caller, caller->position);
     step->ends_at_return = true;
+    step->returns_from = frame_host(caller) == frame_host(direct) ? frame->lookup_pc : 0;
     return NULL;
 }
 
@@ -251,13 +343,14 @@ static struct error *begin(struct step *step, struct snapshot_thread *thread,
         return error_new(ERROR_UNSUPPORTED, "thread %d is asleep in the kernel, and cannot step",
                          thread->tid);
     rules_adopt_frame(&step->rules, frame, from.position.line ? from.position : frame->position);
-    if (step->rules.kind == STEP_OUT && frame->kind != FRAME_INLINE)
+    if (step->rules.wish.kind == STEP_OUT && frame->kind != FRAME_INLINE)
         return begin_step_out(step, frame);
 
-    if (step->rules.kind <= STEP_OVER && !frame_has_lines(frame)) {
-        if (wait_for(step, &step->call_return, caller_with_lines(frame)) == WAIT)
+    struct frame *own = own_frame_from(&step->rules.wish.foreign, frame);
+    if (step->rules.wish.kind <= STEP_OVER && (!own || frame_host(own) != frame_host(frame))) {
+        if (wait_for(step, &step->call_return, own) == WAIT)
             return NULL;
-        step->rules.kind = STEP_OVER_INSTRUCTION;
+        step->rules.wish.kind = STEP_OVER_INSTRUCTION;
     }
     uint64_t sp = 0;
     regfile_get(&thread->registers, thread->registers.layout->sp, &sp);
@@ -266,14 +359,14 @@ static struct error *begin(struct step *step, struct snapshot_thread *thread,
 }
 
 struct error *step_start(struct program *program, struct snapshot_thread *thread,
-                         enum step_kind kind, struct source_stop from, struct step **result)
+                         struct step_wish wish, struct source_stop from, struct step **result)
 {
     static const struct hook_ops ops = { on_instruction, filter_instruction,
                                          .shared_size = sizeof(struct step_progress) };
     struct step *step = NEW(struct step);
     *step = (struct step){ .program = program,
                            .tid = thread->tid,
-                           .rules.kind = kind,
+                           .rules.wish = wish,
                            .instructions = { &ops, program, .only_tid = thread->tid } };
     struct error *error = begin(step, thread, from);
     if (error)
@@ -290,13 +383,17 @@ pid_t step_arrival(const struct step *step, struct source_stop *stop)
     return step->tid;
 }
 
+uint64_t step_returned_from(const struct step *step)
+{
+    return step && step->has_arrived ? step->returns_from : 0;
+}
+
 void step_free(struct step *step)
 {
     if (!step)
         return;
     hook_remove(&step->instructions);
-    hook_remove(&step->call_return.hook);
-    hook_remove(&step->signal_return.hook);
+    stop_waiting(step);
     for (size_t i = 0; i < MAX_ESCAPES; i++)
         hook_remove(&step->escapes[i].hook);
     free(step->rules.line.file);

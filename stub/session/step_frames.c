@@ -40,18 +40,22 @@ struct frame *frame_returns_to(struct frame *frame)
     return frame;
 }
 
-struct frame *caller_with_lines(struct frame *frame)
+struct frame *own_frame_from(const struct foreign_code *foreign, struct frame *frame)
 {
-    do
-        frame = frame_returns_to(frame);
-    while (frame && !frame_has_lines(frame));
+    while (frame && (frame_is_foreign(foreign, frame) || !frame_has_lines(frame)))
+        frame = frame->kind == FRAME_INLINE ? frame_outer(frame) : frame_returns_to(frame);
     return frame;
+}
+
+uint64_t frame_cfa_bound(const struct frame *frame)
+{
+    return frame->has_cfa ? frame->cfa : frame->stack_floor;
 }
 
 bool machine_frame_is_new(struct frame *frame, uint64_t caller_cfa)
 {
     const struct frame *caller = frame_returns_to(frame);
-    return caller && (caller->has_cfa ? caller->cfa : caller->stack_floor) == caller_cfa;
+    return caller && frame_cfa_bound(caller) == caller_cfa;
 }
 
 struct frame *frame_under_handler(struct stack *stack)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwarf/module/symbols.h"
-#include "dwarf/unwind/frame.h"
+#include "stub/session/foreign.h"
 
 bool frame_has_lines(const struct frame *frame);
 
@@ -16,8 +16,11 @@ uint64_t frame_body_start(struct frame *frame);
  * call, and no signal trampoline. NULL if there is none, or `frame` is NULL. */
 struct frame *frame_returns_to(struct frame *frame);
 
-/* The first of those, going outwards, that has line information; or NULL. */
-struct frame *caller_with_lines(struct frame *frame);
+/* The first from `frame` outwards that has line information and is not foreign; or NULL. */
+struct frame *own_frame_from(const struct foreign_code *foreign, struct frame *frame);
+
+/* Its CFA, or a bound below that. */
+uint64_t frame_cfa_bound(const struct frame *frame);
 
 /* Whether the frame was called by the one whose CFA is `caller_cfa`. */
 bool machine_frame_is_new(struct frame *frame, uint64_t caller_cfa);

@@ -1,16 +1,15 @@
 // Lets the Python tests use Microsoft's DAP client: relay.js PORT, or relay.js PROGRAM ARGUMENT.
-// Each line of stdin is a request, and each line of stdout an event or a response.
+// Each line of stdin is a request, and each line of stdout a message of the adapter's.
+// Both sides number their requests from 1.
 "use strict";
 
 const readline = require("readline");
 const { DebugClient } = require("@vscode/debugadapter-testsupport");
 
-const print = (message) => console.log(JSON.stringify(message));
-
 class Relay extends DebugClient {
-    emit(name, event) {
-        if (event?.type === "event") print(event);
-        return super.emit(name, event);
+    dispatch(body) {
+        console.log(JSON.stringify(JSON.parse(body)));
+        super.dispatch(body);
     }
 }
 
@@ -18,10 +17,8 @@ async function main(first, argument) {
     const client = new Relay(first, argument, "dwstub");
     await client.start(argument ? undefined : Number(first));
     for await (const line of readline.createInterface({ input: process.stdin })) {
-        const { seq, command, arguments: args } = JSON.parse(line);
-        client.customRequest(command, args).then(
-            (response) => print({ ...response, request_seq: seq }),
-            ({ message }) => print({ type: "response", request_seq: seq, success: false, message }));
+        const { command, arguments: args } = JSON.parse(line);
+        client.customRequest(command, args).catch(() => {});
     }
     process.exit(0);
 }

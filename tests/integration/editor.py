@@ -1,11 +1,34 @@
 """An editor's side of the Debug Adapter Protocol."""
 
+import functools
 import json
+
+import jsonschema
 
 from harness import PROGRAMS, TOP, TestCase
 from harness.paths import TOOLS
 
 NODE_MODULES = TOOLS / "editors/node_modules"
+
+
+@functools.cache
+def protocol_definitions():
+    """./bootstrap check generates them from Microsoft's declarations, which have one type for all
+    numbers. They allow no member that the protocol lacks."""
+    text = (TOOLS / "editors/protocol.json").read_text()
+    return json.loads(text.replace('"number"', '"integer"'))["definitions"]
+
+
+@functools.cache
+def protocol_validator(name):
+    return jsonschema.Draft7Validator({"definitions": protocol_definitions(),
+                                       "$ref": f"#/definitions/DebugProtocol.{name}"})
+
+
+def check_message(message):
+    """Against the schema of its own kind of event, request or response."""
+    name = message.get("event") or (message["command"] if message.get("success", True) else "error")
+    protocol_validator(name[0].upper() + name[1:] + message["type"].title()).validate(message)
 
 
 def frame_message(content):
@@ -16,9 +39,13 @@ def frame_message(content):
 class Editor:
     """Talks through `link`, a process: Microsoft's client behind tests/editors/relay.js."""
 
+    checks_messages = True
+    abilities = {"supportsInvalidatedEvent": True, "supportsMemoryEvent": True}
+
     def __init__(self, link):
         self.link = link
         self.events = []  # Those that no wait has taken yet.
+        self.requests = []  # The adapter's own, likewise.
         self.responses = {}
         self.sequence = 0
         self.thread = None  # The one that stopped last.
@@ -31,8 +58,12 @@ class Editor:
 
     def receive(self):
         message = self.read()
+        if self.checks_messages:
+            check_message(message)
         if message["type"] == "event":
             self.events.append(message)
+        elif message["type"] == "request":
+            self.requests.append(message)
         else:
             self.responses[message["request_seq"]] = message
 
@@ -118,6 +149,13 @@ class Editor:
     def value(self, expression, level=0):
         return self.evaluate(expression, level)["result"]
 
+    def console(self, text):
+        return self.request("evaluate", expression=text, frameId=self.top()["id"],
+                            context="repl")["result"]
+
+    def console_error(self, text):
+        return self.refusal("evaluate", expression=text, frameId=self.top()["id"], context="repl")
+
     def break_at(self, path, *breakpoints):
         """Each is a line, or a SourceBreakpoint."""
         wishes = [{"line": wish} if isinstance(wish, int) else wish for wish in breakpoints]
@@ -131,7 +169,7 @@ class Editor:
     def begin(self, command, **arguments):
         """Initializes, and launches or attaches. Breakpoints and run() come next."""
         self.capabilities = self.request("initialize", adapterID="dwstub", pathFormat="path",
-                                         linesStartAt1=True, columnsStartAt1=True)
+                                         linesStartAt1=True, columnsStartAt1=True, **self.abilities)
         self.request(command, **arguments)
         self.wait("initialized")
         return self
@@ -152,6 +190,19 @@ class RawEditor(Editor):
         size = int(self.link.expect(r"\AContent-Length: (\d+)\r\n\r\n")[1])
         return json.loads(self.link.stdout.read(size).decode())
 
+    def asked(self, command):
+        """The adapter's next request, which must be this one."""
+        while not self.requests:
+            self.receive()
+        request = self.requests.pop(0)
+        assert request["command"] == command, request
+        return request
+
+    def answer(self, request, **members):
+        self.sequence += 1
+        self.write({"seq": self.sequence, "type": "response", "request_seq": request["seq"],
+                    "command": request["command"], "success": True} | members)
+
 
 class EditorCase(TestCase):
     def relay(self, *target):
@@ -165,15 +216,18 @@ class EditorCase(TestCase):
     def editor(self, adapter=None):
         return self.relay((adapter or self.adapter()).endpoint[1])
 
-    def raw_editor(self, *options, **spawn_options):
-        return RawEditor(self.spawn_dwstub("dap", *options, **spawn_options))
+    def raw_editor(self, *options, able=(), **spawn_options):
+        """`able` names further capabilities of the client."""
+        editor = RawEditor(self.spawn_dwstub("dap", *options, **spawn_options))
+        editor.abilities = editor.abilities | dict.fromkeys(able, True)
+        return editor
 
     def launch(self, program, *args, **arguments):
         return self.editor().begin("launch", program=program, args=args, **arguments)
 
-    def run_to(self, source, marker, *args, flags=(), compiler="gcc"):
+    def run_to(self, source, marker, *args, flags=(), compiler="gcc", **arguments):
         """An editor whose program has stopped at the line with `marker`, without breakpoints."""
-        editor = self.launch(self.build(source, *flags, compiler=compiler), *args)
+        editor = self.launch(self.build(source, *flags, compiler=compiler), *args, **arguments)
         editor.break_at(source, self.line_of(source, marker))
         editor.run()
         editor.break_at(source)

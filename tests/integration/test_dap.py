@@ -123,7 +123,7 @@ class Signals(EditorCase):
 
     def test_filters(self):
         editor = self.launch(self.build(SOURCE), "signal")
-        body = editor.request("setExceptionBreakpoints", filters=["cpp_throw", "signals"])
+        body = editor.request("setExceptionBreakpoints", filters=["uncaught", "signals"])
         self.assertEqual([result["verified"] for result in body["breakpoints"]], [False, True])
         self.assertEqual(editor.run()["text"], "SIGUSR1")
 
@@ -196,6 +196,17 @@ class Breakpoints(EditorCase):
         self.assertEqual(editor.break_in("inspect", wish)[1]["id"], first["id"])
         self.assertEqual(editor.go()["hitBreakpointIds"], [first["id"]])
         self.assertEqual(editor.value("amount"), "9")
+
+    def test_no_hit_is_lost_while_a_condition_is_edited(self):
+        target = self.start(self.build(SOURCE), "serve")
+        editor = self.editor().begin("attach", pid=target.pid)
+        editor.request("configurationDone")
+        for turn in range(31):
+            editor.break_in({"name": "tally", "logMessage": "hit", "condition": f"amount > {turn}"})
+            target.send("a" * 100 * (turn < 30))
+        target.expect(f"served {97 * 3000}\n")
+        editor.request("threads")
+        self.assertEqual(editor.output("console").count("hit"), 3000)
 
     def test_log_messages(self):
         editor = self.launch(self.build(SOURCE))

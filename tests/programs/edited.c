@@ -76,6 +76,15 @@ static int echo(char **words)
     return getenv("HOME") ? 6 : 7; /* echoed */
 }
 
+void nap(void)
+{
+    puts("napping");
+    fflush(stdout);
+    usleep(300000);
+    puts("rested");
+    fflush(stdout);
+}
+
 static int serve(void)
 {
     announce_ready();

@@ -1,0 +1,176 @@
+#include "stub/session/call_arguments.h"
+
+#include "dwarf/expr/arithmetic.h"
+#include "dwarf/source/die.h"
+
+enum {
+    COST_OF_SAME_KIND = 1,
+    COST_OF_OTHER_KIND = 4,
+    MAX_BASE_DEPTH = 32,
+};
+
+static bool is_class(const struct type *type)
+{
+    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
+/* Each unit has DIEs of its own for a class. */
+static bool is_same_type(const struct type *first, const struct type *second)
+{
+    Dwarf_Die one = first->die, other = second->die;
+    if (first->kind != second->kind)
+        return false;
+    if (is_class(first) || first->kind == TYPE_ENUM)
+        return one.addr && other.addr &&
+               strcmp(dwarf_diename(&one) ?: "", dwarf_diename(&other) ?: "") == 0;
+    return first->size == second->size && first->is_signed == second->is_signed &&
+           (first->kind != TYPE_POINTER || is_same_type(first->target, second->target));
+}
+
+/* The object itself, or its base class of that type; or NULL. */
+static const struct value *as_type(const struct value *object, const struct type *type,
+                                   unsigned depth)
+{
+    if (is_same_type(object->type, type))
+        return object;
+    const struct type *class = type_complete(object->evaluator, object->type);
+    size_t count = 0;
+    const struct member *members = is_class(class) ? type_members(class, &count) : NULL;
+    const struct value *base = NULL;
+    for (size_t i = 0; i < count && !base && depth < MAX_BASE_DEPTH; i++)
+        base =
+            members[i].is_base ? as_type(value_select(object, &members[i]), type, depth + 1) : NULL;
+    return base;
+}
+
+/* An array that is in no memory is a string that the user has typed, and stays as it is. */
+static const struct value *decayed(const struct value *value)
+{
+    uint64_t address;
+    if (value->type->kind == TYPE_ARRAY && value_address(value, &address))
+        return value_address_of(value_element(value, 0));
+    return value->type->kind == TYPE_FUNCTION ? value_address_of(value) : value;
+}
+
+/* Each of these gives NULL if the value does not fit. */
+
+static const struct value *fit_pointer(const struct value *value, const struct type *type)
+{
+    if (value->type->kind == TYPE_INTEGER && value_is_number(value))
+        return value_integer(value) == 0 ? expr_convert(value, type) : NULL;
+    if (value->type->kind != TYPE_POINTER && value->type->kind != TYPE_ARRAY)
+        return NULL;
+    const struct type *given = value->type->target, *wanted = type->target;
+    if (given->kind == TYPE_VOID || wanted->kind == TYPE_VOID || is_same_type(given, wanted) ||
+        (given->is_character && wanted->is_character && given->size == wanted->size))
+        return value;
+    const struct value *base =
+        is_class(given) ? as_type(value_dereference(value), wanted, 0) : NULL;
+    if (base && value_is_number(value) && value_integer(value) == 0)
+        return value;
+    return base ? value_address_of(base) : NULL;
+}
+
+static const struct value *fit_scalar(const struct value *value, const struct type *type)
+{
+    value = decayed(value);
+    if (type->kind == TYPE_POINTER)
+        return fit_pointer(value, type);
+    bool fits = type_is_scalar(value->type) && type_is_scalar(type) &&
+                (value->type->kind != TYPE_POINTER || type->kind == TYPE_BOOL);
+    if (!fits)
+        return NULL;
+    return value_is_number(value) ? expr_convert(value, type) : value;
+}
+
+static const struct value *fit_reference(const struct value *value, const struct type *type)
+{
+    const struct value *object = as_type(value, type->target, 0);
+    uint64_t address;
+    if (object && value_address(object, &address))
+        return value_address_of(object);
+    const struct value *number = fit_scalar(value, type->target);
+    if (!number || !value_is_number(number))
+        return number && number->state != VALUE_OK ? number : NULL;
+    return value_from_bytes(value->evaluator, type_array_of(value->evaluator, type->target, 1),
+                            number->bytes);
+}
+
+/* C's rules for an argument without a parameter. */
+static const struct value *promoted(const struct value *value)
+{
+    value = decayed(value);
+    if (value->type->kind == TYPE_FLOAT && value->type->size < sizeof(double))
+        return fit_scalar(value, type_builtin(value->evaluator, BUILTIN_DOUBLE));
+    return type_is_scalar(value->type) || value->type->kind == TYPE_ARRAY ? value : NULL;
+}
+
+/* `type` is the parameter's, or NULL. */
+static struct error *add_argument(const struct value *value, const struct type *type,
+                                  UT_array *arguments, unsigned *cost)
+{
+    if (value->type->kind == TYPE_REFERENCE)
+        value = value_dereference(value);
+    const struct type *wanted = type && type->kind == TYPE_REFERENCE ? type->target : type;
+    const struct value *fitted = !type            ? promoted(value)
+                                 : wanted != type ? fit_reference(value, type)
+                                                  : fit_scalar(value, type);
+    if (!fitted && (!type || (!type_is_scalar(type) && is_same_type(value->type, type))))
+        return error_new(ERROR_UNSUPPORTED,
+                         "'%s' is passed by value, and dwstub passes only "
+                         "numbers, pointers and references",
+                         value->type->name);
+    if (!fitted)
+        return error_new(ERROR_INVALID, "it takes '%s', not '%s'", type->name, value->type->name);
+    if (fitted->state != VALUE_OK || fitted->is_synthetic)
+        return error_new(ERROR_INVALID, "an argument is unknown: %s",
+                         fitted->reason ?: "it is optimized out");
+    if (type_is_scalar(fitted->type) && fitted->type->size > sizeof(uint64_t))
+        return error_new(ERROR_UNSUPPORTED, "dwstub cannot pass '%s'", fitted->type->name);
+    if (wanted && !is_same_type(decayed(value)->type, wanted))
+        *cost += value->type->kind == wanted->kind ? COST_OF_SAME_KIND : COST_OF_OTHER_KIND;
+    utarray_push_back(arguments, (const void *)&fitted);
+    return NULL;
+}
+
+/* Appends their types (const struct type *), and returns whether more arguments may follow. */
+static bool list_parameters(struct callee *callee, UT_array *types, bool *takes_self)
+{
+    if (!callee->die.addr)
+        return true;
+    bool is_open = false;
+    Dwarf_Die function = die_origin(&callee->die);
+    DIE_EACH_CHILD(child, &function) {
+        is_open |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        *takes_self |= die_flag(&child, DW_AT_artificial);
+        const struct type *type = type_of_die(callee->module, &child);
+        utarray_push_back(types, (const void *)&type);
+    }
+    /* Rust has no other methods that are called through an object. */
+    *takes_self |= die_language(&function) == DW_LANG_Rust;
+    return is_open;
+}
+
+struct error *call_fit_arguments(const struct call_wish *wish, struct callee *callee,
+                                 const struct value *self, UT_array *arguments, unsigned *cost)
+{
+    AUTO_ARRAY UT_array types = ARRAY_OF(const struct type *);
+    bool takes_self = !callee->die.addr;
+    bool is_open = list_parameters(callee, &types, &takes_self);
+    size_t first = self && takes_self, wanted = utarray_len(&types);
+    size_t given = first + utarray_len(&wish->arguments);
+    if (given < wanted || (given > wanted && !is_open) || given > CALL_MAX_ARGUMENTS)
+        return error_new(ERROR_INVALID, "it takes %zu argument%s", wanted - MIN(wanted, first),
+                         wanted - first == 1 ? "" : "s");
+    for (size_t i = 0; i < given; i++) {
+        const struct type *type = i < wanted ? *ARRAY_AT(const struct type *, &types, i) : NULL;
+        const struct value *value =
+            i < first ? self : *ARRAY_AT(const struct value *, &wish->arguments, i - first);
+        if (i < first && (!type || type->kind == TYPE_POINTER))
+            value = value_address_of(self);
+        TRY(add_argument(value, type, arguments, cost));
+    }
+    return NULL;
+}
