@@ -93,6 +93,22 @@ enum reference_kind {
 
 typedef void reference_visitor(void *context, uint64_t address, enum reference_kind kind);
 
+/* What an instruction does with pointers. Registers are DWARF numbers, or NO_DWARF_NUMBER. */
+struct pointer_flow {
+    size_t size;   /* 0 if it is not understood. */
+    uint64_t next; /* What is sure to run after it; 0 if nothing is. */
+    enum {
+        POINTER_UNUSED,
+        POINTER_ADDED, /* `to` becomes `base` plus `offset`. */
+        POINTER_READ,  /* That address is accessed. A word from there becomes `to`. */
+        POINTER_WRITTEN,
+    } kind;
+    int to, base;
+    int64_t offset;
+    int64_t advance;  /* Is added to `base` afterwards. */
+    uint64_t spoiled; /* A bit for each register that it may change in any other way. */
+};
+
 /* An architecture's part in all this. */
 struct window_arch {
     uint64_t reach;
@@ -109,8 +125,9 @@ struct window_arch {
     struct window_traits (*traits)(const struct code *function, size_t offset);
 
     /* Visits at least what the instructions in `code` refer to, wherever they may begin.
-     * `is_fixed` says that the code is not position-independent. */
-    void (*scan)(const struct code *code, bool is_fixed, reference_visitor *visit, void *context);
+     * Constants below `fixed_end` count too. */
+    void (*scan)(const struct code *code, uint64_t fixed_end, reference_visitor *visit,
+                 void *context);
 
     /* Whether a function may keep values in registers that system calls clear. May be NULL. */
     bool (*fears_syscalls)(const struct code *function);
@@ -118,4 +135,6 @@ struct window_arch {
     /* For the jump that is `path[0]`, which runs after `path[1]`, and so on. May be NULL where
      * every instruction is as long as a jump. */
     struct jump_origin (*jump_origin)(const struct code *path, size_t count);
+
+    struct pointer_flow (*pointer_flow)(const struct code *code);
 };

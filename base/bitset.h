@@ -66,3 +66,13 @@ static inline bool bitset_next(const struct bitset *set, uint64_t *number)
     }
     return false;
 }
+
+/* The first number from this one on that is no member; or, if that is past `limit`, any such. */
+static inline uint64_t bitset_skip(const struct bitset *set, uint64_t number, uint64_t limit)
+{
+    while (number < limit && bitset_has(set, number)) {
+        uint64_t index = number - set->first;
+        number += set->bits[index / 8] == UINT8_MAX ? 8 - index % 8 : 1;
+    }
+    return number;
+}

@@ -30,6 +30,7 @@ tests_unit_run_SOURCES += tests/unit/seccomp_test.c
 tests_unit_run_SOURCES += tests/unit/trace_frames_test.c
 tests_unit_run_SOURCES += tests/unit/unwind_test.c
 tests_unit_run_SOURCES += tests/unit/where_test.c
+tests_unit_run_SOURCES += tests/unit/window_test.c
 tests_unit_run_SOURCES += tests/unit/x86_instruction_test.c
 
 check_PROGRAMS += tests/trampolines/run

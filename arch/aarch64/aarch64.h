@@ -1,7 +1,7 @@
 /* The parts of the AArch64 architecture. */
 #pragma once
 
-#include "arch/arch.h"
+#include "arch/window.h"
 
 /* Register numbers in every AArch64 layout. */
 enum {
@@ -42,7 +42,8 @@ extern const struct reg_codec sve_vector_codec, sve_predicate_codec, sve_status_
     sve_granules_codec;
 size_t sve_regset_size(unsigned vector_size);
 
-/* window.c */
+/* window.c and pointers.c */
+struct pointer_flow aarch64_pointer_flow(const struct code *code);
 extern const struct window_arch aarch64_windows;
 
 /* effect.c */

@@ -145,7 +145,7 @@ static struct window_traits traits(const struct code *function, size_t offset)
     };
 }
 
-static void scan(const struct code *code, bool is_fixed UNUSED, reference_visitor *visit,
+static void scan(const struct code *code, uint64_t fixed_end UNUSED, reference_visitor *visit,
                  void *context)
 {
     for (size_t at = 0; at < code->size; at += AARCH64_INSTRUCTION_SIZE) {
@@ -174,5 +174,6 @@ const struct window_arch aarch64_windows = {
     .move = move,
     .traits = traits,
     .scan = scan,
+    .pointer_flow = aarch64_pointer_flow,
     .fears_syscalls = fears_syscalls,
 };

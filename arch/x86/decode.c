@@ -99,3 +99,25 @@ struct retpoline x86_retpoline(const struct code *code, const struct decoded *fi
         return (struct retpoline){ size, ZYDIS_REGISTER_NONE };
     return (struct retpoline){ 0 };
 }
+
+int x86_whole_register(const struct decoded *decoded, size_t index)
+{
+    const ZydisDecodedOperand *operand = &decoded->operands[index];
+    bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                    operand->size == (decoded->is_64_bit ? 64 : 32);
+    return is_whole ? x86_dwarf_number(operand->reg.value, decoded->is_64_bit) : NO_DWARF_NUMBER;
+}
+
+uint64_t x86_written_registers(const struct decoded *decoded)
+{
+    uint64_t written = 0;
+    for (size_t i = 0; i < decoded->in.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        int dwarf = x86_dwarf_number(operand->reg.value, decoded->is_64_bit);
+        written |= dwarf == NO_DWARF_NUMBER ? 0 : UINT64_C(1) << dwarf;
+    }
+    return written;
+}

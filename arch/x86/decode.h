@@ -20,6 +20,12 @@ bool x86_may_be_redefined(const ZydisDecodedInstruction *in);
 /* The DWARF number of the general register that `reg` is, or is a part of. */
 int x86_dwarf_number(ZydisRegister reg, bool is_64_bit);
 
+/* The same for an operand that is a whole general register. */
+int x86_whole_register(const struct decoded *decoded, size_t index);
+
+/* A bit for the DWARF number of each general register that the instruction may change. */
+uint64_t x86_written_registers(const struct decoded *decoded);
+
 /* A retpoline is a call over an endless loop, to code that replaces the address which the call
  * pushed, or drops it, and returns. So it acts as a jump through a register, or as a return. */
 struct retpoline {

@@ -5,36 +5,13 @@
 #include "base/bytes.h"
 #include "base/macros.h"
 
-/* The DWARF number of an operand that is a whole general register. */
-static int whole_register(const struct decoded *decoded, size_t index)
-{
-    const ZydisDecodedOperand *operand = &decoded->operands[index];
-    bool is_whole = operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                    operand->size == (decoded->is_64_bit ? 64 : 32);
-    return is_whole ? x86_dwarf_number(operand->reg.value, decoded->is_64_bit) : NO_DWARF_NUMBER;
-}
-
-static uint64_t written_registers(const struct decoded *decoded)
-{
-    uint64_t written = 0;
-    for (size_t i = 0; i < decoded->in.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
-            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
-            continue;
-        int dwarf = x86_dwarf_number(operand->reg.value, decoded->is_64_bit);
-        written |= dwarf == NO_DWARF_NUMBER ? 0 : UINT64_C(1) << dwarf;
-    }
-    return written;
-}
-
 static void describe_assignment(const struct decoded *decoded, struct frame_effect *effect)
 {
     const ZydisDecodedOperand *from = &decoded->operands[1];
     ZydisMnemonic mnemonic = decoded->in.mnemonic;
-    effect->reg = whole_register(decoded, 0);
+    effect->reg = x86_whole_register(decoded, 0);
     if (mnemonic == ZYDIS_MNEMONIC_MOV) {
-        effect->source = whole_register(decoded, 1);
+        effect->source = x86_whole_register(decoded, 1);
     } else if (mnemonic == ZYDIS_MNEMONIC_LEA && from->mem.index == ZYDIS_REGISTER_NONE) {
         effect->source = x86_dwarf_number(from->mem.base, decoded->is_64_bit);
         effect->offset = (uint64_t)from->mem.disp.value;
@@ -81,7 +58,7 @@ static void describe_by_mnemonic(const struct decoded *decoded, uint64_t address
     case ZYDIS_MNEMONIC_PUSH:
     case ZYDIS_MNEMONIC_POP:
         effect->kind = decoded->in.mnemonic == ZYDIS_MNEMONIC_PUSH ? EFFECT_PUSH : EFFECT_POP;
-        effect->reg = whole_register(decoded, 0);
+        effect->reg = x86_whole_register(decoded, 0);
         break;
     case ZYDIS_MNEMONIC_LEAVE:
         effect->kind = EFFECT_LEAVE;
@@ -114,7 +91,7 @@ static struct frame_effect describe(const struct code *code, bool is_64_bit)
         .size = decoded.in.length,
         .reg = NO_DWARF_NUMBER,
         .source = NO_DWARF_NUMBER,
-        .written = written_registers(&decoded),
+        .written = x86_written_registers(&decoded),
     };
     describe_by_mnemonic(&decoded, code->address, &effect);
     return effect;

@@ -38,8 +38,7 @@ const struct signal_frame i386_signal_frames[] = {
     { { 0x58, 0xb8, 0x77, 0, 0, 0, 0xcd, 0x80 }, 8, I386_CONTEXT_AT(4) },
 };
 
-/* The size of an indirect call's operand, whose ModRM byte is followed by `next`. */
-static size_t operand_size(uint8_t modrm, uint8_t next)
+size_t x86_operand_size(uint8_t modrm, uint8_t next)
 {
     static const uint8_t displacement_sizes[] = { 0, 1, 4, 0 };
     unsigned mode = modrm >> 6;
@@ -55,7 +54,7 @@ bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address UNUSED)
         return true;
     for (const uint8_t *call = end - 7; call <= end - 2; call++) {
         bool is_call = call[0] == 0xff && (call[1] >> 3 & 7) == 2;
-        if (is_call && call + 1 + operand_size(call[1], call + 2 < end ? call[2] : 0) == end)
+        if (is_call && call + 1 + x86_operand_size(call[1], call + 2 < end ? call[2] : 0) == end)
             return true;
     }
     return false;

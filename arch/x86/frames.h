@@ -5,6 +5,9 @@
 
 extern const struct signal_frame x86_64_signal_frames[1], i386_signal_frames[2];
 
+/* The size of an operand whose ModRM byte is followed by `next`, with that byte. */
+size_t x86_operand_size(uint8_t modrm, uint8_t next);
+
 bool x86_ends_in_call(const uint8_t *bytes, uint64_t return_address);
 
 struct frame_effect x86_64_frame_effect(const struct code *code);

@@ -22,3 +22,4 @@ enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registe
 extern const struct window_arch x86_64_windows;
 bool x86_64_move(const struct code *code, uint64_t address, struct moved *moved);
 struct jump_origin x86_64_jump_origin(const struct code *path, size_t count);
+struct pointer_flow x86_64_pointer_flow(const struct code *code);

@@ -11,14 +11,8 @@ struct trace {
 
 static bool writes(const struct decoded *decoded, ZydisRegister reg)
 {
-    for (size_t i = 0; i < decoded->in.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &decoded->operands[i];
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-            operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-            x86_dwarf_number(operand->reg.value, true) == x86_dwarf_number(reg, true))
-            return true;
-    }
-    return false;
+    int dwarf = x86_dwarf_number(reg, true);
+    return dwarf != NO_DWARF_NUMBER && x86_written_registers(decoded) >> dwarf & 1;
 }
 
 static bool copies_register(const struct decoded *decoded)

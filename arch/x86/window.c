@@ -1,5 +1,6 @@
 /* Windows in x86-64 code. */
 #include "arch/x86/decode.h"
+#include "arch/x86/frames.h"
 #include "arch/x86/instruction.h"
 #include "base/bytes.h"
 
@@ -9,6 +10,7 @@ enum {
     JMP_SHORT = 0xeb,
     JMP_SHORT_SIZE = 2,
     LEA = 0x8d,
+    OPERAND_MAX_SIZE = 6,
     GO_STACK_GUARD_OFFSET = 16,
 };
 
@@ -66,22 +68,41 @@ static struct window_traits traits(const struct code *function, size_t offset)
     };
 }
 
-/* Any four bytes are taken for an operand if the two before them allow it. */
-static void scan(const struct code *code, bool is_fixed, reference_visitor *visit, void *context)
+/* Whether four bytes that follow `before`, which has the last byte lowest, may be the constant of a
+ * mov, lea, push or sum. */
+static bool may_precede_constant(uint64_t before)
 {
-    unsigned before = 0; /* The last two bytes. */
+    uint8_t last = (uint8_t)before;
+    if ((last & 0xf8) == 0xb8 || last == 0x68 || (before & 0xffff) == 0x4805)
+        return true; /* These have no ModRM byte. */
+    for (unsigned size = 1; size <= OPERAND_MAX_SIZE; size++) {
+        uint8_t opcode = (uint8_t)(before >> 8 * size);
+        size_t whole = x86_operand_size((uint8_t)(before >> 8 * (size - 1)),
+                                        (uint8_t)(before << 8 >> 8 * (size - 1)));
+        if (((opcode == 0xc7 || opcode == 0x81) && whole == size) ||
+            (opcode == LEA && whole == size + sizeof(int32_t)))
+            return true;
+    }
+    return false;
+}
+
+/* Any four bytes are taken for an operand if those before them allow it. */
+static void scan(const struct code *code, uint64_t fixed_end, reference_visitor *visit,
+                 void *context)
+{
+    uint64_t before = 0;
     for (size_t at = 0; at + sizeof(int32_t) <= code->size; at++) {
         int32_t operand;
         memcpy(&operand, code->bytes + at, sizeof operand);
         bool is_branch = (before & 0xfe) == CALL_NEAR || (before & 0xfff0) == 0x0f80 || /* jcc */
-                         before == 0xc7f8;                                              /* xbegin */
+                         (before & 0xffff) == 0xc7f8;                                   /* xbegin */
         bool is_lea = (before & 0xffc7) == (LEA << 8 | 5);
         if (is_branch || is_lea)
             visit(context, code->address + at + sizeof operand + (uint64_t)operand,
                   is_lea ? REFERENCE_RELATIVE : REFERENCE_BRANCH);
-        if (is_fixed)
+        else if ((uint32_t)operand < fixed_end && may_precede_constant(before))
             visit(context, (uint32_t)operand, REFERENCE_CONSTANT);
-        before = (before << 8 | code->bytes[at]) & 0xffff;
+        before = before << 8 | code->bytes[at];
     }
 }
 
@@ -94,5 +115,6 @@ const struct window_arch x86_64_windows = {
     .move = x86_64_move,
     .traits = traits,
     .scan = scan,
+    .pointer_flow = x86_64_pointer_flow,
     .jump_origin = x86_64_jump_origin,
 };

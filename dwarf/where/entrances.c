@@ -17,7 +17,7 @@ static const uint64_t IMAGE_MAX_SIZE = UINT64_C(4) << 30;
 static void add_reference(void *context, uint64_t address, enum reference_kind kind)
 {
     struct entrances *entrances = context;
-    bitset_add(kind == REFERENCE_BRANCH ? &entrances->branched : &entrances->pointed, address);
+    bitset_add(&entrances->pointed, address);
     if (kind == REFERENCE_RELATIVE)
         bitset_add(&entrances->taken, address);
 }
@@ -47,7 +47,7 @@ static void add_segment(struct entrances *entrances, const GElf_Phdr *segment)
                               .size = MIN(all.size - at, PIECE_SIZE + PIECE_OVERLAP) };
         add_words(entrances, &piece);
         if (segment->p_flags & PF_X)
-            entrances->arch->scan(&piece, entrances->is_fixed, add_reference, entrances);
+            entrances->arch->scan(&piece, entrances->fixed_end, add_reference, entrances);
     }
 }
 
@@ -156,7 +156,7 @@ static bool scan_file(struct module *module, struct entrances *entrances)
     *entrances = (struct entrances){
         .module = module,
         .arch = module_arch(module)->windows,
-        .is_fixed = headers.type == ET_EXEC,
+        .fixed_end = headers.type == ET_EXEC ? code.end : 0,
         .has_text_relocations = has_text_relocations(module),
         .code = code,
         .taken = bitset_of(image.start, image.end - image.start),

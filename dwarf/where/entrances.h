@@ -12,7 +12,7 @@
 struct entrances {
     struct module *module;
     const struct window_arch *arch;
-    bool is_fixed; /* The file is not position-independent. */
+    uint64_t fixed_end; /* That of its code if that is not position-independent; else 0. */
     bool has_text_relocations;
 
     struct span code; /* From the first byte that can run to the last. */
@@ -20,9 +20,9 @@ struct entrances {
     struct bitset taken; /* Code or data whose address is computed from the PC. */
 
     /* Complete near what has been surveyed. */
-    struct bitset branched; /* A branch leads here, perhaps into the middle of an instruction. */
-    struct bitset pointed;  /* So may a pointer, a table, an exception or another module. */
-    struct bitset opaque;   /* In a function that may be entered at any instruction. */
+    struct bitset branched; /* A decoded branch leads here, perhaps into an instruction. */
+    struct bitset pointed;  /* Something may, if an instruction begins here. */
+    struct bitset opaque;   /* A jump whose targets are unknown may lead here. */
     struct bitset filler;   /* No-ops and traps that follow a jump or a return. */
     struct bitset surveyed;
 };

@@ -1,5 +1,6 @@
 /* The entrances that only decoding shows. */
 #include "base/slow.h"
+#include "dwarf/unwind/cfi.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/entrances.h"
 
@@ -117,7 +118,7 @@ static void find_labels(struct survey *survey)
     struct code code = code_in(survey->module, function);
     survey->has_label = bitset_has_any(&survey->entrances->taken, function.start + 1,
                                        function.end - function.start - 1);
-    survey->entrances->arch->scan(&code, survey->entrances->is_fixed, note_label, survey);
+    survey->entrances->arch->scan(&code, survey->entrances->fixed_end, note_label, survey);
 }
 
 static struct jump_origin origin_of(const struct survey *survey, uint64_t at)
@@ -126,7 +127,7 @@ static struct jump_origin origin_of(const struct survey *survey, uint64_t at)
     size_t count = 0;
     while (at && count < PATH_MAX_COUNT) {
         path[count++] = code_in(survey->module, (struct span){ at, survey->function.end });
-        at = entrances_has(survey->entrances, at)
+        at = bitset_has(&survey->entrances->branched, at)
                  ? 0
                  : code_instruction_before(survey->module, survey->function, at);
     }
@@ -153,36 +154,71 @@ static bool is_understood(const struct survey *survey, uint64_t jump)
     }
 }
 
-static bool understands_jumps(struct survey *survey)
+static bool has_plain_cfa(const struct cfi_row *row)
+{
+    return row && !row->is_damaged && row->cfa.kind == RULE_REGISTER;
+}
+
+/* A label has one frame, however it is reached. So a jump cannot lead into a prologue or an
+ * epilogue that the CFI shows to have another. */
+static bool may_share_frame(const struct cfi_row *jump, const struct cfi_row *target)
+{
+    if (!has_plain_cfa(jump) || !has_plain_cfa(target))
+        return true;
+    return jump->cfa.source == target->cfa.source && jump->cfa.offset == target->cfa.offset &&
+           jump->rule_count <= target->rule_count;
+}
+
+/* `jump` may be NULL. */
+static void add_unknown_targets(struct survey *survey, const struct cfi_row *jump)
+{
+    for (uint64_t at = survey->function.start, end;
+         at < survey->function.end && !slow_work_cancelled(); at = end) {
+        const struct cfi_row *row = jump ? cfi_row_at(survey->module, at) : NULL;
+        end = row ? MAX(module_bias(survey->module) + row->end, at + 1) : UINT64_MAX;
+        end = MIN(end, survey->function.end);
+        if (may_share_frame(jump, row))
+            bitset_add_run(&survey->entrances->opaque, at, end - at);
+    }
+}
+
+/* Jumps in several frames are rare, and are not worth a pass each. */
+static void add_computed_jumps(struct survey *survey)
 {
     if (!utarray_len(&survey->jumps) || !survey->entrances->arch->jump_origin)
-        return true;
+        return;
     find_labels(survey);
     ARRAY_EACH(uint64_t, table, &survey->addresses) {
         add_rest_of_table(survey, *table);
         add_pointers(survey, *table);
     }
-    ARRAY_EACH(uint64_t, jump, &survey->jumps)
-        if (!is_understood(survey, *jump))
-            return false;
-    return true;
+    const struct cfi_row *first = NULL;
+    ARRAY_EACH(uint64_t, jump, &survey->jumps) {
+        if (is_understood(survey, *jump))
+            continue;
+        const struct cfi_row *row = cfi_row_at(survey->module, *jump);
+        if (!row || (first && !(has_plain_cfa(row) && may_share_frame(first, row)))) {
+            add_unknown_targets(survey, NULL);
+            return;
+        }
+        if (!first)
+            add_unknown_targets(survey, first = row);
+    }
 }
 
 static void survey_function(struct entrances *entrances, struct span function)
 {
     struct survey survey = { entrances, entrances->module, function, .jumps = ARRAY_OF(uint64_t),
                              .addresses = ARRAY_OF(uint64_t) };
-    uint64_t size = function.end - function.start;
-    bool is_opaque = size > FUNCTION_MAX_SIZE;
     bitset_add(&entrances->pointed, function.start);
-    if (!is_opaque) {
+    if (function.end - function.start > FUNCTION_MAX_SIZE) {
+        add_unknown_targets(&survey, NULL);
+    } else {
         add_instructions(&survey);
-        is_opaque = !understands_jumps(&survey);
+        add_computed_jumps(&survey);
     }
-    if (!slow_work_cancelled()) {
-        bitset_add_run(&entrances->opaque, function.start, is_opaque ? size : 0);
-        bitset_add_run(&entrances->surveyed, function.start, size);
-    }
+    if (!slow_work_cancelled())
+        bitset_add_run(&entrances->surveyed, function.start, function.end - function.start);
     array_free(&survey.jumps);
     array_free(&survey.addresses);
 }
@@ -205,10 +241,8 @@ static void survey_byte(struct entrances *entrances, uint64_t address)
 void entrances_survey(struct entrances *entrances, struct span span)
 {
     uint64_t margin = entrances->arch->short_jump_reach + INSTRUCTION_MAX_SIZE;
+    uint64_t at = MAX(span.start, entrances->code.start + margin) - margin;
     uint64_t end = MIN(span.end + margin, entrances->code.end);
-    for (uint64_t at = MAX(span.start, entrances->code.start + margin) - margin;
-         at < end && !slow_work_cancelled(); at++) {
-        if (!bitset_has(&entrances->surveyed, at))
-            survey_byte(entrances, at);
-    }
+    while ((at = bitset_skip(&entrances->surveyed, at, end)) < end && !slow_work_cancelled())
+        survey_byte(entrances, at++);
 }

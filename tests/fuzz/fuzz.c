@@ -10,10 +10,10 @@ static const struct {
     const char *name;
     harness *run;
 } harnesses[] = {
-    { "dap", fuzz_dap },     { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
-    { "expr", fuzz_expr },   { "lines", fuzz_lines },     { "core", fuzz_core },
-    { "agent", fuzz_agent }, { "framing", fuzz_framing }, { "location", fuzz_location },
-    { "relay", fuzz_relay },
+    { "dap", fuzz_dap },         { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
+    { "expr", fuzz_expr },       { "lines", fuzz_lines },     { "core", fuzz_core },
+    { "agent", fuzz_agent },     { "framing", fuzz_framing }, { "location", fuzz_location },
+    { "windows", fuzz_windows }, { "relay", fuzz_relay },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -8,6 +8,7 @@ fuzz_sources += tests/fuzz/lines.c
 fuzz_sources += tests/fuzz/core.c
 fuzz_sources += tests/fuzz/framing.c
 fuzz_sources += tests/fuzz/location.c
+fuzz_sources += tests/fuzz/windows.c
 fuzz_sources += tests/fuzz/relay.c
 
 fuzz_sources += tests/fuzz/fake.h tests/fuzz/fake_files.c tests/fuzz/fake_process.c

@@ -1,8 +1,9 @@
 /* Prints the windows that dwstub would plan in a file, for test_windows.py to check and count.
  *
- *     plan FILE entries|statements|returns|instructions [STRIDE]
+ *     plan FILE entries|statements|returns|instructions STRIDE THINNING
  *
- * With a stride, every so many-th place is planned alone; without, all are planned at once. */
+ * The places are those in one of every THINNING blocks of code. They are planned all at once, and
+ * then one of every STRIDE is planned alone. */
 #include <err.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,10 +14,17 @@
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/windows.h"
 
+enum {
+    BLOCK_SIZE = 16 << 10
+};
+
 static const struct window_rules rules = { .moves_calls = true };
+static size_t thinning;
 
 static void add(struct module *module, uint64_t address, UT_array *addresses)
 {
+    if (address / BLOCK_SIZE % thinning != 0)
+        return;
     struct span function = code_function_around(module, address);
     if (function.end && code_marks_at(module, function, false, address) & MARK_START)
         utarray_push_back(addresses, (&(struct span){ address, address }));
@@ -95,8 +103,10 @@ static void plan(struct modules *modules, const UT_array *places)
 
 int main(int argc, char **argv)
 {
-    if (argc < 3)
-        errx(2, "usage: plan FILE KIND [STRIDE]");
+    if (argc != 5)
+        errx(2, "usage: plan FILE KIND STRIDE THINNING");
+    size_t stride = strtoul(argv[3], NULL, 10) ?: 1;
+    thinning = strtoul(argv[4], NULL, 10) ?: 1;
     AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
     AUTO_MODULES struct modules *modules = NULL;
     AUTO_ERROR struct error *error = modules_open_file(argv[1], files, &modules);
@@ -104,10 +114,8 @@ int main(int argc, char **argv)
         errx(1, "%s", error->message);
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), one = places;
     list_places(modules_at(modules, 0), argv[2], &places);
-    size_t stride = argc > 3 ? strtoul(argv[3], NULL, 10) : 0;
-    if (!stride)
-        plan(modules, &places);
-    for (size_t i = 0; stride && i < utarray_len(&places); i += stride) {
+    plan(modules, &places);
+    for (size_t i = 0; i < utarray_len(&places); i += stride) {
         utarray_clear(&one);
         utarray_push_back(&one, ARRAY_AT(struct where_place, &places, i));
         plan(modules, &one);
