@@ -82,6 +82,7 @@ libstub_a_SOURCES += stub/dap/memory.c stub/dap/memory.h
 libstub_a_SOURCES += stub/dap/private_socket.c stub/dap/private_socket.h
 libstub_a_SOURCES += stub/dap/program_output.c stub/dap/program_output.h
 libstub_a_SOURCES += stub/dap/progress.c stub/dap/progress.h
+libstub_a_SOURCES += stub/dap/rehearsal.c stub/dap/rehearsal.h
 libstub_a_SOURCES += stub/dap/request.c stub/dap/request.h
 libstub_a_SOURCES += stub/dap/rules.c stub/dap/rules.h
 libstub_a_SOURCES += stub/dap/run.c stub/dap/run.h

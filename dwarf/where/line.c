@@ -62,7 +62,10 @@ void where_list_lines(const struct where *where, struct module *module, uint64_t
     struct file_filter filter = { .where = where };
     for (struct unit_cursor at = { .module = module }; unit_next(&at);) {
         struct line_table table;
-        size_t count = line_table_open(module, &at.die, &table) ? table.count : 0;
+        size_t count = line_table_may_name(module, &at.die, where->file) &&
+                               line_table_open(module, &at.die, &table)
+                           ? table.count
+                           : 0;
         for (size_t i = 0; i < count; i++) {
             struct line_row row = line_table_row(&table, i);
             if (row.is_stmt && !row.end_sequence && row.position.line >= where->number &&

@@ -192,11 +192,14 @@ static struct error *set_data(struct editor *editor, json_t *arguments, json_t *
 
 const struct request_row breakpoint_requests[] = {
     { "setBreakpoints",
-      0,
+      REQUEST_SEARCHES_LINES,
       set_lines,
       { "supportsConditionalBreakpoints", "supportsHitConditionalBreakpoints",
         "supportsLogPoints" } },
-    { "setFunctionBreakpoints", 0, set_functions, { "supportsFunctionBreakpoints" } },
+    { "setFunctionBreakpoints",
+      REQUEST_SEARCHES_NAMES,
+      set_functions,
+      { "supportsFunctionBreakpoints" } },
     { "setInstructionBreakpoints", 0, set_instructions, { "supportsInstructionBreakpoints" } },
     { "setDataBreakpoints", 0, set_data, { "supportsDataBreakpoints" } },
     { 0 },

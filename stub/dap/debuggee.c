@@ -45,6 +45,7 @@ static void leave_program(struct editor *editor)
     step_free(TAKE(editor->step));
     stacks_forget(editor);
     breakpoints_disarm(editor);
+    editor->rehearsal.done = REHEARSE_NOTHING;
 }
 
 void debuggee_close(struct editor *editor)

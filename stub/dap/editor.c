@@ -72,13 +72,6 @@ static void respond(struct editor *editor, const struct dap_message *request, js
     link_post(editor->link, response, true);
 }
 
-static bool editor_keeps_target_waiting(const struct editor *editor)
-{
-    const struct editor *running;
-    DL_SEARCH_SCALAR(editor->server->editors, running, state, STATE_RUNNING);
-    return running && editor->session->probes;
-}
-
 void editor_serve(struct editor *editor, const struct dap_message *request, struct error *fault)
 {
     if (request->refusal && strcmp(request->command, "startDebugging") == 0)
@@ -88,7 +81,7 @@ void editor_serve(struct editor *editor, const struct dap_message *request, stru
         return;
     }
     json_auto_t *body = json_object(), *events = editor->held_events = json_array();
-    session_begin_work(editor->session, editor_keeps_target_waiting(editor));
+    session_begin_work(editor->session, editor->state == STATE_RUNNING);
     struct error *error = fault ?: dap_dispatch(editor, request, body);
     if (slow_work_cancelled() && !editor->has_disconnected) {
         error_free(error);
@@ -136,6 +129,8 @@ void editor_join(struct editor *editor)
 
 void editor_free(struct editor *editor, bool may_keep)
 {
+    editor->has_disconnected = true;
+    rehearsal_end(editor);
     debuggee_abandon(editor, may_keep);
     DL_DELETE(editor->server->editors, editor);
     terminal_free(editor->terminal);

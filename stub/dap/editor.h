@@ -4,6 +4,7 @@
 
 #include "stub/dap/configuration.h"
 #include "stub/dap/link.h"
+#include "stub/dap/rehearsal.h"
 #include "stub/dap/terminal.h"
 #include "stub/present/json.h"
 #include "stub/session/call.h"
@@ -30,6 +31,7 @@ struct editor {
     json_t *held_events; /* Those that must follow a response; NULL between requests. */
     json_t *abilities;   /* The arguments of `initialize`, or NULL. */
     unsigned line_shift, column_shift; /* 1 for a client that counts from 0. */
+    struct rehearsal rehearsal;
     bool is_configured, has_disconnected;
 
     /* The program. */

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "stub/dap/editor.h"
 #include "stub/dap/forward.h"
+#include "stub/dap/request.h"
 
 enum {
     MAX_WAITING_SIZE = 1 << 20,
@@ -19,6 +19,7 @@ struct posted_request {
     struct dap_message message;
     struct error *fault;
     size_t size;
+    bool was_put_off;
     struct posted_request *prev, *next;
 };
 
@@ -68,9 +69,18 @@ void link_send(struct link *link, json_t *message)
 
 static void serve_request(struct loop_task *task)
 {
-    AUTO_FREE struct posted_request *request = CONTAINER_OF(task, struct posted_request, task);
-    editor_serve(request->editor, &request->message, request->fault);
+    struct posted_request *request = CONTAINER_OF(task, struct posted_request, task);
+    struct editor *editor = request->editor;
+    if (!request->fault && request->was_put_off && editor->link->is_out_of_patience)
+        request->fault = error_new(ERROR_CANCELLED, "cancelled");
+    if (!request->fault && !request->was_put_off) {
+        request->was_put_off = true;
+        if (rehearsal_puts_off(editor, dap_rehearsal_for(&request->message), task))
+            return;
+    }
+    editor_serve(editor, &request->message, request->fault);
     dap_message_free(&request->message);
+    free(request);
 }
 
 static void post_request(struct link *link)
@@ -131,6 +141,7 @@ static void on_patience_over(struct loop_timer *timer)
 {
     struct link *link = CONTAINER_OF(timer, struct link, patience);
     link->is_patient = false;
+    link->is_out_of_patience = true;
     if (link->waiting || link->is_closing)
         worker_cancel(link->server->session->bridge->worker);
     if (link->waiting)

@@ -20,6 +20,7 @@ struct link {
     bool awaits_response;
     bool is_closing;
     bool is_patient; /* The editor is leaving, and its last requests still get their time. */
+    atomic_bool is_out_of_patience;
     struct loop_timer retry, patience;
 
     bool is_for_child;

@@ -116,6 +116,9 @@ const struct request_row memory_requests[] = {
       REQUEST_NEEDS_PROCESS | REQUEST_WRITES,
       write_memory,
       { "supportsWriteMemoryRequest" } },
-    { "modules", REQUEST_NEEDS_PROGRAM, list_modules, { "supportsModulesRequest" } },
+    { "modules",
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
+      list_modules,
+      { "supportsModulesRequest" } },
     { 0 },
 };

@@ -8,9 +8,9 @@ static const struct request_row *const families[] = {
 
 static struct error *check_preconditions(const struct editor *editor, unsigned flags)
 {
-    if (flags && flags != REQUEST_WRITES && editor->state == STATE_NO_PROGRAM)
+    if (flags & REQUEST_NEEDS_ANYTHING && editor->state == STATE_NO_PROGRAM)
         return error_new(ERROR_NOT_FOUND, "there is no program; launch or attach first");
-    if (flags && flags != REQUEST_WRITES && editor->configuration->only_runs)
+    if (flags & REQUEST_NEEDS_ANYTHING && editor->configuration->only_runs)
         return error_new(ERROR_UNSUPPORTED, "the program is being run without debugging");
     if (flags & REQUEST_NEEDS_PROCESS && !editor_has_process(editor))
         return error_new(ERROR_UNSUPPORTED, "a core file cannot be run or changed");
@@ -19,18 +19,37 @@ static struct error *check_preconditions(const struct editor *editor, unsigned f
     return NULL;
 }
 
-struct error *dap_dispatch(struct editor *editor, const struct dap_message *request, json_t *body)
+static const struct request_row *find_row(const char *command)
 {
-    const char *command = request->command;
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         for (const struct request_row *row = families[i]; row->command; row++) {
-            if (strcmp(row->command, command) != 0)
-                continue;
-            TRY(check_preconditions(editor, row->flags));
-            return row->handle(editor, request->arguments, body);
+            if (strcmp(row->command, command) == 0)
+                return row;
         }
     }
-    return error_new(ERROR_UNSUPPORTED, "dwstub does not serve the request '%.80s'", command);
+    return NULL;
+}
+
+struct error *dap_dispatch(struct editor *editor, const struct dap_message *request, json_t *body)
+{
+    const struct request_row *row = find_row(request->command);
+    if (!row)
+        return error_new(ERROR_UNSUPPORTED, "dwstub does not serve the request '%.80s'",
+                         request->command);
+    TRY(check_preconditions(editor, row->flags));
+    return row->handle(editor, request->arguments, body);
+}
+
+/* Editors send empty sets of breakpoints as a matter of course. */
+enum rehearsal_kind dap_rehearsal_for(const struct dap_message *request)
+{
+    const struct request_row *row = request->is_response ? NULL : find_row(request->command);
+    const json_t *breakpoints = json_object_get(request->arguments, "breakpoints");
+    if (!row || (breakpoints && json_array_size(breakpoints) == 0))
+        return REHEARSE_NOTHING;
+    if (row->flags & REQUEST_SEARCHES_NAMES)
+        return REHEARSE_NAMES;
+    return row->flags & REQUEST_SEARCHES_LINES ? REHEARSE_LINES : REHEARSE_NOTHING;
 }
 
 void dap_set_capabilities(const struct editor *editor, json_t *body)

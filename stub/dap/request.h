@@ -9,6 +9,9 @@ enum request_flag {
     REQUEST_NEEDS_PROCESS = 1 << 1, /* Not a core. */
     REQUEST_NEEDS_STOP = 1 << 2,
     REQUEST_WRITES = 1 << 3, /* It is not advertised under --read-only, where control refuses it. */
+    REQUEST_SEARCHES_LINES = 1 << 4, /* See rehearsal.h. */
+    REQUEST_SEARCHES_NAMES = 1 << 5,
+    REQUEST_NEEDS_ANYTHING = REQUEST_NEEDS_PROGRAM | REQUEST_NEEDS_PROCESS | REQUEST_NEEDS_STOP,
 };
 
 struct request_row {
@@ -28,5 +31,7 @@ extern const struct request_row lifecycle_requests[], run_requests[], exception_
 
 MUST_USE struct error *dap_dispatch(struct editor *editor, const struct dap_message *request,
                                     json_t *body);
+
+enum rehearsal_kind dap_rehearsal_for(const struct dap_message *request);
 
 void dap_set_capabilities(const struct editor *editor, json_t *body);

@@ -218,9 +218,12 @@ static struct error *list_lines(struct editor *editor, json_t *arguments, json_t
 
 const struct request_row source_requests[] = {
     { "source", .handle = fetch_source },
-    { "loadedSources", REQUEST_NEEDS_PROGRAM, list_sources, { "supportsLoadedSourcesRequest" } },
+    { "loadedSources",
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
+      list_sources,
+      { "supportsLoadedSourcesRequest" } },
     { "breakpointLocations",
-      REQUEST_NEEDS_PROGRAM,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
       list_lines,
       { "supportsBreakpointLocationsRequest" } },
     { 0 },

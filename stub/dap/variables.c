@@ -252,7 +252,7 @@ const struct request_row variable_requests[] = {
     { "scopes", REQUEST_NEEDS_STOP, .handle = scopes },
     { "variables", REQUEST_NEEDS_STOP, variables, { "supportsValueFormattingOptions" } },
     { "evaluate",
-      REQUEST_NEEDS_PROGRAM,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_NAMES,
       evaluate,
       { "supportsEvaluateForHovers", "supportsClipboardContext" } },
     { "setVariable", SETS, set_variable, { "supportsSetVariable" } },

@@ -18,7 +18,7 @@ struct reading {
     UT_array wheres;           /* struct where */
     UT_array modules;          /* uint64_t: where each starts */
     char *first_path;
-    struct hit *hit;
+    struct hit *hit; /* NULL for a rehearsal. */
 };
 
 static void come_back(struct loop_task *task)
@@ -76,16 +76,45 @@ static void start(struct session *session, struct worker **thread, struct readin
     loop_post(has_thread ? (*thread)->loop : copy->home, &copy->task);
 }
 
+static struct reading new_search(const struct program *program, struct hit *hit)
+{
+    struct file_search places = *debug_files_search(program->session->files);
+    places.progress = NULL;
+    return (struct reading){ .pid = program->pid,
+                             .files = debug_files_new(&places),
+                             .wheres = ARRAY_OF(struct where),
+                             .modules = ARRAY_OF(uint64_t),
+                             .hit = hit };
+}
+
+void background_rehearse(struct program *program, const struct where *where)
+{
+    struct reading reading = new_search(program, NULL);
+    struct where copy = where_copy(where);
+    utarray_push_back(&reading.wheres, &copy);
+    for (size_t i = 0; i < modules_count(program->modules); i++)
+        utarray_push_back(&reading.modules,
+                          &(uint64_t){ module_start(modules_at(program->modules, i)) });
+    start(program->session, &program->session->searcher, reading);
+}
+
+static bool is_rehearsal(const struct reading *reading)
+{
+    return !reading->download && !reading->hit;
+}
+
+bool background_is_rehearsing(const struct session *session)
+{
+    const struct reading *reading = session->readings;
+    while (reading && !is_rehearsal(reading))
+        reading = reading->next;
+    return reading;
+}
+
 void background_search(struct program *program, struct hit *hit)
 {
     struct session *session = program->session;
-    struct file_search places = *debug_files_search(session->files);
-    places.progress = NULL;
-    struct reading reading = { .pid = program->pid,
-                               .files = debug_files_new(&places),
-                               .wheres = ARRAY_OF(struct where),
-                               .modules = ARRAY_OF(uint64_t),
-                               .hit = hit };
+    struct reading reading = new_search(program, hit);
     for (const struct probe *probe = session->probes; probe; probe = probe->next) {
         struct where copy = where_copy(&probe->where);
         if (copy.text)
@@ -176,7 +205,9 @@ void background_advance(struct loop_timer *timer)
     struct session *session = CONTAINER_OF(timer, struct session, background_timer);
     struct reading *reading, *next;
     DL_FOREACH_SAFE(session->readings, reading, next) {
-        if (reading->is_back && !has_stopped_program(session))
+        if (reading->is_back && is_rehearsal(reading))
+            end_reading(session, reading);
+        else if (reading->is_back && !has_stopped_program(session))
             use_reading(session, reading);
     }
     for (struct download *download; (download = debug_files_take_download(session->files));)

@@ -8,6 +8,11 @@
 /* Searches the program's new modules for its probes. Keeps the loader's `hit` until then. */
 void background_search(struct program *program, struct hit *hit);
 
+/* Searches all its modules for `where`, only to fill the cache on disk, after which the worker is
+ * quick to search them itself. */
+void background_rehearse(struct program *program, const struct where *where);
+bool background_is_rehearsing(const struct session *session);
+
 /* For session->background_timer: uses what is ready, and starts the next download. */
 void background_advance(struct loop_timer *timer);
 

@@ -183,7 +183,8 @@ static void decide_loaders_wait(struct program *program)
 {
     bool waits = program->is_loading;
     for (const struct probe *probe = program->session->probes; probe; probe = probe->next)
-        waits |= probe->where.text && (probe_is_pending(probe) || !program->was_attached);
+        waits |= probe->where.text &&
+                 ((probe_is_pending(probe) && !probe->where.is_runtime) || !program->was_attached);
     if (hook_is_inserted(&program->loader))
         ((struct loader_watch *)program->loader.shared)->may_run_on = !waits;
 }

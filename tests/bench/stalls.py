@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 from editor import RawEditor
-from lab import benchmark
+from lab import PROGRAMS, benchmark
 from report import Footprint, seconds
 from snapshots import longest_stall
 
@@ -28,10 +28,14 @@ def with_probe(lab, target):
 
 def with_dap(lab, target):
     editor = RawEditor(lab.spawn_dwstub("dap")).begin("attach", pid=target.pid)
-    request = editor.send("setFunctionBreakpoints", breakpoints=[{"name": INLINED}])
-    editor.link.stdout.expect("(?=Content-Length)", PATIENCE)
-    [breakpoint] = editor.response(request)["body"]["breakpoints"]
-    lab.assertTrue(breakpoint["verified"], breakpoint)
+    ticker = PROGRAMS / "ticker.c"
+    counted = {"line": lab.line_of(ticker, "clock_gettime"), "hitCondition": "1000000000"}
+    for command, wish in ("setBreakpoints", counted), ("setFunctionBreakpoints", {"name": INLINED}):
+        request = editor.send(command, source={"path": ticker}, breakpoints=[wish])
+        while request not in editor.responses:
+            editor.link.stdout.expect("(?=Content-Length)", PATIENCE)
+            editor.receive()
+        lab.assertTrue(editor.response(request)["body"]["breakpoints"][0]["verified"])
     editor.request("disconnect")
 
 

@@ -121,10 +121,13 @@ class WhileFilesAreRead(Case):
 
     def test_an_editors_program_runs_and_a_disconnect_ends_the_work(self):
         editor = self.raw_editor(env=self.environment).begin("attach", pid=self.target.pid)
-        slow = editor.send("setFunctionBreakpoints", breakpoints=[{"name": "work"}])
+        editor.break_in({"name": "work", "logMessage": "working"})
         self.assert_runs_meanwhile()
+        editor.request("threads")
+        self.assertEqual(editor.output("console"), "working\n")
+        self.target.send("exec\n")
+        self.target.expect("ready")
         editor.request("disconnect")
-        self.assertEqual(editor.response(slow)["message"], "cancelled")
         self.assertEqual(editor.link.wait(), 0)
         self.tell(self.target, "work")
 
