@@ -7,6 +7,7 @@
 
 enum {
     HALF_REGISTER_SIZE = 4,
+    SMALLEST_PAGE_SIZE = 4096,
     TRAP_MAX_SIZE = 4,
     INSTRUCTION_MAX_SIZE = 16,
     CALL_MAX_SIZE = 8,
@@ -67,6 +68,12 @@ struct signal_frame {
         uint16_t first_dwarf;
         uint8_t count, size;
     } vectors;
+};
+
+/* How to find every signal frame in a stack without unwinding it: by a word that each has. */
+struct signal_context {
+    uint64_t tag;                     /* 0 where no window has an inside, so that none is sought. */
+    uint8_t pc_distance, sp_distance; /* In words, before the tag. */
 };
 
 /* An instruction's size, which is 0 if it cannot be decoded, what may run after it, and what data
@@ -183,6 +190,7 @@ struct arch {
     uint8_t plt_header_size, plt_entry_size;
     const struct signal_frame *signal_frames;
     size_t signal_frame_count;
+    struct signal_context signal_context;
 
     /* Whether the CALL_MAX_SIZE bytes before `return_address` end in a call. May be NULL. */
     bool (*ends_in_call)(const uint8_t *bytes, uint64_t return_address);

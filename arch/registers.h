@@ -142,3 +142,5 @@ size_t regfile_read_dwarf(struct regfile *file, unsigned dwarf, uint8_t value[RE
 struct regfile regfile_copy(const struct regfile *file);
 
 void regfile_free(struct regfile *file);
+
+#define AUTO_REGFILE CLEANUP(regfile_free)

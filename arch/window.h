@@ -7,7 +7,6 @@ enum {
     WINDOW_MAX_SIZE = 64,
     JUMP_MAX_SIZE = 5,
     MOVED_MAX_SIZE = 48,
-    SMALLEST_PAGE_SIZE = 4096,
 };
 
 /* Whole instructions, of which only the first can be reached from outside. This is plain data

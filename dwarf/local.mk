@@ -111,6 +111,7 @@ libdwarf_a_SOURCES += dwarf/unwind/cfi.c dwarf/unwind/cfi.h
 libdwarf_a_SOURCES += dwarf/unwind/cfientry.c dwarf/unwind/cfientry.h
 libdwarf_a_SOURCES += dwarf/unwind/codewalk.c dwarf/unwind/codewalk.h
 libdwarf_a_SOURCES += dwarf/unwind/exidx.c dwarf/unwind/exidx.h
+libdwarf_a_SOURCES += dwarf/unwind/extent.c dwarf/unwind/extent.h
 libdwarf_a_SOURCES += dwarf/unwind/frame.c dwarf/unwind/frame.h
 libdwarf_a_SOURCES += dwarf/unwind/handlers.c dwarf/unwind/handlers.h
 libdwarf_a_SOURCES += dwarf/unwind/origin.c

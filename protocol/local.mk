@@ -1,6 +1,7 @@
 libprotocol_a_SOURCES = protocol/agent/agent.c protocol/agent/agent.h
 libprotocol_a_SOURCES += protocol/agent/opcodes.h
 libprotocol_a_SOURCES += protocol/agent/printf.c protocol/agent/printf.h
+libprotocol_a_SOURCES += protocol/agent/programs.c protocol/agent/programs.h
 
 libprotocol_a_SOURCES += protocol/dap/framing.c protocol/dap/framing.h
 libprotocol_a_SOURCES += protocol/dap/message.c protocol/dap/message.h

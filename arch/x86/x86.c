@@ -40,6 +40,7 @@ const struct arch arch_x86_64 = {
     .plt_entry_size = 16,
     .signal_frames = x86_64_signal_frames,
     .signal_frame_count = COUNT_OF(x86_64_signal_frames),
+    .signal_context = { UINT64_C(0x002b000000000033), 2, 3 }, /* The selectors ss and cs. */
     .ends_in_call = x86_ends_in_call,
     .frame_effect = x86_64_frame_effect,
     .register_use = x86_64_register_use,

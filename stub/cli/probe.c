@@ -43,7 +43,7 @@ static struct error *add_print(void *settings, const char *text)
 static struct error *set_stack(void *settings, const char *text)
 {
     struct at_option *at = last_at(settings);
-    return at ? option_set_true(&at->with_stack, text) : without_at();
+    return at ? option_set_true(&at->probe.needs_thread, text) : without_at();
 }
 
 static void free_settings(void *settings)
@@ -89,6 +89,8 @@ static const struct option_row options[] = {
       FIELD(duration_ns) },
     { "pending", NULL, "Wait for names that a library may bring later.", option_set_true,
       FIELD(pending) },
+    { "allow-traps", NULL, "With -p, use a trap where no jump fits.", option_set_true,
+      FIELD(allows_traps) },
     { "output", "FILE", "Write the reports to this file.", option_set_text, FIELD(output_path) },
     { 0 },
 };

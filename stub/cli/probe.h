@@ -12,7 +12,6 @@ enum {
 /* One --at with the options that follow it. */
 struct at_option {
     struct probe probe;
-    bool with_stack;
 
     bool was_placed;
     bool has_warned;    /* Of places that are left out. */
@@ -25,7 +24,7 @@ struct probe_settings {
     pid_t pid;
     struct at_option *ats;
     uint64_t count, duration_ns;
-    bool pending;
+    bool pending, allows_traps;
     const char *output_path;
 };
 
@@ -33,4 +32,7 @@ struct probe_settings {
 MUST_USE struct error *probe_run(struct invocation *invocation);
 
 /* Appends the hit to `output`, as text or as one line of JSON. */
-void probe_report(struct output *output, const struct probe_hit *hit, bool with_stack);
+void probe_report(struct output *output, const struct probe_hit *hit);
+
+/* The last line, where hits were lost; in text, nothing. */
+void probe_report_loss(struct output *output, pid_t pid, uint64_t lost);

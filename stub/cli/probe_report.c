@@ -16,13 +16,19 @@ static void write_nanoseconds(struct buffer *out, const char *key, uint64_t nano
     buffer_add_char(out, '"');
 }
 
-static void add_json(struct output *output, const struct probe_hit *hit, bool with_stack)
+static uint64_t time_of_day_ns(const struct probe_hit *hit)
+{
+    return clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - hit->time_ns);
+}
+
+static void add_json(struct output *output, const struct probe_hit *hit)
 {
     struct buffer *out = &output->text;
     json_write_document(out);
     json_write_text(out, "at", hit->place->probe->where.text);
+    json_write_number(out, "pid", (uint32_t)hit->place->hook.program->pid);
     json_write_number(out, "tid", (uint32_t)hit->stack->thread.tid);
-    write_nanoseconds(out, "time_ns", clock_ns(CLOCK_REALTIME));
+    write_nanoseconds(out, "time_ns", time_of_day_ns(hit));
     if (hit->returned && !hit->returned->doubt)
         write_nanoseconds(out, "elapsed_ns", hit->returned->elapsed_ns);
     json_write_address(out, "pc", hit->place->where.address);
@@ -34,25 +40,23 @@ static void add_json(struct output *output, const struct probe_hit *hit, bool wi
     for (size_t i = 0; i < hit->collected.value_count; i++)
         render_value_json(out, hit->collected.values[i]);
     buffer_add_char(out, ']');
-    if (with_stack)
+    if (hit->place->probe->needs_thread)
         backtrace_write_json(out, NULL, hit->stack, &stack_style);
     buffer_add_text(out, "}\n");
 }
 
-static void add_time_of_day(struct buffer *out)
+static void add_time_of_day(struct buffer *out, uint64_t time_ns)
 {
-    struct timespec now;
     struct tm local = { 0 };
-    clock_gettime(CLOCK_REALTIME, &now);
-    localtime_r(&now.tv_sec, &local);
+    localtime_r(&(time_t){ (time_t)(time_ns / NS_PER_S) }, &local);
     buffer_printf(out, "%02d:%02d:%02d.%06" PRIu64, local.tm_hour, local.tm_min, local.tm_sec,
-                  (uint64_t)now.tv_nsec / NS_PER_US);
+                  time_ns % NS_PER_S / NS_PER_US);
 }
 
-static void add_text(struct output *output, const struct probe_hit *hit, bool with_stack)
+static void add_text(struct output *output, const struct probe_hit *hit)
 {
     struct buffer *out = &output->text;
-    add_time_of_day(out);
+    add_time_of_day(out, time_of_day_ns(hit));
     buffer_printf(out, " [%d] ", hit->stack->thread.tid);
     output_add_styled(output, STYLE_FUNCTION, hit->place->probe->where.text);
     if (hit->returned && hit->returned->doubt)
@@ -66,11 +70,21 @@ static void add_text(struct output *output, const struct probe_hit *hit, bool wi
         render_value_text(out, hit->collected.values[i]);
     }
     buffer_add_char(out, '\n');
-    if (with_stack)
+    if (hit->place->probe->needs_thread)
         backtrace_add_text(output, NULL, hit->stack, &stack_style);
 }
 
-void probe_report(struct output *output, const struct probe_hit *hit, bool with_stack)
+void probe_report(struct output *output, const struct probe_hit *hit)
 {
-    (output->json ? add_json : add_text)(output, hit, with_stack);
+    (output->json ? add_json : add_text)(output, hit);
+}
+
+void probe_report_loss(struct output *output, pid_t pid, uint64_t lost)
+{
+    if (!output->json)
+        return;
+    json_write_document(&output->text);
+    json_write_number(&output->text, "pid", (uint32_t)pid);
+    json_write_number(&output->text, "lost", lost);
+    buffer_add_text(&output->text, "}\n");
 }

@@ -9,6 +9,7 @@
 #include "stub/cli/open.h"
 #include "stub/cli/probe.h"
 #include "stub/io/outlet.h"
+#include "stub/linux/departure.h"
 #include "stub/session/session.h"
 
 enum {
@@ -25,7 +26,8 @@ struct probing {
     struct outlet_watch reader;
 
     bool is_armed;   /* The probes have been checked and placed once. */
-    bool should_end; /* No more hits are reported. */
+    bool should_end;
+    bool is_full; /* No more hits are reported. */
     bool has_exited;
     bool is_out_of_grace;
     uint64_t reported;
@@ -57,7 +59,8 @@ static void send_report(struct probing *probing)
     struct output *output = &probing->invocation->output;
     enum outlet_result result = outlet_write(output->fd, output->text.data, output->text.size);
     buffer_truncate(&output->text, 0);
-    probing->should_end = ++probing->reported == probing->settings->count || result != OUTLET_TAKEN;
+    probing->is_full = ++probing->reported == probing->settings->count || result != OUTLET_TAKEN;
+    probing->should_end |= probing->is_full;
     if (result == OUTLET_FULL)
         fail(probing, error_new(ERROR_LIMIT,
                                 "probing ended, as %d MiB of reports were waiting to be read; "
@@ -69,10 +72,10 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
 {
     struct probing *probing = probe->session->owner;
     const struct collected *collected = &hit->collected;
-    if (probing->should_end)
+    if (probing->is_full)
         return false;
     if (!collected->doubt) {
-        probe_report(&probing->invocation->output, hit, at_of(probe)->with_stack);
+        probe_report(&probing->invocation->output, hit);
         send_report(probing);
     } else if (at_of(probe)->undecided++ == 0) {
         log_warning("%s: hits are skipped where '%s' is unknown, as now: %s%s", probe->where.text,
@@ -197,7 +200,7 @@ static void on_loaded(struct program *program)
         fail(probing, arm(probing));
     /* A program that is refused must not go on to run: its probing was the point. */
     if (!probing->is_armed && !probing->settings->pid)
-        error_free(session_kill(probing->session, program->pid));
+        kill(program->pid, SIGKILL);
 }
 
 /* For the process's first program, and again after each exec. */
@@ -227,9 +230,11 @@ static void note_exit(struct probing *probing, int status)
 {
     probing->has_exited = true;
     pid_t pid = probing->settings->pid;
-    AUTO_FREE char *signal = WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
+    AUTO_FREE char *signal = status != STATUS_UNKNOWN && WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
     if (!pid)
         probing->invocation->exit_status = exit_code_of(status);
+    else if (status == STATUS_UNKNOWN)
+        log_line("Process %d has ended", pid);
     else if (signal)
         log_line("Process %d was ended by %s (%s)%s", pid, signal, strsignal(WTERMSIG(status)),
                  WCOREDUMP(status) ? ", and dumped core" : "");
@@ -269,13 +274,17 @@ static void probe_attached(struct probing *probing)
 {
     for (struct program *current = probing->program; current;) {
         probing->program = current;
+        fail(probing, presence_begin(current));
         program_resume(current);
-        fail(probing, place_probes(probing));
         if (!probing->failure)
+            fail(probing, place_probes(probing));
+        if (!probing->failure || !error_discard(program_update(current)))
             return;
         set_policy(probing, 0);
-        error_free(session_bind(probing->session, current->pid, PROGRAM_STOPPED, &current));
-        if (current == probing->program)
+        pid_t pid = current->pid;
+        session_close_program(TAKE(probing->program));
+        error_free(session_attach(probing->session, pid, &current));
+        if (!current)
             return;
         error_free(TAKE(probing->failure));
         buffer_truncate(&probing->invocation->error_detail, 0);
@@ -317,6 +326,9 @@ static void probe_until_done(struct probing *probing)
 static void let_go(struct probing *probing)
 {
     struct worker *worker = probing->session->bridge->worker;
+    if (probing->program)
+        presence_end(probing->program);
+    probing->is_full = true;
     if (probing->program && !probing->has_exited)
         fail(probing, session_detach(probing->session, probing->program->pid));
     while (!probing->settings->pid && probing->is_armed && !probing->has_exited &&
@@ -329,8 +341,22 @@ static void let_go(struct probing *probing)
     loop_stop_timer(worker->loop, &probing->duration);
 }
 
+static void report_loss(struct probing *probing)
+{
+    struct output *output = &probing->invocation->output;
+    uint64_t lost = probing->program ? records_lost(probing->program) : 0;
+    if (!lost || (probing->settings->count && probing->reported == probing->settings->count))
+        return;
+    log_warning("%" PRIu64 " hit%s lost, as dwstub was stopped or could not keep up", lost,
+                lost == 1 ? " was" : "s were");
+    probe_report_loss(output, probing->program->pid, lost);
+    outlet_write(output->fd, output->text.data, output->text.size);
+    buffer_truncate(&output->text, 0);
+}
+
 static void sum_up(struct probing *probing)
 {
+    report_loss(probing);
     background_report_unsearched(probing->session);
     for (const struct at_option *at = probing->settings->ats; at; at = at->next) {
         const char *where = at->probe.where.text;
@@ -368,6 +394,7 @@ struct error *probe_run(struct invocation *invocation)
     };
     probing.session->ops = &ops;
     probing.session->owner = &probing;
+    probing.session->means = settings->pid && !settings->allows_traps ? HOOKS_BY_JUMPS : HOOKS_BY_EITHER;
 
     fail(&probing, start(&probing));
     probe_until_done(&probing);

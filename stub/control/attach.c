@@ -198,6 +198,12 @@ static struct error *check_attachable(const struct control *control, pid_t pid)
     return NULL;
 }
 
+static void read_areas(struct process *process)
+{
+    struct space *space = process->space;
+    areas_read(&space->areas, process->arch, process_live_tid(process), space->memory.fd);
+}
+
 struct error *control_attach(struct control *control, pid_t pid, struct operation *operation)
 {
     TRY(check_attachable(control, pid));
@@ -219,6 +225,7 @@ struct error *control_attach(struct control *control, pid_t pid, struct operatio
     process->operation = operation;
     process->arch = process->arch ?: process_guess_arch(process);
     space_reopen(process->space, process_live_tid(process)); /* The leader may have exited. */
+    read_areas(process); /* Now, before any thread has been stopped. */
     if (error)
         undo_attach(process, error);
     control_wake(control);

@@ -7,6 +7,7 @@
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/control/watch.h"
+#include "stub/control/windows.h"
 #include "stub/linux/procfs.h"
 
 /* A trap anywhere else would be a way to write data. */
@@ -36,6 +37,7 @@ static struct error *insert_trap(struct process *process, struct breakpoint *bre
         trap = process->arch->fit_trap(&(struct code){ breakpoint->address, bytes, size, trap });
     }
     struct site *site;
+    windows_make_way(process, breakpoint->address, trap->size);
     TRY(space_place_trap(process->space, breakpoint->address, trap, &site));
     breakpoint->site = site;
     DL_APPEND(site->owners, breakpoint);

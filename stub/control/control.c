@@ -104,6 +104,20 @@ bool control_is_escorting(const struct control *control)
     return false;
 }
 
+bool control_abandon_sleepers(struct control *control)
+{
+    bool has_any = control->processes;
+    for (const struct process *process = control->processes; process; process = process->next) {
+        if (process->phase != PHASE_ESCORTING || !process_is_abandoned(process))
+            return false;
+    }
+    for (struct process *process; (process = control->processes); process_free(process)) {
+        if (process->is_our_child)
+            utarray_push_back(&control->detached_children, &process->pid);
+    }
+    return has_any;
+}
+
 static void leave_loop(struct control *control)
 {
     loop_stop_timer(control->loop, &control->turn_timer);

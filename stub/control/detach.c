@@ -15,6 +15,7 @@
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/control/watch.h"
+#include "stub/control/windows.h"
 
 #define ESCORT_PERIOD_NS (50 * NS_PER_MS)
 
@@ -35,6 +36,7 @@ static void release_thread(struct thread *thread)
     struct process *process = thread->process;
     if (thread->state == THREAD_STOPPED) {
         watch_disable(thread);
+        windows_clear_path(thread, false);
         ptrace_resume(thread->tid, RESUME_DETACH, signals_deliver(thread));
     }
     if (thread->tid == process->pid && process->is_our_child) {
@@ -91,6 +93,7 @@ static bool may_be_in_detour(const struct process *process)
 static bool clean_space(struct process *process)
 {
     struct space *space = process->space;
+    windows_sweep(process);
     space->keeps_traps = !space_lift_unowned(space);
     if (!space->keeps_traps) {
         if (!may_be_in_detour(process))

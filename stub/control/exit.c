@@ -147,10 +147,10 @@ static void end_process(struct process *process, int status)
     else
         control_complete(process, false, TAKE(process->failure));
 
-    if (process_is_ending(process) && process->phase != PHASE_KILLING && process->is_our_child) {
+    if (process_is_ending(process) && process->phase != PHASE_KILLING && process->is_our_child)
         utarray_push_back(&process->control->detached_children, &process->pid);
+    if (!process_is_visible(process)) /* It may be a child that was being attached to again. */
         handle_detached_exit(process->control, &(struct stop){ process->pid, .status = status });
-    }
     process->control->thread_left = false;
     process_free(process);
 }

@@ -8,28 +8,12 @@
 #include "base/alloc.h"
 #include "stub/control/agenda.h"
 #include "stub/control/detour.h"
+#include "stub/control/errand.h"
 #include "stub/control/process.h"
 #include "stub/control/signals.h"
 #include "stub/control/space.h"
 #include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
-
-/* Resumes the thread up to a stop of this kind. Its signals are masked, all that can be. */
-static bool run_to(struct thread *thread, enum stop_kind kind)
-{
-    struct stop stop;
-    do {
-        if (kind == STOP_INTERRUPT)
-            ptrace_interrupt(thread->tid);
-        ptrace_resume(thread->tid, kind == STOP_SYSCALL ? RESUME_TO_SYSCALL : RESUME_CONTINUE, 0);
-        if (wait_for_stop(thread->tid, &stop) != WAIT_STOP || stop.kind == STOP_EXITING ||
-            stop.kind == STOP_EXITED || (stop.kind == STOP_SIGNAL && stop.signal != SIGSTOP))
-            return false;
-        if (stop.kind == STOP_SIGNAL)
-            signals_add(thread, SIGSTOP);
-    } while (stop.kind != kind && (kind != STOP_INTERRUPT || stop.kind != STOP_JOB_CONTROL));
-    return true;
-}
 
 /* Has a thread that is in a ptrace stop make a call that does not sleep, by the instruction before
  * call->pc, and waits for that. No step is used, whose SIGTRAP would reset a blocked handler. */
@@ -45,11 +29,11 @@ static bool make_call(struct thread *thread, struct syscall call)
         return false;
     signals_mask(thread);
     host_begin_syscall(thread->tid, &call);
-    bool has_entered = run_to(thread, STOP_SYSCALL);
-    bool has_returned = has_entered && run_to(thread, STOP_SYSCALL);
+    bool has_entered = thread_run_to(thread, STOP_SYSCALL);
+    bool has_returned = has_entered && thread_run_to(thread, STOP_SYSCALL);
     bool succeeded = has_returned && !ptrace_syscall_failed(thread->tid);
     if (has_returned)
-        run_to(thread, STOP_INTERRUPT);
+        thread_run_to(thread, STOP_INTERRUPT);
     loan_repay(loan);
     signals_unmask(thread);
     thread->registers.loaded = 0;
@@ -100,6 +84,8 @@ void fork_clean(const struct space *from, uint64_t lifts, struct thread *child)
     if (space->memory.fd < 0 && utarray_len(&from->sites) > 0)
         unlock(child);
     space_clean_fork(from, space, lifts);
+    if (from->areas.first)
+        areas_read(&space->areas, child->process->arch, child->tid, space->memory.fd);
     detours_erase(from, &space->memory);
     if (space->memory.fd < 0 && utarray_len(&space->sites) > 0)
         space->lock = SPACE_SEALED;

@@ -5,7 +5,7 @@
 #include "base/alloc.h"
 #include "stub/control/edit.h"
 #include "stub/control/process.h"
-#include "stub/control/space.h"
+#include "stub/control/windows.h"
 #include "stub/linux/memory.h"
 
 /* From this size on, the call that copies once beats the file that copies twice. */
@@ -35,6 +35,7 @@ struct error *process_write_memory(struct process *process, uint64_t address, co
     TRY(control_check_writable(process->control, "write memory"));
     address = arch_untag(process->arch, address);
     edit_note_write(process, address, bytes, size);
+    windows_make_way(process, address, size);
     return space_write(process->space, address, bytes, size);
 }
 
@@ -62,6 +63,7 @@ struct memory_reader *process_open_reader(struct process *process)
         if ((*site)->armed || (*site)->owners) /* A step-over lifts it only for a moment. */
             space_copy_site(&reader->space, *site);
     }
+    reader->space.areas = areas_copy_overwrites(&process->space->areas);
     return reader;
 }
 
@@ -89,6 +91,7 @@ void memory_reader_free(struct memory_reader *reader)
     ARRAY_EACH(struct site *, site, &reader->space.sites)
         free(*site);
     array_free(&reader->space.sites);
+    areas_free(&reader->space.areas);
     cleanup_close(&reader->space.memory.fd);
     free(reader);
 }

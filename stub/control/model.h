@@ -257,6 +257,7 @@ struct control {
     /* A thread whose system call a stop would disturb is left asleep by an attach, a pause and a
      * detach. It stays traced until it next stops, or until the loop's thread exits. */
     bool spares_sleepers;
+    bool is_unattended; /* No user is there to notice a stopped dwstub: see guard_stay_awake. */
     bool only_looks; /* No trap will be placed, so an attach can do without escorted threads. */
 
     struct loop_timer *thread_news; /* Expires soon after a thread has come or gone. May be NULL. */

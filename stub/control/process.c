@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "stub/control/event.h"
 #include "stub/guard/loan.h"
+#include "stub/guard/guard.h"
 #include "stub/linux/procfs.h"
 
 struct process *process_new(struct control *control, pid_t pid, enum phase phase,
@@ -23,6 +24,7 @@ struct process *process_new(struct control *control, pid_t pid, enum phase phase
         .caught_syscalls = ARRAY_OF(uint64_t),
     };
     DL_APPEND(control->processes, process);
+    guard_stay_awake(control->is_unattended);
     return process;
 }
 

@@ -2,14 +2,22 @@
 
 #include <errno.h>
 
+#include "base/alloc.h"
 #include "stub/control/process.h"
 #include "stub/control/space.h"
 
 static bool fetch(struct regfile *file, unsigned index, uint8_t *image)
 {
     const struct thread *thread = CONTAINER_OF(file, struct thread, registers);
-    return thread->state == THREAD_STOPPED &&
-           host_read_regset(thread->tid, &file->layout->regsets[index], image);
+    const struct space *space = thread->process->space;
+    if (thread->state != THREAD_STOPPED ||
+        !host_read_regset(thread->tid, &file->layout->regsets[index], image))
+        return false;
+    if (index == REGSET_GENERAL && space->areas.first) {
+        struct regfile general = { file->layout, .images = { image }, .loaded = 1U << index };
+        areas_undo_registers(&space->areas, space->memory.fd, &general);
+    }
+    return true;
 }
 
 struct regfile *thread_registers(struct thread *thread)
@@ -100,6 +108,44 @@ void thread_set_pc(struct thread *thread, uint64_t pc)
     struct regfile *registers = thread_registers(thread);
     if (registers && regfile_set(registers, registers->layout->pc, pc))
         thread_flush_registers(thread);
+}
+
+struct regfile thread_true_registers(const struct thread *thread)
+{
+    struct regfile registers = { .layout = thread->process->layout };
+    const struct regset *general = &registers.layout->regsets[REGSET_GENERAL];
+    registers.images[REGSET_GENERAL] = xcalloc(1, general->size);
+    registers.loaded = host_read_regset(thread->tid, general, registers.images[REGSET_GENERAL]);
+    return registers;
+}
+
+bool thread_set_true_registers(struct thread *thread, const struct regfile *registers)
+{
+    thread->registers.loaded = 0;
+    return registers->loaded && store(thread->tid, registers, 1U << REGSET_GENERAL);
+}
+
+uint64_t thread_true_pc(const struct thread *thread)
+{
+    AUTO_REGFILE struct regfile registers = thread_true_registers(thread);
+    uint64_t pc = 0;
+    regfile_get(&registers, registers.layout->pc, &pc);
+    return pc;
+}
+
+bool thread_set_true_pc(struct thread *thread, uint64_t pc)
+{
+    AUTO_REGFILE struct regfile registers = thread_true_registers(thread);
+    return regfile_set(&registers, registers.layout->pc, pc) &&
+           thread_set_true_registers(thread, &registers);
+}
+
+void thread_leave_trampoline(struct thread *thread)
+{
+    const struct space *space = thread->process->space;
+    AUTO_REGFILE struct regfile registers = thread_true_registers(thread);
+    if (areas_undo_registers(&space->areas, space->memory.fd, &registers))
+        thread_set_true_registers(thread, &registers);
 }
 
 struct error *thread_check_stopped(const struct thread *thread)

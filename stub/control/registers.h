@@ -3,7 +3,8 @@
 
 #include "stub/control/model.h"
 
-/* For reading only; NULL unless the thread is stopped. Register sets are fetched on first use. */
+/* For reading only; NULL unless the thread is stopped. Register sets are fetched on first use. A
+ * thread in a trampoline has the program's registers here, and gets them if any is written. */
 struct regfile *thread_registers(struct thread *thread);
 
 /* 0 unless the thread is stopped. */
@@ -32,3 +33,12 @@ MUST_USE struct error *thread_set_registers(struct thread *thread, unsigned firs
 
 void thread_set_pc(struct thread *thread, uint64_t pc);
 void thread_flush_registers(struct thread *thread);
+
+/* The general registers as the processor has them, for the caller to free. */
+struct regfile thread_true_registers(const struct thread *thread);
+bool thread_set_true_registers(struct thread *thread, const struct regfile *registers);
+uint64_t thread_true_pc(const struct thread *thread);
+bool thread_set_true_pc(struct thread *thread, uint64_t pc);
+
+/* Takes a thread that is in a trampoline back to the program, whatever it was doing there. */
+void thread_leave_trampoline(struct thread *thread);

@@ -15,6 +15,7 @@
 #include "stub/control/signals.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
+#include "stub/guard/guard.h"
 
 static pid_t find_other_user(const struct thread *leaving)
 {
@@ -88,6 +89,8 @@ void process_free(struct process *process)
     breakpoints_clear(process, false);
     journal_drop_process(process->journal_entry);
     DL_DELETE(process->control->processes, process);
+    if (!process->control->processes)
+        guard_stay_awake(false);
     space_release(process->space);
     cleanup_close(&process->spawned.report_fd);
     error_free(process->failure);

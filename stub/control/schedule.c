@@ -14,6 +14,7 @@
 #include "stub/control/thread.h"
 #include "stub/control/trap.h"
 #include "stub/control/watch.h"
+#include "stub/control/windows.h"
 #include "stub/linux/procfs.h"
 
 static bool is_held_by_process(const struct thread *thread)
@@ -75,6 +76,7 @@ static void resume(struct thread *thread)
         return;
     }
     restart_prepare(thread);
+    windows_clear_path(thread, wanted_mode(thread) == RESUME_STEP);
     enum pass_start start = pass_begin(thread);
     if (start == PASS_EMULATED) {
         handle_step(thread);

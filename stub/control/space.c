@@ -38,6 +38,7 @@ void space_free(struct space *space)
     ARRAY_EACH(struct site *, site, &space->sites)
         free_site(*site);
     array_free(&space->sites);
+    areas_free(&space->areas);
     cleanup_close(&space->memory.fd);
     free(space);
 }
@@ -219,6 +220,7 @@ void space_hide_traps(const struct space *space, uint64_t address, uint8_t *byte
                 bytes[offset] = site->original[i];
         }
     }
+    areas_hide(&space->areas, space->memory.fd, address, bytes, size);
 }
 
 size_t space_read(const struct space *space, uint64_t address, void *bytes, size_t size)

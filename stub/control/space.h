@@ -1,8 +1,8 @@
 /* An address space and the traps in it. A vfork child shares its parent's. */
 #pragma once
 
+#include "stub/control/areas.h"
 #include "stub/control/model.h"
-#include "stub/linux/memory.h"
 
 /* How threads get past a site without hitting it again. */
 enum site_plan {
@@ -42,6 +42,7 @@ struct space {
     bool keeps_traps;    /* A detach has failed to lift them. */
     UT_array sites;      /* struct site *, by address */
     struct detour *detours;
+    struct areas areas;
     uint64_t lifts; /* How many times a trap has been taken out. */
 
     struct thread *stepper; /* It is stepping over a site, and the other threads are held. */
@@ -80,7 +81,8 @@ void space_prune(struct space *space);
  */
 void space_clean_fork(const struct space *space, struct space *fork, uint64_t lifts);
 
-/* Makes `bytes`, just read from `address`, what the program would have there without traps. */
+/* Makes `bytes`, just read from `address`, what the program would have there without traps and
+ * jumps. */
 void space_hide_traps(const struct space *space, uint64_t address, uint8_t *bytes, size_t size);
 
 /* Makes a space that is only read hide the trap of another's site. */

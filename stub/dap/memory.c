@@ -7,7 +7,6 @@
 
 enum {
     MAX_READ_SIZE = 16 << 20,
-    SMALLEST_PAGE_SIZE = 4096,
 };
 
 static struct error *read_memory(struct editor *editor, json_t *arguments, json_t *body)

@@ -17,6 +17,7 @@
 
 enum {
     ORDERLY_END_US = 1400 * 1000, /* After this, the rescue takes over from a stuck loop. */
+    AWAKENING_PERIOD_MS = 200,
     AFTERWORK_GRACE_MS = 100,
     INHERITED_FD_LIMIT = 1024,
 };
@@ -176,6 +177,27 @@ void guard_unwatch_termination(void)
         sigaction(termination_signals[i], &unwatched_actions[i], NULL);
     if (received_signal)
         guard_die_of(received_signal);
+}
+
+static void on_continued(int number UNUSED)
+{
+}
+
+/* The kernel does not repeat a timer whose signal is ignored, as SIGCONT is without a handler. */
+void guard_stay_awake(bool is_on)
+{
+    static timer_t timer;
+    static bool has_timer, was_on;
+    struct timespec period = { .tv_nsec = is_on ? AWAKENING_PERIOD_MS * NS_PER_MS : 0 };
+    if (is_on && !has_timer) {
+        struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+        sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_continued, .sa_flags = SA_RESTART },
+                  NULL);
+        has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
+    }
+    if (has_timer && is_on != was_on)
+        timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
+    was_on = is_on;
 }
 
 static bool would_kill(int number)

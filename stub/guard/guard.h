@@ -37,6 +37,10 @@ void guard_watch_termination(struct loop *loop, struct termination *termination)
  * that has been received ends dwstub now. */
 void guard_unwatch_termination(void);
 
+/* While this is on, a timer continues dwstub if it is stopped, even together with its guard: a
+ * traced thread would wait for it at its next signal. */
+void guard_stay_awake(bool is_on);
+
 /* Ends dwstub as that signal would, whether or not it is blocked or handled. */
 _Noreturn void guard_die_of(int number);
 

@@ -25,6 +25,10 @@ enum thread_mode {
 
 enum thread_mode host_thread_mode(pid_t tid);
 
+/* Whether the thread, which may be running, has a shadow stack; or, if its program `is_starting`,
+ * may yet turn one on. True where that cannot be told. */
+bool host_may_have_shadow_stack(pid_t tid, bool is_starting);
+
 /* Results by which the kernel tells itself to resume a system call. No program sees them. */
 enum {
     ERESTARTSYS = 512,

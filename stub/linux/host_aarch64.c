@@ -93,6 +93,12 @@ bool host_read_regset(pid_t tid, const struct regset *regset, uint8_t *image)
            (regset->note != NT_ARM_SVE || load_le(image, sizeof(uint32_t)) >= regset->least_size);
 }
 
+bool host_may_have_shadow_stack(pid_t tid UNUSED, bool is_starting UNUSED)
+{
+    const uint64_t has_guarded_stack = UINT64_C(1) << 32; /* Older headers lack HWCAP_GCS. */
+    return getauxval(AT_HWCAP) & has_guarded_stack;
+}
+
 enum thread_mode host_thread_mode(pid_t tid)
 {
     uint64_t control_stack[3];

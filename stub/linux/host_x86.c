@@ -11,9 +11,11 @@
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "stub/linux/host.h"
+#include "stub/linux/procfs.h"
 #include "stub/linux/ptrace.h"
 
 enum {
+    CPUID_FEATURES = 7,
     CPUID_XSAVE = 0xd,
     XSAVE_MAX_SIZE = 64 * 1024,
     ADDRESS_REGISTER_COUNT = 4,
@@ -70,6 +72,17 @@ enum thread_mode host_thread_mode(pid_t tid)
     uint64_t pointer;
     return ptrace_get_regset(tid, NOTE_SHADOW_STACK, &pointer, sizeof pointer) ? MODE_SHADOW_STACK
                                                                                : MODE_ORDINARY;
+}
+
+bool host_may_have_shadow_stack(pid_t tid, bool is_starting)
+{
+    AUTO_BUFFER struct buffer status = { 0 };
+    unsigned features = 0, unused;
+    error_free(procfs_read(tid, "status", &status));
+    const char *line = strstr(buffer_text(&status), "\nx86_Thread_features:");
+    if (line && is_starting)
+        __get_cpuid_count(CPUID_FEATURES, 0, &unused, &unused, &features, &unused);
+    return line && (features & bit_SHSTK || strstr(line, "shstk"));
 }
 
 const struct reg_layout *host_register_layout(pid_t tid)

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 
 enum {
     READ_SIZE = 16 * 1024,
@@ -191,6 +192,16 @@ bool procfs_read_syscall(pid_t tid, struct syscall *call)
     call->sp = strtoull(rest, &rest, 16);
     call->pc = strtoull(rest, &rest, 16);
     return true;
+}
+
+/* "monotonic SECONDS NANOSECONDS" */
+uint64_t procfs_clock_offset_ns(pid_t tid)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    error_free(procfs_read(tid, "timens_offsets", &text));
+    char *rest = strchr(buffer_text(&text), ' ');
+    uint64_t seconds = rest ? (uint64_t)strtoll(rest, &rest, 10) : 0;
+    return rest ? seconds * NS_PER_S + strtoull(rest, NULL, 10) : 0;
 }
 
 /* "START-END rwxp OFFSET MAJOR:MINOR INODE   PATH" */

@@ -60,6 +60,9 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status);
  * running, gone, or waiting for something else, such as a page. Safe in a signal handler. */
 bool procfs_read_syscall(pid_t tid, struct syscall *call);
 
+/* How far the thread's monotonic clock is ahead, by its time namespace. It may wrap around. */
+uint64_t procfs_clock_offset_ns(pid_t tid);
+
 struct procfs_mapping {
     uint64_t start, end, offset;
     bool readable, writable, executable, shared;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <linux/kcmp.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -12,10 +13,13 @@
 
 #include "base/macros.h"
 #include "stub/linux/host.h"
+#include "stub/linux/procfs.h"
 
 enum {
     SEIZE_PATIENCE_NS = 100 * 1000 * 1000,
     REQUEST_RSEQ_CONFIGURATION = 0x420f, /* Older headers lack it. */
+    PEEK_QUICK_TRIES = 1000,
+    PEEK_PERIOD_US = 100,
 };
 
 static sigjmp_buf seize_escape;
@@ -254,6 +258,24 @@ enum wait_result wait_for_stop(pid_t tid, struct stop *stop)
 {
     siginfo_t receipt;
     return wait_with(0, tid, &receipt, stop);
+}
+
+/* The death of a leader is not reported before the other threads' have been collected. */
+enum wait_result wait_peek(pid_t pid, pid_t tid, struct stop *stop)
+{
+    siginfo_t receipt;
+    for (unsigned tries = 0;; tries++) {
+        enum wait_result result = wait_with(WNOWAIT | (pid == tid ? WNOHANG : 0), tid, &receipt, stop);
+        struct procfs_stat stat;
+        if (result != WAIT_NOTHING_YET)
+            return result;
+        if (tries < PEEK_QUICK_TRIES)
+            sched_yield();
+        else if (!procfs_read_stat(tid, &stat) || stat.state == 'Z')
+            return WAIT_NO_SUCH_CHILD;
+        else
+            usleep(PEEK_PERIOD_US);
+    }
 }
 
 bool ptrace_syscall_failed(pid_t tid)

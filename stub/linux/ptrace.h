@@ -130,3 +130,6 @@ enum wait_result wait_collect(pid_t tid, siginfo_t *receipt, struct stop *stop);
 
 /* The same, but waits. Only for a stop that the thread reaches without running its program. */
 enum wait_result wait_for_stop(pid_t tid, struct stop *stop);
+
+/* Likewise, but leaves the stop to be collected. `pid` is the thread's process. */
+enum wait_result wait_peek(pid_t pid, pid_t tid, struct stop *stop);

@@ -1,6 +1,7 @@
 #include "stub/linux/seccomp.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <linux/seccomp.h>
 #include <unistd.h>
 
@@ -79,4 +80,11 @@ bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count)
     if (reading != READ_NOTHING)
         return reading == READ_ALLOWED;
     return has_our_filters(tid, &status) && seccomp_trial_passes(calls, count);
+}
+
+bool seccomp_can_read(void)
+{
+    struct procfs_status own;
+    return procfs_read_status(gettid(), &own) && !own.seccomp &&
+           own.effective_capabilities >> CAP_SYS_ADMIN & 1;
 }

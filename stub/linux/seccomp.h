@@ -17,3 +17,6 @@ struct intended_call {
  * filters takes CAP_SYS_ADMIN, and a thread that the caller traces and has stopped. Filters that
  * dwstub runs under itself, as in a container, are tried in a child of dwstub's instead. */
 bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count);
+
+/* Whether dwstub could read the filters of a stopped thread. */
+bool seccomp_can_read(void);

@@ -1,7 +1,6 @@
 #include "stub/session/activations.h"
 
 #include "base/alloc.h"
-#include "base/clock.h"
 
 void activation_drop_call(struct watched_call *call)
 {
@@ -25,10 +24,10 @@ void activation_drop(struct activation *activation)
             activation_drop_call(call);
 }
 
-void activation_add_call(struct activation *activation, struct return_watcher *watcher, void *kept)
+void activation_add_call(struct activation *activation, struct return_watcher *watcher, uint64_t time_ns, void *kept)
 {
     struct watched_call *call = NEW(struct watched_call);
-    *call = (struct watched_call){ watcher, clock_ns(CLOCK_MONOTONIC), kept, activation,
+    *call = (struct watched_call){ watcher, time_ns, kept, activation,
                                    .tail_calls = activation->tail_calls };
     DL_PREPEND(activation->calls, call);
     DL_APPEND2(watcher->calls, call, older, newer);

@@ -187,7 +187,7 @@ static void use_reading(struct session *session, struct reading *reading)
     for (struct program *program = session->programs; has_news && program;
          program = program->next) {
         if (program->known_modules && !error_discard(program_update(program)))
-            probes_arm(program, reading->hit);
+            probes_tell_failure(program, probes_arm(program, reading->hit));
     }
     end_reading(session, reading);
 }

@@ -10,6 +10,7 @@ static struct error *error_closed(void)
 void bridge_finish(struct bridge *bridge, struct error *error)
 {
     bridge->call = CALL_NONE;
+    bridge->abandon = NULL;
     bridge->error = error;
     sem_post(&bridge->finished);
 }
@@ -19,7 +20,7 @@ static void run_call(struct loop_task *task)
     struct bridge *bridge = CONTAINER_OF(task, struct bridge, task);
     bridge->call = CALL_RUNNING;
     struct error *error =
-        bridge->is_closed ? error_closed() : bridge->function(bridge, bridge->argument);
+        bridge->is_closed && !bridge->is_last ? error_closed() : bridge->function(bridge, bridge->argument);
     if (error || bridge->call == CALL_RUNNING)
         bridge_finish(bridge, error);
 }
@@ -53,6 +54,19 @@ struct error *bridge_call(struct bridge *bridge, bridge_function *function, void
     return TAKE(bridge->error);
 }
 
+/* The closing itself ends whatever call is in hand. */
+struct error *bridge_call_last(struct bridge *bridge, bridge_function *function, void *argument)
+{
+    bridge->is_last = true;
+    struct error *error = bridge_call(bridge, function, argument);
+    if (error && error->kind == ERROR_CANCELLED) {
+        error_free(error);
+        error = bridge_call(bridge, function, argument);
+    }
+    bridge->is_last = false;
+    return error;
+}
+
 static void finish_operation(struct operation *operation, struct process *process UNUSED,
                              struct error *error)
 {
@@ -72,6 +86,8 @@ void bridge_close(struct bridge *bridge)
     bridge->is_closed = true;
     worker_cancel(bridge->worker);
     control_end_processes(bridge->control);
+    if (bridge->abandon)
+        bridge->abandon(bridge);
     if (bridge->call == CALL_DEFERRED) /* Run control has dropped its operation. */
         bridge_finish(bridge, error_closed());
 }

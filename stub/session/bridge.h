@@ -27,6 +27,7 @@ struct bridge {
     struct control *control;
     void *argument; /* Of the call in hand. */
     struct operation operation;
+    void (*abandon)(struct bridge *bridge); /* For a deferred call to set, if it must be told. */
 
     /* A thread that runs a function while the worker waits for it (call_run.h). It passes hooks
      * unseen, and its next event comes here. */
@@ -38,6 +39,7 @@ struct bridge {
     /* The call in hand. */
     struct loop_task task;
     bridge_function *function;
+    bool is_last;
     enum {
         CALL_NONE,
         CALL_RUNNING,
@@ -53,6 +55,10 @@ void bridge_init(struct bridge *bridge, struct loop *loop);
 /* For the worker. The result is the function's, or else that of bridge_finish. */
 MUST_USE struct error *bridge_call(struct bridge *bridge, bridge_function *function,
                                    void *argument);
+
+/* The same for tidying up, which is done even once the bridge is closed. */
+MUST_USE struct error *bridge_call_last(struct bridge *bridge, bridge_function *function,
+                                        void *argument);
 
 /* For a function whose call goes on after it has returned without an error. Gives an operation for
  * run control, with `done` as its callback; the default ends the call. */

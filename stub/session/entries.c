@@ -36,21 +36,31 @@ static void drop_record(struct entry_log *log, struct entry_record *record)
     free(record);
 }
 
-static enum hook_wait record_entry(void *shared, struct thread *thread)
+static void add_record(struct entry_log *log, uint64_t sp, uint64_t time_ns,
+                       const struct regfile *registers)
 {
-    struct entry_log *log = shared;
-    struct regfile *registers = thread_registers(thread);
-    uint64_t sp = thread_sp(thread);
     struct entry_record *record;
     HASH_FIND(hh, log->records, &sp, sizeof sp, record);
     if (record || HASH_COUNT(log->records) >= ENTRIES_MAX_RECORDS)
         drop_record(log, record ?: log->records);
+    record = NEW(struct entry_record);
+    *record = (struct entry_record){ sp, time_ns, .registers = regfile_copy(registers) };
+    HASH_ADD(hh, log->records, sp, sizeof sp, record);
+}
+
+static enum hook_wait record_at_trap(void *shared, struct thread *thread)
+{
+    struct entry_log *log = shared;
+    struct regfile *registers = thread_registers(thread);
     for (unsigned i = 0; !log->takes_only_integers && i < registers->layout->regset_count; i++)
         regfile_image(registers, i);
-    record = NEW(struct entry_record);
-    *record = (struct entry_record){ sp, clock_ns(CLOCK_MONOTONIC),
-                                     .registers = regfile_copy(registers) };
-    HASH_ADD(hh, log->records, sp, sizeof sp, record);
+    add_record(log, thread_sp(thread), clock_ns(CLOCK_MONOTONIC), registers);
+    return HOOK_IGNORES;
+}
+
+static enum hook_wait record_at_jump(struct hook *hook, struct hit *hit)
+{
+    add_record(hook->shared, hit->sp, hit->time_ns, &hit->thread.registers);
     return HOOK_IGNORES;
 }
 
@@ -69,7 +79,7 @@ struct question {
     size_t size;
 };
 
-/* A record that is newer than the snapshot is another call's. */
+/* A record that is newer than the snapshot is another call's, and so may one from before a loss. */
 static struct error *answer(struct process *process UNUSED, void *argument)
 {
     struct question *question = argument;
@@ -78,7 +88,7 @@ static struct error *answer(struct process *process UNUSED, void *argument)
     struct entry_record *record;
     HASH_FIND(hh, ((struct entry_log *)hook->shared)->records, &question->sp, sizeof question->sp,
               record);
-    if (record && (!copied_at_ns || record->time_ns < copied_at_ns))
+    if (record && record->time_ns > hook->program->lost_at_ns && (!copied_at_ns || record->time_ns < copied_at_ns))
         question->size = regfile_read_dwarf(&record->registers, question->dwarf, question->bytes);
     return NULL;
 }
@@ -108,7 +118,7 @@ static size_t read_record(struct entry_records *records, struct frame *frame, un
 
     struct question question = { hook, frame->cfa - arch_pushed_size(program->view->arch), dwarf,
                                  .bytes = bytes };
-    error_free(program_call(program, answer, &question));
+    error_free(hook->hook.jump ? answer(NULL, &question) : program_call(program, answer, &question));
     return question.size;
 }
 
@@ -128,8 +138,7 @@ static bool takes_only_integers(const struct function *function)
 
 static struct error *add_hook(struct program *program, struct where_place entry)
 {
-    static const struct hook_ops ops = { NULL, record_entry, release_log,
-                                         sizeof(struct entry_log) };
+    static const struct hook_ops ops = { NULL, record_at_trap, release_log, sizeof(struct entry_log), record_at_jump };
     const struct function *function = function_at(program->modules, entry.entry);
     entry.address = entry.entry;
     if (!function)
@@ -141,7 +150,7 @@ static struct error *add_hook(struct program *program, struct where_place entry)
 
     AUTO_FREE struct entry_hook *made = NEW(struct entry_hook);
     *made = (struct entry_hook){ { &ops, .program = program }, .entry = entry.entry };
-    TRY(hook_insert(&made->hook, &entry));
+    TRY(hook_insert_with(&made->hook, &entry, &(struct hook_code){ .runs_on = true }));
     ((struct entry_log *)made->hook.shared)->takes_only_integers = takes_only_integers(function);
     struct entry_hook *hook = TAKE(made);
     HASH_ADD(hh, program->entry_hooks, entry, sizeof hook->entry, hook);

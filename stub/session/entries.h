@@ -1,6 +1,6 @@
 /* The registers with which functions were entered: what DW_OP_entry_value asks for, and what no
- * call site tells of an indirect call or of one from another module. The loop keeps them by itself,
- * so no thread waits for the worker. They reach values through the program's view. */
+ * call site tells of an indirect call or of one from another module. No thread waits for
+ * the worker while they are kept. They reach values through the program's view. */
 #pragma once
 
 #include "stub/session/hook.h"

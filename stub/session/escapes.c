@@ -22,8 +22,7 @@ static const struct {
     { "_Unwind_RaiseException", ESCAPE_THROW },
 };
 
-/* Looking in every library would open all of their debug files. */
-static bool is_runtime_library(const struct module *module)
+bool module_is_runtime_library(const struct module *module)
 {
     static const char *const patterns[] = { "libc[.-]*",  "ld-musl*",  "libstdc++*",
                                             "libc++abi*", "libgcc_s*", "libunwind*" };
@@ -38,7 +37,7 @@ void escapes_find(struct modules *modules, UT_array *escapes)
 {
     for (size_t i = 0; i < modules_count(modules); i++) {
         struct module *module = modules_at(modules, i);
-        if (i > 0 && !is_runtime_library(module))
+        if (i > 0 && !module_is_runtime_library(module))
             continue;
         for (size_t row = 0; row < COUNT_OF(functions); row++) {
             const struct symbol *symbol =
@@ -61,6 +60,12 @@ static enum hook_wait note_time(void *shared, struct thread *thread)
     return HOOK_IGNORES;
 }
 
+static enum hook_wait note_time_of_record(struct hook *hook, struct hit *hit)
+{
+    ((_Atomic uint64_t *)hook->shared)[hit->thread.tid % THREAD_SLOTS] = hit->time_ns;
+    return HOOK_IGNORES;
+}
+
 static void remove_hooks(void *cache)
 {
     for (size_t row = 0; row < COUNT_OF(functions); row++)
@@ -78,7 +83,8 @@ static struct hook *hook_of(const struct found_escape *escape)
 void escapes_watch(struct program *program)
 {
     static const struct hook_ops ops = { .filter = note_time,
-                                         .shared_size = THREAD_SLOTS * sizeof(uint64_t) };
+                                         .shared_size = THREAD_SLOTS * sizeof(uint64_t),
+ .filter_record = note_time_of_record };
     AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
     escapes_find(program->modules, &escapes);
     ARRAY_EACH(const struct found_escape, escape, &escapes) {
@@ -86,7 +92,7 @@ void escapes_watch(struct program *program)
         if (escape->kind == ESCAPE_CATCH || hook_is_inserted(hook))
             continue;
         *hook = (struct hook){ &ops, .program = program };
-        error_free(hook_insert(hook, &escape->entry));
+        error_free(hook_insert_with(hook, &escape->entry, &(struct hook_code){ .runs_on = true }));
     }
 }
 

@@ -16,6 +16,10 @@ struct found_escape {
     size_t row; /* Tells it from the others of its module. */
 };
 
+/* Whether it is the C library or the like. To look for their functions in every library would open
+ * all the debug files. */
+bool module_is_runtime_library(const struct module *module);
+
 /* Adds a struct found_escape for each. */
 void escapes_find(struct modules *modules, UT_array *escapes);
 

@@ -2,6 +2,9 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "stub/session/jumps.h"
+#include "stub/session/presence.h"
+#include "stub/session/records.h"
 #include "stub/snapshot/take.h"
 
 enum {
@@ -16,6 +19,7 @@ struct loop_hook {
     struct bridge *bridge;
     pid_t pid, only_tid;
     struct breakpoint breakpoint;
+    struct buffer conditions;
     struct step_observer observer;
     struct loop_task removal;
     unsigned users;
@@ -31,7 +35,6 @@ struct posted_hit {
     bool stops;
     struct loop_timer patience;
     enum hook_wait wait;
-    uint64_t busy_ns; /* The processor time that dwstub had used when the hit came. */
 };
 
 static void leave_hook(struct loop_hook *hook)
@@ -40,6 +43,7 @@ static void leave_hook(struct loop_hook *hook)
         return;
     if (hook->ops->release)
         hook->ops->release(hook->shared);
+    buffer_free(&hook->conditions);
     free(hook);
 }
 
@@ -67,7 +71,7 @@ static void take_verdict(struct loop_task *task)
     leave_hook(posted->hook);
 }
 
-void hook_release(struct hit *hit)
+static void give_verdict(struct hit *hit)
 {
     struct posted_hit *posted = CONTAINER_OF(hit, struct posted_hit, hit);
     posted->task.run = take_verdict;
@@ -77,6 +81,8 @@ void hook_release(struct hit *hit)
 static void judge(struct loop_task *task)
 {
     struct posted_hit *posted = CONTAINER_OF(task, struct posted_hit, task);
+    if (posted->hook->hook) /* The thread may have passed jumps on its way here. */
+        records_drain(posted->hook->hook->program);
     struct hook *hook = posted->hook->hook;
     if (hook && !slow_work_cancelled()) {
         session_begin_work(hook->program->session, !hook->program->has_just_launched);
@@ -90,8 +96,7 @@ static void judge(struct loop_task *task)
 static void check_patience(struct loop_timer *timer)
 {
     struct posted_hit *posted = CONTAINER_OF(timer, struct posted_hit, patience);
-    if (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - posted->busy_ns < HOOK_HASTE_WORK_MS * NS_PER_MS &&
-        clock_ns(CLOCK_MONOTONIC) - posted->hit.time_ns < HOOK_HASTE_WAIT_MS * NS_PER_MS) {
+    if (!hit_is_overdue(&posted->hit)) {
         loop_start_timer(posted->hook->bridge->loop, timer, NS_PER_MS);
         return;
     }
@@ -106,13 +111,16 @@ static bool post_hit(struct loop_hook *hook, struct thread *thread)
 {
     if (thread->process->pid != hook->pid || (hook->only_tid && thread->tid != hook->only_tid))
         return false;
+    struct thread_agent agent = thread_agent_for(thread);
+    if (!programs_may_hold(&hook->conditions, &agent.target))
+        return false;
     enum hook_wait wait = hook->ops->filter ? hook->ops->filter(hook->shared, thread) : HOOK_WAITS;
     if (wait <= HOOK_STOPS || !thread_pc(thread) || thread->tid == hook->bridge->borrowed.tid)
         return wait == HOOK_STOPS;
     struct posted_hit *posted = NEW(struct posted_hit);
     *posted = (struct posted_hit){
         .hit = { snapshot_thread_of(thread), thread_pc(thread), thread_sp(thread),
-                 .time_ns = clock_ns(CLOCK_MONOTONIC) },
+                 .time_ns = clock_ns(CLOCK_MONOTONIC), .release = give_verdict },
         .task.run = judge,
         .hook = hook,
         .ticket = thread_await_verdict(thread),
@@ -121,7 +129,7 @@ static bool post_hit(struct loop_hook *hook, struct thread *thread)
     };
     hook->users++;
     if (wait != HOOK_WAITS) {
-        posted->busy_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+        posted->hit.busy_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         loop_start_timer(hook->bridge->loop, &posted->patience, NS_PER_MS);
     }
     loop_post(hook->bridge->worker->loop, &posted->task);
@@ -153,8 +161,10 @@ void hook_remove(struct hook *hook)
 {
     struct loop_hook *on_loop = TAKE(hook->on_loop);
     hook->shared = NULL;
+    jump_remove(TAKE(hook->jump));
     if (!on_loop)
         return;
+    hook->program->trap_count--;
     on_loop->hook = NULL;
     loop_post(on_loop->bridge->loop, &on_loop->removal);
 }
@@ -162,6 +172,7 @@ void hook_remove(struct hook *hook)
 struct insertion {
     struct hook *hook;
     struct debug_slot range;
+    const struct buffer *conditions; /* May be NULL. */
     uint8_t code[CHECKED_SIZE];
     size_t code_size;
 };
@@ -185,7 +196,12 @@ static struct error *insert(struct insertion *insertion, process_function *funct
         .users = 1,
     };
     hook->shared = hook->on_loop->shared;
-    struct error *error = program_call(hook->program, function, insertion);
+    hook->program->trap_count++;
+    if (insertion->conditions)
+        buffer_add(&hook->on_loop->conditions, insertion->conditions->data,
+                   insertion->conditions->size);
+    struct error *error =
+        presence_trace(hook->program) ?: program_call(hook->program, function, insertion);
     if (error)
         hook_remove(hook);
     return error;
@@ -208,15 +224,96 @@ static struct error *insert_breakpoint(struct process *process, void *argument)
     return NULL;
 }
 
-struct error *hook_insert(struct hook *hook, const struct where_place *place)
+static struct error *insert_trap(struct hook *hook, const struct where_place *place,
+                                 const struct trap *trap, const struct buffer *conditions)
 {
     struct view *view = hook->program->view;
-    const struct trap *trap;
-    TRY(where_admit(hook->program->modules, place, &trap));
     struct insertion insertion = { hook,
-                                   .range = { BREAKPOINT_SOFTWARE, place->address, trap->kind } };
+                                   { BREAKPOINT_SOFTWARE, place->address, trap->kind },
+                                   .conditions = conditions };
     insertion.code_size = view->read(view, place->address, insertion.code, CHECKED_SIZE);
     return insert(&insertion, insert_breakpoint);
+}
+
+/* Takes over the reason why no jump will do. NULL if a trap may. */
+static struct error *refuse_trap(const struct program *program, struct error *reason)
+{
+    AUTO_ERROR struct error *cause = reason;
+    if (!cause || cause->kind == ERROR_CANCELLED)
+        return TAKE(cause);
+    if (program->session->means != HOOKS_BY_JUMPS)
+        return NULL;
+    return error_new(ERROR_UNSUPPORTED,
+                     "%s; or give --allow-traps, though a trap ends the process if dwstub is "
+                     "killed outright",
+                     cause->message);
+}
+
+struct error *hook_check(struct program *program, const struct where_place *place)
+{
+    const struct trap *trap;
+    TRY(where_admit(program->modules, place, &trap));
+    return program->jumps && program->session->means == HOOKS_BY_JUMPS
+               ? refuse_trap(program, jumps_check(program->jumps, place))
+               : NULL;
+}
+
+struct error *hook_insert_with(struct hook *hook, const struct where_place *place,
+                               const struct hook_code *code)
+{
+    struct program *program = hook->program;
+    const struct trap *trap;
+    TRY(where_admit(program->modules, place, &trap));
+    hook_remove(hook);
+    if (program->jumps)
+        TRY(refuse_trap(program, jump_add(program->jumps, hook, place, code)));
+    return hook->jump ? NULL : insert_trap(hook, place, trap, &code->conditions);
+}
+
+static struct error *swap_conditions(struct bridge *bridge UNUSED, void *argument)
+{
+    const struct insertion *insertion = argument;
+    struct buffer *conditions = &insertion->hook->on_loop->conditions;
+    buffer_truncate(conditions, 0);
+    buffer_add(conditions, insertion->conditions->data, insertion->conditions->size);
+    return NULL;
+}
+
+void hook_set_code(struct hook *hook, const struct hook_code *code)
+{
+    if (hook->jump)
+        jump_set_code(hook->jump, code);
+    else if (hook->on_loop && (code->conditions.size || hook->on_loop->conditions.size))
+        error_free(bridge_call(hook->program->session->bridge, swap_conditions,
+                               &(struct insertion){ hook, .conditions = &code->conditions }));
+}
+
+/* What its shared memory held starts anew, so this counts as a loss. */
+static struct error *fall_back_on_trap(struct jump *jump)
+{
+    struct hook *hook = jump->hook;
+    struct where_place place = jump->place;
+    AUTO_BUFFER struct buffer conditions = { 0 };
+    const struct trap *trap;
+    buffer_add(&conditions, jump->order.conditions.data, jump->order.conditions.size);
+    if (jump->is_written)
+        hook->program->lost_at_ns = clock_ns(CLOCK_MONOTONIC);
+    hook_remove(hook);
+    TRY(where_admit(hook->program->modules, &place, &trap));
+    return insert_trap(hook, &place, trap, &conditions);
+}
+
+struct error *hooks_commit(struct program *program)
+{
+    for (;;) {
+        AUTO_ARRAY UT_array left_out = ARRAY_OF(struct jump *);
+        struct error *error = program->jumps ? jumps_commit(program->jumps, &left_out) : NULL;
+        if (!utarray_len(&left_out))
+            return error;
+        TRY(refuse_trap(program, error));
+        ARRAY_EACH(struct jump *, jump, &left_out)
+            TRY(fall_back_on_trap(*jump));
+    }
 }
 
 struct error *hook_watch(struct hook *hook, struct debug_slot range)

@@ -2,6 +2,7 @@
 
 #include "dwarf/process/loader.h"
 #include "stub/session/background.h"
+#include "stub/session/presence.h"
 #include "stub/session/process_view.h"
 
 struct trap_search {
@@ -35,6 +36,17 @@ static enum hook_wait filter_loader(void *shared, struct thread *thread)
                : HOOK_HURRIES;
 }
 
+/* A jump goes with its library, but a trap does not. */
+static enum hook_wait filter_loaders_record(struct hook *hook, struct hit *hit)
+{
+    struct program *program = hook->program;
+    if (!hit->has_run_on && !loader_is_consistent(program->view))
+        return HOOK_IGNORES;
+    return ((struct loader_watch *)hook->shared)->may_run_on && !program->trap_count
+               ? HOOK_WAITS_BRIEFLY
+               : HOOK_HURRIES;
+}
+
 static bool has_libraries(struct view *view)
 {
     AUTO_ARRAY UT_array objects = ARRAY_OF(struct loaded_object);
@@ -44,21 +56,23 @@ static bool has_libraries(struct view *view)
 
 struct error *program_load(struct program *program)
 {
+    TRY(presence_begin(program));
     TRY(program_update(program));
     program->is_loading = loader_breakpoint(program->view) && !has_libraries(program->view);
     program->has_just_launched &= program->is_loading;
     return NULL;
 }
 
-static void place_probes(struct program *program, const struct hit *hit)
+static struct error *place_probes(struct program *program, const struct hit *hit)
 {
     bool has_loaded =
         program->is_loading && has_libraries(program->view) && loader_is_consistent(program->view);
     program->is_loading &= !has_loaded;
-    probes_arm(program, hit);
+    struct error *error = probes_arm(program, hit);
     if (has_loaded && program->session->ops)
         program->session->ops->loaded(program);
     program->has_just_launched &= program->is_loading;
+    return error;
 }
 
 static bool is_quick_to_search(struct program *program, struct hit *hit)
@@ -80,14 +94,15 @@ static bool hit_loader(struct hook *hook, struct hit *hit)
         return false; /* It has gone. */
     if (!program->is_loading && !is_quick_to_search(program, hit))
         background_search(program, hit);
-    place_probes(program, hit);
+    probes_tell_failure(program, place_probes(program, hit));
     return false;
 }
 
 static struct error *watch_loader(struct program *program)
 {
     static const struct hook_ops ops = { hit_loader, filter_loader,
-                                         .shared_size = sizeof(struct loader_watch) };
+                                         .shared_size = sizeof(struct loader_watch),
+ .filter_record = filter_loaders_record };
     uint64_t address = hook_is_inserted(&program->loader) ? 0 : loader_breakpoint(program->view);
     if (!address)
         return NULL;
@@ -101,7 +116,7 @@ struct error *program_arm(struct program *program)
 {
     /* First, so that no library can slip in between the look at the modules and the trap. */
     TRY(error_wrap(watch_loader(program), "cannot watch the loader"));
+    TRY(hooks_commit(program));
     TRY(program_update(program));
-    place_probes(program, NULL);
-    return NULL;
+    return place_probes(program, NULL);
 }

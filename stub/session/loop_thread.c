@@ -20,7 +20,11 @@ static struct {
     pid_t tid;
     struct termination termination;
     struct loop_task quiet, leave;
-    bool is_leaving;
+    enum {
+        COURSE_STAYS,
+        COURSE_LEAVES,
+        COURSE_HANDS_OVER, /* The next thread takes over its control. */
+    } course;
 } own;
 
 static void terminate(void)
@@ -45,27 +49,38 @@ static void turn(void)
         terminate();
 }
 
+static void open_control(void)
+{
+    struct control *control = own.bridge.control = control_new(own.bridge.loop);
+    control->patience_ns = PATIENCE_NS;
+    control->spares_sleepers = control->is_unattended = true;
+    guard_watch_termination(own.bridge.loop, &own.termination);
+}
+
+static void close_control(void)
+{
+    struct control *control = own.bridge.control;
+    control_end_processes(control);
+    while (control_is_escorting(control))
+        turn();
+    control_free(control);
+    loop_remove_signal(own.bridge.loop, &own.termination.wake);
+    if (own.on_termination == TERMINATION_KILLS)
+        guard_unwatch_termination();
+}
+
 static void *run(void *argument UNUSED)
 {
     static char crash_stack[CRASH_STACK_SIZE];
     crash_prepare_thread(crash_stack);
     slow_work_forbid();
-    own.tid = gettid();
-    struct control *control = own.bridge.control = control_new(own.bridge.loop);
-    control->patience_ns = PATIENCE_NS;
-    control->spares_sleepers = true;
-    guard_watch_termination(own.bridge.loop, &own.termination);
-
-    for (own.is_leaving = false; !own.is_leaving;)
+    journal_get()->tracer = own.tid = gettid();
+    if (own.course != COURSE_HANDS_OVER)
+        open_control();
+    for (own.course = COURSE_STAYS; own.course == COURSE_STAYS;)
         turn();
-    control_end_processes(control);
-    while (control_is_escorting(control))
-        turn();
-
-    control_free(control);
-    loop_remove_signal(own.bridge.loop, &own.termination.wake);
-    if (own.on_termination == TERMINATION_KILLS)
-        guard_unwatch_termination();
+    if (own.course == COURSE_LEAVES)
+        close_control();
     return NULL;
 }
 
@@ -99,7 +114,8 @@ static bool join(struct afterwork *afterwork UNUSED, uint64_t duration_ns)
 
 static struct error *leave_if_idle(struct bridge *bridge, void *leaves)
 {
-    *(bool *)leaves = own.is_leaving = !control_is_escorting(bridge->control);
+    *(bool *)leaves = !control_is_escorting(bridge->control);
+    own.course = *(bool *)leaves ? COURSE_LEAVES : COURSE_STAYS;
     return NULL;
 }
 
@@ -112,6 +128,28 @@ void loop_thread_rest(void)
         continue;
 }
 
+struct renewal {
+    bool hands_over, traces_nothing;
+};
+
+static struct error *hand_over_if_needed(struct bridge *bridge, void *argument)
+{
+    struct renewal *renewal = argument;
+    renewal->hands_over = control_abandon_sleepers(bridge->control);
+    renewal->traces_nothing = !bridge->control->processes;
+    own.course = renewal->hands_over ? COURSE_HANDS_OVER : COURSE_STAYS;
+    return NULL;
+}
+
+bool loop_thread_release_sleepers(void)
+{
+    struct renewal renewal = { 0 };
+    error_free(bridge_call(&own.bridge, hand_over_if_needed, &renewal));
+    while (renewal.hands_over && !join(NULL, NS_PER_S))
+        continue;
+    return !error_discard(start()) && renewal.traces_nothing;
+}
+
 /* After this the loop has nothing more to tell the worker. */
 static void stop_telling(struct loop_task *task UNUSED)
 {
@@ -122,7 +160,7 @@ static void stop_telling(struct loop_task *task UNUSED)
 
 static void leave(struct loop_task *task UNUSED)
 {
-    own.is_leaving = true;
+    own.course = COURSE_LEAVES;
 }
 
 struct bridge *loop_thread_open(enum on_termination on_termination)

@@ -18,5 +18,9 @@ struct bridge *loop_thread_open(enum on_termination on_termination);
 /* For when nothing is traced: ends the thread, unless it has to see a system call to its end. */
 void loop_thread_rest(void);
 
+/* The same for a command that goes on: a new thread takes the old one's place, if that is what it
+ * takes. True once nothing is traced. */
+bool loop_thread_release_sleepers(void);
+
 /* Frees the worker. The loop ends every process, and any escorting is the guard's afterwork. */
 void loop_thread_close(void);

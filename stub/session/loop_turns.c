@@ -42,7 +42,7 @@ struct error *loop_turns_watch(struct program *program, const struct where_place
     ARRAY_EACH(const struct where_place, from, &places) {
         struct back_jump *jump = &turns->jumps[turns->count++];
         *jump = (struct back_jump){ { &ops, .program = program }, *from, turns };
-        TRY(error_wrap(hook_insert(&jump->hook, from), "cannot tell its calls from its loop"));
+        TRY(error_wrap(hook_insert_with(&jump->hook, from, &(struct hook_code){ .runs_on = true }), "cannot tell its calls from its loop"));
     }
     return NULL;
 }

@@ -28,10 +28,25 @@ struct hook_ops {
     /* Before that, on the loop, with the hook's `shared`. NULL always waits. */
     enum hook_wait (*filter)(void *shared, struct thread *thread);
 
-    /* On the loop, when the hook has gone: frees what `shared` points to. May be NULL. */
+    /* When the hook has gone: frees what `shared` points to. May be NULL. */
     void (*release)(void *shared);
 
     size_t shared_size;
+
+    /* In place of the filter, where a jump serves the hook: on the worker. */
+    enum hook_wait (*filter_record)(struct hook *hook, struct hit *hit);
+};
+
+/* What a thread can do at a hook without the worker. All zero has it wait each time. Bytecode comes
+ * in runs of programs, for the baseline layout. */
+struct hook_code {
+    struct buffer conditions; /* If all are false, there is no hit. */
+
+    /* The rest counts only where a jump serves the hook. */
+    struct buffer collection;
+    bool runs_on;      /* Its registers and the collection are all that the hit needs, */
+    bool needs_caller; /* besides what its frame keeps of its caller. */
+    bool silences;     /* See ORDER_SILENCES. */
 };
 
 /* Has the worker called when a thread comes to some place: see hook.h. It is embedded in its owner,
@@ -44,12 +59,14 @@ struct hook {
     /* While it is inserted: zeroed memory that the filter sees too. The worker may use the atomics
      * in it at any time, and the rest while the filter cannot run. */
     void *shared;
-    struct loop_hook *on_loop;
+    struct loop_hook *on_loop; /* One of these two serves it. */
+    struct jump *jump;
 };
 
 enum program_state {
     PROGRAM_CORE,
     PROGRAM_UNTRACED, /* It is attached to only for a snapshot. */
+    PROGRAM_PATCHED,  /* It runs with jumps, and is attached to only to change those. */
     PROGRAM_STOPPED,  /* Until its front end resumes it. Stacks of it may be in use. */
     PROGRAM_RUNNING,  /* Or gdb decides when it runs. */
 };
@@ -64,6 +81,9 @@ struct program {
     struct modules *modules;
     struct snapshot snapshot; /* Of a core, only the threads. */
     bool is_loading;          /* It is starting, and its first libraries are not mapped yet. */
+    bool is_child;            /* Of dwstub, which can therefore wait for it. */
+    bool was_disturbed;       /* A debugger has closed windows, which has been told. */
+    bool is_new;              /* dwstub saw its exec. */
     bool was_attached;        /* Rather than launched. */
     bool is_job_stopped;      /* It was found so by the attach. */
     bool has_just_launched;   /* None of its own code has run, so it may wait for downloads. */
@@ -79,6 +99,18 @@ struct program {
     uint64_t resumed_at_ns; /* 0 while it is held. */
     uint64_t max_hold_ns;   /* For a front end to set; 0 for no limit. */
     struct loop_timer hold_timer;
+
+    struct jumps *jumps;       /* jumps.c; NULL where every hook is a trap */
+    struct presence *presence; /* presence.c; likewise */
+    size_t trap_count;         /* hook.c */
+
+    /* records.c */
+    const struct taken_record *record; /* Of the hit in hand, or NULL. */
+    struct known_thread *known_threads;
+    uint64_t clock_offset_ns; /* Of its time namespace. */
+    uint32_t lost_seen;  /* The channel's count. */
+    uint64_t lost_late;  /* Hits whose threads did not wait long enough. */
+    uint64_t lost_at_ns; /* What was noted before this may have missed its end. */
 
     struct hook loader;                 /* libraries.c */
     struct known_module *known_modules; /* probe.c */
@@ -99,10 +131,17 @@ struct session_ops {
     void (*loaded)(struct program *program);
 };
 
+enum hook_means {
+    HOOKS_BY_TRAPS,
+    HOOKS_BY_JUMPS, /* A place that needs a trap is refused. */
+    HOOKS_BY_EITHER,
+};
+
 struct session {
     /* For the front end to set. */
     const struct session_ops *ops;
     void *owner;
+    enum hook_means means; /* In programs that are given to presence_begin. */
 
     struct bridge *bridge;
     struct debug_files *files;

@@ -1,10 +1,11 @@
 #include "stub/session/place.h"
 
 #include "base/alloc.h"
-#include "dwarf/expr/bytecode.h"
+#include "protocol/agent/programs.h"
 #include "stub/session/entries.h"
 #include "stub/session/kept_arguments.h"
 #include "stub/session/loop_turns.h"
+#include "stub/session/plan_code.h"
 
 static bool is_return(const struct probe_place *place)
 {
@@ -14,19 +15,6 @@ static bool is_return(const struct probe_place *place)
 static bool is_watchpoint_place(const struct probe_place *place)
 {
     return !place->probe->where.text;
-}
-
-/* The frame of the function that the place was meant to be in. */
-static struct frame *frame_of(const struct where_place *where, struct stack *stack)
-{
-    const void *function = where->scope_count ? where->scopes[where->scope_count - 1].addr : NULL;
-    struct frame *frame = stack_frame(stack, 0);
-    while (frame && frame->kind == FRAME_INLINE &&
-           frame->scopes[frame->scope_count - 1].addr != function)
-        frame = frame_outer(frame);
-    if (frame)
-        frame->statement = where->statement;
-    return frame;
 }
 
 /* What cancelled work has found is worth nothing, and its thread may have been let go. */
@@ -43,44 +31,38 @@ static bool consider(const struct plan *plan, struct probe_hit hit)
     return stops;
 }
 
-/* The hook's shared memory is a struct buffer: the condition's bytecode, or nothing. */
-static enum hook_wait filter_by_condition(void *shared, struct thread *thread)
+static bool is_told_apart_by_caller(const struct probe_place *place)
 {
-    const struct buffer *code = shared;
-    struct thread_agent agent = thread_agent_for(thread);
-    uint64_t truth;
-    bool is_known =
-        code->size > 0 && !error_discard(agent_run(&agent.target, code->data, code->size, &truth));
-    return is_known && !truth ? HOOK_IGNORES : HOOK_WAITS;
+    return place->where.twin;
 }
 
-static void free_bytecode(void *shared)
-{
-    buffer_free(shared);
-}
-
-static struct error *swap_bytecode(struct bridge *bridge UNUSED, void *buffers)
-{
-    struct buffer **both = (struct buffer **)buffers, first = *both[0];
-    *both[0] = *both[1];
-    *both[1] = first;
-    return NULL;
-}
-
-/* With a frame at the place, lets the loop pass false conditions by itself from now on; with NULL,
- * takes that back. The turns of a loop must all be seen, so they get no bytecode. */
-static void give_bytecode(struct probe_place *place, struct frame *frame)
+/* The turns of a loop must all be seen, so they get no condition. */
+static struct hook_code code_of(const struct probe_place *place)
 {
     struct program *program = place->hook.program;
-    AUTO_BUFFER struct buffer code = { 0 };
-    place->has_tried_bytecode = frame;
-    if (frame &&
-        (!place->plan.condition || place->turns ||
-         !expr_to_bytecode(place->plan.condition,
-                           &(struct expr_context){ &program->evaluator, .frame = frame }, &code)))
-        return;
-    error_free(bridge_call(program->session->bridge, swap_bytecode,
-                           (void *)(struct buffer *[]){ place->hook.shared, &code }));
+    if (!program->jumps && !place->plan.condition)
+        return (struct hook_code){ 0 };
+    CLEANUP(plan_code_free)
+    struct plan_code made = plan_to_code(&place->plan, program, &place->where, NULL);
+    struct hook_code code = {
+        .runs_on = made.is_complete && !is_told_apart_by_caller(place) &&
+                   (is_return(place) || !place->probe->needs_thread),
+        .needs_caller = is_return(place),
+    };
+    buffer_add(&code.collection, made.collection.data, made.collection.size);
+    if (!place->turns)
+        programs_add(&code.conditions, &made.condition);
+    return code;
+}
+
+static void add_needs_of_return(struct return_watcher *watcher, const struct where_place *exit,
+                                struct hook_code *code)
+{
+    const struct probe_place *place = CONTAINER_OF(watcher, struct probe_place, returns);
+    CLEANUP(plan_code_free)
+    struct plan_code made = plan_to_code(&place->plan, place->hook.program, &place->where, exit);
+    buffer_add(&code->collection, made.collection.data, made.collection.size);
+    code->runs_on &= made.is_complete && !place->probe->needs_thread;
 }
 
 static bool hit_code(struct hook *hook, struct hit *hit)
@@ -89,15 +71,15 @@ static bool hit_code(struct hook *hook, struct hit *hit)
     if (loop_turns_claim(place->turns, hit))
         return false;
     AUTO_STACK struct stack *stack = program_stack(hook->program, &hit->thread);
-    struct frame *frame = frame_of(&place->where, stack);
+    struct frame *frame = plan_frame_of(&place->where, stack);
     if (!frame || (frame->proved && place->where.twin && frame->proved != place->where.twin))
         return false;
-    if (!is_return(place) && !place->has_tried_bytecode)
-        give_bytecode(place, frame);
     if (!is_return(place))
-        return consider(&place->plan, (struct probe_hit){ place, stack, .frame = frame });
+        return consider(&place->plan,
+                        (struct probe_hit){ place, stack, frame, .time_ns = hit->time_ns });
     struct evaluator *evaluator = &hook->program->evaluator;
-    returns_begin(&place->returns, stack, arguments_keep(evaluator, &place->plan.kept, frame));
+    returns_begin(&place->returns, stack, hit->time_ns,
+                  arguments_keep(evaluator, &place->plan.kept, frame));
     evaluator_clear(evaluator);
     return false;
 }
@@ -107,7 +89,7 @@ static bool hit_memory(struct hook *hook, struct hit *hit)
 {
     const struct probe_place *place = CONTAINER_OF(hook, struct probe_place, hook);
     AUTO_STACK struct stack *stack = program_stack(hook->program, &hit->thread);
-    struct probe_hit found = { place, stack, .frame = stack_frame(stack, 0) };
+    struct probe_hit found = { place, stack, stack_frame(stack, 0), .time_ns = hit->time_ns };
     if (!found.frame)
         return false;
     struct expr_scope scope = expr_scope_of_frame(found.frame);
@@ -150,8 +132,8 @@ static void on_returned(const struct watched_call *call, const struct hit *hit, 
     struct finished_call finished = {
         { value, hit->time_ns - call->start_ns, kept_argument, doubt }, evaluator, call->kept
     };
-    consider(&place->plan,
-             (struct probe_hit){ place, stack, caller, .returned = &finished.returned });
+    consider(&place->plan, (struct probe_hit){ place, stack, caller, &finished.returned,
+                                               .time_ns = hit->time_ns });
 }
 
 static void on_return_lost(struct return_watcher *watcher, const char *reason)
@@ -165,15 +147,14 @@ static void on_return_lost(struct return_watcher *watcher, const char *reason)
 struct probe_place *place_new(struct probe *probe, struct program *program,
                               struct where_place where)
 {
-    static const struct hook_ops in_code = { hit_code, filter_by_condition, free_bytecode,
-                                             sizeof(struct buffer) };
+    static const struct hook_ops in_code = { .hit = hit_code };
     static const struct hook_ops in_memory = { .hit = hit_memory };
     struct probe_place *place = NEW(struct probe_place);
     *place = (struct probe_place){
         .probe = probe,
         .where = where,
         .hook = { probe->where.text ? &in_code : &in_memory, .program = program },
-        .returns = { on_returned, .lost = on_return_lost },
+        .returns = { on_returned, on_return_lost, .add_needs = add_needs_of_return },
     };
     DL_APPEND(probe->places, place);
     return place;
@@ -185,7 +166,7 @@ static void take_out(struct probe_place *place)
     entries_release(TAKE(place->entries));
     loop_turns_free(TAKE(place->turns));
     returns_forget(&place->returns);
-    place->is_armed = place->has_tried_bytecode = false;
+    place->is_armed = false;
 }
 
 static void set_error(struct probe_place *place, struct error *error)
@@ -196,7 +177,7 @@ static void set_error(struct probe_place *place, struct error *error)
         take_out(place);
 }
 
-/* It is admitted already here, so that a refusal comes before any trap has been placed. */
+/* It is admitted already here, so that a refusal comes before the code has been changed. */
 static struct error *prepare(struct probe_place *place)
 {
     struct program *program = place->hook.program;
@@ -217,15 +198,16 @@ static struct error *prepare(struct probe_place *place)
         .position = where->position,
         .is_return = is_return(place),
     };
-    if (place->has_tried_bytecode)
-        give_bytecode(place, NULL);
     plan_free(&place->plan);
     TRY(plan_compile(&place->plan, &place->probe->texts, &scope, where->address,
                      &place->faulty_text));
-    if (place->is_armed)
+    if (place->is_armed) {
+        AUTO_HOOK_CODE struct hook_code code = code_of(place);
+        hook_set_code(&place->hook, &code);
+        returns_review(&place->returns);
         return NULL;
-    const struct trap *trap;
-    TRY(where_admit(program->modules, where, &trap));
+    }
+    TRY(hook_check(program, where));
     return is_return(place) ? returns_check(program, where) : NULL;
 }
 
@@ -247,7 +229,8 @@ static struct error *insert(struct probe_place *place)
         error_free(entries_record(program, &place->where, &place->entries));
     if ((probe->where.kind == WHERE_FUNCTION || is_return(place)) && !place->where.is_inlined)
         TRY(loop_turns_watch(program, &place->where, &place->turns));
-    return hook_insert(&place->hook, &place->where);
+    AUTO_HOOK_CODE struct hook_code code = code_of(place);
+    return hook_insert_with(&place->hook, &place->where, &code);
 }
 
 void place_insert(struct probe_place *place)

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "stub/session/place.h"
+#include "stub/session/system_hooks.h"
 
 /* A module in which the probes have been resolved. It lives in the module's cache, whose release
  * tells that the module is going. */
@@ -14,7 +15,7 @@ struct known_module {
 
 static bool applies_to(const struct probe *probe, const struct program *program)
 {
-    return program_is_traced(program) && (!probe->only_pid || probe->only_pid == program->pid);
+    return program_takes_hooks(program) && (!probe->only_pid || probe->only_pid == program->pid);
 }
 
 /* Those in `module`, or all for NULL. */
@@ -189,21 +190,41 @@ static void decide_loaders_wait(struct program *program)
         ((struct loader_watch *)program->loader.shared)->may_run_on = !waits;
 }
 
-void probes_arm(struct program *program, const struct hit *late)
+struct error *probes_arm(struct program *program, const struct hit *late)
 {
     notice_modules(program);
     struct probe *probe, *next;
     DL_FOREACH(program->session->probes, probe)
         insert_places(probe, program, late);
-    DL_FOREACH_SAFE(program->session->probes, probe, next) {
+    DL_FOREACH(program->session->probes, probe) {
         for (struct probe_place *place = probe->places; place; place = place->next)
             place_watch_returns(place);
+    }
+    system_hooks_insert(program);
+    struct error *error = hooks_commit(program);
+    DL_FOREACH_SAFE(program->session->probes, probe, next) {
         bool has_changed = probe->has_changed;
         probe->has_changed = false;
         if (has_changed && probe->ops->changed && !slow_work_cancelled())
             probe->ops->changed(probe);
     }
     decide_loaders_wait(program);
+    return error;
+}
+
+void probes_tell_missed(const struct program *program, const char *what)
+{
+    for (struct probe *probe = program->session->probes; probe; probe = probe->next) {
+        if (applies_to(probe, program) && probe->ops->missed)
+            probe->ops->missed(probe, what);
+    }
+}
+
+void probes_tell_failure(const struct program *program, struct error *error)
+{
+    if (error && error->kind != ERROR_CANCELLED)
+        probes_tell_missed(program, error->message);
+    error_free(error);
 }
 
 bool probe_is_pending(const struct probe *probe)

@@ -16,7 +16,7 @@ struct probe_place {
 
     struct hook hook;
     struct plan plan;
-    bool is_armed, has_tried_bytecode;
+    bool is_armed;
     struct entry_hook *entries;
     struct loop_turns *turns;
     struct return_watcher returns;
@@ -29,6 +29,7 @@ struct probe_hit {
     struct frame *frame;                /* In which the place's variables are evaluated. */
     const struct expr_return *returned; /* NULL unless it is a return. */
     struct collected collected;
+    uint64_t time_ns; /* On the monotonic clock. */
 };
 
 struct probe_ops {
@@ -55,6 +56,7 @@ struct probe {
     struct where where;        /* Zeroed for a watchpoint. */
     struct debug_slot watched; /* That is not placed again after an exec. */
     struct plan_texts texts;
+    bool needs_thread; /* Its `hit` reads more than what is collected, such as the stack. */
 
     /* For anyone to read. */
     struct session *session; /* NULL unless it has been added. */
@@ -96,7 +98,11 @@ void probes_skip_new_modules(struct program *program, UT_array *starts);
 
 /* Finds places in the modules that are new, and puts every place that is ready into the program.
  * `late` is the hit of the loader that brought them, if any. */
-void probes_arm(struct program *program, const struct hit *late);
+MUST_USE struct error *probes_arm(struct program *program, const struct hit *late);
+
+/* Each tells all the program's probes. The second frees `error`, and accepts NULL. */
+void probes_tell_missed(const struct program *program, const char *what);
+void probes_tell_failure(const struct program *program, struct error *error);
 
 /* Takes out their places in a program that is about to be freed. */
 void probes_leave(struct program *program);

@@ -8,13 +8,16 @@
 #include "dwarf/core/core.h"
 #include "stub/linux/perf_map.h"
 #include "stub/linux/refusal.h"
+#include "stub/session/records.h"
 #include "stub/snapshot/take.h"
 
 static size_t read_memory(struct view *view, uint64_t address, void *bytes, size_t size)
 {
-    struct snapshot *snapshot = &CONTAINER_OF(view, struct program, own_view)->snapshot;
+    struct program *program = CONTAINER_OF(view, struct program, own_view);
     bool is_live = false;
-    size = snapshot_read(snapshot, arch_untag(view->arch, address), bytes, size, &is_live);
+    address = arch_untag(view->arch, address);
+    size = program->record ? records_read(program, address, bytes, size, &is_live)
+                           : snapshot_read(&program->snapshot, address, bytes, size, &is_live);
     view->live_reads += is_live;
     return size;
 }
@@ -160,7 +163,8 @@ void program_match_modules(struct program *program)
     AUTO_ARENA struct arena paths = { 0 };
     AUTO_ARRAY UT_array regions = ARRAY_OF(struct region);
     ARRAY_EACH(const struct procfs_mapping, mapping, &snapshot->maps.mappings) {
-        bool is_file = mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0;
+        bool is_file = (mapping->path[0] == '/' && !areas_include(mapping)) ||
+                       strcmp(mapping->path, "[vdso]") == 0;
         struct region region = {
             .start = mapping->start,
             .end = mapping->end,
@@ -253,10 +257,36 @@ static struct error *bind_snapshot(struct process *process, void *snapshot)
     return NULL;
 }
 
+static void try_maps(void *context, pid_t tid)
+{
+    struct snapshot *snapshot = context;
+    pid_t found = snapshot->live_tid;
+    snapshot->live_tid = found ?: tid;
+    if (!found && error_discard(snapshot_read_maps(snapshot)))
+        snapshot->live_tid = 0;
+}
+
+/* The maps are the program's only if its memory is still there after they have been read. */
+static struct error *read_untraced_maps(struct snapshot *snapshot)
+{
+    if (!memory_reader_is_over(snapshot->memory) && error_discard(snapshot_read_maps(snapshot))) {
+        snapshot->live_tid = 0;
+        procfs_each_thread(snapshot->pid, try_maps, snapshot);
+    }
+    snapshot_forget_pages(snapshot);
+    if (snapshot->live_tid && !memory_reader_is_over(snapshot->memory))
+        return NULL;
+    snapshot->live_tid = snapshot->pid;
+    return error_new(ERROR_NOT_FOUND, "process %d has exited or called exec", snapshot->pid);
+}
+
 struct error *program_update(struct program *program)
 {
-    TRY(program_call(program, bind_snapshot, &program->snapshot));
-    TRY(snapshot_read_maps(&program->snapshot));
+    if (program->state == PROGRAM_PATCHED)
+        TRY(read_untraced_maps(&program->snapshot));
+    else
+        TRY(program_call(program, bind_snapshot, &program->snapshot)
+                ?: snapshot_read_maps(&program->snapshot));
     program_match_modules(program);
     return NULL;
 }

@@ -22,6 +22,11 @@ static inline bool program_is_traced(const struct program *program)
     return program->state >= PROGRAM_STOPPED;
 }
 
+static inline bool program_takes_hooks(const struct program *program)
+{
+    return program->state >= PROGRAM_PATCHED;
+}
+
 /* On the loop: the process, unless it has exited, been let go or called exec. */
 MUST_USE struct error *program_find_process(const struct program *program,
                                             struct process **process);
@@ -34,7 +39,7 @@ MUST_USE struct error *program_call(struct program *program, process_function *f
 /* Makes the modules match the snapshot's mappings. */
 void program_match_modules(struct program *program);
 
-/* For a traced program: notices libraries that came or went. */
+/* For a program that takes hooks: notices libraries that came or went. */
 MUST_USE struct error *program_update(struct program *program);
 
 /* For a traced program: lists its threads anew, which ends the stacks of the old ones. Those that

@@ -27,6 +27,7 @@ struct watched_function {
     struct return_watcher *watchers;
     struct activations activations;
     unsigned idle_hits;
+    bool holds_threads; /* At its exits, for a tail call that needs more than their registers. */
 
     struct hook arrival; /* At its entry, once a tail call has led there. */
     struct loop_turns *turns;
@@ -145,7 +146,65 @@ static struct error *watch_arrivals(struct watched_function *function, struct wh
     entry.entry = entry.address;
     loop_turns_free(TAKE(function->turns));
     TRY(loop_turns_watch(function->arrival.program, &entry, &function->turns));
-    return hook_insert(&function->arrival, &entry);
+    return hook_insert_with(&function->arrival, &entry, &(struct hook_code){ .runs_on = true });
+}
+
+static bool is_plain_return(const struct where_place *place)
+{
+    struct instruction_shape shape = code_shape_at(place->module, place->address, place->is_thumb);
+    return shape.is_return && !shape.thunk_size;
+}
+
+/* At any other exit the thread waits, as the hooks for a tail call must be there before it goes on.
+ */
+static struct hook_code code_of(const struct exit *exit)
+{
+    struct hook_code code = { .needs_caller = true };
+    code.runs_on = exit->hook.program->jumps && is_plain_return(&exit->place);
+    for (struct return_watcher *watcher = exit->function->watchers; watcher && code.runs_on;
+         watcher = watcher->next)
+        watcher->add_needs(watcher, &exit->place, &code);
+    code.runs_on &= !exit->function->holds_threads;
+    return code;
+}
+
+static struct error *insert_exit(struct exit *exit)
+{
+    AUTO_HOOK_CODE struct hook_code code = code_of(exit);
+    return hook_insert_with(&exit->hook, &exit->place, &code);
+}
+
+static void review_exits(struct watched_function *function)
+{
+    for (struct exit *exit = function->exits; exit < function->exits + function->count; exit++) {
+        AUTO_HOOK_CODE struct hook_code code = code_of(exit);
+        hook_set_code(&exit->hook, &code);
+    }
+}
+
+static bool needs_memory(struct return_watcher *watcher, const struct watched_function *callee)
+{
+    for (size_t i = 0; i < callee->count && watcher->needs == NEEDS_UNKNOWN; i++) {
+        AUTO_HOOK_CODE struct hook_code code = { .runs_on = true };
+        if (!is_plain_return(&callee->exits[i].place))
+            continue;
+        watcher->add_needs(watcher, &callee->exits[i].place, &code);
+        watcher->needs = code.runs_on && !code.collection.size ? NEEDS_REGISTERS : NEEDS_MEMORY;
+    }
+    return watcher->needs == NEEDS_MEMORY;
+}
+
+static struct error *prepare_callee(struct watched_function *callee,
+                                    const struct activation *activation)
+{
+    struct program *program = callee->arrival.program;
+    for (const struct watched_call *call = activation->calls;
+         call && program->jumps && !callee->holds_threads; call = call->next) {
+        callee->holds_threads = needs_memory(call->watcher, callee);
+        if (callee->holds_threads)
+            review_exits(callee);
+    }
+    return hooks_commit(program);
 }
 
 static bool hit_exit(struct hook *hook, struct hit *hit);
@@ -173,7 +232,7 @@ static struct error *watch_function(struct program *program, uint64_t entry, boo
     ARRAY_EACH(const struct where_place, place, &places) {
         struct exit *exit = &function->exits[function->count++];
         *exit = (struct exit){ { &at_exit, .program = program }, *place, function };
-        error = error ?: hook_insert(&exit->hook, place);
+        error = error ?: insert_exit(exit);
     }
     if (error)
         free_function(TAKE(function));
@@ -188,12 +247,14 @@ static bool follow(struct program *program, struct activation *activation,
     struct watched_function *callee = NULL;
     AUTO_ERROR struct error *error =
         error_wrap(watch_function(program, target->address, target->is_thumb, &callee)
-                       ?: watch_arrivals(callee, *target),
+                       ?: watch_arrivals(callee, *target) ?: prepare_callee(callee, activation),
                    "after a tail call");
     if (error) {
         for (const struct watched_call *call = activation->calls; call; call = call->next)
             call->watcher->lost(call->watcher, error->message);
         activation_drop(activation);
+        if (callee)
+            is_idle(callee, IDLE_MAX_HITS);
         return false;
     }
     callee->idle_hits = 0;
@@ -222,6 +283,8 @@ static const char *doubt_about(struct program *program, const struct activation 
 {
     if (key.registers != activation->key.registers)
         return "the caller's registers are not those of the entry, so it may be another call";
+    if (activation->calls->start_ns <= program->lost_at_ns)
+        return "hits have been lost since the entry, so it may be another call";
     /* Some coroutines are switched by longjmp, and then seem abandoned. */
     if (activation->lookalikes ||
         (activation->follows_escape && has_escaped(program, activation, ESCAPE_LONGJMP)))
@@ -261,6 +324,8 @@ static bool hit_exit(struct hook *hook, struct hit *hit)
 
     const char *doubt = doubt_about(hook->program, activation, key);
     bool returns = branch.kind == BRANCH_RETURNS;
+    if (!returns && hit->has_run_on)
+        doubt = doubt ?: "the thread did not wait at a tail call";
     if (!returns && !doubt) {
         /* Else another thread could aim the jump elsewhere, as the loader does when it binds. */
         hit->has_jumped =
@@ -278,9 +343,8 @@ struct error *returns_check(struct program *program, const struct where_place *p
 {
     AUTO_ARRAY UT_array exits = ARRAY_OF(struct where_place);
     TRY(where_exits(program->modules, place->entry ?: place->address, place->is_thumb, &exits));
-    const struct trap *trap;
     ARRAY_EACH(const struct where_place, exit, &exits)
-        TRY(where_admit(program->modules, exit, &trap));
+        TRY(hook_check(program, exit));
     return NULL;
 }
 
@@ -296,8 +360,16 @@ struct error *returns_watch(struct program *program, struct return_watcher *watc
     LL_PREPEND(function->watchers, watcher);
     for (struct exit *exit = function->exits; exit < function->exits + function->count; exit++)
         if (exit->place.address == place->address) /* It may be older than the place's hook. */
-            TRY(hook_insert(&exit->hook, &exit->place));
+            TRY(insert_exit(exit));
+    review_exits(function);
     return NULL;
+}
+
+void returns_review(struct return_watcher *watcher)
+{
+    watcher->needs = NEEDS_UNKNOWN;
+    if (watcher->function)
+        review_exits(watcher->function);
 }
 
 void returns_forget(struct return_watcher *watcher)
@@ -330,7 +402,7 @@ static bool has_begun(const struct activation *activation, const struct return_w
     return false;
 }
 
-void returns_begin(struct return_watcher *watcher, struct stack *stack, void *kept)
+void returns_begin(struct return_watcher *watcher, struct stack *stack, uint64_t time_ns, void *kept)
 {
     struct frame *callee = frame_host(stack_frame(stack, 0)), *caller = find_caller(callee);
     if (!caller || !watcher->function) {
@@ -347,5 +419,5 @@ void returns_begin(struct return_watcher *watcher, struct stack *stack, void *ke
         activation->tid = stack->thread.tid;
         enter(watcher->function, activation);
     }
-    activation_add_call(activation, watcher, kept);
+    activation_add_call(activation, watcher, time_ns, kept);
 }

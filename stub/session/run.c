@@ -1,6 +1,8 @@
 #include "stub/session/run.h"
 
 #include "base/alloc.h"
+#include "stub/session/presence.h"
+#include "stub/session/records.h"
 #include "stub/snapshot/take.h"
 
 struct posted_event {
@@ -14,12 +16,15 @@ struct posted_event {
 static bool concerns(const struct posted_event *posted, const struct program *program)
 {
     uint64_t image_id = program->snapshot.image_id;
-    if (program->pid != posted->event.pid || !program_is_traced(program))
+    if (program->pid != posted->event.pid || !program_takes_hooks(program))
+        return false;
+    if (posted->event.kind == EVENT_PROCESS_EXITED || posted->event.kind == EVENT_DETACHED_EXITED)
+        return true;
+    if (!program_is_traced(program))
         return false;
     if (posted->event.kind == EVENT_EXEC)
         return posted->image_id > image_id;
-    return posted->image_id == image_id || posted->event.kind == EVENT_PROCESS_EXITED ||
-           posted->event.kind == EVENT_DETACHED_EXITED;
+    return posted->image_id == image_id;
 }
 
 static void deliver(struct loop_task *task)
@@ -30,6 +35,7 @@ static void deliver(struct loop_task *task)
         program = program->next;
     if (!program)
         return;
+    records_drain(program);
     program->state = PROGRAM_STOPPED;
     session_begin_work(posted->session, posted->event.kind == EVENT_EXEC);
     posted->session->ops->event(program, &posted->event);
@@ -110,7 +116,8 @@ static struct error *open_by(bridge_function *function, struct start start, stru
     if (error)
         program_free(start.program);
     else
-        start.program->has_just_launched = start.launch;
+        start.program->has_just_launched = start.program->is_new = start.program->is_child =
+ start.launch;
     *opened = error ? NULL : start.program;
     return error;
 }
@@ -173,8 +180,11 @@ static struct error *resume(struct process *process, void *argument UNUSED)
 
 void program_resume(struct program *program)
 {
-    program->state = PROGRAM_RUNNING;
-    error_free(program_call(program, resume, NULL));
+    if (program->state != PROGRAM_PATCHED) {
+        program->state = PROGRAM_RUNNING;
+        error_free(program_call(program, resume, NULL));
+    }
+    presence_relax(program);
     session_begin_work(program->session, program->session->probes);
 }
 

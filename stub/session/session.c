@@ -44,6 +44,7 @@ void session_close_program(struct program *program)
     program_let_go(program);
     hook_remove(&program->loader);
     probes_leave(program);
+    presence_free(program);
     program_free(program);
 }
 
@@ -139,6 +140,12 @@ struct error *session_bind(struct session *session, pid_t pid, enum program_stat
         return NULL;
     TRY(program_open_traced(session, pid, state, bound));
     DL_FOREACH_SAFE(session->programs, program, next) {
+        if (program != *bound && program->pid == pid) {
+            (*bound)->is_new = true;
+            (*bound)->is_child = program->is_child;
+            (*bound)->was_attached = program->was_attached;
+            (*bound)->lost_late = records_lost(program);
+        }
         /* One whose events come here stays until its exit has been told. */
         if (program != *bound && (program->pid == pid || !session->ops) &&
             error_discard(program_call(program, check_current, NULL)))

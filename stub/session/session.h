@@ -8,6 +8,8 @@
 #include "stub/session/libraries.h"
 #include "stub/session/look.h"
 #include "stub/session/loop_thread.h"
+#include "stub/session/presence.h"
+#include "stub/session/records.h"
 #include "stub/session/run.h"
 
 /* For a command, whose thread becomes the worker. Before it traces, call guard_start. */

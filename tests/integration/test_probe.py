@@ -232,8 +232,8 @@ class Options(ProbeCase):
     def test_text(self):
         result = self.dwstub("probe", "--at", "make_pair%return", self.program(), "calls",
                              status=PROGRAM_STATUS)
-        self.assertRegex(result.stdout, r"^[\d:.]+ \[\d+\] make_pair%return after [\d.]+ ms: "
-                         r"\$retval = \{number = 3, half = 1.5\}, number = 3\ndid calls\n$")
+        self.assertRegex(result.stdout, r"(?m)^[\d:.]+ \[\d+\] make_pair%return after [\d.]+ ms: "
+                         r"\$retval = \{number = 3, half = 1.5\}, number = 3$")
 
     def test_program_keeps_its_stdin_and_status(self):
         hits = self.probe("--at", "price", "--count", 2, "--", self.program(),

@@ -17,7 +17,7 @@ static struct activation *begin(struct activations *set, struct return_watcher *
     struct activation *activation = NEW(struct activation);
     activation->key = (struct activation_key){ cfa, registers };
     activations_put(set, activation);
-    activation_add_call(activation, watcher, NULL);
+    activation_add_call(activation, watcher, 0, NULL);
     return activation;
 }
 
@@ -44,7 +44,7 @@ TEST(activations, an_endless_chain_of_tail_calls_is_bounded)
     struct activation *activation = begin(&set, &watcher, 0x1000, 1);
     lost_count = 0;
     for (unsigned i = 0; i < ACTIVATIONS_MAX_CALLS; i++)
-        activation_add_call(activation, &watcher, NULL);
+        activation_add_call(activation, &watcher, 0, NULL);
     ck_assert_uint_eq(watcher.call_count, ACTIVATIONS_MAX_CALLS);
     ck_assert_uint_eq(lost_count, 1);
     activations_clear(&set);

@@ -1,0 +1,224 @@
+#include "stub/control/windows.h"
+
+#include "base/alloc.h"
+#include "stub/control/process.h"
+#include "stub/control/registers.h"
+#include "stub/control/resumptions.h"
+#include "stub/control/sleep.h"
+#include "stub/linux/sleeper.h"
+
+static uint64_t end_of(const struct window *window)
+{
+    return window->address + window->size;
+}
+
+static int compare_to_window(const void *address, const void *element)
+{
+    const struct window *window = &(*(const struct trampoline *const *)element)->head.window;
+    uint64_t wanted = *(const uint64_t *)address;
+    return wanted < window->address ? -1 : wanted >= end_of(window);
+}
+
+/* The one whose window has an instruction at `address`, or NULL. */
+static const struct trampoline *wanted_at(const UT_array *wanted, uint64_t address)
+{
+    const struct trampoline **found =
+        utarray_len(wanted)
+            ? (const struct trampoline **)utarray_find(wanted, &address, compare_to_window)
+            : NULL;
+    return found ? *found : NULL;
+}
+
+static bool is_wanted(const UT_array *wanted, const struct trampoline *trampoline)
+{
+    return wanted_at(wanted, trampoline->head.window.address) == trampoline;
+}
+
+static bool is_inside(const UT_array *wanted, uint64_t address)
+{
+    const struct trampoline *around = wanted_at(wanted, address);
+    return around && around->head.window.address != address;
+}
+
+static bool restore(struct space *space, const struct overwrite *overwrite)
+{
+    return memory_restore(&space->memory, overwrite->jump.address, overwrite->jump.bytes,
+                          overwrite->original, overwrite->jump.size);
+}
+
+/* A hop goes after the short jump to it, and only where it is known that no thread is on it. */
+static bool close_unwanted(struct space *space, const UT_array *wanted, struct resumptions *all)
+{
+    bool is_done = true;
+    ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
+        if (!overwrite_is_hop(overwrite) && !is_wanted(wanted, overwrite->trampoline))
+            is_done &= restore(space, overwrite);
+    }
+    ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
+        if (!is_done || !all->is_complete || !overwrite_is_hop(overwrite) ||
+            is_wanted(wanted, overwrite->trampoline) ||
+            !overwrite_is_in(overwrite, space->memory.fd))
+            continue;
+        ARRAY_EACH(struct resumption, resumption, &all->list) {
+            if (resumption->pc == overwrite->jump.address)
+                is_done &= resumption_move(resumption, overwrite->trampoline->head.window.address);
+        }
+        is_done = is_done && restore(space, overwrite);
+    }
+    return is_done;
+}
+
+/* A thread in an older trampoline will jump back to the end of that one's window. */
+static bool would_come_inside(const struct space *space, const UT_array *wanted,
+                              const struct resumption *resumption)
+{
+    const struct trampoline *in = areas_find(&space->areas, resumption->pc);
+    if (in && !in->head.mark_count) /* A routine, which any of them may have called. */
+        in = resumption_caller(resumption);
+    return in && is_inside(wanted, end_of(&in->head.window));
+}
+
+static bool move_into_trampolines(const UT_array *wanted, struct resumptions *all)
+{
+    bool is_done = true;
+    ARRAY_EACH(struct resumption, resumption, &all->list) {
+        if (!is_inside(wanted, resumption->pc))
+            continue;
+        uint64_t entrance = trampoline_entrance(wanted_at(wanted, resumption->pc), resumption->pc);
+        is_done &= entrance && resumption_move(resumption, entrance);
+    }
+    return is_done;
+}
+
+static bool write_jump(struct space *space, const struct jump_bytes *jump, const uint8_t *original)
+{
+    return !jump->size || memory_holds(space->memory.fd, jump->address, jump->bytes, jump->size) ||
+           (memory_holds(space->memory.fd, jump->address, original, jump->size) &&
+            memory_write(&space->memory, jump->address, jump->bytes, jump->size) == jump->size);
+}
+
+static bool open_window(struct process *process, const struct trampoline *trampoline)
+{
+    const struct window *window = &trampoline->head.window;
+    struct jump_bytes first, hop;
+    return window_jumps(process->arch, window, trampoline->address, &first, &hop) &&
+           write_jump(process->space, &hop, window->hop_bytes) &&
+           write_jump(process->space, &first, window->bytes);
+}
+
+static bool has_its_instructions(const struct space *space, const struct window *window)
+{
+    uint8_t present[WINDOW_MAX_SIZE];
+    return space_read(space, window->address, present, window->size) == window->size &&
+           memcmp(present, window->bytes, window->size) == 0;
+}
+
+/* A sleeper is not held, so it is looked at as late as can be. */
+static bool stop_those_awake(struct process *process)
+{
+    for (struct thread *thread = process->threads; thread; thread = thread->next) {
+        if (thread->state == THREAD_ASLEEP && !sleeper_is_still(thread->tid, thread->sleeper))
+            thread_stop_sleeper(thread);
+    }
+    return process->unsettled > 0;
+}
+
+enum rewiring process_rewire(struct process *process, const UT_array *wanted)
+{
+    struct space *space = process->space;
+    AUTO_RESUMPTIONS struct resumptions all = resumptions_of(process);
+    bool is_blocked = !all.is_complete;
+    ARRAY_EACH(const struct resumption, resumption, &all.list)
+        is_blocked |= would_come_inside(space, wanted, resumption);
+    if (is_blocked)
+        return REWIRING_BLOCKED;
+    ARRAY_EACH(const struct trampoline *, trampoline, wanted) {
+        if (!has_its_instructions(space, &(*trampoline)->head.window))
+            return REWIRING_FAILED;
+    }
+    if (stop_those_awake(process))
+        return REWIRING_UNSETTLED;
+
+    bool is_done = close_unwanted(space, wanted, &all) && move_into_trampolines(wanted, &all);
+    ARRAY_EACH(const struct trampoline *, trampoline, wanted)
+        is_done = is_done && open_window(process, *trampoline);
+    return is_done ? REWIRING_DONE : REWIRING_FAILED;
+}
+
+static bool has_jumps(const struct space *space)
+{
+    ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
+        if (overwrite_is_in(overwrite, space->memory.fd))
+            return true;
+    }
+    return false;
+}
+
+/* What cannot be closed does no harm: without an owner, a trampoline only runs its window. */
+void windows_sweep(struct process *process)
+{
+    struct space *space = process->space;
+    if (!space->areas.first || areas_have_owner(&space->areas, space->memory.fd) ||
+        !has_jumps(space))
+        return;
+    AUTO_RESUMPTIONS struct resumptions all = resumptions_of(process);
+    close_unwanted(space, &ARRAY_OF(const struct trampoline *), &all);
+}
+
+/* A running thread must not see half of each instruction, so a trap stands guard meanwhile. */
+static void restore_under_trap(struct process *process, const struct overwrite *overwrite)
+{
+    const struct trap *trap = process->arch->traps;
+    struct space *space = process->space;
+    struct site *site;
+    if (error_discard(space_place_trap(space, overwrite->jump.address, trap, &site)))
+        return;
+    error_free(space_write(space, overwrite->jump.address, overwrite->original,
+                           overwrite->jump.size));
+    if (!site->owners)
+        site_disarm(site);
+}
+
+static void close_window(struct process *process, const struct overwrite *overwrite)
+{
+    struct space *space = process->space;
+    if (space_is_settled(process->control, space) ||
+        overwrite->jump.size <= process->arch->traps->size)
+        restore(space, overwrite);
+    else
+        restore_under_trap(process, overwrite);
+    struct site *served = space_find_site(space, overwrite->trampoline->head.window.address);
+    uint64_t flag = space->areas.channel + CHANNEL_PRIVATE_SIZE +
+                    offsetof(struct channel_sign, was_disturbed);
+    if (served && served->owners)
+        site_arm(served);
+    memory_write_as_program(process_live_tid(process), flag, &(uint32_t){ 1 }, sizeof(uint32_t));
+}
+
+void windows_make_way(struct process *process, uint64_t address, size_t size)
+{
+    struct space *space = process->space;
+    FOR_EACH_OVERWRITE(overwrite, &space->areas, address - MIN(address, WINDOW_MAX_SIZE),
+                       address + size) {
+        uint64_t end = MAX(end_of(&overwrite->trampoline->head.window),
+                           overwrite->jump.address + overwrite->jump.size);
+        if (!overwrite_is_hop(overwrite) && end > address &&
+            overwrite_is_in(overwrite, space->memory.fd))
+            close_window(process, overwrite);
+    }
+}
+
+void windows_clear_path(struct thread *thread, bool steps)
+{
+    struct process *process = thread->process;
+    if (!process->space->areas.first)
+        return;
+    if (steps)
+        thread_leave_trampoline(thread);
+    uint64_t pc = thread_true_pc(thread);
+    FOR_EACH_OVERWRITE(overwrite, &process->space->areas, pc - MIN(pc, WINDOW_MAX_SIZE), pc + steps) {
+        if (!overwrite_is_hop(overwrite) && pc < end_of(&overwrite->trampoline->head.window) &&
+            overwrite_is_in(overwrite, process->space->memory.fd))
+            close_window(process, overwrite);
+    }
+}

@@ -1,0 +1,29 @@
+/* Opening and closing windows: writing a jump over the program's code, and taking it away.
+ *
+ * Each step leaves a program that runs right, so dwstub may die between any two. */
+#pragma once
+
+#include "stub/control/space.h"
+
+enum rewiring {
+    REWIRING_DONE,
+    REWIRING_UNSETTLED, /* A thread is being stopped for it: try again when it has. */
+    REWIRING_BLOCKED,   /* A thread is in the way: let the process run a little. */
+    REWIRING_FAILED,    /* The code is not what was expected, or cannot be written. */
+};
+
+/* For a settled process: makes these the open windows, and closes all others. `wanted` has
+ * const struct trampoline *, by their windows' addresses. Threads and signal frames that are among
+ * a window's instructions are moved to its trampoline. */
+MUST_USE enum rewiring process_rewire(struct process *process, const UT_array *wanted);
+
+/* The rest is for run control alone. */
+
+/* For a settled process: closes every window, unless a dwstub that is alive owns them. */
+void windows_sweep(struct process *process);
+
+/* Closes any window that lies on these bytes, while threads may run. */
+void windows_make_way(struct process *process, uint64_t address, size_t size);
+
+/* Before a thread is resumed: closes a window that it has been put inside, or is to step in. */
+void windows_clear_path(struct thread *thread, bool steps);

@@ -1,0 +1,266 @@
+#include "stub/patch/order.h"
+
+#include <linux/futex.h>
+
+#include "stub/patch/lower.h"
+#include "stub/patch/routines.h"
+
+enum {
+    FRAME_MAX_SURE_SIZE = 64 << 10, /* A larger one may have guard pages that it has yet to touch. */
+};
+
+struct compiler {
+    struct lowering lowering;
+    const struct order *order;
+    UT_array *fixed_reads; /* To list them in, or NULL. */
+    uint64_t room; /* What the record would need, if all were collected. */
+};
+
+static bool is_in_fixed_memory(const struct sure_memory *sure, struct lowered_address from,
+                               uint64_t size)
+{
+    ARRAY_EACH(const struct fixed_read, read, &sure->fixed) {
+        if (from.kind == ADDRESS_FIXED && from.offset == read->address && size == read->size)
+            return true;
+    }
+    return false;
+}
+
+static bool may_be_in_frame(const struct sure_memory *sure, struct lowered_address from,
+                            uint64_t size)
+{
+    int64_t offset = (int64_t)from.offset;
+    return from.kind == ADDRESS_RELATIVE && sure->frame_end && from.dwarf == sure->frame_dwarf &&
+           size <= FRAME_MAX_SURE_SIZE && offset >= sure->frame_end - FRAME_MAX_SURE_SIZE &&
+           offset <= sure->frame_end - (int64_t)size;
+}
+
+enum sureness {
+    NEVER_SURE,
+    SOMETIMES_SURE,
+    ALWAYS_SURE,
+};
+
+/* Where only the running thread can tell, adds the test, which goes to `unsure` if it fails. */
+static enum sureness test_sureness(const struct compiler *compiler, struct lowered_address from,
+                                   uint64_t size, unsigned unsure)
+{
+    const struct sure_memory *sure = &compiler->order->sure;
+    const struct reg_layout *layout = compiler->order->layout;
+    struct ir *ir = compiler->lowering.ir;
+    if (compiler->fixed_reads && from.kind == ADDRESS_FIXED)
+        utarray_push_back(compiler->fixed_reads, (&(struct fixed_read){ from.offset, size }));
+    if (is_in_fixed_memory(sure, from, size))
+        return ALWAYS_SURE;
+    if (!may_be_in_frame(sure, from, size))
+        return NEVER_SURE;
+    if (from.dwarf == (unsigned)layout->sp->dwarf)
+        return (int64_t)from.offset >= -layout->arch->red_zone ? ALWAYS_SURE : NEVER_SURE;
+    ir_compute(ir, CELL_SCRATCH, from.value, IR_SUBTRACT,
+               (struct ir_value){ IR_REGISTER, (uint64_t)layout->sp->dwarf });
+    ir_compute(ir, CELL_SCRATCH, ir_cell(CELL_SCRATCH), IR_ADD, ir_number(layout->arch->red_zone));
+    ir_compute(ir, CELL_SCRATCH, ir_cell(CELL_SCRATCH), IR_LESS_UNSIGNED,
+               ir_number(FRAME_MAX_SURE_SIZE));
+    ir_jump_if_zero(ir, CELL_SCRATCH, unsure);
+    return SOMETIMES_SURE;
+}
+
+static void set_source(struct ir *ir, struct lowered_address from, uint64_t size)
+{
+    ir_move(ir, CELL_FROM, from.value);
+    ir_move(ir, CELL_SIZE, ir_number(size));
+}
+
+static void fail_unless_whole(const struct lowering *lowering, uint64_t size)
+{
+    ir_compute(lowering->ir, CELL_RESULT, ir_cell(CELL_RESULT), IR_XOR, ir_number(size));
+    ir_jump_unless_zero(lowering->ir, CELL_RESULT, lowering->failed);
+}
+
+static void read_for_condition(struct lowering *lowering, unsigned to, struct lowered_address from,
+                               size_t size)
+{
+    struct ir *ir = lowering->ir;
+    unsigned unsure = ir_new_label(ir), done = ir_new_label(ir);
+    enum sureness sureness =
+        test_sureness(CONTAINER_OF(lowering, struct compiler, lowering), from, size, unsure);
+    if (sureness != NEVER_SURE)
+        ir_load(ir, to, from.value, 0, size);
+    if (sureness == ALWAYS_SURE)
+        return;
+    if (sureness == SOMETIMES_SURE)
+        ir_jump(ir, done);
+    ir_label(ir, unsure);
+    set_source(ir, from, size);
+    ir_add(ir, (struct ir_op){ IR_ADDRESS_OF, CELL_INTO, .a = ir_cell(to) });
+    ir_move(ir, to, ir_number(0));
+    routine_call(ir, ROUTINE_READ);
+    fail_unless_whole(lowering, size);
+    ir_label(ir, done);
+}
+
+static void copy_piece(struct ir *ir, uint64_t size)
+{
+    uint64_t done = size & -sizeof(uint64_t);
+    routine_begin_piece(ir);
+    if (done)
+        ir_add(ir, (struct ir_op){ IR_COPY, .a = ir_cell(CELL_INTO), ir_cell(CELL_FROM), done });
+    for (size_t part = sizeof(uint32_t); part > 0; done += size & part, part /= 2) {
+        if (size & part) {
+            ir_load(ir, CELL_SCRATCH, ir_cell(CELL_FROM), done, part);
+            ir_store(ir, ir_cell(CELL_INTO), done, part, ir_cell(CELL_SCRATCH));
+        }
+    }
+    ir_move(ir, CELL_RESULT, ir_number(size));
+}
+
+/* A piece that cannot be read is recorded as such, and is no failure. */
+static void collect(struct lowering *lowering, struct lowered_address from, uint64_t size,
+                    bool is_string)
+{
+    struct compiler *compiler = CONTAINER_OF(lowering, struct compiler, lowering);
+    struct ir *ir = lowering->ir;
+    compiler->room += sizeof(struct piece_head) + roundup(MIN(size, RECORD_ROOM), sizeof(uint64_t));
+    if (!size || size >= RECORD_ROOM)
+        return;
+    unsigned unsure = ir_new_label(ir), done = ir_new_label(ir);
+    set_source(ir, from, size);
+    enum sureness sureness = is_string ? NEVER_SURE : test_sureness(compiler, from, size, unsure);
+    if (sureness != NEVER_SURE)
+        copy_piece(ir, size);
+    if (sureness == SOMETIMES_SURE)
+        ir_jump(ir, done);
+    ir_label(ir, unsure);
+    if (sureness != ALWAYS_SURE)
+        routine_call(ir, is_string ? ROUTINE_COLLECT_STRING : ROUTINE_COLLECT);
+    ir_label(ir, done);
+}
+
+/* What a pointer leads to is collected by the very value that the record has of it. */
+static void read_for_record(struct lowering *lowering, unsigned to, struct lowered_address from,
+                            size_t size)
+{
+    collect(lowering, from, size, false);
+    fail_unless_whole(lowering, size);
+    ir_load(lowering->ir, to, ir_cell(CELL_INTO), 0, size);
+}
+
+static struct compiler compiler_for(const struct order *order, struct ir *ir)
+{
+    return (struct compiler){ { ir, order->layout, order->address, .first_cell = CELL_STACK },
+                              .order = order };
+}
+
+/* False if one of them is beyond the target. */
+static bool add_conditions(struct compiler compiler, unsigned skip)
+{
+    const struct order *order = compiler.order;
+    struct ir *ir = compiler.lowering.ir;
+    unsigned holds = compiler.lowering.failed = ir_new_label(ir);
+    compiler.lowering.read = read_for_condition;
+    bool is_tested = order->conditions.size;
+    const void *code;
+    for (size_t at = 0, size; is_tested && programs_next(&order->conditions, &at, &code, &size);) {
+        is_tested = lower_bytecode(&compiler.lowering, code, size, true);
+        if (is_tested)
+            ir_jump_unless_zero(ir, CELL_STACK, holds);
+    }
+    if (is_tested)
+        ir_jump(ir, skip);
+    ir_label(ir, holds);
+    return is_tested;
+}
+
+static void add_collection(struct compiler compiler)
+{
+    const struct order *order = compiler.order;
+    struct ir *ir = compiler.lowering.ir;
+    compiler.lowering.read = read_for_record;
+    compiler.lowering.collect = collect;
+    unsigned first = utarray_len(&ir->ops);
+    bool is_whole = true;
+    const void *code;
+    for (size_t at = 0, size; is_whole && programs_next(&order->collection, &at, &code, &size);) {
+        compiler.lowering.failed = ir_new_label(ir);
+        is_whole =
+            lower_bytecode(&compiler.lowering, code, size, false) && compiler.room <= RECORD_ROOM;
+        ir_label(ir, compiler.lowering.failed);
+    }
+    if (is_whole)
+        return;
+    utarray_resize(&ir->ops, first);
+    ir_move(ir, CELL_WAITS, ir_number(1));
+}
+
+static void load_word(struct ir *ir, uint64_t address)
+{
+    ir_load(ir, CELL_SCRATCH, ir_number(address), 0, sizeof(uint32_t));
+}
+
+static void add_owners_test(struct ir *ir, uint64_t channel, unsigned skip)
+{
+    unsigned is_wanted = ir_new_label(ir);
+    load_word(ir, channel);
+    ir_jump_unless_zero(ir, CELL_SCRATCH, is_wanted);
+    load_word(ir, SHARED_FIELD(channel, follows_forks));
+    ir_jump_if_zero(ir, CELL_SCRATCH, skip);
+    ir_label(ir, is_wanted);
+    load_word(ir, SHARED_FIELD(channel, sign.owner));
+    ir_compute(ir, CELL_SCRATCH, ir_cell(CELL_SCRATCH), IR_AND, ir_number(FUTEX_TID_MASK));
+    ir_jump_if_zero(ir, CELL_SCRATCH, skip);
+}
+
+static void add_recording(const struct order *order, struct ir *ir, uint64_t channel, unsigned skip)
+{
+    ir_load(ir, CELL_WAITS, ir_number(SHARED_FIELD(channel, gates) + order->gate), 0, 1);
+    ir_jump_if_zero(ir, CELL_WAITS, skip);
+    add_conditions(compiler_for(order, ir), skip);
+    if (order->kind == ORDER_SILENCES) {
+        ir_store(ir, ir_number(SHARED_FIELD(channel, is_blind)), 0, sizeof(uint32_t), ir_number(1));
+        ir_store(ir, ir_number(SHARED_FIELD(channel, is_quiet)), 0, sizeof(uint32_t), ir_number(1));
+    }
+    ir_compute(ir, CELL_WAITS, ir_cell(CELL_WAITS), IR_EQUAL, ir_number(GATE_WAITS));
+    ir_move(ir, CELL_FROM, ir_number(order->address));
+    ir_move(ir, CELL_SIZE, ir_number(order->gate));
+    routine_call(ir, ROUTINE_CLAIM);
+    ir_jump_if_zero(ir, CELL_SLOT, skip);
+    add_collection(compiler_for(order, ir));
+    routine_call(ir, ROUTINE_PUBLISH);
+}
+
+struct ir order_compile(const struct order *order, uint64_t channel)
+{
+    struct ir ir = ir_empty();
+    unsigned skip = ir_new_label(&ir);
+    add_owners_test(&ir, channel, skip);
+    if (order->kind == ORDER_TRAPS) {
+        add_conditions(compiler_for(order, &ir), skip);
+        ir_add(&ir, (struct ir_op){ .kind = IR_TRAP });
+    } else {
+        add_recording(order, &ir, channel, skip);
+    }
+    ir_label(&ir, skip);
+    return ir;
+}
+
+bool order_has_test(const struct order *order)
+{
+    AUTO_IR struct ir ir = ir_empty();
+    return add_conditions(compiler_for(order, &ir), ir_new_label(&ir));
+}
+
+void order_list_fixed_reads(const struct order *order, UT_array *reads)
+{
+    AUTO_IR struct ir ir = ir_empty();
+    struct compiler compiler = compiler_for(order, &ir);
+    compiler.fixed_reads = reads;
+    add_conditions(compiler, ir_new_label(&ir));
+    add_collection(compiler);
+}
+
+void order_free(struct order *order)
+{
+    array_free(&order->sure.fixed);
+    buffer_free(&order->conditions);
+    buffer_free(&order->collection);
+}

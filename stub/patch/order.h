@@ -1,0 +1,47 @@
+/* An order: what a thread is to do each time that it comes to one place. */
+#pragma once
+
+#include "protocol/agent/programs.h"
+#include "stub/patch/shared.h"
+
+struct fixed_read {
+    uint64_t address, size;
+};
+
+/* Memory that is sure to be there at the place, and so is read without the kernel's help. */
+struct sure_memory {
+    UT_array fixed; /* struct fixed_read */
+
+    /* And the stack, from the red zone to this far above a register. 0 if that is not known. */
+    unsigned frame_dwarf;
+    int64_t frame_end;
+};
+
+enum order_kind {
+    ORDER_RECORDS,
+    ORDER_SILENCES, /* It also makes the channel quiet, as a seccomp filter is about to come. */
+    ORDER_TRAPS,    /* It runs a trap, for a tracer, and its gate is not looked at. */
+};
+
+/* Its bytecode comes in runs of programs. */
+struct order {
+    uint64_t address;
+    enum order_kind kind;
+    unsigned gate;
+    const struct reg_layout *layout; /* It numbers the bytecode's registers. */
+    struct buffer conditions;        /* If there are any, and all leave 0, nothing is done. */
+    struct buffer collection;
+    struct sure_memory sure;
+};
+
+/* The order, for the channel at this address. What cannot be done in the target is left to dwstub:
+ * such a condition holds, and for such a collection the thread waits. */
+struct ir order_compile(const struct order *order, uint64_t channel);
+
+/* Whether its conditions can all be decided in the target. */
+bool order_has_test(const struct order *order);
+
+/* Appends (struct fixed_read) what it reads at addresses that are known already. */
+void order_list_fixed_reads(const struct order *order, UT_array *reads);
+
+void order_free(struct order *order);

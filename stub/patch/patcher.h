@@ -1,0 +1,42 @@
+/* Putting orders into a process, behind jumps. This runs on the loop. */
+#pragma once
+
+#include "stub/control/completion.h"
+#include "stub/patch/mappings.h"
+#include "stub/patch/order.h"
+
+/* A window, and the orders for its instructions. */
+struct patch {
+    struct window window;
+    const struct order *const *orders; /* By address. */
+    size_t order_count;
+};
+
+/* For one address space. Its owner fills in the first part, and closes the channel at the end. */
+struct patcher {
+    struct channel_reader *reader; /* NULL where no order records. */
+    void (*done)(struct patcher *patcher, struct process *process, struct error *error);
+
+    /* Called just before windows are opened. May be NULL. */
+    void (*set_gates)(struct patcher *patcher);
+
+    /* For anyone to read. */
+    struct channel *channel; /* NULL until there has been a patch. */
+    struct permissions permissions;
+
+    uint64_t channel_address;
+    const UT_array *patches;
+    struct control *control;
+    pid_t pid;
+    uint64_t image_id, began_ns;
+    struct pause pause;
+    struct loop_timer retry;
+};
+
+/* Pauses the process, and makes these (struct patch, by address) its only open windows. They must
+ * last until `done` is called, which has to end the pause by patcher_rest. With NULL, this only
+ * finds the permissions, and whether another dwstub is in the way. */
+void patcher_apply(struct patcher *patcher, struct process *process, const UT_array *patches);
+
+/* Lets the process go on. If `done` has not been called yet, it will not be. */
+void patcher_rest(struct patcher *patcher);

@@ -1,0 +1,208 @@
+#include "stub/patch/workshop.h"
+
+#include <sys/auxv.h>
+
+#include "base/alloc.h"
+#include "stub/patch/routines.h"
+
+enum {
+    USUAL_TRAMPOLINE_SIZE = 1024,
+    HWCAP2_READS_FS_BASE = 1 << 1,
+};
+
+/* An area, with the routines for this channel. */
+struct bench {
+    struct area *area;
+    uint64_t routines[ROUTINE_COUNT];
+};
+
+struct workshop {
+    struct process *process;
+    uint64_t channel;
+    struct ir routines[ROUTINE_COUNT];
+    uint64_t routines_key;
+    UT_array benches; /* struct bench */
+};
+
+/* A patch, compiled. */
+struct design {
+    const struct patch *patch;
+    struct ir *programs;
+    struct trampoline_stop *stops;
+    uint64_t key;
+};
+
+static uint64_t mix(uint64_t key, uint64_t number)
+{
+    key = (key ^ number) * UINT64_C(0x9e3779b97f4a7c15);
+    return key ^ key >> 29;
+}
+
+static uint64_t mix_program(uint64_t key, const struct ir *ir)
+{
+    ARRAY_EACH(const struct ir_op, op, &ir->ops) {
+        const uint64_t parts[] = { op->kind,     op->to,     op->size,     op->a.kind,
+                                   op->a.number, op->b.kind, op->b.number, op->number };
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            key = mix(key, parts[i]);
+    }
+    return key;
+}
+
+static struct design design_of(const struct workshop *workshop, const struct patch *patch)
+{
+    struct design design = { patch, xcalloc(patch->order_count, sizeof *design.programs),
+                             xcalloc(patch->order_count, sizeof *design.stops),
+                             workshop->routines_key };
+    for (size_t i = 0; i < patch->order_count; i++) {
+        design.programs[i] = order_compile(patch->orders[i], workshop->channel);
+        design.stops[i] =
+            (struct trampoline_stop){ MAX(patch->orders[i]->address, patch->window.address),
+                                      &design.programs[i] };
+        design.key = mix_program(mix(design.key, design.stops[i].address), &design.programs[i]);
+    }
+    return design;
+}
+
+static void design_free(struct design *design)
+{
+    for (size_t i = 0; i < design->patch->order_count; i++)
+        ir_free(&design->programs[i]);
+    free(design->programs);
+    free(design->stops);
+}
+
+static struct trampoline_plan plan_in(const struct workshop *workshop, const struct bench *bench)
+{
+    const struct arch *arch = workshop->process->arch;
+    return (struct trampoline_plan){ arch, area_next_address(bench->area), bench->routines,
+                                     arch != &arch_x86_64 ||
+                                         getauxval(AT_HWCAP2) & HWCAP2_READS_FS_BASE };
+}
+
+static const struct trampoline *append(const struct workshop *workshop, const struct bench *bench,
+                                       struct trampoline_head head, const struct buffer *code,
+                                       const UT_array *marks)
+{
+    struct space *space = workshop->process->space;
+    head.size = (uint32_t)code->size;
+    head.mark_count = utarray_len(marks);
+    return area_append(&space->areas, bench->area, &space->memory, &head, code->data,
+                       utarray_front(marks));
+}
+
+/* 0 if there is no room for it. */
+static uint64_t provide_routine(const struct workshop *workshop, const struct bench *bench,
+                                enum routine routine)
+{
+    uint64_t key = mix(workshop->routines_key, routine);
+    ARRAY_EACH(const struct trampoline *, old, &bench->area->trampolines) {
+        if ((*old)->head.key == key)
+            return (*old)->address;
+    }
+    struct trampoline_plan plan = plan_in(workshop, bench);
+    AUTO_BUFFER struct buffer code = { 0 };
+    const struct trampoline *made =
+        trampoline_make_routine(&plan, &workshop->routines[routine], &code)
+            ? append(workshop, bench, (struct trampoline_head){ .key = key }, &code,
+                     &ARRAY_OF(struct trampoline_mark))
+            : NULL;
+    return made ? made->address : 0;
+}
+
+static const struct bench *bench_in(struct workshop *workshop, struct area *area)
+{
+    ARRAY_EACH(const struct bench, bench, &workshop->benches) {
+        if (bench->area == area)
+            return bench;
+    }
+    struct bench bench = { .area = area };
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+        if (!(bench.routines[routine] = provide_routine(workshop, &bench, routine)))
+            return NULL;
+    }
+    utarray_push_back(&workshop->benches, &bench);
+    return utarray_back(&workshop->benches);
+}
+
+static const struct trampoline *make_in(struct workshop *workshop, struct area *area,
+                                        const struct design *design)
+{
+    const struct window *window = &design->patch->window;
+    uint64_t distance = MAX(area->next, window->address) - MIN(area->next, window->address);
+    const struct bench *bench =
+        distance < window_reach(workshop->process->arch) ? bench_in(workshop, area) : NULL;
+    if (!bench)
+        return NULL;
+    struct trampoline_plan plan = plan_in(workshop, bench);
+    AUTO_BUFFER struct buffer code = { 0 };
+    AUTO_ARRAY UT_array marks = ARRAY_OF(struct trampoline_mark);
+    if (!trampoline_make(&plan, window, design->stops, design->patch->order_count, &code, &marks))
+        return NULL;
+    return append(workshop, bench, (struct trampoline_head){ design->key, .window = *window },
+                  &code, &marks);
+}
+
+static const struct trampoline *find_old(const struct areas *areas, const struct design *design)
+{
+    const struct window *window = &design->patch->window;
+    FOR_EACH_OVERWRITE(overwrite, areas, window->address, window->address + 1)
+    {
+        const struct trampoline_head *head = &overwrite->trampoline->head;
+        if (head->key == design->key && memcmp(&head->window, window, sizeof *window) == 0)
+            return overwrite->trampoline;
+    }
+    return NULL;
+}
+
+/* `left` is how many more may need room. */
+static struct outcome make(struct workshop *workshop, const struct patch *patch, size_t left,
+                           const struct trampoline **made)
+{
+    CLEANUP(design_free) struct design design = design_of(workshop, patch);
+    struct area *area = workshop->process->space->areas.first;
+    for (; area && !*made; area = area->later)
+        *made = make_in(workshop, area, &design);
+    if (*made)
+        return outcome_of(NULL);
+    TRY_OUTCOME(mappings_add_area(workshop->process, patch->window.address,
+                                  left * USUAL_TRAMPOLINE_SIZE, &area));
+    *made = make_in(workshop, area, &design);
+    return outcome_of(*made ? NULL
+                            : error_new(ERROR_LIMIT,
+                                        "the code for 0x%jx is too long, or out of reach",
+                                        (uintmax_t)patch->window.address));
+}
+
+static void workshop_close(struct workshop *workshop)
+{
+    areas_sort(&workshop->process->space->areas);
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++)
+        ir_free(&workshop->routines[routine]);
+    array_free(&workshop->benches);
+}
+
+/* All old ones are found first, as new ones leave the areas' index out of order. */
+struct outcome workshop_provide(struct process *process, uint64_t channel, const UT_array *patches,
+                                UT_array *trampolines)
+{
+    CLEANUP(workshop_close)
+    struct workshop workshop = { process, channel, .benches = ARRAY_OF(struct bench) };
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+        workshop.routines[routine] = routine_make(routine, channel);
+        workshop.routines_key = mix_program(workshop.routines_key, &workshop.routines[routine]);
+    }
+    size_t left = 0;
+    ARRAY_EACH(const struct patch, patch, patches) {
+        CLEANUP(design_free) struct design design = design_of(&workshop, patch);
+        const struct trampoline *old = find_old(&process->space->areas, &design);
+        utarray_push_back(trampolines, (const void *)&old);
+        left += !old;
+    }
+    for (size_t i = 0; i < utarray_len(patches); i++) {
+        const struct trampoline **made = ARRAY_AT(const struct trampoline *, trampolines, i);
+        if (!*made)
+            TRY_OUTCOME(make(&workshop, ARRAY_AT(struct patch, patches, i), left--, made));
+    }
+    return outcome_of(NULL);
+}

@@ -1,0 +1,310 @@
+#include "stub/session/presence.h"
+
+#include "base/alloc.h"
+#include "stub/linux/departure.h"
+#include "stub/session/jumps.h"
+#include "stub/session/libraries.h"
+#include "stub/session/loop_thread.h"
+#include "stub/session/records.h"
+#include "stub/snapshot/take.h"
+
+#define UPKEEP_PERIOD_NS (50 * NS_PER_MS)
+#define EXEC_PATIENCE_NS NS_PER_S
+
+enum {
+    FAILED_ATTACHES_TO_TELL = 4, /* Fewer may be those to a process that is exiting. */
+};
+
+struct presence {
+    struct program *program;
+    struct loop_timer upkeep;
+    struct loop_watch departure;
+    uint64_t exec_due_ns;
+    bool has_sleepers; /* It may have threads that are still traced, as a stop would disturb them. */
+    unsigned failed_attaches;
+
+    /* The visit in hand. */
+    enum visit {
+        VISIT_TRACES,
+        VISIT_APPLIES,
+        VISIT_SWEEPS,
+        VISIT_FINDS_EXEC,
+    } visit;
+    struct patcher *patcher;
+    const UT_array *patches;
+    struct error *error;
+};
+
+static bool needs_tracer(const struct presence *presence)
+{
+    return presence->program->trap_count || clock_ns(CLOCK_MONOTONIC) < presence->exec_due_ns;
+}
+
+/* On the loop, from here to visit(). */
+
+static void on_left(struct operation *operation, struct process *process UNUSED, struct error *error)
+{
+    struct presence *presence = bridge_of(operation)->argument;
+    error_free(error);
+    bridge_finish(bridge_of(operation), TAKE(presence->error));
+}
+
+static void leave(struct presence *presence, struct process *process, struct error *error)
+{
+    presence->error = error;
+    presence->program->state = PROGRAM_PATCHED;
+    presence->has_sleepers = true;
+    process_detach(process, bridge_defer(presence->program->session->bridge, on_left));
+}
+
+static void on_applied(struct patcher *patcher, struct process *process, struct error *error)
+{
+    struct program *program = CONTAINER_OF(patcher, struct jumps, patcher)->program;
+    patcher_rest(patcher);
+    if (process)
+        snapshot_bind(&program->snapshot, process);
+    if (process && program->state == PROGRAM_PATCHED)
+        leave(program->presence, process, error);
+    else
+        bridge_finish(program->session->bridge, error);
+}
+
+static void abandon_patching(struct bridge *bridge)
+{
+    patcher_rest(((struct presence *)bridge->argument)->patcher);
+}
+
+static void apply(struct presence *presence, struct process *process)
+{
+    presence->program->session->bridge->abandon = abandon_patching;
+    presence->patcher->done = on_applied;
+    patcher_apply(presence->patcher, process, presence->patches);
+}
+
+static void on_attached(struct operation *operation, struct process *process, struct error *error)
+{
+    struct presence *presence = bridge_of(operation)->argument;
+    struct program *program = presence->program;
+    if (!process || presence->visit == VISIT_FINDS_EXEC) {
+        bridge_finish(bridge_of(operation), error);
+    } else if (presence->visit == VISIT_SWEEPS) {
+        leave(presence, process, NULL);
+    } else if (memory_reader_is_over(program->snapshot.memory)) {
+        leave(presence, process, error_new(ERROR_NOT_FOUND, "process %d has called exec", program->pid));
+    } else {
+        snapshot_bind(&program->snapshot, process);
+        if (presence->visit == VISIT_APPLIES)
+            apply(presence, process);
+        process_continue(process);
+        control_await_event(process->control);
+        if (presence->visit == VISIT_TRACES)
+            bridge_finish(bridge_of(operation), NULL);
+    }
+}
+
+static struct error *begin_visit(struct bridge *bridge, void *argument)
+{
+    struct presence *presence = argument;
+    struct process *process = control_find_process(bridge->control, presence->program->pid);
+    struct operation *operation = bridge_defer(bridge, on_attached);
+    if (process && presence->visit == VISIT_SWEEPS) {
+        leave(presence, process, NULL);
+    } else if (presence->program->state == PROGRAM_PATCHED || presence->visit == VISIT_SWEEPS) {
+        return control_attach(bridge->control, presence->program->pid, operation);
+    } else {
+        TRY(program_find_process(presence->program, &process));
+        apply(presence, process);
+    }
+    return NULL;
+}
+
+static struct error *begin_leaving(struct bridge *bridge UNUSED, void *argument)
+{
+    struct presence *presence = argument;
+    struct process *process;
+    TRY(program_find_process(presence->program, &process));
+    leave(presence, process, NULL);
+    return NULL;
+}
+
+static void release_sleepers(struct presence *presence)
+{
+    if (presence->has_sleepers && presence->program->state == PROGRAM_PATCHED)
+        presence->has_sleepers = !loop_thread_release_sleepers();
+}
+
+static struct error *visit(struct presence *presence, enum visit purpose)
+{
+    struct bridge *bridge = presence->program->session->bridge;
+    presence->visit = purpose;
+    struct error *error =
+        (purpose == VISIT_SWEEPS ? bridge_call_last : bridge_call)(bridge, begin_visit, presence);
+    error_free(TAKE(presence->error));
+    return error;
+}
+
+struct error *presence_trace(struct program *program)
+{
+    if (program->state != PROGRAM_PATCHED)
+        return NULL;
+    TRY(visit(program->presence, VISIT_TRACES));
+    program->state = PROGRAM_RUNNING;
+    return NULL;
+}
+
+struct error *presence_expect_exec(struct program *program)
+{
+    program->presence->exec_due_ns = clock_ns(CLOCK_MONOTONIC) + EXEC_PATIENCE_NS;
+    return presence_trace(program);
+}
+
+struct error *presence_apply(struct program *program, struct patcher *patcher,
+                             const UT_array *patches)
+{
+    program->presence->patcher = patcher;
+    program->presence->patches = patches;
+    struct error *error = visit(program->presence, VISIT_APPLIES);
+    release_sleepers(program->presence);
+    return error;
+}
+
+void presence_relax(struct program *program)
+{
+    struct presence *presence = program->presence;
+    if (!presence)
+        return;
+    if (program->state == PROGRAM_RUNNING && !needs_tracer(presence))
+        error_free(bridge_call(program->session->bridge, begin_leaving, presence));
+    release_sleepers(presence);
+}
+
+/* The front end may close the program. */
+static void tell(struct program *program, struct event event)
+{
+    records_drain(program);
+    event.pid = event.tid = program->pid;
+    program->state = PROGRAM_STOPPED;
+    session_begin_work(program->session, event.kind == EVENT_EXEC);
+    program->session->ops->event(program, &event);
+}
+
+static void notice_unseen_exec(struct presence *presence)
+{
+    struct program *program = presence->program;
+    AUTO_ERROR struct error *error = visit(presence, VISIT_FINDS_EXEC);
+    if (!error) {
+        probes_tell_missed(program, "the process called exec unseen, so the new program's first "
+                                    "hits may have been missed");
+        tell(program, (struct event){ .kind = EVENT_EXEC });
+    } else if (++presence->failed_attaches == FAILED_ATTACHES_TO_TELL) {
+        AUTO_FREE char *what = xasprintf("the process has called exec, and the new program is not "
+                                         "probed: %s", error->message);
+        probes_tell_missed(program, what);
+    }
+}
+
+/* It can be attached to again once the debugger has gone. */
+static void repair_after_debugger(struct program *program)
+{
+    struct jumps *jumps = program->jumps;
+    struct channel_sign *sign =
+        jumps->patcher.channel ? &channel_shared(jumps->patcher.channel)->sign : NULL;
+    struct procfs_status status;
+    if (!sign || !sign->was_disturbed)
+        return;
+    program->lost_at_ns = clock_ns(CLOCK_MONOTONIC);
+    if (!program->was_disturbed)
+        probes_tell_missed(program, "until the debugger that has attached lets go, hits are missed "
+                                    "where it has breakpoints or steps");
+    program->was_disturbed = jumps->has_changed = true;
+    if (!procfs_read_status(program->snapshot.live_tid, &status) || status.tracer)
+        return;
+    sign->was_disturbed = program->was_disturbed = false;
+    session_begin_work(program->session, true);
+    error_free(program_arm(program));
+}
+
+static void keep_up(struct loop_timer *timer)
+{
+    struct presence *presence = CONTAINER_OF(timer, struct presence, upkeep);
+    struct program *program = presence->program;
+    loop_start_timer(program->session->bridge->worker->loop, timer, UPKEEP_PERIOD_NS);
+    presence_relax(program);
+    if (program->state != PROGRAM_PATCHED)
+        return;
+    if (!departure_is_over(presence->departure.fd, program->pid)) {
+        if (!memory_reader_is_over(program->snapshot.memory))
+            repair_after_debugger(program);
+        else if (presence->failed_attaches < FAILED_ATTACHES_TO_TELL)
+            notice_unseen_exec(presence);
+    } else if (!program->is_child) { /* Run control tells of a child's exit. */
+        tell(program, (struct event){ EVENT_PROCESS_EXITED,
+                                      .status = departure_status(presence->departure.fd, program->pid) });
+    }
+}
+
+static void on_departure(struct loop_watch *watch, short revents UNUSED)
+{
+    struct presence *presence = CONTAINER_OF(watch, struct presence, departure);
+    loop_remove_watch(presence->program->session->bridge->worker->loop, watch);
+    keep_up(&presence->upkeep);
+}
+
+static void on_records(struct channel_reader *reader)
+{
+    records_drain(CONTAINER_OF(reader, struct jumps, reader)->program);
+}
+
+struct error *presence_begin(struct program *program)
+{
+    struct loop *loop = program->session->bridge->worker->loop;
+    if (program->session->means == HOOKS_BY_TRAPS || program->presence)
+        return NULL;
+    struct presence *presence = program->presence = NEW(struct presence);
+    *presence = (struct presence){
+        program,
+        .upkeep.expired = keep_up,
+        .departure = { departure_open(program->pid), POLLIN, .ready = on_departure },
+    };
+    if (presence->departure.fd >= 0)
+        loop_add_watch(loop, &presence->departure);
+    loop_start_timer(loop, &presence->upkeep, UPKEEP_PERIOD_NS);
+    program->clock_offset_ns = procfs_clock_offset_ns(program->snapshot.live_tid) -
+                               procfs_clock_offset_ns(getpid());
+    return jumps_open(program, on_records);
+}
+
+/* Cancelled work takes no records, and may have left a round of them half done. */
+void presence_end(struct program *program)
+{
+    struct presence *presence = program->presence;
+    struct channel *channel = presence ? program->jumps->patcher.channel : NULL;
+    if (!presence)
+        return;
+    struct worker *worker = program->session->bridge->worker;
+    loop_stop_timer(worker->loop, &presence->upkeep);
+    loop_remove_watch(worker->loop, &presence->departure);
+    if (!channel)
+        return;
+    jumps_shut_gates(program->jumps);
+    records_drain(program);
+    channel_abandon(channel);
+    if (!memory_reader_is_over(program->snapshot.memory))
+        error_free(visit(presence, VISIT_SWEEPS));
+    while (worker->cancellations > 0)
+        worker_turn(worker);
+    records_drain(program);
+    records_drain(program);
+}
+
+void presence_free(struct program *program)
+{
+    AUTO_FREE struct presence *presence = TAKE(program->presence);
+    if (!presence)
+        return;
+    loop_stop_timer(program->session->bridge->worker->loop, &presence->upkeep);
+    loop_remove_watch(program->session->bridge->worker->loop, &presence->departure);
+    cleanup_close(&presence->departure.fd);
+    records_forget_threads(program);
+    jumps_free(TAKE(program->jumps));
+}

@@ -1,0 +1,130 @@
+#include "stub/session/system_hooks.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
+
+#include "base/alloc.h"
+#include "protocol/agent/opcodes.h"
+#include "stub/session/escapes.h"
+#include "stub/session/jumps.h"
+#include "stub/session/presence.h"
+
+static const struct reg *argument_register(const struct reg_layout *layout, unsigned index)
+{
+    return reg_by_name(layout, syscall_abi_of(layout->arch)->arguments[index]);
+}
+
+/* The kernel withholds such privileges from a traced process, unless the tracer has them all. */
+static bool would_lose_privileges(struct program *program, struct hit *hit, unsigned path_index)
+{
+    struct regfile *registers = &hit->thread.registers;
+    struct procfs_status own;
+    char path[PATH_MAX] = "";
+    uint64_t address = 0, directory = (uint64_t)AT_FDCWD;
+    if (procfs_read_status(getpid(), &own) && own.effective_capabilities >> CAP_SYS_PTRACE & 1)
+        return false;
+    regfile_get(registers, argument_register(registers->layout, path_index), &address);
+    if (path_index)
+        regfile_get(registers, argument_register(registers->layout, 0), &directory);
+    program->view->read(program->view, address, path, sizeof path - 1);
+    AUTO_FREE char *start = path[0] == '/'                  ? xstrdup("root")
+                            : (int)directory == AT_FDCWD ? xstrdup("cwd")
+                                                           : xasprintf("fd/%d", (int)directory);
+    AUTO_FREE char *seen = xasprintf("/proc/%d/%s%s%s", program->snapshot.live_tid, start,
+                                     path[0] ? "/" : "", path);
+    struct stat status;
+    return (stat(seen, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
+           getxattr(seen, "security.capability", NULL, 0) > 0;
+}
+
+static bool hit_execve(struct hook *hook, struct hit *hit)
+{
+    if (!would_lose_privileges(hook->program, hit, 0))
+        error_free(presence_expect_exec(hook->program));
+    return false;
+}
+
+static bool hit_execveat(struct hook *hook, struct hit *hit)
+{
+    if (!would_lose_privileges(hook->program, hit, 1))
+        error_free(presence_expect_exec(hook->program));
+    return false;
+}
+
+static enum hook_wait wait_anyway(struct hook *hook UNUSED, struct hit *hit UNUSED)
+{
+    return HOOK_WAITS;
+}
+
+/* That the thread has waited gives the others time to finish their last calls. */
+static enum hook_wait ignore(struct hook *hook UNUSED, struct hit *hit UNUSED)
+{
+    return HOOK_IGNORES;
+}
+
+static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway };
+static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway };
+static const struct hook_ops at_filter = { .filter_record = ignore };
+
+static const struct {
+    const char *name;
+    const struct hook_ops *ops;
+    uint32_t first_argument; /* If not 0, only a call with that counts. */
+} functions[] = {
+    { "execve", .ops = &at_execve },
+    { "execveat", .ops = &at_execveat },
+    { "prctl", &at_filter, PR_SET_SECCOMP },
+    { "syscall", &at_filter, SYS_seccomp },
+};
+
+static struct hook_code code_for(const struct program *program, size_t row)
+{
+    struct hook_code code = { .silences = functions[row].ops == &at_filter };
+    const struct reg *first = argument_register(program->snapshot.layout, 0);
+    uint32_t wanted = functions[row].first_argument;
+    const uint8_t test[] = { AGENT_REG,     0,  (uint8_t)first->number, AGENT_ZERO_EXT, 32,
+                             AGENT_CONST16, (uint8_t)(wanted >> 8), (uint8_t)wanted, AGENT_EQUAL, AGENT_END };
+    if (wanted)
+        memcpy(programs_extend(&code.conditions, sizeof test), test, sizeof test);
+    return code;
+}
+
+static void remove_hooks(void *cache)
+{
+    for (size_t row = 0; row < COUNT_OF(functions); row++)
+        hook_remove((struct hook *)cache + row);
+}
+
+/* None is worth a trap: an exec is then noticed a moment late. */
+static void insert_in(struct program *program, struct module *module)
+{
+    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct hook), remove_hooks };
+    struct hook *hooks = (struct hook *)module_cache(module, &kind);
+    bool is_executable = module == modules_at(program->modules, 0);
+    for (size_t row = 0; row < COUNT_OF(functions) && !slow_work_cancelled(); row++) {
+        if (hooks[row].program)
+            continue;
+        hooks[row] = (struct hook){ functions[row].ops, .program = program };
+        const struct symbol *symbol =
+            (is_executable ? symbol_named : symbol_exported)(module, functions[row].name);
+        struct where_place place = { module, .address = symbol ? symbol->address : 0 };
+        AUTO_HOOK_CODE struct hook_code code = code_for(program, row);
+        const struct trap *trap;
+        if (symbol && symbol->type == STT_FUNC)
+            error_free(where_admit(program->modules, &place, &trap)
+                           ?: jump_add(program->jumps, &hooks[row], &place, &code));
+    }
+}
+
+void system_hooks_insert(struct program *program)
+{
+    for (size_t i = 0; program->jumps && !program->jumps->refusal && i < modules_count(program->modules); i++) {
+        struct module *module = modules_at(program->modules, i);
+        if (i == 0 || module_is_runtime_library(module))
+            insert_in(program, module);
+    }
+}
