@@ -20,18 +20,23 @@ struct presence {
     struct loop_timer upkeep;
     struct loop_watch departure;
     uint64_t exec_due_ns;
-    bool has_sleepers; /* It may have threads that are still traced, as a stop would disturb them. */
+    bool
+        has_sleepers; /* It may have threads that are still traced, as a stop would disturb them. */
     unsigned failed_attaches;
 
     /* The visit in hand. */
     enum visit {
         VISIT_TRACES,
         VISIT_APPLIES,
+        VISIT_MOVES,
         VISIT_SWEEPS,
         VISIT_FINDS_EXEC,
     } visit;
     struct patcher *patcher;
     const UT_array *patches;
+    struct pause pause;
+    pid_t tid;
+    uint64_t from, to;
     struct error *error;
 };
 
@@ -42,7 +47,8 @@ static bool needs_tracer(const struct presence *presence)
 
 /* On the loop, from here to visit(). */
 
-static void on_left(struct operation *operation, struct process *process UNUSED, struct error *error)
+static void on_left(struct operation *operation, struct process *process UNUSED,
+                    struct error *error)
 {
     struct presence *presence = bridge_of(operation)->argument;
     error_free(error);
@@ -57,10 +63,8 @@ static void leave(struct presence *presence, struct process *process, struct err
     process_detach(process, bridge_defer(presence->program->session->bridge, on_left));
 }
 
-static void on_applied(struct patcher *patcher, struct process *process, struct error *error)
+static void end_work(struct program *program, struct process *process, struct error *error)
 {
-    struct program *program = CONTAINER_OF(patcher, struct jumps, patcher)->program;
-    patcher_rest(patcher);
     if (process)
         snapshot_bind(&program->snapshot, process);
     if (process && program->state == PROGRAM_PATCHED)
@@ -69,16 +73,44 @@ static void on_applied(struct patcher *patcher, struct process *process, struct 
         bridge_finish(program->session->bridge, error);
 }
 
-static void abandon_patching(struct bridge *bridge)
+static void on_applied(struct patcher *patcher, struct process *process, struct error *error)
 {
-    patcher_rest(((struct presence *)bridge->argument)->patcher);
+    patcher_rest(patcher);
+    end_work(CONTAINER_OF(patcher, struct jumps, patcher)->program, process, error);
 }
 
-static void apply(struct presence *presence, struct process *process)
+static void move_thread(struct pause *pause)
 {
-    presence->program->session->bridge->abandon = abandon_patching;
+    struct presence *presence = CONTAINER_OF(pause, struct presence, pause);
+    struct process *process = pause->process;
+    struct thread *thread = process ? control_find_thread(process->control, presence->tid) : NULL;
+    if (thread && thread->state == THREAD_ASLEEP) {
+        thread_stop_sleeper(thread);
+        pause_renew(pause);
+        return;
+    }
+    if (thread && thread_pc(thread) == presence->from)
+        error_free(thread_write_registers(thread, process->layout->pc->number, 1, &presence->to));
+    pause_end(pause);
+    end_work(presence->program, process, NULL);
+}
+
+static void abandon_work(struct bridge *bridge)
+{
+    struct presence *presence = bridge->argument;
+    patcher_rest(presence->patcher);
+    pause_end(&presence->pause);
+}
+
+static void begin_work(struct presence *presence, struct process *process)
+{
+    presence->program->session->bridge->abandon = abandon_work;
     presence->patcher->done = on_applied;
-    patcher_apply(presence->patcher, process, presence->patches);
+    presence->pause.ready = move_thread;
+    if (presence->visit == VISIT_APPLIES)
+        patcher_apply(presence->patcher, process, presence->patches);
+    else
+        process_pause(process, &presence->pause);
 }
 
 static void on_attached(struct operation *operation, struct process *process, struct error *error)
@@ -90,11 +122,12 @@ static void on_attached(struct operation *operation, struct process *process, st
     } else if (presence->visit == VISIT_SWEEPS) {
         leave(presence, process, NULL);
     } else if (memory_reader_is_over(program->snapshot.memory)) {
-        leave(presence, process, error_new(ERROR_NOT_FOUND, "process %d has called exec", program->pid));
+        leave(presence, process,
+              error_new(ERROR_NOT_FOUND, "process %d has called exec", program->pid));
     } else {
         snapshot_bind(&program->snapshot, process);
-        if (presence->visit == VISIT_APPLIES)
-            apply(presence, process);
+        if (presence->visit != VISIT_TRACES)
+            begin_work(presence, process);
         process_continue(process);
         control_await_event(process->control);
         if (presence->visit == VISIT_TRACES)
@@ -113,7 +146,7 @@ static struct error *begin_visit(struct bridge *bridge, void *argument)
         return control_attach(bridge->control, presence->program->pid, operation);
     } else {
         TRY(program_find_process(presence->program, &process));
-        apply(presence, process);
+        begin_work(presence, process);
     }
     return NULL;
 }
@@ -168,6 +201,14 @@ struct error *presence_apply(struct program *program, struct patcher *patcher,
     return error;
 }
 
+struct error *presence_move_thread(struct program *program, pid_t tid, uint64_t from, uint64_t to)
+{
+    program->presence->tid = tid;
+    program->presence->from = from;
+    program->presence->to = to;
+    return visit(program->presence, VISIT_MOVES);
+}
+
 void presence_relax(struct program *program)
 {
     struct presence *presence = program->presence;
@@ -198,7 +239,8 @@ static void notice_unseen_exec(struct presence *presence)
         tell(program, (struct event){ .kind = EVENT_EXEC });
     } else if (++presence->failed_attaches == FAILED_ATTACHES_TO_TELL) {
         AUTO_FREE char *what = xasprintf("the process has called exec, and the new program is not "
-                                         "probed: %s", error->message);
+                                         "probed: %s",
+                                         error->message);
         probes_tell_missed(program, what);
     }
 }
@@ -238,8 +280,9 @@ static void keep_up(struct loop_timer *timer)
         else if (presence->failed_attaches < FAILED_ATTACHES_TO_TELL)
             notice_unseen_exec(presence);
     } else if (!program->is_child) { /* Run control tells of a child's exit. */
-        tell(program, (struct event){ EVENT_PROCESS_EXITED,
-                                      .status = departure_status(presence->departure.fd, program->pid) });
+        tell(program,
+             (struct event){ EVENT_PROCESS_EXITED,
+                             .status = departure_status(presence->departure.fd, program->pid) });
     }
 }
 
@@ -269,8 +312,8 @@ struct error *presence_begin(struct program *program)
     if (presence->departure.fd >= 0)
         loop_add_watch(loop, &presence->departure);
     loop_start_timer(loop, &presence->upkeep, UPKEEP_PERIOD_NS);
-    program->clock_offset_ns = procfs_clock_offset_ns(program->snapshot.live_tid) -
-                               procfs_clock_offset_ns(getpid());
+    program->clock_offset_ns =
+        procfs_clock_offset_ns(program->snapshot.live_tid) - procfs_clock_offset_ns(getpid());
     return jumps_open(program, on_records);
 }
 

@@ -21,6 +21,10 @@ MUST_USE struct error *presence_trace(struct program *program);
 /* The same, and it stays so for a while, as a thread is about to call exec. */
 MUST_USE struct error *presence_expect_exec(struct program *program);
 
+/* Has a thread that waits in the trampoline for `from` go on at `to` instead. */
+MUST_USE struct error *presence_move_thread(struct program *program, pid_t tid, uint64_t from,
+                                            uint64_t to);
+
 /* Lets a running program go if nothing needs a tracer. Accepts one without jumps. */
 void presence_relax(struct program *program);
 

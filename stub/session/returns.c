@@ -1,13 +1,12 @@
 #include "stub/session/returns.h"
 
-#include <signal.h>
-
 #include "base/alloc.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/exits.h"
 #include "stub/session/activations.h"
 #include "stub/session/escapes.h"
 #include "stub/session/loop_turns.h"
+#include "stub/session/presence.h"
 
 enum {
     IDLE_MAX_HITS = 16, /* Then a tail call's callee is unhooked, for its other callers' sake. */
@@ -89,12 +88,14 @@ static bool has_escaped(struct program *program, const struct activation *activa
     return escape_seen(program, kind, activation->tid, activation->calls->start_ns);
 }
 
-/* Without such a sign, a frame that has lost its place may only have been copied away. */
-static bool seems_abandoned(struct program *program, const struct activation *activation)
+/* Without such a sign, a frame that has lost its place may only have been copied away. `tid` has
+ * just had a hit, and that may be looked at after all the threads have exited. */
+static bool seems_abandoned(struct program *program, const struct activation *activation, pid_t tid)
 {
     return has_escaped(program, activation, ESCAPE_THROW) ||
            has_escaped(program, activation, ESCAPE_LONGJMP) ||
-           tgkill(program->pid, activation->tid, 0) != 0;
+           (activation->tid != tid && !thread_belongs_to(program->pid, activation->tid) &&
+            thread_belongs_to(program->pid, tid));
 }
 
 /* The one that a new frame with this key could not be told from, or NULL. */
@@ -109,7 +110,8 @@ static void enter(struct watched_function *function, struct activation *activati
 {
     const struct activation *earlier = find_lookalike(function, activation->key);
     if (earlier && earlier != activation) {
-        activation->follows_escape = seems_abandoned(function->arrival.program, earlier);
+        activation->follows_escape =
+            seems_abandoned(function->arrival.program, earlier, activation->tid);
         activation->lookalikes =
             activation->follows_escape ? earlier->lookalikes : MAX(earlier->lookalikes, 1) + 1;
     }
@@ -130,7 +132,8 @@ static bool hit_arrival(struct hook *hook, struct hit *hit)
     struct activation *earlier = find_lookalike(function, key);
     if (earlier && earlier == latest && earlier->is_arriving)
         earlier->is_arriving = false;
-    else if (earlier && earlier->tail_calls && !seems_abandoned(hook->program, earlier))
+    else if (earlier && earlier->tail_calls &&
+             !seems_abandoned(hook->program, earlier, hit->thread.tid))
         earlier->lookalikes = MAX(earlier->lookalikes, 1) + 1;
     else if (!latest || latest->tail_calls)
         activations_vacate(&function->activations, key);
@@ -303,6 +306,16 @@ static void notice_return(struct activations *set, struct branch_taken *branch,
         *branch = (struct branch_taken){ BRANCH_RETURNS, sp, .target = branch->target };
 }
 
+/* It takes a pause to move a thread that waits at a jump. So that is done only on the way to the
+ * loader's resolver, where the pointer is sure to change soon. */
+static void insist_on_resolver(struct program *program, struct hit *hit,
+                               const struct branch_taken *branch)
+{
+    uint64_t next = snapshot_thread_pc(&hit->thread);
+    if (next != branch->target.address)
+        error_free(presence_move_thread(program, hit->thread.tid, hit->pc, next));
+}
+
 static bool hit_exit(struct hook *hook, struct hit *hit)
 {
     const struct exit *exit = CONTAINER_OF(hook, struct exit, hook);
@@ -330,6 +343,8 @@ static bool hit_exit(struct hook *hook, struct hit *hit)
         /* Else another thread could aim the jump elsewhere, as the loader does when it binds. */
         hit->has_jumped =
             follow(hook->program, activation, &branch.target) && branch.is_through_memory;
+        if (hit->has_jumped && hook->jump)
+            insist_on_resolver(hook->program, hit, &branch);
         return false;
     }
     report(hook->program, activation, returns ? branch.target.address : 0, hit, doubt);
@@ -402,7 +417,8 @@ static bool has_begun(const struct activation *activation, const struct return_w
     return false;
 }
 
-void returns_begin(struct return_watcher *watcher, struct stack *stack, uint64_t time_ns, void *kept)
+void returns_begin(struct return_watcher *watcher, struct stack *stack, uint64_t time_ns,
+                   void *kept)
 {
     struct frame *callee = frame_host(stack_frame(stack, 0)), *caller = find_caller(callee);
     if (!caller || !watcher->function) {

@@ -38,7 +38,8 @@ class BlockedCase(StackCase):
 
     @contextlib.contextmanager
     def probing(self):
-        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "tick")
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "tick",
+                                  "--allow-traps")
         probe.stderr.expect("^Probing ")
         yield
         self.tell("t")

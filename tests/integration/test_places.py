@@ -89,13 +89,13 @@ class Admission(TestCase):
 
     def attempt(self, where, status):
         return self.dwstub("probe", "-p", self.target.pid, "--at", where, "--duration", "0.01",
-                           status=status).stderr
+                           "--allow-traps", status=status).stderr
 
     def refusal(self, where):
         return self.attempt(where, status=1)
 
     def assert_hit_once(self, *places):
-        probe = self.spawn_dwstub("probe", "-p", self.target.pid,
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--allow-traps",
                                   *[word for where in places for word in ("--at", where)])
         probe.stderr.expect(f"^Probing {len(places)} place")
         self.target.close_stdin()

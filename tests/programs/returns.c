@@ -205,7 +205,7 @@ static void others(void)
     unsigned char trapped = *code;
     for (int i = 0; i < 100; i++)
         risky(0);
-    if (*code == trapped)
+    if (*code == trapped && trapped != 0xe9 && trapped != 0xeb) /* A jump stays, and is shut. */
         puts("still trapped");
 }
 
