@@ -42,6 +42,7 @@ check_PROGRAMS += tests/windows/plan
 tests_windows_plan_SOURCES = tests/windows/plan.c
 tests_trampolines_run_SOURCES += tests/trampolines/unwinding.c
 
+EXTRA_DIST += tests/snapshots
 EXTRA_DIST += tests/build-aside tests/run-tests tests/editors tests/integration tests/programs
 
 check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)

@@ -78,7 +78,7 @@ struct invocation {
 };
 
 /* Each is in the file of its name. The last is gdbserver's command line. */
-extern const struct command stack_command, eval_command, probe_command, lines_command, cfi_command,
+extern const struct command stack_command, eval_command, probe_command, profile_command, catch_command, lines_command, cfi_command,
     locations_command, dap_command, relay_command, serve_command;
 
 /* The options that a command takes beside its own. */

@@ -5,7 +5,7 @@
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
-    &stack_command,     &eval_command, &probe_command, &lines_command, &cfi_command,
+    &stack_command,     &eval_command, &probe_command, &profile_command, &catch_command, &lines_command, &cfi_command,
     &locations_command, &dap_command,  &relay_command, NULL,
 };
 

@@ -46,8 +46,8 @@ static void handle_syscall_stop(struct thread *thread, enum restart_stop cause)
     uint64_t number = (uint64_t)thread->syscall;
     if (entry || thread->syscall < 0)
         thread_read_named_register(thread, process->arch->syscall_number_name, &number);
-    thread->syscall = entry && process->catches_syscalls ? (int64_t)number : -1;
-    if (process->catches_syscalls && !is_restart && is_caught(process, number))
+    thread->syscall = entry && thread_catches_syscalls(thread) ? (int64_t)number : -1;
+    if (thread_catches_syscalls(thread) && !is_restart && is_caught(process, number))
         thread_post(thread, (struct event){ entry ? EVENT_SYSCALL_ENTRY : EVENT_SYSCALL_RETURN,
                                             .syscall = number });
     else if (entry)

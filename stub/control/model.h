@@ -125,7 +125,8 @@ struct thread {
     struct resume resume;
     struct event last_event; /* The last one reported, until the thread is resumed. */
 
-    /* For the client to set: EVENT_CLONE and EVENT_THREAD_EXITED for this thread alone. */
+    /* For the client to set: EVENT_CLONE and EVENT_THREAD_EXITED for this thread alone; or, while
+     * it is stopped, EVENT_SYSCALL_ENTRY for both ends of its system calls. */
     unsigned extra_events;
 
     /* How the kernel has it. */

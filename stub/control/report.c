@@ -25,7 +25,7 @@ static bool still_wanted(struct thread *thread)
                !(thread->process->control->policy.quiet_signals & SIGNAL_BIT(event->signal));
     case EVENT_SYSCALL_ENTRY:
     case EVENT_SYSCALL_RETURN:
-        return thread->process->catches_syscalls;
+        return thread_catches_syscalls(thread);
     case EVENT_THREAD_STARTED:
         return policy_reports(thread->process, event->kind);
     default:

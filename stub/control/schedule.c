@@ -62,8 +62,7 @@ static enum resume_mode wanted_mode(const struct thread *thread)
     if (thread->resume.intent == INTENT_STEP || thread->observer)
         return RESUME_STEP;
     bool needs_exit_stop = thread->restart || thread->stop_place == IN_INTERRUPTED_ENTRY_STOP;
-    return thread->process->catches_syscalls || needs_exit_stop ? RESUME_TO_SYSCALL
-                                                                : RESUME_CONTINUE;
+    return thread_catches_syscalls(thread) || needs_exit_stop ? RESUME_TO_SYSCALL : RESUME_CONTINUE;
 }
 
 static void resume(struct thread *thread)

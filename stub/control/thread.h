@@ -32,6 +32,12 @@ static inline bool thread_is_in_call(const struct thread *thread)
     return thread->calls;
 }
 
+static inline bool thread_catches_syscalls(const struct thread *thread)
+{
+    return thread->process->catches_syscalls ||
+           thread->extra_events & EVENT_BIT(EVENT_SYSCALL_ENTRY);
+}
+
 /* Replaces the observer; NULL ends the observation. From a `hit` callback, the first step is the
  * instruction under the breakpoint. */
 void thread_observe_steps(struct thread *thread, struct step_observer *observer);

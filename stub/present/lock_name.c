@@ -84,13 +84,24 @@ char *symbol_name_of(struct modules *modules, uint64_t address)
     return xasprintf("%s+%" PRIu64, name, address - symbol->address);
 }
 
-/* The first frame outside the library that waits. Without one, the library is linked in. */
+static bool is_c_library(const struct module *module)
+{
+    static const char *const beginnings[] = { "libc.", "libc-", "libpthread", "ld-musl" };
+    bool matches = false;
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
+        matches |= !strncmp(lbasename(module_path(module)), beginnings[i], strlen(beginnings[i]));
+    return matches;
+}
+
+/* The first that has debug information, outside the C library; NULL if there is none near. */
 static struct frame *first_own_frame(struct stack *stack)
 {
-    struct frame *first = stack_frame(stack, 0), *frame = first;
-    while (frame && frame->level < MAX_FRAMES && frame->module == first->module)
-        frame = frame_outer(frame);
-    return frame && frame->level < MAX_FRAMES ? frame : first;
+    struct frame *frame;
+    for (size_t level = 0; level < MAX_FRAMES && (frame = stack_frame(stack, level)); level++) {
+        if (frame->scope_count && !is_c_library(frame->module))
+            return frame;
+    }
+    return NULL;
 }
 
 static char *part_of_global(struct evaluator *evaluator, struct frame *frame,
@@ -99,7 +110,7 @@ static char *part_of_global(struct evaluator *evaluator, struct frame *frame,
     AUTO_FREE char *name = source_name(symbol);
     struct expr_scope scope = expr_scope_of_frame(frame);
     AUTO_EXPR struct expr *expr = NULL;
-    if (!frame->scope_count || error_discard(expr_compile(name, &scope, &expr)))
+    if (error_discard(expr_compile(name, &scope, &expr)))
         return NULL;
     const struct value *value =
         expr_evaluate(expr, &(struct expr_context){ evaluator, .frame = frame });

@@ -199,6 +199,17 @@ static void try_thread(void *context, pid_t tid)
         snapshot->live_tid = tid;
 }
 
+void program_open_fleeting_files(struct program *program)
+{
+    for (size_t i = 0; i < modules_count(program->modules); i++) {
+        struct module *module = modules_at(program->modules, i);
+        bool is_wanted_vdso = program_is_traced(program) && module_path(module)[0] == '[';
+        if (i == 0 || is_wanted_vdso ||
+            modules_region_at(program->modules, module_start(module))->is_deleted)
+            module_elf(module);
+    }
+}
+
 struct program *program_open_untraced(struct session *session, pid_t pid)
 {
     struct program *program = program_new(session, pid, PROGRAM_UNTRACED);
@@ -212,11 +223,7 @@ struct program *program_open_untraced(struct session *session, pid_t pid)
         return program; /* The attach will say what is wrong. */
     snapshot->memory = memory_reader_open(snapshot->live_tid);
     program_match_modules(program);
-    for (size_t i = 0; i < modules_count(program->modules); i++) {
-        struct module *module = modules_at(program->modules, i);
-        if (i == 0 || modules_region_at(program->modules, module_start(module))->is_deleted)
-            module_elf(module);
-    }
+    program_open_fleeting_files(program);
     return program;
 }
 

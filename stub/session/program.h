@@ -14,6 +14,9 @@ MUST_USE struct error *program_open_core(struct session *session, const char *pa
  * program and its deleted files, which would be out of reach if it exited. */
 struct program *program_open_untraced(struct session *session, pid_t pid);
 
+/* Opens the files that would be out of reach if the process exited. */
+void program_open_fleeting_files(struct program *program);
+
 /* For session_close_program alone. */
 void program_free(struct program *program);
 

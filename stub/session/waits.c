@@ -14,6 +14,7 @@ enum {
     MUTEX_CONTENDED = 2,
     MUTEX_OWNER_OFFSET = 8,
     MUTEX_KIND_ROBUST = 0x10,
+    MUTEX_KIND_INHERITS = 0x20,
     MUTEX_KIND_MASK = 0x3ff,
 
     /* glibc's pthread_rwlock_t. It has two futexes, and bit 1 of each says that it has waiters. */
@@ -24,6 +25,7 @@ enum {
 
     /* musl's pthread_mutex_t */
     MUSL_LOCK_OFFSET = 4,
+    MUSL_TYPE_INHERITS = 8,
     MUSL_TYPE_MASK = 15,
 };
 
@@ -152,12 +154,17 @@ static bool as_glibc_join(const struct waiter *waiter, struct wait *wait)
     return true;
 }
 
+static uint32_t glibc_kind(const struct waiter *waiter)
+{
+    return field(waiter, waiter->is_64_bit ? 16 : 12);
+}
+
 /* A stripped library has no names for the functions that wait. Then the memory must look like a
  * mutex that a thread of this process holds. */
 static bool as_glibc_mutex(const struct waiter *waiter, struct wait *wait)
 {
     uint32_t users = field(waiter, waiter->is_64_bit ? 12 : 16);
-    uint32_t kind = field(waiter, waiter->is_64_bit ? 16 : 12);
+    uint32_t kind = glibc_kind(waiter);
     bool is_robust = kind & MUTEX_KIND_ROBUST && waiter->expected & FUTEX_WAITERS;
     uint32_t owner =
         is_robust ? field(waiter, 0) & FUTEX_TID_MASK : field(waiter, MUTEX_OWNER_OFFSET);
@@ -228,7 +235,9 @@ struct wait wait_of(struct program *program, const struct snapshot_thread *threa
     int command = (int)arguments[1] & FUTEX_CMD_MASK;
     if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2) { /* The kernel fixes the format. */
         wait.kind = WAIT_FOR_MUTEX;
-        wait.address -= is_in_musl(&waiter) ? MUSL_LOCK_OFFSET : 0;
+        bool is_musls = field(&waiter, -MUSL_LOCK_OFFSET) & MUSL_TYPE_INHERITS &&
+                        !(glibc_kind(&waiter) & MUTEX_KIND_INHERITS);
+        wait.address -= is_musls ? MUSL_LOCK_OFFSET : 0;
         wait.owner = owner_called(&waiter, field(&waiter, 0) & FUTEX_TID_MASK);
     } else if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
         wait.kind = command == FUTEX_WAIT_REQUEUE_PI ? WAIT_FOR_FUTEX : WAIT_FOR_NOTHING;

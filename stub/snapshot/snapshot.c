@@ -104,6 +104,11 @@ static const struct snapshot_copy *find_copy(const struct snapshot *snapshot, ui
     return NULL;
 }
 
+bool snapshot_has_copied(const struct snapshot *snapshot, uint64_t address)
+{
+    return find_copy(snapshot, address, &(size_t){ 0 });
+}
+
 static bool can_change(const struct snapshot *snapshot, uint64_t address)
 {
     const struct procfs_mapping *mapping = procfs_find_mapping(&snapshot->maps, address);

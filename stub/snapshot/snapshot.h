@@ -43,6 +43,7 @@ struct snapshot {
     UT_array threads; /* struct snapshot_thread; the main one first, then by id */
     UT_array copies;  /* struct snapshot_copy, by address */
     size_t copied_size;
+    size_t max_stack;      /* To copy of each thread; 0 for the default. */
     uint64_t copied_at_ns; /* On the monotonic clock, if the process has run on since; else 0. */
     bool has_sleepers;     /* Threads that were left asleep, and may wake. */
     bool has_lost_memory;  /* A read has failed, as the process has since exited or called exec. */
@@ -83,6 +84,8 @@ size_t snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, s
 /* The same, but only so many leading bytes as are all live, or all not. */
 size_t snapshot_read_some(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size,
                           bool *is_live);
+
+bool snapshot_has_copied(const struct snapshot *snapshot, uint64_t address);
 
 /* What was not copied will be read from the process anew. */
 void snapshot_forget_pages(struct snapshot *snapshot);

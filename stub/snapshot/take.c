@@ -15,8 +15,8 @@ enum {
 static const struct snapshot_copy *copy_memory(struct snapshot *snapshot, uint64_t start,
                                                uint64_t end)
 {
-    size_t size =
-        MIN(MIN(end - start, SNAPSHOT_MAX_STACK), SNAPSHOT_MAX_TOTAL - snapshot->copied_size);
+    size_t size = MIN(MIN(end - start, snapshot->max_stack ?: SNAPSHOT_MAX_STACK),
+                      SNAPSHOT_MAX_TOTAL - snapshot->copied_size);
     struct snapshot_copy copy = { .bytes = xmalloc(size) };
     size = memory_reader_read(snapshot->memory, start, copy.bytes, size);
     copy.span = (struct span){ start, start + size };
@@ -127,12 +127,17 @@ static bool add_sleeper(struct snapshot *snapshot, const struct thread *thread,
     return snapshot->has_sleepers = true;
 }
 
+bool snapshot_add_asleep(struct snapshot *snapshot, const struct thread *thread)
+{
+    struct sleeper sleeper;
+    return sleeper_watch(thread->tid, &sleeper) && add_sleeper(snapshot, thread, &sleeper);
+}
+
 /* It cannot be stopped, but is in a call that sleeps often. */
 static bool add_escorted(struct snapshot *snapshot, const struct thread *thread)
 {
-    struct sleeper sleeper;
     for (int tries = 0; tries < ESCORTED_MAX_TRIES; tries++) {
-        if (sleeper_watch(thread->tid, &sleeper) && add_sleeper(snapshot, thread, &sleeper))
+        if (snapshot_add_asleep(snapshot, thread))
             return true;
     }
     return false;
@@ -149,6 +154,21 @@ struct snapshot_thread snapshot_thread_of(struct thread *thread)
     return copy;
 }
 
+void snapshot_add_stopped(struct snapshot *snapshot, struct thread *thread, bool with_all_registers)
+{
+    struct regfile *registers = thread_registers(thread);
+    for (unsigned i = 0; with_all_registers && registers && i < registers->layout->regset_count;
+         i++)
+        regfile_image(registers, i);
+    struct snapshot_thread copy = snapshot_thread_of(thread);
+    if (copy.registers.layout)
+        activity_find_call(&copy.activity, &copy.registers, read_memory, snapshot);
+    activity_copy_futex(&copy.activity, snapshot->arch, read_memory, snapshot);
+    if (copy.registers.layout && snapshot->copied_at_ns)
+        copy_stacks(snapshot, &copy, thread->tid == thread->process->pid);
+    utarray_push_back(&snapshot->threads, &copy);
+}
+
 /* False for a sleeper that has woken, which is now being stopped. */
 static bool add_thread(struct snapshot *snapshot, struct thread *thread)
 {
@@ -160,16 +180,7 @@ static bool add_thread(struct snapshot *snapshot, struct thread *thread)
         thread_stop_sleeper(thread);
         return false;
     }
-    struct regfile *registers = thread_registers(thread);
-    for (unsigned i = 0; registers && i < registers->layout->regset_count; i++)
-        regfile_image(registers, i);
-    struct snapshot_thread copy = snapshot_thread_of(thread);
-    if (copy.registers.layout)
-        activity_find_call(&copy.activity, &copy.registers, read_memory, snapshot);
-    activity_copy_futex(&copy.activity, snapshot->arch, read_memory, snapshot);
-    if (copy.registers.layout && snapshot->copied_at_ns)
-        copy_stacks(snapshot, &copy, thread->tid == thread->process->pid);
-    utarray_push_back(&snapshot->threads, &copy);
+    snapshot_add_stopped(snapshot, thread, true);
     return true;
 }
 

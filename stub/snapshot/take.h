@@ -22,6 +22,13 @@ void snapshot_begin(struct snapshot *snapshot, struct process *process, bool sta
  * meanwhile is stopped and stays in `tids`, for when the process has settled again. */
 void snapshot_add_threads(struct snapshot *snapshot, struct process *process, UT_array *tids);
 
+/* Each adds one thread while the others may run, and leaves the copies unsorted. The first is for
+ * one that sleeps in a system call and is not to be woken; false, with nothing added, if it does
+ * not. */
+bool snapshot_add_asleep(struct snapshot *snapshot, const struct thread *thread);
+void snapshot_add_stopped(struct snapshot *snapshot, struct thread *thread,
+                          bool with_all_registers);
+
 /* The general registers of a stopped thread, with any others that run control has read. */
 struct snapshot_thread snapshot_thread_of(struct thread *thread);
 

@@ -1,7 +1,7 @@
 /* The notes of a core file, for every architecture, and each register that they give. */
 #include "base/alloc.h"
 #include "base/buffer.h"
-#include "dwarf/core/corenotes.h"
+#include "dwarf/core/saved.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Sound framing around each body, which is padded with zeros, saves the fuzzer from having to find
@@ -33,6 +33,11 @@ static void read_registers(struct regfile *registers)
     }
 }
 
+static void touch_text(const char *text)
+{
+    fuzz_touch(text, text ? strlen(text) : 0);
+}
+
 void fuzz_core(struct input input)
 {
     static const struct arch *const arches[] = { &arch_x86_64, &arch_i386, &arch_aarch64,
@@ -49,6 +54,13 @@ void fuzz_core(struct input input)
     fuzz_touch(notes.auxv, notes.auxv_size);
     ARRAY_EACH(const struct region, file, &notes.files)
         fuzz_touch(file->path, strlen(file->path));
-    ARRAY_EACH(struct core_thread, thread, &notes.threads)
-        read_registers(&thread->registers);
+    for (unsigned type = SAVED_NOTE_VERSION; type <= SAVED_NOTE_GENERATED_NAMES; type++)
+        saved_note_parse(&notes, type, reader_of(input.bytes, input.size));
+    touch_text(notes.generated_names);
+    ARRAY_EACH(struct core_thread, thread, &notes.threads) {
+        touch_text(thread->name);
+        touch_text(thread->unavailable);
+        if (thread->registers.layout)
+            read_registers(&thread->registers);
+    }
 }

@@ -13,7 +13,7 @@ static const struct {
     { "dap", fuzz_dap },         { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
     { "expr", fuzz_expr },       { "lines", fuzz_lines },     { "core", fuzz_core },
     { "agent", fuzz_agent },     { "framing", fuzz_framing }, { "location", fuzz_location },
-    { "windows", fuzz_windows }, { "relay", fuzz_relay },
+    { "windows", fuzz_windows }, { "relay", fuzz_relay },     { "names", fuzz_names },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -5,6 +5,7 @@ fuzz_sources += tests/fuzz/packets.c
 fuzz_sources += tests/fuzz/exidx.c
 fuzz_sources += tests/fuzz/expr.c
 fuzz_sources += tests/fuzz/lines.c
+fuzz_sources += tests/fuzz/names.c
 fuzz_sources += tests/fuzz/core.c
 fuzz_sources += tests/fuzz/framing.c
 fuzz_sources += tests/fuzz/location.c

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -74,6 +75,8 @@ static void watch_clock(void)
     }
 }
 
+char *heap; /* Of HEAP_SIZE bytes, if the environment has that. */
+
 int main(int argc, char **argv)
 {
     if (argc < 3)
@@ -82,6 +85,13 @@ int main(int argc, char **argv)
     for (int i = 3; i < argc; i++) {
         if (!dlopen(argv[i], RTLD_NOW))
             return 1;
+    }
+    if (getenv("HEAP_SIZE")) {
+        size_t size = strtoul(getenv("HEAP_SIZE"), NULL, 10);
+        heap = malloc(size);
+        if (!heap)
+            return 1;
+        memset(heap, 1, size);
     }
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
