@@ -43,6 +43,7 @@ PKG_CHECK_MODULES([LIBELF], [libelf], [], [DWSTUB_MISSING([libelf], [libelf-dev]
 PKG_CHECK_MODULES([LIBDW], [libdw >= 0.188], [],
                   [DWSTUB_MISSING([libdw 0.188 or later], [libdw-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [DWSTUB_MISSING([Jansson], [libjansson-dev])])
+PKG_CHECK_MODULES([EXPAT], [expat], [], [DWSTUB_MISSING([Expat], [libexpat1-dev])])
 PKG_CHECK_MODULES([DEFLATE], [libdeflate], [], [DWSTUB_MISSING([libdeflate], [libdeflate-dev])])
 PKG_CHECK_MODULES([LZMA], [liblzma], [], [DWSTUB_MISSING([liblzma], [liblzma-dev])])
 PKG_CHECK_MODULES([ZSTD], [libzstd], [], [DWSTUB_MISSING([libzstd], [libzstd-dev])])

@@ -160,6 +160,7 @@ const struct abi abi_x86_64 = {
 };
 
 const struct abi abi_i386 = {
+    .aligns_to_words = true,
     .char_is_signed = true,
     .long_double_format = FLOAT_X87,
     .long_double_size = 12,
@@ -172,6 +173,7 @@ const struct abi abi_i386 = {
 
 const struct abi abi_aarch64 = {
     .arguments = { { 0, 1, 2, 3, 4, 5, 6, 7 }, 8, 64, 8, .result_address = 8 },
+    .marks_virtual_in_adjustment = true,
     .long_double_format = FLOAT_QUAD,
     .long_double_size = 16,
     .code_address_mask = UINT64_MAX,
@@ -181,6 +183,7 @@ const struct abi abi_aarch64 = {
 
 const struct abi abi_arm = {
     .arguments = { { 0, 1, 2, 3 }, .integer_count = 4 },
+    .marks_virtual_in_adjustment = true,
     .long_double_format = FLOAT_DOUBLE,
     .long_double_size = 8,
     .code_address_mask = UINT32_MAX - 1, /* Bit 0 selects Thumb. */

@@ -71,9 +71,12 @@ struct abi {
     bool char_is_signed;
     enum float_format long_double_format;
     uint8_t long_double_size;
+    bool aligns_to_words; /* In a struct, a number of eight bytes needs only four. */
     /* A float in one of these DWARF registers is held in x87's format, whatever its type. */
     unsigned first_x87_register, x87_register_count;
     uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
+    /* A pointer to a virtual member function has its mark in the second word, not the first. */
+    bool marks_virtual_in_adjustment;
     struct tls_relocations tls;
     struct return_place (*place_return)(const struct return_shape *shape);
 };

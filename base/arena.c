@@ -52,6 +52,16 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     return text;
 }
 
+void *arena_mark(struct arena *arena)
+{
+    return allocate(arena, 1);
+}
+
+void arena_release(struct arena *arena, void *mark)
+{
+    obstack_free(&arena->stack, mark);
+}
+
 void arena_clear(struct arena *arena)
 {
     if (arena->start)

@@ -20,6 +20,10 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments);
 
+/* Frees the mark, and all that was allocated after it. */
+void *arena_mark(struct arena *arena);
+void arena_release(struct arena *arena, void *mark);
+
 /* Both free all that was allocated and leave the arena usable. The first keeps a chunk to reuse. */
 void arena_clear(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -30,6 +30,7 @@ libstub_a_SOURCES += stub/cli/stack.c
 libstub_a_SOURCES += stub/cli/stack_report.c stub/cli/stack_report.h
 libstub_a_SOURCES += stub/cli/thread_report.c stub/cli/thread_report.h
 libstub_a_SOURCES += stub/cli/watching.c stub/cli/watching.h
+libstub_a_SOURCES += stub/cli/type.c
 
 libstub_a_SOURCES += stub/control/agenda.c stub/control/agenda.h
 libstub_a_SOURCES += stub/control/agent.c stub/control/agent.h
@@ -166,10 +167,14 @@ libstub_a_SOURCES += stub/present/profile_flames.c
 libstub_a_SOURCES += stub/present/profile_top.c
 libstub_a_SOURCES += stub/present/scalar.c
 libstub_a_SOURCES += stub/present/tally.c stub/present/tally.h
+libstub_a_SOURCES += stub/present/type_layout.c stub/present/type_layout.h
 libstub_a_SOURCES += stub/present/value.h
 libstub_a_SOURCES += stub/present/value_cursor.c stub/present/value_cursor.h
 libstub_a_SOURCES += stub/present/value_json.c
-libstub_a_SOURCES += stub/present/value_text.c
+libstub_a_SOURCES += stub/present/value_path.c
+libstub_a_SOURCES += stub/present/value_text.c stub/present/value_text.h
+libstub_a_SOURCES += stub/present/value_text_children.c
+libstub_a_SOURCES += stub/present/value_text_leaf.c
 
 libstub_a_SOURCES += stub/relay/answers.c stub/relay/answers.h
 libstub_a_SOURCES += stub/relay/dial.c stub/relay/dial.h

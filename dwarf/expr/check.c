@@ -81,7 +81,8 @@ struct error *check_each_operand(struct check *check, check_rule *rule)
     TRY(rule(check));
     if (!check->right)
         return NULL;
-    struct node holder = { .token = check->node->token, .operands = { check->node->operands[1] } };
+    struct node holder = { check->node->kind, check->node->token,
+                           .operands = { check->node->operands[1] } };
     struct check second = { check->arena, check->language, &holder, .left = check->right };
     TRY(rule(&second));
     check->node->operands[1] = holder.operands[0];
@@ -193,7 +194,10 @@ static check_rule *const rules[NODE_KIND_COUNT] = {
     [NODE_MEMBER] = check_member,
     [NODE_BASE] = check_member,
     [NODE_CONTENTS] = check_contents,
-    [NODE_LENGTH] = check_length,
+    [NODE_HAS_VALUE] = check_has_value,
+    [NODE_HOLDS] = check_holds,
+    [NODE_INNER] = check_inner,
+    [NODE_UNSIZED] = check_unsized,
     [NODE_STRLEN] = check_strings,
     [NODE_MULTIPLY] = check_arithmetic,
     [NODE_DIVIDE] = check_arithmetic,
@@ -217,6 +221,12 @@ static check_rule *const rules[NODE_KIND_COUNT] = {
     [NODE_REPEAT] = check_repeat,
     [NODE_STREQ] = check_strings,
     [NODE_CONDITIONAL] = check_conditional,
+    [NODE_ELEMENT] = check_element,
+    [NODE_CALL] = check_call,
+    [NODE_ARGUMENT] = check_argument,
+    [NODE_PART] = check_part,
+    [NODE_AFTER] = check_after,
+    [NODE_PAIR] = check_pair,
 };
 
 struct error *check_as_in_c(struct check *check)
@@ -278,6 +288,9 @@ static struct error *check_leaf(struct evaluator *arena, const struct node *pare
 static struct error *check_node(struct expr *expr, const struct node *parent, struct node *node)
 {
     struct evaluator *arena = &expr->arena;
+    if (expr->language == LANGUAGE_RUST && node->kind == NODE_ADDRESS &&
+        node->operands[0]->kind == NODE_LITERAL)
+        *node = *node->operands[0]; /* As in map[&7]. */
     if (!node->operands[0])
         return check_leaf(arena, parent, node);
     for (size_t i = 0; i < COUNT_OF(node->operands) && node->operands[i]; i++)
@@ -287,11 +300,31 @@ static struct error *check_node(struct expr *expr, const struct node *parent, st
                            .left = expr_decayed(arena, node->operands[0]->type) };
     if (node->operands[1])
         check.right = expr_decayed(arena, node->operands[1]->type);
+    if (node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL) {
+        TRY(check_text_equality(&check));
+        if (node->type)
+            return NULL;
+    }
+    if ((node->kind >= NODE_PLUS && node->kind <= NODE_NOT) ||
+        (node->kind >= NODE_MULTIPLY && node->kind <= NODE_INDEX))
+        TRY(check_each_operand(&check, check_as_number));
     TRY(language_is_like_c(expr->language) ? check_as_in_c(&check) : check_strictly(&check));
     return node->operands[0] ? NULL : check_leaf(arena, parent, node); /* A static member. */
 }
 
+struct error *expr_check_part(struct expr *expr, struct node *node)
+{
+    return check_node(expr, NULL, node);
+}
+
 struct error *expr_check(struct expr *expr)
 {
-    return check_node(expr, NULL, expr->root);
+    TRY(check_node(expr, NULL, expr->root));
+    if (!expr->is_condition || expr->inner_depth)
+        return NULL;
+    struct node holder = { NODE_NOT, expr->root->token, .operands = { expr->root } };
+    TRY(check_as_scalar(&(struct check){ &expr->arena, expr->language, &holder,
+                                         .left = expr_decayed(&expr->arena, expr->root->type) }));
+    expr->root = holder.operands[0];
+    return NULL;
 }

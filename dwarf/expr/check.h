@@ -1,5 +1,6 @@
-/* What the typing rules share: check.c has C's for numbers, check_objects.c those for objects, and
- * check_strict.c those of other languages. */
+/* What the typing rules share: check.c has C's for numbers, check_objects.c those for objects,
+ * check_printed.c for containers, check_parts.c for what only printers use, and check_strict.c
+ * those of other languages. */
 #pragma once
 
 #include "dwarf/expr/tree.h"
@@ -49,11 +50,15 @@ MUST_USE struct error *check_complete(const struct check *check, const struct ty
 /* Puts a node of one operand between the checked node and its first operand, and checks that. */
 MUST_USE struct error *check_insert(struct check *check, enum node_kind kind);
 
-/* What the first operand stands for, if it is a library's string, vector or smart pointer. */
-const struct type *check_contents_type(const struct check *check);
+/* Whether the first operand is a smart pointer or holds one value; and making it that. */
+bool check_can_unwrap(const struct check *check);
+MUST_USE struct error *check_unwrap(struct check *check);
 
-/* Makes the first operand its pointer, if it is a library's smart pointer. */
+/* Makes the first operand what it is as a condition or in a comparison, if it has a printer. */
 MUST_USE struct error *check_as_scalar(struct check *check);
+
+/* In Rust, makes it what it refers to. */
+MUST_USE struct error *check_follow_references(struct check *check);
 
 /* Where one of two operands points to a base class of the other, converts that other. */
 MUST_USE struct error *check_common_base(const struct check *check, struct node **pair);
@@ -68,4 +73,11 @@ MUST_USE struct error *check_each_operand(struct check *check, check_rule *rule)
 check_rule check_as_in_c, check_strictly;
 
 check_rule check_dereference, check_index, check_address, check_repeat, check_sizeof, check_member,
-    check_cast, check_contents, check_length, check_strings;
+    check_cast, check_contents, check_has_value, check_strings, check_call, check_argument,
+    check_element, check_inner, check_part, check_after, check_pair, check_holds, check_unsized;
+
+/* Makes the first operand the number that it stands for, as an atomic does. */
+check_rule check_as_number;
+
+/* Each gives the node a type only where a printer says what it means. */
+check_rule check_printed_dereference, check_printed_index, check_text_equality;

@@ -3,7 +3,6 @@
 #include "dwarf/expr/check.h"
 #include "dwarf/expr/classes.h"
 #include "dwarf/source/die.h"
-#include "dwarf/value/library.h"
 
 struct error *check_complete(const struct check *check, const struct type **type)
 {
@@ -18,68 +17,6 @@ struct error *check_complete(const struct check *check, const struct type **type
                          (*type)->name, hint);
 }
 
-/* Stands for any value of the type, to ask what members it has. */
-static const struct value *specimen(const struct check *check, const struct type *type)
-{
-    return value_unknown(check->arena, type_complete(check->arena, type), VALUE_OPTIMIZED_OUT, "");
-}
-
-const struct type *check_contents_type(const struct check *check)
-{
-    const struct value *contents = library_contents(specimen(check, check->left));
-    return contents ? contents->type : NULL;
-}
-
-static struct error *unwrap(struct check *check)
-{
-    if (has_members(check->left))
-        TRY(check_complete(check, &check->left));
-    return check_contents_type(check) ? check_insert(check, NODE_CONTENTS) : NULL;
-}
-
-struct error *check_as_scalar(struct check *check)
-{
-    const struct type *contents = check_contents_type(check);
-    return contents && is_pointer(contents) ? unwrap(check) : NULL;
-}
-
-static struct error *require_string(const struct check *check, const struct type *type)
-{
-    if (has_members(type))
-        TRY(check_complete(check, &type));
-    bool is_string = is_pointer(type)
-                         ? type->target->kind == TYPE_INTEGER && type->target->size == 1
-                         : library_is_string(specimen(check, type));
-    return check_result_if(check, is_string, type_builtin(check->arena, BUILTIN_INT));
-}
-
-struct error *check_strings(struct check *check)
-{
-    TRY(require_string(check, check->left));
-    return check->right ? require_string(check, check->right) : NULL;
-}
-
-struct error *check_contents(struct check *check)
-{
-    check->node->type = check_contents_type(check);
-    return NULL;
-}
-
-struct error *check_length(struct check *check)
-{
-    if (is_pointer(check->left) && has_members(check->left->target))
-        TRY(check_insert(check, NODE_DEREFERENCE));
-    TRY(check_complete(check, &check->left));
-    const struct type *contents = check_contents_type(check);
-    if (!contents || contents->kind != TYPE_ARRAY)
-        return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                             "an expression cannot call the program's functions, and dwstub does "
-                             "not know the length of '%s'",
-                             check->left->name);
-    check->node->type = type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
-    return unwrap(check);
-}
-
 static struct error *result_pointed_to(const struct check *check, const struct type *pointer)
 {
     if (!is_pointer(pointer))
@@ -92,14 +29,16 @@ static struct error *result_pointed_to(const struct check *check, const struct t
 
 struct error *check_dereference(struct check *check)
 {
-    TRY(unwrap(check));
-    return result_pointed_to(check, check->left);
+    TRY(check_printed_dereference(check));
+    return check->node->type ? NULL : result_pointed_to(check, check->left);
 }
 
 struct error *check_index(struct check *check)
 {
     struct node *node = check->node;
-    TRY(unwrap(check));
+    TRY(check_printed_index(check));
+    if (node->type)
+        return NULL;
     if (is_integer(check->right))
         return result_pointed_to(check, check->left);
     if (!is_integer(check->left))
@@ -125,6 +64,13 @@ static struct error *require_object(const struct check *check)
     case NODE_REPEAT:
     case NODE_CAST:
     case NODE_CONDITIONAL:
+    case NODE_SLOT:
+    case NODE_CONTENTS:
+    case NODE_ITEM:
+    case NODE_ELEMENT:
+    case NODE_LOOKUP:
+    case NODE_APPLY:
+    case NODE_AFTER:
         return NULL;
     default:
         return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
@@ -263,14 +209,14 @@ struct error *check_member(struct check *check)
         TRY(node->kind == NODE_BASE ? bind_base(check, type) : bind_member(check, type));
     if (node->type || !node->operands[0])
         return NULL;
-    const struct type *contents = check_contents_type(check);
-    if (!contents || !is_pointer(contents))
+    if (is_pointer(check->left) || !check_can_unwrap(check))
         return is_overloaded ? expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                                              "an expression cannot call the operator-> of '%s'; "
                                              "name its members with '.'",
                                              type->name)
                              : no_such_member(node, type);
-    TRY(unwrap(check));
+    TRY(check_unwrap(check));
+    node->has_arrow = false;
     return check_member(check);
 }
 
@@ -319,7 +265,7 @@ struct error *check_cast(struct check *check)
         TRY(check_as_scalar(check));
     const struct type *from = check->left, *to = node->type;
     if (is_pointer(from) && is_pointer(to))
-        return check_pointer_cast(check);
+        return node->is_plain ? NULL : check_pointer_cast(check);
     if ((is_arithmetic(from) && is_arithmetic(to)) || (is_integer(from) && is_pointer(to)) ||
         (is_pointer(from) && is_integer(to)))
         return NULL;

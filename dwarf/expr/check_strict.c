@@ -2,6 +2,7 @@
  * type of what it meets, and references are followed. Go and other languages are treated alike, but
  * refused where they are not known to agree. What such a language rejects keeps C's meaning. */
 #include "dwarf/expr/check.h"
+#include "dwarf/expr/classes.h"
 
 enum {
     REFERENCE_MAX_DEPTH = 8
@@ -28,7 +29,7 @@ static bool is_array(const struct node *operand)
     return operand && operand->type->kind == TYPE_ARRAY;
 }
 
-static struct error *follow_references(struct check *check)
+struct error *check_follow_references(struct check *check)
 {
     for (int depth = 0; is_reference(check, check->node->operands[0]); depth++)
         TRY(depth < REFERENCE_MAX_DEPTH ? check_insert(check, NODE_DEREFERENCE)
@@ -88,7 +89,7 @@ static struct error *check_infix(struct check *check)
     /* Beside a raw pointer, a reference becomes one. */
     if (!is_pointer(check->left) || !is_pointer(check->right) ||
         is_reference(check, operands[0]) == is_reference(check, operands[1]))
-        TRY(check_each_operand(check, follow_references));
+        TRY(check_each_operand(check, check_follow_references));
     TRY(check_as_in_c(check));
     if (is_array(operands[0]) || is_array(operands[1]))
         return check_wrong_operands(check);
@@ -107,7 +108,7 @@ static struct error *check_infix(struct check *check)
 static struct error *check_prefix(struct check *check)
 {
     struct node *node = check->node;
-    TRY(follow_references(check));
+    TRY(check_follow_references(check));
     if (node->kind == NODE_NOT && check->language == LANGUAGE_RUST &&
         check->left->kind == TYPE_INTEGER && node->operands[0]->kind != NODE_STREQ)
         node->kind = NODE_COMPLEMENT;
@@ -121,27 +122,37 @@ static struct error *check_prefix(struct check *check)
     return NULL;
 }
 
-/* `*slice` is all of its elements, and not the first. */
 static struct error *check_star(struct check *check)
 {
-    const struct type *contents = check_contents_type(check);
     if (is_array(check->node->operands[0]))
         return check_wrong_operands(check);
-    if (contents && contents->kind == TYPE_ARRAY)
-        check->node->kind = NODE_CONTENTS;
     return check_as_in_c(check);
+}
+
+/* The fields of an Rc or a cell are private, so those of what it holds come first. */
+static bool binds_in_target(const struct check *check)
+{
+    struct node node = *check->node;
+    struct check inner = *check;
+    inner.node = &node;
+    if (check->language != LANGUAGE_RUST || is_pointer(check->left) || !check_can_unwrap(check) ||
+        class_variant_named(check->left, node.name) ||
+        error_discard(check_unwrap(&inner) ?: check_strictly(&inner)))
+        return false;
+    *check->node = node;
+    return true;
 }
 
 /* What takes the object behind any references. */
 static struct error *check_use(struct check *check)
 {
     struct node *node = check->node;
-    TRY(check_each_operand(check, follow_references));
+    TRY(check_each_operand(check, check_follow_references));
     const struct type *type = node->operands[0]->type;
     if (check->language != LANGUAGE_RUST && is_pointer(type) && type->target->kind == TYPE_ARRAY)
         TRY(check_insert(check, NODE_DEREFERENCE));
-    if (node->kind == NODE_LENGTH && is_array(node->operands[0]))
-        return check_result_if(check, true, type_named(check->arena, "usize"));
+    if (node->kind == NODE_MEMBER && binds_in_target(check))
+        return NULL;
     TRY(check_as_in_c(check));
     if (node->kind == NODE_AND || node->kind == NODE_OR)
         node->type = bool_type(check);
@@ -154,10 +165,11 @@ struct error *check_strictly(struct check *check)
         [NODE_PLUS... NODE_NOT] = check_prefix,
         [NODE_DEREFERENCE] = check_star,
         [NODE_MEMBER] = check_use,
-        [NODE_LENGTH... NODE_STRLEN] = check_use,
+        [NODE_STRLEN] = check_use,
         [NODE_MULTIPLY... NODE_NOT_EQUAL] = check_infix,
         [NODE_AND... NODE_INDEX] = check_use,
         [NODE_STREQ] = check_use,
+        [NODE_ELEMENT] = check_use,
     };
     check->node->is_strict = true;
     return (rules[check->node->kind] ?: check_as_in_c)(check);

@@ -50,6 +50,7 @@ static bool is_wanted(const struct lookup *lookup, int tag)
     case DW_TAG_enumeration_type:
         return lookup->wanted != WANT_ANY || lookup->language != LANGUAGE_C;
     case DW_TAG_namespace:
+    case DW_TAG_module:
         return lookup->wanted == WANT_SCOPE;
     case DW_TAG_typedef:
     case DW_TAG_template_type_parameter:
@@ -153,6 +154,7 @@ struct error *bind_declaration(const struct lookup *lookup, struct module *modul
         die_declaring_scope(module, &meant, &meant);
         break;
     case DW_TAG_namespace:
+    case DW_TAG_module:
         node->kind = NODE_NAMESPACE;
         node->name = full_name(lookup->arena, module, &meant);
         return NULL;

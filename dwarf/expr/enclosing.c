@@ -150,7 +150,7 @@ static struct error *ascend(struct ascent *ascent)
     struct node *captured = NULL;
     for (int depth = 0; depth < ENCLOSING_MAX_DEPTH && !is_bound(ascent->node); depth++) {
         bool has_outer = die_declaring_scope(ascent->module, &inner, &outer);
-        if (!has_outer || dwarf_tag(&outer) == DW_TAG_namespace) {
+        if (!has_outer || is_namespace(&outer)) {
             if (has_outer)
                 ascent->enclosing->namespace = full_name(lookup->arena, ascent->module, &outer);
             bool may_be_friend = depth == 0 && lookup->language == LANGUAGE_CXX;

@@ -1,18 +1,27 @@
 /* The walk over a checked tree. An unknown operand makes the result unknown for the same reason. */
+#include "dwarf/expr/evaluate.h"
+
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
 #include "dwarf/module/binding.h"
 #include "dwarf/module/descriptor.h"
-#include "dwarf/value/library.h"
 
-static const struct value *failed(const struct expr_context *context, const struct node *node,
+const struct value *result_failed(const struct expr_context *context, const struct node *node,
                                   const char *reason)
 {
     return value_unknown(context->evaluator, node->type, VALUE_ERROR, reason);
 }
 
-/* The result of `node` where `operand` is not a number. */
-static const struct value *unknown_like(const struct node *node, const struct value *operand)
+const struct value *result_no_such_element(const struct expr_context *context,
+                                           const struct node *node, uint64_t count)
+{
+    return result_failed(context, node,
+                         evaluator_printf(context->evaluator,
+                                          "there is no such element: the length is %ju",
+                                          (uintmax_t)count));
+}
+
+const struct value *result_unknown_like(const struct node *node, const struct value *operand)
 {
     if (operand->state == VALUE_OK)
         return value_unknown(operand->evaluator, node->type, VALUE_OPTIMIZED_OUT,
@@ -20,19 +29,17 @@ static const struct value *unknown_like(const struct node *node, const struct va
     return value_unknown(operand->evaluator, node->type, operand->state, operand->reason);
 }
 
-/* An operand, or what it refers to. */
-static const struct value *object(const struct expr_context *context, const struct node *node,
-                                  size_t index)
+const struct value *operand_object(const struct expr_context *context, const struct node *node,
+                                   size_t index)
 {
     const struct value *value = expr_evaluate_node(context, node->operands[index]);
     return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
 }
 
-/* The same, with an array or a function turned into a pointer. */
-static const struct value *scalar(const struct expr_context *context, const struct node *node,
-                                  size_t index)
+const struct value *operand_scalar(const struct expr_context *context, const struct node *node,
+                                   size_t index)
 {
-    const struct value *value = object(context, node, index);
+    const struct value *value = operand_object(context, node, index);
     if (value->type->kind == TYPE_ARRAY)
         return value_address_of(value_dereference(value));
     return value->type->kind == TYPE_FUNCTION ? value_address_of(value) : value;
@@ -71,7 +78,7 @@ static const struct value *thread_local_object(const struct expr_context *contex
 {
     struct evaluator *evaluator = context->evaluator;
     if (!evaluator->thread)
-        return failed(context, node, "a thread-local variable needs a thread");
+        return result_failed(context, node, "a thread-local variable needs a thread");
     uint64_t pointer, address;
     if (!descriptor_thread_pointer(evaluator->modules, evaluator->thread, &pointer))
         return value_unknown(evaluator, node->type, VALUE_NOT_SAVED, withheld_reason);
@@ -86,7 +93,7 @@ static const struct value *thread_local_object(const struct expr_context *contex
 static const struct value *return_value(const struct expr_context *context, const struct node *node)
 {
     const struct value *value = context->returned->value;
-    return value->state == VALUE_OK ? value : unknown_like(node, value);
+    return value->state == VALUE_OK ? value : result_unknown_like(node, value);
 }
 
 static const struct value *elapsed(const struct expr_context *context, const struct node *node)
@@ -104,8 +111,9 @@ static const struct value *bound(const struct expr_context *context, const struc
 
 static const struct value *unary(const struct expr_context *context, const struct node *node)
 {
-    const struct value *operand = scalar(context, node, 0);
-    return value_is_number(operand) ? expr_apply_unary(node, operand) : unknown_like(node, operand);
+    const struct value *operand = operand_scalar(context, node, 0);
+    return value_is_number(operand) ? expr_apply_unary(node, operand)
+                                    : result_unknown_like(node, operand);
 }
 
 bool expr_is_true(const struct value *value)
@@ -120,40 +128,60 @@ bool expr_is_true(const struct value *value)
 /* NODE_NOT, NODE_AND and NODE_OR. */
 static const struct value *logic(const struct expr_context *context, const struct node *node)
 {
-    const struct value *value = object(context, node, 0);
+    const struct value *value = operand_object(context, node, 0);
     if (value->state == VALUE_OK && node->kind == (expr_is_true(value) ? NODE_AND : NODE_OR))
-        value = object(context, node, 1);
+        value = operand_object(context, node, 1);
     if (value->state != VALUE_OK)
-        return unknown_like(node, value);
+        return result_unknown_like(node, value);
     return value_from_integer(context->evaluator, node->type,
                               expr_is_true(value) != (node->kind == NODE_NOT));
 }
 
-/* C reads on past an array's end, as gdb does; but a container knows its length. */
+static const struct value *outside_bounds(const struct expr_context *context,
+                                          const struct node *node, const struct type *array)
+{
+    return result_failed(
+        context, node,
+        evaluator_printf(context->evaluator, "there is no such element: the bounds are %jd:%jd",
+                         (intmax_t)array->first_index,
+                         (intmax_t)((uint64_t)array->first_index + array->count - 1)));
+}
+
+/* C reads on past an array's end, as gdb does. */
 static const struct value *element_at(const struct expr_context *context, const struct node *node,
                                       const struct value *base, int128_t index)
 {
-    bool is_bounded = (node->is_strict || node->operands[0]->kind == NODE_CONTENTS) &&
-                      base->type->kind == TYPE_ARRAY && !base->type->is_incomplete;
+    bool is_bounded =
+        node->is_strict && base->type->kind == TYPE_ARRAY && !base->type->is_incomplete;
     if (is_bounded && base->state != VALUE_OK)
-        return unknown_like(node, base);
+        return result_unknown_like(node, base);
     if (is_bounded && (index < 0 || index >= base->type->count))
-        return failed(context, node,
-                      evaluator_printf(context->evaluator,
-                                       "there is no such element: the length is %ju",
-                                       (uintmax_t)base->type->count));
+        return base->type->first_index ? outside_bounds(context, node, base->type)
+                                       : result_no_such_element(context, node, base->type->count);
     return value_element(base, (int64_t)index);
+}
+
+/* What `*&x` or `*(T *)&x` is about, which then needs no address; or NULL. */
+static const struct node *addressed(const struct node *pointer)
+{
+    if (pointer->kind == NODE_CAST && !pointer->number)
+        pointer = pointer->operands[0];
+    return pointer->kind == NODE_ADDRESS ? pointer : NULL;
 }
 
 static const struct value *dereference(const struct expr_context *context, const struct node *node)
 {
-    const struct value *operand = object(context, node, 0);
+    const struct node *address = addressed(node->operands[0]);
+    const struct value *operand = operand_object(context, address ?: node, 0);
+    if (address)
+        return value_reinterpret(operand,
+                                 address == node->operands[0] ? operand->type : node->type);
     return operand->type->kind == TYPE_FUNCTION ? operand : element_at(context, node, operand, 0);
 }
 
 static const struct value *address(const struct expr_context *context, const struct node *node)
 {
-    return value_address_of(object(context, node, 0));
+    return value_address_of(operand_object(context, node, 0));
 }
 
 static const struct value *size_of(const struct expr_context *context, const struct node *node)
@@ -161,11 +189,11 @@ static const struct value *size_of(const struct expr_context *context, const str
     const struct type *type = node->operand_type;
     if (type->is_dynamic) {
         if (node->operands[0]->kind == NODE_TYPE)
-            return failed(context, node, "this type's size varies; ask for a variable's");
-        const struct value *operand = object(context, node, 0);
+            return result_failed(context, node, "this type's size varies; ask for a variable's");
+        const struct value *operand = operand_object(context, node, 0);
         type = operand->type;
         if (operand->state != VALUE_OK && !type->size)
-            return unknown_like(node, operand);
+            return result_unknown_like(node, operand);
     }
     bool is_sizeless = type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION;
     return value_from_integer(context->evaluator, node->type, is_sizeless ? 1 : type->size);
@@ -176,7 +204,7 @@ static const struct value *convert(const struct node *node, const struct value *
     if (value->is_synthetic && node->type->kind == TYPE_POINTER && !node->number)
         return value_reinterpret(value, node->type);
     if (!value_is_number(value))
-        return unknown_like(node, value);
+        return result_unknown_like(node, value);
     if (node->number && value_integer(value))
         return value_from_integer(value->evaluator, node->type,
                                   value_integer(value) + node->number);
@@ -186,14 +214,16 @@ static const struct value *convert(const struct node *node, const struct value *
 static const struct value *cast(const struct expr_context *context, const struct node *node)
 {
     if (!type_is_scalar(node->type))
-        return value_reinterpret(object(context, node, 0), node->type);
-    return convert(node, scalar(context, node, 0));
+        return value_reinterpret(operand_object(context, node, 0), node->type);
+    return convert(node, operand_scalar(context, node, 0));
 }
 
 /* The operand of "." or "->". */
 static const struct value *whole(const struct expr_context *context, const struct node *node)
 {
-    const struct value *value = object(context, node, 0);
+    if (node->operands[0]->kind == NODE_ADDRESS)
+        return operand_object(context, node->operands[0], 0);
+    const struct value *value = operand_object(context, node, 0);
     bool points = value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY;
     return points ? value_dereference(value) : value;
 }
@@ -203,28 +233,29 @@ static const struct value *member(const struct expr_context *context, const stru
     return value_select(whole(context, node), node->member);
 }
 
-static const struct value *variant(const struct expr_context *context, const struct node *node)
+static const struct value *held_variant(const struct expr_context *context, const struct node *node)
 {
     const struct value *enumeration = whole(context, node);
-    const struct value *held = value_part(enumeration, value_part_count(enumeration) - 1);
+    return value_part(enumeration, value_part_count(enumeration) - 1);
+}
+
+static const struct value *variant(const struct expr_context *context, const struct node *node)
+{
+    const struct value *held = held_variant(context, node);
     if (!held->name)
-        return unknown_like(node, held);
-    return strcmp(held->name, node->name) ? failed(context, node, "this value has no such member")
-                                          : held;
+        return result_unknown_like(node, held);
+    return strcmp(held->name, node->name)
+               ? result_failed(context, node, "this value has no such member")
+               : held;
 }
 
-static const struct value *contents(const struct expr_context *context, const struct node *node)
+static const struct value *holds(const struct expr_context *context, const struct node *node)
 {
-    const struct value *container = object(context, node, 0);
-    return library_contents(container) ?: unknown_like(node, container);
-}
-
-static const struct value *length(const struct expr_context *context, const struct node *node)
-{
-    const struct value *array = object(context, node, 0);
-    if (array->state != VALUE_OK)
-        return unknown_like(node, array);
-    return value_from_integer(context->evaluator, node->type, array->type->count);
+    const struct value *held = held_variant(context, node->operands[0]);
+    if (!held->name)
+        return result_unknown_like(node, held);
+    return value_from_integer(context->evaluator, node->type,
+                              !strcmp(held->name, node->operands[0]->name));
 }
 
 /* A synthetic pointer is not null, and can be moved; no more can be said of its address. */
@@ -233,107 +264,68 @@ static const struct value *binary_with_synthetic(const struct node *node,
                                                  const struct value *other)
 {
     if (!value_is_number(other))
-        return unknown_like(node, other);
+        return result_unknown_like(node, other);
     int128_t number = value_integer(other);
     if ((node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL) && number == 0)
         return value_from_integer(pointer->evaluator, node->type, node->kind == NODE_NOT_EQUAL);
     if (node->type->kind == TYPE_POINTER)
         return value_synthetic_add(pointer, (int64_t)(node->kind == NODE_ADD ? number : -number));
-    return unknown_like(node, pointer);
+    return result_unknown_like(node, pointer);
 }
 
 static const struct value *binary(const struct expr_context *context, const struct node *node)
 {
-    const struct value *left = scalar(context, node, 0), *right = scalar(context, node, 1);
+    const struct value *left = operand_scalar(context, node, 0),
+                       *right = operand_scalar(context, node, 1);
     if (value_is_number(left) && value_is_number(right))
         return expr_apply_binary(node, left, right);
     if (left->is_synthetic)
         return binary_with_synthetic(node, left, right);
     if (right->is_synthetic)
         return binary_with_synthetic(node, right, left);
-    return unknown_like(node, value_is_number(left) ? right : left);
+    return result_unknown_like(node, value_is_number(left) ? right : left);
 }
 
 static const struct value *element(const struct expr_context *context, const struct node *node)
 {
-    const struct value *base = object(context, node, 0), *index = scalar(context, node, 1);
+    const struct value *base = operand_object(context, node, 0),
+                       *index = operand_scalar(context, node, 1);
     if (!value_is_number(index))
-        return unknown_like(node, index);
-    return element_at(context, node, base, value_integer(index));
+        return result_unknown_like(node, index);
+    return element_at(context, node, base, value_integer(index) - base->type->first_index);
 }
 
 static const struct value *repeat(const struct expr_context *context, const struct node *node)
 {
-    const struct value *first = object(context, node, 0), *count = scalar(context, node, 1);
+    const struct value *first = operand_object(context, node, 0),
+                       *count = operand_scalar(context, node, 1);
     uint64_t start;
     if (!value_is_number(count))
-        return unknown_like(node, count);
+        return result_unknown_like(node, count);
     if (value_integer(count) <= 0 || value_integer(count) > INT64_MAX)
-        return failed(context, node, "the count after @ must be 1 or more");
+        return result_failed(context, node, "the count after @ must be 1 or more");
     if (!value_address(first, &start))
-        return first->state == VALUE_OK ? failed(context, node, "@ needs an object in memory")
-                                        : unknown_like(node, first);
+        return first->state == VALUE_OK
+                   ? result_failed(context, node, "@ needs an object in memory")
+                   : result_unknown_like(node, first);
     const struct type *array =
         type_array_of(context->evaluator, first->type, (uint64_t)value_integer(count));
     if (array->kind != TYPE_ARRAY)
-        return failed(context, node, "the array would be larger than memory");
+        return result_failed(context, node, "the array would be larger than memory");
     return value_at(context->evaluator, array, start);
-}
-
-/* Reads at most `limit` bytes of an operand's text. Gives NULL, or the unknown result. */
-static const struct value *read_text(const struct expr_context *context, const struct node *node,
-                                     size_t index, size_t limit, struct buffer *text)
-{
-    const struct value *value = object(context, node, index);
-    if (value->state != VALUE_OK)
-        return unknown_like(node, value);
-    if (!value_is_string(value))
-        return failed(context, node, "this is not a string");
-    enum string_end end = value_string(value, limit, text);
-    if (end == STRING_UNKNOWN)
-        return value_unknown(context->evaluator, node->type, VALUE_UNREADABLE,
-                             "the string cannot be read to its end");
-    if (end == STRING_TOO_LONG && limit >= EXPR_MAX_STRING)
-        return failed(context, node, "the string is too long");
-    return NULL;
-}
-
-static const struct value *string_length(const struct expr_context *context,
-                                         const struct node *node)
-{
-    AUTO_BUFFER struct buffer text = { 0 };
-    const struct value *unknown = read_text(context, node, 0, EXPR_MAX_STRING, &text);
-    return unknown ? unknown : value_from_integer(context->evaluator, node->type, text.size);
-}
-
-static const struct value *strings_equal(const struct expr_context *context,
-                                         const struct node *node)
-{
-    /* A literal goes first, so that no more of the other string is read than can matter. */
-    size_t first = node->operands[1]->kind == NODE_LITERAL;
-    AUTO_BUFFER struct buffer a = { 0 };
-    AUTO_BUFFER struct buffer b = { 0 };
-    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a);
-    if (!unknown)
-        unknown = read_text(context, node, !first, a.size + 1, &b);
-    if (unknown)
-        return unknown;
-    return value_from_integer(context->evaluator, node->type,
-                              a.size == b.size &&
-                                  !memcmp(buffer_text(&a), buffer_text(&b), a.size));
 }
 
 static const struct value *conditional(const struct expr_context *context, const struct node *node)
 {
-    const struct value *condition = object(context, node, 0);
+    const struct value *condition = operand_object(context, node, 0);
     if (condition->state != VALUE_OK)
-        return unknown_like(node, condition);
+        return result_unknown_like(node, condition);
     size_t chosen = expr_is_true(condition) ? 1 : 2;
     if (node->operand_type)
-        return convert(node, scalar(context, node, chosen));
+        return convert(node, operand_scalar(context, node, chosen));
     /* A literal has no address to decay to, and is only shown or compared. */
-    return node->operands[chosen]->kind == NODE_LITERAL ? object(context, node, chosen)
-                                                        : scalar(context, node, chosen);
+    return node->operands[chosen]->kind == NODE_LITERAL ? operand_object(context, node, chosen)
+                                                        : operand_scalar(context, node, chosen);
 }
 
 static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct expr_context *,
@@ -349,6 +341,7 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_RETURN_VALUE] = return_value,
     [NODE_ELAPSED_TIME] = elapsed,
     [NODE_BOUND] = bound,
+    [NODE_SLOT] = evaluate_slot,
     [NODE_PLUS... NODE_COMPLEMENT] = unary,
     [NODE_NOT] = logic,
     [NODE_DEREFERENCE] = dereference,
@@ -357,16 +350,26 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_CAST] = cast,
     [NODE_MEMBER] = member,
     [NODE_VARIANT] = variant,
-    [NODE_CONTENTS] = contents,
-    [NODE_LENGTH] = length,
-    [NODE_STRLEN] = string_length,
+    [NODE_CONTENTS] = evaluate_contents,
+    [NODE_LENGTH] = evaluate_length,
+    [NODE_HAS_VALUE] = evaluate_has_value,
+    [NODE_ITEM] = evaluate_item,
+    [NODE_HOLDS] = holds,
+    [NODE_UNSIZED] = evaluate_unsized,
+    [NODE_STRLEN] = evaluate_strlen,
     [NODE_MULTIPLY... NODE_NOT_EQUAL] = binary,
     [NODE_AND] = logic,
     [NODE_OR] = logic,
     [NODE_INDEX] = element,
     [NODE_REPEAT] = repeat,
-    [NODE_STREQ] = strings_equal,
+    [NODE_STREQ] = evaluate_streq,
     [NODE_CONDITIONAL] = conditional,
+    [NODE_ELEMENT] = evaluate_element,
+    [NODE_LOOKUP] = evaluate_lookup,
+    [NODE_COUNT] = evaluate_count,
+    [NODE_APPLY] = evaluate_apply,
+    [NODE_AFTER] = evaluate_after,
+    [NODE_PAIR] = evaluate_pair,
 };
 
 const struct value *expr_evaluate_node(const struct expr_context *context, const struct node *node)

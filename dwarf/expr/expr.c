@@ -18,7 +18,7 @@ struct expr_scope expr_scope_of_frame(struct frame *frame)
 enum language expr_scope_language(const struct expr_scope *scope)
 {
     if (!scope->scope_count)
-        return LANGUAGE_C;
+        return scope->subject ? LANGUAGE_CXX : LANGUAGE_C;
     Dwarf_Die function = scope->scopes[scope->scope_count - 1];
     return language_of(&function);
 }
@@ -44,17 +44,50 @@ static enum language language_of_variables(const struct node *node, enum languag
     return language;
 }
 
+struct expr *expr_new(struct view *view, struct modules *modules)
+{
+    struct expr *expr = NEW(struct expr);
+    evaluator_init(&expr->arena, view, modules);
+    expr->locals = ARRAY_OF(struct expr_local);
+    return expr;
+}
+
+struct error *expr_compile_within(struct expr *holder, const char *text,
+                                  const struct expr_subject *subject, struct node **root)
+{
+    enum {
+        INNER_MAX_DEPTH = 16,
+        INNER_MAX_COUNT = 5000
+    };
+    if (strlen(text) > EXPR_MAX_LENGTH || holder->inner_depth >= INNER_MAX_DEPTH ||
+        ++holder->inner_count > INNER_MAX_COUNT)
+        return error_new(ERROR_LIMIT, "the expression is too long, or an intrinsic calls itself");
+    const char *outer_text = holder->text;
+    struct node *outer_root = holder->root;
+    enum language outer_language = holder->language;
+    holder->text = text;
+    holder->language = LANGUAGE_CXX;
+    holder->inner_depth++;
+    struct expr_scope scope = { holder->arena.view, holder->arena.modules,
+                                .module = subject->owner->module, .subject = subject };
+    struct error *error = expr_parse(holder, &scope) ?: expr_check(holder);
+    *root = holder->root;
+    holder->inner_depth--;
+    holder->text = outer_text;
+    holder->root = outer_root;
+    holder->language = outer_language;
+    return error;
+}
+
 static struct error *compile(const char *text, const struct expr_scope *scope, bool is_condition,
                              struct expr **result)
 {
     if (strlen(text) > EXPR_MAX_LENGTH)
         return expr_error_at(0, ERROR_LIMIT, "the expression is longer than %d bytes",
                              EXPR_MAX_LENGTH);
-    AUTO_EXPR struct expr *expr = NEW(struct expr);
-    evaluator_init(&expr->arena, scope->view, scope->modules);
+    AUTO_EXPR struct expr *expr = expr_new(scope->view, scope->modules);
     expr->text = evaluator_printf(&expr->arena, "%s", text);
     expr->is_condition = is_condition;
-    expr->locals = ARRAY_OF(struct expr_local);
     enum language language = expr->language = expr_scope_language(scope);
     TRY(expr_parse(expr, scope));
     if ((expr->language = language_of_variables(expr->root, language)) != language)
@@ -77,6 +110,32 @@ struct error *expr_compile_condition(const char *text, const struct expr_scope *
                                      struct expr **expr)
 {
     return compile(text, scope, true, expr);
+}
+
+struct error *expr_compile_type(const char *text, const struct expr_scope *scope,
+                                struct expr **expr, const struct type **type)
+{
+    static const char *const openings[] = { "sizeof(", "sizeof(struct " };
+    struct error *first_error = NULL;
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        AUTO_FREE char *wrapped = xasprintf("%s%s)", openings[i], text);
+        AUTO_EXPR struct expr *compiled = NULL;
+        struct error *error = compile(wrapped, scope, false, &compiled);
+        if (!error && compiled->root->kind != NODE_SIZEOF)
+            error = expr_error_at(0, ERROR_INVALID, "its parentheses do not match");
+        if (!error) {
+            error_free(first_error);
+            *type = compiled->root->operand_type;
+            *expr = TAKE(compiled);
+            return NULL;
+        }
+        error->address -= MIN(error->address, strlen(openings[i]));
+        if (first_error)
+            error_free(error);
+        else
+            first_error = error;
+    }
+    return first_error;
 }
 
 struct error *expr_check_syntax(const char *text, struct buffer *place)
@@ -150,6 +209,7 @@ const struct value *expr_evaluate(const struct expr *expr, const struct expr_con
     value->undeclared = value->state == VALUE_OK && evaluator->has_read_undeclared;
     value->name = expr->text;
     value->wants_hex = expr->wants_hex;
+    value->wants_raw = expr->wants_raw;
     if (expr->root->kind != NODE_LOCAL)
         value->role = ROLE_NONE;
     value->live |= evaluator->view->live_reads != live_reads;

@@ -10,6 +10,8 @@ enum {
     EXPR_MAX_STRING = 1 << 20, /* For $_streq and $_strlen. */
 };
 
+struct expr_subject;
+
 /* The place whose names an expression sees. */
 struct expr_scope {
     struct view *view;
@@ -28,6 +30,7 @@ struct expr_scope {
     /* A loop's variable, which hides any other of its name. May be NULL. Its name and type count.
      */
     const struct value *bound;
+    const struct expr_subject *subject; /* Only for a printer's expressions. */
 };
 
 struct expr_scope expr_scope_of_frame(struct frame *frame);
@@ -40,6 +43,11 @@ struct expr;
  * once any module has gone: it may name that module's variables and types. */
 MUST_USE struct error *expr_compile(const char *text, const struct expr_scope *scope,
                                     struct expr **expr);
+
+/* The same for the name of a type, with or without its `struct`, or else for an expression. *type
+ * is that type, defined, and lasts as long as *expr. */
+MUST_USE struct error *expr_compile_type(const char *text, const struct expr_scope *scope,
+                                         struct expr **expr, const struct type **type);
 
 /* Reports only what would be wrong in any scope, and appends its place to `place`, unless NULL. */
 MUST_USE struct error *expr_check_syntax(const char *text, struct buffer *place);
@@ -83,6 +91,7 @@ struct expr_context {
     struct frame *frame;                /* Of the scope compiled for. May be NULL. */
     const struct expr_return *returned; /* If the scope had `is_return`. */
     const struct value *bound;          /* If the scope had one: its value now, of the same type. */
+    const struct value *const *slots;   /* If it had a `subject`. */
 };
 
 /* The result is named by the expression's text, and must not outlive the expression. What goes

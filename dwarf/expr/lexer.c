@@ -201,10 +201,11 @@ static struct error *read_punctuator(struct lexer *lexer)
     return NULL;
 }
 
-/* Directly after a name or an index, ".0" is a Rust tuple's field and no number. */
+/* Directly after a name or a bracket, ".0" is a Rust tuple's field and no number. */
 static bool follows_operand(const struct lexer *lexer)
 {
-    return lexer->token.position > 0 && (is_name_byte(lexer->at[-1]) || lexer->at[-1] == ']');
+    return lexer->token.position > 0 &&
+           (is_name_byte(lexer->at[-1]) || strchr("])", lexer->at[-1]));
 }
 
 static struct error *read_token(struct lexer *lexer)
@@ -232,6 +233,8 @@ static struct error *read_token(struct lexer *lexer)
         size += 1 + strspn(text + size + 1, "0123456789");
     enum token_kind kind = *text == '$' ? TOKEN_DOLLAR : TOKEN_NAME;
     take(lexer, size ? kind : TOKEN_END, size);
+    for (char *at = (char *)lexer->token.text; lexer->language == LANGUAGE_FORTRAN && *at; at++)
+        *at = (char)TOLOWER(*at);
     return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "dwarf/expr/classes.h"
+#include "dwarf/expr/subject.h"
 
 /* Names that are macros or keywords, and so are not in the debug information. */
 static bool bind_well_known(struct evaluator *arena, const char *name, struct node *node)
@@ -14,6 +15,11 @@ static bool bind_well_known(struct evaluator *arena, const char *name, struct no
         node->type = type_pointer_to(arena, type_builtin(arena, BUILTIN_VOID));
     node->kind = node->type ? NODE_INTEGER : NODE_UNBOUND;
     return node->type;
+}
+
+static bool sees_globals(const struct lookup *lookup)
+{
+    return !lookup->scope->subject || lookup->scope->subject->sees_globals;
 }
 
 static struct error *lookup_in_namespace(struct lookup lookup, const char *namespace,
@@ -57,8 +63,8 @@ static struct error *lookup_unqualified(struct lookup lookup, struct node *node)
     AUTO_ARRAY UT_array scopes = ARRAY_OF(Dwarf_Die);
     struct enclosing enclosing = { "", .scopes = &scopes };
     lookup.visible = &visible;
-    TRY(lookup_enclosing(&lookup, &enclosing, node));
-    if (!is_bound(node))
+    TRY((lookup.scope->subject ? lookup_in_subject : lookup_enclosing)(&lookup, &enclosing, node));
+    if (!is_bound(node) && sees_globals(&lookup))
         TRY(lookup_outside_functions(lookup, &enclosing, node));
     if (enclosing.is_doubtful && (is_bound(node) || lookup_nearer_symbol(&lookup, -1)))
         return error_new(ERROR_NOT_FOUND,
@@ -181,7 +187,7 @@ static struct error *lookup_anywhere(const struct lookup *lookup, const struct l
             return error_new(ERROR_LIMIT, "the name has more than %d parts", TYPE_MAX_DEPTH);
 
     TRY(lookup_parts(*lookup, query, query->name, node));
-    if (!is_bound(node))
+    if (!is_bound(node) && !lookup->scope->subject)
         TRY(lookup_function_static(lookup, query->name, node));
     if (!is_bound(node) && (node->type = type_named(lookup->arena, query->name)))
         node->kind = NODE_TYPE;

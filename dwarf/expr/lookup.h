@@ -50,6 +50,12 @@ static inline struct module *nth_module(const struct lookup *lookup, size_t inde
     return index < modules_count(modules) ? modules_at(modules, index) : NULL;
 }
 
+/* Fortran's modules are namespaces. */
+static inline bool is_namespace(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_namespace || dwarf_tag(die) == DW_TAG_module;
+}
+
 static inline bool is_bound(const struct node *node)
 {
     return node->kind != NODE_UNBOUND;

@@ -51,7 +51,7 @@ static void add_used(const struct lookup *lookup, struct module *module, Dwarf_D
         Dwarf_Die namespace;
         die_imported_name(directive, &namespace);
         const char *name = full_name(lookup->arena, module, &namespace);
-        if (dwarf_tag(&namespace) == DW_TAG_namespace &&
+        if (is_namespace(&namespace) &&
             (module != lookup->scope->module || !is_declared_later(lookup, directive)))
             utarray_push_back(used, (const void *)&name);
     }
@@ -81,7 +81,7 @@ static void list_used(const struct lookup *lookup, const char *namespace, UT_arr
     const struct expr_scope *scope = lookup->scope;
     const char *name = name_last_part(namespace);
     Dwarf_Die unit = lookup->unit;
-    if (!*namespace && lookup->language == LANGUAGE_CXX)
+    if (!*namespace && lookup->language == LANGUAGE_CXX && unit.cu)
         add_used(lookup, scope->module, unit, used);
     if (!*namespace || lookup->language == LANGUAGE_RUST || !modules_count(scope->modules))
         return;

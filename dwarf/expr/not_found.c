@@ -50,6 +50,8 @@ struct error *lookup_not_found(const struct lookup *lookup, const struct lookup_
 {
     const struct expr_scope *scope = lookup->scope;
     struct suggestions near = { .typed = name_last_part(query->name) };
+    if (scope->subject)
+        return error_new(ERROR_NOT_FOUND, "there is no member, variable or type '%s'", query->name);
     suggest(lookup->arena, scope, query, &near);
     AUTO_FREE char *hint = suggestions_text(&near, "");
     if (query->file)

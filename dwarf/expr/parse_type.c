@@ -89,9 +89,10 @@ static bool continues_as_cast(const struct token *token)
 bool parser_sees_type(struct parser *parser)
 {
     const struct token *token = parser->next;
-    if (keyword_weight(token) || is_qualifier(token) || is_tag_keyword(token))
+    if (keyword_weight(token) || is_qualifier(token) || is_tag_keyword(token) ||
+        parser_sees_derived_type(parser))
         return true;
-    if (token_is(token, "sizeof") || token_is(token, "static_cast"))
+    if (token_is(token, "sizeof") || token_names_cast(token) || parser_sees_function(parser))
         return false;
 
     struct parser ahead = *parser;
@@ -127,6 +128,8 @@ static struct error *parse_base_type(struct parser *parser, const struct type **
     skip_qualifiers(parser);
     if (keyword_weight(parser->next))
         return parse_keywords(parser, type);
+    if (parser_sees_derived_type(parser))
+        return parse_derived_type(parser, type);
 
     bool is_tag = is_tag_keyword(parser->next);
     parser->next += is_tag;

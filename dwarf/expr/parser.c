@@ -48,8 +48,7 @@ void parser_defer(struct parser *parser, const struct token *token, struct error
     parser->name_error = error;
 }
 
-/* Replaces *tree, which becomes the first operand of a new node. The others may be NULL. */
-static struct error *combine(struct parser *parser, enum node_kind kind, const struct token *token,
+struct error *parser_combine(struct parser *parser, enum node_kind kind, const struct token *token,
                              struct node **tree, struct node *second, struct node *third)
 {
     struct node *node = parser_new_node(parser, kind, token);
@@ -62,23 +61,7 @@ static struct error *combine(struct parser *parser, enum node_kind kind, const s
     return node->height > EXPR_MAX_DEPTH ? too_deep(token) : NULL;
 }
 
-static struct error *parse_conditional(struct parser *parser, struct node **tree);
 static struct error *parse_unary(struct parser *parser, struct node **tree);
-
-static struct error *parse_builtin_call(struct parser *parser, enum node_kind kind,
-                                        struct node **tree)
-{
-    const struct token *name = parser->next++;
-    struct node *second = NULL;
-    TRY(parser_require(parser, "("));
-    TRY(parse_conditional(parser, tree));
-    if (kind == NODE_STREQ) {
-        TRY(parser_require(parser, ","));
-        TRY(parse_conditional(parser, &second));
-    }
-    TRY(parser_require(parser, ")"));
-    return combine(parser, kind, name, tree, second, NULL);
-}
 
 static struct node *parse_literal(struct parser *parser)
 {
@@ -125,10 +108,12 @@ static struct error *parse_cast(struct parser *parser, const struct token *openi
     TRY(parse_operand(parser, tree));
     parser->depth--;
     if (is_reference)
-        TRY(combine(parser, NODE_ADDRESS, ampersand, tree, NULL, NULL));
-    TRY(combine(parser, NODE_CAST, opening, tree, NULL, NULL));
+        TRY(parser_combine(parser, NODE_ADDRESS, ampersand, tree, NULL, NULL));
+    TRY(parser_combine(parser, NODE_CAST, opening, tree, NULL, NULL));
+    (*tree)->is_plain = token_is(opening, "reinterpret_cast");
     (*tree)->type = reads_memory ? type_pointer_to(&parser->expr->arena, type) : type;
-    return reads_memory ? combine(parser, NODE_DEREFERENCE, opening, tree, NULL, NULL) : NULL;
+    return reads_memory ? parser_combine(parser, NODE_DEREFERENCE, opening, tree, NULL, NULL)
+                        : NULL;
 }
 
 static struct error *parse_primary(struct parser *parser, struct node **tree)
@@ -141,25 +126,23 @@ static struct error *parse_primary(struct parser *parser, struct node **tree)
         *tree = parse_literal(parser);
         return NULL;
     case TOKEN_DOLLAR:
-        if (!strcmp(token->text, "$_streq"))
-            return parse_builtin_call(parser, NODE_STREQ, tree);
-        if (!strcmp(token->text, "$_strlen"))
-            return parse_builtin_call(parser, NODE_STRLEN, tree);
+        if (parser_sees_function(parser))
+            return parse_function(parser, tree);
         *tree = parse_dollar_name(parser);
         return NULL;
     case TOKEN_NAME:
     case TOKEN_QUOTED:
-        if (token_is(token, "static_cast") && token_is(token + 1, "<")) {
+        if (token_names_cast(token)) {
             parser->next += 2;
             return parse_cast(parser, token, ">", parse_primary, tree);
         }
-        return parse_variable(parser, tree);
+        return (parser_sees_function(parser) ? parse_function : parse_variable)(parser, tree);
     default:
         if (token_is(token, "::"))
             return parse_variable(parser, tree);
         if (!parser_accept(parser, "("))
             return parser_expected(parser, "an expression");
-        TRY(parse_conditional(parser, tree));
+        TRY(parse_expression(parser, tree));
         (*tree)->is_grouped = true;
         return parser_require(parser, ")");
     }
@@ -168,21 +151,12 @@ static struct error *parse_primary(struct parser *parser, struct node **tree)
 static struct error *select_part(struct parser *parser, enum node_kind kind,
                                  const struct token *token, const char *name, struct node **tree)
 {
-    TRY(combine(parser, kind, token, tree, NULL, NULL));
+    TRY(parser_combine(parser, kind, token, tree, NULL, NULL));
     (*tree)->name = name;
     return NULL;
 }
 
-static bool accept_length_call(struct parser *parser)
-{
-    const struct token *name = parser->next;
-    bool is_call = (token_is(name, "size") || token_is(name, "length") || token_is(name, "len")) &&
-                   token_is(name + 1, "(") && token_is(name + 2, ")");
-    parser->next += is_call ? 3 : 0;
-    return is_call;
-}
-
-/* What follows "." or "->": member, Base::member, a tuple's field number, or size(). */
+/* What follows "." or "->": member, Base::member, a tuple's field number, or a method. */
 static struct error *parse_member(struct parser *parser, struct node **tree)
 {
     struct evaluator *arena = &parser->expr->arena;
@@ -192,8 +166,8 @@ static struct error *parse_member(struct parser *parser, struct node **tree)
                            evaluator_printf(arena, "__%s", token->text), tree);
     if (token->kind != TOKEN_NAME)
         return parser_expected(parser, "a member's name");
-    if (accept_length_call(parser))
-        return combine(parser, NODE_LENGTH, token, tree, NULL, NULL);
+    if (token_is(token + 1, "(") && !token_is(token - 1, "%"))
+        return parse_method_call(parser, tree);
 
     const char *qualified = "";
     TRY(parse_qualified_name(parser, &qualified));
@@ -205,20 +179,32 @@ static struct error *parse_member(struct parser *parser, struct node **tree)
     return NULL;
 }
 
+static bool is_fortran_variable(const struct node *node)
+{
+    if (node->kind != NODE_VARIABLE)
+        return false;
+    Dwarf_Die die = node->variable->die;
+    return language_of(&die) == LANGUAGE_FORTRAN;
+}
+
 static struct error *parse_postfix(struct parser *parser, struct node **tree)
 {
     TRY(parse_primary(parser, tree));
+    bool is_fortran = parser->expr->language == LANGUAGE_FORTRAN || is_fortran_variable(*tree);
     for (;;) {
         const struct token *token = parser->next;
         if (parser_accept(parser, "[")) {
             struct node *index = NULL;
-            TRY(parse_conditional(parser, &index));
+            TRY(parse_expression(parser, &index));
             TRY(parser_require(parser, "]"));
-            TRY(combine(parser, NODE_INDEX, token, tree, index, NULL));
-        } else if (parser_accept(parser, ".") || parser_accept(parser, "->")) {
+            TRY(parser_combine(parser, NODE_INDEX, token, tree, index, NULL));
+        } else if (parser_accept(parser, ".") || parser_accept(parser, "->") ||
+                   (is_fortran && parser_accept(parser, "%"))) {
             TRY(parse_member(parser, tree));
+        } else if (is_fortran && parser_accept(parser, "(")) {
+            TRY(parse_subscripts(parser, tree));
         } else if (token_is(token, "(")) {
-            return expr_error_at(token->position, ERROR_INVALID,
+            return expr_error_at(token->position, ERROR_UNSUPPORTED,
                                  "an expression cannot call the program's functions; "
                                  "there are $_streq and $_strlen");
         } else {
@@ -259,12 +245,12 @@ static struct error *parse_prefixed(struct parser *parser, struct node **tree)
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (parser_accept(parser, prefixes[i].text)) {
             TRY(parse_unary(parser, tree));
-            return combine(parser, prefixes[i].kind, token, tree, NULL, NULL);
+            return parser_combine(parser, prefixes[i].kind, token, tree, NULL, NULL);
         }
     }
     if (parser_accept(parser, "sizeof")) {
         TRY(parse_sizeof_operand(parser, tree));
-        return combine(parser, NODE_SIZEOF, token, tree, NULL, NULL);
+        return parser_combine(parser, NODE_SIZEOF, token, tree, NULL, NULL);
     }
     if (parser_accept(parser, "{"))
         return parse_cast(parser, token, "}", parse_unary, tree);
@@ -311,7 +297,7 @@ static struct error *parse_binary(struct parser *parser, int precedence, struct 
 {
     TRY(parse_unary(parser, tree));
     while (token_is(parser->next, "as")) {
-        TRY(combine(parser, NODE_CAST, parser->next++, tree, NULL, NULL));
+        TRY(parser_combine(parser, NODE_CAST, parser->next++, tree, NULL, NULL));
         TRY(parse_rust_type(parser, &(*tree)->type));
     }
     for (;;) {
@@ -326,11 +312,11 @@ static struct error *parse_binary(struct parser *parser, int precedence, struct 
         TRY(parser_descend(parser));
         TRY(parse_binary(parser, own, &right));
         parser->depth--;
-        TRY(combine(parser, infix->kind, token, tree, right, NULL));
+        TRY(parser_combine(parser, infix->kind, token, tree, right, NULL));
     }
 }
 
-static struct error *parse_conditional(struct parser *parser, struct node **tree)
+struct error *parse_expression(struct parser *parser, struct node **tree)
 {
     TRY(parse_binary(parser, 0, tree));
     const struct token *token = parser->next;
@@ -338,21 +324,25 @@ static struct error *parse_conditional(struct parser *parser, struct node **tree
         return NULL;
     struct node *if_true = NULL, *if_false = NULL;
     TRY(parser_descend(parser));
-    TRY(parse_conditional(parser, &if_true));
+    TRY(parse_expression(parser, &if_true));
     TRY(parser_require(parser, ":"));
-    TRY(parse_conditional(parser, &if_false));
+    TRY(parse_expression(parser, &if_false));
     parser->depth--;
-    return combine(parser, NODE_CONDITIONAL, token, tree, if_true, if_false);
+    return parser_combine(parser, NODE_CONDITIONAL, token, tree, if_true, if_false);
 }
 
 static struct error *parse_format(struct parser *parser)
 {
     if (!parser_accept(parser, "/"))
         return NULL;
-    parser->expr->wants_hex = parser_accept(parser, "x");
-    return parser->expr->wants_hex ? NULL
-                                   : expr_error_at(parser->next->position, ERROR_INVALID,
-                                                   "the only format is /x, for hexadecimal");
+    const struct token *letters = parser->next;
+    if (letters->kind != TOKEN_NAME || letters->text[strspn(letters->text, "xr")])
+        return expr_error_at(letters->position, ERROR_INVALID,
+                             "the only formats are /x, for hexadecimal, and /r, for no printers");
+    parser->expr->wants_hex = strchr(letters->text, 'x');
+    parser->expr->wants_raw = strchr(letters->text, 'r');
+    parser->next++;
+    return NULL;
 }
 
 struct error *expr_parse(struct expr *expr, const struct expr_scope *scope)
@@ -361,7 +351,7 @@ struct error *expr_parse(struct expr *expr, const struct expr_scope *scope)
     TRY(expr_tokenize(&expr->arena, expr->language, expr->text, &tokens));
 
     struct parser parser = { expr, scope, .next = ARRAY_AT(struct token, &tokens, 0) };
-    struct error *error = parse_format(&parser) ?: parse_conditional(&parser, &expr->root);
+    struct error *error = parse_format(&parser) ?: parse_expression(&parser, &expr->root);
     if (!error && parser.next->kind != TOKEN_END)
         error = parser_expected(&parser, "an operator");
     if (!error)

@@ -20,6 +20,13 @@ static inline bool token_is(const struct token *token, const char *text)
            !strcmp(token->text, text);
 }
 
+static inline bool token_names_cast(const struct token *token)
+{
+    return (token_is(token, "static_cast") || token_is(token, "reinterpret_cast") ||
+            token_is(token, "const_cast")) &&
+           token_is(token + 1, "<");
+}
+
 /* Moves past the next token if it is `text`. */
 static inline bool parser_accept(struct parser *parser, const char *text)
 {
@@ -40,6 +47,22 @@ struct node *parser_new_node(struct parser *parser, enum node_kind kind, const s
 
 /* Keeps `error`, which may be NULL, as the name error at `token`, unless there is one. */
 void parser_defer(struct parser *parser, const struct token *token, struct error *error);
+
+/* Replaces *tree, which becomes the first operand of a new node. The others may be NULL. */
+MUST_USE struct error *parser_combine(struct parser *parser, enum node_kind kind,
+                                      const struct token *token, struct node **tree,
+                                      struct node *second, struct node *third);
+
+MUST_USE struct error *parse_expression(struct parser *parser, struct node **tree);
+
+/* parse_call.c: dwstub's own functions and a printer's intrinsics; what follows "." in x.size(),
+ * and "(" in Fortran's a(i, j); and types that are given by an expression. */
+bool parser_sees_function(const struct parser *parser);
+MUST_USE struct error *parse_function(struct parser *parser, struct node **tree);
+MUST_USE struct error *parse_method_call(struct parser *parser, struct node **tree);
+MUST_USE struct error *parse_subscripts(struct parser *parser, struct node **tree);
+bool parser_sees_derived_type(const struct parser *parser);
+MUST_USE struct error *parse_derived_type(struct parser *parser, const struct type **type);
 
 /* Parses such as ns::Box<int>::count. The result lives as long as the expression. */
 MUST_USE struct error *parse_qualified_name(struct parser *parser, const char **result);

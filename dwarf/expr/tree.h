@@ -21,6 +21,7 @@ enum node_kind {
     NODE_RETURN_VALUE,
     NODE_ELAPSED_TIME,
     NODE_BOUND, /* The scope's `bound`. */
+    NODE_SLOT,  /* In a printer's expression, the value in slot `number`. */
     NODE_TYPE,  /* A type's name, which only sizeof accepts. */
 
     /* One operand. */
@@ -35,8 +36,13 @@ enum node_kind {
     NODE_MEMBER,  /* `name`; once checked, `member`, which may be a base class. */
     NODE_BASE,    /* The base class `name`, until it is checked. */
     NODE_VARIANT, /* The variant `name`, which a Rust enum may not hold. */
-    NODE_CONTENTS, /* Of a library's container; no text stands for it. See library.h. */
-    NODE_LENGTH,   /* Of those contents, as in v.size(). */
+    NODE_CONTENTS,  /* What a smart pointer, an optional or the like holds. */
+    NODE_LENGTH,    /* v.size(); with `number`, of all of an array's dimensions. */
+    NODE_HAS_VALUE, /* Of an optional. */
+    NODE_ITEM,      /* The child `name` that a printer gives. */
+    NODE_HOLDS,     /* Whether its operand, a NODE_VARIANT, is the one that is held. */
+    NODE_INNER,     /* $_inner, until it is checked. */
+    NODE_UNSIZED,   /* The object behind a pointer to a `dyn Trait`. */
     NODE_STRLEN,
 
     /* Two operands, or three. */
@@ -63,6 +69,18 @@ enum node_kind {
     NODE_STREQ,
     NODE_CONDITIONAL,
 
+    /* A container, and a position or a key. Without the second, `number` is the position. */
+    NODE_ELEMENT,
+    NODE_LOOKUP,
+    NODE_COUNT,
+
+    NODE_CALL,  /* The method `name` of an object, with any NODE_ARGUMENT, until it is checked. */
+    NODE_APPLY, /* The same once it is: `body`, with those operands in its slots. */
+    NODE_ARGUMENT, /* One, and the NODE_ARGUMENT that follows it. */
+    NODE_PART,     /* $_part and $_base, until they are checked. */
+    NODE_AFTER,
+    NODE_PAIR,
+
     NODE_KIND_COUNT,
 };
 
@@ -73,6 +91,7 @@ struct node {
     unsigned height;
     bool is_grouped; /* It stands in parentheses. */
     bool has_arrow;  /* A member or base that follows "->". */
+    bool is_plain;   /* A cast that does not move a pointer, as reinterpret_cast. */
     bool is_untyped; /* It is made of numbers without a suffix. */
     bool is_strict;  /* Overflow is an error, and so is an index past the end. */
 
@@ -85,6 +104,7 @@ struct node {
     const char *name;
     const struct variable *variable;
     const struct member *member;
+    const struct node *body;
     const struct reg *reg; /* What `name` means in `layout`. */
     const struct reg_layout *layout;
     struct module *module;
@@ -96,8 +116,10 @@ struct expr {
     struct node *root;
     enum language language; /* Whose operators it has. */
     bool is_condition;
-    bool wants_hex;  /* It began with gdb's "/x". */
-    UT_array locals; /* struct expr_local */
+    bool wants_hex;                    /* It began with gdb's "/x". */
+    bool wants_raw;                    /* Or "/r". */
+    UT_array locals;                   /* struct expr_local */
+    unsigned inner_depth, inner_count; /* Of the intrinsics that have been compiled into it. */
 };
 
 enum language expr_scope_language(const struct expr_scope *scope);
@@ -109,6 +131,16 @@ MUST_USE struct error *expr_parse(struct expr *expr, const struct expr_scope *sc
 
 /* Gives every other node its type, or says which operand is wrong. */
 MUST_USE struct error *expr_check(struct expr *expr);
+
+/* The same for a part whose type the parser needs at once. */
+MUST_USE struct error *expr_check_part(struct expr *expr, struct node *node);
+
+/* An expression without a text, to hold others. */
+struct expr *expr_new(struct view *view, struct modules *modules);
+
+/* Compiles one of a printer's expressions, in the memory of `holder`. */
+MUST_USE struct error *expr_compile_within(struct expr *holder, const char *text,
+                                           const struct expr_subject *subject, struct node **root);
 
 const struct value *expr_evaluate_node(const struct expr_context *context, const struct node *node);
 

@@ -18,6 +18,7 @@ struct debug_files {
     struct wish *wishes;
     UT_array warnings; /* const char * */
     size_t warnings_taken;
+    const struct natvis_set *natvis; /* The session's; may be NULL. */
 };
 
 /* A file that libdw reads. */

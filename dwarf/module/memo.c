@@ -17,6 +17,22 @@ void *shared_record(struct module *module, const struct memo_kind *kind, uint64_
     return memo_find(&module_file(module)->memo, kind, key, kind->size, is_new);
 }
 
+void *modules_record(struct modules *modules, const struct memo_kind *kind, uint64_t key,
+                     bool *is_new)
+{
+    return memo_find(&modules->memo, kind, key, kind->size, is_new);
+}
+
+void modules_on_forget(struct modules *modules, void (*release)(void *), void *argument)
+{
+    memo_on_free(&modules->memo, release, argument);
+}
+
+struct arena *modules_arena(struct modules *modules)
+{
+    return &modules->memo.arena;
+}
+
 struct arena *memo_arena(struct module *module)
 {
     return &module->memo.arena;

@@ -22,7 +22,15 @@ void *memo_record(struct module *module, const struct memo_kind *kind, uint64_t 
 void *shared_record(struct module *module, const struct memo_kind *kind, uint64_t key,
                     bool *is_new);
 
+/* A record that may point into any of a program's modules, and lasts until one of them goes. */
+void *modules_record(struct modules *modules, const struct memo_kind *kind, uint64_t key,
+                     bool *is_new);
+
+/* Has `release` called at that time. */
+void modules_on_forget(struct modules *modules, void (*release)(void *), void *argument);
+
 /* For what records point to. */
+struct arena *modules_arena(struct modules *modules);
 struct arena *memo_arena(struct module *module);
 struct arena *shared_arena(struct module *module);
 

@@ -20,6 +20,7 @@ void module_free(struct module *module)
 {
     if (!module)
         return;
+    memo_free(&module->set->memo);
     memo_free(&module->memo);
     debug_file_release(module->file);
     error_free(module->open_error);

@@ -81,6 +81,9 @@ static inline void cleanup_modules(struct modules **modules)
 /* The program's memory; NULL for a file opened by itself. */
 struct view *modules_view(const struct modules *modules);
 
+/* The store that they share. */
+struct debug_files *modules_files(const struct modules *modules);
+
 /* The module mapped at `address`, or NULL. */
 struct module *modules_find(struct modules *modules, uint64_t address);
 

@@ -16,6 +16,7 @@ struct modules {
     UT_array placed;                  /* struct placed_module, by address */
     size_t executable;                /* Its index in `placed`. */
     struct generated_code *generated; /* generated.c */
+    struct memo memo;                 /* Emptied when a module goes. */
 };
 
 struct module {

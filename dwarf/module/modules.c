@@ -141,6 +141,11 @@ struct view *modules_view(const struct modules *modules)
     return modules->source ? modules->source->view : NULL;
 }
 
+struct debug_files *modules_files(const struct modules *modules)
+{
+    return modules->files;
+}
+
 size_t modules_count(const struct modules *modules)
 {
     return utarray_len(&modules->placed);

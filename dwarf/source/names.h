@@ -63,6 +63,11 @@ bool names_path_matches(const char *path, const char *typed);
 /* A copy without the spaces that C++ does not need, in which compilers and users differ. */
 char *name_squeezed(const char *name);
 
+/* A squeezed copy of a type's name, in one spelling for all that gcc, clang, the demangler and
+ * users write: "const unsigned long", "3" for "3UL", no inline namespaces of the standard library.
+ */
+char *name_canonical(const char *name);
+
 /* The length of a name without its template arguments. */
 unsigned name_plain_length(const char *name);
 
@@ -74,9 +79,3 @@ Dwarf_Die names_source_unit(Dwarf_Die *die);
 
 /* Offers every name of these kinds. */
 void names_suggest(struct module *module, unsigned kinds, struct suggestions *suggestions);
-
-/* The definition of the struct, union or enum that `declaration` only names. `*module` holds the
- * declaration and is searched first; on success it holds the definition. False also where C files
- * of that module, or else of all the others, define it differently. */
-bool names_find_definition(struct modules *modules, struct module **module, Dwarf_Die *declaration,
-                           Dwarf_Die *definition);

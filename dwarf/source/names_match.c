@@ -33,8 +33,8 @@ bool name_entry_is(const struct name_entry *entry, const char *name)
         return false;
     if (!name[length])
         return true;
-    AUTO_FREE char *arguments = name_squeezed(entry->name + length);
-    AUTO_FREE char *typed_arguments = name_squeezed(name + length);
+    AUTO_FREE char *arguments = name_canonical(entry->name + length);
+    AUTO_FREE char *typed_arguments = name_canonical(name + length);
     return !strcmp(arguments, typed_arguments);
 }
 

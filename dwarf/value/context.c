@@ -181,6 +181,21 @@ struct location context_locate_referenced(struct context *context, struct evalua
     return context_locate(context, evaluation, variable_from_die(context->module, die));
 }
 
+static bool read_integer(const struct context *context, struct evaluation *evaluation,
+                         const struct location *location, uint64_t size, uint64_t *number)
+{
+    uint8_t bytes[sizeof *number] = { 0 };
+    unsigned bits = 8 * (unsigned)size;
+    struct gap gap;
+    if (location_read(location, context->host.view, 0, bits, bytes, &gap) < bits) {
+        evaluation->state = gap.state == VALUE_OK ? VALUE_OPTIMIZED_OUT : gap.state;
+        evaluation->reason = gap_reason(evaluation->arena, &gap);
+        return false;
+    }
+    *number = load_le(bytes, sizeof bytes);
+    return true;
+}
+
 static bool read_variable(struct context *context, struct evaluation *evaluation, Dwarf_Die *die,
                           uint64_t *number)
 {
@@ -190,17 +205,10 @@ static bool read_variable(struct context *context, struct evaluation *evaluation
     enum value_origin origin = MAX(evaluation->origin, ORIGIN_COMPUTED);
     struct location location = context_locate_referenced(context, evaluation, die);
     evaluation->origin = origin;
-    uint8_t bytes[sizeof *number] = { 0 };
-    unsigned bits = 8 * (unsigned)type->size;
-    struct gap gap;
-    if (location_read(&location, context->host.view, 0, bits, bytes, &gap) < bits) {
-        evaluation->state = gap.state == VALUE_OK ? VALUE_OPTIMIZED_OUT : gap.state;
-        evaluation->reason = gap_reason(evaluation->arena, &gap);
+    if (!read_integer(context, evaluation, &location, type->size, number))
         return false;
-    }
-    *number = load_le(bytes, sizeof bytes);
     if (type->is_signed)
-        *number = (uint64_t)sign_extend(*number, bits);
+        *number = (uint64_t)sign_extend(*number, 8 * (unsigned)type->size);
     return true;
 }
 
@@ -338,4 +346,19 @@ struct context context_new(struct evaluator *evaluator, struct module *module, s
         .module = module,
         .frame = frame,
     };
+}
+
+bool context_read_number(struct context *context, struct evaluation *evaluation,
+                         Dwarf_Attribute *attribute, uint64_t size, uint64_t *number)
+{
+    Dwarf_Die variable;
+    struct expression expression;
+    if (dwarf_formref_die(attribute, &variable))
+        return read_variable(context, evaluation, &variable, number);
+    if (size > sizeof *number)
+        return fail_damaged(evaluation, "size of an integer");
+    if (!find_expression(context, evaluation, attribute, &expression))
+        return false;
+    struct location location = machine_locate(&context->host, evaluation, &expression, NULL);
+    return read_integer(context, evaluation, &location, size, number);
 }

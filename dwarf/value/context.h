@@ -45,3 +45,7 @@ bool context_thread_local(struct context *context, struct evaluation *evaluation
 /* The number that an attribute gives as a constant, an expression or a reference to a variable. */
 bool context_compute(struct context *context, struct evaluation *evaluation,
                      Dwarf_Attribute *attribute, uint64_t *number);
+
+/* The same where an expression gives not the number but the place of its `size` bytes. */
+bool context_read_number(struct context *context, struct evaluation *evaluation,
+                         Dwarf_Attribute *attribute, uint64_t size, uint64_t *number);

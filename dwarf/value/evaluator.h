@@ -12,6 +12,10 @@ struct evaluator {
     /* Whose thread-locals to read where no frame is given. May be NULL. */
     const struct view_thread *thread;
     bool has_read_undeclared; /* Set with a value's `undeclared`, for the caller to clear. */
+    struct {
+        unsigned depth, count;
+    } printers; /* Those that are at work inside each other, and that the outermost has set to work.
+                 */
     struct arena arena;
 };
 

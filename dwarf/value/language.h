@@ -8,6 +8,7 @@ enum language {
     LANGUAGE_C, /* Also for assembly, and for code without debug information. */
     LANGUAGE_CXX,
     LANGUAGE_RUST,
+    LANGUAGE_FORTRAN,
     LANGUAGE_OTHER,
 };
 

@@ -77,9 +77,9 @@ static const struct listing *members_of(struct module *module, Dwarf_Die parent)
 
 const struct member *type_members(const struct type *type, size_t *count)
 {
-    *count = 0;
-    if (!type->module || (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION))
-        return NULL;
+    *count = type->member_count;
+    if (*count || !type->module || (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION))
+        return type->members;
     const struct listing *listing = members_of(type->module, type->die);
     *count = listing->count;
     return listing->items;
@@ -203,6 +203,15 @@ const struct member *type_variant(const struct type *type, int128_t discriminant
         }
     }
     return default_count == 1 ? otherwise : NULL;
+}
+
+const struct member *type_variant_at(const struct type *type, size_t index)
+{
+    Dwarf_Die part = members_of(type->module, type->die)->variant_part;
+    DIE_EACH_CHILD(variant, &part)
+        if (dwarf_tag(&variant) == DW_TAG_variant && index-- == 0)
+            return first_member(type->module, variant);
+    return NULL;
 }
 
 const struct enumerator *type_enumerators(const struct type *type, size_t *count)

@@ -68,6 +68,16 @@ const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool
     return type_builtin(evaluator, which + !is_signed);
 }
 
+const struct type *type_character(struct evaluator *evaluator, uint64_t size)
+{
+    if (size == 1)
+        return type_builtin(evaluator, BUILTIN_CHAR);
+    struct type *type = keep(evaluator, *type_integer(evaluator, size, false));
+    type->is_character = true;
+    type_name_set(type, size == sizeof(uint16_t) ? "char16_t" : "wchar_t");
+    return type;
+}
+
 const struct type *type_named(struct evaluator *evaluator, const char *name)
 {
     static const struct {
@@ -99,6 +109,7 @@ const struct type *type_named(struct evaluator *evaluator, const char *name)
         if (!strcmp(name, types[i].in_rust)) {
             struct type *type = keep(evaluator, *type_builtin(evaluator, types[i].type));
             type->is_character = !strcmp(name, "char");
+            type->is_rust = true;
             type_name_set(type, types[i].in_rust);
             return type;
         }
@@ -118,4 +129,14 @@ const struct type *type_array_of(struct evaluator *evaluator, const struct type 
                                  uint64_t count)
 {
     return keep(evaluator, type_make_array(&evaluator->arena, element, count));
+}
+
+const struct type *type_pair_of(struct evaluator *evaluator, const struct type *first,
+                                const struct type *second)
+{
+    struct type type = { TYPE_STRUCT, .is_rust = true };
+    type_name_set(&type, evaluator_printf(evaluator, "(%s, %s)", first->name, second->name));
+    type_add_member(&evaluator->arena, &type, "__0", first);
+    type_add_member(&evaluator->arena, &type, "__1", second);
+    return keep(evaluator, type);
 }

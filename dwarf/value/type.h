@@ -4,6 +4,7 @@
  * No function here returns NULL for a type: what cannot be understood is TYPE_UNSUPPORTED. */
 #pragma once
 
+#include "base/containers.h"
 #include "base/floats.h"
 #include "dwarf/value/evaluator.h"
 
@@ -41,11 +42,14 @@ struct type {
      * returns. */
     const struct type *target;
     uint64_t count;           /* Of an array's elements. */
+    int64_t first_index;      /* Of an array, as its language counts. */
+    int64_t stride;           /* In bytes; 0 unless an array's elements lie apart. */
     enum float_format format; /* Of a float. */
 
     bool is_signed;
     bool is_character;
     bool is_vector;
+    bool is_rust;
     bool is_incomplete; /* Only declared here, or an array without a bound. */
     bool is_dynamic;    /* An array whose bounds depend on a frame. A value's type never is. */
 
@@ -53,6 +57,10 @@ struct type {
      * without debug information. */
     struct module *module;
     Dwarf_Die die;
+
+    /* Of a struct whose layout dwstub itself supplies. */
+    const struct member *members;
+    size_t member_count;
 };
 
 /* The type that a DIE such as DW_TAG_typedef defines. */
@@ -94,6 +102,9 @@ const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type w
 /* The first of them that has at least `size` bytes, or else the widest. */
 const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool is_signed);
 
+/* char, char16_t or wchar_t, by its size. */
+const struct type *type_character(struct evaluator *evaluator, uint64_t size);
+
 /* One of <stdint.h> or of Rust's primitives, which a program may not describe; or NULL. */
 const struct type *type_named(struct evaluator *evaluator, const char *name);
 
@@ -103,8 +114,30 @@ const struct type *type_pointer_to(struct evaluator *evaluator, const struct typ
 const struct type *type_array_of(struct evaluator *evaluator, const struct type *element,
                                  uint64_t count);
 
-/* The definition of a struct or union that its own unit only declares; otherwise `type`. */
+/* A struct that holds one of each, without padding, as a Rust tuple. */
+const struct type *type_pair_of(struct evaluator *evaluator, const struct type *first,
+                                const struct type *second);
+
+/* The definition of a struct or union that its own unit only declares, or an array of that;
+ * otherwise `type`. A definition that may be a namesake's is not taken. */
 const struct type *type_complete(struct evaluator *evaluator, const struct type *type);
+
+/* The same for a type that is shown unasked. For one of the standard library's, it does not read
+ * every library's debug information. */
+const struct type *type_complete_cheaply(struct evaluator *evaluator, const struct type *type);
+
+/* The one class of this qualified name, in `module` or else in another; or NULL. */
+const struct type *type_class_named(struct evaluator *evaluator, struct module *module,
+                                    const char *name);
+
+/* The qualified name behind any typedefs and qualifiers, without "struct". */
+const char *type_own_name(const struct type *type);
+
+/* Appends the DIEs of its template's parameters to an array of Dwarf_Die, with packs unfolded. */
+void type_list_parameters(Dwarf_Die type, UT_array *parameters);
+
+/* Whether it is a pointer to a member. One to a member function is a struct of two words. */
+bool type_is_member_pointer(const struct type *type);
 
 /* Whether its values are one number: from TYPE_BOOL to TYPE_REFERENCE. */
 static inline bool type_is_scalar(const struct type *type)
@@ -125,12 +158,18 @@ struct member {
 /* The base classes and non-static data members of a struct or union. */
 const struct member *type_members(const struct type *type, size_t *count);
 
+/* What its address in a struct is a multiple of. DWARF gives it only where the source does. */
+uint64_t type_alignment(struct evaluator *evaluator, const struct type *type);
+
 /* Whether a struct holds one of several variants, as a Rust enum does. If so, sets the member that
  * selects it, or NULL where there is nothing to select. */
 bool type_has_variants(const struct type *type, const struct member **discriminant);
 
 /* The member that such a struct holds for this discriminant, or NULL. */
 const struct member *type_variant(const struct type *type, int128_t discriminant);
+
+/* Each of those that it may hold, counted from 0; NULL past the last. */
+const struct member *type_variant_at(const struct type *type, size_t index);
 
 /* An array dimension's count or upper bound; false if it has neither. */
 bool dimension_bound(Dwarf_Die *dimension, Dwarf_Attribute *bound);

@@ -1,5 +1,6 @@
 /* Array types. Each dimension becomes an array of its own. */
 #include "base/bytes.h"
+#include "dwarf/value/described_array.h"
 #include "dwarf/value/type_die.h"
 
 bool dimension_bound(Dwarf_Die *dimension, Dwarf_Attribute *bound)
@@ -46,7 +47,7 @@ static bool has_stride(Dwarf_Die *die)
 }
 
 /* Fortran's and Ada's arrays may begin at any index, run by columns, skip elements, or lie behind a
- * descriptor. Read as C's, they would give numbers that are not theirs. */
+ * descriptor. All that is worked out for each value, in described_array.c. */
 static bool is_laid_out_as_in_c(Dwarf_Die *array)
 {
     if (has_stride(array) || dwarf_hasattr(array, DW_AT_data_location) ||
@@ -60,18 +61,57 @@ static bool is_laid_out_as_in_c(Dwarf_Die *array)
     return true;
 }
 
-static struct type unsupported_array(const struct type_source *source)
+static struct type described_array(const struct type_source *source)
 {
-    struct type type = type_made_from(TYPE_UNSUPPORTED, type_source_inner(source, source->die));
-    type.target = NULL;
-    type_name_add_suffix(source->arena, &type, "[...]");
-    return type;
+    const struct type *element = type_source_inner(source, source->die);
+    struct type type = *element;
+    AUTO_BUFFER struct buffer shape = { 0 };
+    bool is_known = !dwarf_hasattr(source->die, DW_AT_bit_stride);
+    DIE_EACH_CHILD(child, source->die) {
+        is_known &= dwarf_tag(&child) == DW_TAG_subrange_type &&
+                    !dwarf_hasattr(&child, DW_AT_bit_stride) &&
+                    shape.size / strlen(",:") + 1 < DESCRIBED_MAX_RANK;
+        if (!is_known)
+            break;
+        type = type_made_from(TYPE_ARRAY, arena_copy(source->arena, &type, sizeof type));
+        type.is_incomplete = true;
+        buffer_add_text(&shape, shape.size ? ",:" : ":");
+    }
+    if (!is_known || !shape.size) {
+        type = type_made_from(TYPE_UNSUPPORTED, element);
+        type.target = NULL;
+        type_name_add_suffix(source->arena, &type, "[...]");
+        return type;
+    }
+    type.is_incomplete = false;
+    type.is_dynamic = true;
+    type_name_add_suffix(source->arena, &type, arena_printf(source->arena, "(%s)", shape.data));
+    return type_defined_here(source, type);
+}
+
+struct type type_make_string(const struct type_source *source)
+{
+    struct type character = { TYPE_INTEGER, .size = 1, .is_character = true };
+    type_name_set(&character, "character");
+    const struct type *stated = type_source_inner(source, source->die);
+    const struct type *element =
+        stated->is_character ? stated : arena_copy(source->arena, &character, sizeof character);
+    bool is_dynamic = dwarf_hasattr(source->die, DW_AT_string_length);
+    struct type type = type_make_array(
+        source->arena, element,
+        is_dynamic ? 0 : die_number(source->die, DW_AT_byte_size, 0) / element->size);
+    type.is_dynamic = is_dynamic;
+    type.first_index = 1;
+    type_name_set(&type, is_dynamic ? "character(len=*)"
+                                    : arena_printf(source->arena, "character(len=%ju)",
+                                                   (uintmax_t)type.count));
+    return type_defined_here(source, type);
 }
 
 struct type type_make_dimensions(const struct type_source *source)
 {
     if (!is_laid_out_as_in_c(source->die))
-        return unsupported_array(source);
+        return described_array(source);
     Dwarf_Die dimensions[TYPE_MAX_DEPTH];
     size_t count = 0;
     DIE_EACH_CHILD(child, source->die) {

@@ -54,6 +54,11 @@ static void make_complex(const struct type_source *source, struct type *type)
     type_name_set(type, arena_printf(source->arena, "%s%s", prefix, half_name));
 }
 
+bool type_names_wide_character(const char *name)
+{
+    return !strcmp(name, "wchar_t") || !strcmp(name, "char16_t") || !strcmp(name, "char32_t");
+}
+
 struct type type_make_base(const struct type_source *source)
 {
     const char *name = dwarf_diename(source->die);
@@ -66,6 +71,7 @@ struct type type_make_base(const struct type_source *source)
                         encoding == DW_ATE_UTF,
     };
     type_name_set(&type, name ? usual_spelling(name) : "?");
+    type.is_character |= type_names_wide_character(type.name);
     if (encoding == DW_ATE_float)
         type = float_type(module_arch(source->module), type.name, type.size);
     else if (encoding == DW_ATE_complex_float)

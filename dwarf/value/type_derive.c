@@ -63,7 +63,8 @@ struct type type_made_from(enum type_kind kind, const struct type *target)
                           .name = target->name,
                           .name_hole = target->name_hole,
                           .name_has_pointer = target->name_has_pointer,
-                          .target = target };
+                          .target = target,
+                          .is_rust = target->is_rust };
 }
 
 struct type type_make_array(struct arena *arena, const struct type *element, uint64_t count)
@@ -78,4 +79,16 @@ struct type type_make_array(struct arena *arena, const struct type *element, uin
         type.size = 0;
     }
     return type;
+}
+
+void type_add_member(struct arena *arena, struct type *type, const char *name,
+                     const struct type *member_type)
+{
+    struct member *members = arena_alloc(arena, (type->member_count + 1) * sizeof *members);
+    for (size_t i = 0; i < type->member_count; i++)
+        members[i] = type->members[i];
+    members[type->member_count++] =
+        (struct member){ name, member_type, .bit_offset = 8 * type->size };
+    type->members = members;
+    type->size += member_type->size;
 }

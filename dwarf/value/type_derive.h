@@ -14,6 +14,10 @@ struct type type_made_from(enum type_kind kind, const struct type *target);
 
 struct type type_make_array(struct arena *arena, const struct type *element, uint64_t count);
 
+/* Appends a member to a struct whose layout dwstub supplies, without padding. */
+void type_add_member(struct arena *arena, struct type *type, const char *name,
+                     const struct type *member_type);
+
 /* Each changes type->name, which is that of the type it is made from. */
 
 /* To a name of its own, such as a typedef's. The text is not copied. */

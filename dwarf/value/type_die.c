@@ -2,8 +2,6 @@
 
 #include "base/alloc.h"
 #include "dwarf/module/memo.h"
-#include "dwarf/source/names.h"
-#include "dwarf/source/scopes.h"
 #include "dwarf/value/language.h"
 
 static const struct type *convert(struct module *module, Dwarf_Die *die, unsigned depth);
@@ -19,43 +17,52 @@ const struct type *type_source_inner(const struct type_source *source, Dwarf_Die
                : &type_unknown;
 }
 
-/* NULL if it has none. */
-static const char *declared_name(const struct type_source *source)
-{
-    const char *name = dwarf_diename(source->die);
-    if (!name || (die_language(source->die) != 0 && !die_is_in_cxx_or_rust(source->die)))
-        return name;
-    AUTO_FREE char *qualified = die_qualified_name(source->module, source->die);
-    return qualified ? arena_printf(source->arena, "%s", qualified) : name;
-}
-
 static struct type pointer_type(const struct type_source *source, enum type_kind kind,
                                 const char *mark)
 {
     struct type type = type_made_from(kind, type_source_inner(source, source->die));
     type.size = die_address_size(source->die);
     const char *name = dwarf_diename(source->die);
-    if (name && die_language(source->die) == DW_LANG_Rust)
+    Dwarf_Die target = type.target->die;
+    if (type.target->module && dwarf_tag(&target) == DW_TAG_string_type) {
+        /* A string of deferred length, which is no pointer in Fortran. */
+        type.kind = TYPE_REFERENCE;
+        type_name_set(&type, type.target->name);
+    } else if (name && die_language(source->die) == DW_LANG_Rust)
         type_name_set(&type, name);
     else
         type_name_add_pointer(source->arena, &type, mark);
     return type_defined_here(source, type);
 }
 
-/* A pointer to a data member is an offset. One to a member function is not understood. */
+/* A pointer to a data member is an offset. */
 static struct type member_pointer_type(const struct type_source *source)
 {
     Dwarf_Die owner;
-    const char *owner_name =
-        die_follow(source->die, DW_AT_containing_type, &owner) ? dwarf_diename(&owner) : NULL;
-    struct type type = pointer_type(
-        source, TYPE_INTEGER, arena_printf(source->arena, "%s::*", owner_name ? owner_name : "?"));
+    const char *owner_name = die_follow(source->die, DW_AT_containing_type, &owner)
+                                 ? convert(source->module, &owner, source->depth + 1)->name
+                                 : "?";
+    struct type type =
+        pointer_type(source, TYPE_INTEGER, arena_printf(source->arena, "%s::*", owner_name));
     type.is_signed = true;
-    if (type.target->kind == TYPE_FUNCTION) {
-        type.kind = TYPE_UNSUPPORTED;
-        type.size *= 2;
-    }
+    if (type.target->kind != TYPE_FUNCTION)
+        return type;
+    struct type word = { TYPE_INTEGER, .size = type.size, .is_signed = true };
+    type_name_set(&word, "long");
+    const struct type *half = arena_copy(source->arena, &word, sizeof word);
+    type.kind = TYPE_STRUCT;
+    type.size = 0;
+    type.target = NULL;
+    type_add_member(source->arena, &type, "function", half);
+    type_add_member(source->arena, &type, "adjustment", half);
     return type;
+}
+
+bool type_is_member_pointer(const struct type *type)
+{
+    Dwarf_Die die = type->die;
+    bool may_be = type->kind == TYPE_INTEGER ? type->target != NULL : type->member_count == 2;
+    return may_be && type->module && dwarf_tag(&die) == DW_TAG_ptr_to_member_type;
 }
 
 static struct type unspecified_type(const struct type_source *source)
@@ -73,7 +80,7 @@ static struct type tagged_type(const struct type_source *source, enum type_kind 
 {
     struct type type = { .kind = kind, .size = die_number(source->die, DW_AT_byte_size, 0) };
     type.is_incomplete = dwarf_hasattr(source->die, DW_AT_declaration) && type.size == 0;
-    const char *name = declared_name(source);
+    const char *name = type_declared_name(source);
     if (!name || (!die_is_in_cxx_or_rust(source->die) && !strpbrk(name, ":<")))
         name = arena_printf(source->arena, "%s %s", keyword, name ? name : "{...}");
     type_name_set(&type, name);
@@ -124,9 +131,10 @@ static struct type function_type(const struct type_source *source)
 static struct type typedef_type(const struct type_source *source)
 {
     struct type type = *type_source_inner(source, source->die);
-    const char *name = declared_name(source);
+    const char *name = type_declared_name(source);
     if (name)
         type_name_set(&type, name);
+    type.is_character |= type.kind == TYPE_INTEGER && type_names_wide_character(name ?: "");
     return type;
 }
 
@@ -165,6 +173,8 @@ static struct type make_type(const struct type_source *source)
         return enum_type(source);
     case DW_TAG_array_type:
         return type_make_dimensions(source);
+    case DW_TAG_string_type:
+        return type_make_string(source);
     case DW_TAG_subroutine_type:
     case DW_TAG_subprogram:
         return function_type(source);
@@ -199,6 +209,7 @@ static const struct type *convert(struct module *module, Dwarf_Die *die, unsigne
         type.kind = TYPE_UNSUPPORTED;
         type.size = 0;
     }
+    type.is_rust = die_language(die) == DW_LANG_Rust;
     *record = type;
     return record;
 }
@@ -219,19 +230,4 @@ const struct type *type_returned(struct evaluator *evaluator, struct module *mod
     if (!function || !die_has_known_type(module, function))
         return NULL;
     return type_complete(evaluator, type_of_die(module, function));
-}
-
-const struct type *type_complete(struct evaluator *evaluator, const struct type *type)
-{
-    if (!type->is_incomplete || type->kind == TYPE_ARRAY || !type->module || !evaluator->modules)
-        return type;
-    struct module *module = type->module;
-    Dwarf_Die declaration = type->die;
-    Dwarf_Die definition;
-    if (!names_find_definition(evaluator->modules, &module, &declaration, &definition))
-        return type;
-    struct type *complete =
-        arena_copy(&evaluator->arena, type_from_die(module, &definition), sizeof *complete);
-    type_name_set(complete, type->name);
-    return complete;
 }

@@ -23,6 +23,13 @@ static inline struct type type_defined_here(const struct type_source *source, st
     return type;
 }
 
-/* For a DW_TAG_base_type, and a DW_TAG_array_type. */
+/* With its scopes and its template's arguments; NULL if it has none. */
+const char *type_declared_name(const struct type_source *source);
+
+/* C has them as typedefs, and C++ describes wchar_t as a plain integer. */
+bool type_names_wide_character(const char *name);
+
+/* For a DW_TAG_base_type, a DW_TAG_array_type and a DW_TAG_string_type. */
 struct type type_make_base(const struct type_source *source);
 struct type type_make_dimensions(const struct type_source *source);
+struct type type_make_string(const struct type_source *source);

@@ -2,6 +2,7 @@
 #include "base/bytes.h"
 #include "dwarf/source/die.h"
 #include "dwarf/value/context.h"
+#include "dwarf/value/described_array.h"
 #include "dwarf/value/type_derive.h"
 #include "dwarf/value/value_private.h"
 
@@ -165,8 +166,15 @@ static enum value_origin find_origin(const struct value *value)
 
 struct value *value_load(struct value *value, uint64_t live_reads)
 {
-    if (value->type->is_dynamic)
+    if (value->type->size == 0)
+        value->type = type_complete_cheaply(value->evaluator, value->type);
+    if (type_is_described(value->type) && !value_describe(value)) {
+        /* If its own place is not known, that is the better reason. */
+        probe_aggregate(value);
+        make_unknown(value, value->state, value->reason);
+    } else if (value->type->is_dynamic) {
         resolve_type(value);
+    }
     if (type_is_scalar(value->type))
         load_scalar(value);
     else if (value->type->kind != TYPE_FUNCTION && value->type->kind != TYPE_VOID)
@@ -202,6 +210,24 @@ const struct value *value_from_bytes(struct evaluator *evaluator, const struct t
 {
     const void *copy = arena_copy(&evaluator->arena, bytes, type->size);
     return value_of_piece(evaluator, type, piece_of_bytes(ORIGIN_COMPUTED, copy, type->size));
+}
+
+const struct value *value_pair(const struct type *type, const struct value *first,
+                               const struct value *second)
+{
+    const struct value *parts[] = { first, second };
+    struct piece *pieces = evaluator_alloc(first->evaluator, COUNT_OF(parts) * sizeof *pieces);
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        uint64_t address;
+        pieces[i] = value_address(parts[i], &address)
+                        ? piece_of_memory(address)
+                        : piece_unknown(VALUE_OPTIMIZED_OUT, "it is not in memory");
+        pieces[i].bit_size = 8 * parts[i]->type->size;
+    }
+    struct value *pair = value_derive(first, type);
+    pair->location = (struct location){ pieces, .count = COUNT_OF(parts) };
+    pair->bit_offset = 0;
+    return value_load(pair, first->evaluator->view->live_reads);
 }
 
 static const struct value *not_a_number(struct evaluator *evaluator, const struct type *type)

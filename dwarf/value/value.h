@@ -25,8 +25,12 @@ struct value {
     struct evaluator *evaluator;
     const char *name; /* A variable's or member's, or "[3]"; may be NULL. */
     enum value_role role;
-    bool is_base;   /* It is a base class of the value that it is a part of. */
-    bool wants_hex; /* The user has asked to see its integers so. */
+    bool is_base;      /* It is a base class of the value that it is a part of. */
+    bool wants_hex;    /* The user has asked to see its integers so. */
+    bool wants_raw;    /* And to see it without printers. */
+    bool wants_static; /* And as its static type. */
+    const char *view;  /* Which of its printer's views to show; NULL for the usual one. */
+    const struct clause *synthetic; /* If set, it is only a heading that a printer has made up. */
     const struct type *type;
 
     /* A scalar is VALUE_OK if all of it is known; anything else, if some of it may be. The address
@@ -80,6 +84,10 @@ const struct value *value_of_register(struct evaluator *evaluator, struct frame 
 const struct value *value_returned(struct evaluator *evaluator, struct frame *frame,
                                    struct module *module, Dwarf_Die *function);
 
+/* Both, as one value of type_pair_of. Each must be in memory. */
+const struct value *value_pair(const struct type *type, const struct value *first,
+                               const struct value *second);
+
 /* A copy whose name, role, origin and liveness the caller may change. */
 struct value *value_copy(const struct value *value);
 
@@ -102,8 +110,7 @@ wide_float value_float(const struct value *value);
 /* Copies up to `size` bytes from `offset` on, and returns how many leading ones are known. */
 size_t value_read(const struct value *value, uint64_t offset, void *bytes, size_t size);
 
-/* Whether value_string applies: a pointer to, or an array of, one-byte characters, or a
- * library's string. */
+/* Whether value_string applies: a pointer to, or an array of, characters. */
 bool value_is_string(const struct value *value);
 
 enum string_end {
@@ -112,8 +119,11 @@ enum string_end {
     STRING_UNKNOWN, /* The next byte is unreadable or optimised out. */
 };
 
-/* Appends at most `limit` bytes of the string, without its NUL. */
+/* Appends at most `limit` characters of the string, without its NUL. Wide ones become UTF-8. */
 enum string_end value_string(const struct value *value, size_t limit, struct buffer *out);
+
+/* The same for all of an array, NULs too. */
+enum string_end value_characters(const struct value *array, size_t limit, struct buffer *out);
 
 /* False unless the value is one run of whole bytes in memory. */
 bool value_address(const struct value *value, uint64_t *address);
@@ -143,14 +153,14 @@ const struct value *value_select(const struct value *value, const struct member 
 /* The first of that name, in base classes and anonymous members too. NULL if there is none. */
 const struct value *value_member(const struct value *value, const char *name);
 
-/* `value[index]`, of an array or a pointer. Only an array outside memory has its bounds checked. */
+/* `value[index]`, of an array or a pointer, counted from 0. Only an array outside memory has its
+ * bounds checked. */
 const struct value *value_element(const struct value *value, int64_t index);
 
 /* What a pointer, implicit or not, or a reference refers to; an array's first element. */
 const struct value *value_dereference(const struct value *value);
 
-/* The same for a pointer or reference, but without the search through all debug information that a
- * type may need if it is only declared. */
+/* The same for a pointer or reference, but by type_complete_cheaply. */
 const struct value *value_peek(const struct value *pointer);
 
 /* An implicit pointer moved by `count` elements, for pointer arithmetic. */

@@ -27,9 +27,7 @@ static struct value *unknown_like(const struct value *value, const struct type *
     return value_derive_unknown(value, type, value->state, value->reason);
 }
 
-/* Another object, not yet loaded, that was found through `source`. */
-static struct value *derive_at(const struct value *source, const struct type *type,
-                               uint64_t address)
+struct value *value_derive_at(const struct value *source, const struct type *type, uint64_t address)
 {
     struct value *value = value_derive(source, type);
     value->location = location_of_piece(&source->evaluator->arena, piece_of_memory(address));
@@ -90,8 +88,11 @@ static struct value *load_element(const struct value *array, uint64_t index)
     const struct type *type = array->type->target;
     if (index != 0 && type->is_incomplete)
         return misuse(array, type, "has elements of unknown size");
+    uint64_t address, distance = index * ((uint64_t)array->type->stride ?: type->size);
+    if (array->type->stride && value_address(array, &address))
+        return value_load(value_derive_at(array, type, address + distance), live_reads(array));
     struct value *element = value_derive(array, type);
-    element->bit_offset += 8 * index * element->type->size;
+    element->bit_offset += 8 * distance;
     return value_load(element, live_reads(array));
 }
 
@@ -112,7 +113,8 @@ const struct value *value_part(const struct value *value, uint64_t index)
     if (value->type->kind == TYPE_ARRAY || value->type->kind == TYPE_COMPLEX) {
         struct value *element = load_element(value, index);
         if (value->type->kind == TYPE_ARRAY)
-            element->name = evaluator_printf(value->evaluator, "[%" PRIu64 "]", index);
+            element->name = evaluator_printf(value->evaluator, "[%" PRId64 "]",
+                                             (int64_t)(index + (uint64_t)value->type->first_index));
         else
             element->name = index == 0 ? "real" : "imag";
         return element;
@@ -209,17 +211,19 @@ static const struct value *element_in_memory(const struct value *source, const s
                                              uint64_t address, int64_t index)
 {
     if (index != 0 && type->is_dynamic)
-        type = value_load(derive_at(source, type, address), live_reads(source))->type;
+        type = value_load(value_derive_at(source, type, address), live_reads(source))->type;
     if (index != 0 && (type->is_incomplete || type->kind == TYPE_UNSUPPORTED))
         return misuse(source, type, "has elements of unknown size");
     address += (uint64_t)index * type->size;
-    return value_load(derive_at(source, type, address), live_reads(source));
+    return value_load(value_derive_at(source, type, address), live_reads(source));
 }
 
 static const struct value *array_element(const struct value *array, int64_t index)
 {
     const struct type *type = array->type->target;
     uint64_t address;
+    if (value_address(array, &address) && array->type->stride)
+        return load_element(array, (uint64_t)index);
     if (value_address(array, &address))
         return element_in_memory(array, type_complete(array->evaluator, type), address, index);
     if (array->state != VALUE_OK)
@@ -258,7 +262,8 @@ const struct value *value_dereference(const struct value *value)
 
 const struct value *value_peek(const struct value *pointer)
 {
-    return pointer_element(pointer, pointer->type->target, 0);
+    return pointer_element(pointer,
+                           type_complete_cheaply(pointer->evaluator, pointer->type->target), 0);
 }
 
 const struct value *value_address_of(const struct value *value)

@@ -10,6 +10,10 @@ struct value *value_new(struct evaluator *evaluator, const struct type *type,
 /* Another that shares the location, frame and liveness of `source`. */
 struct value *value_derive(const struct value *source, const struct type *type);
 
+/* Another object that was found through `source`. */
+struct value *value_derive_at(const struct value *source, const struct type *type,
+                              uint64_t address);
+
 /* Finishes such a value: works out its array bounds, state and origin, and reads it if it is a
  * scalar. `live_reads` is the view's count from before its location was worked out. */
 struct value *value_load(struct value *value, uint64_t live_reads);

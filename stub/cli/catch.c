@@ -93,7 +93,7 @@ const struct command catch_command = {
         "The exit status is 0 after a crash, and 1 without one. With PROG, it is PROG's.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_WATCHES | COMMAND_ENDS_ITSELF,
+    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_WATCHES | COMMAND_ENDS_ITSELF,
     .max_operands = ANY_NUMBER,
     .program_operand = 1,
     .settings_size = sizeof(struct settings),

@@ -25,6 +25,14 @@ const struct option_row inspect_options[] = {
     { 0 },
 };
 
+const struct option_row value_options[] = {
+    { "raw", NULL, "Show containers as the structs that they are.", option_set_true,
+      .offset = FIELD(raw) },
+    { "natvis", "FILE", "Show types as this natvis file says. Repeatable.", option_add_text,
+      .offset = FIELD(natvis_files), .form = OPTION_REPEATED },
+    { 0 },
+};
+
 const struct option_row help_options[] = {
     { "help", NULL, "Print this help.", option_set_true, FIELD(help), .letter = 'h' },
     { 0 },
@@ -47,6 +55,13 @@ static struct error *check_target(const struct invocation *invocation)
     if (invocation->exe && !invocation->core)
         return error_new(ERROR_USAGE, "--exe goes only with --core");
     return NULL;
+}
+
+bool invocation_names_file(const struct invocation *invocation)
+{
+    return invocation->command->flags & COMMAND_OR_FILE && !invocation->from_monitor &&
+           !process_choice_is_given(&invocation->processes) && !invocation->core &&
+           !invocation->exe;
 }
 
 static struct error *check_watched(const struct invocation *invocation)
@@ -106,11 +121,13 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
     invocation->chosen = ARRAY_OF(struct chosen_process);
     invocation->settings = xcalloc(1, command->settings_size);
     invocation->debug_dirs = ARRAY_OF(const char *);
+    invocation->natvis_files = ARRAY_OF(const char *);
 
     const struct option_group groups[] = {
         { takes_target || watches ? process_options : NULL, &invocation->processes },
         { takes_target ? core_options : NULL, invocation },
         { command->options, invocation->settings },
+        { command->flags & COMMAND_SHOWS_VALUES ? value_options : NULL, invocation },
         { command->flags & COMMAND_INSPECTS ? inspect_options : NULL, invocation },
         { help_options, invocation },
         { command->name ? NULL : version_options, invocation },
@@ -125,7 +142,7 @@ static struct error *parse_words(struct invocation *invocation, int count, char 
         return NULL;
     if (takes_target && command->flags & COMMAND_TAKES_PID)
         TRY(take_pid_operands(invocation));
-    if (takes_target)
+    if (takes_target && !invocation_names_file(invocation))
         TRY(check_target(invocation));
     if (watches)
         TRY(check_watched(invocation));
@@ -231,6 +248,7 @@ void invocation_free(struct invocation *invocation)
     array_free(&invocation->debug_dirs);
     process_choice_free(&invocation->processes);
     array_free(&invocation->chosen);
+    array_free(&invocation->natvis_files);
     buffer_free(&invocation->output.text);
     buffer_free(&invocation->error_detail);
     ARRAY_EACH(char *, word, &invocation->owned_words)

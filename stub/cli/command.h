@@ -16,8 +16,10 @@ enum command_flag {
     COMMAND_TAKES_TARGET = 1 << 1,    /* Needs PROCESSES or --core, except under `monitor`. */
     COMMAND_DASHED_OPERANDS = 1 << 2, /* An operand may begin with '-'. */
     COMMAND_ENDS_ITSELF = 1 << 3,     /* When dwstub is asked to end, it sums up and returns. */
-    COMMAND_WATCHES = 1 << 4,   /* Needs PROCESSES, or else its operands are a program to run. */
-    COMMAND_TAKES_PID = 1 << 5, /* An operand, too, names PROCESSES. */
+    COMMAND_WATCHES = 1 << 4,      /* Needs PROCESSES, or else its operands are a program to run. */
+    COMMAND_TAKES_PID = 1 << 5,    /* An operand, too, names PROCESSES. */
+    COMMAND_SHOWS_VALUES = 1 << 6, /* Takes --raw and --natvis. */
+    COMMAND_OR_FILE = 1 << 7,      /* Without its TARGET, the first operand is a file. */
 };
 
 #define ANY_NUMBER SIZE_MAX
@@ -58,6 +60,8 @@ struct invocation {
     bool help, version;
     UT_array debug_dirs; /* const char * */
     const char *sysroot;
+    bool raw;
+    UT_array natvis_files;           /* const char * */
     struct process_choice processes; /* These three are TARGET. */
     const char *core, *exe;
 
@@ -78,11 +82,13 @@ struct invocation {
 };
 
 /* Each is in the file of its name. The last is gdbserver's command line. */
-extern const struct command stack_command, eval_command, probe_command, profile_command, catch_command, lines_command, cfi_command,
-    locations_command, dap_command, relay_command, serve_command;
+extern const struct command stack_command, eval_command, type_command, probe_command,
+    profile_command, catch_command, lines_command, cfi_command, locations_command, dap_command,
+    relay_command, serve_command;
 
 /* The options that a command takes beside its own. */
-extern const struct option_row core_options[], inspect_options[], help_options[], version_options[];
+extern const struct option_row core_options[], inspect_options[], value_options[], help_options[],
+    version_options[];
 
 /* Parses words[1] to words[count - 1], which must outlive the invocation. The output goes to
  * stdout. Free the invocation even after an error. */
@@ -93,6 +99,9 @@ MUST_USE struct error *invocation_parse(struct invocation *invocation,
  * collected in invocation->output.text. */
 MUST_USE struct error *invocation_parse_line(struct invocation *invocation,
                                              const struct command *command, const char *line);
+
+/* Whether a command with COMMAND_OR_FILE has been given no TARGET. */
+bool invocation_names_file(const struct invocation *invocation);
 
 /* Runs the command, or writes its help, and flushes the output. Any thread may do this. */
 MUST_USE struct error *invocation_run(struct invocation *invocation);

@@ -5,8 +5,9 @@
 
 /* In the order of the help. */
 static const struct command *const commands[] = {
-    &stack_command,     &eval_command, &probe_command, &profile_command, &catch_command, &lines_command, &cfi_command,
-    &locations_command, &dap_command,  &relay_command, NULL,
+    &stack_command,     &eval_command,  &type_command,  &probe_command,
+    &profile_command,   &catch_command, &lines_command, &cfi_command,
+    &locations_command, &dap_command,   &relay_command, NULL,
 };
 
 static const struct command *find_command(const char *name)

@@ -152,7 +152,8 @@ const struct command eval_command = {
                    "With '-', each line of stdin is an expression, and is answered with one line.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_TAKES_TARGET | COMMAND_DASHED_OPERANDS,
+    .flags =
+        COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_TAKES_TARGET | COMMAND_DASHED_OPERANDS,
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .settings_size = sizeof(struct eval_settings),

@@ -94,6 +94,8 @@ void help_add_command(struct buffer *out, const struct command *command, bool fo
     }
     buffer_add_text(out, "\nOptions:\n");
     add_options(out, command->options);
+    if (command->flags & COMMAND_SHOWS_VALUES)
+        add_options(out, value_options);
     if (command->flags & COMMAND_INSPECTS)
         add_options(out, inspect_options);
     add_options(out, help_options);

@@ -26,6 +26,20 @@ static struct error *invocation_file_search(const struct invocation *invocation,
     return NULL;
 }
 
+/* Under `monitor`, files stay for later commands. */
+static struct error *use_printers(struct invocation *invocation)
+{
+    struct natvis_set *natvis = &invocation->session->natvis;
+    natvis->is_raw = invocation->raw;
+    ARRAY_EACH(const char *, path, &invocation->natvis_files) {
+        AUTO_FREE char *warning = NULL;
+        TRY(natvis_add_file(natvis, *path, &warning));
+        if (warning)
+            output_warn(&invocation->output, "%s", warning);
+    }
+    return NULL;
+}
+
 struct error *invocation_open_session(struct invocation *invocation)
 {
     struct file_search search;
@@ -43,7 +57,7 @@ struct error *invocation_open_session(struct invocation *invocation)
     }
     bool keeps_search = invocation->from_monitor && !search.sysroot && !search.debug_dir_count;
     session_set_search(invocation->session, keeps_search ? NULL : &search);
-    return NULL;
+    return use_printers(invocation);
 }
 
 static struct error *open_selected_program(struct invocation *invocation)
@@ -90,6 +104,8 @@ static struct program *let_program_go(struct invocation *invocation)
         warn_of_lost_memory(&invocation->output, program->pid);
     if (program)
         program_let_go(program);
+    if (program && program->modules) /* Printers raise theirs while values are shown. */
+        output_module_warnings(&invocation->output, program->modules);
     return program;
 }
 

@@ -118,7 +118,7 @@ const struct command probe_command = {
         "Ctrl-C ends the probing, and the process runs on. With PROG, the exit status is PROG's.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_ENDS_ITSELF,
+    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_ENDS_ITSELF,
     .max_operands = ANY_NUMBER,
     .program_operand = 1,
     .settings_size = sizeof(struct probe_settings),

@@ -173,7 +173,7 @@ const struct command profile_command = {
         "Ctrl-C ends the sampling, and the process runs on. With PROG, the exit status is PROG's.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_WATCHES | COMMAND_ENDS_ITSELF,
+    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_WATCHES | COMMAND_ENDS_ITSELF,
     .max_operands = ANY_NUMBER,
     .program_operand = 1,
     .settings_size = sizeof(struct profile_settings),

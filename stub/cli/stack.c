@@ -104,7 +104,7 @@ const struct command stack_command = {
                    "Whatever is read after it has resumed is marked live. A PID needs no -p.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_TAKES_TARGET | COMMAND_TAKES_PID,
+    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_TAKES_TARGET | COMMAND_TAKES_PID,
     .settings_size = sizeof(struct settings),
     .run = run,
 };

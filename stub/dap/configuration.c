@@ -143,6 +143,19 @@ static struct error *read_foreign_code(struct configuration *configuration)
     return read_strings(patterns, "skip", &configuration->foreign.patterns);
 }
 
+/* One, or an array. */
+static struct error *read_natvis_files(struct configuration *configuration)
+{
+    const char *path =
+        json_string_value(json_object_get(configuration->arguments, "visualizerFile"));
+    json_t *paths = NULL;
+    if (!path)
+        TRY(DAP_READ(configuration->arguments, OPTIONAL("visualizerFile", &paths)));
+    else if (*path)
+        utarray_push_back(&configuration->natvis_files, (const void *)&path);
+    return read_strings(paths, "visualizerFile", &configuration->natvis_files);
+}
+
 static struct error *read_all(struct configuration *configuration, bool launches)
 {
     configuration->follows_forks = launches;
@@ -151,6 +164,7 @@ static struct error *read_all(struct configuration *configuration, bool launches
     TRY(launches ? read_launch(configuration) : read_attach(configuration));
     TRY(read_file_search(configuration));
     TRY(read_foreign_code(configuration));
+    TRY(read_natvis_files(configuration));
     source_map_note_opened(&configuration->source_map, configuration->launch.directory);
     return source_map_read(&configuration->source_map,
                            json_object_get(configuration->arguments, "sourceMap"));
@@ -163,6 +177,7 @@ struct error *configuration_parse(json_t *arguments, bool launches, struct confi
         .arguments = json_incref(arguments),
         .words = ARRAY_OF(const char *),
         .debug_dirs = ARRAY_OF(const char *),
+        .natvis_files = ARRAY_OF(const char *),
         .environment = ARRAY_OF(char *),
         .source_map = source_map_empty(),
         .foreign.patterns = ARRAY_OF(const char *),
@@ -184,6 +199,7 @@ void configuration_free(struct configuration *configuration)
     array_free(&configuration->environment);
     array_free(&configuration->words);
     array_free(&configuration->debug_dirs);
+    array_free(&configuration->natvis_files);
     source_map_free(&configuration->source_map);
     array_free(&configuration->foreign.patterns);
     free(configuration->program_path);

@@ -30,8 +30,8 @@ struct configuration {
     /* What those point into. */
     json_t *arguments;
     char *program_path;
-    UT_array words, debug_dirs; /* const char * */
-    UT_array environment;       /* char * */
+    UT_array words, debug_dirs, natvis_files; /* const char * */
+    UT_array environment;                     /* char * */
 };
 
 MUST_USE struct error *configuration_parse(json_t *arguments, bool launches,

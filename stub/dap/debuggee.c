@@ -196,8 +196,21 @@ static void claim_kept_process(struct editor *editor)
         error_free(session_detach(editor->session, pid));
 }
 
+static struct error *add_natvis_files(struct editor *editor)
+{
+    ARRAY_EACH(const char *, path, &editor->configuration->natvis_files) {
+        AUTO_FREE char *warning = NULL;
+        TRY(error_wrap(natvis_add_file(&editor->session->natvis, *path, &warning),
+                       "in 'visualizerFile'"));
+        if (warning)
+            dap_say(editor, "warning: %s", warning);
+    }
+    return NULL;
+}
+
 struct error *debuggee_start(struct editor *editor)
 {
+    TRY(add_natvis_files(editor));
     if (!editor->link->is_for_child) {
         claim_kept_process(editor);
         editor->configuration->search.progress = progress_follow(editor);

@@ -60,6 +60,7 @@ struct editor {
     json_t *thrown;         /* The body for exceptionInfo, at a throw, catch or panic; or NULL. */
     struct call_results results;
     struct shown_stack *stacks;
+    uint64_t refreshes; /* How often memory may have changed under the nodes. */
     struct handles frames, nodes;
     struct handles targets; /* uint64_t: addresses for `stepIn` and `goto` */
 

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "dwarf/expr/printed.h"
 #include "protocol/dap/message.h"
 #include "stub/present/value.h"
 
@@ -104,8 +105,8 @@ bool rules_count(const struct breakpoint_rules *rules, uint64_t hits)
 static void add_logged_value(struct buffer *line, const struct value *value)
 {
     AUTO_BUFFER struct buffer text = { 0 };
-    if (value->state == VALUE_OK && value_is_string(value) &&
-        value_string(value, RENDER_MAX_STRING, &text) == STRING_COMPLETE)
+    if (value->state == VALUE_OK && value_has_text(value) &&
+        value_text(value, RENDER_MAX_STRING, &text) == STRING_COMPLETE)
         text_add_printable(line, text.data, text.size);
     else
         render_value_text(line, value);

@@ -5,8 +5,8 @@
 #include "stub/dap/request.h"
 #include "stub/dap/sources.h"
 #include "stub/dap/tree.h"
-#include "stub/snapshot/census.h"
 #include "stub/session/step_frames.h"
+#include "stub/snapshot/census.h"
 
 enum {
     MAX_FRAMES_PER_REQUEST = 20000,
@@ -148,6 +148,7 @@ bool stack_stop_was_chosen(const struct editor *editor, pid_t tid)
 
 void stacks_refresh(struct editor *editor)
 {
+    editor->refreshes++;
     for (struct shown_stack *shown = editor->stacks; shown; shown = shown->hh.next) {
         stack_free(TAKE(shown->stack));
         array_free(&shown->ids);

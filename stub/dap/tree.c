@@ -27,10 +27,12 @@ struct node {
     UT_array roots; /* struct root */
 
     /* Any other node is a child of another. */
-    const struct node *parent;
+    struct node *parent;
     uint64_t index;
     unsigned depth;
     char *path; /* May be NULL. */
+    struct bookmarks bookmarks;
+    uint64_t marked_at; /* The editor's `refreshes` then. */
 };
 
 void node_free(void *object)
@@ -41,6 +43,7 @@ void node_free(void *object)
         expr_free(root->expr);
     }
     array_free(&node->roots);
+    bookmarks_free(&node->bookmarks);
     free(node->path);
     free(node);
 }
@@ -165,12 +168,16 @@ static const struct value *child_of(struct branch *branch, const struct node *no
 }
 
 /* Takes the branch's cursor down from the scope to the node's value. */
-static void descend(struct branch *branch, const struct node *node)
+static void descend(struct branch *branch, struct node *node)
 {
     if (!node->parent)
         return;
     descend(branch, node->parent);
-    branch->cursor = value_cursor_expand(child_of(branch, node->parent, node->index));
+    if (node->marked_at != branch->editor->refreshes)
+        bookmarks_free(&node->bookmarks);
+    node->marked_at = branch->editor->refreshes;
+    branch->cursor =
+        value_cursor_resume(child_of(branch, node->parent, node->index), &node->bookmarks);
     value_cursor_follow(&branch->cursor);
 }
 
@@ -294,7 +301,7 @@ json_int_t branch_child_reference(struct branch *branch, uint64_t index,
                                   const struct value_cursor *child, const char *path)
 {
     struct editor *editor = branch->editor;
-    const struct node *parent = branch->node;
+    struct node *parent = branch->node;
     if (!child->count || editor->state == STATE_RUNNING || parent->depth >= TREE_MAX_DEPTH ||
         utarray_len(&editor->nodes.objects) >= TREE_MAX_NODES)
         return 0;
@@ -326,12 +333,20 @@ json_int_t branch_rest_reference(struct branch *branch, uint64_t first)
 
 struct error *branch_find_child(struct branch *branch, const char *name, uint64_t *index)
 {
-    *index = branch->is_indexed ? strtoull(name + (*name == '['), NULL, 10) : 0;
+    /* An array's child is where its name says; a map's may be anywhere. */
+    bool is_array = branch->is_indexed && !branch->cursor.printer_has_children;
+    *index = is_array ? strtoull(name + (*name == '['), NULL, 10) -
+                            (uint64_t)branch->cursor.value->type->first_index
+                      : 0;
     for (; *index < branch->count; ++*index) {
+        void *mark = arena_mark(&branch->evaluator.arena);
+        branch->cursor.child.value = NULL;
         if (strcmp(branch_child_name(branch, *index), name) == 0)
             return NULL;
-        if (branch->is_indexed)
+        if (is_array || branch->cursor.child.is_break)
             break;
+        if (branch->is_indexed)
+            arena_release(&branch->evaluator.arena, mark);
     }
     return error_new(ERROR_NOT_FOUND, "there is no '%.200s' here", name);
 }

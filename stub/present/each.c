@@ -121,7 +121,8 @@ static struct error *take_number(struct each_walk *walk, const struct value *val
                                  const struct type **type)
 {
     const char *text = value->name;
-    value = value_cursor_expand(value).value;
+    if (value->type->kind != TYPE_POINTER)
+        value = value_cursor_elements(value).value;
     if (value->type->kind == TYPE_ARRAY)
         value = value_address_of(value_dereference(value));
     if (value->state != VALUE_OK)
@@ -137,7 +138,7 @@ static struct error *take_number(struct each_walk *walk, const struct value *val
 
 static struct error *open_container(struct each_walk *walk, const struct value *value)
 {
-    walk->container = value_cursor_expand(value);
+    walk->container = value_cursor_elements(value);
     if (walk->container.value->state != VALUE_OK)
         return unknown(walk, walk->each->first, walk->container.value);
     if (walk->container.shape != SHAPE_ELEMENTS)
@@ -229,8 +230,11 @@ static struct error *advance_element(struct each_walk *walk)
     walk->context.bound = NULL;
     if (walk->turns == walk->container.count)
         return NULL;
+    if (walk->turns)
+        arena_release(&walk->lasting.arena, walk->turn_mark);
+    walk->turn_mark = arena_mark(&walk->lasting.arena);
     const struct value *element = value_cursor_seek(&walk->container, walk->turns);
-    if (element->state == VALUE_ERROR)
+    if (element->state == VALUE_ERROR || walk->container.child.is_break)
         return unknown(walk, walk->each->name, element);
     struct value moved = *element; /* What is made of it is then freed with the turn. */
     moved.evaluator = &walk->passing;

@@ -29,6 +29,7 @@ struct each_walk {
     const struct each *each;
     struct evaluator lasting, passing;
     struct expr *first, *condition, *next;
+    void *turn_mark; /* Where in `lasting` the element at hand begins. */
     struct value_cursor container;
     uint64_t turns, live_reads_before;
     int128_t number; /* The variable's, in the first form. */

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "dwarf/expr/printed.h"
 #include "stub/present/json.h"
 #include "stub/present/value.h"
 
@@ -15,8 +16,8 @@ enum {
 static void add_key_text(struct buffer *out, const struct value *key)
 {
     AUTO_BUFFER struct buffer string = { 0 };
-    enum string_end end = key->state == VALUE_OK && value_is_string(key)
-                              ? value_string(key, RENDER_MAX_STRING, &string)
+    enum string_end end = key->state == VALUE_OK && value_has_text(key)
+                              ? value_text(key, RENDER_MAX_STRING, &string)
                               : STRING_UNKNOWN;
     if (end == STRING_UNKNOWN) {
         render_value_text(out, key);

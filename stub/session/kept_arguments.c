@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "dwarf/value/library.h"
+#include "dwarf/expr/printed.h"
 
 /* What is kept is a run of these, each followed by `size` bytes: the value's, or else the reason.
  */
@@ -17,7 +17,7 @@ static void add_value(struct buffer *kept, const struct variable *variable,
                       const struct value *value)
 {
     uint8_t bytes[KEPT_ARGUMENT_MAX_SIZE];
-    struct kept_value head = { variable, value->state, value->type->size, library_digest(value) };
+    struct kept_value head = { variable, value->state, value->type->size, value_digest(value) };
     const char *reason = value->state == VALUE_OK ? NULL : value->reason;
     if (!reason && head.size > sizeof bytes) {
         head.state = VALUE_ERROR;
@@ -61,7 +61,7 @@ const struct value *arguments_recall(struct evaluator *evaluator, const void *ke
     struct value *value =
         value_copy(head.state == VALUE_OK ? value_from_bytes(evaluator, type, bytes)
                                           : value_unknown(evaluator, type, head.state, bytes));
-    value->is_outdated = library_digest(value) != head.digest;
+    value->is_outdated = value_digest(value) != head.digest;
     value->name = variable->name;
     value->role = variable->role;
     value->origin = ORIGIN_RECORDED_ENTRY;

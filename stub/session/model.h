@@ -2,6 +2,7 @@
  * one file. All of it belongs to the worker (see bridge.h). */
 #pragma once
 
+#include "dwarf/natvis/natvis.h"
 #include "dwarf/unwind/callsite.h"
 #include "dwarf/value/evaluator.h"
 #include "stub/session/bridge.h"
@@ -108,9 +109,9 @@ struct program {
     const struct taken_record *record; /* Of the hit in hand, or NULL. */
     struct known_thread *known_threads;
     uint64_t clock_offset_ns; /* Of its time namespace. */
-    uint32_t lost_seen;  /* The channel's count. */
-    uint64_t lost_late;  /* Hits whose threads did not wait long enough. */
-    uint64_t lost_at_ns; /* What was noted before this may have missed its end. */
+    uint32_t lost_seen;       /* The channel's count. */
+    uint64_t lost_late;       /* Hits whose threads did not wait long enough. */
+    uint64_t lost_at_ns;      /* What was noted before this may have missed its end. */
 
     struct hook loader;                 /* libraries.c */
     struct known_module *known_modules; /* probe.c */
@@ -142,6 +143,7 @@ struct session {
     const struct session_ops *ops;
     void *owner;
     enum hook_means means; /* In programs that are given to presence_begin. */
+    struct natvis_set natvis;
 
     struct bridge *bridge;
     struct debug_files *files;

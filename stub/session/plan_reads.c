@@ -1,6 +1,7 @@
 #include "stub/session/plan_reads.h"
 
-#include "dwarf/value/library.h"
+#include "dwarf/expr/printer.h"
+#include "dwarf/value/dynamic.h"
 #include "stub/session/plan_code.h"
 
 enum {
@@ -26,7 +27,7 @@ static bool is_plain_struct(struct evaluator *evaluator, const struct type *type
 {
     const struct member *discriminant;
     return !type->is_incomplete && !type_has_variants(type, &discriminant) &&
-           !library_contents(value_unknown(evaluator, type, VALUE_OPTIMIZED_OUT, ""));
+           !printer_for(evaluator, type) && !type_may_be_polymorphic(evaluator, type);
 }
 
 static void visit_members(struct walk *walk, struct prospect whole)
@@ -54,6 +55,8 @@ static void visit_target(struct walk *walk, struct prospect pointer)
 {
     struct forecast *forecast = walk->forecast;
     const struct type *target = pointer.type->target;
+    forecast->is_doubtful |= printer_for(forecast->evaluator, pointer.type) ||
+                             type_may_be_polymorphic(forecast->evaluator, target);
     if (pointer.type->kind == TYPE_REFERENCE)
         visit_whole(walk, prospect_at(forecast, target, prospect_integer(forecast, pointer)));
     else if (target->is_character)

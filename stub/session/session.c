@@ -1,6 +1,7 @@
 #include "stub/session/session.h"
 
 #include "base/alloc.h"
+#include "dwarf/file/debug_file.h"
 
 struct server_session {
     struct session session;
@@ -73,6 +74,7 @@ void session_free(struct session *session)
         return;
     session_clear(session);
     close_files(session);
+    natvis_set_free(&session->natvis);
     loop_thread_close();
     free(session);
 }
@@ -87,6 +89,7 @@ static void end_on_worker(struct loop_task *task)
     struct session *session = &CONTAINER_OF(task, struct server_session, ending)->session;
     session_clear(session);
     close_files(session);
+    natvis_set_free(&session->natvis);
     task->run = note_end;
     loop_post(session->bridge->loop, task);
 }
@@ -124,6 +127,7 @@ void session_set_search(struct session *session, const struct file_search *searc
         return;
     close_files(session);
     session->files = debug_files_new(search ?: &(struct file_search){ 0 });
+    session->files->natvis = &session->natvis;
 }
 
 static struct error *check_current(struct process *process UNUSED, void *argument UNUSED)

@@ -1,10 +1,12 @@
-/* C expressions: compiled in a frame of subject.c, evaluated, and printed. */
+/* C expressions, compiled in a frame of subject.c, evaluated and printed; and natvis files. */
 #include "dwarf/expr/expr.h"
 
 #include <assert.h>
 #include <libgen.h>
 
 #include "base/alloc.h"
+#include "dwarf/file/debug_file.h"
+#include "dwarf/natvis/natvis.h"
 #include "stub/present/value.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -45,13 +47,10 @@ static void load_subject(void)
     assert(stack_frame(subject.stack, 0)->scope_count > 0);
 }
 
-void fuzz_expr(struct input input)
+static void show(const char *text)
 {
-    if (!subject.stack)
-        load_subject();
     struct frame *frame = stack_frame(subject.stack, 0);
     struct expr_scope scope = expr_scope_of_frame(frame);
-    AUTO_FREE char *text = xmemdup(input.bytes, input.size, input.size + 1);
     AUTO_BUFFER struct buffer shown = { 0 };
     AUTO_EXPR struct expr *expr = NULL;
     AUTO_ERROR struct error *error = expr_compile(text, &scope, &expr);
@@ -65,4 +64,30 @@ void fuzz_expr(struct input input)
         expr_evaluate(expr, &(struct expr_context){ &evaluator, .frame = frame });
     render_value_text(&shown, value);
     render_value_json(&shown, value);
+}
+
+void fuzz_expr(struct input input)
+{
+    if (!subject.stack)
+        load_subject();
+    AUTO_FREE char *text = xmemdup(input.bytes, input.size, input.size + 1);
+    show(text);
+}
+
+/* Printers last as long as the modules, so those are loaded anew. */
+void fuzz_natvis(struct input input)
+{
+    struct natvis_set set = { 0 };
+    AUTO_FREE char *warning = NULL;
+    if (!error_discard(natvis_add_text(&set, "fuzz.natvis", (const char *)input.bytes, input.size,
+                                       &warning))) {
+        load_subject();
+        modules_files(subject.modules)->natvis = &set;
+        show("n");
+        show("n[2]");
+        show("n.size()");
+        stack_free(TAKE(subject.stack));
+        modules_free(TAKE(subject.modules));
+    }
+    natvis_set_free(&set);
 }

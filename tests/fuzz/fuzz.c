@@ -14,6 +14,7 @@ static const struct {
     { "expr", fuzz_expr },       { "lines", fuzz_lines },     { "core", fuzz_core },
     { "agent", fuzz_agent },     { "framing", fuzz_framing }, { "location", fuzz_location },
     { "windows", fuzz_windows }, { "relay", fuzz_relay },     { "names", fuzz_names },
+    { "natvis", fuzz_natvis },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -212,6 +212,19 @@ class Names(EvalCase):
                                             *libraries))
         self.assertIn("not in one way", self.refusal("handle->secret"))
 
+    @needs("local")
+    def test_a_library_defines_it_only_if_it_hands_it_out(self):
+        library = self.library("libshut", """struct shut { int secret; } own = { 7 };
+            struct given { int secret; } gift = { 8 };
+            struct given *give(void) { return &gift; }""")
+        user = self.tmp / "user.c"
+        user.write_text("""char bytes[9]; struct shut *handle = (void *)bytes;
+            struct given *give(void), *taken;
+            __attribute__((constructor)) static void take(void) { taken = give(); }""")
+        self.target = self.start(self.build([str(user), *SOURCES], library))
+        self.assertIn("does not define", self.refusal("handle->secret"))
+        self.assertEqual(self.scalars("taken->secret"), ["8"])
+
     def test_a_local_is_marked_until_it_is_declared(self):
         self.target = self.start(self.build(["known/undeclared.c", "known/stage.c"], "-O0"))
         thread = "--thread", self.second_thread(), "--frame", "before"
@@ -288,10 +301,9 @@ class Containers(EvalCase):
         self.assert_texts("greet", {
             "points[2].x": beyond(2), "three[-1]": beyond(3), "*none": beyond(0),
             damaged + ".size()": "<error: it is damaged, or not constructed yet>"}, status=1)
-        for shown in self.texts(damaged, "bits").values():
+        for shown in self.texts("--raw", damaged, "bits").values():
             self.assertIn("_M_finish = ", shown)
-        for text in "bits[0]", "lookalike[0]":
-            self.assertIn("does not apply", self.refusal(text))
+        self.assertIn("does not apply", self.refusal("lookalike[0]"))
         self.assertIn("does not know the length", self.refusal("shared.size()"))
         self.assertIn("no member 'z'", self.refusal("shared->z"))
         self.assertIn("cannot call the operator->", self.refusal("indirect->x"))
@@ -310,7 +322,7 @@ class Containers(EvalCase):
     def test_rust(self):
         self.target = self.start(self.build("containers.rs", "-Adead_code", compiler="rustc"))
         self.assert_texts("hold", {
-            "name": '"né"', "numbers": "{1, -2, 3}", "slice": "{10, 20}", "empty": "{}",
+            "name": '"né"', "numbers": "[1, -2, 3]", "slice": "[10, 20]", "empty": "[]",
             "numbers[1]": "-2", "slice.len()": "2", '$_streq(name, "né")': "1", "pair.0": "-1",
             "pair.1.1": "2.5", "shapes[0].Circle.radius": "9", "shapes[1].Rectangle.1": "3",
             "shapes[1].Circle.radius": "<error: this value has no such member>"}, status=1)
@@ -326,7 +338,7 @@ class OtherLanguages(EvalCase):
         self.assert_texts("hold", {
             "pair.0 - 128": no_fit("i8"), "pair.0 * 100 * 2": no_fit("i8"),
             "slice[0] - 11": no_fit("u32"), "-slice[0]": no_fit("u32"),
-            "pair.0 < slice[0]": no_fit("unsigned int"), "*slice": "{10, 20}",
+            "pair.0 < slice[0]": no_fit("unsigned int"), "*slice": "[10, 20]",
             "shapes[2]": "<error: there is no such element: the length is 2>",
             '!$_streq(name, "né")': "false"}, status=1)
         for text in "*shapes", "shapes + 1", "300u8", r'$_streq(name, "n\u{e9}")':
@@ -382,7 +394,7 @@ class GdbForms(EvalCase):
             "/x (unsigned __int128)byte << 64 | 1": "0xc80000000000000001"})
         self.assertEqual(self.texts("/x", "byte"), {"/x byte": "0xc8"})
         self.assertEqual(self.scalars("/x byte"), ["200"])
-        self.assertIn("the only format is /x", self.refusal("/t byte"))
+        self.assertIn("the only formats are /x", self.refusal("/t byte"))
 
     def test_a_short_string_in_a_long_array_is_not_called_cut(self):
         self.start_program()

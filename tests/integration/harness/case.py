@@ -66,7 +66,7 @@ class TestCase(unittest.TestCase):
         command = self.machine.compiler(compiler)
         if not command:
             self.skipTest(f"{compiler} does not build for {self.machine.arch}")
-        defaults = ("-g",) if compiler == "rustc" else self.machine.default_flags
+        defaults = ("-g",) if compiler.endswith("rustc") else self.machine.default_flags
         return build(command, paths, (*defaults, *flags), name or paths[0].stem)
 
     def symbol(self, program, name):

@@ -1,0 +1,124 @@
+/* The small programs of <CustomListItems>. A variable that is no number is kept as its address. */
+#include "dwarf/expr/arithmetic.h"
+#include "dwarf/expr/segment.h"
+
+enum {
+    PROGRAM_MAX_STEPS = 20000000, /* From one element to the next. */
+    STEPS_PER_CLEANUP = 64,
+};
+
+static const struct value *endless(const struct segment *segment)
+{
+    return value_unknown(segment->setting->evaluator, segment->setting->slots[SLOT_OWNER]->type,
+                         VALUE_ERROR, "the search for its next element does not end");
+}
+
+static void load_variable(struct segment *segment, const struct clause *variable)
+{
+    const uint8_t *bytes = segment->walk->program.variables[variable->slot];
+    segment->setting->slots[variable->slot] =
+        type_is_scalar(variable->type)
+            ? value_from_bytes(segment->setting->evaluator, variable->type, bytes)
+            : value_at(segment->setting->evaluator, variable->type,
+                       load_le(bytes, sizeof(uint64_t)));
+}
+
+void program_load_variables(struct segment *segment)
+{
+    const struct clause *clause;
+    DL_FOREACH(segment->clause->children, clause)
+        if (clause->tag == NATVIS_VARIABLE)
+            load_variable(segment, clause);
+}
+
+static const struct value *assign(struct segment *segment, const struct clause *clause)
+{
+    const struct value *value = setting_evaluate(segment->setting, clause->formula.node);
+    if (value->type->kind == TYPE_REFERENCE)
+        value = value_dereference(value);
+    if (!type_is_scalar(value->type))
+        value = value_address_of(value);
+    if (value_is_number(value) && type_is_scalar(clause->type))
+        value = expr_convert(value, clause->type);
+    if (!value_is_number(value))
+        return value->state == VALUE_OK ? value_address_of(value_dereference(value)) : value;
+    memcpy(segment->walk->program.variables[clause->slot], value->bytes, SCALAR_MAX_SIZE);
+    load_variable(segment, clause);
+    return NULL;
+}
+
+const struct value *program_start(struct segment *segment)
+{
+    const struct clause *clause;
+    DL_FOREACH(segment->clause->children, clause)
+        if (clause->tag == NATVIS_VARIABLE)
+            UNLESS_PROBLEM(assign(segment, clause));
+    return NULL;
+}
+
+/* What runs once `clause` has; NULL at the end of the program. */
+static const struct clause *after(const struct clause *clause)
+{
+    const struct clause *next = clause->next;
+    while (next && (next->tag == NATVIS_ELSEIF || next->tag == NATVIS_ELSE))
+        next = next->next;
+    if (next || clause->parent->tag == NATVIS_LOOP)
+        return next ?: clause->parent;
+    return clause->parent->tag == NATVIS_CUSTOM_LIST_ITEMS ? NULL : after(clause->parent);
+}
+
+static const struct clause *after_loop(const struct clause *clause)
+{
+    while (clause->tag != NATVIS_LOOP && clause->tag != NATVIS_CUSTOM_LIST_ITEMS)
+        clause = clause->parent;
+    return clause->tag == NATVIS_LOOP ? after(clause) : NULL;
+}
+
+/* Runs the clause at hand, unless it gives an element. */
+static const struct value *step(struct segment *segment, bool *is_element)
+{
+    const struct clause *clause = segment->walk->program.at, **next = &segment->walk->program.at;
+    bool applies = false;
+    if (clause->tag != NATVIS_SIZE)
+        UNLESS_PROBLEM(clause_applies(segment->setting, clause, &applies));
+    bool is_choice = clause->tag == NATVIS_IF || clause->tag == NATVIS_ELSEIF;
+    if ((*is_element = applies && clause->tag == NATVIS_ITEM))
+        return NULL;
+    if (!applies)
+        *next = is_choice && clause->next ? clause->next : after(clause);
+    else if (clause->tag == NATVIS_BREAK)
+        *next = after_loop(clause);
+    else
+        *next = clause->children ?: clause->tag == NATVIS_LOOP ? clause : after(clause);
+    if (applies && clause->tag == NATVIS_REQUIRE)
+        return clause_require(segment->setting, clause);
+    return applies && clause->tag == NATVIS_EXEC ? assign(segment, clause) : NULL;
+}
+
+/* A state that comes again will do so for ever. It is compared with one that is taken at each power
+ * of two. */
+const struct value *program_advance(struct segment *segment)
+{
+    struct walk *walk = segment->walk;
+    struct arena *arena = &segment->setting->evaluator->arena;
+    walk->program.at = walk->passed ? after(walk->program.at) : segment->clause->children;
+    __typeof__(walk->program) earlier = { 0 };
+    void *mark = arena_mark(arena);
+    program_load_variables(segment);
+    bool is_element = false;
+    for (unsigned steps = 1; walk->program.at && !is_element; steps++) {
+        if (steps > PROGRAM_MAX_STEPS || slow_work_cancelled() ||
+            (walk->program.at == earlier.at &&
+             !memcmp(walk->program.variables, earlier.variables, sizeof earlier.variables)))
+            return endless(segment);
+        if ((steps & (steps - 1)) == 0)
+            earlier = walk->program;
+        if (steps % STEPS_PER_CLEANUP == 0) {
+            arena_release(arena, mark);
+            mark = arena_mark(arena);
+            program_load_variables(segment);
+        }
+        UNLESS_PROBLEM(step(segment, &is_element));
+    }
+    return NULL;
+}

@@ -1,0 +1,321 @@
+/* The texts in a natvis file: expressions, format specifiers and display strings. */
+#include <libiberty/safe-ctype.h>
+
+#include "base/alloc.h"
+#include "dwarf/expr/check.h"
+#include "dwarf/expr/printer.h"
+#include "dwarf/file/debug_file.h"
+
+struct compilation compilation_new(const struct printer *printer, struct expr *holder)
+{
+    struct evaluator *arena = &holder->arena;
+    struct compilation compilation = { printer,
+                                       holder,
+                                       { printer->type, printer->type,
+                                         .sees_globals = printer->entry && printer->entry->path },
+                                       .next_slot = SLOT_FIRST_FREE };
+    subject_bind(arena, &compilation.subject, "i$", type_builtin(arena, BUILTIN_LONG_LONG),
+                 SLOT_INDEX);
+    unsigned number = 1;
+    ARRAY_EACH(struct natvis_argument, argument, &printer->arguments) {
+        if (argument->type)
+            subject_bind(arena, &compilation.subject, evaluator_printf(arena, "T$%u", number),
+                         argument->type, SLOT_NONE);
+        number++;
+    }
+    return compilation;
+}
+
+/* Appends what the word stands for, if it is $T1 or the like. The debug information's own type is
+ * better than its name, which may not be found; but within another name, only text will do. */
+static void add_word(const struct compilation *compilation, const char *word, bool wants_text,
+                     struct buffer *out)
+{
+    const UT_array *arguments = &compilation->printer->arguments;
+    unsigned long number = !strcmp(word, "$Tk")      ? compilation->each + 1
+                           : !strncmp(word, "$T", 2) ? strtoul(word + 2, NULL, 10)
+                                                     : 0;
+    if (number >= 1 && number <= utarray_len(arguments)) {
+        const struct natvis_argument *argument =
+            ARRAY_AT(struct natvis_argument, arguments, number - 1);
+        if (argument->type && !wants_text)
+            buffer_printf(out, "T$%lu", number);
+        else
+            buffer_add_text(out, argument->text);
+    } else if (!strcmp(word, "$k") || !strcmp(word, "$N")) {
+        buffer_add_decimal(out, word[1] == 'k' ? compilation->each : utarray_len(arguments), 0);
+    } else {
+        buffer_add_text(out, strcmp(word, "$i") ? word : "i$");
+    }
+}
+
+/* Whether the "<" at `at` begins a template's arguments, and is no comparison. */
+static bool opens_arguments(const char *at)
+{
+    size_t length = strcspn(at, ">?|");
+    return ISIDNUM(at[-1]) && at[length] == '>' && at[length - 1] != '-' && at[1] != '=' &&
+           at[1] != '<';
+}
+
+static const char *substitute(const struct compilation *compilation, const char *text, size_t size,
+                              bool wants_text)
+{
+    AUTO_BUFFER struct buffer out = { 0 };
+    int depth = 0;
+    for (size_t i = 0; i < size;) {
+        size_t length = 1;
+        while (text[i] == '$' && i + length < size && ISIDNUM(text[i + length]))
+            length++;
+        depth += text[i] == '<' && i > 0 && size <= EXPR_MAX_LENGTH && opens_arguments(text + i);
+        depth -= text[i] == '>' && depth > 0;
+        if (length > 1) {
+            AUTO_FREE char *word = xstrndup(text + i, length);
+            add_word(compilation, word, wants_text || depth > 0, &out);
+        } else {
+            buffer_add_char(&out, text[i]);
+        }
+        i += length;
+    }
+    return evaluator_printf(&compilation->holder->arena, "%s", buffer_text(&out));
+}
+
+static struct error *compile_part(const struct compilation *compilation, const char *text,
+                                  size_t size, const struct node **node)
+{
+    struct node *root = NULL;
+    TRY(expr_compile_within(compilation->holder, substitute(compilation, text, size, false),
+                            &compilation->subject, &root));
+    *node = root;
+    return NULL;
+}
+
+struct error *compile_expression(const struct compilation *compilation, const char *text,
+                                 const struct node **node)
+{
+    return compile_part(compilation, text, strlen(text), node);
+}
+
+/* How much of `text` comes before one of `ends` that is outside brackets and quotes. */
+static size_t length_until(const char *text, const char *ends)
+{
+    const char *at = text;
+    for (int depth = 0; *at && (depth > 0 || !strchr(ends, *at)); at++) {
+        const char *closing = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+        depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        if (*at == '<' && at - text >= 5 && !strncmp(at - 5, "_cast", 5))
+            closing = at + strcspn(at, "(") - 1;
+        at = closing ?: at;
+    }
+    return (size_t)(at - text);
+}
+
+enum effect {
+    EFFECT_NONE,
+    EFFECT_HEX,
+    EFFECT_DECIMAL,
+    EFFECT_TEXT,
+    EFFECT_BARE_TEXT,
+    EFFECT_NO_ADDRESS,
+    EFFECT_STATIC,
+    EFFECT_RAW,
+};
+
+/* Longer ones come first. */
+static const struct specifier {
+    const char *text;
+    enum effect effect;
+    uint8_t width; /* Of a character, where the type does not tell. */
+} specifiers[] = {
+    { "nand", EFFECT_NO_ADDRESS, 0 }, { "s32b", EFFECT_BARE_TEXT, 4 },
+    { "s32", EFFECT_TEXT, 4 },        { "s8b", EFFECT_BARE_TEXT, 1 },
+    { "sub", EFFECT_BARE_TEXT, 2 },   { "nvo", EFFECT_NONE, 0 },
+    { "s8", EFFECT_TEXT, 1 },         { "su", EFFECT_TEXT, 2 },
+    { "sb", EFFECT_BARE_TEXT, 1 },    { "na", EFFECT_NO_ADDRESS, 0 },
+    { "nd", EFFECT_STATIC, 0 },       { "nr", EFFECT_NONE, 0 },
+    { "en", EFFECT_NONE, 0 },         { "xb", EFFECT_HEX, 0 },
+    { "Xb", EFFECT_HEX, 0 },          { "s", EFFECT_TEXT, 1 },
+    { "x", EFFECT_HEX, 0 },           { "X", EFFECT_HEX, 0 },
+    { "h", EFFECT_HEX, 0 },           { "H", EFFECT_HEX, 0 },
+    { "d", EFFECT_DECIMAL, 0 },       { "g", EFFECT_NONE, 0 },
+    { "e", EFFECT_NONE, 0 },          { "f", EFFECT_NONE, 0 },
+    { "c", EFFECT_NONE, 0 },          { "!", EFFECT_RAW, 0 },
+};
+
+static void apply_specifier(struct evaluator *arena, const struct specifier *specifier,
+                            struct formula *formula)
+{
+    const struct type *type = expr_decayed(arena, formula->node->type);
+    if ((specifier->effect == EFFECT_TEXT || specifier->effect == EFFECT_BARE_TEXT) &&
+        is_pointer(type)) {
+        bool has_width = is_integer(type->target) && type->target->size <= sizeof(uint32_t);
+        formula->character =
+            type_character(arena, has_width ? type->target->size : specifier->width);
+    }
+    formula->is_bare |= specifier->effect == EFFECT_BARE_TEXT;
+    formula->is_hex |= specifier->effect == EFFECT_HEX;
+    formula->is_decimal |= specifier->effect == EFFECT_DECIMAL;
+    formula->has_no_address |= specifier->effect == EFFECT_NO_ADDRESS;
+    formula->is_static |= specifier->effect == EFFECT_STATIC;
+    formula->is_raw |= specifier->effect == EFFECT_RAW;
+}
+
+/* Moves *at past one specifier. */
+static struct error *read_specifier(const struct compilation *compilation, const char **at,
+                                    struct formula *formula)
+{
+    static const char view[] = "view(";
+    struct evaluator *arena = &compilation->holder->arena;
+    const char *text = *at;
+    if (*text == '[' || ISDIGIT(*text)) {
+        bool has_brackets = *text == '[';
+        size_t length = has_brackets ? length_until(++text, "]") : strspn(text, "0123456789");
+        *at = text + length + (has_brackets && text[length]);
+        return compile_part(compilation, text, length, &formula->length);
+    }
+    if (!strncmp(text, view, strlen(view))) {
+        size_t length = strcspn(text += strlen(view), ")");
+        formula->view = evaluator_printf(arena, "%.*s", (int)length, text);
+        *at = text + length + (text[length] != '\0');
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(specifiers); i++) {
+        if (!strncmp(text, specifiers[i].text, strlen(specifiers[i].text))) {
+            apply_specifier(arena, &specifiers[i], formula);
+            *at += strlen(specifiers[i].text);
+            return NULL;
+        }
+    }
+    /* It is only a matter of looks. */
+    debug_files_warn(modules_files(arena->modules), "the format specifier '%.20s' in %s is skipped",
+                     text, compilation->printer->entry->path ?: "dwstub");
+    *at += strlen(text);
+    return NULL;
+}
+
+static struct error *find_type(struct evaluator *arena, struct formula *formula)
+{
+    const struct type *type = formula->type = formula->node->type,
+                      *decayed = expr_decayed(arena, type);
+    formula->has_no_address &=
+        is_pointer(type) && !formula->length && !formula->character && has_members(type->target);
+    if (formula->length) {
+        if (!is_pointer(decayed) || !is_integer(referent(formula->length->type)))
+            return error_new(ERROR_UNSUPPORTED, "a size specifier needs a pointer and an integer");
+        formula->type =
+            type_array_of(arena, formula->character ?: type_complete(arena, decayed->target), 0);
+    } else if (formula->character && referent(type)->kind == TYPE_ARRAY) {
+        formula->type = type_array_of(arena, formula->character,
+                                      referent(type)->size / formula->character->size);
+    } else if (formula->character) {
+        formula->type = type_pointer_to(arena, formula->character);
+    } else if (formula->is_decimal && is_integer(type)) {
+        formula->type = type_integer(arena, MAX(type->size, sizeof(int32_t)), type->is_signed);
+    }
+    return NULL;
+}
+
+struct error *compile_formula(const struct compilation *compilation, const char *text,
+                              struct formula *formula)
+{
+    size_t length = length_until(text, ",");
+    TRY(compile_part(compilation, text, length, &formula->node));
+    for (const char *at = text + length; *(at += strspn(at, ", \t\r\n"));)
+        TRY(read_specifier(compilation, &at, formula));
+    return find_type(&compilation->holder->arena, formula);
+}
+
+struct error *compile_wording(const struct compilation *compilation, const char *text,
+                              struct wording **wording)
+{
+    struct evaluator *arena = &compilation->holder->arena;
+    do {
+        struct wording *link = *wording = evaluator_alloc(arena, sizeof *link);
+        wording = &link->next;
+        if (text[0] == '{' && text[1] != '{') {
+            size_t length = length_until(++text, "}");
+            if (!text[length])
+                return error_new(ERROR_INVALID, "a { is never closed; write {{ for the character");
+            AUTO_FREE char *inside = xstrndup(text, length);
+            TRY(compile_formula(compilation, inside, &link->formula));
+            text += length + 1;
+            continue;
+        }
+        size_t length = strcspn(text, "{}");
+        bool is_doubled = text[length] && text[length] == text[length + 1];
+        length += is_doubled || text[length] == '}';
+        link->text = substitute(compilation, text, length, true);
+        text += length + is_doubled;
+    } while (*text);
+    return NULL;
+}
+
+static size_t count_children(const struct natvis_element *element)
+{
+    const struct natvis_element *child;
+    size_t count;
+    DL_COUNT(element->children, child, count);
+    return count;
+}
+
+static size_t count_arguments(const struct node *list)
+{
+    return list ? 1 + count_arguments(list->operands[1]) : 0;
+}
+
+/* A parameter without a type that is a number takes that of its argument. */
+static const struct type *parameter_type(const struct compilation *compilation,
+                                         const struct natvis_element *parameter,
+                                         const struct node *argument)
+{
+    const char *declared = natvis_attribute(parameter, "Type");
+    const struct type *given = referent(argument->type);
+    const struct node *zero = NULL;
+    AUTO_FREE char *text = declared ? xasprintf("(%s)0", declared) : NULL;
+    bool converts = text && type_is_scalar(expr_decayed(&compilation->holder->arena, given)) &&
+                    !error_discard(compile_expression(compilation, text, &zero));
+    return converts ? zero->type : given;
+}
+
+static struct error *try_intrinsic(const struct printer *printer, struct expr *holder,
+                                   const struct natvis_element *intrinsic, struct node *call)
+{
+    struct compilation compilation = compilation_new(printer, holder);
+    struct node *argument = call->operands[1];
+    const struct natvis_element *parameter;
+    DL_FOREACH(intrinsic->children, parameter) {
+        if (compilation.next_slot == SLOT_COUNT)
+            return error_new(ERROR_LIMIT, "an intrinsic has too many parameters");
+        argument->type = parameter_type(&compilation, parameter, argument->operands[0]);
+        subject_bind(&holder->arena, &compilation.subject,
+                     natvis_attribute(parameter, "Name") ?: "", argument->type,
+                     compilation.next_slot++);
+        argument = argument->operands[1];
+    }
+    TRY(compile_expression(&compilation, natvis_attribute(intrinsic, "Expression") ?: "",
+                           &call->body));
+    call->kind = NODE_APPLY;
+    call->type = call->body->type;
+    call->bit_size = call->body->bit_size;
+    return NULL;
+}
+
+struct error *printer_bind_intrinsic(const struct printer *printer, struct expr *holder,
+                                     struct node *call)
+{
+    struct error *error = NULL;
+    const struct natvis_element *scope = printer->entry ? printer->entry->type : NULL, *intrinsic;
+    for (; scope; scope = scope->parent) {
+        DL_FOREACH(scope->children, intrinsic) {
+            if (intrinsic->tag != NATVIS_INTRINSIC ||
+                strcmp(natvis_attribute(intrinsic, "Name") ?: "", call->name) != 0 ||
+                count_children(intrinsic) != count_arguments(call->operands[1]))
+                continue;
+            error_free(error);
+            if (!(error = try_intrinsic(printer, holder, intrinsic, call)))
+                return NULL;
+        }
+    }
+    if (error)
+        error->address = call->token.position;
+    return error && error->kind != ERROR_LIMIT ? error_wrap(error, "in %s()", call->name) : error;
+}
