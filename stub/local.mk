@@ -147,9 +147,11 @@ libstub_a_SOURCES += stub/linux/spawn.c stub/linux/spawn.h
 libstub_a_SOURCES += stub/linux/still.c stub/linux/still.h
 
 libstub_a_SOURCES += stub/patch/channel.c stub/patch/channel.h
+libstub_a_SOURCES += stub/patch/finder.c stub/patch/finder.h
 libstub_a_SOURCES += stub/patch/lower.c stub/patch/lower.h
 libstub_a_SOURCES += stub/patch/mappings.c stub/patch/mappings.h
 libstub_a_SOURCES += stub/patch/order.c stub/patch/order.h
+libstub_a_SOURCES += stub/patch/order_kind.h
 libstub_a_SOURCES += stub/patch/patcher.c stub/patch/patcher.h
 libstub_a_SOURCES += stub/patch/routines.c stub/patch/routines.h
 libstub_a_SOURCES += stub/patch/shared.h

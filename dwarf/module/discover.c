@@ -1,6 +1,7 @@
 /* Which mappings make up a loaded file. Memory is read only where the list of mappings suggests
  * one, since reading a mapped device could disturb it. */
 #include "dwarf/module/module_private.h"
+#include "dwarf/module/patches.h"
 
 enum {
     MAX_REGIONS_BEFORE_CODE = 16,
@@ -102,6 +103,8 @@ static struct module *module_from(struct modules *set, uint64_t start, const str
 struct module *module_discover(struct modules *set, const struct region *region,
                                const struct region *end, const UT_array *old)
 {
+    if (region_is_area(region))
+        return NULL;
     /* Where the ELF header went along with the code, the file is first mapped after that. */
     const struct region *next = region + 1;
     struct module *module = NULL;

@@ -3,6 +3,11 @@
 #include "arch/area.h"
 #include "dwarf/module/module_private.h"
 
+bool region_is_area(const struct region *region)
+{
+    return region->is_deleted && region->path && strcmp(region->path, "/memfd:" AREA_NAME) == 0;
+}
+
 struct reading {
     struct view *view;
     const struct region *area;
@@ -24,8 +29,7 @@ bool modules_undo_patches(const struct modules *modules, struct regfile *registe
 {
     ARRAY_EACH(const struct region, region, &modules->regions) {
         struct reading reading = { modules_view(modules), region };
-        if (region->is_deleted && region->path && strcmp(region->path, "/memfd:" AREA_NAME) == 0 &&
-            area_undo(region->start, registers, read_view, &reading))
+        if (region_is_area(region) && area_undo(region->start, registers, read_view, &reading))
             return true;
     }
     return false;

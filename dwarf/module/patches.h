@@ -3,5 +3,7 @@
 
 #include "dwarf/module/module.h"
 
+bool region_is_area(const struct region *region);
+
 /* If the PC is in such code, makes the general registers what the program has, and is true. */
 bool modules_undo_patches(const struct modules *modules, struct regfile *registers);

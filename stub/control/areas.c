@@ -4,31 +4,10 @@
 
 #include "base/alloc.h"
 
-/* It changes with the layout of an area, or of a trampoline's frame. */
-#define AREA_MAGIC UINT64_C(0x3162757473776400)
-
-enum {
-    CODE_ALIGNMENT = 16,
-    HEAD_ROOM = (sizeof(struct trampoline_head) / CODE_ALIGNMENT + 1) * CODE_ALIGNMENT,
-};
-
-/* All zero in an area that is still empty. */
-struct area_head {
-    uint64_t magic;
-    uint64_t used;
-};
-
-static size_t room_for(const struct trampoline_head *head)
-{
-    return roundup(HEAD_ROOM + (size_t)head->size +
-                       head->mark_count * sizeof(struct trampoline_mark),
-                   (size_t)CODE_ALIGNMENT);
-}
-
 struct area *areas_add(struct areas *areas, const struct arch *arch, uint64_t start, uint64_t end)
 {
     struct area *area = NEW(struct area);
-    *area = (struct area){ start, end, start + sizeof(struct area_head),
+    *area = (struct area){ start, end, area_head_of(start, end - start),
                            .trampolines = ARRAY_OF(struct trampoline *) };
     if (!areas->first)
         areas->overwrites = ARRAY_OF(struct overwrite);
@@ -39,7 +18,7 @@ struct area *areas_add(struct areas *areas, const struct arch *arch, uint64_t st
 
 uint64_t area_next_address(const struct area *area)
 {
-    return area->next + HEAD_ROOM;
+    return area->start + area->head.used + AREA_CODE_OFFSET;
 }
 
 static void add_overwrites(struct areas *areas, const struct trampoline *trampoline)
@@ -65,28 +44,31 @@ static const struct trampoline *note(struct areas *areas, struct area *area,
     if (marks_size)
         memcpy(trampoline->marks, marks, marks_size);
     utarray_push_back(&area->trampolines, (void *)&trampoline);
-    area->next += room_for(head);
     add_overwrites(areas, trampoline);
     return trampoline;
+}
+
+static bool write_whole(struct memory *memory, uint64_t address, const void *bytes, size_t size)
+{
+    return memory_write(memory, address, bytes, size) == size;
 }
 
 const struct trampoline *area_append(struct areas *areas, struct area *area, struct memory *memory,
                                      const struct trampoline_head *head, const void *code,
                                      const struct trampoline_mark *marks)
 {
-    size_t size = room_for(head);
-    if (size > area->end - area->next)
+    struct area_head grown = area->head;
+    struct trampoline_head item = *head;
+    struct area_growth growth = area_grow(areas->arch, area->start, &grown, &item, code, marks);
+    AUTO_BUFFER struct buffer bytes = growth.item;
+    if (grown.used > area->end - area->start ||
+        !write_whole(memory, area->start + area->head.used, bytes.data, bytes.size) ||
+        !write_whole(memory, growth.entry_address, &growth.entry, sizeof growth.entry) ||
+        !write_whole(memory, area->start, &grown, sizeof grown))
         return NULL;
-    AUTO_FREE uint8_t *bytes = xcalloc(1, size);
-    memcpy(bytes, head, sizeof *head);
-    memcpy(bytes + HEAD_ROOM, code, head->size);
-    if (head->mark_count)
-        memcpy(bytes + HEAD_ROOM + head->size, marks, head->mark_count * sizeof *marks);
-    struct area_head grown = { AREA_MAGIC, area->next + size - area->start };
-    if (memory_write(memory, area->next, bytes, size) != size ||
-        memory_write(memory, area->start, &grown, sizeof grown) != sizeof grown)
-        return NULL;
-    return note(areas, area, head, marks);
+    const struct trampoline *trampoline = note(areas, area, &item, marks);
+    area->head = grown;
+    return trampoline;
 }
 
 static void read_area(struct areas *areas, const struct arch *arch, int fd, uint64_t start,
@@ -94,21 +76,24 @@ static void read_area(struct areas *areas, const struct arch *arch, int fd, uint
 {
     struct area_head head;
     if (memory_read(fd, start, &head, sizeof head) != sizeof head ||
-        (head.used && head.magic != AREA_MAGIC) || head.used > MIN(end - start, AREA_MAX_SIZE))
+        (head.used && !area_is_known(&head)) || head.used > MIN(end - start, AREA_MAX_SIZE))
         return;
     AUTO_FREE uint8_t *bytes = xmalloc(head.used);
     if (memory_read(fd, start, bytes, head.used) != head.used)
         return;
     struct area *area = areas_add(areas, arch, start, end);
-    for (size_t at; (at = area->next - start) + HEAD_ROOM <= head.used;) {
+    for (size_t at; (at = area->head.used) + AREA_CODE_OFFSET <= head.used;) {
         struct trampoline_head item;
         memcpy(&item, bytes + at, sizeof item);
-        if (room_for(&item) > head.used - at || item.window.size > WINDOW_MAX_SIZE) {
-            area->next = end; /* It is damaged, so nothing more goes here. */
+        if (!area_item_is_sound(&item) || item.room > head.used - at) {
+            area->head.used = end - start; /* It is damaged, so nothing more goes here. */
             return;
         }
-        note(areas, area, &item, bytes + at + HEAD_ROOM + item.size);
+        note(areas, area, &item, bytes + at + AREA_CODE_OFFSET + item.size);
+        area->head.used += item.room;
     }
+    if (head.used)
+        area->head = head;
 }
 
 static bool is_area(const struct procfs_mapping *mapping)
@@ -119,11 +104,6 @@ static bool is_area(const struct procfs_mapping *mapping)
 static bool is_channel(const struct procfs_mapping *mapping)
 {
     return strcmp(mapping->path, "/memfd:" CHANNEL_NAME " (deleted)") == 0;
-}
-
-bool areas_include(const struct procfs_mapping *mapping)
-{
-    return is_area(mapping) || is_channel(mapping);
 }
 
 void areas_read(struct areas *areas, const struct arch *arch, pid_t tid, int fd)
@@ -201,7 +181,7 @@ static int compare_to_trampoline(const void *address, const void *element)
 const struct trampoline *areas_find(const struct areas *areas, uint64_t address)
 {
     for (const struct area *area = areas->first; area; area = area->later) {
-        if (address < area->start || address >= area->next || !utarray_len(&area->trampolines))
+        if (address < area->start || address >= area->end || !utarray_len(&area->trampolines))
             continue;
         struct trampoline **found =
             (struct trampoline **)utarray_find(&area->trampolines, &address, compare_to_trampoline);

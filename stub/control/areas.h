@@ -5,12 +5,11 @@
  * the program's code, so no death can leave the description wrong. */
 #pragma once
 
-#include "arch/trampoline.h"
+#include "arch/area.h"
 #include "stub/linux/memory.h"
 #include "stub/linux/procfs.h"
 
-/* Of their memory files, as /proc/PID/maps shows them. */
-#define AREA_NAME "dwstub-code"
+/* Of its memory file. */
 #define CHANNEL_NAME "dwstub-channel"
 
 enum {
@@ -27,14 +26,6 @@ struct channel_sign {
     _Atomic uint32_t was_disturbed; /* A debugger has closed a window. */
 };
 
-/* In an area, this is followed by its code and then its marks. A routine has neither window nor
- * marks. */
-struct trampoline_head {
-    uint64_t key; /* A digest of what it was made from. */
-    uint32_t size, mark_count;
-    struct window window;
-};
-
 struct trampoline {
     uint64_t address; /* Of its code. */
     struct trampoline_head head;
@@ -43,7 +34,7 @@ struct trampoline {
 
 struct area {
     uint64_t start, end;
-    uint64_t next;        /* Where the next head goes. */
+    struct area_head head;
     UT_array trampolines; /* struct trampoline *, by address */
     struct area *later;
 };
@@ -62,9 +53,6 @@ struct areas {
     UT_array overwrites; /* struct overwrite, by address: all that have ever been written */
     uint64_t channel;    /* 0 for none. */
 };
-
-/* Whether the mapping is an area or a channel. */
-bool areas_include(const struct procfs_mapping *mapping);
 
 /* Replaces them by what the thread's address space has. `fd` reads its memory. */
 void areas_read(struct areas *areas, const struct arch *arch, pid_t tid, int fd);

@@ -154,6 +154,41 @@ static bool has_jumps(const struct space *space)
     return false;
 }
 
+/* Only code that answers the program's unwinder returns for a function. */
+static bool is_finder(const struct trampoline *trampoline)
+{
+    for (size_t i = 0; i < trampoline->head.mark_count; i++) {
+        if (trampoline->marks[i].state == MARK_RETURNING)
+            return true;
+    }
+    return false;
+}
+
+/* A signal that is pending would come at once. False if one stays in dwstub's code: a sleeper, a
+ * signal frame, or a thread in a routine, which may have a record to complete. */
+static bool empty_trampolines(const struct space *space, const struct resumptions *all)
+{
+    bool is_empty = true;
+    ARRAY_EACH(const struct resumption, resumption, &all->list) {
+        const struct trampoline *in = areas_find(&space->areas, resumption->pc);
+        if (in && in->head.mark_count && !resumption->kept_at &&
+            resumption->thread->state == THREAD_STOPPED)
+            thread_leave_trampoline(resumption->thread);
+        else
+            is_empty &= !in;
+    }
+    return is_empty;
+}
+
+static void list_open_finders(const struct space *space, UT_array *finders)
+{
+    ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
+        if (!overwrite_is_hop(overwrite) && is_finder(overwrite->trampoline) &&
+            overwrite_is_in(overwrite, space->memory.fd))
+            utarray_push_back(finders, (const void *)&overwrite->trampoline);
+    }
+}
+
 /* What cannot be closed does no harm: without an owner, a trampoline only runs its window. */
 void windows_sweep(struct process *process)
 {
@@ -162,7 +197,10 @@ void windows_sweep(struct process *process)
         !has_jumps(space))
         return;
     AUTO_RESUMPTIONS struct resumptions all = resumptions_of(process);
-    close_unwanted(space, &ARRAY_OF(const struct trampoline *), &all);
+    AUTO_ARRAY UT_array kept = ARRAY_OF(const struct trampoline *);
+    if (!empty_trampolines(space, &all))
+        list_open_finders(space, &kept);
+    close_unwanted(space, &kept, &all);
 }
 
 /* A running thread must not see half of each instruction, so a trap stands guard meanwhile. */
@@ -173,8 +211,8 @@ static void restore_under_trap(struct process *process, const struct overwrite *
     struct site *site;
     if (error_discard(space_place_trap(space, overwrite->jump.address, trap, &site)))
         return;
-    error_free(space_write(space, overwrite->jump.address, overwrite->original,
-                           overwrite->jump.size));
+    error_free(
+        space_write(space, overwrite->jump.address, overwrite->original, overwrite->jump.size));
     if (!site->owners)
         site_disarm(site);
 }
@@ -188,8 +226,8 @@ static void close_window(struct process *process, const struct overwrite *overwr
     else
         restore_under_trap(process, overwrite);
     struct site *served = space_find_site(space, overwrite->trampoline->head.window.address);
-    uint64_t flag = space->areas.channel + CHANNEL_PRIVATE_SIZE +
-                    offsetof(struct channel_sign, was_disturbed);
+    uint64_t flag =
+        space->areas.channel + CHANNEL_PRIVATE_SIZE + offsetof(struct channel_sign, was_disturbed);
     if (served && served->owners)
         site_arm(served);
     memory_write_as_program(process_live_tid(process), flag, &(uint32_t){ 1 }, sizeof(uint32_t));
@@ -199,7 +237,8 @@ void windows_make_way(struct process *process, uint64_t address, size_t size)
 {
     struct space *space = process->space;
     FOR_EACH_OVERWRITE(overwrite, &space->areas, address - MIN(address, WINDOW_MAX_SIZE),
-                       address + size) {
+                       address + size)
+    {
         uint64_t end = MAX(end_of(&overwrite->trampoline->head.window),
                            overwrite->jump.address + overwrite->jump.size);
         if (!overwrite_is_hop(overwrite) && end > address &&
@@ -216,7 +255,8 @@ void windows_clear_path(struct thread *thread, bool steps)
     if (steps)
         thread_leave_trampoline(thread);
     uint64_t pc = thread_true_pc(thread);
-    FOR_EACH_OVERWRITE(overwrite, &process->space->areas, pc - MIN(pc, WINDOW_MAX_SIZE), pc + steps) {
+    FOR_EACH_OVERWRITE(overwrite, &process->space->areas, pc - MIN(pc, WINDOW_MAX_SIZE), pc + steps)
+    {
         if (!overwrite_is_hop(overwrite) && pc < end_of(&overwrite->trampoline->head.window) &&
             overwrite_is_in(overwrite, process->space->memory.fd))
             close_window(process, overwrite);

@@ -19,7 +19,8 @@ MUST_USE enum rewiring process_rewire(struct process *process, const UT_array *w
 
 /* The rest is for run control alone. */
 
-/* For a settled process: closes every window, unless a dwstub that is alive owns them. */
+/* For a settled process: closes every window, unless a dwstub that is alive owns them. Those that
+ * the program's unwinder needs stay while a thread is in dwstub's code. */
 void windows_sweep(struct process *process);
 
 /* Closes any window that lies on these bytes, while threads may run. */

@@ -2,18 +2,20 @@
 
 #include <linux/futex.h>
 
+#include "stub/patch/finder.h"
 #include "stub/patch/lower.h"
 #include "stub/patch/routines.h"
 
 enum {
-    FRAME_MAX_SURE_SIZE = 64 << 10, /* A larger one may have guard pages that it has yet to touch. */
+    FRAME_MAX_SURE_SIZE =
+        64 << 10, /* A larger one may have guard pages that it has yet to touch. */
 };
 
 struct compiler {
     struct lowering lowering;
     const struct order *order;
     UT_array *fixed_reads; /* To list them in, or NULL. */
-    uint64_t room; /* What the record would need, if all were collected. */
+    uint64_t room;         /* What the record would need, if all were collected. */
 };
 
 static bool is_in_fixed_memory(const struct sure_memory *sure, struct lowered_address from,
@@ -228,8 +230,11 @@ static void add_recording(const struct order *order, struct ir *ir, uint64_t cha
     routine_call(ir, ROUTINE_PUBLISH);
 }
 
-struct ir order_compile(const struct order *order, uint64_t channel)
+struct ir order_compile(const struct order *order, uint64_t channel, const struct areas *areas)
 {
+    if (order_is_finder(order))
+        return (order->kind == ORDER_FINDS_OBJECTS ? finder_of_objects
+                                                   : finder_of_frames)(areas, order->layout->arch);
     struct ir ir = ir_empty();
     unsigned skip = ir_new_label(&ir);
     add_owners_test(&ir, channel, skip);

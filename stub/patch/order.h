@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/agent/programs.h"
+#include "stub/patch/order_kind.h"
 #include "stub/patch/shared.h"
 
 struct fixed_read {
@@ -17,12 +18,6 @@ struct sure_memory {
     int64_t frame_end;
 };
 
-enum order_kind {
-    ORDER_RECORDS,
-    ORDER_SILENCES, /* It also makes the channel quiet, as a seccomp filter is about to come. */
-    ORDER_TRAPS,    /* It runs a trap, for a tracer, and its gate is not looked at. */
-};
-
 /* Its bytecode comes in runs of programs. */
 struct order {
     uint64_t address;
@@ -36,7 +31,12 @@ struct order {
 
 /* The order, for the channel at this address. What cannot be done in the target is left to dwstub:
  * such a condition holds, and for such a collection the thread waits. */
-struct ir order_compile(const struct order *order, uint64_t channel);
+struct ir order_compile(const struct order *order, uint64_t channel, const struct areas *areas);
+
+static inline bool order_is_finder(const struct order *order)
+{
+    return order->kind == ORDER_FINDS_OBJECTS || order->kind == ORDER_FINDS_FRAMES;
+}
 
 /* Whether its conditions can all be decided in the target. */
 bool order_has_test(const struct order *order);

@@ -55,7 +55,8 @@ static struct design design_of(const struct workshop *workshop, const struct pat
                              xcalloc(patch->order_count, sizeof *design.stops),
                              workshop->routines_key };
     for (size_t i = 0; i < patch->order_count; i++) {
-        design.programs[i] = order_compile(patch->orders[i], workshop->channel);
+        design.programs[i] =
+            order_compile(patch->orders[i], workshop->channel, &workshop->process->space->areas);
         design.stops[i] =
             (struct trampoline_stop){ MAX(patch->orders[i]->address, patch->window.address),
                                       &design.programs[i] };
@@ -129,7 +130,8 @@ static const struct trampoline *make_in(struct workshop *workshop, struct area *
                                         const struct design *design)
 {
     const struct window *window = &design->patch->window;
-    uint64_t distance = MAX(area->next, window->address) - MIN(area->next, window->address);
+    uint64_t next = area_next_address(area);
+    uint64_t distance = MAX(next, window->address) - MIN(next, window->address);
     const struct bench *bench =
         distance < window_reach(workshop->process->arch) ? bench_in(workshop, area) : NULL;
     if (!bench)
@@ -174,6 +176,41 @@ static struct outcome make(struct workshop *workshop, const struct patch *patch,
                                         (uintmax_t)patch->window.address));
 }
 
+static unsigned count_areas(const struct workshop *workshop)
+{
+    const struct area *area;
+    unsigned count;
+    LL_COUNT2(workshop->process->space->areas.first, area, count, later);
+    return count;
+}
+
+static bool lists_areas(const struct patch *patch)
+{
+    for (size_t i = 0; i < patch->order_count; i++) {
+        if (order_is_finder(patch->orders[i]))
+            return true;
+    }
+    return false;
+}
+
+/* Finders must list every area, and there were only `known` when they were designed. */
+static struct outcome update_finders(struct workshop *workshop, unsigned known,
+                                     const UT_array *patches, UT_array *trampolines)
+{
+    while (known != count_areas(workshop)) {
+        known = count_areas(workshop);
+        for (size_t i = 0; i < utarray_len(patches); i++) {
+            const struct patch *patch = ARRAY_AT(struct patch, patches, i);
+            const struct trampoline **made = ARRAY_AT(const struct trampoline *, trampolines, i);
+            if (!lists_areas(patch))
+                continue;
+            *made = NULL;
+            TRY_OUTCOME(make(workshop, patch, 1, made));
+        }
+    }
+    return outcome_of(NULL);
+}
+
 static void workshop_close(struct workshop *workshop)
 {
     areas_sort(&workshop->process->space->areas);
@@ -193,6 +230,7 @@ struct outcome workshop_provide(struct process *process, uint64_t channel, const
         workshop.routines_key = mix_program(workshop.routines_key, &workshop.routines[routine]);
     }
     size_t left = 0;
+    unsigned area_count = count_areas(&workshop);
     ARRAY_EACH(const struct patch, patch, patches) {
         CLEANUP(design_free) struct design design = design_of(&workshop, patch);
         const struct trampoline *old = find_old(&process->space->areas, &design);
@@ -204,5 +242,5 @@ struct outcome workshop_provide(struct process *process, uint64_t channel, const
         if (!*made)
             TRY_OUTCOME(make(&workshop, ARRAY_AT(struct patch, patches, i), left--, made));
     }
-    return outcome_of(NULL);
+    return update_finders(&workshop, area_count, patches, trampolines);
 }

@@ -24,7 +24,7 @@ static const struct {
 
 bool module_is_runtime_library(const struct module *module)
 {
-    static const char *const patterns[] = { "libc[.-]*",  "ld-musl*",  "libstdc++*",
+    static const char *const patterns[] = { "libc[.-]*",  "ld-*",      "libstdc++*",
                                             "libc++abi*", "libgcc_s*", "libunwind*" };
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         if (fnmatch(patterns[i], lbasename(module_path(module)), 0) == 0)
@@ -84,7 +84,7 @@ void escapes_watch(struct program *program)
 {
     static const struct hook_ops ops = { .filter = note_time,
                                          .shared_size = THREAD_SLOTS * sizeof(uint64_t),
- .filter_record = note_time_of_record };
+                                         .filter_record = note_time_of_record };
     AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
     escapes_find(program->modules, &escapes);
     ARRAY_EACH(const struct found_escape, escape, &escapes) {

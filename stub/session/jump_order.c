@@ -15,8 +15,14 @@ static bool collect_caller(struct order *order, struct frame_extent extent)
     const struct reg *base = reg_by_dwarf(order->layout, extent.base);
     if (!base || extent.saved_size < 0 || extent.saved_size > SAVED_REGISTERS_MAX_SIZE)
         return false;
-    uint8_t code[] = { AGENT_REG, 0, (uint8_t)base->number, AGENT_CONST64, [12] = AGENT_ADD,
-                       AGENT_TRACE_QUICK, (uint8_t)extent.saved_size, AGENT_END };
+    uint8_t code[] = { AGENT_REG,
+                       0,
+                       (uint8_t)base->number,
+                       AGENT_CONST64,
+                       [12] = AGENT_ADD,
+                       AGENT_TRACE_QUICK,
+                       (uint8_t)extent.saved_size,
+                       AGENT_END };
     store_le(code + 4, sizeof(uint64_t),
              __builtin_bswap64((uint64_t)(extent.cfa_offset - extent.saved_size)));
     if (extent.saved_size)
@@ -32,7 +38,8 @@ static bool is_always_there(struct program *program, struct module *own, struct 
     if (module != own && module != modules_at(program->modules, 0))
         return false;
     const struct symbol *symbol = symbol_at(module, read.address);
-    const struct procfs_mapping *mapping = procfs_find_mapping(&program->snapshot.maps, read.address);
+    const struct procfs_mapping *mapping =
+        procfs_find_mapping(&program->snapshot.maps, read.address);
     return symbol && symbol->type == STT_OBJECT && symbol->size < (uint64_t)getpagesize() &&
            read.address + read.size <= symbol->address + symbol->size && mapping &&
            mapping->readable && read.address + read.size <= mapping->end;
@@ -44,7 +51,7 @@ struct order jump_order(struct program *program, const struct where_place *place
     struct frame_extent extent = frame_extent_at(place->module, place->address);
     struct order order = {
         place->address,
-        code->silences ? ORDER_SILENCES : ORDER_RECORDS,
+        code->kind,
         .layout = reg_layout_get(program->view->arch, &(struct cpu){ 0 }),
         .sure = { ARRAY_OF(struct fixed_read), extent.base, extent.cfa_offset },
     };

@@ -5,6 +5,7 @@
 #include "dwarf/natvis/natvis.h"
 #include "dwarf/unwind/callsite.h"
 #include "dwarf/value/evaluator.h"
+#include "stub/patch/order_kind.h"
 #include "stub/session/bridge.h"
 #include "stub/snapshot/snapshot.h"
 
@@ -47,7 +48,7 @@ struct hook_code {
     struct buffer collection;
     bool runs_on;      /* Its registers and the collection are all that the hit needs, */
     bool needs_caller; /* besides what its frame keeps of its caller. */
-    bool silences;     /* See ORDER_SILENCES. */
+    enum order_kind kind;
 };
 
 /* Has the worker called when a thread comes to some place: see hook.h. It is embedded in its owner,

@@ -163,8 +163,7 @@ void program_match_modules(struct program *program)
     AUTO_ARENA struct arena paths = { 0 };
     AUTO_ARRAY UT_array regions = ARRAY_OF(struct region);
     ARRAY_EACH(const struct procfs_mapping, mapping, &snapshot->maps.mappings) {
-        bool is_file = (mapping->path[0] == '/' && !areas_include(mapping)) ||
-                       strcmp(mapping->path, "[vdso]") == 0;
+        bool is_file = mapping->path[0] == '/' || strcmp(mapping->path, "[vdso]") == 0;
         struct region region = {
             .start = mapping->start,
             .end = mapping->end,

@@ -31,11 +31,11 @@ static bool would_lose_privileges(struct program *program, struct hit *hit, unsi
     if (path_index)
         regfile_get(registers, argument_register(registers->layout, 0), &directory);
     program->view->read(program->view, address, path, sizeof path - 1);
-    AUTO_FREE char *start = path[0] == '/'                  ? xstrdup("root")
+    AUTO_FREE char *start = path[0] == '/'               ? xstrdup("root")
                             : (int)directory == AT_FDCWD ? xstrdup("cwd")
-                                                           : xasprintf("fd/%d", (int)directory);
-    AUTO_FREE char *seen = xasprintf("/proc/%d/%s%s%s", program->snapshot.live_tid, start,
-                                     path[0] ? "/" : "", path);
+                                                         : xasprintf("fd/%d", (int)directory);
+    AUTO_FREE char *seen =
+        xasprintf("/proc/%d/%s%s%s", program->snapshot.live_tid, start, path[0] ? "/" : "", path);
     struct stat status;
     return (stat(seen, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
            getxattr(seen, "security.capability", NULL, 0) > 0;
@@ -68,26 +68,37 @@ static enum hook_wait ignore(struct hook *hook UNUSED, struct hit *hit UNUSED)
 
 static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway };
 static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway };
-static const struct hook_ops at_filter = { .filter_record = ignore };
+static const struct hook_ops unheard = { .filter_record = ignore };
 
 static const struct {
     const char *name;
     const struct hook_ops *ops;
     uint32_t first_argument; /* If not 0, only a call with that counts. */
+    enum order_kind kind;
 } functions[] = {
     { "execve", .ops = &at_execve },
     { "execveat", .ops = &at_execveat },
-    { "prctl", &at_filter, PR_SET_SECCOMP },
-    { "syscall", &at_filter, SYS_seccomp },
+    { "prctl", &unheard, PR_SET_SECCOMP, ORDER_SILENCES },
+    { "syscall", &unheard, SYS_seccomp, ORDER_SILENCES },
+    { "_dl_find_object", &unheard, .kind = ORDER_FINDS_OBJECTS },
+    { "_Unwind_Find_FDE", &unheard, .kind = ORDER_FINDS_FRAMES },
 };
 
 static struct hook_code code_for(const struct program *program, size_t row)
 {
-    struct hook_code code = { .silences = functions[row].ops == &at_filter };
+    struct hook_code code = { .kind = functions[row].kind };
     const struct reg *first = argument_register(program->snapshot.layout, 0);
     uint32_t wanted = functions[row].first_argument;
-    const uint8_t test[] = { AGENT_REG,     0,  (uint8_t)first->number, AGENT_ZERO_EXT, 32,
-                             AGENT_CONST16, (uint8_t)(wanted >> 8), (uint8_t)wanted, AGENT_EQUAL, AGENT_END };
+    const uint8_t test[] = { AGENT_REG,
+                             0,
+                             (uint8_t)first->number,
+                             AGENT_ZERO_EXT,
+                             32,
+                             AGENT_CONST16,
+                             (uint8_t)(wanted >> 8),
+                             (uint8_t)wanted,
+                             AGENT_EQUAL,
+                             AGENT_END };
     if (wanted)
         memcpy(programs_extend(&code.conditions, sizeof test), test, sizeof test);
     return code;
@@ -102,7 +113,8 @@ static void remove_hooks(void *cache)
 /* None is worth a trap: an exec is then noticed a moment late. */
 static void insert_in(struct program *program, struct module *module)
 {
-    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct hook), remove_hooks };
+    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct hook),
+                                              remove_hooks };
     struct hook *hooks = (struct hook *)module_cache(module, &kind);
     bool is_executable = module == modules_at(program->modules, 0);
     for (size_t row = 0; row < COUNT_OF(functions) && !slow_work_cancelled(); row++) {
@@ -122,7 +134,8 @@ static void insert_in(struct program *program, struct module *module)
 
 void system_hooks_insert(struct program *program)
 {
-    for (size_t i = 0; program->jumps && !program->jumps->refusal && i < modules_count(program->modules); i++) {
+    for (size_t i = 0;
+         program->jumps && !program->jumps->refusal && i < modules_count(program->modules); i++) {
         struct module *module = modules_at(program->modules, i);
         if (i == 0 || module_is_runtime_library(module))
             insert_in(program, module);

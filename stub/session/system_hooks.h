@@ -1,5 +1,6 @@
 /* What an untraced program asks of the kernel through its C library, and dwstub must know of
- * beforehand: an exec, and a seccomp filter. For this folder alone. */
+ * beforehand: an exec, and a seccomp filter. Also where its unwinder looks for tables, which
+ * must include those of dwstub's code. For this folder alone. */
 #pragma once
 
 #include "stub/session/hook.h"
