@@ -1,5 +1,6 @@
 #include "dwarf/source/names_scan.h"
 
+#include "base/alloc.h"
 #include "base/hash.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/names_likeness.h"
@@ -17,8 +18,6 @@ struct scan {
     struct scanned_unit *found;
     enum name_depth depth;
     bool has_scopes; /* C has none: a struct declared inside another is global. */
-    struct imported_unit *imported;
-    struct arena arena;
 };
 
 /* A place in a scan. */
@@ -35,6 +34,7 @@ void scanned_unit_free(struct scanned_unit *scanned)
 {
     array_free(&scanned->names);
     array_free(&scanned->scopes);
+    HASH_FREE_ALL(scanned->imported, free);
 }
 
 uint64_t names_hash(const char *name)
@@ -130,17 +130,17 @@ static const uint8_t *visit_namespace(struct walk walk, const struct raw_die *di
 
 static void visit_import(const struct walk *walk, struct raw_die die)
 {
-    struct scan *scan = walk->scan;
+    struct scanned_unit *found = walk->scan->found;
     struct raw_unit unit;
     if (!raw_die_follow(&die, RAW_IMPORT, &unit) || die.abbrev->tag != DW_TAG_partial_unit)
         return;
     struct imported_unit *imported;
-    HASH_FIND_PTR(scan->imported, (const void *)&die.address, imported);
+    HASH_FIND_PTR(found->imported, (const void *)&die.address, imported);
     if (imported)
         return;
-    imported = arena_alloc(&scan->arena, sizeof *imported);
+    imported = NEW(struct imported_unit);
     imported->start = die.address;
-    HASH_ADD_PTR(scan->imported, start, imported);
+    HASH_ADD_PTR(found->imported, start, imported);
     walk_children(*walk, &die);
 }
 
@@ -253,6 +253,6 @@ void names_scan(struct raw_memory *memory, const struct raw_file *file, const ui
     struct scanned_scope whole = { root.address, .is_regular = true };
     utarray_push_back(&scanned->scopes, &whole);
     walk_children((struct walk){ &scan, .directives = &(uint64_t){ 0 } }, &root);
-    HASH_CLEAR(hh, scan.imported);
-    arena_free(&scan.arena);
+    if (depth != NAMES_OUTSIDE_FUNCTIONS)
+        HASH_FREE_ALL(scanned->imported, free);
 }

@@ -34,10 +34,11 @@ struct scanned_name {
 struct scanned_unit {
     UT_array names;  /* struct scanned_name */
     UT_array scopes; /* struct scanned_scope */
+    struct imported_unit *imported;
 };
 
 #define SCANNED_UNIT_EMPTY \
-    ((struct scanned_unit){ ARRAY_OF(struct scanned_name), ARRAY_OF(struct scanned_scope) })
+    ((struct scanned_unit){ ARRAY_OF(struct scanned_name), ARRAY_OF(struct scanned_scope), NULL })
 
 void scanned_unit_free(struct scanned_unit *scanned);
 
@@ -47,7 +48,8 @@ uint64_t names_hash(const char *name);
 /* Gives each of its names that hash. */
 void scanned_unit_hash(struct scanned_unit *scanned);
 
-/* Replaces what `scanned` holds. NAMES_INSIDE_FUNCTIONS lists only those inside. What dwz has moved
- * to a partial unit counts as part of each unit that imports it. */
+/* Replaces the names that `scanned` holds. NAMES_INSIDE_FUNCTIONS lists only those inside. What dwz
+ * has moved to a partial unit counts as part of each unit that imports it; but for
+ * NAMES_OUTSIDE_FUNCTIONS, only of the first that `scanned` is used for. */
 void names_scan(struct raw_memory *memory, const struct raw_file *file, const uint8_t *unit_start,
                 enum name_depth depth, struct scanned_unit *scanned);

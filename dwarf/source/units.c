@@ -144,6 +144,7 @@ bool unit_next(struct unit_cursor *cursor)
            dwarf_get_units(dwarf, cursor->position, &cursor->position, NULL, &type, &cursor->die,
                            NULL) == 0) {
         if (type == DW_UT_compile || type == DW_UT_skeleton) {
+            die_in_module(cursor->module, dwarf_dieoffset(&cursor->die), &cursor->die);
             split_follow(cursor->module, &cursor->die);
             return true;
         }

@@ -10,7 +10,7 @@ from snapshots import longest_stall
 
 LIMIT = 0.020
 PATIENCE = 300
-INLINED = "Universe::heap"  # No symbol table tells where it is, so every unit is read.
+INLINED = "Universe::heap"  # No symbol table tells where it is, so all units are indexed.
 
 
 def jvm_library():
@@ -20,14 +20,14 @@ def jvm_library():
 
 
 def with_probe(lab, target):
-    probe = lab.spawn_dwstub("probe", "-p", target.pid, "--at", INLINED)
+    probe = lab.spawn_dwstub("probe", "-p", target.pid, "--at", INLINED, "--no-cache")
     probe.stderr.expect(r"Probing \d{2,} places", PATIENCE)
     probe.signal(signal.SIGINT)
     lab.assertEqual(probe.wait(), 0)
 
 
 def with_dap(lab, target):
-    editor = RawEditor(lab.spawn_dwstub("dap")).begin("attach", pid=target.pid)
+    editor = RawEditor(lab.spawn_dwstub("dap", "--no-cache")).begin("attach", pid=target.pid)
     ticker = PROGRAMS / "ticker.c"
     counted = {"line": lab.line_of(ticker, "clock_gettime"), "hitCondition": "1000000000"}
     for command, wish in ("setBreakpoints", counted), ("setFunctionBreakpoints", {"name": INLINED}):
@@ -44,7 +44,7 @@ def with_monitor(lab, target):
     for packet in f"QPassSignals:{signal.SIGALRM:x}", "QNonStop:1", "vCont;c":
         client.ok(packet)
     longest_stall(target)  # The client kept it stopped until now.
-    client.send("qRcmd," + b"eval sizeof(JavaThread)".hex())
+    client.send("qRcmd," + b"eval --no-cache sizeof(JavaThread)".hex())
     lab.assertRegex(bytes.fromhex(client.receive(PATIENCE)[1:]), rb"= \d{3,}")
 
 

@@ -13,8 +13,8 @@ static const struct {
     { "dap", fuzz_dap },         { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
     { "expr", fuzz_expr },       { "lines", fuzz_lines },     { "core", fuzz_core },
     { "agent", fuzz_agent },     { "framing", fuzz_framing }, { "location", fuzz_location },
-    { "windows", fuzz_windows }, { "relay", fuzz_relay },     { "names", fuzz_names },
-    { "natvis", fuzz_natvis },
+    { "windows", fuzz_windows }, { "relay", fuzz_relay },     { "dies", fuzz_dies },
+    { "package", fuzz_package }, { "names", fuzz_names },     { "natvis", fuzz_natvis },
 };
 
 harness *fuzz_find_harness(const char *name)

@@ -35,4 +35,5 @@ typedef void harness(struct input input);
 harness *fuzz_find_harness(const char *name);
 
 harness fuzz_dap, fuzz_packets, fuzz_exidx, fuzz_expr, fuzz_lines, fuzz_core, fuzz_framing,
-    fuzz_agent, fuzz_location, fuzz_windows, fuzz_relay, fuzz_names, fuzz_natvis;
+    fuzz_agent, fuzz_location, fuzz_windows, fuzz_relay, fuzz_dies, fuzz_package, fuzz_names,
+    fuzz_natvis;

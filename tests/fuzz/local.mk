@@ -1,6 +1,7 @@
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_sources += tests/fuzz/agent.c
 fuzz_sources += tests/fuzz/dap.c
+fuzz_sources += tests/fuzz/dies.c
 fuzz_sources += tests/fuzz/packets.c
 fuzz_sources += tests/fuzz/exidx.c
 fuzz_sources += tests/fuzz/expr.c

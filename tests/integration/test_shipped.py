@@ -2,7 +2,11 @@
 before, whatever state the cache is in."""
 
 import json
+import os
+import pty
+import re
 import shutil
+import signal
 
 from harness import PROGRAMS, TestCase, needs
 from harness.values import nearest_leaf
@@ -150,3 +154,37 @@ class Cache(Case):
 
         self.make_program("w")
         self.assertEqual(self.scalars("w7", "sizeof(w8)"), ["107", "4"])
+
+
+class Index(Case):
+    def test_only_true_repeats_are_left_out(self):
+        self.sh('for n in 0 1 2; do cp "$1" $n.c\n'
+                'gcc -g -fno-eliminate-unused-debug-types -I"$2" -DUNIT=$n -c $n.c; done\n'
+                "gcc ?.o -o app", PROGRAMS / "namesakes.c", PROGRAMS)
+        self.assertEqual(self.scalars("(int)SAME", "sizeof(same_type)", "sizeof(struct same_struct)",
+                                      "(int)'2.c'::SAME", "(int)'2.c'::DIFFERENT"),
+                         ["7", "4", "4", "7", "2"])
+        target = self.start(self.app)
+        for name in "DIFFERENT", "sizeof(different_type)", "sizeof(struct different_struct)":
+            self.assertIn("several meanings",
+                          self.dwstub("eval", "-p", target.pid, name, status=1).stderr)
+
+
+class LongWork(Case):
+    def test_progress_is_shown_and_ctrl_c_ends_it(self):
+        """Each of the program's many units imports the same large one, and a name with a file is
+        looked for in them all."""
+        program = self.build(["stacks.c", "slow_to_index.s"], "-O2")
+        target = self.start(program, "inline")
+        reader, writer = pty.openpty()
+        with open(reader, "rb", buffering=0) as terminal:
+            process = self.spawn_dwstub("eval", "-p", target.pid, "'a.c'::absent", stderr=writer,
+                                        env=self.environment | {"TERM": "xterm"})
+            os.close(writer)
+            text = b""
+            while not re.search(rb"indexing the debug information of stacks: \d+%", text):
+                text += terminal.read(4096)
+            process.signal(signal.SIGINT)
+            self.assertNotEqual(process.wait(), 0)
+        self.assertEqual(list(self.cache.glob("names-*")), [])
+        self.assertFalse(target.proc.tracer())
