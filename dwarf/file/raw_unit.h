@@ -1,5 +1,5 @@
 /* Units, read straight from their sections. This is for the jobs that pass over every DIE of a
- * large program: libdw takes twenty times as long for that, and must stay on one thread. */
+ * large program: libdw is several times slower at that, and must stay on one thread. */
 #pragma once
 
 #include <libelf.h>

@@ -53,8 +53,8 @@ def stack_locals(runner):
         return run.seconds, run.peak_bytes, stall
 
     ours, theirs = runner.medians(measure, DWSTUB, "gdb")
-    rows = [("`stack --locals`, the same process", seconds, 20),
-            ("Peak memory of `stack --locals`", mebibytes, 2),
-            ("The target's longest stall during `stack --locals`", seconds, 100)]
+    rows = [("`stack --locals`, the same process", seconds, {"goal": 30}),
+            ("Peak memory of `stack --locals`", mebibytes, {"goal": 2}),
+            ("The target's longest stall during `stack --locals`", seconds, {"ceiling": 0.005})]
     for (work, unit, goal), our, their in zip(rows, ours, theirs):
-        yield Comparison(work, unit, our, their, "gdb's `bt full`", goal)
+        yield Comparison(work, unit, our, their, "gdb's `bt full`", **goal)
