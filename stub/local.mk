@@ -29,8 +29,8 @@ libstub_a_SOURCES += stub/cli/serve.c
 libstub_a_SOURCES += stub/cli/stack.c
 libstub_a_SOURCES += stub/cli/stack_report.c stub/cli/stack_report.h
 libstub_a_SOURCES += stub/cli/thread_report.c stub/cli/thread_report.h
-libstub_a_SOURCES += stub/cli/watching.c stub/cli/watching.h
 libstub_a_SOURCES += stub/cli/type.c
+libstub_a_SOURCES += stub/cli/watching.c stub/cli/watching.h
 
 libstub_a_SOURCES += stub/control/agenda.c stub/control/agenda.h
 libstub_a_SOURCES += stub/control/agent.c stub/control/agent.h

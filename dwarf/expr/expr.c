@@ -1,6 +1,6 @@
 #include "base/alloc.h"
 #include "base/text.h"
-#include "dwarf/expr/tree.h"
+#include "dwarf/expr/subject.h"
 
 struct expr_scope expr_scope_of_frame(struct frame *frame)
 {
