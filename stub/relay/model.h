@@ -22,6 +22,7 @@ struct near {
     struct rsp_decoder decoder;
     struct buffer last_frame; /* To send again if the client asks. */
     bool acknowledges;
+    bool has_open_offer;    /* Its last word was a qSupported. */
     uint64_t busy_since_ns; /* When bytes began to come for its request, or 0. */
 };
 

@@ -20,27 +20,25 @@ void near_notify(struct near *near, struct cursor payload)
 }
 
 /* gdb sends its first packet again every two seconds while the relay is connecting, and would take
- * a second reply for that of its next. */
-static size_t measure_repeats(const struct buffer *packet, const char *bytes, size_t size)
+ * a second reply for that of its next. A new request would follow its acknowledgement of the reply.
+ */
+static bool is_repeated_offer(struct near *near, enum rsp_token token)
 {
-    struct cursor payload = cursor_over_buffer(packet), rest = cursor_over(bytes, size);
-    size_t repeats_size = 0;
-    if (!cursor_accept(&payload, "qSupported"))
-        return 0;
-    while (cursor_accept(&rest, "$") && cursor_accept(&rest, packet->data) &&
-           cursor_accept(&rest, "#")) {
-        cursor_take(&rest, 2);
-        repeats_size = size - cursor_remaining(&rest);
-    }
-    return repeats_size;
+    struct cursor payload = cursor_over_buffer(&near->decoder.packet);
+    if (token != RSP_PACKET && token != RSP_ACK)
+        return false;
+    bool follows_offer = near->has_open_offer;
+    near->has_open_offer =
+        token == RSP_PACKET && near->acknowledges && cursor_accept(&payload, "qSupported");
+    return follows_offer && near->has_open_offer;
 }
 
 size_t near_decode(struct near *near, const char *bytes, size_t size, enum rsp_token *token)
 {
     struct buffer *output = connection_output(near->connection);
     size_t used = rsp_decode(&near->decoder, bytes, size, token);
-    if (*token == RSP_PACKET && near->acknowledges)
-        used += measure_repeats(&near->decoder.packet, bytes + used, size - used);
+    if (is_repeated_offer(near, *token))
+        *token = RSP_NOTHING;
     if (*token == RSP_NAK)
         buffer_add(output, near->last_frame.data, near->last_frame.size);
     if (near->acknowledges && (*token == RSP_PACKET || *token == RSP_TOO_LONG))

@@ -407,8 +407,9 @@ class CommandLine(RelayCase):
         relay = self.spawn(self.machine.dwstub, "relay", "--", "sh", "-c",
                            f"read line <{gate}; exec {self.machine.dwstub} --multi -")
         client = self.rsp(relay, handshake=False)
-        client.send_raw(frame("qSupported:swbreak+") * 3)
-        self.assertEqual([client.ack() for _ in range(2)], ["+", "+"])
+        for _ in range(2):
+            client.send_raw(frame("qSupported:swbreak+") * 2)
+            self.assertEqual(client.ack(), "+")
         gate.write_text("\n")
         self.assertRegex(client.receive(), "^PacketSize")
         self.assertEqual(client.request("vMustReplyEmpty"), "")
