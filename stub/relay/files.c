@@ -6,6 +6,11 @@
 #include "stub/relay/far.h"
 #include "stub/relay/pieces.h"
 
+/* gdb asks for a whole packet wherever it reads, and is slow to take one in. */
+enum {
+    READ_SIZE_AFTER_SEEK = 8192
+};
+
 struct remote_file *files_find_open(const struct files *files, uint64_t handle)
 {
     struct remote_file *file;
@@ -82,7 +87,8 @@ static bool has_fresh_status(const struct remote_file *file)
 static enum outcome stat_file(struct relay *relay, struct cursor args)
 {
     const struct remote_file *file = files_find_open(&relay->files, cursor_hex(&args));
-    if (!cursor_finish(&args) || !file || !has_fresh_status(file))
+    if (!cursor_finish(&args) || !file || file->description.kind == DESCRIBED_BY_STATUS ||
+        !has_fresh_status(file))
         return FORWARD;
     reply_add_attachment(&relay->reply, file->description.status.bytes, FILE_STATUS_SIZE);
     return ANSWERED;
@@ -104,14 +110,17 @@ static enum outcome read_file(struct relay *relay, struct cursor args)
     uint64_t offset = cursor_hex_up_to(&args, INT64_MAX);
     if (!cursor_finish(&args) || !file || file->description.kind == DESCRIBED_BY_STATUS)
         return FORWARD;
-    size = MIN(size, RSP_PACKET_MAX_SIZE);
+    size = MIN(size, offset == file->read_end ? RSP_PACKET_MAX_SIZE : (size_t)READ_SIZE_AFTER_SEEK);
     if (file->description.kind == DESCRIBED_BY_CONTENTS)
         return read_from(relay, cursor_over_buffer(&file->description.data), offset, size);
     if (offset >= file_status_size(&file->description.status))
         return FORWARD;
     struct cursor piece;
     enum outcome outcome = pieces_get(relay, file, offset / PIECE_SIZE, &piece);
-    return outcome == ANSWERED ? read_from(relay, piece, offset % PIECE_SIZE, size) : outcome;
+    if (outcome != ANSWERED)
+        return outcome;
+    file->read_end = offset + MIN(size, PIECE_SIZE - offset % PIECE_SIZE);
+    return read_from(relay, piece, offset % PIECE_SIZE, size);
 }
 
 enum outcome files_serve(struct relay *relay, struct request request)
@@ -146,7 +155,9 @@ static void note_status(struct remote_file *file, struct cursor reply)
     cursor_attachment(&reply, &now);
     if (!file || !cursor_finish(&reply) || now.size != FILE_STATUS_SIZE)
         return;
-    if (!file_status_is_same(&file->description.status, (const struct file_status *)now.data))
+    if (file_status_is_same(&file->description.status, (const struct file_status *)now.data))
+        file->status_ns = clock_ns(CLOCK_MONOTONIC);
+    else
         file->description.kind = DESCRIBED_BY_STATUS;
 }
 

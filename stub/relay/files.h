@@ -10,6 +10,7 @@ struct remote_file {
     bool awaits_digests;
     uint64_t status_ns; /* When its status was known to hold, or 0. */
     uint64_t last_piece;
+    uint64_t read_end; /* Where the last read ended. */
 
     /* A stub that does not brief gives no digests. This then stands for the file, on that host. */
     struct digest identity;

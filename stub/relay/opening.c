@@ -188,6 +188,7 @@ enum outcome opening_advance(struct relay *relay, const char *path, struct remot
     if (!relay->files.opening) {
         relay->files.opening = NEW(struct file_opening);
         relay->files.opening->file = NEW(struct remote_file);
+        relay->files.opening->file->read_end = UINT64_MAX;
         (relay->far.briefs ? open_as : open_plainly)(relay, path);
     }
     if (relay->files.opening->is_asking && relay->far.errands)

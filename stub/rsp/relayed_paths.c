@@ -63,8 +63,7 @@ static void ask_debug_files(struct round *round, pid_t viewpoint, const char *pa
     ask_if_absent(round, viewpoint, xasprintf("%.*s/.debug/%s", length, path, link));
     ask_if_absent(round, viewpoint, xasprintf(DEBUG_DIRECTORY "/%.*s/%s", length, path, link));
     ask_if_absent(round, viewpoint, xasprintf(DEBUG_DIRECTORY "%.*s//%s", length, path, link));
-    ask_if_absent(round, viewpoint,
-                  xasprintf("target:" DEBUG_DIRECTORY "%.*s//%s", length, path, link));
+    ask_about(round, viewpoint, "vFile:lstat:", "target:"); /* gdb names its sysroot twice. */
 }
 
 static void add_interpreter(int fd, Elf *elf, UT_array *paths)
