@@ -59,8 +59,6 @@ static void free_settings(void *settings)
 static struct error *run(struct invocation *invocation)
 {
     const struct probe_settings *settings = invocation->settings;
-    if (!settings->pid == !invocation->operand_count)
-        return error_new(ERROR_USAGE, "name either a process with -p PID, or a program after --");
     if (!settings->ats)
         return error_new(ERROR_USAGE, "say where to probe with --at WHERE");
 
@@ -76,7 +74,6 @@ static struct error *run(struct invocation *invocation)
 #define FIELD(name) .offset = offsetof(struct probe_settings, name)
 
 static const struct option_row options[] = {
-    { "pid", "PID", "Probe this running process.", option_set_id, FIELD(pid), .letter = 'p' },
     { "at", "WHERE", "Report each time that a thread passes here. Repeatable.", .set = add_probe,
       .form = OPTION_REPEATED },
     { "if", "EXPR", "Report the last --at only where this is true.", .set = set_condition,
@@ -89,7 +86,7 @@ static const struct option_row options[] = {
       FIELD(duration_ns) },
     { "pending", NULL, "Wait for names that a library may bring later.", option_set_true,
       FIELD(pending) },
-    { "allow-traps", NULL, "With -p, use a trap where no jump fits.", option_set_true,
+    { "allow-traps", NULL, "In a running process, use a trap where no jump fits.", option_set_true,
       FIELD(allows_traps) },
     { "output", "FILE", "Write the reports to this file.", option_set_text, FIELD(output_path) },
     { 0 },
@@ -108,7 +105,7 @@ static const struct command_example examples[] = {
 const struct command probe_command = {
     .name = "probe",
     .summary = "Report calls, returns and lines as a program runs.",
-    .usage = "-p PID (--at WHERE [--if EXPR] [--print EXPR]... [--stack])...\n"
+    .usage = "PROCESSES (--at WHERE [--if EXPR] [--print EXPR]... [--stack])...\n"
              "(--at WHERE ...)... -- PROG [ARGS...]",
     .description =
         "WHERE is FUNCTION, FUNCTION+OFFSET, FUNCTION%return, FILE:LINE or *ADDRESS. A function "
@@ -118,7 +115,7 @@ const struct command probe_command = {
         "Ctrl-C ends the probing, and the process runs on. With PROG, the exit status is PROG's.",
     .options = options,
     .examples = examples,
-    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_ENDS_ITSELF,
+    .flags = COMMAND_INSPECTS | COMMAND_SHOWS_VALUES | COMMAND_ENDS_ITSELF | COMMAND_WATCHES,
     .max_operands = ANY_NUMBER,
     .program_operand = 1,
     .settings_size = sizeof(struct probe_settings),

@@ -21,7 +21,6 @@ struct at_option {
 };
 
 struct probe_settings {
-    pid_t pid;
     struct at_option *ats;
     uint64_t count, duration_ns;
     bool pending, allows_traps;

@@ -1,4 +1,5 @@
-/* The life of a probed process: attach or launch, place the probes, follow execs, and let go. */
+/* The life of probed processes: attach or launch, place the probes, follow forks and execs, and let
+ * go. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -17,20 +18,26 @@ enum {
     GRACE_MS = 1000,
 };
 
+struct loss {
+    pid_t pid;
+    uint64_t hits;
+};
+
 struct probing {
     struct invocation *invocation;
     struct probe_settings *settings;
     struct session *session;
-    struct program *program;
+    pid_t launched; /* 0 where processes were attached to. */
     struct loop_timer duration, grace;
     struct outlet_watch reader;
 
     bool is_armed;   /* The probes have been checked and placed once. */
     bool should_end;
     bool is_full; /* No more hits are reported. */
-    bool has_exited;
-    bool is_out_of_grace;
+    bool has_exited; /* The launched process has. */
+    bool has_let_go, is_out_of_grace;
     uint64_t reported;
+    UT_array losses; /* struct loss */
     struct error *failure;
 };
 
@@ -114,16 +121,23 @@ static size_t review_places(struct at_option *at)
     return count - left_out;
 }
 
+static bool is_any_loading(const struct session *session)
+{
+    const struct program *program;
+    DL_SEARCH_SCALAR(session->programs, program, is_loading, true);
+    return program;
+}
+
 static void on_changed(struct probe *probe)
 {
     const struct probing *probing = probe->session->owner;
-    if (probing->is_armed && !probing->program->is_loading)
+    if (probing->is_armed && !is_any_loading(probing->session))
         review_places(at_of(probe));
 }
 
 static struct error *check_probe(const struct probing *probing, const struct probe *probe)
 {
-    AUTO_ERROR struct error *error = probe_check(probe, probing->program);
+    AUTO_ERROR struct error *error = probe_check(probe, probing->session->programs);
     if (!error || (probing->settings->pending && error->kind == ERROR_NOT_FOUND))
         return NULL;
     if (!probe->places && error->kind == ERROR_NOT_FOUND)
@@ -143,97 +157,151 @@ static struct error *empty_output_file(const struct probing *probing)
     return NULL;
 }
 
-/* Until there is something to put back after an exec, the process need not wait at one. */
-static void set_policy(const struct probing *probing, unsigned events)
+#define FOR_EACH_PROGRAM(program, probing) \
+    for (struct program *program = (probing)->session->programs; program; program = program->next)
+
+/* A program that has exited or called exec is only waiting for that to be told. */
+static bool has_gone(struct program *program)
 {
-    struct policy policy = POLICY_UNATTENDED;
-    policy.events = events | EVENT_BIT(EVENT_DETACHED_EXITED);
-    session_set_policy(probing->session, policy);
+    return error_discard(program_update(program));
 }
 
-static struct error *put_in(const struct probing *probing)
+static void announce(const struct probing *probing, size_t places)
 {
-    set_policy(probing, EVENT_BIT(EVENT_EXEC));
-    return program_arm(probing->program);
+    const struct program *first = probing->session->programs, *program;
+    const char *plural = places == 1 ? "" : "s";
+    size_t count;
+    DL_COUNT(first, program, count);
+    if (count == 1)
+        log_line("Probing %zu place%s in process %d", places, plural, first->pid);
+    else
+        log_line("Probing %zu place%s in %zu processes", places, plural, count);
 }
 
-static struct error *arm(struct probing *probing)
+static struct error *put_in(struct probing *probing, size_t *places)
 {
     static const struct probe_ops ops = { on_hit, on_changed, .missed = on_missed };
-    const struct probe_settings *settings = probing->settings;
-    for (struct at_option *at = settings->ats; at; at = at->next) {
+    for (struct at_option *at = probing->settings->ats; at; at = at->next) {
         at->probe.ops = &ops;
         probe_add(probing->session, &at->probe);
-        TRY(program_update(probing->program)); /* What was searched may have gone by now. */
+        FOR_EACH_PROGRAM(program, probing)
+            TRY(program_update(program)); /* What was searched may have gone by now. */
         TRY(check_probe(probing, &at->probe));
     }
     TRY(slow_work_check());
     TRY(empty_output_file(probing));
-    TRY(put_in(probing));
-
-    size_t places = 0;
-    for (struct at_option *at = settings->ats; at; at = at->next) {
+    FOR_EACH_PROGRAM(program, probing)
+        TRY(program_arm(program));
+    for (struct at_option *at = probing->settings->ats; at; at = at->next) {
         if (at->probe.places)
             TRY(check_probe(probing, &at->probe));
-        places += review_places(at);
+        *places += review_places(at);
     }
-    probing->is_armed = true;
+    return NULL;
+}
+
+/* Processes run while their debug information is read. If one execs or exits meanwhile, a failure
+ * may be about a program that has gone, and this is tried again once that has been told. */
+static void arm(struct probing *probing)
+{
+    size_t places = 0;
+    AUTO_ERROR struct error *error = put_in(probing, &places);
+    FOR_EACH_PROGRAM(program, probing) {
+        if (!error || !has_gone(program))
+            continue;
+        buffer_truncate(&probing->invocation->error_detail, 0);
+        while (probing->session->probes)
+            probe_remove(probing->session->probes);
+        return;
+    }
+    probing->is_armed = !error;
+    fail(probing, TAKE(error));
+    if (!probing->is_armed)
+        return;
     struct loop *loop = probing->session->bridge->worker->loop;
     outlet_watch(loop, &probing->reader, probing->invocation->output.fd);
-    if (settings->duration_ns)
-        loop_start_timer(loop, &probing->duration, settings->duration_ns);
-    if (settings->pid)
-        log_line("Probing %zu place%s in process %d", places, places == 1 ? "" : "s",
-                 settings->pid);
-    return NULL;
+    if (probing->settings->duration_ns)
+        loop_start_timer(loop, &probing->duration, probing->settings->duration_ns);
+    if (!probing->launched)
+        announce(probing, places);
+}
+
+static void arm_if_ready(struct probing *probing)
+{
+    const struct session *session = probing->session;
+    if (probing->is_armed || probing->should_end || !session->programs || is_any_loading(session))
+        return;
+    arm(probing);
+    /* A program that is refused must not go on to run: its probing was the point. */
+    if (!probing->is_armed && probing->launched)
+        kill(probing->launched, SIGKILL);
 }
 
 static void on_loaded(struct program *program)
 {
     struct probing *probing = program->session->owner;
-    if (probing->is_armed) {
-        for (struct at_option *at = probing->settings->ats; at; at = at->next)
-            review_places(at);
-        return;
-    }
-    if (!probing->should_end)
-        fail(probing, arm(probing));
-    /* A program that is refused must not go on to run: its probing was the point. */
-    if (!probing->is_armed && !probing->settings->pid)
-        kill(program->pid, SIGKILL);
+    for (struct at_option *at = probing->settings->ats; at && probing->is_armed; at = at->next)
+        review_places(at);
+    arm_if_ready(probing);
 }
 
-/* For the process's first program, and again after each exec. */
-static struct error *place_probes(struct probing *probing)
+static struct error *prepare(struct probing *probing, struct program *program)
 {
-    struct program *program = probing->program;
-    TRY(program_load(program));
-    if (program->is_loading || probing->is_armed)
-        TRY(put_in(probing));
+    AUTO_ERROR struct error *error = program_load(program);
+    if (!error && (program->is_loading || probing->is_armed))
+        error = program_arm(program);
+    return error && !has_gone(program) ? TAKE(error) : NULL;
+}
+
+/* For a program that has just begun, and is stopped. Only the first must be probed to be of use. */
+static void welcome(struct probing *probing, struct program *program)
+{
+    struct error *error = prepare(probing, program);
+    if (probing->is_armed)
+        probes_tell_failure(program, error);
     else
-        on_loaded(program);
-    return NULL;
-}
-
-static void follow_exec(struct probing *probing)
-{
-    struct program *program;
-    if (error_discard(
-            session_bind(probing->session, probing->program->pid, PROGRAM_STOPPED, &program)))
-        return; /* It has been killed. */
-    probing->program = program;
-    fail(probing, place_probes(probing));
+        fail(probing, error);
+    arm_if_ready(probing);
     program_resume(program);
 }
 
-static void note_exit(struct probing *probing, int status)
+static void on_forked(struct program *ancestor, pid_t pid)
 {
-    probing->has_exited = true;
-    pid_t pid = probing->settings->pid;
-    AUTO_FREE char *signal = status != STATUS_UNKNOWN && WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
-    if (!pid)
-        probing->invocation->exit_status = exit_code_of(status);
-    else if (status == STATUS_UNKNOWN)
+    struct probing *probing = ancestor->session->owner;
+    struct program *program = NULL;
+    AUTO_ERROR struct error *error = probing->should_end ? NULL : presence_adopt(ancestor, pid, &program);
+    if (error && !process_has_gone(pid))
+        probes_tell_failure(ancestor, TAKE(error));
+    if (program)
+        welcome(probing, program);
+}
+
+static void end_program(struct probing *probing, struct program *program)
+{
+    AUTO_ARRAY UT_array heirs = ARRAY_OF(pid_t);
+    if (probing->session->ops->forked && !probing->should_end)
+        heirs_list(program, &heirs);
+    ARRAY_EACH(const pid_t, heir, &heirs)
+        on_forked(program, *heir);
+    presence_end(program);
+    struct loss loss = { program->pid, records_lost(program) };
+    if (loss.hits)
+        utarray_push_back(&probing->losses, &loss);
+}
+
+static void follow_exec(struct probing *probing, struct program *old)
+{
+    struct program *program;
+    end_program(probing, old);
+    if (!error_discard(session_bind(probing->session, old->pid, PROGRAM_STOPPED, &program)))
+        welcome(probing, program);
+}
+
+static void tell_of_exit(pid_t pid, int status)
+{
+    AUTO_FREE char *signal =
+        status != STATUS_UNKNOWN && WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
+    if (status == STATUS_UNKNOWN)
         log_line("Process %d has ended", pid);
     else if (signal)
         log_line("Process %d was ended by %s (%s)%s", pid, signal, strsignal(WTERMSIG(status)),
@@ -242,13 +310,31 @@ static void note_exit(struct probing *probing, int status)
         log_line("Process %d exited with status %d", pid, WEXITSTATUS(status));
 }
 
+static void note_exit(struct probing *probing, struct program *program, int status)
+{
+    if (program->pid == probing->launched) {
+        probing->has_exited = true;
+        probing->invocation->exit_status = exit_code_of(status);
+    }
+    ARRAY_EACH(const struct chosen_process, chosen, &probing->invocation->chosen) {
+        if (chosen->pid == program->pid)
+            tell_of_exit(program->pid, status);
+    }
+    if (!probing->has_let_go)
+        end_program(probing, program);
+    session_close_program(program);
+    if (!probing->is_armed && !probing->session->programs)
+        fail(probing, error_new(ERROR_NOT_FOUND, "the program ended before it could be probed"));
+    arm_if_ready(probing);
+}
+
 static void on_event(struct program *program, const struct event *event)
 {
     struct probing *probing = program->session->owner;
     if (event->kind == EVENT_PROCESS_EXITED || event->kind == EVENT_DETACHED_EXITED)
-        note_exit(probing, event->status);
+        note_exit(probing, program, event->status);
     else if (event->kind == EVENT_EXEC && !probing->should_end)
-        follow_exec(probing);
+        follow_exec(probing, program);
     else
         program_resume(program);
 }
@@ -268,55 +354,58 @@ static void on_grace_over(struct loop_timer *timer)
     CONTAINER_OF(timer, struct probing, grace)->is_out_of_grace = true;
 }
 
-/* The process runs while its debug information is read. If it execs or exits meanwhile, a failure
- * was about a program that has gone. */
-static void probe_attached(struct probing *probing)
+static struct error *attach(struct probing *probing, pid_t pid)
 {
-    for (struct program *current = probing->program; current;) {
-        probing->program = current;
-        fail(probing, presence_begin(current));
-        program_resume(current);
-        if (!probing->failure)
-            fail(probing, place_probes(probing));
-        if (!probing->failure || !error_discard(program_update(current)))
-            return;
-        set_policy(probing, 0);
-        pid_t pid = current->pid;
-        session_close_program(TAKE(probing->program));
-        error_free(session_attach(probing->session, pid, &current));
-        if (!current)
-            return;
-        error_free(TAKE(probing->failure));
-        buffer_truncate(&probing->invocation->error_detail, 0);
-        probing->should_end = false;
-        while (probing->session->probes)
-            probe_remove(probing->session->probes);
+    struct program *program;
+    TRY(session_attach(probing->session, pid, &program));
+    struct error *error = presence_begin(program);
+    program_resume(program);
+    error = error ?: prepare(probing, program);
+    if (error) {
+        error_free(session_detach(probing->session, pid));
+        session_close_program(program);
     }
+    return error;
 }
 
-static struct error *start(struct probing *probing)
+static struct error *launch(struct probing *probing)
 {
-    set_policy(probing, 0);
-    if (probing->settings->pid) {
-        TRY(session_attach(probing->session, probing->settings->pid, &probing->program));
-        probe_attached(probing);
-        return NULL;
-    }
     char **words = probing->invocation->operands;
     struct launch launch = {
         .program = words[0], .arguments = words + 1, .in_users_group = true, .outlives_dwstub = true
     };
-    TRY(session_launch(probing->session, &launch, &probing->program));
-    TRY(place_probes(probing));
-    program_resume(probing->program);
+    struct program *program;
+    TRY(session_launch(probing->session, &launch, &program));
+    probing->launched = program->pid;
+    welcome(probing, program);
+    return NULL;
+}
+
+static struct error *start(struct probing *probing)
+{
+    struct invocation *invocation = probing->invocation;
+    struct policy policy = POLICY_UNATTENDED;
+    policy.events = EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_DETACHED_EXITED);
+    session_set_policy(probing->session, policy);
+    if (invocation->operand_count)
+        return launch(probing);
+    ARRAY_EACH(const struct chosen_process, chosen, &invocation->chosen) {
+        struct error *error = attach(probing, chosen->pid);
+        if (error && (!invocation_is_plural(invocation) || is_terminated(probing)))
+            return error;
+        if (error)
+            invocation_pass_over(invocation, chosen, error);
+    }
+    arm_if_ready(probing);
     return NULL;
 }
 
 static void probe_until_done(struct probing *probing)
 {
-    while (probing->program) {
-        output_module_warnings(&probing->invocation->output, probing->program->modules);
-        if (probing->has_exited || probing->should_end || is_terminated(probing))
+    for (;;) {
+        FOR_EACH_PROGRAM(program, probing)
+            output_module_warnings(&probing->invocation->output, program->modules);
+        if (!probing->session->programs || probing->should_end || is_terminated(probing))
             break;
         worker_turn(probing->session->bridge->worker);
     }
@@ -326,12 +415,13 @@ static void probe_until_done(struct probing *probing)
 static void let_go(struct probing *probing)
 {
     struct worker *worker = probing->session->bridge->worker;
-    if (probing->program)
-        presence_end(probing->program);
-    probing->is_full = true;
-    if (probing->program && !probing->has_exited)
-        fail(probing, session_detach(probing->session, probing->program->pid));
-    while (!probing->settings->pid && probing->is_armed && !probing->has_exited &&
+    session_outlast_cancellation(probing->session);
+    FOR_EACH_PROGRAM(program, probing) {
+        end_program(probing, program);
+        fail(probing, session_detach(probing->session, program->pid));
+    }
+    probing->is_full = probing->has_let_go = true;
+    while (probing->launched && probing->is_armed && !probing->has_exited &&
            !probing->is_out_of_grace) {
         if (is_terminated(probing) && !loop_timer_is_running(&probing->grace))
             loop_start_timer(worker->loop, &probing->grace, GRACE_MS * NS_PER_MS);
@@ -341,22 +431,25 @@ static void let_go(struct probing *probing)
     loop_stop_timer(worker->loop, &probing->duration);
 }
 
-static void report_loss(struct probing *probing)
+/* After the last of --count, more hits were not asked for. */
+static void report_losses(struct probing *probing)
 {
     struct output *output = &probing->invocation->output;
-    uint64_t lost = probing->program ? records_lost(probing->program) : 0;
-    if (!lost || (probing->settings->count && probing->reported == probing->settings->count))
-        return;
-    log_warning("%" PRIu64 " hit%s lost, as dwstub was stopped or could not keep up", lost,
-                lost == 1 ? " was" : "s were");
-    probe_report_loss(output, probing->program->pid, lost);
+    ARRAY_EACH(const struct loss, loss, &probing->losses) {
+        if (probing->settings->count && probing->reported == probing->settings->count)
+            break;
+        log_warning("%" PRIu64 " hit%s lost in process %d, as dwstub was stopped or could not keep up",
+                    loss->hits, loss->hits == 1 ? " was" : "s were", loss->pid);
+        probe_report_loss(output, loss->pid, loss->hits);
+    }
     outlet_write(output->fd, output->text.data, output->text.size);
     buffer_truncate(&output->text, 0);
+    array_free(&probing->losses);
 }
 
 static void sum_up(struct probing *probing)
 {
-    report_loss(probing);
+    report_losses(probing);
     background_report_unsearched(probing->session);
     for (const struct at_option *at = probing->settings->ats; at; at = at->next) {
         const char *where = at->probe.where.text;
@@ -368,13 +461,11 @@ static void sum_up(struct probing *probing)
         if (at->undecided > 1)
             log_warning("%s: %" PRIu64 " hits were skipped in all", where, at->undecided);
     }
-    if (!probing->is_armed && probing->has_exited)
-        fail(probing, error_new(ERROR_NOT_FOUND, "the program ended before it could be probed"));
 }
 
 struct error *probe_run(struct invocation *invocation)
 {
-    static const struct session_ops ops = { on_event, on_loaded };
+    const struct session_ops ops = { on_event, on_loaded, invocation->processes.children ? on_forked : NULL };
     struct probe_settings *settings = invocation->settings;
     TRY(invocation_open_session(invocation));
     if (settings->output_path) {
@@ -388,13 +479,14 @@ struct error *probe_run(struct invocation *invocation)
         .invocation = invocation,
         .settings = settings,
         .session = invocation->session,
+        .losses = ARRAY_OF(struct loss),
         .duration.expired = on_duration_over,
         .grace.expired = on_grace_over,
         .reader.reader_gone = on_reader_gone,
     };
     probing.session->ops = &ops;
     probing.session->owner = &probing;
-    probing.session->means = settings->pid && !settings->allows_traps ? HOOKS_BY_JUMPS : HOOKS_BY_EITHER;
+    probing.session->means = !invocation->operand_count && !settings->allows_traps ? HOOKS_BY_JUMPS : HOOKS_BY_EITHER;
 
     fail(&probing, start(&probing));
     probe_until_done(&probing);

@@ -37,7 +37,7 @@ static struct error *insert_trap(struct process *process, struct breakpoint *bre
         trap = process->arch->fit_trap(&(struct code){ breakpoint->address, bytes, size, trap });
     }
     struct site *site;
-    windows_make_way(process, breakpoint->address, trap->size);
+    windows_make_way(process->space, breakpoint->address, trap->size);
     TRY(space_place_trap(process->space, breakpoint->address, trap, &site));
     breakpoint->site = site;
     DL_APPEND(site->owners, breakpoint);
@@ -68,8 +68,15 @@ struct error *breakpoint_insert(struct process *process, struct breakpoint *brea
     return insert_in_hardware(process, breakpoint);
 }
 
+void breakpoint_note_change(const struct breakpoint *breakpoint)
+{
+    if (breakpoint->site && breakpoint->site->served_since_ns)
+        windows_make_way(breakpoint->site->space, breakpoint->address, 1);
+}
+
 void breakpoint_remove(struct breakpoint *breakpoint)
 {
+    breakpoint_note_change(breakpoint);
     struct site *site = TAKE(breakpoint->site);
     struct process *process = TAKE(breakpoint->process);
     if (site) {

@@ -12,6 +12,9 @@ MUST_USE struct error *breakpoint_insert(struct process *process, struct breakpo
  * as after a dlclose, is left alone. */
 void breakpoint_remove(struct breakpoint *breakpoint);
 
+/* For when its conditions are about to change. */
+void breakpoint_note_change(const struct breakpoint *breakpoint);
+
 /* Whether it is in a program now. */
 static inline bool breakpoint_is_inserted(const struct breakpoint *breakpoint)
 {

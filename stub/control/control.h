@@ -10,6 +10,7 @@
 #include "stub/control/agent.h"
 #include "stub/control/attach.h"
 #include "stub/control/breakpoint.h"
+#include "stub/control/busy.h"
 #include "stub/control/call.h"
 #include "stub/control/edit.h"
 #include "stub/control/inject.h"

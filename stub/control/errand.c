@@ -57,7 +57,7 @@ static bool can_be_borrowed(struct thread *thread)
 {
     siginfo_t info;
     if (thread->state != THREAD_STOPPED || thread->signals || thread->pending.kind ||
-        thread->withheld_mask || thread->debug_slots || !ptrace_get_siginfo(thread->tid, &info))
+        thread->withheld_mask || !ptrace_get_siginfo(thread->tid, &info))
         return false;
     if (host_thread_mode(thread->tid) == MODE_STREAMING) /* A system call would end that. */
         return false;
@@ -80,7 +80,8 @@ static unsigned cost_of(struct thread *thread)
         return is_in_syscall(thread, &found);
     if (thread->state != THREAD_ASLEEP)
         return UINT_MAX;
-    const struct blocking_call *row = blocking_call_of(thread->process->arch, &thread->sleeper->call);
+    const struct blocking_call *row =
+        blocking_call_of(thread->process->arch, &thread->sleeper->call);
     if (!row || row->effect == STOP_FAILS_PAST_CURE)
         return 5;
     return row->payload != PAYLOAD_NONE ? 4 : thread->sleeper->timeout_ns ? 3 : 2;

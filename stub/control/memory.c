@@ -35,7 +35,7 @@ struct error *process_write_memory(struct process *process, uint64_t address, co
     TRY(control_check_writable(process->control, "write memory"));
     address = arch_untag(process->arch, address);
     edit_note_write(process, address, bytes, size);
-    windows_make_way(process, address, size);
+    windows_make_way(process->space, address, size);
     return space_write(process->space, address, bytes, size);
 }
 

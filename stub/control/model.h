@@ -28,6 +28,10 @@ struct breakpoint_ops {
      * this is NULL, children do not get one. */
     struct breakpoint *(*inherit)(const struct breakpoint *breakpoint);
 
+    /* If `hit` does nothing where all of some conditions are false: appends those, as a run of
+     * agent programs, and is true. A jump may then test them in the program. May be NULL. */
+    bool (*add_conditions)(const struct breakpoint *breakpoint, struct buffer *programs);
+
     bool outlasts_detach; /* Its owner is run control, which keeps the thread that needs it. */
 };
 
@@ -242,6 +246,11 @@ struct policy {
 #define POLICY_UNATTENDED \
     ((struct policy){ .quiet_signals = ALL_SIGNALS, .obeys_job_control = true })
 
+/* Whoever may put a jump in the place of a trap that has had many hits and no stop. */
+struct site_watcher {
+    void (*is_busy)(struct site_watcher *watcher, struct process *process, uint64_t address);
+};
+
 struct control_client {
     /* Called on each turn on which control_next_event has something to give. */
     void (*events_ready)(struct control_client *client);
@@ -250,7 +259,8 @@ struct control_client {
 struct control {
     /* For the client to set. */
     struct policy policy;
-    struct control_client *client; /* Without one, events wait. */
+    struct control_client *client;     /* Without one, events wait. */
+    struct site_watcher *site_watcher; /* May be NULL. */
     bool read_only;       /* No writes, kills or invented signals; breakpoints only in code. */
     bool detach_on_kill;  /* process_kill detaches from an attached process. */
     uint64_t patience_ns; /* How long to wait for a thread in uninterruptible sleep to stop. */
@@ -259,7 +269,7 @@ struct control {
      * detach. It stays traced until it next stops, or until the loop's thread exits. */
     bool spares_sleepers;
     bool is_unattended; /* No user is there to notice a stopped dwstub: see guard_stay_awake. */
-    bool only_looks; /* No trap will be placed, so an attach can do without escorted threads. */
+    bool only_looks;    /* No trap will be placed, so an attach can do without escorted threads. */
 
     struct loop_timer *thread_news; /* Expires soon after a thread has come or gone. May be NULL. */
 

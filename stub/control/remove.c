@@ -70,8 +70,10 @@ void space_release(struct space *space)
     if (--space->users > 0)
         return;
     /* Releasing one breakpoint may remove others, so no site is freed until all are gone. */
-    ARRAY_EACH(struct site *, site, &space->sites)
+    ARRAY_EACH(struct site *, site, &space->sites) {
         (*site)->armed = false;
+        (*site)->served_since_ns = 0;
+    }
     ARRAY_EACH(struct site *, site, &space->sites) {
         while ((*site)->owners)
             breakpoint_remove((*site)->owners);

@@ -33,8 +33,16 @@ static void free_site(struct site *site)
     free(site);
 }
 
+void space_end_tenancy(struct space *space)
+{
+    struct space_tenant *tenant = TAKE(space->tenant);
+    if (tenant)
+        tenant->release(tenant);
+}
+
 void space_free(struct space *space)
 {
+    space_end_tenancy(space);
     ARRAY_EACH(struct site *, site, &space->sites)
         free_site(*site);
     array_free(&space->sites);
@@ -76,6 +84,16 @@ struct site *space_find_site(const struct space *space, uint64_t address)
     return site && site->address == address ? site : NULL;
 }
 
+bool space_has_other_site(const struct space *space, uint64_t start, size_t size, uint64_t except)
+{
+    const struct site *site;
+    FOR_EACH_SITE_NEAR(site, space, start, size, 0U) {
+        if ((site->owners || site->armed) && site->address != except)
+            return true;
+    }
+    return false;
+}
+
 void space_copy_site(struct space *space, const struct site *site)
 {
     struct site *copy = space_find_site(space, site->address);
@@ -92,7 +110,7 @@ void site_arm(struct site *site)
 {
     const struct trap *trap = site->trap;
     site->journal_entry->armed = true;
-    if (!site->armed && site->plan != PLAN_LIFT)
+    if (!site->armed && site->plan != PLAN_LIFT && !site->served_since_ns)
         site->armed =
             memory_write(&site->space->memory, site->address, trap->bytes, trap->size) > 0;
 }

@@ -25,6 +25,15 @@ struct site {
     enum site_plan plan;
     struct detour *detour;
     struct journal_trap *journal_entry;
+
+    /* busy.c */
+    uint64_t served_since_ns; /* 0 unless an open window stands in for the trap. */
+    unsigned idle_hits, hits_to_wait;
+};
+
+/* What the site watcher keeps in a space. */
+struct space_tenant {
+    void (*release)(struct space_tenant *tenant);
 };
 
 /* A process that is not dumpable gives its children memory that only root can open. */
@@ -43,7 +52,8 @@ struct space {
     UT_array sites;      /* struct site *, by address */
     struct detour *detours;
     struct areas areas;
-    uint64_t lifts; /* How many times a trap has been taken out. */
+    struct space_tenant *tenant; /* If there is one, the open windows stand in for traps. */
+    uint64_t lifts;              /* How many times a trap has been taken out. */
 
     struct thread *stepper; /* It is stepping over a site, and the other threads are held. */
     struct site *lifted;    /* That site, once they have stopped. */
@@ -58,7 +68,13 @@ bool space_reopen(struct space *space, pid_t tid);
 /* Its sites must have no owners. The memory is not touched. */
 void space_free(struct space *space);
 
+/* Releases its tenant, if it has one. */
+void space_end_tenancy(struct space *space);
+
 struct site *space_find_site(const struct space *space, uint64_t address);
+
+/* Whether a site other than the one at `except` has an owner, and lies among these bytes. */
+bool space_has_other_site(const struct space *space, uint64_t start, size_t size, uint64_t except);
 
 /* The site at `address`, made if need be, with `trap` in memory unless a step-over has it lifted.
  */

@@ -6,6 +6,7 @@
 #include "stub/control/agenda.h"
 #include "stub/control/atomic.h"
 #include "stub/control/breakpoint.h"
+#include "stub/control/busy.h"
 #include "stub/control/call.h"
 #include "stub/control/detour.h"
 #include "stub/control/edit.h"
@@ -155,14 +156,16 @@ static void hit_site(struct site *site, struct thread *thread, struct event *eve
         if (site->owners)
             atomic_expect_retry(thread, false);
         vote_at(site, thread, event);
+        busy_note_hit(site, thread, event->at_breakpoint || thread->awaited.count);
     }
 }
 
 static void handle_trap_instruction(struct thread *thread, const siginfo_t *info)
 {
-    uint64_t address = thread_pc(thread) - thread->process->arch->trap_advance;
+    uint64_t tested = busy_take_trap(thread);
+    uint64_t address = tested ?: thread_pc(thread) - thread->process->arch->trap_advance;
     struct site *site = space_find_site(thread->process->space, address);
-    bool ours = is_our_trap(site);
+    bool ours = tested || is_our_trap(site);
     bool ends_step = atomic_step_finish(thread, address);
     bool stops_client = !ours && claims_foreign_trap(thread, address);
     journal_get()->rewound_pc = ours ? address : 0;
@@ -176,9 +179,9 @@ static void handle_trap_instruction(struct thread *thread, const siginfo_t *info
     thread->pending_voter = NULL;
     if (ends_step)
         end_step(thread, &event);
-    else if (ours)
+    else if (ours && site)
         hit_site(site, thread, &event);
-    else if (!stops_client && !edit_claims_trap(thread, address))
+    else if (!ours && !stops_client && !edit_claims_trap(thread, address))
         handle_program_signal(thread, info);
     post_if_voted(thread, event);
 }

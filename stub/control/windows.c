@@ -145,6 +145,14 @@ enum rewiring process_rewire(struct process *process, const UT_array *wanted)
     return is_done ? REWIRING_DONE : REWIRING_FAILED;
 }
 
+void process_leave_trampolines(struct process *process)
+{
+    for (struct thread *thread = process->threads; thread; thread = thread->next) {
+        if (thread->state == THREAD_STOPPED)
+            thread_leave_trampoline(thread);
+    }
+}
+
 static bool has_jumps(const struct space *space)
 {
     ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
@@ -193,6 +201,9 @@ static void list_open_finders(const struct space *space, UT_array *finders)
 void windows_sweep(struct process *process)
 {
     struct space *space = process->space;
+    if (space->tenant) /* A thread may be on its way to a trap. */
+        process_leave_trampolines(process);
+    space_end_tenancy(space);
     if (!space->areas.first || areas_have_owner(&space->areas, space->memory.fd) ||
         !has_jumps(space))
         return;
@@ -203,62 +214,72 @@ void windows_sweep(struct process *process)
     close_unwanted(space, &kept, &all);
 }
 
-/* A running thread must not see half of each instruction, so a trap stands guard meanwhile. */
-static void restore_under_trap(struct process *process, const struct overwrite *overwrite)
+static uint64_t start_with_pad(const struct window *window)
 {
-    const struct trap *trap = process->arch->traps;
-    struct space *space = process->space;
-    struct site *site;
-    if (error_discard(space_place_trap(space, overwrite->jump.address, trap, &site)))
-        return;
-    error_free(
-        space_write(space, overwrite->jump.address, overwrite->original, overwrite->jump.size));
-    if (!site->owners)
-        site_disarm(site);
+    return window->address - window->pad_size;
 }
 
-static void close_window(struct process *process, const struct overwrite *overwrite)
+static void give_traps_back(struct space *space, const struct window *window)
 {
-    struct space *space = process->space;
-    if (space_is_settled(process->control, space) ||
-        overwrite->jump.size <= process->arch->traps->size)
-        restore(space, overwrite);
-    else
-        restore_under_trap(process, overwrite);
-    struct site *served = space_find_site(space, overwrite->trampoline->head.window.address);
+    for (uint64_t at = start_with_pad(window); at < end_of(window); at++) {
+        struct site *site = space_find_site(space, at);
+        if (site)
+            site->served_since_ns = 0;
+        if (site && site->owners && at != window->address)
+            site_arm(site);
+    }
+}
+
+/* A running thread must not see half of each instruction, so a trap stands guard meanwhile. */
+static void close_window(struct space *space, const struct overwrite *overwrite)
+{
+    const struct window *window = &overwrite->trampoline->head.window;
+    struct site *guard = space_find_site(space, window->address);
+    if (guard)
+        guard->served_since_ns = 0;
+    if (error_discard(space_place_trap(space, window->address, space->areas.arch->traps, &guard)))
+        return;
+    error_free(space_write(space, window->address, overwrite->original, overwrite->jump.size));
+    give_traps_back(space, window);
+    if (!guard->owners)
+        site_disarm(guard);
     uint64_t flag =
         space->areas.channel + CHANNEL_PRIVATE_SIZE + offsetof(struct channel_sign, was_disturbed);
-    if (served && served->owners)
-        site_arm(served);
-    memory_write_as_program(process_live_tid(process), flag, &(uint32_t){ 1 }, sizeof(uint32_t));
+    (void)!memory_write(&space->memory, flag, &(uint32_t){ 1 }, sizeof(uint32_t));
 }
 
-void windows_make_way(struct process *process, uint64_t address, size_t size)
+void windows_make_way(struct space *space, uint64_t address, size_t size)
 {
-    struct space *space = process->space;
     FOR_EACH_OVERWRITE(overwrite, &space->areas, address - MIN(address, WINDOW_MAX_SIZE),
-                       address + size)
+                       address + size + INSTRUCTION_MAX_SIZE)
     {
-        uint64_t end = MAX(end_of(&overwrite->trampoline->head.window),
-                           overwrite->jump.address + overwrite->jump.size);
-        if (!overwrite_is_hop(overwrite) && end > address &&
+        const struct window *window = &overwrite->trampoline->head.window;
+        uint64_t start = space->tenant ? start_with_pad(window) : window->address;
+        uint64_t end = MAX(end_of(window), overwrite->jump.address + overwrite->jump.size);
+        if (!overwrite_is_hop(overwrite) && start < address + size && end > address &&
             overwrite_is_in(overwrite, space->memory.fd))
-            close_window(process, overwrite);
+            close_window(space, overwrite);
     }
 }
 
 void windows_clear_path(struct thread *thread, bool steps)
 {
-    struct process *process = thread->process;
-    if (!process->space->areas.first)
+    struct space *space = thread->process->space;
+    if (!space->areas.first)
         return;
-    if (steps)
+    /* By the time that a signal's handler returns, nobody may be there for the trampoline's trap.
+     */
+    if (steps || (space->tenant && thread->signals))
         thread_leave_trampoline(thread);
     uint64_t pc = thread_true_pc(thread);
-    FOR_EACH_OVERWRITE(overwrite, &process->space->areas, pc - MIN(pc, WINDOW_MAX_SIZE), pc + steps)
+    if (steps) {
+        windows_make_way(space, pc, 1);
+        return;
+    }
+    FOR_EACH_OVERWRITE(overwrite, &space->areas, pc - MIN(pc, WINDOW_MAX_SIZE), pc)
     {
         if (!overwrite_is_hop(overwrite) && pc < end_of(&overwrite->trampoline->head.window) &&
-            overwrite_is_in(overwrite, process->space->memory.fd))
-            close_window(process, overwrite);
+            overwrite_is_in(overwrite, space->memory.fd))
+            close_window(space, overwrite);
     }
 }

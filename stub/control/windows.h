@@ -17,14 +17,18 @@ enum rewiring {
  * a window's instructions are moved to its trampoline. */
 MUST_USE enum rewiring process_rewire(struct process *process, const UT_array *wanted);
 
+/* Takes every stopped thread out of any trampoline, back to before the hit that it is in. */
+void process_leave_trampolines(struct process *process);
+
 /* The rest is for run control alone. */
 
 /* For a settled process: closes every window, unless a dwstub that is alive owns them. Those that
  * the program's unwinder needs stay while a thread is in dwstub's code. */
 void windows_sweep(struct process *process);
 
-/* Closes any window that lies on these bytes, while threads may run. */
-void windows_make_way(struct process *process, uint64_t address, size_t size);
+/* Closes any window that lies on these bytes, while threads may run. A site that it has stood in
+ * for gets its trap back. */
+void windows_make_way(struct space *space, uint64_t address, size_t size);
 
 /* Before a thread is resumed: closes a window that it has been put inside, or is to step in. */
 void windows_clear_path(struct thread *thread, bool steps);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
@@ -20,6 +21,7 @@ struct ready_slot {
 
 struct channel {
     struct shared *shared;
+    ino_t inode;
     atomic_uint users;
     struct channel_reader *reader; /* NULL once it is closed. */
 
@@ -159,6 +161,8 @@ struct error *channel_open(int fd, uint32_t first_ticket, struct channel_reader 
                                  .reader = reader,
                                  .readers_loop = reader ? reader->loop : NULL,
                                  .task.run = tell_reader };
+    struct stat status;
+    channel->inode = fstat(fd, &status) == 0 ? status.st_ino : 0;
     struct error *error = start_beating(channel);
     if (error)
         leave(TAKE(channel));
@@ -169,6 +173,11 @@ struct error *channel_open(int fd, uint32_t first_ticket, struct channel_reader 
 struct shared *channel_shared(struct channel *channel)
 {
     return channel->shared;
+}
+
+ino_t channel_inode(const struct channel *channel)
+{
+    return channel->inode;
 }
 
 void channel_abandon(struct channel *channel)

@@ -28,6 +28,9 @@ MUST_USE struct error *channel_open(int fd, uint32_t first_ticket, struct channe
 
 struct shared *channel_shared(struct channel *channel);
 
+/* Of its memory file. */
+ino_t channel_inode(const struct channel *channel);
+
 /* From now on the target does as if dwstub were dead. What has been recorded can still be taken. */
 void channel_abandon(struct channel *channel);
 

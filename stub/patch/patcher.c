@@ -12,19 +12,19 @@ static struct outcome check(struct patcher *patcher, struct process *process)
 {
     const struct space *space = process->space;
     if (!window_reach(process->arch))
-        return outcome_of(error_new(ERROR_UNSUPPORTED, "dwstub puts no jumps in %s code",
-                                     process->arch->name));
+        return outcome_of(
+            error_new(ERROR_UNSUPPORTED, "dwstub puts no jumps in %s code", process->arch->name));
     if (areas_have_owner(&space->areas, space->memory.fd))
         return outcome_of(error_new(ERROR_DENIED,
-                                     "another dwstub is probing process %d; end that one first",
-                                     process->pid));
+                                    "another dwstub is probing process %d; end that one first",
+                                    process->pid));
     TRY_OUTCOME(mappings_find_permissions(process, &patcher->permissions));
     if (patcher->permissions.may_map)
         return outcome_of(NULL);
     return outcome_of(error_new(ERROR_UNSUPPORTED,
-                                 "the process's seccomp filter may punish the calls that a jump "
-                                 "needs%s",
-                                 seccomp_can_read() ? "" : ", and only root can read it"));
+                                "the process's seccomp filter may punish the calls that a jump "
+                                "needs%s",
+                                seccomp_can_read() ? "" : ", and only root can read it"));
 }
 
 static struct outcome add_channel(struct patcher *patcher, struct process *process)
@@ -44,13 +44,18 @@ static struct outcome attempt(struct patcher *patcher, struct process *process)
 {
     if (!patcher->patches)
         return check(patcher, process);
+    if (patcher->review)
+        patcher->review(patcher, process);
     if (!patcher->channel)
         TRY_OUTCOME(add_channel(patcher, process));
     AUTO_ARRAY UT_array trampolines = ARRAY_OF(const struct trampoline *);
-    TRY_OUTCOME(workshop_provide(process, patcher->channel_address, patcher->patches, &trampolines));
-    if (patcher->set_gates)
-        patcher->set_gates(patcher);
-    return (struct outcome){ .state = process_rewire(process, &trampolines) };
+    TRY_OUTCOME(
+        workshop_provide(process, patcher->channel_address, patcher->patches, &trampolines));
+    patcher->prepare(patcher, process);
+    enum rewiring state = process_rewire(process, &trampolines);
+    if (state != REWIRING_DONE && patcher->take_back)
+        patcher->take_back(patcher, process);
+    return (struct outcome){ .state = state };
 }
 
 static struct error *explain(struct outcome outcome)
@@ -67,13 +72,14 @@ static void on_paused(struct pause *pause)
     struct patcher *patcher = CONTAINER_OF(pause, struct patcher, pause);
     struct process *process = pause->process;
     if (!process || process->image_id != patcher->image_id) {
-        patcher->done(patcher, NULL,
-                      error_new(ERROR_NOT_FOUND, "process %d has exited or called exec", patcher->pid));
+        patcher->done(
+            patcher, NULL,
+            error_new(ERROR_NOT_FOUND, "process %d has exited or called exec", patcher->pid));
         return;
     }
     struct outcome outcome = process_is_settled(process)
-                                   ? attempt(patcher, process)
-                                   : (struct outcome){ .state = REWIRING_UNSETTLED };
+                                 ? attempt(patcher, process)
+                                 : (struct outcome){ .state = REWIRING_UNSETTLED };
     bool has_time = clock_ns(CLOCK_MONOTONIC) - patcher->began_ns < PATIENCE_NS;
     if (outcome.state == REWIRING_UNSETTLED && has_time) {
         pause_renew(pause);

@@ -17,8 +17,11 @@ struct patcher {
     struct channel_reader *reader; /* NULL where no order records. */
     void (*done)(struct patcher *patcher, struct process *process, struct error *error);
 
-    /* Called just before windows are opened. May be NULL. */
-    void (*set_gates)(struct patcher *patcher);
+    /* In each try: the first may still change the patches, and may be NULL. The second comes just
+     * before the windows are opened, and the third if that has failed; it may be NULL too. */
+    void (*review)(struct patcher *patcher, struct process *process);
+    void (*prepare)(struct patcher *patcher, struct process *process);
+    void (*take_back)(struct patcher *patcher, struct process *process);
 
     /* For anyone to read. */
     struct channel *channel; /* NULL until there has been a patch. */

@@ -171,15 +171,18 @@ static void find_state(const struct writer *out)
 static void identify(const struct writer *out)
 {
     unsigned waits = ir_new_label(out->ir), done = ir_new_label(out->ir);
+    unsigned is_quiet = ir_new_label(out->ir);
     ir_move(out->ir, CELL_PID, ir_number(0));
     ir_move(out->ir, CELL_TID, ir_number(0));
-    jump_if_set(out, FIELD(is_quiet), waits);
+    ir_load(out->ir, CELL_RESULT, ir_number(out->channel), 0, WORD);
+    jump_if_set(out, FIELD(is_quiet), is_quiet);
     call_kernel(out, CELL_PID, SYS_getpid, NULL, 0);
     call_kernel(out, CELL_TID, SYS_gettid, NULL, 0);
-    ir_load(out->ir, CELL_RESULT, ir_number(out->channel), 0, WORD);
     jump_if(out, ir_cell(CELL_RESULT), IR_EQUAL, ir_cell(CELL_PID), done);
     jump_if_set(out, FIELD(follows_forks), waits);
     ir_jump(out->ir, out->end);
+    ir_label(out->ir, is_quiet);
+    ir_jump_if_zero(out->ir, CELL_RESULT, out->end);
     ir_label(out->ir, waits);
     ir_move(out->ir, CELL_WAITS, ir_number(1));
     ir_label(out->ir, done);

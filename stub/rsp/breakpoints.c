@@ -3,10 +3,11 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "protocol/agent/programs.h"
 #include "stub/io/outlet.h"
 #include "stub/rsp/packet.h"
 
-/* Each buffer holds programs end to end, each after its size as a uint32_t. */
+/* Each buffer is a run of programs. */
 struct actions {
     struct buffer conditions, commands;
     bool persistent;
@@ -33,40 +34,28 @@ static void print(struct agent_target *target UNUSED, const char *text, size_t s
     outlet_write(STDOUT_FILENO, text, size);
 }
 
-/* Runs the program at `*offset` and moves on to the next. */
-static struct error *run_next(struct thread *thread, const struct buffer *programs, size_t *offset,
-                              uint64_t *result)
-{
-    struct thread_agent agent = thread_agent_for(thread);
-    agent.target.print = print;
-    uint32_t size;
-    memcpy(&size, programs->data + *offset, sizeof size);
-    *offset += sizeof size + size;
-    return agent_run(&agent.target, programs->data + *offset - size, size, result);
-}
-
 /* Breakpoints at one address send one condition each. One that fails is for the client to judge. */
-static bool any_condition_holds(struct thread *thread, const struct buffer *conditions)
-{
-    for (size_t offset = 0; offset < conditions->size;) {
-        uint64_t result = 0;
-        if (error_discard(run_next(thread, conditions, &offset, &result)) || result)
-            return true;
-    }
-    return conditions->size == 0;
-}
-
 static bool hit(struct breakpoint *breakpoint, struct thread *thread)
 {
     const struct actions *actions = &from_breakpoint(breakpoint)->actions;
-    if (!any_condition_holds(thread, &actions->conditions))
+    struct thread_agent agent = thread_agent_for(thread);
+    agent.target.print = print;
+    if (!programs_may_hold(&actions->conditions, &agent.target))
         return false;
-    for (size_t offset = 0; offset < actions->commands.size;) {
-        struct error *error = run_next(thread, &actions->commands, &offset, NULL);
+    const void *code;
+    for (size_t at = 0, size; programs_next(&actions->commands, &at, &code, &size);) {
+        struct error *error = agent_run(&agent.target, code, size, NULL);
         if (error)
             log_error(error_wrap(error, "a breakpoint's command failed"));
     }
     return actions->commands.size == 0;
+}
+
+static bool add_conditions(const struct breakpoint *breakpoint, struct buffer *programs)
+{
+    const struct buffer *own = &from_breakpoint(breakpoint)->actions.conditions;
+    buffer_add(programs, own->data, own->size);
+    return own->size;
 }
 
 static void release(struct breakpoint *breakpoint)
@@ -92,8 +81,10 @@ static struct breakpoint *inherit(const struct breakpoint *breakpoint)
     return &copy->breakpoint;
 }
 
-static const struct breakpoint_ops client_ops = { hit, release, .inherit = inherit };
-static const struct breakpoint_ops persistent_ops = { hit, .release = release };
+static const struct breakpoint_ops client_ops = { hit, release, inherit,
+                                                  .add_conditions = add_conditions };
+static const struct breakpoint_ops persistent_ops = { hit, release,
+                                                      .add_conditions = add_conditions };
 
 static struct breakpoint cursor_breakpoint(struct cursor *args)
 {
@@ -111,8 +102,7 @@ static void cursor_programs(struct cursor *args, struct buffer *programs)
     while (cursor_accept(args, "X")) {
         uint32_t size = (uint32_t)cursor_hex_up_to(args, cursor_remaining(args) / 2);
         cursor_expect(args, ",");
-        buffer_add(programs, &size, sizeof size);
-        cursor_hex_bytes(args, buffer_extend(programs, size), size);
+        cursor_hex_bytes(args, programs_extend(programs, size), size);
     }
 }
 

@@ -33,7 +33,7 @@ static void do_job(struct loop_task *task)
 
 static struct error *post(struct server *server, struct job *job)
 {
-    server->session = job->session = server->session ?: session_new_for_server(server->control);
+    job->session = server->session;
     job->task.run = do_job;
     struct error *error = session_post(job->session, &job->task);
     if (error)
@@ -77,7 +77,7 @@ void jobs_drop_client(struct client *client)
     struct server *server = client->server;
     if (client->job)
         cancel_job(client);
-    if (server->session)
+    if (server->session->bridge->worker->home != WORKER_WITHOUT_THREAD)
         error_free(post(server, xmemdup(&(struct job){ .work = clear_session }, sizeof(struct job),
                                         sizeof(struct job))));
 }

@@ -13,6 +13,7 @@
 #include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/trace.h"
+#include "stub/session/session.h"
 
 enum {
     /* A thread that does not stop has no registers to show, so a slow disk is worth waiting for. */
@@ -232,6 +233,7 @@ static struct error *serve(struct server *server)
     TRY(listener_open(server->loop, options->comm, &options->access, &server->listener));
     server->on_stdio = listener_is_stdio(server->listener);
     server->control = control_new(server->loop);
+    server->session = session_new_for_server(server->control);
     server->control->client = &server->unattended;
     server->control->patience_ns = PATIENCE_MS * NS_PER_MS;
     server->run = (struct run_settings){

@@ -90,8 +90,10 @@ static struct error *define_tracepoint(struct client *client, struct cursor *arg
         cursor_expect(args, ":D:");
     uint64_t step_count = cursor_hex_before(args, ":");
     uint64_t pass_count = cursor_hex(args);
-    if (cursor_accept(args, ":F") || cursor_accept(args, ":S"))
-        return error_new(ERROR_UNSUPPORTED, "fast and static tracepoints are not supported");
+    if (cursor_accept(args, ":F")) /* Any tracepoint gets a jump once it is busy. */
+        cursor_hex(args);
+    if (cursor_accept(args, ":S"))
+        return error_new(ERROR_UNSUPPORTED, "static tracepoints are not supported");
     if (cursor_accept(args, ":X"))
         parse_bytecode(args, &condition);
     bool continues = cursor_accept(args, "-");
@@ -276,7 +278,8 @@ static struct error *list_variables(struct client *client, struct cursor *args)
 }
 
 static const struct packet packets[] = {
-    { "QTDP:", .handle = define_tracepoint, .feature = "ConditionalTracepoints+;InstallInTrace+" },
+    { "QTDP:", .handle = define_tracepoint,
+      .feature = "ConditionalTracepoints+;InstallInTrace+;FastTracepoints+" },
     { "QTDP:-", .handle = add_actions, .feature = "tracenz+" },
     { "QTDPsrc:", .handle = add_source, .feature = "TracepointSource+" },
     { "QTEnable:", 0, set_enabled, "EnableDisableTracepoints+", .variant = true },

@@ -173,6 +173,13 @@ static void end_server(struct server *server)
         tracer_free(TAKE(server->tracer));
 }
 
+/* A fast tracepoint fits on any instruction, if need be as a trap. */
+static struct error *report_least_size(struct client *client, struct cursor *args UNUSED)
+{
+    buffer_add_char(&client->reply, '1');
+    return NULL;
+}
+
 static const struct packet packets[] = {
     { "QTinit", NO_ARGUMENTS | NEEDS_PROCESS | CODED_ERROR, .handle = reset },
     { "QTStart", NO_ARGUMENTS | NEEDS_PROCESS, .handle = start },
@@ -183,6 +190,7 @@ static const struct packet packets[] = {
     { "QTro", .handle = set_constant_memory },
     { "QTNotes:", .handle = set_notes },
     { "qTStatus", NO_ARGUMENTS, .handle = report_status },
+    { "qTMinFTPILen", NO_ARGUMENTS, .handle = report_least_size },
     { "qTP:", .handle = report_tracepoint },
     { 0 },
 };

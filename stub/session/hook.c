@@ -169,6 +169,13 @@ void hook_remove(struct hook *hook)
     loop_post(on_loop->bridge->loop, &on_loop->removal);
 }
 
+static bool add_conditions(const struct breakpoint *breakpoint, struct buffer *programs)
+{
+    const struct buffer *own = &CONTAINER_OF(breakpoint, struct loop_hook, breakpoint)->conditions;
+    buffer_add(programs, own->data, own->size);
+    return own->size;
+}
+
 struct insertion {
     struct hook *hook;
     struct debug_slot range;
@@ -179,7 +186,8 @@ struct insertion {
 
 static struct error *insert(struct insertion *insertion, process_function *function)
 {
-    static const struct breakpoint_ops ops = { .hit = on_breakpoint };
+    static const struct breakpoint_ops ops = { .hit = on_breakpoint,
+                                               .add_conditions = add_conditions };
     struct hook *hook = insertion->hook;
     const struct debug_slot *range = &insertion->range;
     hook_remove(hook);
@@ -274,6 +282,7 @@ static struct error *swap_conditions(struct bridge *bridge UNUSED, void *argumen
 {
     const struct insertion *insertion = argument;
     struct buffer *conditions = &insertion->hook->on_loop->conditions;
+    breakpoint_note_change(&insertion->hook->on_loop->breakpoint);
     buffer_truncate(conditions, 0);
     buffer_add(conditions, insertion->conditions->data, insertion->conditions->size);
     return NULL;

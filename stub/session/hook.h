@@ -23,6 +23,8 @@ struct hit {
     bool is_kept;           /* Likewise: the verdict waits for hook_release. */
     struct slow_work haste; /* For what the callback should try only if it is quick. */
 
+    pid_t vfork_child; /* Whose thread it is, if not the program's. */
+
     void (*release)(struct hit *hit);
     uint64_t busy_ns; /* The processor time that dwstub had used when the hit came. */
 };

@@ -100,13 +100,14 @@ void jumps_shut_gates(struct jumps *jumps)
 }
 
 /* On the loop, while the worker waits. */
-static void set_gates(struct patcher *patcher)
+static void set_gates(struct patcher *patcher, struct process *process UNUSED)
 {
     const struct jumps *jumps = CONTAINER_OF(patcher, struct jumps, patcher);
     ARRAY_EACH(struct jump *, jump, &jumps->by_gate) {
         if (*jump && (*jump)->hook)
             write_gate(jumps, (*jump)->order.gate, (*jump)->gate);
     }
+    channel_shared(patcher->channel)->follows_forks = jumps->program->session->ops->forked != NULL;
     channel_shared(patcher->channel)->patience_ticks =
         TICKS_PER_S * (jumps->program->has_just_launched ? LAUNCH_PATIENCE_S : PATIENCE_S);
 }
@@ -117,7 +118,7 @@ struct error *jumps_open(struct program *program, void (*has_records)(struct cha
     *jumps = (struct jumps){
         program,
         { program->session->bridge->worker->loop, has_records },
-        { &jumps->reader, .set_gates = set_gates },
+        { &jumps->reader, .prepare = set_gates },
         .by_gate = ARRAY_OF(struct jump *),
     };
     jumps->refusal = presence_apply(program, &jumps->patcher, NULL);

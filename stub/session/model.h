@@ -37,6 +37,7 @@ struct hook_ops {
 
     /* In place of the filter, where a jump serves the hook: on the worker. */
     enum hook_wait (*filter_record)(struct hook *hook, struct hit *hit);
+    bool sees_vforks; /* Where forks are followed, the hits of such children come here too. */
 };
 
 /* What a thread can do at a hook without the worker. All zero has it wait each time. Bytecode comes
@@ -109,6 +110,7 @@ struct program {
     /* records.c */
     const struct taken_record *record; /* Of the hit in hand, or NULL. */
     struct known_thread *known_threads;
+    pid_t inner_pid; /* In its own namespace. */
     uint64_t clock_offset_ns; /* Of its time namespace. */
     uint32_t lost_seen;       /* The channel's count. */
     uint64_t lost_late;       /* Hits whose threads did not wait long enough. */
@@ -124,13 +126,17 @@ struct program {
     struct program *prev, *next;
 };
 
-/* What a front end that starts programs is told. Both are called from the worker's loop. */
+/* What a front end that starts programs is told. They are called from the worker's loop. */
 struct session_ops {
     /* Run control has reported this. The threads that it stopped wait for program_resume. */
     void (*event)(struct program *program, const struct event *event);
 
     /* `is_loading` has turned false, and the probes have been placed. */
     void (*loaded)(struct program *program);
+
+    /* A process that was forked from a program with jumps waits to be given to presence_adopt. If
+     * this is NULL, such processes pass their jumps unseen. */
+    void (*forked)(struct program *ancestor, pid_t pid);
 };
 
 enum hook_means {
@@ -151,7 +157,8 @@ struct session {
     struct program *programs;
     struct probe *probes;
 
-    struct control_client client; /* run.c; the loop's */
+    struct site_watcher site_watcher; /* busy_sites.c; the loop's */
+    struct control_client client;     /* run.c; the loop's */
 
     /* background.c */
     struct worker *downloader, *searcher;

@@ -2,10 +2,12 @@
 
 #include "base/alloc.h"
 #include "stub/linux/departure.h"
+#include "stub/session/heirs.h"
 #include "stub/session/jumps.h"
 #include "stub/session/libraries.h"
 #include "stub/session/loop_thread.h"
 #include "stub/session/records.h"
+#include "stub/session/run.h"
 #include "stub/snapshot/take.h"
 
 #define UPKEEP_PERIOD_NS (50 * NS_PER_MS)
@@ -29,7 +31,6 @@ struct presence {
         VISIT_TRACES,
         VISIT_APPLIES,
         VISIT_MOVES,
-        VISIT_SWEEPS,
         VISIT_FINDS_EXEC,
     } visit;
     struct patcher *patcher;
@@ -119,8 +120,6 @@ static void on_attached(struct operation *operation, struct process *process, st
     struct program *program = presence->program;
     if (!process || presence->visit == VISIT_FINDS_EXEC) {
         bridge_finish(bridge_of(operation), error);
-    } else if (presence->visit == VISIT_SWEEPS) {
-        leave(presence, process, NULL);
     } else if (memory_reader_is_over(program->snapshot.memory)) {
         leave(presence, process,
               error_new(ERROR_NOT_FOUND, "process %d has called exec", program->pid));
@@ -138,16 +137,37 @@ static void on_attached(struct operation *operation, struct process *process, st
 static struct error *begin_visit(struct bridge *bridge, void *argument)
 {
     struct presence *presence = argument;
-    struct process *process = control_find_process(bridge->control, presence->program->pid);
     struct operation *operation = bridge_defer(bridge, on_attached);
-    if (process && presence->visit == VISIT_SWEEPS) {
-        leave(presence, process, NULL);
-    } else if (presence->program->state == PROGRAM_PATCHED || presence->visit == VISIT_SWEEPS) {
+    if (presence->program->state == PROGRAM_PATCHED)
         return control_attach(bridge->control, presence->program->pid, operation);
-    } else {
-        TRY(program_find_process(presence->program, &process));
-        begin_work(presence, process);
-    }
+    struct process *process;
+    TRY(program_find_process(presence->program, &process));
+    begin_work(presence, process);
+    return NULL;
+}
+
+static void detach_at_once(struct operation *operation, struct process *process, struct error *error)
+{
+    if (process)
+        process_detach(process, bridge_defer(bridge_of(operation), NULL));
+    else
+        bridge_finish(bridge_of(operation), error);
+}
+
+/* Any detach closes the windows that have no owner. */
+static struct error *sweep(struct bridge *bridge, void *pid)
+{
+    struct process *process = control_find_process(bridge->control, *(pid_t *)pid);
+    struct operation *operation = bridge_defer(bridge, detach_at_once);
+    if (!process)
+        return control_attach(bridge->control, *(pid_t *)pid, operation);
+    detach_at_once(operation, process, NULL);
+    return NULL;
+}
+
+static struct error *rewind_threads(struct process *process, void *argument UNUSED)
+{
+    process_leave_trampolines(process);
     return NULL;
 }
 
@@ -168,10 +188,8 @@ static void release_sleepers(struct presence *presence)
 
 static struct error *visit(struct presence *presence, enum visit purpose)
 {
-    struct bridge *bridge = presence->program->session->bridge;
     presence->visit = purpose;
-    struct error *error =
-        (purpose == VISIT_SWEEPS ? bridge_call_last : bridge_call)(bridge, begin_visit, presence);
+    struct error *error = bridge_call(presence->program->session->bridge, begin_visit, presence);
     error_free(TAKE(presence->error));
     return error;
 }
@@ -312,30 +330,44 @@ struct error *presence_begin(struct program *program)
     if (presence->departure.fd >= 0)
         loop_add_watch(loop, &presence->departure);
     loop_start_timer(loop, &presence->upkeep, UPKEEP_PERIOD_NS);
+    struct procfs_status status;
+    program->inner_pid = procfs_read_status(program->pid, &status) && status.inner_tid ? status.inner_tid : program->pid;
     program->clock_offset_ns =
         procfs_clock_offset_ns(program->snapshot.live_tid) - procfs_clock_offset_ns(getpid());
     return jumps_open(program, on_records);
 }
 
-/* Cancelled work takes no records, and may have left a round of them half done. */
+struct error *presence_adopt(struct program *ancestor, pid_t pid, struct program **program)
+{
+    bool shares_memory = heir_shares_memory(ancestor, pid);
+    TRY(session_attach(ancestor->session, pid, program));
+    (*program)->was_attached = ancestor->was_attached;
+    if (!shares_memory)
+        return program_call(*program, rewind_threads, NULL);
+    program_resume(TAKE(*program));
+    return NULL;
+}
+
+/* Work that was cancelled may have left a round of records half done. */
 void presence_end(struct program *program)
 {
     struct presence *presence = program->presence;
     struct channel *channel = presence ? program->jumps->patcher.channel : NULL;
     if (!presence)
         return;
-    struct worker *worker = program->session->bridge->worker;
-    loop_stop_timer(worker->loop, &presence->upkeep);
-    loop_remove_watch(worker->loop, &presence->departure);
+    loop_stop_timer(program->session->bridge->worker->loop, &presence->upkeep);
+    loop_remove_watch(program->session->bridge->worker->loop, &presence->departure);
     if (!channel)
         return;
     jumps_shut_gates(program->jumps);
     records_drain(program);
     channel_abandon(channel);
+    AUTO_ARRAY UT_array patched = ARRAY_OF(pid_t);
     if (!memory_reader_is_over(program->snapshot.memory))
-        error_free(visit(presence, VISIT_SWEEPS));
-    while (worker->cancellations > 0)
-        worker_turn(worker);
+        utarray_push_back(&patched, &program->pid);
+    heirs_list(program, &patched);
+    ARRAY_EACH(pid_t, pid, &patched)
+        error_free(bridge_call_last(program->session->bridge, sweep, pid));
     records_drain(program);
     records_drain(program);
 }

@@ -82,6 +82,10 @@ bool probe_is_pending(const struct probe *probe);
 /* Why that is so in `program`, for the caller to free; or NULL. */
 MUST_USE struct error *probe_check(const struct probe *probe, struct program *program);
 
+/* Each tells all the program's probes. The second frees `error`, and accepts NULL. */
+void probes_tell_missed(const struct program *program, const char *what);
+void probes_tell_failure(const struct program *program, struct error *error);
+
 /* The rest is for this folder alone. */
 
 /* The shared memory of program->loader, which probes_arm keeps up to date. */
@@ -99,10 +103,6 @@ void probes_skip_new_modules(struct program *program, UT_array *starts);
 /* Finds places in the modules that are new, and puts every place that is ready into the program.
  * `late` is the hit of the loader that brought them, if any. */
 MUST_USE struct error *probes_arm(struct program *program, const struct hit *late);
-
-/* Each tells all the program's probes. The second frees `error`, and accepts NULL. */
-void probes_tell_missed(const struct program *program, const char *what);
-void probes_tell_failure(const struct program *program, struct error *error);
 
 /* Takes out their places in a program that is about to be freed. */
 void probes_leave(struct program *program);

@@ -1,6 +1,7 @@
 #include "stub/session/records.h"
 
 #include "base/alloc.h"
+#include "stub/session/heirs.h"
 #include "stub/session/hook.h"
 #include "stub/session/jumps.h"
 
@@ -43,7 +44,7 @@ static bool is_thread_of(pid_t tid, const struct record *record, uint64_t thread
 /* A new thread may have the thread pointer of one that has exited. */
 static pid_t find_tid(struct program *program, const struct record *record, uint64_t thread_pointer)
 {
-    if (record->pid == (uint32_t)program->pid)
+    if (record->tid && program->inner_pid == program->pid)
         return (pid_t)record->tid;
     uint64_t key = record->tid ?: thread_pointer;
     struct known_thread *known;
@@ -176,6 +177,19 @@ static void judge(struct hook *hook, struct recorded_hit *recorded)
     program->record = NULL;
 }
 
+/* A child of fork becomes a program of its own, whose thread then has this hit again. True for a
+ * child of vfork that the hook is to see. */
+static bool take_heirs_record(struct program *program, const struct jump *jump, struct hit *hit,
+                              pid_t inner_pid)
+{
+    pid_t pid = program->session->ops->forked ? heirs_find(program, inner_pid) : 0;
+    if (pid && !heir_shares_memory(program, pid))
+        program->session->ops->forked(program, pid);
+    else
+        hit->vfork_child = pid;
+    return hit->vfork_child && jump->ops->sees_vforks;
+}
+
 void records_drain(struct program *program)
 {
     struct jumps *jumps = program->jumps;
@@ -188,8 +202,10 @@ void records_drain(struct program *program)
             continue;
         }
         struct recorded_hit *recorded = hit_of(program, jump, taken);
+        pid_t pid = (pid_t)taken->record.pid;
         session_begin_work(program->session, !program->has_just_launched);
-        judge(jump->hook, recorded);
+        if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, &recorded->hit, pid))
+            judge(jump->hook, recorded);
         if (!recorded->hit.is_kept)
             release(&recorded->hit);
     }

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "dwarf/file/debug_file.h"
+#include "stub/session/busy_sites.h"
 
 struct server_session {
     struct session session;
@@ -28,6 +29,8 @@ struct session *session_new_for_server(struct control *control)
     bridge_init(&server->bridge, control->loop);
     server->bridge.control = control;
     init(&server->session, &server->bridge);
+    server->session.site_watcher.is_busy = busy_site_plan;
+    control->site_watcher = &server->session.site_watcher;
     return &server->session;
 }
 
@@ -79,6 +82,22 @@ void session_free(struct session *session)
     free(session);
 }
 
+static struct error *do_nothing(struct bridge *bridge UNUSED, void *argument UNUSED)
+{
+    return NULL;
+}
+
+/* The call makes sure that the loop has got as far as cancelling. */
+void session_outlast_cancellation(struct session *session)
+{
+    struct worker *worker = session->bridge->worker;
+    error_free(bridge_call(session->bridge, do_nothing, NULL));
+    while (worker->cancellations > 0)
+        worker_turn(worker);
+    error_free(slow_work_end());
+    slow_work_begin(&worker->work);
+}
+
 static void note_end(struct loop_task *task)
 {
     CONTAINER_OF(task, struct server_session, ending)->has_ended = true;
@@ -101,6 +120,7 @@ void session_end_for_server(struct session *session)
     AUTO_FREE struct server_session *server = CONTAINER_OF(session, struct server_session, session);
     struct bridge *bridge = session->bridge;
     bridge->control->client = NULL;
+    bridge->control->site_watcher = NULL;
     bridge_close(bridge);
     server->ending.run = end_on_worker;
     loop_post(bridge->worker->loop, &server->ending);
@@ -148,7 +168,6 @@ struct error *session_bind(struct session *session, pid_t pid, enum program_stat
             (*bound)->is_new = true;
             (*bound)->is_child = program->is_child;
             (*bound)->was_attached = program->was_attached;
-            (*bound)->lost_late = records_lost(program);
         }
         /* One whose events come here stays until its exit has been told. */
         if (program != *bound && (program->pid == pid || !session->ops) &&

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "stub/session/background.h"
+#include "stub/session/heirs.h"
 #include "stub/session/libraries.h"
 #include "stub/session/look.h"
 #include "stub/session/loop_thread.h"
@@ -25,6 +26,9 @@ MUST_USE struct error *session_post(struct session *session, struct loop_task *t
 /* Also on that thread, but not from a callback: cancels the worker's tasks, ends every process,
  * runs the loop until the tasks are over, and frees the session. Accepts NULL. */
 void session_end_for_server(struct session *session);
+
+/* For a command that has been asked to end: turns the worker until its work is cancelled no more. */
+void session_outlast_cancellation(struct session *session);
 
 /* Says where files are looked for; NULL keeps what was last said. Call it before opening a
  * program. A change closes every program. */

@@ -33,26 +33,33 @@ static bool would_lose_privileges(struct program *program, struct hit *hit, unsi
     program->view->read(program->view, address, path, sizeof path - 1);
     AUTO_FREE char *start = path[0] == '/'               ? xstrdup("root")
                             : (int)directory == AT_FDCWD ? xstrdup("cwd")
-                                                         : xasprintf("fd/%d", (int)directory);
-    AUTO_FREE char *seen =
-        xasprintf("/proc/%d/%s%s%s", program->snapshot.live_tid, start, path[0] ? "/" : "", path);
+                                                           : xasprintf("fd/%d", (int)directory);
+    AUTO_FREE char *seen = xasprintf("/proc/%d/%s%s%s", hit->vfork_child ?: program->snapshot.live_tid, start,
+                                     path[0] ? "/" : "", path);
     struct stat status;
     return (stat(seen, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
            getxattr(seen, "security.capability", NULL, 0) > 0;
 }
 
+static bool prepare_for_exec(struct program *program, struct hit *hit, unsigned path_index)
+{
+    if (would_lose_privileges(program, hit, path_index))
+        return false;
+    if (hit->vfork_child)
+        program->session->ops->forked(program, hit->vfork_child);
+    else
+        error_free(presence_expect_exec(program));
+    return false;
+}
+
 static bool hit_execve(struct hook *hook, struct hit *hit)
 {
-    if (!would_lose_privileges(hook->program, hit, 0))
-        error_free(presence_expect_exec(hook->program));
-    return false;
+    return prepare_for_exec(hook->program, hit, 0);
 }
 
 static bool hit_execveat(struct hook *hook, struct hit *hit)
 {
-    if (!would_lose_privileges(hook->program, hit, 1))
-        error_free(presence_expect_exec(hook->program));
-    return false;
+    return prepare_for_exec(hook->program, hit, 1);
 }
 
 static enum hook_wait wait_anyway(struct hook *hook UNUSED, struct hit *hit UNUSED)
@@ -66,8 +73,8 @@ static enum hook_wait ignore(struct hook *hook UNUSED, struct hit *hit UNUSED)
     return HOOK_IGNORES;
 }
 
-static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway };
-static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway };
+static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway, .sees_vforks = true };
+static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway, .sees_vforks = true };
 static const struct hook_ops unheard = { .filter_record = ignore };
 
 static const struct {

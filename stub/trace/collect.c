@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/bytes.h"
+#include "protocol/agent/programs.h"
 
 /* One frame in the making. */
 struct collector {
@@ -271,4 +272,11 @@ static bool hit(struct breakpoint *breakpoint, struct thread *thread)
     return false;
 }
 
-const struct breakpoint_ops tracepoint_ops = { .hit = hit };
+static bool add_conditions(const struct breakpoint *breakpoint, struct buffer *programs)
+{
+    const struct buffer *own = &CONTAINER_OF(breakpoint, struct tracepoint, breakpoint)->condition;
+    programs_add(programs, own);
+    return own->size;
+}
+
+const struct breakpoint_ops tracepoint_ops = { hit, .add_conditions = add_conditions };

@@ -72,7 +72,6 @@ class WhileFilesAreRead(Case):
 
     def assert_runs_meanwhile(self):
         self.assertTrue(self.server.was_asked.wait(TIMEOUT))
-        self.assertTrue(self.target.proc.tracer())
         self.tell(self.target, "signal", "fork", "load", "work")
 
     def test_a_probed_program_runs_and_ctrl_c_ends_the_work(self):
