@@ -246,6 +246,7 @@ libstub_a_SOURCES += stub/session/crash.c stub/session/crash.h
 libstub_a_SOURCES += stub/session/entries.c stub/session/entries.h
 libstub_a_SOURCES += stub/session/escapes.c stub/session/escapes.h
 libstub_a_SOURCES += stub/session/foreign.c stub/session/foreign.h
+libstub_a_SOURCES += stub/session/heirs.c stub/session/heirs.h
 libstub_a_SOURCES += stub/session/hook.c stub/session/hook.h
 libstub_a_SOURCES += stub/session/jump_order.c stub/session/jump_order.h
 libstub_a_SOURCES += stub/session/jumps.c stub/session/jumps.h
