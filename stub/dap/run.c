@@ -195,7 +195,7 @@ static bool runs_while_configured(const struct editor *editor)
 
 void run_take_program(struct editor *editor)
 {
-    static const struct session_ops ops = { on_event, on_libraries_loaded };
+    static const struct session_ops ops = { on_event, .loaded = on_libraries_loaded };
     editor->session->ops = &ops;
     editor->session->owner = editor->server;
     editor->state = STATE_HELD;

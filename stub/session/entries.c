@@ -88,7 +88,8 @@ static struct error *answer(struct process *process UNUSED, void *argument)
     struct entry_record *record;
     HASH_FIND(hh, ((struct entry_log *)hook->shared)->records, &question->sp, sizeof question->sp,
               record);
-    if (record && record->time_ns > hook->program->lost_at_ns && (!copied_at_ns || record->time_ns < copied_at_ns))
+    if (record && record->time_ns > hook->program->lost_at_ns &&
+        (!copied_at_ns || record->time_ns < copied_at_ns))
         question->size = regfile_read_dwarf(&record->registers, question->dwarf, question->bytes);
     return NULL;
 }
@@ -118,7 +119,8 @@ static size_t read_record(struct entry_records *records, struct frame *frame, un
 
     struct question question = { hook, frame->cfa - arch_pushed_size(program->view->arch), dwarf,
                                  .bytes = bytes };
-    error_free(hook->hook.jump ? answer(NULL, &question) : program_call(program, answer, &question));
+    error_free(hook->hook.jump ? answer(NULL, &question)
+                               : program_call(program, answer, &question));
     return question.size;
 }
 
@@ -138,7 +140,9 @@ static bool takes_only_integers(const struct function *function)
 
 static struct error *add_hook(struct program *program, struct where_place entry)
 {
-    static const struct hook_ops ops = { NULL, record_at_trap, release_log, sizeof(struct entry_log), record_at_jump };
+    static const struct hook_ops ops = { NULL, record_at_trap, release_log,
+                                         sizeof(struct entry_log),
+                                         .filter_record = record_at_jump };
     const struct function *function = function_at(program->modules, entry.entry);
     entry.address = entry.entry;
     if (!function)

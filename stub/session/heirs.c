@@ -20,7 +20,7 @@ static bool is_heir(const struct program *program, pid_t pid)
     if (!link || error_discard(procfs_read_maps(pid, &maps)))
         return false;
     const struct procfs_mapping *mapping = procfs_find_mapping(&maps, shared_start(program));
-    return mapping && areas_include(mapping) &&
+    return mapping && strstr(mapping->path, CHANNEL_NAME) &&
            mapping->inode == channel_inode(program->jumps->patcher.channel);
 }
 
@@ -50,7 +50,8 @@ pid_t heirs_find(const struct program *program, pid_t inner_pid)
     AUTO_ARRAY UT_array all = procfs_list(0, NULL);
     ARRAY_EACH(const pid_t, pid, &all) {
         struct procfs_status status;
-        if (is_heir(program, *pid) && procfs_read_status(*pid, &status) && status.inner_tid == inner_pid)
+        if (is_heir(program, *pid) && procfs_read_status(*pid, &status) &&
+            status.inner_tid == inner_pid)
             return *pid;
     }
     return 0;

@@ -1,79 +1,87 @@
-/* busy IDLE: two threads serve requests, a quarter of whose time goes to "/light" and the rest to
- * "/heavy", beside IDLE threads that sleep. For each line of input it prints how many were served.
- */
+/* Threads that call one function as fast as they can, and check what it returns. Each line of stdin
+ * is a command. */
+#define _GNU_SOURCE
 #include <pthread.h>
-#include <stdatomic.h>
+#include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ready.h"
 
-#ifndef ODD_NAME
-#define ODD_NAME "/heavy"
-#endif
-
-struct request {
-    char path[64];
+enum {
+    THREAD_COUNT = 2,
+    BURST_SIZE = 6000,
 };
 
-atomic_long served;
-volatile int phase;
+static volatile long rare = 1, calls;
+static volatile int ends;
 
-static inline __attribute__((always_inline)) void churn(long turns)
+__attribute__((noinline)) long work(long job)
 {
-    for (unsigned long state = 1; turns > 0; turns--) {
-        state = state * 6364136223846793005UL + 1;
-        __asm__ volatile("" : "+r"(state));
+    long doubled = job * 2;
+    __asm__ volatile("" : "+r"(doubled));
+    return doubled + 1;
+}
+
+static void check(long job)
+{
+    if (work(job) != 2 * job + 1)
+        abort();
+}
+
+static void *spin(void *unused)
+{
+    for (long job = 1; !ends; job++, calls++)
+        check(job);
+    return unused;
+}
+
+static void run_child(pid_t child)
+{
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+        abort();
+}
+
+static void obey(const char *command, char *program)
+{
+    static pthread_t threads[THREAD_COUNT];
+    pid_t child = -1;
+    for (int i = 0; !strcmp(command, "spin") && i < THREAD_COUNT; i++)
+        pthread_create(&threads[i], NULL, spin, NULL);
+    for (long until = calls + 100000; !strcmp(command, "wait") && calls < until;)
+        sched_yield();
+    for (int i = 0; !strcmp(command, "burst") && i < BURST_SIZE; i++)
+        check(i);
+    if (!strcmp(command, "rare"))
+        check(-rare++);
+    if (!strcmp(command, "fork") && (child = fork()) == 0) {
+        check(-100);
+        execl(program, program, "-101", (char *)NULL);
     }
-}
-
-__attribute__((noinline)) void light(void)
-{
-    churn(100000);
-}
-
-__attribute__((noinline)) void heavy(void)
-{
-    churn(300000);
-}
-
-__attribute__((noinline)) void serve(struct request *request, void (*work)(void))
-{
-    __asm__ volatile("" : : "r"(request) : "memory");
-    work();
-    request->path[0] = '\0';
-    served++;
-}
-
-static void *work(void *argument)
-{
-    struct request *request = malloc(sizeof *request); /* One place for every path. */
-    while (request) {
-        strcpy(request->path, "/light");
-        serve(request, light);
-        strcpy(request->path, ODD_NAME);
-        serve(request, heavy);
-    }
-    return argument;
-}
-
-/* A stop would fail the wait, or begin its timeout anew. */
-__attribute__((noinline)) void *idle(void *argument)
-{
-    epoll_wait(epoll_create1(0), &(struct epoll_event){ 0 }, 1, 3600 * 1000);
-    abort();
-    return argument;
+    if (!strcmp(command, "spawn"))
+        posix_spawn(&child, program, NULL, NULL, (char *[]){ program, "-200", NULL }, environ);
+    if (child != -1)
+        run_child(child);
+    if (!strcmp(command, "daemon") && fork() != 0)
+        _exit(0);
 }
 
 int main(int argc, char **argv)
 {
-    for (int i = -2; i < (argc > 1 ? atoi(argv[1]) : 0); i++)
-        pthread_create(&(pthread_t){ 0 }, NULL, i < 0 ? work : idle, NULL);
-    announce_ready();
-    for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) {
-        phase++;
-        printf("served %ld\n", served);
+    if (argc > 1) {
+        check(strtol(argv[1], NULL, 10));
+        return 0;
     }
+    announce_ready();
+    for (char command[32]; scanf("%31s", command) == 1;) {
+        obey(command, argv[0]);
+        printf("did %s %d\n", command, getpid());
+        fflush(stdout);
+    }
+    ends = 1;
+    return 0;
 }

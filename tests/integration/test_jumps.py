@@ -1,0 +1,187 @@
+"""Jumps in place of traps: a probe needs no tracer, and a debugger's busy conditions no stop."""
+
+import json
+import os
+import re
+import signal
+
+from harness import TestCase, needs, wait_until
+from schema import check_schema
+
+
+class JumpCase(TestCase):
+    def setUp(self):
+        if self.machine.arch == "arm":
+            self.skipTest("32-bit code takes no jumps")
+        self.program = self.build("busy.c", "-O2")
+        self.target = self.start(self.program)
+        self.code = self.target.proc.code(self.program)
+
+    def tell(self, *commands):
+        for command in commands:
+            self.target.send(command + "\n")
+            pid = int(self.target.expect(rf"did {command} (\d+)\n")[1])
+        return pid
+
+    def probe(self, *arguments, at=("--at", "work", "--if", "job < 0")):
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--json", *at, *arguments)
+        probe.stderr.expect("^Probing")
+        return probe
+
+    def next_hit(self, probe):
+        hit = json.loads(probe.stdout.readline())
+        return hit["pid"], int(hit["values"][0]["value"])
+
+    def end(self, probe):
+        probe.signal(signal.SIGINT)
+        result = probe.finish()
+        self.assertEqual(result.status, 0)
+        return result
+
+    def assert_restored(self):
+        self.target.proc.wait_until_released()
+        self.assertEqual(self.target.proc.code(self.program), self.code)
+        self.tell("rare")
+
+
+class WithoutATracer(JumpCase):
+    def test_stack_and_eval_work_during_a_probe_and_see_no_patch(self):
+        self.tell("spin")
+        probe = self.probe()
+        self.assertEqual(self.target.proc.tracer(), 0)
+        self.assertNotEqual(self.target.proc.code(self.program), self.code)
+        for _ in range(10):
+            for thread in self.threads_of(self.target):
+                self.assertEqual(thread["end"]["reason"], "outermost")
+                self.assertTrue(all("function" in frame for frame in thread["frames"][:2]))
+        first = self.dwstub("eval", "-p", self.target.pid, "*(unsigned char *)work + 0").stdout
+        self.tell("rare")
+        self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
+        self.end(probe)
+        self.assert_restored()
+        self.assertEqual(self.dwstub("eval", "-p", self.target.pid,
+                                     "*(unsigned char *)work + 0").stdout, first)
+
+    def test_gdb_works_during_a_probe_which_then_goes_on(self):
+        self.tell("spin")
+        probe = self.probe()
+        output = self.gdb_batch(
+            self.program, self.serve(attach=self.target.pid, options=["--once"]),
+            "thread apply all bt", "break work", "continue", "stepi", "stepi", "finish", "delete",
+            "detach")
+        self.assertNotIn("??", output)
+        self.assert_in_order(output, "hit Breakpoint 1, work", "Value returned", "detached")
+        probe.stderr.expect("debugger")
+        wait_until(lambda: self.target.proc.code(self.program) != self.code, "the jump's return")
+        self.tell("wait", "rare")
+        self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
+        self.end(probe)
+        self.assert_restored()
+
+    def test_a_second_probe_is_refused(self):
+        self.probe()
+        result = self.dwstub("probe", "-p", self.target.pid, "--at", "main", status=1)
+        self.assertIn("another dwstub is probing", result.stderr)
+
+    @needs("local")
+    def test_hits_while_dwstub_is_stopped_are_reported_or_counted(self):
+        probe = self.probe(at=("--at", "work"))
+        with open(f"/proc/{probe.pid}/task/{probe.pid}/children") as children:
+            both = [probe.pid, int(children.read())]
+        for pid in both:
+            os.kill(pid, signal.SIGSTOP)
+        self.tell("burst")
+        for pid in both:
+            os.kill(pid, signal.SIGCONT)
+        result = self.end(probe)
+        *hits, last = map(json.loads, result.stdout.splitlines())
+        check_schema(last, "lost")
+        self.assertEqual([int(hit["values"][0]["value"]) for hit in hits], list(range(len(hits))))
+        self.assertEqual(len(hits) + last["lost"], 6000)
+        self.assertIn(f"{last['lost']} hits were lost", result.stderr)
+
+    @needs("m32")
+    def test_what_takes_no_jump_is_refused_unless_traps_are_allowed(self):
+        self.target = self.start(self.build("busy.c", "-O2", "-m32"))
+        result = self.dwstub("probe", "-p", self.target.pid, "--at", "work", status=1)
+        self.assertIn("--allow-traps", result.stderr)
+        probe = self.probe("--allow-traps")
+        self.tell("rare")
+        self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
+
+
+class Children(JumpCase):
+    def test_a_child_is_not_reported_and_loses_its_jumps_at_the_end(self):
+        probe = self.probe()
+        self.tell("fork", "spawn")
+        child = self.tell("daemon")
+        self.assertEqual(probe.finish().stdout, "")
+        self.assertEqual(type(self.target.proc)(self.machine, child).code(self.program), self.code)
+
+    def test_forks_and_execs_are_followed(self):
+        probe = self.probe("--children")
+        self.tell("fork", "spawn", "rare")
+        pids, jobs = zip(*sorted((self.next_hit(probe) for _ in range(4)), key=lambda hit: hit[1]))
+        self.assertEqual(jobs, (-200, -101, -100, -1))
+        self.assertEqual((pids[1], pids[3], len(set(pids))), (pids[2], self.target.pid, 3))
+        self.assertNotIn("warning", self.end(probe).stderr)
+
+    def test_a_child_that_outlives_its_parent(self):
+        probe = self.probe("--children")
+        child = self.tell("daemon")
+        probe.stderr.expect("exited with status 0|has ended")
+        self.tell("rare")
+        self.assertEqual(self.next_hit(probe), (child, -1))
+
+    def test_several_processes(self):
+        first, self.target = self.target, self.start(self.program)
+        probe = self.probe("-p", first.pid)
+        for self.target in first, self.target:
+            self.tell("rare")
+            self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
+        for target in first, self.target:
+            target.close_stdin()
+        self.assertEqual(len(re.findall("Process .* (exited|ended)", probe.finish().stderr)), 2)
+
+
+class Debuggers(JumpCase):
+    def has_jump(self):
+        return any("dwstub-code" in mapping.path for mapping in self.target.proc.maps())
+
+    def attach(self):
+        self.tell("spin")
+        return self.gdb(self.program, self.serve(attach=self.target.pid, options=["--once"]))
+
+    def test_a_busy_condition_is_tested_in_the_program(self):
+        gdb = self.attach()
+        gdb.command("break work if job < 0")
+        for job in -1, -2:
+            gdb.send("continue\n")
+            wait_until(self.has_jump, "the jump")
+            self.tell("wait")
+            self.target.send("rare\n")
+            gdb.expect(rf"hit Breakpoint 1, work \((job=)?job(@entry)?={job}\)[^$]*?\(gdb\) ")
+            self.assertNotIn("??", gdb.command("thread apply all bt"))
+            self.assertIn(f"is ${-job} = {2 * job + 1}", gdb.command("finish"))
+        gdb.command("detach")
+        self.assert_restored()
+
+    def test_a_lost_client_leaves_no_jump(self):
+        gdb = self.attach()
+        gdb.command("break work if job < 0")
+        gdb.send("continue\n")
+        wait_until(self.has_jump, "the jump")
+        gdb.signal(signal.SIGKILL)
+        self.assert_restored()
+
+    def test_a_fast_tracepoint(self):
+        gdb = self.attach()
+        gdb.command("ftrace work if job < 0")
+        gdb.command("tstart")
+        gdb.send("continue\n")
+        wait_until(self.has_jump, "the jump")
+        self.tell("rare", "wait", "rare")
+        gdb.signal(signal.SIGINT)
+        gdb.expect(r"SIGINT[^$]*?\(gdb\) ")
+        gdb.command("tstop")
+        self.assertIn("Collected 2 trace frames", gdb.command("tstatus"))
