@@ -5,11 +5,13 @@ import os
 import re
 import signal
 
-from harness import TestCase, needs, wait_until
+from harness import needs, wait_until
+from harness.procfs import Proc
+from harness.stacks import StackCase
 from schema import check_schema
 
 
-class JumpCase(TestCase):
+class JumpCase(StackCase):
     def setUp(self):
         if self.machine.arch == "arm":
             self.skipTest("32-bit code takes no jumps")
@@ -116,7 +118,7 @@ class Children(JumpCase):
         self.tell("fork", "spawn")
         child = self.tell("daemon")
         self.assertEqual(probe.finish().stdout, "")
-        self.assertEqual(type(self.target.proc)(self.machine, child).code(self.program), self.code)
+        self.assertEqual(Proc(self.machine, child).code(self.program), self.code)
 
     def test_forks_and_execs_are_followed(self):
         probe = self.probe("--children")
@@ -156,11 +158,11 @@ class Debuggers(JumpCase):
         gdb = self.attach()
         gdb.command("break work if job < 0")
         for job in -1, -2:
-            gdb.send("continue\n")
+            gdb.begin("continue")
             wait_until(self.has_jump, "the jump")
             self.tell("wait")
             self.target.send("rare\n")
-            gdb.expect(rf"hit Breakpoint 1, work \((job=)?job(@entry)?={job}\)[^$]*?\(gdb\) ")
+            self.assertRegex(gdb.wait_for_prompt(), rf"hit Breakpoint 1, work \(job\S*={job}\)")
             self.assertNotIn("??", gdb.command("thread apply all bt"))
             self.assertIn(f"is ${-job} = {2 * job + 1}", gdb.command("finish"))
         gdb.command("detach")
@@ -169,7 +171,7 @@ class Debuggers(JumpCase):
     def test_a_lost_client_leaves_no_jump(self):
         gdb = self.attach()
         gdb.command("break work if job < 0")
-        gdb.send("continue\n")
+        gdb.begin("continue")
         wait_until(self.has_jump, "the jump")
         gdb.signal(signal.SIGKILL)
         self.assert_restored()
@@ -178,10 +180,9 @@ class Debuggers(JumpCase):
         gdb = self.attach()
         gdb.command("ftrace work if job < 0")
         gdb.command("tstart")
-        gdb.send("continue\n")
+        gdb.begin("continue")
         wait_until(self.has_jump, "the jump")
         self.tell("rare", "wait", "rare")
-        gdb.signal(signal.SIGINT)
-        gdb.expect(r"SIGINT[^$]*?\(gdb\) ")
+        gdb.interrupt()
         gdb.command("tstop")
         self.assertIn("Collected 2 trace frames", gdb.command("tstatus"))
