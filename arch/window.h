@@ -111,6 +111,7 @@ struct pointer_flow {
 /* An architecture's part in all this. */
 struct window_arch {
     uint64_t reach;
+    uint8_t address_bits; /* Of the usual address space. */
     uint8_t jump_size;
     uint8_t short_jump_size;   /* 0 if there is none. */
     uint16_t short_jump_reach; /* Each way, from the end of any branch that `scan` leaves out. */

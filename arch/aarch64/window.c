@@ -169,6 +169,7 @@ static bool fears_syscalls(const struct code *function)
 
 const struct window_arch aarch64_windows = {
     .reach = 64 << 20,
+    .address_bits = 48,
     .jump_size = AARCH64_INSTRUCTION_SIZE,
     .aim = aim,
     .move = move,

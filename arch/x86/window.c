@@ -108,6 +108,7 @@ static void scan(const struct code *code, uint64_t fixed_end, reference_visitor 
 
 const struct window_arch x86_64_windows = {
     .reach = 1 << 30,
+    .address_bits = 47,
     .jump_size = JUMP_MAX_SIZE,
     .short_jump_size = JMP_SHORT_SIZE,
     .short_jump_reach = 128,

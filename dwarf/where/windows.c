@@ -228,21 +228,23 @@ static void ground_free(struct ground *ground)
     bitset_free(&ground->used);
 }
 
-static struct ground ground_of(struct entrances *entrances, struct window_rules rules)
+static struct ground ground_of(struct entrances *entrances, struct window_rules rules,
+                               uint64_t first_place, uint64_t last_place)
 {
-    struct span code = entrances->code;
-    return (struct ground){ entrances, rules, bitset_of(code.start, code.end - code.start),
-                            bitset_of(code.start, code.end - code.start), .is_go = false };
+    uint64_t margin = entrances->arch->short_jump_reach + WINDOW_MAX_SIZE;
+    uint64_t first = first_place - margin, count = last_place + margin - first;
+    return (struct ground){ entrances, rules, bitset_of(first, count), bitset_of(first, count),
+                            .is_go = false };
 }
 
 void where_plan_windows(struct modules *modules UNUSED, const UT_array *places,
                         struct window_rules rules, UT_array *windows)
 {
-    const struct where_place *first = utarray_front(places);
+    const struct where_place *first = utarray_front(places), *last = utarray_back(places);
     struct entrances *entrances = first ? entrances_of(first->module) : NULL;
-    if (!entrances)
+    if (!entrances || !last)
         return;
-    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules);
+    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules, first->address, last->address);
     AUTO_ARRAY UT_array drafts = ARRAY_OF(struct window);
     ARRAY_EACH(const struct where_place, place, places) {
         bitset_add(&ground.wanted, place->address);
@@ -314,7 +316,7 @@ struct error *where_check_window(struct modules *modules, const struct where_pla
                          "no jump fits at 0x%" PRIx64 ": jumps are written only into the x86-64 "
                          "and AArch64 code of files below 4 GiB",
                          place->address);
-    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules);
+    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules, place->address, place->address);
     ground_turn_to(&ground, place->address);
     AUTO_FREE char *nearby = code_place_name(place->module, nearby_place(modules, &ground, *place));
     return error_new(ERROR_UNSUPPORTED, "no jump fits at 0x%" PRIx64 ": %s; use %s instead",

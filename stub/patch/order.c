@@ -3,10 +3,12 @@
 #include <linux/futex.h>
 
 #include "stub/patch/finder.h"
+#include "arch/window.h"
 #include "stub/patch/lower.h"
 #include "stub/patch/routines.h"
 
 enum {
+    LOWEST_ADDRESS = 64 << 10,
     FRAME_MAX_SURE_SIZE =
         64 << 10, /* A larger one may have guard pages that it has yet to touch. */
 };
@@ -79,13 +81,67 @@ static void fail_unless_whole(const struct lowering *lowering, uint64_t size)
     ir_jump_unless_zero(lowering->ir, CELL_RESULT, lowering->failed);
 }
 
+/* Puts the address in CELL_SCRATCH. The program may well fault there, so the commonest bad
+ * pointers, those near null and those that are no addresses at all, go to `unsure`. */
+static void add_foreseen_address(struct ir *ir, const struct order *order,
+                                 const struct foreseen *access, unsigned unsure)
+{
+    struct ir_value base = { IR_REGISTER, access->source };
+    if (access->kind == FORESEEN_BY_WORD) {
+        add_foreseen_address(ir, order, &order->sure.foresight.accesses[access->source], unsure);
+        base = ir_cell(CELL_SCRATCH);
+        ir_load(ir, CELL_SCRATCH, base, 0, sizeof(uint64_t));
+    }
+    ir_compute(ir, CELL_SCRATCH, base, IR_ADD, ir_number((uint64_t)access->offset));
+    ir_compute(ir, CELL_RESULT, ir_cell(CELL_SCRATCH), IR_SUBTRACT, ir_number(LOWEST_ADDRESS));
+    ir_compute(ir, CELL_RESULT, ir_cell(CELL_RESULT), IR_SHIFT_RIGHT_UNSIGNED,
+               ir_number(order->layout->arch->windows->address_bits));
+    ir_jump_unless_zero(ir, CELL_RESULT, unsure);
+}
+
+/* Whether it is worth a test. One access by each pointer will do. */
+static bool may_share_page(const struct foresight *foresight, const struct foreseen *access,
+                           struct lowered_address from)
+{
+    for (const struct foreseen *other = foresight->accesses; other < access; other++) {
+        if (other->kind == access->kind && other->source == access->source)
+            return false;
+    }
+    return from.kind == ADDRESS_COMPUTED ||
+           (from.kind == ADDRESS_RELATIVE && access->kind == FORESEEN_BY_REGISTER &&
+            access->source == from.dwarf);
+}
+
+/* Loads, and goes to `done`, if the bytes lie in a page that is foreseen. */
+static void load_if_foreseen(const struct compiler *compiler, unsigned to,
+                             struct lowered_address from, size_t size, unsigned done)
+{
+    const struct foresight *foresight = &compiler->order->sure.foresight;
+    struct ir *ir = compiler->lowering.ir;
+    struct ir_value scratch = ir_cell(CELL_SCRATCH);
+    for (size_t i = foresight->count; i-- > 0;) {
+        if (!may_share_page(foresight, &foresight->accesses[i], from))
+            continue;
+        unsigned next = ir_new_label(ir);
+        add_foreseen_address(ir, compiler->order, &foresight->accesses[i], next);
+        ir_compute(ir, CELL_SCRATCH, scratch, IR_AND, ir_number(-(uint64_t)SMALLEST_PAGE_SIZE));
+        ir_compute(ir, CELL_SCRATCH, from.value, IR_SUBTRACT, scratch);
+        ir_compute(ir, CELL_SCRATCH, scratch, IR_LESS_UNSIGNED,
+                   ir_number(SMALLEST_PAGE_SIZE - size + 1));
+        ir_jump_if_zero(ir, CELL_SCRATCH, next);
+        ir_load(ir, to, from.value, 0, size);
+        ir_jump(ir, done);
+        ir_label(ir, next);
+    }
+}
+
 static void read_for_condition(struct lowering *lowering, unsigned to, struct lowered_address from,
                                size_t size)
 {
     struct ir *ir = lowering->ir;
     unsigned unsure = ir_new_label(ir), done = ir_new_label(ir);
-    enum sureness sureness =
-        test_sureness(CONTAINER_OF(lowering, struct compiler, lowering), from, size, unsure);
+    const struct compiler *compiler = CONTAINER_OF(lowering, struct compiler, lowering);
+    enum sureness sureness = test_sureness(compiler, from, size, unsure);
     if (sureness != NEVER_SURE)
         ir_load(ir, to, from.value, 0, size);
     if (sureness == ALWAYS_SURE)
@@ -93,6 +149,7 @@ static void read_for_condition(struct lowering *lowering, unsigned to, struct lo
     if (sureness == SOMETIMES_SURE)
         ir_jump(ir, done);
     ir_label(ir, unsure);
+    load_if_foreseen(compiler, to, from, size, done);
     set_source(ir, from, size);
     ir_add(ir, (struct ir_op){ IR_ADDRESS_OF, CELL_INTO, .a = ir_cell(to) });
     ir_move(ir, to, ir_number(0));

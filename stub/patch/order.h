@@ -1,6 +1,7 @@
 /* An order: what a thread is to do each time that it comes to one place. */
 #pragma once
 
+#include "arch/foresight.h"
 #include "protocol/agent/programs.h"
 #include "stub/patch/order_kind.h"
 #include "stub/patch/shared.h"
@@ -16,6 +17,10 @@ struct sure_memory {
     /* And the stack, from the red zone to this far above a register. 0 if that is not known. */
     unsigned frame_dwarf;
     int64_t frame_end;
+
+    /* And, for conditions, the pages that the program is about to access. A record does without: a
+     * hit just before a crash is the one that must not be lost. */
+    struct foresight foresight;
 };
 
 /* Its bytecode comes in runs of programs. */

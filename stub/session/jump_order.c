@@ -2,6 +2,7 @@
 
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/extent.h"
+#include "dwarf/where/code_map.h"
 #include "protocol/agent/opcodes.h"
 
 enum {
@@ -45,6 +46,15 @@ static bool is_always_there(struct program *program, struct module *own, struct 
            mapping->readable && read.address + read.size <= mapping->end;
 }
 
+/* Go tests for nil by faulting, and must know the PC then. */
+static struct foresight foresight_at(const struct where_place *place)
+{
+    if (code_is_go(place->module, place->address))
+        return (struct foresight){ .count = 0 };
+    struct span ahead = { place->address, place->address + FORESIGHT_CODE_SIZE };
+    return foresee(module_arch(place->module), code_in(place->module, ahead));
+}
+
 struct order jump_order(struct program *program, const struct where_place *place,
                         const struct hook_code *code, enum gate *gate)
 {
@@ -55,6 +65,8 @@ struct order jump_order(struct program *program, const struct where_place *place
         .layout = reg_layout_get(program->view->arch, &(struct cpu){ 0 }),
         .sure = { ARRAY_OF(struct fixed_read), extent.base, extent.cfa_offset },
     };
+    if (code->conditions.size)
+        order.sure.foresight = foresight_at(place);
     buffer_add(&order.conditions, code->conditions.data, code->conditions.size);
     buffer_add(&order.collection, code->collection.data, code->collection.size);
     bool has_caller = collect_caller(&order, extent) || !code->needs_caller;

@@ -1,10 +1,11 @@
 """Where jumps can go: the planner's windows, against what binutils and the assembler know."""
 
 import bisect
+import json
 import os
 import re
 import struct
-from collections import namedtuple
+from collections import Counter, namedtuple
 
 from harness import BUILD, TestCase, needs, time_limit
 
@@ -143,3 +144,66 @@ class RealCode(WindowsCase):
     @time_limit(300)
     def test_python(self):
         self.check(PYTHON, {"entries": 99, "statements": 95, "returns": 85})
+
+
+class Everywhere(WindowsCase):
+    """Probes on every place of a program and its libc, against counts taken by single steps."""
+
+    def places(self, target, program, kind):
+        start, size = re.search(r"^(\w+) (\w+) T main$", self.run_program("nm", "-S", program).stdout,
+                                re.M).groups()
+        main = range(int(start, 16), int(start, 16) + int(size, 16))
+        for file, left_out in (program, main), (os.path.realpath(LIBC), ()):
+            base = int(re.search(rf"^(\w+)-.* {re.escape(str(file))}$", target.proc.read("maps"),
+                                 re.M)[1], 16)
+            plan = self.plans(file, kind, stride=1 << 30)[0]
+            yield from (base + place for place in sorted(plan.served) if place not in left_out)
+
+    def check(self, kind, least_places, least_hits):
+        program = self.build("everywhere.c", "-O2", "-pie", "-fPIE", "-Wl,-z,now")
+        target = self.spawn(program)
+        lines = target.expect(r"(?s)\A(.*)^ready\n", timeout=200)[1].splitlines()
+        steps = {int(address, 16): int(count) for address, count in map(str.split, lines)}
+        places = list(self.places(target, program, kind))
+        expected = Counter({place: steps[place] for place in places if place in steps})
+        self.assertGreater(len(places), least_places)
+        self.assertGreater(expected.total(), least_hits)
+
+        (self.tmp / "places").write_text("".join(f"--at=*{place:#x} --print=0\n" for place in places))
+        probe = self.spawn("bash", "-c", 'ulimit -s 32768; exec "$@" $(< "$0")', self.tmp / "places",
+                           self.machine.dwstub, "probe", "-p", target.pid, "--json",
+                           "--output", self.tmp / "hits", env={"SHELLOPTS": "noglob"})
+        probe.stderr.expect("^Probing", timeout=250)
+        target.send("\n")
+        self.assertEqual(target.wait(250), 0)
+        self.assertEqual(probe.wait(250), 0)
+        with open(self.tmp / "hits") as hits:
+            counted = Counter(int(json.loads(hit)["at"][1:], 16) for hit in hits)
+        self.assertEqual((counted - expected, expected - counted), ({}, {}))
+
+    @time_limit(600)
+    def test_every_entry(self):
+        self.check("entries", 3000, 1000)
+
+    @time_limit(600)
+    def test_every_statement(self):
+        self.check("statements", 90000, 20000)
+
+
+@needs("x86")
+class Foresight(TestCase):
+    def test_conditions_load_only_what_the_program_will(self):
+        for level in "-O0", "-O2":
+            target = self.start(self.build("foreseen.c", level))
+            probe = self.spawn_dwstub(
+                "probe", "-p", target.pid,
+                "--at", "at_once", "--if", "request->user->id == 7", "--print", "1",
+                "--at", "at_the_edge", "--if", "user->beyond == 7",
+                "--at", "perhaps", "--if", "request->user->id == 7")
+            probe.stderr.expect("^Probing")
+            target.send("\n")
+            self.assertIn("faults 1\nreads 0\nthen 1\n", target.finish().stdout)
+            result = probe.finish()
+            self.assertEqual(re.findall(r"] (\w+)", result.stdout), ["at_once"])
+            for name in "at_once", "at_the_edge", "perhaps":
+                self.assertIn(name, result.stderr)
