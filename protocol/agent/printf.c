@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/bytes.h"
+#include "protocol/agent/opcodes.h"
 
 enum {
     STRING_CHUNK = 256
@@ -188,4 +189,48 @@ struct error *agent_printf(struct agent_target *target, const char *format,
     if (used < count)
         return error_new(ERROR_INVALID, "printf has too many arguments for its format");
     return NULL;
+}
+
+static bool trace_strings(const char *format, size_t count, uint16_t string_size,
+                          struct buffer *out)
+{
+    const uint8_t trace[] = { AGENT_CONST16, (uint8_t)(string_size >> 8), (uint8_t)string_size,
+                              AGENT_TRACENZ };
+    while (*format) {
+        char next = *format++;
+        struct directive directive;
+        if (next == '\\')
+            parse_escape(&format);
+        if (next != '%' || (*format == '%' && format++))
+            continue;
+        if (!count-- || error_discard(parse_directive(&format, 64, &directive)))
+            return false;
+        if (directive.conversion == 's')
+            buffer_add(out, trace, sizeof trace);
+        else
+            buffer_add_char(out, AGENT_POP);
+    }
+    return true;
+}
+
+bool agent_printf_as_collection(const uint8_t *code, size_t size, uint16_t string_size,
+                                struct buffer *collection)
+{
+    struct agent_instruction in = { 0 };
+    size_t start = 0, next = 0;
+    while (in.opcode != AGENT_PRINTF) {
+        start = next;
+        if (error_discard(agent_decode(code, size, &next, &in)))
+            return false;
+    }
+    size_t length = in.operand & UINT16_MAX;
+    if (length == 0 || next + length + 1 != size || code[size - 2] || code[size - 1] != AGENT_END)
+        return false;
+    buffer_add(collection, code, start);
+    buffer_add(collection, (const uint8_t[]){ AGENT_POP, AGENT_POP },
+               2); /* Function and channel. */
+    bool is_whole =
+        trace_strings((const char *)code + next, in.operand >> 16, string_size, collection);
+    buffer_add_char(collection, AGENT_END);
+    return is_whole;
 }

@@ -38,6 +38,7 @@ static struct error *insert_trap(struct process *process, struct breakpoint *bre
     }
     struct site *site;
     windows_make_way(process->space, breakpoint->address, trap->size);
+    space_catch_up(process->space);
     TRY(space_place_trap(process->space, breakpoint->address, trap, &site));
     breakpoint->site = site;
     DL_APPEND(site->owners, breakpoint);
@@ -70,8 +71,11 @@ struct error *breakpoint_insert(struct process *process, struct breakpoint *brea
 
 void breakpoint_note_change(const struct breakpoint *breakpoint)
 {
-    if (breakpoint->site && breakpoint->site->served_since_ns)
+    if (!breakpoint->site)
+        return;
+    if (breakpoint->site->served_since_ns)
         windows_make_way(breakpoint->site->space, breakpoint->address, 1);
+    space_catch_up(breakpoint->site->space);
 }
 
 void breakpoint_remove(struct breakpoint *breakpoint)

@@ -104,6 +104,13 @@ bool control_is_escorting(const struct control *control)
     return false;
 }
 
+void control_review_escorts(struct control *control)
+{
+    for (struct process *process = control->processes; process; process = process->next)
+        process_changed(process);
+    control_wake(control);
+}
+
 bool control_abandon_sleepers(struct control *control)
 {
     bool has_any = control->processes;

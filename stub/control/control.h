@@ -33,6 +33,9 @@ void control_end_processes(struct control *control);
 /* Whether threads that were detached have yet to finish a call, which needs the loop to run. */
 bool control_is_escorting(const struct control *control);
 
+/* Looks anew at whether those threads are needed. */
+void control_review_escorts(struct control *control);
+
 /* If all that is left are threads which the kernel would release at the exit of the loop's thread,
  * forgets them and is true. That thread must then exit, and another may go on with the control. */
 bool control_abandon_sleepers(struct control *control);

@@ -20,6 +20,7 @@
 enum {
     ERRAND_ROOM = 320,
     ERRNO_MAX = 4095,
+    SYSCALL_STOP_CODE = SIGTRAP | 0x80,
 };
 
 /* True for one that only came in between. */
@@ -47,6 +48,7 @@ bool thread_run_to(struct thread *thread, enum stop_kind kind)
             !take_stray_stop(thread, &stop))
             return false;
     } while (stop.kind != kind && (kind != STOP_INTERRUPT || stop.kind != STOP_JOB_CONTROL));
+    thread->registers.loaded = 0;
     thread->stop_place = stop.kind == STOP_JOB_CONTROL ? IN_GROUP_STOP : IN_OTHER_STOP;
     return wait_collect(thread->tid, &(siginfo_t){ 0 }, &stop) == WAIT_STOP;
 }
@@ -62,7 +64,8 @@ static bool can_be_borrowed(struct thread *thread)
     if (host_thread_mode(thread->tid) == MODE_STREAMING) /* A system call would end that. */
         return false;
     int event = siginfo_is_ptrace_event(&info) ? info.si_code >> 8 : 0;
-    return event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC ||
+    bool is_leaving_call = info.si_code == SYSCALL_STOP_CODE && thread->stop_place == IN_OTHER_STOP;
+    return event == PTRACE_EVENT_STOP || event == PTRACE_EVENT_EXEC || is_leaving_call ||
            (info.si_signo == SIGTRAP && thread->arrival.votes != VOTED_NOWHERE);
 }
 
@@ -195,8 +198,8 @@ enum rewiring errand_begin(struct process *process, const char *file_name,
         thread_stop_sleeper(thread);
         return REWIRING_UNSETTLED;
     }
-    /* At an exec, the kernel has yet to write the call's result. */
-    if (thread->last_event.kind == EVENT_EXEC && !thread_run_to(thread, STOP_INTERRUPT)) {
+    /* At an exec or the end of a call, the kernel has yet to give it its last registers. */
+    if (!thread_run_to(thread, STOP_INTERRUPT)) {
         leave_to_itself(errand);
         return REWIRING_UNSETTLED;
     }

@@ -9,6 +9,7 @@
 #include "stub/linux/ptrace.h"
 #include "stub/linux/spawn.h"
 
+struct agent_target;
 struct breakpoint;
 struct thread;
 
@@ -31,6 +32,12 @@ struct breakpoint_ops {
     /* If `hit` does nothing where all of some conditions are false: appends those, as a run of
      * agent programs, and is true. A jump may then test them in the program. May be NULL. */
     bool (*add_conditions)(const struct breakpoint *breakpoint, struct buffer *programs);
+
+    /* If `hit` never stops a thread, and only reads it: appends programs that trace the memory
+     * which it reads, and is true. `replay` may then come in its place, later, with a target that
+     * has that memory. Both may be NULL. */
+    bool (*add_collection)(const struct breakpoint *breakpoint, struct buffer *programs);
+    void (*replay)(struct breakpoint *breakpoint, struct agent_target *target);
 
     bool outlasts_detach; /* Its owner is run control, which keeps the thread that needs it. */
 };
@@ -268,6 +275,7 @@ struct control {
     /* A thread whose system call a stop would disturb is left asleep by an attach, a pause and a
      * detach. It stays traced until it next stops, or until the loop's thread exits. */
     bool spares_sleepers;
+    bool is_pressed;    /* Another dwstub wants the threads, so a wait may begin anew. */
     bool is_unattended; /* No user is there to notice a stopped dwstub: see guard_stay_awake. */
     bool only_looks;    /* No trap will be placed, so an attach can do without escorted threads. */
 

@@ -69,6 +69,7 @@ void space_release(struct space *space)
 {
     if (--space->users > 0)
         return;
+    space_catch_up(space);
     /* Releasing one breakpoint may remove others, so no site is freed until all are gone. */
     ARRAY_EACH(struct site *, site, &space->sites) {
         (*site)->armed = false;

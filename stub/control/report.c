@@ -189,6 +189,8 @@ bool control_next_event(struct control *control, struct event *event)
 {
     if (!report_prepare(control))
         return false;
+    FOR_EACH_PROCESS(process, control)
+        space_catch_up(process->space);
     struct thread *thread = choose_thread(control);
     if (utarray_len(&control->exits) > 0) {
         *event = *ARRAY_AT(struct event, &control->exits, 0);

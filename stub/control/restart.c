@@ -294,7 +294,7 @@ enum restart_need restart_need(const struct thread *thread)
     uint64_t delay_ns = (restart->entered_ns ?: clock_ns(CLOCK_MONOTONIC)) - restart->began_ns;
     if (restart->done != NOTHING_DONE ||
         (restart->has_deadline && thread->process->control->spares_sleepers &&
-         delay_ns > HARMLESS_DELAY_NS))
+         !thread->process->control->is_pressed && delay_ns > HARMLESS_DELAY_NS))
         return RESTART_NEEDS_END;
     if (restart->must_see_entry)
         return RESTART_NEEDS_MOMENT;

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "stub/control/agenda.h"
 #include "stub/control/atomic.h"
+#include "stub/control/busy.h"
 #include "stub/control/detach.h"
 #include "stub/control/edit.h"
 #include "stub/control/pass.h"
@@ -75,6 +76,7 @@ static void resume(struct thread *thread)
         return;
     }
     restart_prepare(thread);
+    busy_prepare_signals(thread);
     windows_clear_path(thread, wanted_mode(thread) == RESUME_STEP);
     enum pass_start start = pass_begin(thread);
     if (start == PASS_EMULATED) {

@@ -33,6 +33,12 @@ static void free_site(struct site *site)
     free(site);
 }
 
+void space_catch_up(const struct space *space)
+{
+    if (space->tenant)
+        space->tenant->catch_up(space->tenant);
+}
+
 void space_end_tenancy(struct space *space)
 {
     struct space_tenant *tenant = TAKE(space->tenant);

@@ -33,6 +33,7 @@ struct site {
 
 /* What the site watcher keeps in a space. */
 struct space_tenant {
+    void (*catch_up)(struct space_tenant *tenant); /* Replays the hits that it has recorded. */
     void (*release)(struct space_tenant *tenant);
 };
 
@@ -68,7 +69,8 @@ bool space_reopen(struct space *space, pid_t tid);
 /* Its sites must have no owners. The memory is not touched. */
 void space_free(struct space *space);
 
-/* Releases its tenant, if it has one. */
+/* Both do nothing where it has no tenant. */
+void space_catch_up(const struct space *space);
 void space_end_tenancy(struct space *space);
 
 struct site *space_find_site(const struct space *space, uint64_t address);

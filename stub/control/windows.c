@@ -267,9 +267,7 @@ void windows_clear_path(struct thread *thread, bool steps)
     struct space *space = thread->process->space;
     if (!space->areas.first)
         return;
-    /* By the time that a signal's handler returns, nobody may be there for the trampoline's trap.
-     */
-    if (steps || (space->tenant && thread->signals))
+    if (steps)
         thread_leave_trampoline(thread);
     uint64_t pc = thread_true_pc(thread);
     if (steps) {

@@ -191,8 +191,8 @@ void guard_stay_awake(bool is_on)
     struct timespec period = { .tv_nsec = is_on ? AWAKENING_PERIOD_MS * NS_PER_MS : 0 };
     if (is_on && !has_timer) {
         struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
-        sigaction(SIGCONT, &(struct sigaction){ .sa_handler = on_continued, .sa_flags = SA_RESTART },
-                  NULL);
+        sigaction(SIGCONT,
+                  &(struct sigaction){ .sa_handler = on_continued, .sa_flags = SA_RESTART }, NULL);
         has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
     }
     if (has_timer && is_on != was_on)
@@ -343,12 +343,23 @@ void guard_finish(int status)
         continue;
 }
 
+void guard_show_escorting(bool is_escorting)
+{
+    if (guard_pid)
+        prctl(PR_SET_NAME, is_escorting ? escort_name : PACKAGE_NAME);
+}
+
+static bool has_escort_name(pid_t tid)
+{
+    struct procfs_stat stat;
+    return procfs_read_stat(tid, &stat) && !strcmp(stat.name, escort_name);
+}
+
 bool guard_is_escort(pid_t tid)
 {
     struct procfs_status status;
-    struct procfs_stat stat;
-    return tid > 0 && procfs_read_status(tid, &status) && procfs_read_stat(status.tgid, &stat) &&
-           !strcmp(stat.name, escort_name);
+    return tid > 0 && procfs_read_status(tid, &status) &&
+           (has_escort_name(status.tgid) || has_escort_name(tid));
 }
 
 /* SIGCHLD makes its run control take a turn, which releases the threads that it can. */
@@ -356,5 +367,7 @@ void guard_press_escort(pid_t tid, bool at_any_cost)
 {
     struct procfs_status status;
     if (procfs_read_status(tid, &status))
-        kill(status.tgid, at_any_cost ? SIGTERM : SIGCHLD);
+        kill(status.tgid, !at_any_cost                   ? SIGCHLD
+                          : has_escort_name(status.tgid) ? SIGTERM
+                                                         : GUARD_PRESS_SIGNAL);
 }

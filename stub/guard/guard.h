@@ -18,7 +18,8 @@
 MUST_USE struct error *guard_start(bool reads_terminal);
 
 enum {
-    GUARD_WAKE_SIGNAL = SIGURG /* Wakes the watching loop; any other thread must block it. */
+    GUARD_WAKE_SIGNAL = SIGURG,    /* Wakes the watching loop; any other thread must block it. */
+    GUARD_PRESS_SIGNAL = SIGWINCH, /* Asks a thread that escorts to let go of all that it can. */
 };
 
 /* The signals that ask dwstub to end. */
@@ -62,7 +63,10 @@ void guard_await_output(void);
  * signal that asks an escort to end makes it rescue its threads, unless that would leave traps. */
 void guard_finish(int status);
 
-/* Whether thread `tid` belongs to the escort of an earlier dwstub. */
+/* Tells other dwstubs whether the calling thread is only escorting, while its command goes on. */
+void guard_show_escorting(bool is_escorting);
+
+/* Whether thread `tid` is such a thread, or belongs to the escort of an earlier dwstub. */
 bool guard_is_escort(pid_t tid);
 
 /* Asks that escort to release the threads that no longer need it. With `at_any_cost`, asks it to

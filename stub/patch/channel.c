@@ -41,7 +41,8 @@ struct channel {
     uint64_t busy_at_ns;
 };
 
-static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *time)
+static void futex(_Atomic uint32_t *word, int operation, uint32_t value,
+                  const struct timespec *time)
 {
     syscall(SYS_futex, word, operation, value, time);
 }
@@ -112,7 +113,8 @@ static void *beat(void *argument)
     while (!channel->is_abandoned) {
         uint32_t rung = shared->doorbell;
         shared->beat++;
-        if (channel->readers_loop && !channel->is_posted && has_ready_slot(channel) && !atomic_exchange(&channel->is_posted, true)) {
+        if (!channel->is_posted && has_ready_slot(channel) &&
+            !atomic_exchange(&channel->is_posted, true)) {
             channel->users++;
             loop_post(channel->readers_loop, &channel->task);
         }
@@ -145,8 +147,7 @@ static struct error *start_beating(struct channel *channel)
 struct error *channel_open(int fd, uint32_t first_ticket, struct channel_reader *reader,
                            struct channel **opened)
 {
-    size_t needed = reader ? offsetof(struct shared, gates) : offsetof(struct shared, states);
-    int errnum = posix_fallocate(fd, CHANNEL_PRIVATE_SIZE, (off_t)needed);
+    int errnum = posix_fallocate(fd, CHANNEL_PRIVATE_SIZE, offsetof(struct shared, gates));
     struct shared *shared = errnum ? MAP_FAILED
                                    : mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED,
                                           fd, CHANNEL_PRIVATE_SIZE);
@@ -156,10 +157,7 @@ struct error *channel_open(int fd, uint32_t first_ticket, struct channel_reader 
     shared->long_nap.tv_nsec = NS_PER_US * TICK_US * LONG_NAP_TICKS;
     shared->next_ticket = first_ticket;
     struct channel *channel = NEW(struct channel);
-    *channel = (struct channel){ shared,
-                                 .users = 1,
-                                 .reader = reader,
-                                 .readers_loop = reader ? reader->loop : NULL,
+    *channel = (struct channel){ shared, .users = 1, .reader = reader, .readers_loop = reader->loop,
                                  .task.run = tell_reader };
     struct stat status;
     channel->inode = fstat(fd, &status) == 0 ? status.st_ino : 0;
@@ -289,11 +287,12 @@ void record_free(struct taken_record *taken)
     free(taken);
 }
 
-bool record_read(const struct record *record, const struct arch *arch, uint64_t address, void *bytes,
-                 size_t *size)
+bool record_read(const struct record *record, const struct arch *arch, uint64_t address,
+                 void *bytes, size_t *size)
 {
     struct piece_head piece;
-    for (size_t at = 0; at + sizeof piece <= record->used; at += roundup((size_t)piece.wanted, 8U)) {
+    for (size_t at = 0; at + sizeof piece <= record->used;
+         at += roundup((size_t)piece.wanted, 8U)) {
         memcpy(&piece, record->pieces + at, sizeof piece);
         at += sizeof piece;
         uint64_t offset = address - arch_untag(arch, piece.address);

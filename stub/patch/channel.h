@@ -22,7 +22,7 @@ struct taken_record {
     uint32_t waiting_state; /* 0 unless its thread was waiting when it was taken. */
 };
 
-/* `fd` is a memory file of CHANNEL_SIZE. `reader` may be NULL where no gate will record. */
+/* `fd` is a memory file of CHANNEL_SIZE. */
 MUST_USE struct error *channel_open(int fd, uint32_t first_ticket, struct channel_reader *reader,
                                     struct channel **channel);
 
@@ -57,5 +57,5 @@ void record_free(struct taken_record *taken);
 /* Reads what the record has of the memory at `address`, as *size bytes at most, and sets *size to
  * how many. 0 means that it was unreadable. False, with *size cut to the next piece, if the record
  * does not tell. */
-bool record_read(const struct record *record, const struct arch *arch, uint64_t address, void *bytes,
-                 size_t *size);
+bool record_read(const struct record *record, const struct arch *arch, uint64_t address,
+                 void *bytes, size_t *size);

@@ -14,7 +14,7 @@ struct patch {
 
 /* For one address space. Its owner fills in the first part, and closes the channel at the end. */
 struct patcher {
-    struct channel_reader *reader; /* NULL where no order records. */
+    struct channel_reader *reader;
     void (*done)(struct patcher *patcher, struct process *process, struct error *error);
 
     /* In each try: the first may still change the patches, and may be NULL. The second comes just

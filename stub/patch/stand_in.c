@@ -5,6 +5,10 @@
 #include "stub/control/control.h"
 #include "stub/patch/patcher.h"
 
+enum {
+    PATIENCE_S = 30
+};
+
 struct stand_in {
     struct window window;
     struct order order;
@@ -16,7 +20,10 @@ struct stand_in {
 /* All those of one space. */
 struct stand_ins {
     struct space_tenant tenant;
+    struct space *space;
+    struct channel_reader reader;
     struct patcher patcher;
+    uint64_t lost;          /* As last told. */
     struct stand_in *first; /* By address. */
     UT_array patches;       /* struct patch */
     bool is_applying;
@@ -27,6 +34,64 @@ static void free_stand_in(struct stand_ins *all, struct stand_in *stand_in)
     LL_DELETE(all->first, stand_in);
     order_free(&stand_in->order);
     free(stand_in);
+}
+
+/* A record, as agent bytecode sees it. */
+struct recorded_thread {
+    struct agent_target target;
+    const struct space *space;
+    const struct taken_record *taken;
+    struct regfile registers;
+};
+
+static bool read_register(struct agent_target *target, unsigned number, uint64_t *value)
+{
+    struct regfile *registers = &CONTAINER_OF(target, struct recorded_thread, target)->registers;
+    const struct reg *reg = reg_by_number(registers->layout, number);
+    return reg && regfile_get(registers, reg, value);
+}
+
+static size_t read_memory(struct agent_target *target, uint64_t address, void *bytes, size_t size)
+{
+    const struct recorded_thread *thread = CONTAINER_OF(target, struct recorded_thread, target);
+    const struct arch *arch = thread->space->areas.arch;
+    address = arch_untag(arch, address);
+    size_t got = thread->taken->record.waits ? space_read(thread->space, address, bytes, size) : 0;
+    if (record_still_waits(thread->taken))
+        return got;
+    return record_read(&thread->taken->record, arch, address, bytes, &size) ? size : 0;
+}
+
+static void replay(const struct space *space, const struct taken_record *taken)
+{
+    const struct arch *arch = space->areas.arch;
+    struct recorded_thread thread = {
+        { arch->address_size, read_register, .read_memory = read_memory },
+        space,
+        taken,
+        trampoline_load_registers(arch, taken->record.registers, taken->record.pc,
+                                  &(uint64_t){ 0 }),
+    };
+    site_replay(space, taken->record.pc, &thread.target);
+    regfile_free(&thread.registers);
+}
+
+static void catch_up(struct space_tenant *tenant)
+{
+    struct stand_ins *all = CONTAINER_OF(tenant, struct stand_ins, tenant);
+    struct channel *channel = all->patcher.channel;
+    for (struct taken_record *taken; channel && (taken = channel_take(channel)); record_free(taken))
+        replay(all->space, taken);
+    uint64_t lost = channel ? channel_lost(channel) : 0;
+    if (lost > all->lost)
+        log_warning("%ju hits of a dprintf were lost, as dwstub could not keep up",
+                    (uintmax_t)(lost - all->lost));
+    all->lost = lost;
+}
+
+static void on_records(struct channel_reader *reader)
+{
+    catch_up(&CONTAINER_OF(reader, struct stand_ins, reader)->tenant);
 }
 
 static void release(struct space_tenant *tenant)
@@ -67,8 +132,12 @@ static bool can_begin(const struct stand_ins *all, struct stand_in *stand_in,
 {
     struct order *order = &stand_in->order;
     buffer_truncate(&order->conditions, 0);
-    return site_gather_conditions(process->space, order->address, &order->conditions) &&
-           order_has_test(order) && has_room(all, stand_in) &&
+    buffer_truncate(&order->collection, 0);
+    if (!site_gather_conditions(process->space, order->address, &order->conditions))
+        buffer_truncate(&order->conditions, 0);
+    bool records = site_gather_collection(process->space, order->address, &order->collection);
+    order->kind = records ? ORDER_RECORDS : ORDER_TRAPS;
+    return (records || order_has_test(order)) && has_room(all, stand_in) &&
            site_can_be_served(process, order->address, &stand_in->window);
 }
 
@@ -102,6 +171,9 @@ static void set_served(struct patcher *patcher, struct process *process, bool is
 
 static void lift_traps(struct patcher *patcher, struct process *process)
 {
+    struct shared *shared = channel_shared(patcher->channel);
+    shared->gates[0] = GATE_RECORDS; /* All have the same. */
+    shared->patience_ticks = PATIENCE_S * TICKS_PER_S;
     set_served(patcher, process, true);
 }
 
@@ -110,24 +182,30 @@ static void put_traps_back(struct patcher *patcher, struct process *process)
     set_served(patcher, process, false);
 }
 
-static void on_done(struct patcher *patcher, struct process *process UNUSED, struct error *error)
+static void on_done(struct patcher *patcher, struct process *process, struct error *error)
 {
     struct stand_ins *all = CONTAINER_OF(patcher, struct stand_ins, patcher);
     log_debug(LOG_THREADS, "jumps for conditions: %s", error ? error->message : "written");
-    error_free(error);
-    for (struct stand_in *stand_in = all->first; stand_in; stand_in = stand_in->next)
+    bool is_open = !error_discard(error);
+    for (struct stand_in *stand_in = all->first; stand_in; stand_in = stand_in->next) {
+        if (is_open && stand_in->is_new)
+            site_let_voters_pass(process, stand_in->order.address, &stand_in->window);
         stand_in->is_new = false;
+    }
     all->is_applying = false;
     patcher_rest(patcher);
 }
 
-static struct stand_ins *stand_ins_of(struct space *space)
+static struct stand_ins *stand_ins_of(const struct process *process)
 {
+    struct space *space = process->space;
     if (!space->tenant) {
         struct stand_ins *all = NEW(struct stand_ins);
         *all = (struct stand_ins){
-            { release },
-            { .done = on_done, review, lift_traps, put_traps_back },
+            { catch_up, release },
+            space,
+            { process->control->loop, on_records },
+            { &all->reader, .done = on_done, review, lift_traps, put_traps_back },
             .patches = ARRAY_OF(struct patch),
         };
         space->tenant = &all->tenant;
@@ -147,10 +225,9 @@ void stand_in_offer(struct process *process, const struct window *window, struct
         order_free(&order);
         return;
     }
-    struct stand_ins *all = stand_ins_of(space);
+    struct stand_ins *all = stand_ins_of(process);
     struct stand_in *stand_in = NEW(struct stand_in);
     *stand_in = (struct stand_in){ *window, order, &stand_in->order, .is_new = true };
-    stand_in->order.kind = ORDER_TRAPS;
     LL_INSERT_INORDER(all->first, stand_in, compare);
     if (!all->is_applying)
         patcher_apply(&all->patcher, process, &all->patches);

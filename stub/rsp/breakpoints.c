@@ -3,9 +3,14 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "protocol/agent/printf.h"
 #include "protocol/agent/programs.h"
 #include "stub/io/outlet.h"
 #include "stub/rsp/packet.h"
+
+enum {
+    COLLECTED_STRING_SIZE = 256 /* For a longer one, the thread waits. */
+};
 
 /* Each buffer is a run of programs. */
 struct actions {
@@ -34,21 +39,45 @@ static void print(struct agent_target *target UNUSED, const char *text, size_t s
     outlet_write(STDOUT_FILENO, text, size);
 }
 
-/* Breakpoints at one address send one condition each. One that fails is for the client to judge. */
-static bool hit(struct breakpoint *breakpoint, struct thread *thread)
+/* True to stop. Breakpoints at one address send one condition each. One that fails is for the
+ * client to judge. */
+static bool act(const struct actions *actions, struct agent_target *target)
 {
-    const struct actions *actions = &from_breakpoint(breakpoint)->actions;
-    struct thread_agent agent = thread_agent_for(thread);
-    agent.target.print = print;
-    if (!programs_may_hold(&actions->conditions, &agent.target))
+    target->print = print;
+    if (!programs_may_hold(&actions->conditions, target))
         return false;
     const void *code;
     for (size_t at = 0, size; programs_next(&actions->commands, &at, &code, &size);) {
-        struct error *error = agent_run(&agent.target, code, size, NULL);
+        struct error *error = agent_run(target, code, size, NULL);
         if (error)
             log_error(error_wrap(error, "a breakpoint's command failed"));
     }
     return actions->commands.size == 0;
+}
+
+static bool hit(struct breakpoint *breakpoint, struct thread *thread)
+{
+    struct thread_agent agent = thread_agent_for(thread);
+    return act(&from_breakpoint(breakpoint)->actions, &agent.target);
+}
+
+static void replay(struct breakpoint *breakpoint, struct agent_target *target)
+{
+    act(&from_breakpoint(breakpoint)->actions, target);
+}
+
+static bool add_collection(const struct breakpoint *breakpoint, struct buffer *programs)
+{
+    const struct actions *actions = &from_breakpoint(breakpoint)->actions;
+    const void *code;
+    buffer_add(programs, actions->conditions.data, actions->conditions.size);
+    for (size_t at = 0, size; programs_next(&actions->commands, &at, &code, &size);) {
+        AUTO_BUFFER struct buffer collection = { 0 };
+        if (!agent_printf_as_collection(code, size, COLLECTED_STRING_SIZE, &collection))
+            return false;
+        programs_add(programs, &collection);
+    }
+    return actions->commands.size;
 }
 
 static bool add_conditions(const struct breakpoint *breakpoint, struct buffer *programs)
@@ -81,10 +110,12 @@ static struct breakpoint *inherit(const struct breakpoint *breakpoint)
     return &copy->breakpoint;
 }
 
-static const struct breakpoint_ops client_ops = { hit, release, inherit,
-                                                  .add_conditions = add_conditions };
+static const struct breakpoint_ops client_ops = {
+    hit, release, inherit, .add_conditions = add_conditions, add_collection, replay
+};
 static const struct breakpoint_ops persistent_ops = { hit, release,
-                                                      .add_conditions = add_conditions };
+                                                      .add_conditions = add_conditions,
+                                                      add_collection, replay };
 
 static struct breakpoint cursor_breakpoint(struct cursor *args)
 {

@@ -78,6 +78,7 @@ void busy_site_plan(struct site_watcher *watcher, struct process *process, uint6
                                 process->image_id,
                                 .address = address };
     site_gather_conditions(process->space, address, &site->code.conditions);
+    site_gather_collection(process->space, address, &site->code.collection);
     if (error_discard(session_post(site->session, &site->task)))
         offer(&site->task);
 }

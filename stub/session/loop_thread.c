@@ -19,6 +19,7 @@ static struct {
     /* The thread's own. */
     pid_t tid;
     struct termination termination;
+    struct loop_signal press;
     struct loop_task quiet, leave;
     enum {
         COURSE_STAYS,
@@ -49,12 +50,20 @@ static void turn(void)
         terminate();
 }
 
+static void on_pressed(struct loop_signal *signal UNUSED)
+{
+    own.bridge.control->is_pressed = true;
+    control_review_escorts(own.bridge.control);
+}
+
 static void open_control(void)
 {
     struct control *control = own.bridge.control = control_new(own.bridge.loop);
     control->patience_ns = PATIENCE_NS;
     control->spares_sleepers = control->is_unattended = true;
     guard_watch_termination(own.bridge.loop, &own.termination);
+    own.press = (struct loop_signal){ .number = GUARD_PRESS_SIGNAL, .received = on_pressed };
+    loop_add_signal(own.bridge.loop, &own.press);
 }
 
 static void close_control(void)
@@ -65,6 +74,7 @@ static void close_control(void)
         turn();
     control_free(control);
     loop_remove_signal(own.bridge.loop, &own.termination.wake);
+    loop_remove_signal(own.bridge.loop, &own.press);
     if (own.on_termination == TERMINATION_KILLS)
         guard_unwatch_termination();
 }
@@ -93,6 +103,7 @@ static struct error *start(void)
     sigemptyset(&set);
     sigaddset(&set, SIGCHLD);
     sigaddset(&set, GUARD_WAKE_SIGNAL);
+    sigaddset(&set, GUARD_PRESS_SIGNAL);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
     int errnum = pthread_create(&own.thread, NULL, run, NULL);
     own.has_thread = errnum == 0;
@@ -137,6 +148,8 @@ static struct error *hand_over_if_needed(struct bridge *bridge, void *argument)
     struct renewal *renewal = argument;
     renewal->hands_over = control_abandon_sleepers(bridge->control);
     renewal->traces_nothing = !bridge->control->processes;
+    bridge->control->is_pressed &= !renewal->traces_nothing;
+    guard_show_escorting(!renewal->traces_nothing);
     own.course = renewal->hands_over ? COURSE_HANDS_OVER : COURSE_STAYS;
     return NULL;
 }

@@ -80,6 +80,17 @@ class WithoutATracer(JumpCase):
         self.end(probe)
         self.assert_restored()
 
+    def test_a_lone_sleeper_is_woken_unawares_and_can_still_be_looked_at(self):
+        program = self.build("lone_waiter.c", "-O2")
+        self.target = self.start_asleep(program)
+        probe = self.probe(at=("--at", "woken"))
+        self.assertIn("main", self.dwstub("stack", "-p", self.target.pid).stdout)
+        output = self.gdb_batch(program, self.serve(attach=self.target.pid, options=["--once"]),
+                                "bt", "detach")
+        self.assertIn(" in main ", output)
+        self.target.send("\n")
+        self.assertEqual(self.next_hit(probe), (self.target.pid, 1))
+
     def test_a_second_probe_is_refused(self):
         self.probe()
         result = self.dwstub("probe", "-p", self.target.pid, "--at", "main", status=1)
@@ -175,6 +186,23 @@ class Debuggers(JumpCase):
         wait_until(self.has_jump, "the jump")
         gdb.signal(signal.SIGKILL)
         self.assert_restored()
+
+    def test_a_busy_dprintf_prints_each_hit_once(self):
+        stub = self.serve(attach=self.target.pid, options=["--once"])
+        gdb = self.gdb(self.program, stub)
+        gdb.command("set dprintf-style agent")
+        gdb.command('dprintf work,"%s %ld %ld\\n", label, job, rare')
+        gdb.begin("continue")
+        rounds = 0
+        while rounds < 2 or not self.has_jump():
+            self.tell("burst")
+            rounds += 1
+        self.tell("burst", "rare")
+        self.target.close_stdin()
+        self.assertIn("exited normally", gdb.wait_for_prompt())
+        gdb.begin("quit")
+        self.assertEqual(stub.finish().stdout.splitlines(),
+                         [f"job {job} 1" for job in range(6000)] * (rounds + 1) + ["job -1 2"])
 
     def test_a_fast_tracepoint(self):
         gdb = self.attach()

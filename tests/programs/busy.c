@@ -18,6 +18,7 @@ enum {
 
 static volatile long rare = 1, calls;
 static volatile int ends;
+const char *label = "job";
 
 __attribute__((noinline)) long work(long job)
 {
