@@ -306,3 +306,11 @@ bool code_is_go(struct module *module, uint64_t address)
     return module_section_span(module, ".go.buildinfo").end &&
            !(cfi_find_entry(module, address, &entry) && entry.in_eh_frame);
 }
+
+struct code_marks code_marks_of(struct module *module, struct span function)
+{
+    if (!function.end)
+        return (struct code_marks){ .marks = NULL };
+    struct code_map map = map_of(module, function, false);
+    return (struct code_marks){ map.span, map.marks };
+}

@@ -47,3 +47,17 @@ bool code_is_go(struct module *module, uint64_t address);
 
 /* A place to suggest, as a user would type it, for the caller to free. For 0, "a caller". */
 char *code_place_name(struct module *module, uint64_t address);
+
+/* The marks of a whole function that is not Thumb code, for those who ask about many bytes. They
+ * live as long as the module. */
+struct code_marks {
+    struct span span;
+    const uint8_t *marks;
+};
+
+struct code_marks code_marks_of(struct module *module, struct span function);
+
+static inline unsigned code_marks_get(const struct code_marks *known, uint64_t address)
+{
+    return span_holds(known->span, address) ? known->marks[address - known->span.start] : 0;
+}

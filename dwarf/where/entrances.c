@@ -6,6 +6,7 @@
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/handlers.h"
 #include "dwarf/where/code_map.h"
+#include "dwarf/where/rseq.h"
 
 enum {
     PIECE_SIZE = 1 << 20, /* Of the work between two chances to cancel it. */
@@ -158,6 +159,7 @@ static bool scan_file(struct module *module, struct entrances *entrances)
         .arch = module_arch(module)->windows,
         .fixed_end = headers.type == ET_EXEC ? code.end : 0,
         .has_text_relocations = has_text_relocations(module),
+        .has_rseq = utarray_len(rseq_sections(module)),
         .code = code,
         .taken = bitset_of(image.start, image.end - image.start),
         .branched = bitset_of(code.start, size),

@@ -13,7 +13,7 @@ struct entrances {
     struct module *module;
     const struct window_arch *arch;
     uint64_t fixed_end; /* That of its code if that is not position-independent; else 0. */
-    bool has_text_relocations;
+    bool has_text_relocations, has_rseq;
 
     struct span code; /* From the first byte that can run to the last. */
 

@@ -1,7 +1,6 @@
 #include "dwarf/where/run.h"
 
 #include "dwarf/module/relocated.h"
-#include "dwarf/where/code_map.h"
 #include "dwarf/where/rseq.h"
 
 void ground_turn_to(struct ground *ground, uint64_t place)
@@ -10,6 +9,7 @@ void ground_turn_to(struct ground *ground, uint64_t place)
     uint64_t margin = 2U * entrances->arch->short_jump_reach; /* A hop, and its padding's start. */
     if (!span_holds(ground->function, place)) {
         ground->function = code_function_around(entrances->module, place);
+        ground->marks = code_marks_of(entrances->module, ground->function);
         ground->is_go = code_is_go(entrances->module, place);
         struct code code = code_in(entrances->module, ground->function);
         ground->fears_syscalls =
@@ -20,19 +20,26 @@ void ground_turn_to(struct ground *ground, uint64_t place)
 
 static unsigned marks_at(const struct ground *ground, uint64_t address)
 {
-    if (!ground->function.end)
-        return 0;
-    return code_marks_at(ground->entrances->module, ground->function, false, address);
+    return code_marks_get(&ground->marks, address);
+}
+
+/* Why the first of these bytes, which end with their instruction, must stay as it is. */
+static enum obstacle obstacle_in_byte(const struct entrances *entrances, struct span bytes)
+{
+    if (entrances->has_text_relocations && relocated_holds(entrances->module, bytes.start))
+        return OBSTACLE_RELOCATED;
+    if (entrances->has_rseq && rseq_section_broken_by(entrances->module, bytes))
+        return OBSTACLE_RSEQ;
+    return OBSTACLE_NONE;
 }
 
 static enum obstacle obstacle_in_bytes(const struct ground *ground, struct span bytes)
 {
     const struct entrances *entrances = ground->entrances;
     for (uint64_t at = bytes.start; at < bytes.end; at++) {
-        if (entrances->has_text_relocations && relocated_holds(entrances->module, at))
-            return OBSTACLE_RELOCATED;
-        if (rseq_section_broken_by(entrances->module, (struct span){ at, bytes.end }))
-            return OBSTACLE_RSEQ;
+        enum obstacle obstacle = obstacle_in_byte(entrances, (struct span){ at, bytes.end });
+        if (obstacle)
+            return obstacle;
         if (marks_at(ground, at) & (MARK_DATA | (at == bytes.start ? MARK_INSIDE : MARK_START)) ||
             (at > bytes.start && bitset_has(&entrances->branched, at)))
             return OBSTACLE_OVERLAP;
@@ -127,8 +134,7 @@ bool ground_is_vacant(const struct ground *ground, uint64_t address, size_t size
     for (; bitset_has(&entrances->filler, at); at--) {
         if (entrances_has(entrances, at) || bitset_has(&entrances->opaque, at) ||
             bitset_has(&ground->wanted, at) || (at >= address && bitset_has(&ground->used, at)) ||
-            rseq_section_broken_by(entrances->module, (struct span){ at, at }) ||
-            (entrances->has_text_relocations && relocated_holds(entrances->module, at)))
+            obstacle_in_byte(entrances, (struct span){ at, at }))
             return false;
     }
     return at < address;

@@ -2,6 +2,7 @@
  * before. Any part of a run can be a window. */
 #pragma once
 
+#include "dwarf/where/code_map.h"
 #include "dwarf/where/entrances.h"
 #include "dwarf/where/windows.h"
 
@@ -17,6 +18,7 @@ struct ground {
     struct bitset used;   /* By windows and hops. */
 
     struct span function; /* The one in hand; empty if none is known. */
+    struct code_marks marks;
     bool is_go, fears_syscalls;
 };
 

@@ -13,6 +13,7 @@ struct survey {
     struct entrances *entrances;
     struct module *module;
     struct span function;
+    struct code_marks marks;
     UT_array jumps;     /* uint64_t: the computed ones. */
     UT_array addresses; /* uint64_t: those that it takes. */
     bool has_label;     /* The address of one of its own instructions is taken. */
@@ -21,7 +22,7 @@ struct survey {
 
 static unsigned marks_at(const struct survey *survey, uint64_t address)
 {
-    return code_marks_at(survey->module, survey->function, false, address);
+    return code_marks_get(&survey->marks, address);
 }
 
 /* 0 if the instruction there is none. */
@@ -214,6 +215,7 @@ static void survey_function(struct entrances *entrances, struct span function)
     if (function.end - function.start > FUNCTION_MAX_SIZE) {
         add_unknown_targets(&survey, NULL);
     } else {
+        survey.marks = code_marks_of(survey.module, function);
         add_instructions(&survey);
         add_computed_jumps(&survey);
     }

@@ -295,7 +295,7 @@ static uint64_t nearby_place(struct modules *modules, const struct ground *groun
     for (int i = 2; i < 2 * NEARBY_MAX_DISTANCE; i++) {
         place.address = refused + (uint64_t)(i % 2 ? i / 2 : -i / 2);
         if (span_holds(ground->function, place.address) &&
-            code_marks_at(place.module, ground->function, false, place.address) & MARK_START &&
+            code_marks_get(&ground->marks, place.address) & MARK_START &&
             !bitset_has(&ground->entrances->filler, place.address) &&
             is_served_alone(modules, &place, ground->rules))
             return place.address;
