@@ -76,7 +76,7 @@ static inline uint64_t read_leb128(struct reader *reader, bool is_signed)
 
 static inline uint64_t read_uleb(struct reader *reader)
 {
-    bool is_one_byte = reader->at != reader->end && *reader->at < 0x80;
+    bool is_one_byte = reader->at && reader->at != reader->end && *reader->at < 0x80;
     return is_one_byte ? *reader->at++ : read_leb128(reader, false);
 }
 

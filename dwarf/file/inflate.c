@@ -263,6 +263,13 @@ static void show_progress(const struct elf_file *copy, struct progress *progress
     progress_update(progress, touched, count + 1);
 }
 
+/* What has been read of the file is half as large as all that is made of it. */
+static void drop_input(const struct inflation_plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++)
+        elf_file_drop_pages(&plan->source, plan->parts[i].stored, plan->parts[i].stored_size);
+}
+
 struct error *inflate_debug_sections(struct inflation *inflation, const struct elf_file *file,
                                      const char *name, struct progress *progress)
 {
@@ -273,6 +280,7 @@ struct error *inflate_debug_sections(struct inflation *inflation, const struct e
         return NULL;
     while (!slow_call_wait(inflation->call)) {
         TRY(slow_work_check());
+        drop_input(inflation->plan);
         show_progress(&inflation->plan->copy, progress);
     }
     inflation->call = NULL;

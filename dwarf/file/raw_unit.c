@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/sort.h"
 #include "dwarf/file/elffile.h"
 #include "dwarf/file/raw_die.h"
@@ -129,7 +130,8 @@ static bool find_abbrevs(struct raw_memory *memory, struct raw_unit *unit)
         return false;
     struct abbrevs_key key = { table.at, load_le(&unit->format, sizeof unit->format) };
     struct abbrevs_entry *entry;
-    HASH_FIND(hh, memory->abbrevs, &key, sizeof key, entry);
+    unsigned hash = (unsigned)hash_number(0, (uintptr_t)table.at);
+    HASH_FIND_BYHASHVALUE(hh, memory->abbrevs, &key, sizeof key, hash, entry);
     if (!entry) {
         if (memory->abbrev_bytes > 2 * reader_left(&file->abbrev) + SPARE_ABBREV_BYTES)
             return false;
@@ -137,7 +139,7 @@ static bool find_abbrevs(struct raw_memory *memory, struct raw_unit *unit)
         entry->key = key;
         entry->abbrevs = raw_abbrevs_read(&table, unit->format, &memory->arena);
         memory->abbrev_bytes += (uintptr_t)table.at - (uintptr_t)key.start;
-        HASH_ADD(hh, memory->abbrevs, key, sizeof key, entry);
+        HASH_ADD_BYHASHVALUE(hh, memory->abbrevs, key, sizeof key, hash, entry);
     }
     unit->abbrevs = entry->abbrevs;
     return true;
@@ -194,8 +196,9 @@ static const struct directory *directory_of(struct raw_memory *memory, const str
 /* The start of the last unit whose key is at most `key`, or NULL. */
 static const uint8_t *search(const UT_array *units, uint64_t key)
 {
+    const struct keyed *all = utarray_front(units);
     size_t rank = spans_rank(units, key);
-    return rank ? (const uint8_t *)(uintptr_t)ARRAY_AT(struct keyed, units, rank - 1)->value : NULL;
+    return all && rank ? (const uint8_t *)(uintptr_t)all[rank - 1].value : NULL;
 }
 
 bool raw_unit_holding(struct raw_memory *memory, const struct raw_file *file, uint64_t offset,

@@ -10,7 +10,7 @@
 #include "dwarf/source/names_units.h"
 
 enum {
-    NAMES_FORMAT_VERSION = 1 /* Raise it with any change to what a scan finds, or to the hashes. */
+    NAMES_FORMAT_VERSION = 2 /* Raise it with any change to what a scan finds, or to the hashes. */
 };
 
 /* Says that a unit has a name whose hash begins with these bits. */

@@ -20,6 +20,12 @@ struct scan {
     bool has_scopes; /* C has none: a struct declared inside another is global. */
 };
 
+/* What the children of a scope have shown of it. */
+struct passed {
+    uint64_t directives; /* Stands for its using-directives. */
+    bool is_template;
+};
+
 /* A place in a scan. */
 struct walk {
     struct scan *scan;
@@ -27,7 +33,7 @@ struct walk {
     uint64_t scope_hash;
     unsigned nesting;
     bool in_function;
-    uint64_t *directives; /* Stands for the using-directives that have been passed. */
+    struct passed *passed;
 };
 
 void scanned_unit_free(struct scanned_unit *scanned)
@@ -120,11 +126,28 @@ static const uint8_t *visit_namespace(struct walk walk, const struct raw_die *di
     UT_array *names = &walk.scan->found->names;
     size_t index = utarray_len(names);
     const char *name = add_name(&walk, die, NAME_NAMESPACE);
-    uint64_t directives = 0;
-    walk.directives = &directives;
+    walk.passed = &(struct passed){ 0 };
     const uint8_t *end = walk_children(enter(walk, die, name), die);
     if (name && ARRAY_AT(struct scanned_name, names, index)->likeness)
-        ARRAY_AT(struct scanned_name, names, index)->likeness += directives;
+        ARRAY_AT(struct scanned_name, names, index)->likeness += walk.passed->directives;
+    return end;
+}
+
+/* clang can leave a template's arguments out of its name. Its instances, and all that they declare,
+ * would then pass for repeats of each other. */
+static const uint8_t *visit_class(struct walk walk, const struct raw_die *die)
+{
+    UT_array *names = &walk.scan->found->names;
+    size_t index = utarray_len(names);
+    const char *name = add_name(&walk, die, NAME_TAG);
+    if (!walk.scan->has_scopes || !die->abbrev->has_children)
+        return raw_die_skip_children(die);
+    walk.passed = &(struct passed){ 0 };
+    const uint8_t *end = walk_children(enter(walk, die, name), die);
+    if (walk.passed->is_template && name && !strchr(name, '<')) {
+        for (; index < utarray_len(names); index++)
+            ARRAY_AT(struct scanned_name, names, index)->likeness = 0;
+    }
     return end;
 }
 
@@ -167,17 +190,19 @@ static const uint8_t *visit_outside_functions(const struct walk *walk, const str
         break;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
-    case DW_TAG_union_type: {
-        const char *name = add_name(walk, die, NAME_TAG);
-        if (walk->scan->has_scopes && die->abbrev->has_children)
-            return walk_children(enter(*walk, die, name), die);
+    case DW_TAG_union_type:
+        return visit_class(*walk, die);
+    case DW_TAG_template_type_parameter:
+    case DW_TAG_template_value_parameter:
+    case DW_TAG_GNU_template_template_param:
+    case DW_TAG_GNU_template_parameter_pack:
+        walk->passed->is_template = true;
         break;
-    }
     case DW_TAG_imported_declaration:
         add_name(walk, die, NAME_IMPORT);
         break;
     case DW_TAG_imported_module:
-        *walk->directives +=
+        walk->passed->directives +=
             hash_text(raw_die_number(die, RAW_DECL_LINE), scanned_import_name(*die));
         break;
     case DW_TAG_namespace:
@@ -252,7 +277,7 @@ void names_scan(struct raw_memory *memory, const struct raw_file *file, const ui
                          .has_scopes = !language_is_c(raw_die_number(&root, RAW_LANGUAGE)) };
     struct scanned_scope whole = { root.address, .is_regular = true };
     utarray_push_back(&scanned->scopes, &whole);
-    walk_children((struct walk){ &scan, .directives = &(uint64_t){ 0 } }, &root);
+    walk_children((struct walk){ &scan, .passed = &(struct passed){ 0 } }, &root);
     if (depth != NAMES_OUTSIDE_FUNCTIONS)
         HASH_FREE_ALL(scanned->imported, free);
 }

@@ -67,16 +67,10 @@ static void search_entries(struct search *search, struct module *module, struct 
     }
 }
 
-/* With -gsimple-template-names, the index takes a template's instances for repeats of one. */
 static void search_module(struct search *search, struct module *module)
 {
     const char *name = name_last_part(search->name);
-    struct name_entry *entry = names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS);
-    search_entries(search, module, entry);
-    while (entry && (entry->kind != NAME_TAG || entry->is_declaration || strchr(entry->name, '<')))
-        entry = entry->next;
-    if (entry && !search->found && strchr(search->name, '<'))
-        search_entries(search, module, names_in_module(module, name, NAMES_WITH_REPEATS));
+    search_entries(search, module, names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS));
 }
 
 /* `others` may be NULL. */

@@ -30,19 +30,20 @@ class Subject:
     variable: str
     value: str
     function: str
+    is_member: bool = False
 
 
 SUBJECTS = [Subject("the JVM", start_jvm, "MaxHeapSize", str(64 * MIB), "JVM_Sleep"),
-            Subject("librbd", start_with_librbd, "librbd::watcher::Notifier::NOTIFY_TIMEOUT", "5000",
-                    "rbd_open")]
+            Subject("librbd", start_with_librbd, "librbd::watcher::Notifier::NOTIFY_TIMEOUT",
+                    "5000", "rbd_open", is_member=True)]
 
 
 def cold_and_warm(lab, expected, *arguments):
     """The time and memory of a command with an empty cache, and then of the same again."""
     costs = []
     for _ in range(2):
-        run = lab.timed("env", f"XDG_CACHE_HOME={lab.tmp}/cache", "sh", "-c", 'exec "$@" 2>&1', "sh",
-                        lab.machine.dwstub, *arguments)
+        run = lab.timed("env", f"XDG_CACHE_HOME={lab.tmp}/cache", "sh", "-c", 'exec "$@" 2>&1',
+                        "sh", lab.machine.dwstub, *arguments)
         lab.assertRegex(run.output, expected)
         costs += run.seconds, run.peak_bytes
     return tuple(costs)
@@ -52,21 +53,25 @@ def gdb_command(lab, target, command, gdb=None):
     return *gdb_argv(lab.machine, None, gdb), "-batch", "-p", target.pid, "-ex", command
 
 
-def drgn_command(lab, target, variable, drgn):
+def gdb_printing(gdb=None):
+    return lambda lab, target, name: gdb_command(lab, target, f"print '{name}'", gdb)
+
+
+def lldb_printing(_, target, name):
+    return tool("lldb"), "--no-lldbinit", "-b", "-p", target.pid, "-o", f"expression {name}"
+
+
+def drgn_printing(lab, target, name):
     script = lab.tmp / "print.py"
-    script.write_text(f"print(prog[{variable!r}])")
-    return drgn, "-q", "-p", target.pid, script
+    script.write_text(f"print(prog[{name!r}])")
+    return os.environ.get("DRGN") or tool("drgn"), "-q", "-p", target.pid, script
 
 
 def evaluating_peers():
     """{name: a function that gives its command line}. The environment can name newer releases."""
-    peers = {"gdb": lambda lab, target, name: gdb_command(lab, target, f"print {name}"),
-             "lldb": lambda lab, target, name: (tool("lldb"), "--no-lldbinit", "-b", "-p", target.pid,
-                                                "-o", f"expression {name}"),
-             "drgn": lambda *what: drgn_command(*what, os.environ.get("DRGN") or tool("drgn"))}
+    peers = {"gdb": gdb_printing(), "lldb": lldb_printing, "drgn": drgn_printing}
     if newest := os.environ.get("NEWEST_GDB"):
-        peers["the newest gdb"] = lambda lab, target, name: gdb_command(lab, target, f"print {name}",
-                                                                        newest)
+        peers["the newest gdb"] = gdb_printing(newest)
     return peers
 
 
@@ -92,7 +97,10 @@ def large_eval(runner):
         [ours] = runner.medians(lambda lab, _: cold_and_warm(
             lab, expected, "eval", "-p", subject.start(lab).pid, subject.variable), None)
         for peer, command in evaluating_peers().items():
-            theirs = peer_cost(subject, expected, lambda *where: command(*where, subject.variable))
+            name, answer = subject.variable, expected
+            if peer == "drgn" and subject.is_member:  # It cannot find a class's static variable.
+                name, answer = subject.function, "0x"
+            theirs = peer_cost(subject, answer, lambda *where: command(*where, name))
             yield from first_rows(work, ours, theirs, peer)
         yield Footprint(f"Time of the same {work} again", seconds, ours[2], 0.1)
 
@@ -128,7 +136,8 @@ def link_distinct_units(lab, directory, count):
     for number, path in enumerate(objects):
         path.write_bytes(re.sub(rb"type(?=\d+\0)", b"t%03d" % number, unit))
     program = directory / f"service{count}"
-    lab.run_program("gcc", "-g", "-O2", PROGRAMS / "service.c", *objects, "-o", program, timeout=600)
+    lab.run_program("gcc", "-g", "-O2", PROGRAMS / "service.c", *objects, "-o", program,
+                    timeout=600)
     lab.assertGreater(program.stat().st_size, count * 10 ** 6)
     return program
 

@@ -104,8 +104,8 @@ class Formats(Case):
         shutil.copy(self.build(sources, compiler="rustc"), self.app)
         expected = self.facts(sources)
         # Older releases have this option only as an unstable one.
-        self.sh('RUSTC_BOOTSTRAP=1 rustc -g -Zunstable-options -Csplit-debuginfo=packed -o app "$1"\n'
-                "rm -f *.dwo; test -s app.dwp", PROGRAMS / sources[0])
+        self.sh('RUSTC_BOOTSTRAP=1 rustc -g -Zunstable-options -Csplit-debuginfo=packed "$1" '
+                "-o app; rm -f *.dwo; test -s app.dwp", PROGRAMS / sources[0])
         self.assertEqual(self.facts(sources), expected)
 
 
@@ -161,13 +161,26 @@ class Index(Case):
         self.sh('for n in 0 1 2; do cp "$1" $n.c\n'
                 'gcc -g -fno-eliminate-unused-debug-types -I"$2" -DUNIT=$n -c $n.c; done\n'
                 "gcc ?.o -o app", PROGRAMS / "namesakes.c", PROGRAMS)
-        self.assertEqual(self.scalars("(int)SAME", "sizeof(same_type)", "sizeof(struct same_struct)",
-                                      "(int)'2.c'::SAME", "(int)'2.c'::DIFFERENT"),
+        self.assertEqual(self.scalars("(int)SAME", "sizeof(same_type)",
+                                      "sizeof(struct same_struct)", "(int)'2.c'::SAME",
+                                      "(int)'2.c'::DIFFERENT"),
                          ["7", "4", "4", "7", "2"])
         target = self.start(self.app)
         for name in "DIFFERENT", "sizeof(different_type)", "sizeof(struct different_struct)":
             self.assertIn("several meanings",
                           self.dwstub("eval", "-p", target.pid, name, status=1).stderr)
+
+    def test_instances_without_arguments_in_their_names_are_no_repeats(self):
+        defined = "template <class T> struct Box { T held; };"
+        sources = {"a.cc": f"{defined} Box<int> first;",
+                   "b.cc": f"{defined} Box<float> second = {{ 2.5 }};",
+                   "c.cc": "template <class T> struct Box; extern Box<float> second;"
+                           "Box<float> *opaque = &second;"}
+        for name, text in sources.items():
+            (self.tmp / name).write_text(text)
+        self.sh('clang-19 -g -gsimple-template-names -I"$2" -DUNIT=0 "$1" ?.cc -o app',
+                PROGRAMS / "namesakes.c", PROGRAMS)
+        self.assertEqual(self.scalars("opaque->held"), ["2.5"])
 
 
 class LongWork(Case):

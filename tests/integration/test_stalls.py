@@ -231,9 +231,16 @@ class Libraries(Case):
         editor.break_in("plugin_work")
         editor.request("configurationDone")
         tracer = editor.link.tracer
-        threads = len(tracer.threads())
+
+        def background_time():
+            """That of all threads but the loop and the worker."""
+            return sum(int(tracer.read(f"task/{tid}/schedstat").split()[0])
+                       for tid in sorted(tracer.threads())[2:])
+
+        wait_until(lambda: all(tracer.state(tid) == "S" for tid in tracer.threads()), "quiet")
+        before = background_time()
         target.send("load\n")
-        wait_until(lambda: len(tracer.threads()) > threads, "a thread that searches")
+        wait_until(lambda: background_time() > before, "a thread that searches")
         editor.request("pause", threadId=target.pid)
         editor.stopped()
         wait_until(lambda: all(tracer.state(tid) == "S" for tid in tracer.threads()), "the search")
