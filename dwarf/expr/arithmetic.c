@@ -19,6 +19,12 @@ static const struct value *unless_wrapped(const struct node *node, const struct 
     return lost > -half_range && lost < half_range ? result : does_not_fit(result);
 }
 
+/* For unless_wrapped. Such floats are slow, and only a strict node looks at it. */
+static wide_float exactly(const struct node *node, const struct value *number)
+{
+    return node->is_strict ? value_float(number) : 0;
+}
+
 /* C leaves it undefined where the whole part does not fit. */
 static const struct value *truncate_float(const struct value *number, const struct type *type)
 {
@@ -62,12 +68,9 @@ static const struct value *undefined(const struct node *node, const struct value
 static const struct value *compare(const struct node *node, struct evaluator *evaluator, bool less,
                                    bool equal, bool greater)
 {
-    const bool results[NODE_KIND_COUNT] = {
-        [NODE_LESS] = less,       [NODE_LESS_EQUAL] = less || equal,
-        [NODE_GREATER] = greater, [NODE_GREATER_EQUAL] = greater || equal,
-        [NODE_EQUAL] = equal,     [NODE_NOT_EQUAL] = !equal,
-    };
-    return value_from_integer(evaluator, node->type, results[node->kind]);
+    /* From NODE_LESS to NODE_NOT_EQUAL. */
+    const bool results[] = { less, less || equal, greater, greater || equal, equal, !equal };
+    return value_from_integer(evaluator, node->type, results[node->kind - NODE_LESS]);
 }
 
 static const struct value *apply_to_floats(const struct node *node, struct evaluator *evaluator,
@@ -120,7 +123,7 @@ static const struct value *apply_to_integers(const struct node *node, const stru
 {
     struct evaluator *evaluator = left->evaluator;
     uint128_t a = (uint128_t)value_integer(left), b = (uint128_t)value_integer(right);
-    wide_float x = value_float(left), y = value_float(right);
+    wide_float x = exactly(node, left), y = exactly(node, right);
     switch (node->kind) {
     case NODE_DIVIDE:
     case NODE_REMAINDER:
@@ -172,6 +175,13 @@ static const struct value *apply_to_pointer(const struct node *node, const struc
                               node->kind == NODE_ADD ? address + distance : address - distance);
 }
 
+/* Whether it is an integer or a pointer that becoming the integer `type` would not change. */
+static bool is_converted(const struct value *number, const struct type *type)
+{
+    return type->kind == TYPE_INTEGER && number->type->kind != TYPE_FLOAT &&
+           number->type->size == type->size && number->type->is_signed == type->is_signed;
+}
+
 const struct value *expr_apply_binary(const struct node *node, const struct value *left,
                                       const struct value *right)
 {
@@ -180,8 +190,11 @@ const struct value *expr_apply_binary(const struct node *node, const struct valu
     if (!node->operand_type)
         return apply_to_pointer(node, left, right);
 
-    left = unless_wrapped(node, expr_convert(left, node->operand_type), value_float(left));
-    right = unless_wrapped(node, expr_convert(right, node->operand_type), value_float(right));
+    if (!node->is_strict && is_converted(left, node->operand_type) &&
+        is_converted(right, node->operand_type))
+        return apply_to_integers(node, left, right);
+    left = unless_wrapped(node, expr_convert(left, node->operand_type), exactly(node, left));
+    right = unless_wrapped(node, expr_convert(right, node->operand_type), exactly(node, right));
     if (left->state != VALUE_OK || right->state != VALUE_OK)
         return undefined(node, left, left->reason ?: right->reason);
     if (node->operand_type->kind == TYPE_FLOAT)

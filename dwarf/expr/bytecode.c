@@ -155,7 +155,7 @@ static struct prospect element(struct forecast *forecast, const struct node *nod
                                    ? prospect_integer(forecast, scalar(forecast, node, 1))
                                    : term_number(forecast_arena(forecast), 0);
     bool is_inside = term_is_number(index) && index->number < base.type->count;
-    if (!points(base) ||
+    if (!points(base) || base.type->first_index ||
         (forecast->must_be_sure && node->is_strict && base.type->kind == TYPE_ARRAY && !is_inside))
         return prospect_unforeseen(forecast, node->type);
     return element_at(forecast, base, index);

@@ -228,9 +228,17 @@ static const struct value *whole(const struct expr_context *context, const struc
     return points ? value_dereference(value) : value;
 }
 
+/* The members on the way to one inside them need not be read. */
 static const struct value *member(const struct expr_context *context, const struct node *node)
 {
-    return value_select(whole(context, node), node->member);
+    struct member path = *node->member;
+    for (const struct node *outer;
+         !path.is_computed && (outer = node->operands[0])->kind == NODE_MEMBER &&
+         !outer->member->is_computed &&
+         (outer->type->kind == TYPE_STRUCT || outer->type->kind == TYPE_UNION);
+         node = outer)
+        path.bit_offset += outer->member->bit_offset;
+    return value_select(whole(context, node), &path);
 }
 
 static const struct value *held_variant(const struct expr_context *context, const struct node *node)

@@ -39,33 +39,62 @@ static const struct value *find_size(const struct setting *setting, const struct
                                                                     : NULL;
 }
 
-/* With a <Rank> it is an array of arrays, in the order of memory. <Size> is asked for each. */
-static const struct value *add_array(struct printed *printed, struct setting setting,
+/* Sets sizes[0] to sizes[*rank - 1], and *count to their product; to -1 if one is not stated. */
+static const struct value *find_shape(struct setting setting, const struct clause *collection,
+                                      int128_t *rank, int128_t *sizes, int128_t *count)
+{
+    UNLESS_PROBLEM(clause_number(&setting, collection, NATVIS_RANK, rank));
+    if (*rank < 1 || *rank > ARRAY_MAX_RANK)
+        return setting_damaged(&setting);
+    *count = 1;
+    for (int128_t i = 0; i < *rank && *count >= 0; i++) {
+        if (i > 0)
+            setting.slots[SLOT_INDEX] =
+                value_from_integer(setting.evaluator, setting.slots[SLOT_INDEX]->type, i);
+        UNLESS_PROBLEM(find_size(&setting, collection, &sizes[i]));
+        *count = sizes[i] < 0 ? -1 : MIN(*count * sizes[i], (int128_t)INT64_MAX);
+    }
+    return NULL;
+}
+
+/* An array of arrays, whose first index is the outermost whichever way they lie in memory. */
+static const struct type *shaped(struct evaluator *evaluator, const struct type *element,
+                                 const int128_t *sizes, size_t rank, bool is_backward)
+{
+    const struct type *type = element;
+    for (size_t i = rank; i-- > 0;) {
+        struct type *array = arena_copy(
+            &evaluator->arena, type_array_of(evaluator, type, (uint64_t)sizes[i]), sizeof *array);
+        uint64_t stride = element->size;
+        for (size_t outer = 0; outer < i; outer++)
+            stride *= (uint64_t)sizes[outer];
+        array->stride = is_backward ? (int64_t)stride : 0;
+        type = array;
+    }
+    return type;
+}
+
+static const struct value *add_array(struct printed *printed, const struct setting *setting,
                                      const struct clause *collection)
 {
-    struct evaluator *evaluator = printed->object->evaluator;
     const struct clause *pointer, *direction = clause_child(collection, NATVIS_DIRECTION);
+    int128_t rank = 1, sizes[ARRAY_MAX_RANK], count = -1;
+    UNLESS_PROBLEM(clause_choose(setting, collection, NATVIS_VALUE_POINTER, &pointer));
+    UNLESS_PROBLEM(pointer ? find_shape(*setting, collection, &rank, sizes, &count) : NULL);
+    if (count < 0)
+        return NULL;
+    const struct value *start = setting_evaluate(setting, pointer->formula.node);
+    const struct value *flat =
+        array_from(start->type->kind == TYPE_REFERENCE ? value_dereference(start) : start,
+                   pointer->type, count);
+    if (flat->state != VALUE_OK)
+        return flat;
     bool is_backward = direction && !strcmp(direction->element->text, "Backward");
-    int128_t rank = 1, size = 0;
-    UNLESS_PROBLEM(clause_number(&setting, collection, NATVIS_RANK, &rank));
-    UNLESS_PROBLEM(clause_choose(&setting, collection, NATVIS_VALUE_POINTER, &pointer));
-    if (!pointer || rank < 1 || rank > ARRAY_MAX_RANK)
-        return pointer ? setting_damaged(&setting) : NULL;
-    const struct type *element = pointer->type;
-    for (int128_t i = 0; i < rank; i++) {
-        element = i ? type_array_of(evaluator, element, (uint64_t)size) : element;
-        setting.slots[SLOT_INDEX] = value_from_integer(evaluator, setting.slots[SLOT_INDEX]->type,
-                                                       is_backward ? i : rank - 1 - i);
-        UNLESS_PROBLEM(find_size(&setting, collection, &size));
-        if (size < 0)
-            return NULL;
-    }
-    const struct value *start = setting_evaluate(&setting, pointer->formula.node);
-    struct value *array = value_copy(array_from(
-        start->type->kind == TYPE_REFERENCE ? value_dereference(start) : start, element, size));
+    struct value *array =
+        value_copy(rank == 1 ? flat
+                             : value_reinterpret(flat, shaped(setting->evaluator, pointer->type,
+                                                              sizes, (size_t)rank, is_backward)));
     array->wants_hex = pointer->formula.is_hex;
-    if (array->state != VALUE_OK)
-        return array;
     add_parts(printed, array);
     return NULL;
 }
@@ -127,7 +156,7 @@ static const struct value *add_children(struct printed *printed, struct setting 
     if (clause->tag == NATVIS_EXPANDED_ITEM)
         return add_expanded(printed, formula_evaluate(setting, &clause->formula), 0);
     if (clause->tag == NATVIS_ARRAY_ITEMS)
-        return add_array(printed, *setting, clause);
+        return add_array(printed, setting, clause);
     if (natvis_is_collection(clause->tag))
         return add_list(printed, setting, clause);
     add_segment(printed,

@@ -154,7 +154,8 @@ struct printed_child printed_child(struct printed *printed, enum printed_childre
         return (struct printed_child){ none, .entry = none, .is_break = true };
     }
 
-    evaluator->printers.depth++;
+    if (evaluator->printers.depth++ == 0)
+        evaluator->printers.count = 0;
     struct printed_child child =
         evaluator->printers.depth > PRINTERS_MAX_DEPTH
             ? (struct printed_child){ printers_too_deep(object), .is_break = true }

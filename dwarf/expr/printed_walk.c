@@ -169,13 +169,16 @@ static const struct value *explain_end(const struct segment *segment)
 
 bool walk_seek(struct segment *segment, uint64_t index)
 {
-    struct arena *arena = &segment->setting->evaluator->arena;
+    struct evaluator *evaluator = segment->setting->evaluator;
+    struct arena *arena = &evaluator->arena;
     if (segment->breakage && index >= segment->break_position)
         return false;
     go_near(segment, index + 1);
     while (segment->walk->passed <= index) {
         void *mark = arena_mark(arena);
         bool found = false;
+        if (evaluator->printers.depth <= 1) /* Each link may be a smart pointer. */
+            evaluator->printers.count = 0;
         const struct value *problem = advance(segment, &found);
         if (problem || !found || slow_work_cancelled()) {
             segment->breakage = problem ?: explain_end(segment);

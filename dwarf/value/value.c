@@ -245,7 +245,18 @@ const struct value *value_from_integer(struct evaluator *evaluator, const struct
         return value_from_float(evaluator, type, (wide_float)number);
     if (type->kind == TYPE_BOOL)
         number = number != 0;
-    return value_from_bytes(evaluator, type, &number);
+    /* Printers make many, so this does without loading. */
+    struct {
+        struct value value;
+        struct piece piece;
+    } *made = evaluator_alloc(evaluator, sizeof *made);
+    made->piece = piece_of_bytes(ORIGIN_COMPUTED, made->value.bytes, type->size);
+    made->value.evaluator = evaluator;
+    made->value.type = type;
+    made->value.origin = ORIGIN_COMPUTED;
+    made->value.location = (struct location){ &made->piece, .count = 1 };
+    memcpy(made->value.bytes, &number, type->size);
+    return &made->value;
 }
 
 const struct value *value_from_float(struct evaluator *evaluator, const struct type *type,
@@ -269,6 +280,8 @@ int128_t value_integer(const struct value *value)
 {
     if (value->type->kind == TYPE_FLOAT)
         return float_to_integer(value_float(value), true);
+    if (value->type->size == sizeof(uint64_t) && !value->type->is_signed)
+        return load_le(value->bytes, sizeof(uint64_t));
     struct cell_type layout = integer_layout(value->type, 8 * value->type->size);
     return cell_integer(cell_load(layout, value->bytes, sizeof value->bytes));
 }

@@ -74,12 +74,16 @@ struct answer eval_at_one_moment(const struct invocation *invocation, const UT_a
     if (error)
         return (struct answer){ .error = error };
     program->view->live_reads = 0;
-    struct answer answer = eval_show(invocation, texts);
+    struct answer answer = eval_rehearse(invocation, texts);
     if (invocation->pid && (settings->hold || program->snapshot.has_lost_memory ||
                             (answer.has_values && program->view->live_reads)))
         try_held(invocation, texts, &answer);
     program_end_hold(program);
-    return answer;
+    if (!answer.is_cut_short)
+        return answer;
+    answer_free(&answer);
+    error = program_look(program, settings->tid, HOLD_NONE);
+    return error ? (struct answer){ .error = error } : eval_show(invocation, texts);
 }
 
 static struct error *show_program(struct invocation *invocation, void *texts)

@@ -20,13 +20,17 @@ struct eval_settings {
 struct answer {
     struct buffer text, error_detail;
     struct error *error;
-    bool has_values; /* It came as far as to evaluate. */
+    bool has_values;   /* It came as far as to evaluate. */
+    bool is_cut_short; /* By eval_rehearse. */
 };
 
 void answer_free(struct answer *answer);
 
 /* Evaluates `texts` (const char *) in the snapshot that the program has now. */
 struct answer eval_show(const struct invocation *invocation, const UT_array *texts);
+
+/* The same, but a long loop ends early once it is plain that the process will have to be held. */
+struct answer eval_rehearse(const struct invocation *invocation, const UT_array *texts);
 
 /* Reads as much debug information as any expression is likely to need. */
 void eval_warm_up(const struct invocation *invocation);

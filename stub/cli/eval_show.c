@@ -7,6 +7,7 @@
 #include "stub/session/session.h"
 
 enum {
+    REHEARSED_ROWS = 1000,
     ROWS_MAX_SIZE = 512 << 20
 };
 
@@ -16,6 +17,7 @@ struct evaluation {
     struct output output;
     struct answer answer; /* But for its text. */
     struct frame *frame;  /* NULL if the thread has none. */
+    bool is_rehearsal;
 };
 
 void answer_free(struct answer *answer)
@@ -160,6 +162,11 @@ static struct error *add_rows(struct evaluation *evaluation, struct each_walk *w
         if (evaluation->output.text.size > ROWS_MAX_SIZE)
             return error_new(ERROR_LIMIT, "--each: the rows take over %d MiB; show less of each",
                              ROWS_MAX_SIZE >> 20);
+        if (evaluation->is_rehearsal && walk->turns > REHEARSED_ROWS &&
+            walk->scope.view->live_reads) {
+            evaluation->answer.is_cut_short = true;
+            break;
+        }
         add_row(evaluation, walk, expressions);
     }
     return NULL;
@@ -231,9 +238,8 @@ static struct evaluation evaluation_for(const struct invocation *invocation, con
     };
 }
 
-struct answer eval_show(const struct invocation *invocation, const UT_array *texts)
+static struct answer answer_for(struct evaluation evaluation)
 {
-    struct evaluation evaluation = evaluation_for(invocation, texts);
     struct error *error = show(&evaluation);
     if (error) {
         error_free(evaluation.answer.error);
@@ -241,6 +247,18 @@ struct answer eval_show(const struct invocation *invocation, const UT_array *tex
     }
     evaluation.answer.text = evaluation.output.text;
     return evaluation.answer;
+}
+
+struct answer eval_show(const struct invocation *invocation, const UT_array *texts)
+{
+    return answer_for(evaluation_for(invocation, texts));
+}
+
+struct answer eval_rehearse(const struct invocation *invocation, const UT_array *texts)
+{
+    struct evaluation evaluation = evaluation_for(invocation, texts);
+    evaluation.is_rehearsal = invocation->pid != 0;
+    return answer_for(evaluation);
 }
 
 /* A name that is nowhere is looked for everywhere. */

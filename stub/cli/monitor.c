@@ -48,10 +48,10 @@ static const struct command record_entry_command = {
 
 struct error *monitor_run_command(struct session *session, struct monitor_request *request)
 {
-    const struct command *command = !strcmp(request->name, stack_command.name) ? &stack_command
-                                    : !strcmp(request->name, eval_command.name)
-                                        ? &eval_command
-                                        : &record_entry_command;
+    static const struct command *const shared[] = { &stack_command, &eval_command, &type_command };
+    const struct command *command = &record_entry_command;
+    for (size_t i = 0; i < COUNT_OF(shared); i++)
+        command = strcmp(request->name, shared[i]->name) ? command : shared[i];
     AUTO_INVOCATION struct invocation invocation = { 0 };
     TRY(invocation_parse_line(&invocation, command, request->arguments));
     invocation.session = session;

@@ -19,14 +19,15 @@ void text_add_phrase(struct buffer *out, const struct value_cursor *cursor,
             continue;
         }
         const struct value *value = value_cursor_inherit(cursor, phrase->value);
-        struct value_cursor inner =
-            phrase->is_bare ? value_cursor_open(value) : (struct value_cursor){ 0 };
-        if (text_add_bare(out, &inner, budget.limits))
+        struct value_cursor inner = value_cursor_open(value);
+        struct value_budget deeper = budget;
+        deeper.depth++;
+        if (phrase->is_bare && text_add_bare(out, &inner, budget.limits))
             continue;
-        if (value_budget_take(budget))
-            text_add_value(out, value, budget);
-        else
+        if (!value_budget_take(budget))
             buffer_add_text(out, "...");
+        else if (!text_add_summary(out, &inner, deeper))
+            text_add_value(out, value, budget);
     }
 }
 
@@ -60,7 +61,7 @@ static bool has_more_than_summary(const struct value_cursor *cursor)
     for (const struct phrase *link = cursor->printed->summary; link; link = link->next) {
         struct value_cursor shown =
             link->value ? value_cursor_open(link->value) : (struct value_cursor){ 0 };
-        if (is_collection(&shown))
+        if (is_collection(&shown) && !(shown.printed && shown.printed->summary))
             return false;
     }
     return true;

@@ -66,7 +66,8 @@ static void visit_target(struct walk *walk, struct prospect pointer)
 static void visit(struct walk *walk, struct prospect prospect)
 {
     enum type_kind kind = prospect.type->kind;
-    walk->forecast->is_doubtful |= ++walk->steps > WALK_MAX_STEPS || walk->depth > WALK_MAX_DEPTH;
+    walk->forecast->is_doubtful |=
+        ++walk->steps > WALK_MAX_STEPS || walk->depth > WALK_MAX_DEPTH || prospect.type->is_dynamic;
     if (walk->forecast->is_doubtful)
         return;
     walk->depth++;

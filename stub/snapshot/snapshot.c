@@ -5,7 +5,7 @@
 
 enum {
     PAGE_SIZE_READ = 4096,
-    PAGE_CACHE_SLOTS = 256,
+    PAGE_CACHE_SLOTS = 8192, /* A tree's nodes are visited in another order than they lie. */
 };
 
 /* Values lead to the same strings and structures again and again. */
@@ -15,6 +15,17 @@ struct cached_page {
     uint8_t bytes[PAGE_SIZE_READ];
 };
 
+/* Each slot gets its page when it is first used. */
+static struct cached_page *page_for(struct snapshot *snapshot, uint64_t address)
+{
+    if (!snapshot->pages)
+        snapshot->pages = (struct cached_page **)xcalloc(PAGE_CACHE_SLOTS, sizeof *snapshot->pages);
+    struct cached_page **slot = &snapshot->pages[address / PAGE_SIZE_READ % PAGE_CACHE_SLOTS];
+    if (!*slot)
+        *slot = NEW(struct cached_page);
+    return *slot;
+}
+
 struct snapshot snapshot_empty(pid_t pid)
 {
     return (struct snapshot){
@@ -22,7 +33,6 @@ struct snapshot snapshot_empty(pid_t pid)
         .live_tid = pid,
         .threads = ARRAY_OF(struct snapshot_thread),
         .copies = ARRAY_OF(struct snapshot_copy),
-        .pages = xcalloc(PAGE_CACHE_SLOTS, sizeof(struct cached_page)),
         .page_generation = 1,
     };
 }
@@ -120,7 +130,7 @@ static size_t read_process(struct snapshot *snapshot, uint64_t address, void *by
 {
     size_t inside = address % PAGE_SIZE_READ;
     uint64_t start = address - inside;
-    struct cached_page *page = &snapshot->pages[start / PAGE_SIZE_READ % PAGE_CACHE_SLOTS];
+    struct cached_page *page = page_for(snapshot, start);
     if (page->generation != snapshot->page_generation || page->address != start) {
         page->generation = 0;
         if (!snapshot->memory || memory_reader_read(snapshot->memory, start, page->bytes,
@@ -195,5 +205,7 @@ void snapshot_free(struct snapshot *snapshot)
     procfs_free_maps(&snapshot->maps);
     buffer_free(&snapshot->auxv);
     memory_reader_free(snapshot->memory);
-    free(snapshot->pages);
+    for (size_t i = 0; snapshot->pages && i < PAGE_CACHE_SLOTS; i++)
+        free(snapshot->pages[i]);
+    free((void *)snapshot->pages);
 }

@@ -50,7 +50,7 @@ struct snapshot {
 
     struct snapshot_observer *observer; /* May be NULL. */
     struct memory_reader *memory;
-    struct cached_page *pages;
+    struct cached_page **pages;
     uint64_t page_generation;
 };
 

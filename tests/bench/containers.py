@@ -18,7 +18,8 @@ def big_map(runner):
                             "--each", "e : entries", "e.first", "e.second")
         else:
             run = lab.timed(*gdb_argv(lab.machine, None), "-batch", "-p", target.pid,
-                            "-ex", GDB_PRINTERS, "-ex", "set print elements unlimited",
+                            "-ex", "set language c++", "-ex", GDB_PRINTERS,
+                            "-ex", "set print elements unlimited",
                             "-ex", "print entries")
         lab.assert_count(run.output, r'"entry \d+"', ENTRIES)
         lab.assert_count(run.output, r'\b7919\D+"entry 1"', 1)

@@ -22,8 +22,8 @@ class Files(PrinterCase):
             "rush": "{Bob: owing 5¢} {[state] = 1, [more] = 0 lines}",
             "buffer": "{[room] = 4, 7, 8}", "ring": "{1, 2, 3}", "list": "{2, 3}",
             "tree": "{1, 2, 3}", "table": "{[ann] = 1, [bob] = 2}", "handle": "handle of Ann",
-            "grid": "{{1, 2, 3}, {4, 5, 6}}", "renamed": "{now = 9}", "/r ring.count": "3",
-            "buffer[1]": "8", "ring.size()": "3", 'table["bob"]': "2", "grid[1][0]": "4",
+            "grid": "{{1, 3, 5}, {2, 4, 6}}", "renamed": "{now = 9}", "/r ring.count": "3",
+            "buffer[1]": "8", "ring.size()": "3", 'table["bob"]': "2", "grid[1][0]": "2",
             "handle->state": "OPEN", "order.is_open()": "1",
             'buffer["[room]"]': "4", 'order.customer == "Ann"': "true"}, "--natvis", NATVIS)
         order, table = self.values("--natvis", NATVIS, "order", "table")
@@ -37,8 +37,9 @@ class Files(PrinterCase):
     def test_what_is_skipped_is_named(self):
         warnings = self.evaluate("--natvis", NATVIS, "renamed", "ring").stderr.splitlines()
         self.assertEqual(len(warnings), 2)
-        self.assertRegex(warnings[0], r"own.natvis uses what dwstub skips: <CustomVisualizer> \(line")
-        self.assertRegex(warnings[1], r"shop::Renamed .* skipped: line \d+, <DisplayString>: .*'before'")
+        self.assertRegex(warnings[0], r"natvis uses what dwstub skips: <CustomVisualizer> \(line")
+        self.assertRegex(warnings[1],
+                         r"shop::Renamed .* skipped: line \d+, <DisplayString>: .*'before'")
 
     def test_a_printer_cannot_run_for_ever(self):
         shown = self.texts(["endless"], "--natvis", NATVIS)["endless"]
@@ -77,7 +78,8 @@ class Files(PrinterCase):
         output = self.gdb_batch(self.program, self.serve(attach=self.target.pid),
                                 f"monitor eval --natvis {NATVIS} ring", "monitor eval --raw tree",
                                 "monitor eval tree", "monitor type shop::Money", "detach")
-        self.assert_in_order(output, "ring = {1, 2, 3}", "count = 3", "tree = {1, 2, 3}", "long cents;")
+        self.assert_in_order(output, "ring = {1, 2, 3}", "count = 3", "tree = {1, 2, 3}",
+                             "long cents;")
 
 
 @needs("local")
@@ -99,11 +101,13 @@ class Editors(EditorCase):
                              visualizerFile=str(NATVIS))
         order = editor.evaluate("order")
         self.assertEqual(editor.values(editor.children(order)["[more]"]), {"cents": "0x4e2"})
-        self.assertLessEqual({'order["[state]"]', "order.total", "order[1]", "$_entry(table, 1)", "grid[1][2]"},
-                             self.check_names(editor, [order, *map(editor.evaluate, ["table", "grid"])]))
+        self.assertLessEqual(
+            {'order["[state]"]', "order.total", "order[1]", "$_entry(table, 1)", "grid[1][2]"},
+            self.check_names(editor, [order, *map(editor.evaluate, ["table", "grid"])]))
 
     def test_containers(self):
-        editor = self.run_to("library/standard.cc", "wait_with(&", flags=["-std=c++20", "-O0"], compiler="g++")
+        editor = self.run_to("library/standard.cc", "wait_with(&", flags=["-std=c++20", "-O0"],
+                             compiler="g++")
         shown = "map[1] multimap[1] forward[1] tuple some variant pair shared".split()
         self.assertLessEqual({'map[1]["key1"].y', "$_entry(multimap[1], 1).second", "tuple[2].x",
                               "(*some).x", "variant[2][2].y", "pair.second", "shared->x"},
@@ -118,10 +122,12 @@ class Editors(EditorCase):
         self.assertEqual(editor.value("multimap[1]"), "{[0] = 0, [0] = 5, [1] = 5831}")
 
     def test_dynamic_types(self):
-        editor = self.run_to("library/dynamic.cc", "announce_ready()", flags=["-O0"], compiler="g++")
-        parents = [*map(editor.evaluate, ["second_base", "through_virtual", "*hidden", "reference"])]
+        editor = self.run_to("library/dynamic.cc", "announce_ready()", flags=["-O0"],
+                             compiler="g++")
+        parents = map(editor.evaluate, ["second_base", "through_virtual", "*hidden", "reference"])
         last = [list(editor.children(parent).values())[-1] for parent in parents]
-        self.assertEqual([editor.value(child["evaluateName"]) for child in last], ["3", "5", "7", "3"])
+        self.assertEqual([editor.value(child["evaluateName"]) for child in last],
+                         ["3", "5", "7", "3"])
 
 
 class Types(PrinterCase):
@@ -132,8 +138,8 @@ class Types(PrinterCase):
         holey_t all[2]; enum mode { OFF = -1, ON } mode;
         int main(void) {
             holey_t *local = all;
-            printf("%zu %zu %zu %zu\\nready\\n", offsetof(holey_t, real), offsetof(holey_t, inner.call),
-                   offsetof(holey_t, text), sizeof *local);
+            printf("%zu %zu %zu %zu\\nready\\n", offsetof(holey_t, real),
+                   offsetof(holey_t, inner.call), offsetof(holey_t, text), sizeof *local);
             fflush(stdout);
             return getchar();
         }"""
@@ -143,7 +149,8 @@ class Types(PrinterCase):
         program = self.build(str(self.tmp / "holey.c"), "-O0")
         target = self.start(program)
         real, call, text, size = map(int, target.stdout.text.split()[:4])
-        for where in [program, "holey", "holey_t", "all[1]"], ["-p", target.pid, "--frame", "main", "*local"]:
+        for where in ([program, "holey", "holey_t", "all[1]"],
+                      ["-p", target.pid, "--frame", "main", "*local"]):
             document = self.dwstub_json("type", *where)
             check_schema(document, "type")
             for found in document["types"]:
@@ -152,19 +159,23 @@ class Types(PrinterCase):
                                   members[5]["offset"], found["size"]), (real, call, text, size))
                 self.assertEqual((members[3]["bit_offset"], members[3]["bit_size"]), (5, 4))
                 self.assertEqual((found["holes"][0], found["holes"][-1]),
-                                 ({"offset": 1, "size": real - 1}, {"offset": text + 3, "size": size - text - 3}))
+                                 ({"offset": 1, "size": real - 1},
+                                  {"offset": text + 3, "size": size - text - 3}))
         self.assert_in_order(self.dwstub("type", program, "struct holey", "mode", "all").stdout,
-                             "type = struct holey {", rf"XXX +{real - 1}-byte hole", "XXX  2-bit hole",
-                             r": 5 \| +4 \*/ +unsigned int high : 4;", r"int \(\*call\)\(int\);", "} inner;",
-                             rf"total size \(bytes\): {size}", "OFF = -1,", r"type = holey_t \[2\]")
+                             "type = struct holey {", rf"XXX +{real - 1}-byte hole",
+                             "XXX  2-bit hole", r": 5 \| +4 \*/ +unsigned int high : 4;",
+                             r"int \(\*call\)\(int\);", "} inner;",
+                             rf"total size \(bytes\): {size}", "OFF = -1,",
+                             r"type = holey_t \[2\]")
         self.assertIn("did you mean", self.dwstub("type", program, "holey_u", status=1).stderr)
         self.dwstub("type", program, status=2)
 
     @needs("local")
     def test_classes_and_rust(self):
         classes = self.build("library/dynamic.cc", "-O2", compiler="g++")
-        self.assert_in_order(self.dwstub("type", classes, "Both").stdout, "base Named {", "int tag;",
-                             "base Left {", r"/\* +\| +16 \*/ +virtual base Shape;", "int both;")
+        self.assert_in_order(self.dwstub("type", classes, "Both").stdout, "base Named {",
+                             "int tag;", "base Left {", r"/\* +\| +16 \*/ +virtual base Shape;",
+                             "int both;")
         enums = self.build("containers.rs", "-Adead_code", compiler="rustc")
         self.assert_in_order(self.dwstub("type", enums, "containers::Shape").stdout,
                              "enum containers::Shape {", "Circle {", "u8 radius;", "Rectangle {")

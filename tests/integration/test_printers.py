@@ -10,7 +10,7 @@ from schema import check_schema
 
 SHOWN = 200
 LIBCXX = "clang++-19", "-stdlib=libc++"
-RUSTCS = [*filter(None, (shutil.which("rustc", path=path) for path in os.get_exec_path()))] or ["rustc"]
+RUSTCS = [*filter(None, (shutil.which("rustc", path=path) for path in os.get_exec_path()))]
 FULL = os.environ.get("DWSTUB_FULL_MATRIX")
 
 
@@ -75,7 +75,8 @@ class Cxx(PrinterCase):
                       '["key2"] = {x = 2, y = 5831}}',
             "tuple": '{[0] = 1, [1] = "two", [2] = {x = 3, y = 4}}', "none": "nullopt",
             "pair": "{first = 1, second = 2.5}", "delay": "1500ms", "frames": "7[1/30]s",
-            "shared": "0xN (use count 2, weak count 1)", "no_unique": "0x0", "variant[1][1]": '"two"',
+            "shared": "0xN (use count 2, weak count 1)", "no_unique": "0x0",
+            "variant[1][1]": '"two"',
             "expired": "expired (use count 0, weak count 1)", 'names[0] == "ann"': "true",
             'names[0] != text[1]': "true", "/x list[1]": "{0x0, 0x1eef, 0x16c7}",
             "*none": "<error: it holds no value>", 'map[1]["key"]': "<error: there is no such key>",
@@ -130,8 +131,10 @@ class Damaged(PrinterCase):
         circle = "<error: its links go round in a circle>"
         shown = self.texts(["looped", "looped.size()", "cut", "unlinked", "knotted", "unlinked[4]"],
                            status=1)
-        self.assertEqual((shown["looped"], shown["looped.size()"]), (f"{{1, 2, 3, 4, {circle}}}", circle))
-        self.assertRegex(shown["cut"], r"^\{\d, \d, <error: it ends after 2 of its 5 elements.*>\.\.\.\}$")
+        self.assertEqual((shown["looped"], shown["looped.size()"]),
+                         (f"{{1, 2, 3, 4, {circle}}}", circle))
+        self.assertRegex(shown["cut"],
+                         r"^\{\d, \d, <error: it ends after 2 of its 5 elements.*>\.\.\.\}$")
         self.assertRegex(shown["unlinked"], r"^\{1, <error: it is damaged")
         self.assertRegex(shown["unlinked[4]"], "^<error: it is damaged")
         self.assertRegex(shown["knotted"], r"^\{\[1\] = 1, \[2\] = 2, <error: ")
@@ -219,28 +222,30 @@ class Rust(PrinterCase):
     def check(self, compiler, level):
         facts = self.run_target("standard.rs", compiler, "--edition=2021", f"-Copt-level={level}")
         self.assertGreater(len(facts), 80)
-        facts = {text.replace(" ", ""): truth for text, truth in facts.items()}
+        own = "(*all.{})" if level else "{}"
+        facts = {re.sub(r"\w+", lambda name: own.format(name[0]), text.replace(" ", ""), count=1):
+                 truth for text, truth in facts.items()}
         for text, shown in self.texts(facts, "--frame", "hold").items():
             with self.subTest(text):
-                if re.fullmatch(r"large\.\w+", text):
+                if re.search(r"large\)?\.\w+$", text):
                     self.assertGreater(shown.count(","), SHOWN - 2)
                     self.assertTrue(facts[text].startswith(shortened(shown) + ","), shown)
                 else:
                     self.assertEqual(shown, facts[text])
-        rows = self.evaluate("--frame", "hold", "--each", "e : large.tree_map", "e.0").stdout
+        rows = self.evaluate("--frame", "hold", "--each", "e : all.large.tree_map", "e.0").stdout
         self.assertEqual(re.findall(r"(\d+)$", rows, re.MULTILINE),
-                         re.findall(r"\d+", facts["large.tree_set"]))
-        some, none, trait, table = self.values("--frame", "hold", "some", "none", "boxed_object",
-                                               "small.tree_map")
+                         re.findall(r"\d+", facts[own.format("large") + ".tree_set"]))
+        some, none, trait, table = self.values(
+            "--frame", "hold", "*all.some", "*all.none", "*all.boxed_object", "all.small.tree_map")
         self.assertEqual((some["contents"]["value"], "contents" in none), ("5", False))
         self.assertEqual(trait["dynamic_type"], "standard::Point")
         self.assertEqual((table["size"], plain(table)[1]), (3, [5831, {"x": 2, "y": 5831}]))
 
     def test_O0(self):
-        for compiler in RUSTCS if FULL else RUSTCS[:1]:
+        for compiler in RUSTCS if FULL else ["rustc"]:
             self.check(compiler, 0)
 
     def test_O2(self):
         """With the distribution's compiler, where rustup's comes first."""
-        for compiler in RUSTCS if FULL else RUSTCS[-1:]:
+        for compiler in RUSTCS if FULL else [RUSTCS[-1]]:
             self.check(compiler, 2)

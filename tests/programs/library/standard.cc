@@ -159,12 +159,14 @@ static void fill(int which, int count)
 #define EACH(name) (FACT(name[0]), FACT(name[1]), FACT(name[2]))
 #define SIZED(name) (EACH(name), FACT(name[2].size()), FACT(name[0].empty()))
 
-// Not inlined, so that the optimiser must leave all of them in memory.
-__attribute__((noinline)) static void wait_with(const void *, ...)
+// The optimiser must leave all of them in memory.
+template <typename... Objects> __attribute__((noinline)) void wait_with(Objects *...objects)
 {
+    const void *addresses[] = { objects... };
+    asm volatile("" : : "r"(addresses) : "memory");
     announce_ready();
-    asm volatile("" ::: "memory");
     getchar();
+    asm volatile("" : : "r"(addresses) : "memory");
 }
 
 int main()

@@ -71,22 +71,29 @@ macro_rules! collections {
     )* };
 }
 
-// Each local is kept in memory until the test has looked.
+#[inline(never)]
+fn wait_with(addresses: &[*const u8]) {
+    println!("ready");
+    std::io::stdin().read_line(&mut String::new()).unwrap();
+    println!("{:?}", addresses);
+}
+
+// The optimiser may lose a small local, so `all` refers to each and stays in memory.
 macro_rules! locals {
-    ($($name:ident = $value:expr;)* => $body:block) => {
+    ($all:ident: $($name:ident = $value:expr;)* => $body:block) => {
+        #[allow(non_camel_case_types)]
+        struct All<$($name),*> { $($name: $name),* }
         $(let $name = $value;)*
-        let addresses = [$(&$name as *const _ as *const u8),*];
         $body
-        println!("ready");
-        unsafe { std::ptr::read_volatile(&addresses) };
-        std::io::stdin().read_line(&mut String::new()).unwrap();
-        println!("{:?}", addresses);
+        let $all = All { $($name: &$name),* };
+        wait_with(&[&$all as *const _ as *const u8]);
     };
 }
 
 #[inline(never)]
 fn hold() {
     locals! {
+        all:
         empty = filled(0);
         small = filled(3);
         large = filled(3000);
