@@ -18,13 +18,12 @@ typedef bool class_test(const struct type *class, const void *argument);
 static bool any_class(struct evaluator *evaluator, const struct type *class, class_test *test,
                       const void *argument, unsigned *visits)
 {
-    if (test(class, argument))
+    if (test(class, argument)) /* Before the search for its definition, which may be slow. */
         return true;
     size_t count;
-    const struct member *members = type_members(class, &count);
+    const struct member *members = type_members(type_complete_cheaply(evaluator, class), &count);
     for (size_t i = 0; i < count && members[i].is_base && ++*visits < BASES_MAX_VISITS; i++)
-        if (any_class(evaluator, type_complete_cheaply(evaluator, members[i].type), test, argument,
-                      visits))
+        if (any_class(evaluator, members[i].type, test, argument, visits))
             return true;
     return false;
 }

@@ -113,8 +113,9 @@ static void add_value(struct evaluation *evaluation, const struct value *value, 
     }
     output_add_styled(output, STYLE_VARIABLE, value->name);
     buffer_add_text(&output->text, " = ");
+    uint64_t live_reads = value->evaluator->view->live_reads;
     render_value_text(&output->text, value);
-    if (value->live)
+    if (value->live || value->evaluator->view->live_reads != live_reads)
         output_add_styled(output, STYLE_NOTE, " [live]");
     buffer_add_text(&output->text, after);
 }

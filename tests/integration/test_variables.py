@@ -118,9 +118,11 @@ class Finding(Evaluating):
         self.assertEqual(found["in_quad_precision"]["value"], "2.5")
         self.assertEqual([part["value"] for part in found["from_zero"]["members"]],
                          ["0", "0", "0", str(0x40004000)])
-        for name in "from_one", "by_columns", "with_stride", "behind_descriptor":
-            self.assertEqual((found[name]["state"], found[name]["reason"]),
-                             ("error", "dwstub cannot read the type integer(kind=4) [...]"), name)
+        self.assertEqual([part["name"] for part in found["from_one"]["members"]],
+                         ["[1]", "[2]", "[3]"])
+        self.assertEqual(found["by_columns"]["members"][1]["members"][1]["value"], str(0x40004000))
+        self.assertEqual([part["value"] for part in found["with_stride"]["members"]], ["0", "0"])
+        self.assertEqual(found["behind_descriptor"]["reason"], "cannot access memory at 0x0")
 
     @needs("x86_64")
     def test_rare_entries_of_location_lists(self):
