@@ -279,6 +279,7 @@ libstub_a_SOURCES += stub/session/step_code.c stub/session/step_code.h
 libstub_a_SOURCES += stub/session/step_frames.c stub/session/step_frames.h
 libstub_a_SOURCES += stub/session/step_lines.c stub/session/step_lines.h
 libstub_a_SOURCES += stub/session/step_rules.c stub/session/step_rules.h
+libstub_a_SOURCES += stub/session/step_trap.c stub/session/step_trap.h
 libstub_a_SOURCES += stub/session/system_hooks.c stub/session/system_hooks.h
 libstub_a_SOURCES += stub/session/thrown.c stub/session/thrown.h
 libstub_a_SOURCES += stub/session/vigil.c stub/session/vigil.h

@@ -12,6 +12,9 @@
  * registers and the signal that it had before. False if it has left the call by itself. */
 bool thread_undo_call(struct thread *thread);
 
+/* The client is gone, or will not see the calls to their end. */
+void calls_take_over(struct thread *thread);
+
 /* The rest is for run control alone. */
 
 /* For a borrowed thread that the client resumes. If that begins a call, takes over the loan. */
@@ -23,9 +26,6 @@ struct journal_loan *calls_take_finished(struct thread *thread);
 
 /* Forgets the calls that a stopped thread has left by longjmp or an exception. */
 void calls_drop_left(struct thread *thread);
-
-/* The client is gone. */
-void calls_take_over(struct thread *thread);
 
 /* Whether a signal only ends the call of such a client: as a crash in the function, or as its
  * return to a stack that cannot be executed. */

@@ -42,7 +42,10 @@ void run_send_stopped(struct editor *editor, const char *reason, json_t *body)
 
 void run_resume(struct editor *editor)
 {
+    bool has_called = editor->results.evaluator.view;
     stacks_forget(editor);
+    if (has_called) /* The function may have loaded or unloaded a library, unseen. */
+        error_free(program_arm(editor->program));
     program_resume(editor->program);
     if (editor->paused_tid) /* It lost to an event that the client does not see. */
         program_interrupt(editor->program);

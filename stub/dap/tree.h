@@ -12,8 +12,8 @@ enum {
 };
 
 enum scope_kind {
+    SCOPE_LOCALS, /* An editor expands the first, and many functions have no arguments. */
     SCOPE_ARGUMENTS,
-    SCOPE_LOCALS,
     SCOPE_GLOBALS,
     SCOPE_REGISTERS,
     SCOPE_EXPRESSION, /* Holds the one that was evaluated. */

@@ -58,7 +58,7 @@ static void add_text(struct buffer *text, const struct value *value, struct form
 {
     struct value *shown = value_copy(value);
     shown->wants_hex |= format.is_hex;
-    render_value_text(text, shown);
+    (format.is_whole ? render_value_whole : render_value_text)(text, shown);
     if (value->state != VALUE_OK && !strstr(text->data, value->reason))
         buffer_printf(text, " (%s)", value->reason);
     if (format.is_whole || text->size <= SUMMARY_MAX_SIZE || text->data[0] != '{')

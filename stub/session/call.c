@@ -201,7 +201,7 @@ struct error *call_function(struct program *program, const struct call_wish *wis
     struct snapshot_thread *thread;
     TRY(program_find_thread(program, wish->frame->stack->thread.tid, &thread));
     struct callee callee;
-    struct result result = { 0 };
+    struct result result = { .type = type_builtin(&results->evaluator, BUILTIN_VOID) };
     struct call_frame frame = { program, thread->registers.layout,
                                 .registers = ARRAY_OF(struct register_value),
                                 .spilled = ARRAY_OF(uint64_t) };

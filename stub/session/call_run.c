@@ -32,6 +32,7 @@ struct running_call {
     struct program *program;
     pid_t tid;
     const UT_array *registers;
+    bool is_cancelled;   /* The editor is leaving, so the function is left to finish. */
     struct module *home; /* The function's. */
     struct call_trap traps[MAX_TRAPS];
     size_t trap_count;
@@ -153,8 +154,11 @@ static struct error *give_back(struct process *process, void *argument)
     struct thread *thread;
     TRY(find_thread(process, call->tid, &thread));
     struct regfile *registers = thread_registers(thread);
-    if (!registers)
-        return error_new(ERROR_UNSUPPORTED, "the function is stuck in the kernel");
+    if (!registers || call->is_cancelled) {
+        calls_take_over(thread);
+        return error_new(ERROR_UNSUPPORTED, "the function cannot be stopped now; it will finish "
+                                            "when the program goes on");
+    }
     for (unsigned regset = 0; regset < registers->layout->regset_count; regset++)
         regfile_image(registers, regset);
     *call->returned = regfile_copy(registers);
@@ -192,8 +196,9 @@ static struct error *run_to_end(struct running_call *call)
     for (unsigned graces = 0;;) {
         TRY(await_stop(call, deadline_ns));
         int signal = event_signal(&call->event);
-        bool is_overdue = clock_ns(CLOCK_MONOTONIC) > deadline_ns || slow_work_cancelled();
-        if (call->event.kind == EVENT_BREAKPOINT ||
+        bool is_overdue = clock_ns(CLOCK_MONOTONIC) > deadline_ns;
+        call->is_cancelled = slow_work_cancelled();
+        if (call->event.kind == EVENT_BREAKPOINT || call->is_cancelled ||
             (signal && (signal == SIGABRT || FAULT_SIGNALS & SIGNAL_BIT(signal))) ||
             (!signal && is_overdue &&
              (modules_find(call->program->modules, call->pc) == call->home ||

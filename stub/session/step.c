@@ -3,9 +3,9 @@
 #include "base/alloc.h"
 #include "dwarf/unwind/unwind.h"
 #include "stub/session/escapes.h"
-#include "stub/session/hook.h"
 #include "stub/session/step_code.h"
 #include "stub/session/step_frames.h"
+#include "stub/session/step_trap.h"
 
 enum {
     /* No kernel's signal frame is smaller, so a lesser move of the stack pointer is no signal. */
@@ -13,15 +13,6 @@ enum {
     MAX_ESCAPES = 16,
     MAX_UNSEEN_INSTRUCTIONS = 16, /* Then the worker gets a look, even within one row. */
     LOOKS_BEFORE_RUNNING = 24,    /* A line that takes more of them is likely to be a loop. */
-};
-
-struct step_trap {
-    struct hook hook;
-    struct step *step;
-
-    /* The frame that it waits for. */
-    uint64_t floor; /* Its stack pointer. */
-    uint64_t pc, cfa, function;
 };
 
 /* Shared with the loop, which lets the thread go through a row of the line table by itself. */
@@ -43,8 +34,7 @@ struct step {
     uint64_t jump_sp; /* While in longjmp: the stack pointer that it started with. */
 
     struct step_trap call_return, signal_return;
-    struct step_trap *exits; /* Around a line that runs at full speed. */
-    size_t exit_count;
+    struct line_fence fence;
     struct step_trap escapes[MAX_ESCAPES]; /* Where a call can turn out never to return. */
     bool watches_escapes;
 };
@@ -85,37 +75,22 @@ static void watch_escapes(struct step *step)
     }
 }
 
-static void aim_trap(struct step_trap *trap, struct frame *frame)
-{
-    trap->floor = frame->stack_floor;
-    trap->pc = frame->pc;
-    trap->cfa = frame_cfa_bound(frame);
-    trap->function = machine_function_of(frame);
-}
-
 /* Lets the thread run until it is back in `frame`. Where that cannot be, the step ends here. */
 static enum step_move wait_for(struct step *step, struct step_trap *trap, struct frame *frame)
 {
     const struct hook_ops *ops = trap == &step->call_return ? &call_return_ops : &signal_return_ops;
     if (!frame || error_discard(place_trap(step, trap, ops, where_place_of_frame(frame))))
         return ARRIVED;
-    aim_trap(trap, frame);
+    step_trap_aim(trap, frame);
     watch_escapes(step);
     return WAIT;
-}
-
-static void remove_exits(struct step *step)
-{
-    while (step->exit_count > 0)
-        hook_remove(&step->exits[--step->exit_count].hook);
-    free(TAKE(step->exits));
 }
 
 static void stop_waiting(struct step *step)
 {
     hook_remove(&step->call_return.hook);
     hook_remove(&step->signal_return.hook);
-    remove_exits(step);
+    line_fence_remove(&step->fence);
 }
 
 /* Puts a trap on each way out of the line, if it can. */
@@ -127,18 +102,10 @@ static enum step_move run_line(struct step *step, struct frame *frame)
     if (is_known && first && *first == frame->pc)
         return GO_ON;
     step->looks = 0;
-    if (!is_known)
+    struct step_trap model = { { &line_exit_ops, step->program, .only_tid = step->tid },
+                               .step = step };
+    if (!is_known || error_discard(line_fence_put(&step->fence, model, frame, &exits)))
         return GO_ON;
-    step->exits = xcalloc(utarray_len(&exits) + 1, sizeof *step->exits);
-    ARRAY_EACH(const uint64_t, address, &exits) {
-        struct step_trap *trap = &step->exits[step->exit_count++];
-        struct where_place place = where_place_at(frame->module, *address);
-        if (error_discard(place_trap(step, trap, &line_exit_ops, place))) {
-            remove_exits(step);
-            return GO_ON;
-        }
-    }
-    aim_trap(step->exits, frame);
     watch_escapes(step);
     return WAIT;
 }
@@ -157,7 +124,7 @@ static struct step_trap *awaited_trap(struct step *step)
 {
     if (hook_is_inserted(&step->call_return.hook))
         return &step->call_return;
-    return hook_is_inserted(&step->signal_return.hook) ? &step->signal_return : step->exits;
+    return hook_is_inserted(&step->signal_return.hook) ? &step->signal_return : step->fence.traps;
 }
 
 /* longjmp lands just after the call of setjmp. */
@@ -291,16 +258,6 @@ static bool on_longjmp(struct hook *hook, struct hit *hit)
     return false;
 }
 
-/* The awaited frame, if it is `frame` or one outside that; else NULL. */
-static struct frame *find_awaited(const struct step_trap *awaited, struct frame *frame)
-{
-    while (frame && frame_cfa_bound(frame) < awaited->cfa)
-        frame = frame_returns_to(frame);
-    bool is_it = frame && frame_cfa_bound(frame) == awaited->cfa &&
-                 machine_function_of(frame) == awaited->function;
-    return is_it ? frame : NULL;
-}
-
 /* Rust's runtime is some calls deep by now, so the stack pointer does not tell what is left. */
 static bool on_catch(struct hook *hook, struct hit *hit)
 {
@@ -310,7 +267,7 @@ static bool on_catch(struct hook *hook, struct hit *hit)
         return false;
     AUTO_STACK struct stack *stack = program_stack(step->program, &hit->thread);
     struct frame *catcher = frame_returns_to(stack_frame(stack, 0));
-    struct frame *survivor = find_awaited(awaited, catcher);
+    struct frame *survivor = step_trap_find_frame(awaited, catcher);
     if (!catcher || (survivor && survivor->pc == awaited->pc))
         return false;
     catcher = own_frame_from(&step->rules.wish.foreign, survivor ?: catcher) ?: catcher;

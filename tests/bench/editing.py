@@ -12,6 +12,7 @@ from report import Comparison, Footprint, figure, seconds
 LLDB_DAP = "lldb-dap"
 SOURCE = PROGRAMS / "stock.cc"
 STEPS = 20
+PATIENCE = 600
 ROUND_TRIP = 0.050
 DEPENDENT_REQUESTS = 4  # next, stackTrace, scopes and variables
 
@@ -63,18 +64,24 @@ def editor(runner):
     def measure(lab, adapter):
         program = program_in(lab)
         start = time.perf_counter()
-        client = QuickEditor(lab.spawn_dwstub("dap") if adapter == DWSTUB else lab.spawn(tool(adapter)))
+        link = lab.spawn_dwstub("dap") if adapter == DWSTUB else lab.spawn(tool(adapter))
+        client = QuickEditor(link)
         client.run_to_filled(lab, program)
         launch = time.perf_counter() - start
 
         stock = client.refresh()["stock"]
         start = time.perf_counter()
-        elements = list(client.values(stock, start=0, count=1000).values())
+        request = client.send("variables", variablesReference=stock["variablesReference"],
+                              start=0, count=1000)
+        while request not in client.responses:
+            link.stdout.expect("(?=Content-Length)", PATIENCE)
+            client.receive()
         expansion = time.perf_counter() - start
-        lab.assertEqual(len(elements), 1000)
+        lab.assertEqual(len(client.response(request)["body"]["variables"]), 1000)
         return launch, client.time_steps(lab), expansion
 
-    works = ("From an editor: launch to the first stop", "From an editor: a step with its refreshes",
+    works = ("From an editor: launch to the first stop",
+             "From an editor: a step with its refreshes",
              "From an editor: expand a map of 1,000 elements")
     for work, ours, theirs in zip(works, *runner.medians(measure, DWSTUB, LLDB_DAP)):
         yield Comparison(work, seconds, ours, theirs, LLDB_DAP, goal=1)

@@ -282,9 +282,9 @@ class Variables(EditorCase):
         editor = self.run_to(SOURCE, "in inspect", flags=["-O0"])
         scopes = editor.request("scopes", frameId=editor.top()["id"])["scopes"]
         self.assertEqual([scope["name"] for scope in scopes],
-                         ["Arguments", "Locals", "Globals", "Registers"])
-        self.assertEqual(editor.values(scopes[1]), {"total": "99", "total #2": "1"})
-        arguments = editor.children(scopes[0])
+                         ["Locals", "Arguments", "Globals", "Registers"])
+        self.assertEqual(editor.values(scopes[0]), {"total": "99", "total #2": "1"})
+        arguments = editor.children(scopes[1])
         self.assertRegex(arguments["label"]["value"], r'^0x\w+ "\*label"$')
         second = editor.children(editor.children(arguments["list"])["next"])
         self.assertEqual({name: member["value"] for name, member in second.items()},

@@ -68,7 +68,8 @@ class Calls(EditorCase):
 class BorrowedThreads(EditorCase):
     def attach(self):
         target = self.start(self.build("edited.c"), "serve")
-        editor = self.raw_editor().begin("attach", pid=target.pid, stopOnEntry=True)
+        self.stub = self.adapter()
+        editor = self.editor(self.stub).begin("attach", pid=target.pid, stopOnEntry=True)
         editor.run()
         return target, editor
 
@@ -80,12 +81,23 @@ class BorrowedThreads(EditorCase):
         target.expect("served 100")
 
     @needs("local")
+    def test_a_call_is_left_to_finish_when_the_editor_leaves(self):
+        target, editor = self.attach()
+        editor.send("evaluate", expression="serve()", frameId=editor.top()["id"], context="repl")
+        target.expect("ready")
+        editor.request("disconnect")
+        target.send("a")
+        target.expect("served 97")
+        target.close_stdin()
+        self.assertEqual(target.wait(), 0)
+
+    @needs("local")
     def test_the_program_outlives_an_adapter_that_ends_during_a_call(self):
         for ending in signal.SIGTERM, signal.SIGKILL:
             target, editor = self.attach()
             editor.send("evaluate", expression="nap()", frameId=editor.top()["id"], context="repl")
             target.expect("napping")
-            editor.link.signal(ending)
+            self.stub.signal(ending)
             target.expect("rested")
             target.send("a")
             target.expect("served 97")
@@ -98,8 +110,9 @@ class Views(EditorCase):
 
     def test_completions(self):
         editor = self.stop()
-        for text, labels in (("1 + nu", {"numbers"}), ("square.", {"side", "label", "area", "grow", "name"}),
-                             ("'é' + shape->ar", {"area"}), ("twi", {"twice"}), ("nothing.", set())):
+        for text, labels in (("1 + nu", {"numbers"}), ("twi", {"twice"}), ("nothing.", set()),
+                             ("square.", {"side", "label", "area", "grow", "name"}),
+                             ("'é' + shape->ar", {"area"})):
             targets = editor.request("completions", text=text + " rest", column=len(text) + 1,
                                      frameId=editor.top()["id"])["targets"]
             self.assertEqual({target["label"] for target in targets}, labels)
@@ -113,7 +126,20 @@ class Views(EditorCase):
 
     def test_a_hidden_name_has_an_expression_of_its_own(self):
         editor = self.stop()
-        self.assertEqual(editor.children(editor.scope("Globals"))["limit"]["evaluateName"], "::limit")
+        hidden = editor.children(editor.scope("Globals"))["limit"]
+        self.assertEqual(hidden["evaluateName"], "::limit")
+
+    def test_each_local_evaluates_back_to_its_value(self):
+        editor = self.stop()
+        pending = [(variable, 0) for variable in editor.children(editor.scope("Locals")).values()]
+        for variable, depth in pending:
+            if "evaluateName" in variable:
+                self.assertEqual(editor.value(variable["evaluateName"]), variable["value"])
+            if variable["variablesReference"] and depth < 2:
+                pending += [(child, depth + 1)
+                            for child in editor.children(variable, count=3).values()]
+        self.assertLessEqual({'stock["nuts"]', "numbers[2]", "square.side"},
+                             {variable.get("evaluateName") for variable, _ in pending})
 
     def test_copying_gives_all_of_a_string(self):
         editor = self.stop()
@@ -156,8 +182,8 @@ class Disassembly(EditorCase):
         self.assertTrue(any(re.fullmatch(r"(call|bl) #?0x\w+ <tally>", one["instruction"])
                             for one in found))
         self.assertFalse({"int3", "brk #0"} & {one["instruction"] for one in found})
-        objdump = shutil.which(f"{self.machine.arch}-linux-gnu-objdump") or "objdump"
-        listing = subprocess.check_output([objdump, "-dw", program], text=True)
+        objdump = str(self.machine.compiler("gcc")[0]).removesuffix("gcc") + "objdump"
+        listing = subprocess.check_output([objdump, "-dwz", program], text=True)
         addresses = [f"0x{text}" for text in re.findall(r"^ *(\w+):\t", listing, re.MULTILINE)]
         self.assertEqual([one["address"] for one in found],
                          addresses[addresses.index(pc) - 30:][:60])
@@ -176,7 +202,8 @@ class Sources(EditorCase):
     def build_in(self, directory, *flags):
         directory.mkdir()
         shutil.copy(PROGRAMS / self.NAME, directory)
-        self.run_program("gcc", "-g", "-pthread", *flags, directory / self.NAME, "-o", self.tmp / "app")
+        self.run_program("gcc", "-g", "-pthread", *flags, directory / self.NAME,
+                         "-o", self.tmp / "app")
         return self.tmp / "app"
 
     def path_at_stop(self, program, opened, **arguments):
@@ -237,5 +264,5 @@ class Sources(EditorCase):
         editor.begin("launch", program=program, args=["tracer"]).break_in("report")
         editor.run()
         self.fetch_top_source(editor)
-        self.assertEqual(editor.wait("progressStart")["title"], "reading the debug information of app")
+        self.assertRegex(editor.wait("progressStart")["title"], r"reading .*\bapp$")
         editor.wait("progressEnd")

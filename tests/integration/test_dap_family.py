@@ -88,7 +88,8 @@ class Settings(EditorCase):
     def test_a_mistyped_key_is_named_with_the_likely_one(self):
         editor = self.launch(self.build(SOURCE), stopOnEntyr=True, environment=[], name="x", __id=1)
         self.assertEqual(editor.output("console"),
-                         "warning: launch has no setting 'stopOnEntyr'; did you mean 'stopOnEntry'?\n"
+                         "warning: launch has no setting 'stopOnEntyr'; "
+                         "did you mean 'stopOnEntry'?\n"
                          "warning: launch has no setting 'environment'; did you mean 'env'?\n")
 
     def test_a_request_that_is_no_json_to_us_still_gets_its_response(self):
@@ -107,7 +108,8 @@ class Children(EditorCase):
 
     def family(self, *args):
         """As an editor does it: with a new adapter for the child."""
-        parent = self.begin(self.raw_editor(), "launch", program=self.build(SOURCE, "-O0"), args=args)
+        parent = self.begin(self.raw_editor(), "launch", program=self.build(SOURCE, "-O0"),
+                            args=args)
         request = parent.asked("startDebugging")
         child = self.begin(self.raw_editor(), "attach", **request["arguments"]["configuration"])
         parent.answer(request)

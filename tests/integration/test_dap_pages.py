@@ -25,7 +25,8 @@ class Pages(EditorCase):
         target = self.start(self.build("edited.c"), "serve")
         for command, needed in ("launch", {"program": "true"}), ("attach", {"pid": target.pid}):
             keys = dict.fromkeys(debugger["configurationAttributes"][command]["properties"])
-            self.assertEqual(self.raw_editor().begin(command, **keys | needed).output("console"), "")
+            editor = self.raw_editor().begin(command, **keys | needed)
+            self.assertEqual(editor.output("console"), "")
 
 
 @needs("local")
@@ -37,7 +38,8 @@ class Ssh(EditorCase):
         Sshd(self, programs, ["board"])
         self.environment = {"PATH": f"{programs}:{os.environ['PATH']}"}
         page = (TOP / "docs/editors.md").read_text().replace("${workspaceFolder}", "/home/me/app")
-        self.settings = json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1])["configurations"][1]
+        launch_json = json.loads(re.search(r"```json\n(.*?)```", page, re.S)[1])
+        self.settings = launch_json["configurations"][1]
         self.editor = RawEditor(self.spawn("env", *self.settings["adapter"], env=self.environment))
 
     def test_attach(self):

@@ -85,7 +85,7 @@ void nap(void)
     fflush(stdout);
 }
 
-static int serve(void)
+SEPARATE int serve(void)
 {
     announce_ready();
     for (int letter; (letter = getchar()) != EOF; fflush(stdout))

@@ -1,5 +1,6 @@
 #include "protocol/dap/framing.h"
 #include "protocol/dap/message.h"
+#include "stub/present/instruction.h"
 #include "tests/unit/unit.h"
 
 /* Each message in brackets, and a ! for each fault, of a stream that comes `step` bytes at once. */
@@ -95,4 +96,26 @@ TEST(dap, addresses)
     ASSERT_ERROR(dap_read_address(object, "junk", &address), ERROR_INVALID, "an address");
     ASSERT_ERROR(dap_read_address(object, "offset", &address), ERROR_INVALID, "a string");
     ASSERT_ERROR(dap_read_address(NULL, "any", &address), ERROR_INVALID, "missing");
+}
+
+TEST(dap, instructions_of_each_architecture)
+{
+    static const struct {
+        const struct arch *arch;
+        const char *bytes, *text;
+        size_t size;
+    } rows[] = {
+        { &arch_x86_64, "\x48\x89\xe5\x90", "mov rbp, rsp", 3 },
+        { &arch_x86_64, "\x06\x90\x90\x90", ".byte 0x06", 1 },
+        { &arch_i386, "\x48\x89\xe5\x90", "dec eax", 1 },
+        { &arch_aarch64, "\xfd\x7b\xbf\xa9", "stp x29, x30, [sp, #-0x10]!", 4 },
+        { &arch_aarch64, "\x04\x00\x00\x94", "bl #0x1010", 4 },
+        { &arch_aarch64, "\xff\xff\xff\xff", ".inst 0xffffffff", 4 },
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        AUTO_BUFFER struct buffer text = { 0 };
+        struct code code = { 0x1000, (const uint8_t *)rows[i].bytes, .size = 4 };
+        ck_assert_uint_eq(render_instruction(&text, rows[i].arch, &code), rows[i].size);
+        ck_assert_str_eq(text.data, rows[i].text);
+    }
 }
