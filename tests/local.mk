@@ -62,6 +62,14 @@ EXTRA_DIST += tests/coverage tests/coverage_exits.c
 coverage:
 	@$(srcdir)/tests/coverage build-coverage $(CHECK_FLAGS)
 
+# Real programs under every way of looking, for an hour: make soak SOAK_MINUTES=10
+SOAK_MINUTES = 60
+.PHONY: soak
+soak: dwstub$(EXEEXT)
+	@$(srcdir)/tests/build-aside build-static dwstub --enable-static-binary
+	@DWSTUB_SOAK_MINUTES=$(SOAK_MINUTES) DWSTUB_STATIC=$(abs_builddir)/build-static/dwstub \
+	    DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . -v test_soak
+
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
 EXTRA_DIST += tests/gdb-suite
 .PHONY: check-gdb
