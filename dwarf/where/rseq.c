@@ -9,7 +9,8 @@ enum {
     DESCRIPTOR_START = 8,
     DESCRIPTOR_LENGTH = 16,
     DESCRIPTOR_ABORT = 24,
-    DESCRIPTOR_SIZE = 32,
+    DESCRIPTOR_SIZE = 32, /* And its alignment. */
+    UNDECLARED_MAX_LENGTH = 4096,
 };
 
 struct rseq_index {
@@ -50,7 +51,48 @@ static struct span contents_of(struct module *module, const char *section)
     return (struct span){ span.start, span.start + MIN(size, span.end - span.start) };
 }
 
-/* Programs have the descriptors in one section, pointers to them in another, or both. */
+/* The C library registers one signature for all of a process: x86's, AArch64's or ARM's. */
+static bool follows_signature(struct module *module, uint64_t handler)
+{
+    static const uint32_t signatures[] = { 0x53053053, 0xd428bc00, 0xe7f5def3 };
+    size_t size = 0;
+    const uint8_t *bytes = module_file_bytes(module, handler - RSEQ_SIGNATURE_SIZE, &size);
+    for (size_t i = 0; bytes && size >= RSEQ_SIGNATURE_SIZE && i < COUNT_OF(signatures); i++) {
+        if (load_le(bytes, RSEQ_SIGNATURE_SIZE) == signatures[i])
+            return true;
+    }
+    return false;
+}
+
+static void search_data(struct module *module, const GElf_Shdr *header, UT_array *sections)
+{
+    uint64_t start = module_bias(module) + header->sh_addr;
+    size_t size = 0;
+    const uint8_t *bytes = module_file_bytes(module, start, &size);
+    for (size_t at = 0; bytes && at + DESCRIPTOR_SIZE <= MIN(size, header->sh_size);
+         at += DESCRIPTOR_SIZE) {
+        if (load_le(bytes + at + DESCRIPTOR_LENGTH, sizeof(uint64_t)) - 1 < UNDECLARED_MAX_LENGTH &&
+            load_le(bytes + at + DESCRIPTOR_VERSION, sizeof(uint32_t)) == 0 &&
+            follows_signature(module, code_pointer(module, start + at + DESCRIPTOR_ABORT)))
+            add_descriptor(module, start + at, sections);
+    }
+}
+
+/* A trap in a sequence is noticed at its first hit, but a jump would only take its protection away.
+ */
+static void search_for_undeclared(struct module *module, UT_array *sections)
+{
+    Elf *elf = module_elf(module);
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        if (gelf_getshdr(section, &header) && header.sh_type == SHT_PROGBITS &&
+            (header.sh_flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC &&
+            header.sh_addralign >= DESCRIPTOR_SIZE)
+            search_data(module, &header, sections);
+    }
+}
+
+/* Most programs have the descriptors in one section, pointers to them in another, or both. */
 static void read_sections(struct module *module, UT_array *sections)
 {
     struct span table = contents_of(module, "__rseq_cs");
@@ -59,6 +101,7 @@ static void read_sections(struct module *module, UT_array *sections)
     table = contents_of(module, "__rseq_cs_ptr_array");
     for (uint64_t at = table.start; at < table.end; at += module_arch(module)->address_size)
         add_descriptor(module, relocated_pointer(module, at), sections);
+    search_for_undeclared(module, sections);
     spans_sort(sections);
 }
 

@@ -14,7 +14,8 @@ struct rseq_section {
     uint64_t abort;
 };
 
-/* The sections (struct rseq_section) that the module's file declares, sorted. */
+/* The sections (struct rseq_section) whose descriptors are in the module's file, sorted. Some may
+ * come twice. */
 const UT_array *rseq_sections(struct module *module);
 
 /* The section that a trap on this instruction would break, or NULL. That includes one which begins

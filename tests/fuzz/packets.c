@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "stub/cli/monitor.h"
 #include "stub/rsp/packet.h"
+#include "stub/session/session.h"
 #include "tests/fuzz/fake.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -45,6 +46,7 @@ static void start(struct rig *rig, bool read_only)
     struct server *server = &rig->server;
     server->loop = loop_new();
     server->control = control_new(server->loop);
+    server->session = session_new_for_server(server->control);
     struct error *error = control_attach(server->control, FAKE_PID, &server->startup);
     assert(!error);
     while (!server->has_run)

@@ -16,6 +16,8 @@ class ObedientTest(RemoteTest):
             self.assert_done()
 
     def probe_work(self):
-        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work")
+        """With a jump at its entry, and a trap at its system call."""
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work", "--allow-traps",
+                                  "--at", "syscall_site")
         probe.stderr.expect("^Probing")
         return probe

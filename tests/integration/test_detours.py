@@ -66,16 +66,13 @@ class RestartableSequences(RemoteTest):
         self.assert_nothing_is_lost()
         self.assertEqual(len(probe.finish().stdout.splitlines()), 8000)
 
-    def test_one_that_is_found_at_run_time_loses_its_probe(self):
+    def test_so_is_one_whose_descriptor_is_among_other_data(self):
+        self.start_counter()
         for label in "announce", "load", "commit":
-            with self.subTest(label=label):
-                self.start_counter()
-                probe = self.probe(label)
-                probe.stderr.expect("^Probing")
-                self.assert_nothing_is_lost()
-                self.assertRegex(probe.finish().stderr, "rseq critical section.*taken out")
+            self.assertIn("restartable sequence", self.probe(label).finish().stderr)
+        self.assert_nothing_is_lost()
 
-    def test_or_a_clients_breakpoint(self):
+    def test_a_clients_breakpoint_there_is_taken_out(self):
         self.start_counter()
         stub = self.serve(attach=self.target.pid)
         client = self.connect(stub)

@@ -56,8 +56,8 @@ class ProbeCase(TestCase):
         self.target.expect(f"did {name}")
 
     def assert_unharmed(self):
-        wait_until(lambda: not self.target.proc.tracer(), "the detach")
-        self.assertEqual(self.target.proc.code(self.path), self.code)
+        wait_until(lambda: self.target.proc.code(self.path) == self.code, "the code's return")
+        self.target.proc.wait_until_released()
         self.run_scenario("calls")
 
 

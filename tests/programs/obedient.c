@@ -25,6 +25,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "syscall_site.h"
+
 volatile int watched;
 
 static void *obey(void *first_answer);
@@ -32,7 +34,7 @@ static void *obey(void *first_answer);
 __attribute__((noinline)) int work(void)
 {
     watched++;
-    return 0;
+    return raw_syscall(0, 0, 0, SYS_getpid) < 0;
 }
 
 static int status_of(pid_t child)
