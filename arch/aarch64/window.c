@@ -119,11 +119,15 @@ static bool is_bound_to_others(const struct code *function, size_t offset)
 }
 
 /* Go keeps its goroutine in x28, and begins a function by loading the stack's limit from it. */
+static bool checks_go_stack(struct instruction it)
+{
+    return (it.bits & ~UINT32_C(31)) == 0xf9400b80;
+}
+
 static bool may_fault(struct instruction it)
 {
     bool is_access = (it.bits & 0x0a000000) == 0x08000000 && it.form != FORM_LDR_LITERAL;
-    return is_access && bit_field(it.bits, 5, 5) != AARCH64_SP &&
-           (it.bits & ~UINT32_C(31)) != 0xf9400b80;
+    return is_access && bit_field(it.bits, 5, 5) != AARCH64_SP && !checks_go_stack(it);
 }
 
 static struct window_traits traits(const struct code *function, size_t offset)
@@ -142,6 +146,7 @@ static struct window_traits traits(const struct code *function, size_t offset)
         .is_landing_pad = (it.bits & 0xffffff3f) == 0xd503241f || /* bti */
                           (it.bits & 0xffffffbf) == 0xd503233f,   /* paciasp, pacibsp */
         .may_fault = may_fault(it),
+        .checks_go_stack = checks_go_stack(it),
     };
 }
 

@@ -16,7 +16,7 @@ enum {
 
     MODRM_MODE = 0xc0,
     MODRM_LONG_DISPLACEMENT = 0x80,
-    MODRM_CALL_TO_JMP = (2 ^ 4) << 3,
+    MODRM_CALL_TO_JMP = 0x30, /* The bits in which their opcode extensions differ. */
 };
 
 static bool must_stay(const ZydisDecodedInstruction *in)

@@ -1,7 +1,40 @@
 #include "dwarf/where/run.h"
 
 #include "dwarf/module/relocated.h"
+#include "dwarf/module/symbols.h"
 #include "dwarf/where/rseq.h"
+
+enum {
+    GO_CHECK_MAX_OFFSET = 24
+};
+
+/* Go leaves a fixed reserve below a function that has checked its stack. Chains of its runtime's
+ * functions that do not check may use that up, and leave no room for a trampoline's frame. */
+static bool may_lack_go_stack(const struct entrances *entrances, const struct code *function)
+{
+    static const char *const packages[] = { "runtime", "syscall.", "internal/", "sync" };
+    for (size_t at = 0, size = 1; size && at < MIN(function->size, GO_CHECK_MAX_OFFSET);
+         at += size) {
+        struct window_traits traits = entrances->arch->traits(function, at);
+        if (traits.checks_go_stack)
+            return false;
+        size = traits.size;
+    }
+    const struct symbol *symbol = symbol_at(entrances->module, function->address);
+    for (size_t i = 0; symbol && i < COUNT_OF(packages); i++)
+        if (strncmp(symbol->name, packages[i], strlen(packages[i])) == 0)
+            return true;
+    return !symbol;
+}
+
+static enum obstacle obstacle_in_function(const struct ground *ground)
+{
+    const struct entrances *entrances = ground->entrances;
+    struct code code = code_in(entrances->module, ground->function);
+    if (entrances->arch->fears_syscalls && entrances->arch->fears_syscalls(&code))
+        return OBSTACLE_VECTORS;
+    return ground->is_go && may_lack_go_stack(entrances, &code) ? OBSTACLE_GO_STACK : OBSTACLE_NONE;
+}
 
 void ground_turn_to(struct ground *ground, uint64_t place)
 {
@@ -11,9 +44,7 @@ void ground_turn_to(struct ground *ground, uint64_t place)
         ground->function = code_function_around(entrances->module, place);
         ground->marks = code_marks_of(entrances->module, ground->function);
         ground->is_go = code_is_go(entrances->module, place);
-        struct code code = code_in(entrances->module, ground->function);
-        ground->fears_syscalls =
-            entrances->arch->fears_syscalls && entrances->arch->fears_syscalls(&code);
+        ground->obstacle = obstacle_in_function(ground);
     }
     entrances_survey(entrances, (struct span){ place - MIN(place, margin), place + margin });
 }
@@ -50,8 +81,8 @@ static enum obstacle obstacle_in_bytes(const struct ground *ground, struct span 
 /* Go turns a fault into a panic only if it knows the PC. */
 static enum obstacle obstacle_of(const struct ground *ground, const struct run_step *step)
 {
-    if (ground->fears_syscalls)
-        return OBSTACLE_VECTORS;
+    if (ground->obstacle)
+        return ground->obstacle;
     if (step->traits.is_landing_pad)
         return OBSTACLE_LANDING_PAD;
     if (!step->traits.can_move)

@@ -10,6 +10,20 @@ enum {
     RUN_MARGIN = 12 /* How many bytes a run reaches beyond its places. No window needs more. */
 };
 
+/* Why no window can hold an instruction. */
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_IMMOVABLE,
+    OBSTACLE_CALL,
+    OBSTACLE_GO_FAULT,
+    OBSTACLE_GO_STACK,
+    OBSTACLE_LANDING_PAD,
+    OBSTACLE_OVERLAP,
+    OBSTACLE_RELOCATED,
+    OBSTACLE_RSEQ,
+    OBSTACLE_VECTORS,
+};
+
 /* A module's code, and what one plan wants from it and has taken of it. */
 struct ground {
     struct entrances *entrances;
@@ -19,20 +33,8 @@ struct ground {
 
     struct span function; /* The one in hand; empty if none is known. */
     struct code_marks marks;
-    bool is_go, fears_syscalls;
-};
-
-/* Why no window can hold an instruction. */
-enum obstacle {
-    OBSTACLE_NONE,
-    OBSTACLE_IMMOVABLE,
-    OBSTACLE_CALL,
-    OBSTACLE_GO_FAULT,
-    OBSTACLE_LANDING_PAD,
-    OBSTACLE_OVERLAP,
-    OBSTACLE_RELOCATED,
-    OBSTACLE_RSEQ,
-    OBSTACLE_VECTORS,
+    bool is_go;
+    enum obstacle obstacle; /* To all of its instructions. */
 };
 
 struct run_step {

@@ -157,14 +157,14 @@ static bool is_understood(const struct survey *survey, uint64_t jump)
 
 static bool has_plain_cfa(const struct cfi_row *row)
 {
-    return row && !row->is_damaged && row->cfa.kind == RULE_REGISTER;
+    return !row->is_damaged && row->cfa.kind == RULE_REGISTER;
 }
 
 /* A label has one frame, however it is reached. So a jump cannot lead into a prologue or an
  * epilogue that the CFI shows to have another. */
 static bool may_share_frame(const struct cfi_row *jump, const struct cfi_row *target)
 {
-    if (!has_plain_cfa(jump) || !has_plain_cfa(target))
+    if (!jump || !target || !has_plain_cfa(jump) || !has_plain_cfa(target))
         return true;
     return jump->cfa.source == target->cfa.source && jump->cfa.offset == target->cfa.offset &&
            jump->rule_count <= target->rule_count;

@@ -139,7 +139,7 @@ static void cover_places(struct ground *ground, const UT_array *places, UT_array
             ARRAY_AT(struct window, windows, first)->address == step.address)
             ARRAY_AT(struct window, windows, first)->pad_size =
                 (uint8_t)(step.address - place->address);
-        done = ((struct run_step *)utarray_back(&run))->address + 1;
+        done = ARRAY_AT(struct run_step, &run, utarray_len(&run) - 1)->address + 1;
     }
 }
 
@@ -244,7 +244,8 @@ void where_plan_windows(struct modules *modules UNUSED, const UT_array *places,
     struct entrances *entrances = first ? entrances_of(first->module) : NULL;
     if (!entrances || !last)
         return;
-    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules, first->address, last->address);
+    CLEANUP(ground_free)
+    struct ground ground = ground_of(entrances, rules, first->address, last->address);
     AUTO_ARRAY UT_array drafts = ARRAY_OF(struct window);
     ARRAY_EACH(const struct where_place, place, places) {
         bitset_add(&ground.wanted, place->address);
@@ -275,6 +276,7 @@ static const char *reason_at(const struct ground *ground, uint64_t place)
         [OBSTACLE_IMMOVABLE] = "its instruction cannot run at another address",
         [OBSTACLE_CALL] = "it is a call, and moving that would upset the shadow stack",
         [OBSTACLE_GO_FAULT] = "Go could not turn a fault of its instruction into a panic",
+        [OBSTACLE_GO_STACK] = "this part of Go's runtime may have no stack to spare",
         [OBSTACLE_LANDING_PAD] = "it is a landing pad, and other code branches in right after it",
         [OBSTACLE_OVERLAP] = "other code may branch into its instruction, or read it",
         [OBSTACLE_RELOCATED] = "the loader rewrites its instruction",
@@ -292,7 +294,7 @@ static uint64_t nearby_place(struct modules *modules, const struct ground *groun
                              struct where_place place)
 {
     uint64_t refused = place.address;
-    for (int i = 2; i < 2 * NEARBY_MAX_DISTANCE; i++) {
+    for (int i = 2; !ground->obstacle && i < 2 * NEARBY_MAX_DISTANCE; i++) {
         place.address = refused + (uint64_t)(i % 2 ? i / 2 : -i / 2);
         if (span_holds(ground->function, place.address) &&
             code_marks_get(&ground->marks, place.address) & MARK_START &&
@@ -316,7 +318,8 @@ struct error *where_check_window(struct modules *modules, const struct where_pla
                          "no jump fits at 0x%" PRIx64 ": jumps are written only into the x86-64 "
                          "and AArch64 code of files below 4 GiB",
                          place->address);
-    CLEANUP(ground_free) struct ground ground = ground_of(entrances, rules, place->address, place->address);
+    CLEANUP(ground_free)
+    struct ground ground = ground_of(entrances, rules, place->address, place->address);
     ground_turn_to(&ground, place->address);
     AUTO_FREE char *nearby = code_place_name(place->module, nearby_place(modules, &ground, *place));
     return error_new(ERROR_UNSUPPORTED, "no jump fits at 0x%" PRIx64 ": %s; use %s instead",

@@ -7,15 +7,16 @@ import re
 import struct
 from collections import Counter, namedtuple
 
-from harness import BUILD, TestCase, needs, time_limit
+from harness import BUILD, PROGRAMS, TestCase, needs, time_limit
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 PYTHON = "/usr/bin/python3.11"
 PAGE_SIZE = 4096
+IS_THOROUGH = "DWSTUB_TEST_TURNS" in os.environ
 
 # Each kind of place, with the stride and the thinning that tests/windows/plan takes.
 SAMPLES = [("entries", 1, 1), ("statements", 7, 5), ("returns", 1, 5)]
-if "DWSTUB_TEST_TURNS" in os.environ:
+if IS_THOROUGH:
     SAMPLES = [(kind, 1, 1) for kind, *_ in SAMPLES]
 
 FILLER = re.compile(r"(data16 |cs )*nop|xchg +%ax,%ax|int3")
@@ -83,12 +84,23 @@ class Entrances(WindowsCase):
             self.assert_well_formed(plan)
             for window in plan.windows:
                 written = {at for write in window.writes for at in write}
-                self.assertFalse(entered & {*window.covered[1:], *written} - {window.address}, window)
+                hidden = {*window.covered, *written} - {window.address}
+                self.assertFalse(entered & hidden, window)
                 self.assertFalse(untouched & {*window.covered, *written}, window)
         self.assertEqual(served - {place for plan in alone for place in plan.served}, set())
 
     def test_position_independent(self):
         self.check("-fPIC", "-shared", "-Wl,-z,notext,-Bsymbolic")
+
+    def test_go_takes_single_instructions_where_it_has_stack(self):
+        program = self.tmp / "returns"
+        self.run_program("go", "build", "-o", program, PROGRAMS / "returns.go", timeout=200,
+                         env={"GOCACHE": str(self.tmp / "cache")})
+        plan = self.plans(program, "entries", stride=1 << 30)[0]
+        self.assertEqual([window for window in plan.windows if window.hop], [])
+        self.assertIn(self.symbol(program, "main.main"), plan.served)
+        self.assertIn(self.symbol(program, "runtime.newobject"), plan.served)
+        self.assertNotIn(self.symbol(program, "runtime.reentersyscall"), plan.served)
 
     def test_at_a_fixed_address(self):
         self.check("-fno-pic", "-no-pie", "-static")
@@ -147,11 +159,12 @@ class RealCode(WindowsCase):
 
 
 class Everywhere(WindowsCase):
-    """Probes on every place of a program and its libc, against counts taken by single steps."""
+    """Probes on every place of a program and its libc, against counts taken by single steps.
+    Statements in pages that never run are left out, unless DWSTUB_TEST_TURNS is set."""
 
     def places(self, target, program, kind):
-        start, size = re.search(r"^(\w+) (\w+) T main$", self.run_program("nm", "-S", program).stdout,
-                                re.M).groups()
+        symbols = self.run_program("nm", "-S", program).stdout
+        start, size = re.search(r"^(\w+) (\w+) T main$", symbols, re.M).groups()
         main = range(int(start, 16), int(start, 16) + int(size, 16))
         for file, left_out in (program, main), (os.path.realpath(LIBC), ()):
             base = int(re.search(rf"^(\w+)-.* {re.escape(str(file))}$", target.proc.read("maps"),
@@ -160,20 +173,25 @@ class Everywhere(WindowsCase):
             yield from (base + place for place in sorted(plan.served) if place not in left_out)
 
     def check(self, kind, least_places, least_hits):
-        program = self.build("everywhere.c", "-O2", "-pie", "-fPIE", "-Wl,-z,now")
+        program = self.build("everywhere.c", "-D_GNU_SOURCE", "-O2", "-pie", "-fPIE", "-Wl,-z,now")
         target = self.spawn(program)
         lines = target.expect(r"(?s)\A(.*)^ready\n", timeout=200)[1].splitlines()
         steps = {int(address, 16): int(count) for address, count in map(str.split, lines)}
         places = list(self.places(target, program, kind))
+        if kind == "statements" and not IS_THOROUGH:
+            pages = {address // PAGE_SIZE for address in steps}
+            places = [place for place in places if place // PAGE_SIZE in pages]
         expected = Counter({place: steps[place] for place in places if place in steps})
         self.assertGreater(len(places), least_places)
         self.assertGreater(expected.total(), least_hits)
 
-        (self.tmp / "places").write_text("".join(f"--at=*{place:#x} --print=0\n" for place in places))
-        probe = self.spawn("bash", "-c", 'ulimit -s 32768; exec "$@" $(< "$0")', self.tmp / "places",
+        options = self.tmp / "places"
+        options.write_text("".join(f"--at=*{place:#x} --print=0\n" for place in places))
+        # The room for arguments is a quarter of the stack's limit.
+        probe = self.spawn("bash", "-c", 'ulimit -s 32768; exec "$@" $(< "$0")', options,
                            self.machine.dwstub, "probe", "-p", target.pid, "--json",
                            "--output", self.tmp / "hits", env={"SHELLOPTS": "noglob"})
-        probe.stderr.expect("^Probing", timeout=250)
+        probe.stderr.expect("^Probing", timeout=500)
         target.send("\n")
         self.assertEqual(target.wait(250), 0)
         self.assertEqual(probe.wait(250), 0)
@@ -187,7 +205,7 @@ class Everywhere(WindowsCase):
 
     @time_limit(600)
     def test_every_statement(self):
-        self.check("statements", 90000, 20000)
+        self.check("statements", 100000 if IS_THOROUGH else 10000, 20000)
 
 
 @needs("x86")

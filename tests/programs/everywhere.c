@@ -3,7 +3,6 @@
  *
  * It prints "ADDRESS COUNT" for each instruction. What runs between "ready" and the work, and after
  * that, is all in main, which is not to be probed. */
-#define _GNU_SOURCE
 #include <elf.h>
 #include <fnmatch.h>
 #include <inttypes.h>
