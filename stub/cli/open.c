@@ -11,6 +11,10 @@
 #include "stub/io/outlet.h"
 #include "stub/session/session.h"
 
+enum {
+    PROCESSES_BETWEEN_RESTS = 64, /* Until then, their sleepers stay traced. */
+};
+
 static struct error *invocation_file_search(const struct invocation *invocation,
                                             struct file_search *search)
 {
@@ -134,6 +138,17 @@ void invocation_pass_over(struct invocation *invocation, const struct chosen_pro
     buffer_truncate(&invocation->error_detail, 0);
 }
 
+/* The first one's files are opened before it is stopped, in case it exits. The rest mostly share
+ * them. */
+static void open_one_of_many(struct invocation *invocation, bool is_first)
+{
+    if (is_first)
+        error_free(open_program_in_hand(invocation));
+    else
+        invocation->program = program_new(invocation->session, invocation->pid, PROGRAM_UNTRACED);
+    invocation->program->is_one_of_many = true;
+}
+
 struct error *invocation_each_program(struct invocation *invocation, program_visitor *visit,
                                       void *context)
 {
@@ -143,9 +158,13 @@ struct error *invocation_each_program(struct invocation *invocation, program_vis
 
     /* The last one stays open, so that the next can share its files. */
     struct program *last = NULL;
+    size_t visited = 0;
     ARRAY_EACH(const struct chosen_process, process, &invocation->chosen) {
         invocation->pid = process->pid;
-        struct error *error = open_program_in_hand(invocation) ?: visit(invocation, context);
+        open_one_of_many(invocation, last == NULL);
+        struct error *error = visit(invocation, context);
+        if (++visited % PROCESSES_BETWEEN_RESTS == 0)
+            loop_thread_rest();
         session_close_program(last);
         last = let_program_go(invocation);
         if (error && error->errnum == EPIPE)

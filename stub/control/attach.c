@@ -192,7 +192,7 @@ static struct error *check_attachable(const struct control *control, pid_t pid)
     if (known && known->phase != PHASE_ESCORTING)
         return error_new(ERROR_INVALID, "cannot attach to process %d: dwstub traces it already",
                          pid);
-    if (pid > 0 && procfs_read_status(pid, &status) && status.tgid != pid)
+    if (pid > 0 && !thread_belongs_to(pid, pid) && procfs_read_status(pid, &status) && status.tgid != pid)
         return error_new(ERROR_INVALID, "cannot attach to %d: it is a thread; name its process, %d",
                          pid, status.tgid);
     return NULL;

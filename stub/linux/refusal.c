@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,13 +97,17 @@ static bool is_proc_foreign(void)
 /* Before 5.3, nothing tells the stop at a system call's entry from the one at its exit. */
 struct error *check_kernel(void)
 {
+    static atomic_bool has_passed;
+    if (has_passed)
+        return NULL;
     if (is_proc_foreign())
         return error_new(ERROR_UNSUPPORTED,
                          "/proc belongs to another pid namespace than dwstub, and shows other "
                          "processes; run dwstub under `unshare --mount --mount-proc`, or outside "
                          "the namespace");
     struct utsname system;
-    if (uname(&system) != 0 || strverscmp(system.release, "5.3") >= 0)
+    has_passed = uname(&system) != 0 || strverscmp(system.release, "5.3") >= 0;
+    if (has_passed)
         return NULL;
     return error_new(ERROR_UNSUPPORTED,
                      "dwstub needs Linux 5.3 or later to trace a process, and this is %s; "

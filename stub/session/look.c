@@ -143,7 +143,7 @@ void program_end_hold(struct program *program)
 {
     if (program->hold.ready && !program->resumed_at_ns)
         error_free(bridge_call(program->session->bridge, end_hold, program));
-    if (program->state == PROGRAM_UNTRACED)
+    if (program->state == PROGRAM_UNTRACED && !program->is_one_of_many)
         loop_thread_rest();
 }
 

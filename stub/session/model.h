@@ -102,6 +102,7 @@ struct program {
     uint64_t resumed_at_ns; /* 0 while it is held. */
     uint64_t max_hold_ns;   /* For a front end to set; 0 for no limit. */
     struct loop_timer hold_timer;
+    bool is_one_of_many; /* The front end calls loop_thread_rest itself, for several at once. */
 
     struct jumps *jumps;       /* jumps.c; NULL where every hook is a trap */
     struct presence *presence; /* presence.c; likewise */

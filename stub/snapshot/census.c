@@ -119,17 +119,28 @@ static void describe(const struct census *census, struct snapshot_thread *thread
     settle_activity(thread, &counted, arch);
 }
 
+/* Locks record their owners by these. */
+static void find_inner_ids(struct snapshot *snapshot)
+{
+    struct procfs_status status;
+    if (!procfs_read_status(snapshot->pid, &status) || status.inner_tid == snapshot->pid)
+        return;
+    ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads) {
+        if (!thread->inner_tid && procfs_read_status(thread->tid, &status))
+            thread->inner_tid = status.inner_tid;
+    }
+}
+
 void census_describe(const struct census *census, struct snapshot *snapshot)
 {
     snapshot_sort_threads(snapshot);
-    struct procfs_status status;
-    bool has_inner_ids =
-        procfs_read_status(snapshot->pid, &status) && status.inner_tid != snapshot->pid;
+    bool has_waiter = false;
     ARRAY_EACH(struct snapshot_thread, thread, &snapshot->threads) {
         describe(census, thread, snapshot->arch);
-        if (has_inner_ids && !thread->inner_tid && procfs_read_status(thread->tid, &status))
-            thread->inner_tid = status.inner_tid;
+        has_waiter |= activity_is_in_futex(&thread->activity, snapshot->arch);
     }
+    if (has_waiter)
+        find_inner_ids(snapshot);
 }
 
 void census_free(struct census *census)
