@@ -36,6 +36,10 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
 
 void suggestions_offer(struct suggestions *suggestions, const char *name)
 {
+    if (suggestions->listen) {
+        suggestions->listen(suggestions, name);
+        return;
+    }
     size_t typed_length = strlen(suggestions->typed);
     size_t length = strlen(name);
     size_t longer = MAX(typed_length, length);

@@ -13,6 +13,9 @@ struct suggestions {
     const char *names[SUGGESTION_MAX_COUNT]; /* All at the same, least, distance. */
     size_t count;
     size_t distance;
+
+    /* If set, it is given each name that is offered, and none is kept. */
+    void (*listen)(struct suggestions *suggestions, const char *name);
 };
 
 /* Considers `name`, which must outlive `suggestions`. */

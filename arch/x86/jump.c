@@ -1,7 +1,8 @@
-/* Does an instruction's work on given registers: to learn where it leads, or to get past a trap. */
+/* Does an instruction's work on given registers: to learn where it leads or what it has stored, or to get past a trap. */
 #include "arch/x86/decode.h"
 #include "arch/x86/instruction.h"
 #include "base/bytes.h"
+#include "base/macros.h"
 
 enum {
     USER_ADDRESS_BITS = 47,
@@ -155,4 +156,47 @@ bool x86_emulate(const struct code *code, struct regfile *registers, struct emul
     *access =
         (struct emulated_access){ sp, is_call ? machine.next : operand, .size = pushes ? word : 0 };
     return regfile_set(registers, layout->sp, sp) && regfile_set(registers, layout->pc, pc);
+}
+
+/* False for an instruction that does not make its first operand from these two alone. */
+static bool combine(ZydisMnemonic mnemonic, uint64_t old, uint64_t source, uint64_t *result)
+{
+    const struct {
+        ZydisMnemonic mnemonic;
+        uint64_t result;
+    } results[] = {
+        { ZYDIS_MNEMONIC_MOV, source },       { ZYDIS_MNEMONIC_ADD, old + source },
+        { ZYDIS_MNEMONIC_SUB, old - source }, { ZYDIS_MNEMONIC_INC, old + 1 },
+        { ZYDIS_MNEMONIC_DEC, old - 1 },      { ZYDIS_MNEMONIC_AND, old & source },
+        { ZYDIS_MNEMONIC_OR, old | source },  { ZYDIS_MNEMONIC_XOR, old ^ source },
+    };
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        *result = results[i].result;
+        if (results[i].mnemonic == mnemonic)
+            return true;
+    }
+    return false;
+}
+
+bool x86_replay_store(const struct code *code, struct regfile *registers, uint64_t address,
+                      size_t size, const uint64_t *old, uint64_t *stored)
+{
+    uint8_t word = registers->layout->arch->address_size;
+    struct decoded decoded;
+    const ZydisDecodedOperand *to = &decoded.operands[0], *from = to + 1;
+    if (!x86_decode(code, word == 8, &decoded) || !decoded.in.operand_count_visible ||
+        to->type != ZYDIS_OPERAND_TYPE_MEMORY || to->size != 8 * size ||
+        (!old && decoded.in.mnemonic != ZYDIS_MNEMONIC_MOV))
+        return false;
+    struct machine machine = { registers, .word = word, .next = code->address + decoded.in.length };
+    uint64_t source = 0;
+    if (decoded.in.operand_count_visible > 1 && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
+        source = from->imm.value.u;
+    } else if (decoded.in.operand_count_visible > 1) {
+        bool is_high_byte = from->reg.value >= ZYDIS_REGISTER_AH && from->reg.value <= ZYDIS_REGISTER_BH;
+        source = get_general(&machine, from->reg.value) >> 8 * is_high_byte;
+    }
+    bool is_known = combine(decoded.in.mnemonic, old ? *old : 0, source, stored);
+    *stored = low_bits(*stored, 8 * (unsigned)size);
+    return is_known && address_of(&machine, &decoded) == address && !machine.failed;
 }

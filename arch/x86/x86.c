@@ -58,6 +58,7 @@ const struct arch arch_x86_64 = {
     .relocate = x86_64_relocate,
     .emulate = x86_emulate,
     .make_jump = x86_make_jump,
+    .replay_store = x86_replay_store,
 };
 
 const struct arch arch_i386 = {
@@ -97,4 +98,5 @@ const struct arch arch_i386 = {
     .relocate = i386_relocate,
     .emulate = x86_emulate,
     .make_jump = x86_make_jump,
+    .replay_store = x86_replay_store,
 };

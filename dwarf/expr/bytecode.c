@@ -97,9 +97,17 @@ static struct prospect return_value(struct forecast *forecast, const struct node
     return is_typed ? *forecast->returned : prospect_of_number(forecast, node->type, &term_absent);
 }
 
-static struct prospect elapsed(struct forecast *forecast, const struct node *node)
+static struct prospect known_only_later(struct forecast *forecast, const struct node *node)
 {
     return prospect_of_number(forecast, node->type, NULL);
+}
+
+/* A call site could read anything. */
+static struct prospect entry_register(struct forecast *forecast, const struct node *node)
+{
+    return forecast->returned || forecast->has_entry_record
+               ? prospect_of_number(forecast, node->type, NULL)
+               : prospect_unforeseen(forecast, node->type);
 }
 
 static struct prospect unary(struct forecast *forecast, const struct node *node)
@@ -251,7 +259,9 @@ static struct prospect foresee(struct forecast *forecast, const struct node *nod
         [NODE_OBJECT] = at_address,
         [NODE_REGISTER] = in_register,
         [NODE_RETURN_VALUE] = return_value,
-        [NODE_ELAPSED_TIME] = elapsed,
+        [NODE_ELAPSED_TIME] = known_only_later,
+        [NODE_ENTRY_REGISTER] = entry_register,
+        [NODE_THREAD_ID] = known_only_later,
         [NODE_PLUS... NODE_COMPLEMENT] = unary,
         [NODE_NOT] = negation,
         [NODE_DEREFERENCE] = element,

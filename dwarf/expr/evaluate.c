@@ -348,6 +348,8 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_REGISTER] = expr_read_register,
     [NODE_RETURN_VALUE] = return_value,
     [NODE_ELAPSED_TIME] = elapsed,
+    [NODE_ENTRY_REGISTER] = expr_read_entry_register,
+    [NODE_THREAD_ID] = expr_read_thread_id,
     [NODE_BOUND] = bound,
     [NODE_SLOT] = evaluate_slot,
     [NODE_PLUS... NODE_COMPLEMENT] = unary,

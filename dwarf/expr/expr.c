@@ -1,6 +1,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "dwarf/expr/subject.h"
+#include "dwarf/module/symbols.h"
 
 struct expr_scope expr_scope_of_frame(struct frame *frame)
 {
@@ -12,6 +13,7 @@ struct expr_scope expr_scope_of_frame(struct frame *frame)
         .scopes = frame->scopes,
         .scope_count = frame->scope_count,
         .position = frame->position,
+        .is_in_clone = frame->module && symbol_is_clone(symbol_at(frame->module, frame->lookup_pc)),
     };
 }
 
@@ -185,6 +187,11 @@ static void free_element(void *element)
 UT_array expr_array(void)
 {
     return (UT_array){ .icd = { .sz = sizeof(struct expr *), .dtor = free_element } };
+}
+
+uint64_t expr_entry_registers(const struct expr *expr)
+{
+    return expr->entry_registers;
 }
 
 const UT_array *expr_locals(const struct expr *expr)

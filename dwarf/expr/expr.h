@@ -27,6 +27,11 @@ struct expr_scope {
     const UT_array *results; /* const struct value *: $1, $2 and so on. May be NULL. */
     bool is_return; /* The function has just returned: there are $retval and $elapsed_ns. */
 
+    /* For $arg1 and so on, and $rdi@entry. */
+    const char *marker_arguments; /* As in struct marker, at a static probe; else NULL. */
+    bool is_at_entry;             /* No instruction of the function has run yet. */
+    bool is_in_clone;             /* The compiler may have changed the function's arguments. */
+
     /* A loop's variable, which hides any other of its name. May be NULL. Its name and type count.
      */
     const struct value *bound;
@@ -77,6 +82,9 @@ struct expr_local {
 /* An array of struct expr_local. */
 const UT_array *expr_locals(const struct expr *expr);
 
+/* A bit for each DWARF register whose value at the function's entry it needs. */
+uint64_t expr_entry_registers(const struct expr *expr);
+
 /* What there is to know when a function has returned, and its frame is gone. */
 struct expr_return {
     const struct value *value;
@@ -84,6 +92,7 @@ struct expr_return {
     const struct value *(*local)(const struct expr_return *returned,
                                  const struct variable *variable);
     const char *doubt; /* Why it is not known when the call began, and with what; or NULL. */
+    bool (*entry_register)(const struct expr_return *returned, unsigned dwarf, uint64_t *value);
 };
 
 struct expr_context {

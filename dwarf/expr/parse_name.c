@@ -110,8 +110,13 @@ struct node *parse_dollar_name(struct parser *parser)
     const struct token *token = parser->next++;
     struct node *node = parser_new_node(parser, NODE_REGISTER, token);
     node->name = token->text;
-    struct error *error;
-    if (!strcmp(token->text, "$retval"))
+    struct error *error = NULL;
+    if (!strcmp(token->text, "$tid")) {
+        node->kind = NODE_THREAD_ID;
+        node->type = type_builtin(&parser->expr->arena, BUILTIN_INT);
+    } else if (!strncmp(token->text, "$arg", strlen("$arg")))
+        error = parser_bind_argument(parser, &node);
+    else if (!strcmp(token->text, "$retval"))
         error = bind_return(parser, node, NODE_RETURN_VALUE);
     else if (!strcmp(token->text, "$elapsed_ns"))
         error = bind_return(parser, node, NODE_ELAPSED_TIME);
@@ -119,6 +124,11 @@ struct node *parse_dollar_name(struct parser *parser)
         error = bind_result(parser->scope->results, node);
     else
         error = expr_bind_register(&parser->expr->arena, parser->scope->layout, node);
+
+    if (token_is(parser->next, "@") && token_is(parser->next + 1, "entry")) {
+        parser->next += 2;
+        error = error ?: parser_bind_entry(parser, node);
+    }
 
     /* As in $xmm0.v2_double. */
     if (node->reg && token_is(parser->next, ".") &&

@@ -73,6 +73,11 @@ MUST_USE struct error *parse_name(struct parser *parser, bool is_tag, struct nod
 /* Parses and binds $name, other than a function's. */
 struct node *parse_dollar_name(struct parser *parser);
 
+/* parse_argument.c. The first replaces a node named $argN by what gives that argument. The second
+ * makes a NODE_REGISTER mean its value at the function's entry. */
+MUST_USE struct error *parser_bind_argument(struct parser *parser, struct node **tree);
+MUST_USE struct error *parser_bind_entry(struct parser *parser, struct node *node);
+
 bool parser_sees_type(struct parser *parser);
 MUST_USE struct error *parse_type(struct parser *parser, const struct type **type);
 

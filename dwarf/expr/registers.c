@@ -64,7 +64,7 @@ static bool bind_part(struct evaluator *arena, const struct reg_layout *layout, 
 static struct error *unknown_register(const struct reg_layout *layout, const char *name)
 {
     static const char *const others[] = { "pc",      "sp",     "fp",        "_streq",
-                                          "_strlen", "retval", "elapsed_ns" };
+                                          "_strlen", "retval", "elapsed_ns", "tid", "arg1" };
     struct suggestions near = { .typed = name };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         suggestions_offer(&near, others[i]);
@@ -169,4 +169,26 @@ const struct value *expr_read_register(const struct expr_context *context, const
     return frame->stack->thread.registers->layout == node->layout
                ? read_register(context->evaluator, frame, node)
                : read_by_name(context->evaluator, frame, node);
+}
+
+const struct value *expr_read_entry_register(const struct expr_context *context, const struct node *node)
+{
+    const struct expr_return *returned = context->returned;
+    unsigned dwarf = (unsigned)node->reg->dwarf;
+    if (!returned)
+        return value_of_entry_register(context->evaluator, context->frame, dwarf, node->type);
+    uint64_t number;
+    if (returned->doubt || !returned->entry_register(returned, dwarf, &number))
+        return value_unknown(context->evaluator, node->type, VALUE_NO_ENTRY_VALUE,
+                             returned->doubt ?: "it was not known at the entry");
+    struct value *value = value_copy(value_from_integer(context->evaluator, node->type, number));
+    value->origin = ORIGIN_RECORDED_ENTRY;
+    return value;
+}
+
+const struct value *expr_read_thread_id(const struct expr_context *context, const struct node *node)
+{
+    pid_t tid = context->frame ? context->frame->stack->thread.tid : 0;
+    return tid ? value_from_integer(context->evaluator, node->type, tid)
+               : value_unknown(context->evaluator, node->type, VALUE_NOT_SAVED, "the thread is not known");
 }

@@ -20,6 +20,8 @@ enum node_kind {
     NODE_REGISTER,     /* `reg` */
     NODE_RETURN_VALUE,
     NODE_ELAPSED_TIME,
+    NODE_ENTRY_REGISTER, /* `reg` */
+    NODE_THREAD_ID,
     NODE_BOUND, /* The scope's `bound`. */
     NODE_SLOT,  /* In a printer's expression, the value in slot `number`. */
     NODE_TYPE,  /* A type's name, which only sizeof accepts. */
@@ -119,6 +121,7 @@ struct expr {
     bool wants_hex;                    /* It began with gdb's "/x". */
     bool wants_raw;                    /* Or "/r". */
     UT_array locals;                   /* struct expr_local */
+    uint64_t entry_registers;
     unsigned inner_depth, inner_count; /* Of the intrinsics that have been compiled into it. */
 };
 

@@ -78,6 +78,10 @@ const struct value *value_unknown(struct evaluator *evaluator, const struct type
 const struct value *value_of_register(struct evaluator *evaluator, struct frame *frame,
                                       unsigned dwarf, const struct type *type);
 
+/* The same for a general register as it was on entry to the frame's function. `frame` may be NULL. */
+const struct value *value_of_entry_register(struct evaluator *evaluator, struct frame *frame,
+                                            unsigned dwarf, const struct type *type);
+
 /* What `function`, a DW_TAG_subprogram, has just returned; `frame` is its caller's, as the
  * innermost frame. Unknown unless the function is sure to have followed the ABI. `function` may be
  * NULL, for one without debug information. */

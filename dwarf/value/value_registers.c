@@ -1,4 +1,6 @@
 /* Values that are in registers by the ABI or by the user's word, not by a DWARF location. */
+#include "dwarf/module/symbols.h"
+#include "dwarf/value/entry.h"
 #include "dwarf/value/return_place.h"
 #include "dwarf/value/type_derive.h"
 #include "dwarf/value/value_private.h"
@@ -38,6 +40,32 @@ const struct value *value_of_register(struct evaluator *evaluator, struct frame 
     uint64_t live_reads = evaluator->view->live_reads;
     struct piece piece = register_piece(evaluator, frame, dwarf);
     return load(evaluator, frame, type, location_of_piece(&evaluator->arena, piece), live_reads);
+}
+
+static bool is_at_entry(const struct frame *frame)
+{
+    const struct function *function = function_at(frame->stack->modules, frame->lookup_pc);
+    const struct symbol *symbol = function ? NULL : symbol_at(frame->module, frame->lookup_pc);
+    return frame->interrupted && frame->pc == (function ? function->entry : symbol ? symbol->address : 0);
+}
+
+const struct value *value_of_entry_register(struct evaluator *evaluator, struct frame *frame,
+                                            unsigned dwarf, const struct type *type)
+{
+    if (!frame || !frame->module)
+        return value_unknown(evaluator, type, VALUE_NO_ENTRY_VALUE, "the function is not known");
+    if (is_at_entry(frame))
+        return value_of_register(evaluator, frame, dwarf, type);
+    uint64_t live_reads = evaluator->view->live_reads;
+    struct context context = context_new(evaluator, frame->module, frame);
+    struct evaluation evaluation = { .arena = &evaluator->arena };
+    struct cell cell;
+    if (!entry_register(&context, &evaluation, dwarf, 0, &cell))
+        return value_unknown(evaluator, type, evaluation.state, evaluation.reason);
+    struct value *value = value_copy(value_from_integer(evaluator, type, (int128_t)cell.bits));
+    value->origin = evaluation.origin;
+    value->live = frame->live || evaluator->view->live_reads != live_reads;
+    return value;
 }
 
 static struct location locate_returned(struct evaluator *evaluator, struct frame *frame,

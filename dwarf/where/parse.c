@@ -88,9 +88,20 @@ static void drop_column(char *text)
         *colon = '\0';
 }
 
+static bool parse_marker(const char *text, struct where *where)
+{
+    const char *colon = strchr(text, ':');
+    where->kind = WHERE_MARKER;
+    where->file = trimmed(text, colon);
+    where->function = trimmed(colon + 1, colon + strlen(colon));
+    return *where->file && *where->function && !strchr(where->function, ':');
+}
+
 static bool parse(const char *text, struct where *where)
 {
-    if (*text == '*') {
+    if (!strncasecmp(text, "usdt:", strlen("usdt:")) && strchr(text + strlen("usdt:"), ':'))
+        return parse_marker(text + strlen("usdt:"), where);
+    if (*text == '*' && (starts_with_digit(text + 1) || !text[1])) {
         where->kind = WHERE_ADDRESS;
         return parse_number(text + 1, &where->number);
     }
@@ -116,6 +127,13 @@ struct error *where_parse(const char *text, struct where *where)
                      "'%s' is not FUNCTION, FUNCTION+OFFSET, FUNCTION%%return, FILE:LINE or "
                      "*ADDRESS%s",
                      where->text, lacks_star ? "; an address needs its star" : "");
+}
+
+/* In C++, stars belong to operators, parameters and template arguments too. */
+bool where_has_pattern(const struct where *where)
+{
+    return where->function && strpbrk(where->function, "*?") && !strpbrk(where->function, "(<") &&
+           !strstr(where->function, "operator");
 }
 
 struct where where_copy(const struct where *where)

@@ -82,6 +82,11 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
                                struct module *module, UT_array *places)
 {
     const struct resolver resolver = { where, modules, module, places };
+    if (where->kind == WHERE_MEMORY) {
+        if (module == modules_at(modules, 0))
+            utarray_push_back(places, &(struct where_place){ .module = module });
+        return NULL;
+    }
     if (where->is_runtime) {
         where_resolve_runtime(&resolver);
         return slow_work_check();
@@ -93,8 +98,10 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
         resolve_address(&resolver);
     else if (where->kind == WHERE_LINE)
         where_resolve_line(&resolver);
+    else if (where->kind == WHERE_MARKER)
+        where_resolve_markers(&resolver);
     else
-        error = where_resolve_function(&resolver);
+        error = (where_has_pattern(where) ? where_resolve_pattern : where_resolve_function)(&resolver);
     ARRAY_EACH(struct where_place, place, places) {
         if (place->module == module)
             where_choose_twin(where, place);
@@ -153,6 +160,10 @@ struct error *where_not_found(const struct where *where, struct modules *modules
 {
     if (where->kind == WHERE_ADDRESS)
         return error_new(ERROR_NOT_FOUND, "no file's code is at 0x%" PRIx64, where->number);
+    if (where->kind == WHERE_MARKER)
+        return where_marker_not_found(where, modules);
+    if (where->kind == WHERE_MEMORY)
+        return error_new(ERROR_NOT_FOUND, "the process has no executable");
     return where->kind == WHERE_LINE ? line_not_found(where, modules)
                                      : function_not_found(where, modules);
 }

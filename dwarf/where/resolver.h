@@ -46,3 +46,8 @@ bool where_may_bypass(struct modules *modules, const struct where_place *place, 
 /* In folded code, gives the place the scopes of the function that was meant, and raises a warning.
  */
 void where_choose_twin(const struct where *where, struct where_place *place);
+
+/* pattern.c and marker.c */
+MUST_USE struct error *where_resolve_pattern(const struct resolver *resolver);
+void where_resolve_markers(const struct resolver *resolver);
+MUST_USE struct error *where_marker_not_found(const struct where *where, struct modules *modules);

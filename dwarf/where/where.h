@@ -12,13 +12,15 @@ enum where_kind {
     WHERE_RETURN,   /* FUNCTION%return, whose places are those of FUNCTION */
     WHERE_LINE,     /* FILE:LINE */
     WHERE_ADDRESS,  /* *ADDRESS */
+    WHERE_MARKER,   /* usdt:PROVIDER:NAME, in `file` and `function` */
+    WHERE_MEMORY,   /* An expression, in `text`, to be watched. Its one place is the executable. */
 };
 
 /* It owns its strings. A front end that has the parts already may fill it in itself. */
 struct where {
     enum where_kind kind;
     char *text;      /* For messages. */
-    char *function;  /* `f` also means `ns::f` and `f<int>`. */
+    char *function;  /* `f` also means `ns::f` and `f<int>`. It may have * and ?. */
     char *file;      /* A whole path or its last components; NULL for any. */
     uint64_t number; /* The offset, line or address. */
 
@@ -32,6 +34,9 @@ struct where {
 
 /* Free `where` even after an error, which is ERROR_INVALID. */
 MUST_USE struct error *where_parse(const char *text, struct where *where);
+
+/* Whether it names functions or markers by a pattern. */
+bool where_has_pattern(const struct where *where);
 
 /* Both accept a zeroed one. */
 struct where where_copy(const struct where *where);
@@ -53,6 +58,9 @@ struct where_place {
 
     const struct twin *twin; /* In folded code, the one function that was meant; else NULL. */
     unsigned statement;      /* As in struct frame. */
+    const char *marker_name,
+        *marker_arguments; /* As in struct marker, for a WHERE_MARKER; else NULL. */
+    uint64_t semaphore;
     bool is_inlined;
     bool is_thumb;
     bool may_be_thumb; /* No symbol tells, and the wrong trap would run as other instructions. */

@@ -1,18 +1,25 @@
 /* `dwstub probe`: reports what passes given places in a running program. probe.c reads the options,
- * probe_run.c runs the process, and probe_report.c writes the lines. */
+ * probe_run.c runs the process, probe_report.c writes the lines, and probe_counts.c counts hits
+ * instead. */
 #pragma once
 
 #include "stub/cli/command.h"
+#include "stub/present/tally.h"
 #include "stub/session/probe.h"
 
 enum {
     PROBE_MAX_FRAMES = 1024, /* Of --stack: the thread waits while they are found. */
 };
 
-/* One --at with the options that follow it. */
+/* One --at or --watch with the options that follow it. */
 struct at_option {
     struct probe probe;
+    UT_array keys;              /* const char *: of --count-by */
+    const char *histogram_text; /* These are the last of the probe's prints. */
+    struct tally tally;
+    struct histogram histogram;
 
+    struct probing *probing;
     bool was_placed;
     bool has_warned;    /* Of places that are left out. */
     uint64_t missed;    /* Things that it could not see. */
@@ -23,6 +30,7 @@ struct at_option {
 struct probe_settings {
     struct at_option *ats;
     uint64_t count, duration_ns;
+    double max_overhead;
     bool pending, allows_traps;
     const char *output_path;
 };
@@ -35,3 +43,9 @@ void probe_report(struct output *output, const struct probe_hit *hit);
 
 /* The last line, where hits were lost; in text, nothing. */
 void probe_report_loss(struct output *output, pid_t pid, uint64_t lost);
+
+bool probe_is_counted(const struct at_option *at);
+void probe_count(struct at_option *at, const struct collected *collected);
+
+/* Appends the counts of each of `ats` that has any. */
+void probe_report_counts(struct output *output, struct at_option *ats);

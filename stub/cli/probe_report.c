@@ -1,7 +1,10 @@
 /* A hit, as a line of text or of JSON. */
 #include <inttypes.h>
 
+#include "base/alloc.h"
 #include "base/clock.h"
+#include "dwarf/module/symbols.h"
+#include "dwarf/source/scopes.h"
 #include "stub/cli/probe.h"
 #include "stub/present/backtrace.h"
 #include "stub/present/json.h"
@@ -21,6 +24,21 @@ static uint64_t time_of_day_ns(const struct probe_hit *hit)
     return clock_ns(CLOCK_REALTIME) - (clock_ns(CLOCK_MONOTONIC) - hit->time_ns);
 }
 
+/* Which function or static probe a pattern has led to, for the caller to free; else NULL. */
+static char *matched_function(const struct probe_place *place)
+{
+    const struct where_place *where = &place->where;
+    if (!where_has_pattern(&place->probe->where))
+        return NULL;
+    if (where->marker_name)
+        return xstrdup(where->marker_name);
+    Dwarf_Die die = where->scope_count ? where->scopes[where->scope_count - 1] : (Dwarf_Die){ 0 };
+    const struct symbol *symbol = symbol_at(where->module, where->address);
+    return where->scope_count ? die_qualified_name(where->module, &die)
+           : symbol           ? symbol_demangle(symbol->name, false)
+                              : NULL;
+}
+
 static void add_json(struct output *output, const struct probe_hit *hit)
 {
     struct buffer *out = &output->text;
@@ -31,10 +49,15 @@ static void add_json(struct output *output, const struct probe_hit *hit)
     write_nanoseconds(out, "time_ns", time_of_day_ns(hit));
     if (hit->returned && !hit->returned->doubt)
         write_nanoseconds(out, "elapsed_ns", hit->returned->elapsed_ns);
-    json_write_address(out, "pc", hit->place->where.address);
-    json_write_text(out, "file", hit->place->where.position.file);
-    if (hit->place->where.position.line)
-        json_write_number(out, "line", hit->place->where.position.line);
+    const struct where_place *where = &hit->place->where;
+    bool is_watch = hit->place->probe->where.kind == WHERE_MEMORY;
+    struct source_position position = is_watch ? hit->frame->position : where->position;
+    AUTO_FREE char *function = matched_function(hit->place);
+    json_write_address(out, "pc", is_watch ? hit->frame->pc : where->address);
+    json_write_text(out, "function", function);
+    json_write_text(out, "file", position.file);
+    if (position.line)
+        json_write_number(out, "line", position.line);
 
     json_write_open(out, "values", '[');
     for (size_t i = 0; i < hit->collected.value_count; i++)
@@ -58,7 +81,9 @@ static void add_text(struct output *output, const struct probe_hit *hit)
     struct buffer *out = &output->text;
     add_time_of_day(out, time_of_day_ns(hit));
     buffer_printf(out, " [%d] ", hit->stack->thread.tid);
-    output_add_styled(output, STYLE_FUNCTION, hit->place->probe->where.text);
+    AUTO_FREE char *function = matched_function(hit->place);
+    output_add_styled(output, STYLE_FUNCTION, function ?: hit->place->probe->where.text);
+    buffer_add_text(out, function && hit->returned ? "%return" : "");
     if (hit->returned && hit->returned->doubt)
         buffer_printf(out, " [%s]", hit->returned->doubt);
     else if (hit->returned)

@@ -9,8 +9,8 @@
 #include "base/signals.h"
 #include "stub/cli/open.h"
 #include "stub/cli/probe.h"
+#include "stub/cli/watching.h"
 #include "stub/io/outlet.h"
-#include "stub/linux/departure.h"
 #include "stub/session/session.h"
 
 enum {
@@ -31,9 +31,9 @@ struct probing {
     struct loop_timer duration, grace;
     struct outlet_watch reader;
 
-    bool is_armed;   /* The probes have been checked and placed once. */
+    bool is_armed; /* The probes have been checked and placed once. */
     bool should_end;
-    bool is_full; /* No more hits are reported. */
+    bool is_full;    /* No more hits are reported. */
     bool has_exited; /* The launched process has. */
     bool has_let_go, is_out_of_grace;
     uint64_t reported;
@@ -64,7 +64,9 @@ static void fail(struct probing *probing, struct error *error)
 static void send_report(struct probing *probing)
 {
     struct output *output = &probing->invocation->output;
-    enum outlet_result result = outlet_write(output->fd, output->text.data, output->text.size);
+    enum outlet_result result = output->text.size
+                                    ? outlet_write(output->fd, output->text.data, output->text.size)
+                                    : OUTLET_TAKEN;
     buffer_truncate(&output->text, 0);
     probing->is_full = ++probing->reported == probing->settings->count || result != OUTLET_TAKEN;
     probing->should_end |= probing->is_full;
@@ -82,11 +84,14 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
     if (probing->is_full)
         return false;
     if (!collected->doubt) {
-        probe_report(&probing->invocation->output, hit);
+        if (probe_is_counted(at_of(probe)))
+            probe_count(at_of(probe), collected);
+        else
+            probe_report(&probing->invocation->output, hit);
         send_report(probing);
     } else if (at_of(probe)->undecided++ == 0) {
         log_warning("%s: hits are skipped where '%s' is unknown, as now: %s%s", probe->where.text,
-                    probe->texts.condition, collected->doubt,
+                    probe->texts.condition ?: "an expression", collected->doubt,
                     collected->is_optimized_out
                         ? "; 'dwstub locations' shows where each variable has a value"
                         : "");
@@ -98,6 +103,15 @@ static void on_missed(struct probe *probe, const char *what)
 {
     if (at_of(probe)->missed++ == 0)
         log_warning("%s: %s", probe->where.text, what);
+}
+
+static void on_too_costly(struct probe *probe, pid_t tid, double share)
+{
+    struct probing *probing = at_of(probe)->probing;
+    log_warning("%s has been removed: its overhead was about %.1f%% of thread %d's time, over "
+                "--max-overhead",
+                probe->where.text, 100 * share, tid);
+    probing->should_end |= !probing->session->probes;
 }
 
 /* Says once what keeps some of its places out of the program. Returns how many are in. */
@@ -180,18 +194,20 @@ static void announce(const struct probing *probing, size_t places)
 
 static struct error *put_in(struct probing *probing, size_t *places)
 {
-    static const struct probe_ops ops = { on_hit, on_changed, .missed = on_missed };
+    static const struct probe_ops ops = { on_hit, on_changed, .missed = on_missed,
+                                          .too_costly = on_too_costly };
     for (struct at_option *at = probing->settings->ats; at; at = at->next) {
         at->probe.ops = &ops;
+        at->probing = probing;
         probe_add(probing->session, &at->probe);
         FOR_EACH_PROGRAM(program, probing)
-            TRY(program_update(program)); /* What was searched may have gone by now. */
+        TRY(program_update(program)); /* What was searched may have gone by now. */
         TRY(check_probe(probing, &at->probe));
     }
     TRY(slow_work_check());
     TRY(empty_output_file(probing));
     FOR_EACH_PROGRAM(program, probing)
-        TRY(program_arm(program));
+    TRY(program_arm(program));
     for (struct at_option *at = probing->settings->ats; at; at = at->next) {
         if (at->probe.places)
             TRY(check_probe(probing, &at->probe));
@@ -206,7 +222,8 @@ static void arm(struct probing *probing)
 {
     size_t places = 0;
     AUTO_ERROR struct error *error = put_in(probing, &places);
-    FOR_EACH_PROGRAM(program, probing) {
+    FOR_EACH_PROGRAM(program, probing)
+    {
         if (!error || !has_gone(program))
             continue;
         buffer_truncate(&probing->invocation->error_detail, 0);
@@ -269,7 +286,8 @@ static void on_forked(struct program *ancestor, pid_t pid)
 {
     struct probing *probing = ancestor->session->owner;
     struct program *program = NULL;
-    AUTO_ERROR struct error *error = probing->should_end ? NULL : presence_adopt(ancestor, pid, &program);
+    AUTO_ERROR struct error *error =
+        probing->should_end ? NULL : presence_adopt(ancestor, pid, &program);
     if (error && !process_has_gone(pid))
         probes_tell_failure(ancestor, TAKE(error));
     if (program)
@@ -297,19 +315,6 @@ static void follow_exec(struct probing *probing, struct program *old)
         welcome(probing, program);
 }
 
-static void tell_of_exit(pid_t pid, int status)
-{
-    AUTO_FREE char *signal =
-        status != STATUS_UNKNOWN && WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
-    if (status == STATUS_UNKNOWN)
-        log_line("Process %d has ended", pid);
-    else if (signal)
-        log_line("Process %d was ended by %s (%s)%s", pid, signal, strsignal(WTERMSIG(status)),
-                 WCOREDUMP(status) ? ", and dumped core" : "");
-    else
-        log_line("Process %d exited with status %d", pid, WEXITSTATUS(status));
-}
-
 static void note_exit(struct probing *probing, struct program *program, int status)
 {
     if (program->pid == probing->launched) {
@@ -318,7 +323,7 @@ static void note_exit(struct probing *probing, struct program *program, int stat
     }
     ARRAY_EACH(const struct chosen_process, chosen, &probing->invocation->chosen) {
         if (chosen->pid == program->pid)
-            tell_of_exit(program->pid, status);
+            watching_tell_exit(program->pid, status);
     }
     if (!probing->has_let_go)
         end_program(probing, program);
@@ -386,6 +391,7 @@ static struct error *start(struct probing *probing)
     struct invocation *invocation = probing->invocation;
     struct policy policy = POLICY_UNATTENDED;
     policy.events = EVENT_BIT(EVENT_EXEC) | EVENT_BIT(EVENT_DETACHED_EXITED);
+    policy.finishes_watched_accesses = true;
     session_set_policy(probing->session, policy);
     if (invocation->operand_count)
         return launch(probing);
@@ -404,7 +410,7 @@ static void probe_until_done(struct probing *probing)
 {
     for (;;) {
         FOR_EACH_PROGRAM(program, probing)
-            output_module_warnings(&probing->invocation->output, program->modules);
+        output_module_warnings(&probing->invocation->output, program->modules);
         if (!probing->session->programs || probing->should_end || is_terminated(probing))
             break;
         worker_turn(probing->session->bridge->worker);
@@ -414,13 +420,18 @@ static void probe_until_done(struct probing *probing)
 
 static void let_go(struct probing *probing)
 {
-    struct worker *worker = probing->session->bridge->worker;
     session_outlast_cancellation(probing->session);
-    FOR_EACH_PROGRAM(program, probing) {
+    FOR_EACH_PROGRAM(program, probing)
+    {
         end_program(probing, program);
         fail(probing, session_detach(probing->session, program->pid));
     }
     probing->is_full = probing->has_let_go = true;
+}
+
+static void await_launched(struct probing *probing)
+{
+    struct worker *worker = probing->session->bridge->worker;
     while (probing->launched && probing->is_armed && !probing->has_exited &&
            !probing->is_out_of_grace) {
         if (is_terminated(probing) && !loop_timer_is_running(&probing->grace))
@@ -432,16 +443,19 @@ static void let_go(struct probing *probing)
 }
 
 /* After the last of --count, more hits were not asked for. */
-static void report_losses(struct probing *probing)
+static void report_totals(struct probing *probing)
 {
     struct output *output = &probing->invocation->output;
     ARRAY_EACH(const struct loss, loss, &probing->losses) {
         if (probing->settings->count && probing->reported == probing->settings->count)
             break;
-        log_warning("%" PRIu64 " hit%s lost in process %d, as dwstub was stopped or could not keep up",
+        log_warning("%" PRIu64
+                    " hit%s lost in process %d, as dwstub was stopped or could not keep up",
                     loss->hits, loss->hits == 1 ? " was" : "s were", loss->pid);
         probe_report_loss(output, loss->pid, loss->hits);
     }
+    if (probing->is_armed)
+        probe_report_counts(output, probing->settings->ats);
     outlet_write(output->fd, output->text.data, output->text.size);
     buffer_truncate(&output->text, 0);
     array_free(&probing->losses);
@@ -449,7 +463,7 @@ static void report_losses(struct probing *probing)
 
 static void sum_up(struct probing *probing)
 {
-    report_losses(probing);
+    report_totals(probing);
     background_report_unsearched(probing->session);
     for (const struct at_option *at = probing->settings->ats; at; at = at->next) {
         const char *where = at->probe.where.text;
@@ -465,7 +479,8 @@ static void sum_up(struct probing *probing)
 
 struct error *probe_run(struct invocation *invocation)
 {
-    const struct session_ops ops = { on_event, on_loaded, invocation->processes.children ? on_forked : NULL };
+    const struct session_ops ops = { on_event, on_loaded,
+                                     invocation->processes.children ? on_forked : NULL };
     struct probe_settings *settings = invocation->settings;
     TRY(invocation_open_session(invocation));
     if (settings->output_path) {
@@ -486,12 +501,14 @@ struct error *probe_run(struct invocation *invocation)
     };
     probing.session->ops = &ops;
     probing.session->owner = &probing;
-    probing.session->means = !invocation->operand_count && !settings->allows_traps ? HOOKS_BY_JUMPS : HOOKS_BY_EITHER;
+    probing.session->means =
+        !invocation->operand_count && !settings->allows_traps ? HOOKS_BY_JUMPS : HOOKS_BY_EITHER;
 
     fail(&probing, start(&probing));
     probe_until_done(&probing);
     let_go(&probing);
     sum_up(&probing);
+    await_launched(&probing);
     outlet_unwatch(&probing.reader);
     invocation_close_session(invocation); /* Its last events come to `probing`. */
     return probing.failure;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/signals.h"
+#include "stub/linux/departure.h"
 
 /* After Ctrl-C, how long to wait for the program to end of its own. */
 #define GRACE_NS (500 * NS_PER_MS)
@@ -64,8 +65,11 @@ static void await_program(struct vigil *vigil)
 
 void watching_tell_exit(pid_t pid, int status)
 {
-    AUTO_FREE char *signal = WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
-    if (signal)
+    AUTO_FREE char *signal =
+        status != STATUS_UNKNOWN && WIFSIGNALED(status) ? signal_name(WTERMSIG(status)) : NULL;
+    if (status == STATUS_UNKNOWN)
+        log_line("Process %d has ended", pid);
+    else if (signal)
         log_line("Process %d was ended by %s (%s)%s", pid, signal, strsignal(WTERMSIG(status)),
                  WCOREDUMP(status) ? ", and dumped core" : "");
     else

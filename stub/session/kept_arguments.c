@@ -13,6 +13,11 @@ struct kept_value {
     unsigned digest; /* Of the elements that it owns, which are not kept. */
 };
 
+/* After one of those without a variable come these, up to one whose number has all bits set. */
+struct kept_register {
+    uint64_t dwarf, value;
+};
+
 static void add_value(struct buffer *kept, const struct variable *variable,
                       const struct value *value)
 {
@@ -33,13 +38,38 @@ static void add_value(struct buffer *kept, const struct variable *variable,
     buffer_add(kept, reason ? (const void *)reason : bytes, head.size);
 }
 
-void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, struct frame *frame)
+void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uint64_t registers, struct frame *frame)
 {
     struct buffer kept = { 0 };
     ARRAY_EACH(const struct variable *, variable, variables)
         add_value(&kept, *variable, variable_value(evaluator, *variable, frame));
     buffer_add(&kept, &(struct kept_value){ 0 }, sizeof(struct kept_value));
+    for (; registers; registers &= registers - 1) {
+        unsigned dwarf = (unsigned)__builtin_ctzll(registers);
+        const struct value *value =
+            value_of_entry_register(evaluator, frame, dwarf, type_builtin(evaluator, BUILTIN_UNSIGNED_LONG));
+        if (value_is_number(value) && !value->live)
+            buffer_add(&kept, &(struct kept_register){ dwarf, (uint64_t)value_integer(value) }, sizeof(struct kept_register));
+    }
+    buffer_add(&kept, &(struct kept_register){ .dwarf = UINT64_MAX }, sizeof(struct kept_register));
     return buffer_take(&kept);
+}
+
+bool arguments_recall_register(const void *kept, unsigned dwarf, uint64_t *value)
+{
+    const char *at = kept;
+    struct kept_value head;
+    do {
+        memcpy(&head, at, sizeof head);
+        at += sizeof head + head.size;
+    } while (head.variable);
+    struct kept_register found;
+    do {
+        memcpy(&found, at, sizeof found);
+        at += sizeof found;
+    } while (found.dwarf != dwarf && found.dwarf != UINT64_MAX);
+    *value = found.value;
+    return found.dwarf == dwarf;
 }
 
 const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,

@@ -5,7 +5,11 @@
 #include "stub/session/entries.h"
 #include "stub/session/kept_arguments.h"
 #include "stub/session/loop_turns.h"
+#include "dwarf/module/symbols.h"
+#include "stub/session/overhead.h"
 #include "stub/session/plan_code.h"
+#include "stub/session/semaphore.h"
+#include "stub/session/watcher.h"
 
 static bool is_return(const struct probe_place *place)
 {
@@ -65,7 +69,7 @@ static void add_needs_of_return(struct return_watcher *watcher, const struct whe
     code->runs_on &= made.is_complete && !place->probe->needs_thread;
 }
 
-static bool hit_code(struct hook *hook, struct hit *hit)
+static bool judge_code(struct hook *hook, struct hit *hit)
 {
     struct probe_place *place = CONTAINER_OF(hook, struct probe_place, hook);
     if (loop_turns_claim(place->turns, hit))
@@ -79,9 +83,18 @@ static bool hit_code(struct hook *hook, struct hit *hit)
                         (struct probe_hit){ place, stack, frame, .time_ns = hit->time_ns });
     struct evaluator *evaluator = &hook->program->evaluator;
     returns_begin(&place->returns, stack, hit->time_ns,
-                  arguments_keep(evaluator, &place->plan.kept, frame));
+                  arguments_keep(evaluator, &place->plan.kept, place->plan.entry_registers, frame));
     evaluator_clear(evaluator);
     return false;
+}
+
+static bool hit_code(struct hook *hook, struct hit *hit)
+{
+    struct probe *probe = CONTAINER_OF(hook, struct probe_place, hook)->probe;
+    uint64_t start_ns = overhead_begin(probe);
+    bool stops = judge_code(hook, hit);
+    overhead_charge(probe, hit, start_ns);
+    return stops;
 }
 
 /* Any code may touch the memory, so names are looked up where the thread is. */
@@ -116,6 +129,11 @@ static const struct value *kept_argument(const struct expr_return *returned,
     return arguments_recall(call->evaluator, call->kept, variable, returned->doubt);
 }
 
+static bool kept_register(const struct expr_return *returned, unsigned dwarf, uint64_t *value)
+{
+    return arguments_recall_register(CONTAINER_OF(returned, struct finished_call, returned)->kept, dwarf, value);
+}
+
 static void on_returned(const struct watched_call *call, const struct hit *hit, struct stack *stack,
                         const char *doubt)
 {
@@ -130,10 +148,12 @@ static void on_returned(const struct watched_call *call, const struct hit *hit, 
         value_returned(evaluator, caller, where->module, where->scope_count ? &function : NULL));
     value->name = "$retval";
     struct finished_call finished = {
-        { value, hit->time_ns - call->start_ns, kept_argument, doubt }, evaluator, call->kept
+        { value, hit->time_ns - call->start_ns, kept_argument, doubt, kept_register }, evaluator, call->kept
     };
+    uint64_t start_ns = overhead_begin(place->probe);
     consider(&place->plan, (struct probe_hit){ place, stack, caller, &finished.returned,
                                                .time_ns = hit->time_ns });
+    overhead_charge(place->probe, hit, start_ns);
 }
 
 static void on_return_lost(struct return_watcher *watcher, const char *reason)
@@ -162,6 +182,8 @@ struct probe_place *place_new(struct probe *probe, struct program *program,
 
 static void take_out(struct probe_place *place)
 {
+    semaphore_lower(TAKE(place->semaphore));
+    watcher_free(TAKE(place->watcher));
     hook_remove(&place->hook);
     entries_release(TAKE(place->entries));
     loop_turns_free(TAKE(place->turns));
@@ -182,6 +204,8 @@ static struct error *prepare(struct probe_place *place)
 {
     struct program *program = place->hook.program;
     const struct where_place *where = &place->where;
+    if (place->probe->where.kind == WHERE_MEMORY)
+        return watcher_prepare(place);
     if (where->is_inlined && is_return(place))
         return error_new(ERROR_UNSUPPORTED, "%s is inlined, and an inlined copy has no return",
                          place->probe->where.function);
@@ -197,10 +221,14 @@ static struct error *prepare(struct probe_place *place)
         .scope_count = where->scope_count,
         .position = where->position,
         .is_return = is_return(place),
+        .marker_arguments = where->marker_arguments,
+        .is_at_entry = where->address == where->entry && !is_return(place),
+        .is_in_clone = symbol_is_clone(symbol_at(where->module, where->address)),
     };
     plan_free(&place->plan);
     TRY(plan_compile(&place->plan, &place->probe->texts, &scope, where->address,
                      &place->faulty_text));
+    place->plan.needs_entry_record |= place->plan.entry_registers && where->address != where->entry;
     if (place->is_armed) {
         AUTO_HOOK_CODE struct hook_code code = code_of(place);
         hook_set_code(&place->hook, &code);
@@ -223,6 +251,8 @@ static struct error *insert(struct probe_place *place)
     const struct probe *probe = place->probe;
     if (is_watchpoint_place(place))
         return hook_watch(&place->hook, probe->watched);
+    if (probe->where.kind == WHERE_MEMORY)
+        return watcher_start(place->watcher);
     if (!probe->ops->hit)
         return entries_record(program, &place->where, &place->entries);
     if (place->plan.needs_entry_record) /* Where that fails, the call sites may still tell. */
@@ -230,7 +260,8 @@ static struct error *insert(struct probe_place *place)
     if ((probe->where.kind == WHERE_FUNCTION || is_return(place)) && !place->where.is_inlined)
         TRY(loop_turns_watch(program, &place->where, &place->turns));
     AUTO_HOOK_CODE struct hook_code code = code_of(place);
-    return hook_insert_with(&place->hook, &place->where, &code);
+    TRY(hook_insert_with(&place->hook, &place->where, &code));
+    return semaphore_raise(program, &place->where, &place->semaphore);
 }
 
 void place_insert(struct probe_place *place)

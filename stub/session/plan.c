@@ -1,5 +1,8 @@
 #include "stub/session/plan.h"
 
+#include "base/alloc.h"
+#include "dwarf/module/markers.h"
+
 struct compilation {
     struct plan *plan;
     const struct expr_scope *scope;
@@ -19,6 +22,7 @@ static void plan_to_read(const struct compilation *compilation, struct expr_loca
 
 static struct error *plan_locals(const struct compilation *compilation, const struct expr *expr)
 {
+    compilation->plan->entry_registers |= expr_entry_registers(expr);
     ARRAY_EACH(struct expr_local, local, expr_locals(expr)) {
         if (compilation->scope->is_return && local->variable->role != ROLE_ARGUMENT)
             return error_new(ERROR_UNSUPPORTED,
@@ -45,6 +49,17 @@ static void plan_arguments(const struct compilation *compilation)
     compilation->plan->wants_result = scope->is_return;
 }
 
+/* One whose form is unknown is left out, and is an error only where it is asked for. */
+static void plan_marker_arguments(const struct compilation *compilation)
+{
+    for (size_t i = 0; i < marker_argument_count(compilation->scope->marker_arguments); i++) {
+        AUTO_FREE char *text = xasprintf("$arg%zu", i + 1);
+        struct expr *print = NULL;
+        if (!error_discard(expr_compile(text, compilation->scope, &print)))
+            utarray_push_back(&compilation->plan->prints, (void *)&print);
+    }
+}
+
 struct error *plan_compile(struct plan *plan, const struct plan_texts *texts,
                            const struct expr_scope *scope, uint64_t address,
                            const char **faulty_text)
@@ -66,7 +81,9 @@ struct error *plan_compile(struct plan *plan, const struct plan_texts *texts,
         utarray_push_back(&plan->prints, (void *)&print);
         TRY(plan_locals(&compilation, print));
     }
-    if (texts->wants_arguments)
+    if (texts->wants_arguments && scope->marker_arguments)
+        plan_marker_arguments(&compilation);
+    else if (texts->wants_arguments)
         plan_arguments(&compilation);
     return NULL;
 }

@@ -15,6 +15,7 @@ struct plan {
     UT_array prints;        /* struct expr * */
     UT_array arguments;     /* const struct variable * */
     UT_array kept;          /* The same: those to keep from the entry until the return. */
+    uint64_t entry_registers; /* As expr_entry_registers; they are kept too. */
     bool is_return;
     bool wants_result;
     bool needs_entry_record;

@@ -8,6 +8,7 @@
 #include "stub/session/loop_thread.h"
 #include "stub/session/records.h"
 #include "stub/session/run.h"
+#include "stub/session/watcher.h"
 #include "stub/snapshot/take.h"
 
 #define UPKEEP_PERIOD_NS (50 * NS_PER_MS)
@@ -146,7 +147,8 @@ static struct error *begin_visit(struct bridge *bridge, void *argument)
     return NULL;
 }
 
-static void detach_at_once(struct operation *operation, struct process *process, struct error *error)
+static void detach_at_once(struct operation *operation, struct process *process,
+                           struct error *error)
 {
     if (process)
         process_detach(process, bridge_defer(bridge_of(operation), NULL));
@@ -331,7 +333,9 @@ struct error *presence_begin(struct program *program)
         loop_add_watch(loop, &presence->departure);
     loop_start_timer(loop, &presence->upkeep, UPKEEP_PERIOD_NS);
     struct procfs_status status;
-    program->inner_pid = procfs_read_status(program->pid, &status) && status.inner_tid ? status.inner_tid : program->pid;
+    program->inner_pid = procfs_read_status(program->pid, &status) && status.inner_tid
+                             ? status.inner_tid
+                             : program->pid;
     program->clock_offset_ns =
         procfs_clock_offset_ns(program->snapshot.live_tid) - procfs_clock_offset_ns(getpid());
     return jumps_open(program, on_records);
@@ -353,6 +357,7 @@ void presence_end(struct program *program)
 {
     struct presence *presence = program->presence;
     struct channel *channel = presence ? program->jumps->patcher.channel : NULL;
+    watchers_drain(program);
     if (!presence)
         return;
     loop_stop_timer(program->session->bridge->worker->loop, &presence->upkeep);

@@ -1,6 +1,7 @@
 #include "stub/session/probe.h"
 
 #include "base/alloc.h"
+#include "stub/session/overhead.h"
 #include "stub/session/place.h"
 #include "stub/session/system_hooks.h"
 
@@ -160,6 +161,7 @@ void probe_remove(struct probe *probe)
     while (probe->places)
         place_free(probe->places);
     error_free(TAKE(probe->error));
+    overhead_forget(probe);
     DL_DELETE(probe->session->probes, probe);
     probe->session = NULL;
 }

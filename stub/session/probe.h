@@ -20,6 +20,8 @@ struct probe_place {
     struct entry_hook *entries;
     struct loop_turns *turns;
     struct return_watcher returns;
+    struct semaphore *semaphore;
+    struct watcher *watcher;
     struct probe_place *prev, *next;
 };
 
@@ -33,7 +35,8 @@ struct probe_hit {
 };
 
 struct probe_ops {
-    /* A thread has come, and the condition is true or has a `doubt`. True stops the thread. Where
+    /* A thread has come, and the condition is true or has a `doubt`. For a WHERE_MEMORY it has made
+     * a change, and the first two values are the old and the new. True stops the thread. Where
      * this is NULL, the probe only records the entries to its function. */
     bool (*hit)(struct probe *probe, const struct probe_hit *hit);
 
@@ -47,6 +50,9 @@ struct probe_ops {
 
     /* session_clear has removed it. */
     void (*release)(struct probe *probe);
+
+    /* It has been removed, as it took this share of a thread's time. */
+    void (*too_costly)(struct probe *probe, pid_t tid, double share);
 };
 
 /* Embedded in its owner, which fills in the first part and frees what that points to. */
@@ -57,6 +63,7 @@ struct probe {
     struct debug_slot watched; /* That is not placed again after an exec. */
     struct plan_texts texts;
     bool needs_thread; /* Its `hit` reads more than what is collected, such as the stack. */
+    double max_overhead; /* The share of a thread's time that it may take; 0 for any. */
 
     /* For anyone to read. */
     struct session *session; /* NULL unless it has been added. */
@@ -64,6 +71,7 @@ struct probe {
     struct error *error; /* Why it could not be resolved in a module. */
 
     bool has_changed;
+    struct overhead *overhead;
     struct probe *prev, *next;
 };
 

@@ -122,6 +122,27 @@ def reported_return(runner):
         f"{PRINT}, retval, $kept.0, $kept.1, str($kept.2)); }} END {{ clear(@kept); }}")
 
 
+def counted_cost(lab, name, options, script):
+    """A second probe shows when they are in place, since counts come only at the end."""
+    watched = Watched(lab, name, [*options, "--at", "handle", "--if", "size == -1", "--print", "size"],
+                      f'uprobe:HANDLE {{ if (arg1 == -1) {{ printf("size = -1\\n"); }} {script} }}')
+    cost = watched.cost(f"count {STREAM}")
+    watched.watcher.signal(signal.SIGINT)
+    lab.assertEqual(watched.watcher.wait(), 0)
+    lab.assertGreater(watched.reports(rf"\b{STREAM}\b"), 0)
+    return cost
+
+
+@benchmark
+def counted_hit(runner):
+    for option, script in ("--count-by", "@[arg1] = count();"), ("--histogram", "@ = hist(arg1);"):
+        costs = runner.medians(
+            lambda lab, name: counted_cost(lab, name, ["--at", "handle", option, "size"], script),
+            DWSTUB, BPFTRACE)
+        yield Comparison(f"A hit of `probe {option}`, {STREAM:,} in a row", seconds, *costs,
+                         BPFTRACE, 1)
+
+
 def redis_request_time(lab, path):
     output = lab.run_program(tool("redis-benchmark"), "-s", path, "-t", "get", "-n", 500000,
                              "-P", 64, "-c", 4, "--csv").stdout

@@ -47,6 +47,8 @@ class Usage(TestCase):
             "probe -p 1": "--at WHERE",
             "probe --at main": "-p PID",
             "probe -p 1 --if x --at main": "must follow the --at",
+            "probe -p 1 --at f --print x --count-by x": "take the place of --print",
+            "probe -p 1 --at f --max-overhead 0": "not a percentage",
             "probe -p 1 --at main.c:": "is not FUNCTION",
         }.items():
             with self.subTest(line):

@@ -1,0 +1,150 @@
+"""How often, how long and who: counts, patterns, static probes, $arg1 and --watch."""
+
+import json
+import signal
+
+from harness import Stub, TestCase, needs
+from harness.stacks import functions
+from schema import check_schema
+
+
+def shown(value):
+    return value.get("string", value.get("value", value["state"]))
+
+
+def rows(hits):
+    return [tuple(map(shown, hit["values"])) for hit in hits]
+
+
+class QuestionCase(TestCase):
+    def begin(self, *options, flags=("-O2",), wrapper=()):
+        self.target = self.start(self.build("questions.c", *flags))
+        self.probe = self.spawn(*wrapper, self.machine.dwstub, "probe", "-p", self.target.pid,
+                                "--json", "--output", "-", *options, kind=Stub)
+        self.probe.stderr.expect("^Probing")
+
+    def do(self, line):
+        """The semaphore afterwards."""
+        self.target.send(line + "\n")
+        return int(self.target.expect(r"did (\d+)\n")[1])
+
+    def end(self):
+        self.probe.signal(signal.SIGINT)
+        result = self.probe.finish()
+        self.assertEqual(result.status, 0, result.stderr)
+        lines = list(map(json.loads, result.stdout.splitlines()))
+        for line in lines:
+            check_schema(line, "probe" if "values" in line else "lost" if "lost" in line else "counted")
+        return lines
+
+    def hits(self, line, *options, **keywords):
+        self.begin(*options, **keywords)
+        self.do(line)
+        return self.end()
+
+
+class Counts(QuestionCase):
+    def test_by_values_and_by_size(self):
+        entries, returns = self.hits("serve", "--at", "handle_get()", "--count-by", "path",
+                                     "--count-by", "size < 0", "--histogram", "size",
+                                     "--at", "handle_get%return", "--histogram", "$elapsed_ns")
+        self.assertEqual([(*map(shown, row["keys"]), row["count"]) for row in entries["counts"]],
+                         [("/a", "0", 5), ("/b", "0", 3), ("/a", "1", 1)])
+        self.assertEqual([tuple(bucket.values()) for bucket in entries["histogram"]],
+                         [("-1", "0", 1), ("0", "1", 1), ("1", "2", 1), ("2", "4", 2),
+                          ("4", "8", 4)])
+        self.assertEqual(sum(bucket["count"] for bucket in returns["histogram"]), 9)
+
+    def test_text_of_a_program(self):
+        result = self.dwstub("probe", "--at", "handle_get", "--count-by", "path", "--histogram",
+                             "size", "--", self.build("questions.c", "-O2"), stdin_text="serve\n")
+        self.assert_in_order(result.stdout, r'^ +6 +66\.7%  "/a"$', r"^ +4 +8 +4  #{40}$")
+
+    def test_a_costly_probe_is_removed(self):
+        self.begin("--max-overhead", "5%", "--at", "handle_get", "--count-by", "path",
+                   "--at", "handle_put")
+        self.do("busy")
+        self.probe.stderr.expect("handle_get has been removed")
+        self.do("serve")
+        hit, counted = (line for line in self.end() if "lost" not in line)
+        self.assertEqual(hit["at"], "handle_put")
+        self.assertLess(counted["counts"][0]["count"], 1000000)
+
+
+class Places(QuestionCase):
+    def test_a_pattern(self):
+        hits = self.hits("serve", "--at", "handle_[pi]*", "--at", "*_p?t%return")
+        self.assertEqual([(hit["at"], hit["function"]) for hit in hits],
+                         [("handle_[pi]*", "handle_put"), ("*_p?t%return", "handle_put"),
+                          ("handle_[pi]*", "handle_inlined")])
+
+    def test_arguments_by_number(self):
+        prints = "--if", "$arg1 == 7", "--print", "$arg1", "--print", "(char *)$arg2"
+        for flags in ("-O2", "-g0"), ("-O0",):
+            hits = self.hits("serve", "--at", "handle_get", *prints, "--at", "handle_get%return",
+                             *prints, "--at", "handle_put", "--print", "$tid", flags=flags)
+            self.assertEqual(rows(hits), [("7", "/a")] * 2 + [(str(self.target.pid),)], flags)
+
+    @needs("x86")
+    def test_a_register_at_the_entry(self):
+        line = self.line_of("questions.c", "return size + sink")
+        hits = self.hits("serve", "--at", f"questions.c:{line}", "--print", "$rdi@entry",
+                         "--at", "handle_put%return", "--print", "$edi@entry", flags=["-O0"])
+        self.assertEqual(rows(hits), [("100",), ("100",)])
+
+    def test_a_static_probe(self):
+        self.begin("--at", "usdt:shop:item-sold", "--at", "usdt:*:item*", "--if", "$arg1 == -3",
+                   "--print", "(char *)$arg2")
+        self.assertEqual(self.do("mark"), 2)
+        plain, printed = rows(self.end())
+        self.assertEqual((plain[0], plain[2:], printed), ("-3", ("-2", "-5"), ("pear",)))
+        self.assertEqual(self.do("mark"), 0)
+        self.assertIn("did you mean 'usdt:shop:item__sold'",
+                      self.dwstub("probe", "-p", self.target.pid, "--at", "usdt:shop:item_sold",
+                                  status=1).stderr)
+
+    @needs("local")
+    def test_one_of_python_s(self):
+        output = self.dwstub("probe", "--at", "usdt:python:gc__start", "--count", 1, "--if",
+                             "$arg1 == 2", "--", "python3.11d", "-c", "import gc; gc.collect()")
+        self.assertIn("usdt:python:gc__start: $arg1 = 2\n", output.stdout)
+
+
+class Watch(QuestionCase):
+    def test_old_new_and_the_writer(self):
+        self.begin("--watch", "level", "--watch", "ratio")
+        for line, values, writer in (("r1", ("10", "13"), "raise_level"),
+                                     ("halve", ("1", "0.5"), "main")):
+            self.do(line)
+            hit = json.loads(self.probe.stdout.readline())
+            self.assertEqual([(value["name"], shown(value)) for value in hit["values"]],
+                             list(zip(["old", "new"], values)))
+            self.assertEqual(functions(hit)[0], writer)
+        self.assertEqual(len(self.end()), 2)
+
+    @needs("x86")
+    def test_each_write_of_a_burst(self):
+        hits = self.hits("r50", "--watch", "level", "--if", "level % 2")
+        self.assertEqual(rows(hits), [(str(new - 3), str(new)) for new in range(13, 161, 6)])
+
+    def test_the_program_outlives_dwstub(self):
+        self.begin("--watch", "level")
+        for pid in self.probe.proc.children():
+            self.machine.kill(pid, signal.SIGKILL)
+        self.probe.kill()
+        self.do("r1000")
+
+    @needs("local")
+    def test_where_the_kernel_keeps_no_log(self):
+        wrapper = [self.build("without_ptrace.c", "-DREFUSED_CALL=SYS_perf_event_open")]
+        hits = self.hits("r2", "--watch", "level", "--allow-traps", wrapper=wrapper)
+        self.assertEqual(rows(hits), [("10", "13"), ("13", "16")])
+        self.assertIn("--allow-traps",
+                      self.run_program(*wrapper, self.machine.dwstub, "probe", "-p",
+                                       self.target.pid, "--watch", "level", status=1).stderr)
+
+    def test_what_cannot_be_watched(self):
+        target = self.start(self.build("questions.c", "-O2"))
+        for text, message in ("level + 1", "not in whole bytes"), ("(&level)[0]@2", "has 16"):
+            self.assertIn(message, self.dwstub("probe", "-p", target.pid, "--watch", text,
+                                               status=1).stderr)
