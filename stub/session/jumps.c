@@ -185,13 +185,13 @@ static unsigned rank_of(const struct jump_group *group, uint64_t address)
     return low;
 }
 
-static struct error *check_among_neighbours(const struct jump_group *group,
-                                            const struct where_place *place)
+static bool fits_among(const struct jump_group *group, const struct where_place *place,
+                       uint64_t distance)
 {
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), windows = ARRAY_OF(struct window);
     unsigned rank = 0;
-    for (unsigned i = rank_of(group, place->address - NEIGHBOURHOOD_SIZE),
-                  end = rank_of(group, place->address + NEIGHBOURHOOD_SIZE);
+    for (unsigned i = rank_of(group, place->address - MIN(place->address, distance)),
+                  end = rank_of(group, place->address + distance);
          i < end; i++) {
         const struct jump *member = *ARRAY_AT(struct jump *, &group->members, i);
         if (member->hook) {
@@ -200,14 +200,24 @@ static struct error *check_among_neighbours(const struct jump_group *group,
         }
     }
     if (!utarray_len(&places))
-        return NULL;
+        return true;
     utarray_insert(&places, place, rank);
     where_plan_windows(group->jumps->program->modules, &places, group->jumps->rules, &windows);
     ARRAY_EACH(const struct where_place, wanted, &places) {
         if (!is_served(&windows, wanted->address))
-            return refuse_crowd(place->address);
+            return false;
     }
-    return NULL;
+    return true;
+}
+
+/* Places at the edge of the neighbourhood are planned without their own neighbours, and may lose by
+ * that. So only the whole group can refuse. */
+static struct error *check_among_neighbours(const struct jump_group *group,
+                                            const struct where_place *place)
+{
+    return fits_among(group, place, NEIGHBOURHOOD_SIZE) || fits_among(group, place, UINT32_MAX)
+               ? NULL
+               : refuse_crowd(place->address);
 }
 
 static bool buffers_equal(const struct buffer *a, const struct buffer *b)
