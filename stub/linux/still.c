@@ -1,6 +1,7 @@
 #include "stub/linux/still.h"
 
 #include <fnmatch.h>
+#include <unistd.h>
 
 /* How many mappings away from its code a program's other segments may be. */
 enum {
@@ -56,4 +57,12 @@ const struct procfs_mapping *still_memory_find(struct still_memory still, uint64
         (mapping->writable && still.has_other_writers))
         return NULL;
     return is_plain(still.maps, mapping) ? mapping : NULL;
+}
+
+bool page_is_resident(int pagemap, uint64_t address)
+{
+    const uint64_t present = UINT64_C(1) << 63;
+    uint64_t entry, page = address / (uint64_t)sysconf(_SC_PAGESIZE);
+    return pread(pagemap, &entry, sizeof entry, (off_t)(page * sizeof entry)) == sizeof entry &&
+           entry & present;
 }

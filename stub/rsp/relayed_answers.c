@@ -1,6 +1,10 @@
 /* Standing questions, with the answers that the relay has. The handlers that serve the client make
  * each answer, and only those that change are sent again. */
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "base/alloc.h"
+#include "stub/linux/ptrace.h"
 #include "stub/rsp/files.h"
 #include "stub/rsp/packet.h"
 #include "stub/rsp/relayed_model.h"
@@ -22,15 +26,38 @@ struct standing {
 
 /* Memory. */
 
+/* clone(CLONE_VM) makes such a process, which may be anywhere in the family tree by now. */
+static bool shares_memory_with_untraced(const struct process *process)
+{
+    pid_t tid = process_live_tid(process);
+    AUTO_ARRAY UT_array pids = procfs_list(0, NULL);
+    ARRAY_EACH(int, pid, &pids) {
+        if (*pid != process->pid && threads_share_memory(tid, *pid, false) &&
+            !control_find_thread(process->control, *pid))
+            return true;
+    }
+    return false;
+}
+
+static void unload_maps(struct round *round)
+{
+    if (!round->mapped_pid)
+        return;
+    procfs_free_maps(&round->maps);
+    if (round->pagemap >= 0)
+        close(round->pagemap);
+}
+
 static void load_maps(struct round *round, const struct process *process)
 {
     if (round->mapped_pid == process->pid)
         return;
-    if (round->mapped_pid)
-        procfs_free_maps(&round->maps);
+    unload_maps(round);
     error_discard(procfs_read_maps(process_live_tid(process), &round->maps));
+    round->pagemap = procfs_open(process_live_tid(process), "pagemap", O_RDONLY);
     round->mapped_pid = process->pid;
     round->still = still_memory_of(&round->maps);
+    round->still.has_other_writers |= shares_memory_with_untraced(process);
 }
 
 const struct procfs_mapping *round_find_still_mapping(struct round *round, struct process *process,
@@ -49,12 +76,21 @@ static uint8_t sure_trap_kind(const struct process *process, const struct procfs
     return (uint8_t)(is_sure ? process->arch->traps[0].kind : 0);
 }
 
+/* A guess must not show in the target. What the client has read itself is resident by now. */
+static bool may_read_unasked(const struct round *round, const struct procfs_mapping *mapping,
+                             uint64_t address)
+{
+    return mapping->inode || strcmp(mapping->path, "[vdso]") == 0 ||
+           (address >= round->frames_start && address < round->frames_end) ||
+           page_is_resident(round->pagemap, address);
+}
+
 static bool answer_block(struct round *round, struct process *process, uint64_t address,
                          struct buffer *answer)
 {
     const struct procfs_mapping *mapping =
         process ? round_find_still_mapping(round, process, address) : NULL;
-    if (!mapping)
+    if (!mapping || !may_read_unasked(round, mapping, address))
         return false;
     struct block *block = (struct block *)buffer_extend(answer, sizeof *block);
     block->trap_kind = sure_trap_kind(process, mapping);
@@ -303,6 +339,7 @@ void round_finish(struct round *round)
 {
     struct relayed *relayed = round->client->relayed;
     struct standing *standing, *next;
+    round->frames_end = 0; /* The other answers may be about other processes. */
     if (round->briefing.kind == BRIEFING_COMPLETE) {
         HASH_ITER(hh, relayed->standing, standing, next) {
             if (standing->expires <= relayed->stop_count)
@@ -315,8 +352,7 @@ void round_finish(struct round *round)
     briefing_encode(&round->briefing, &payload);
     client_notify(round->client, payload.data, payload.size);
     buffer_free(&round->briefing.records);
-    if (round->mapped_pid)
-        procfs_free_maps(&round->maps);
+    unload_maps(round);
 }
 
 void relayed_free_answers(struct relayed *relayed)

@@ -181,7 +181,7 @@ static void guess_after_read(struct round *round, struct request request, struct
     if (!cursor_finish(&request.args) || size == 0)
         return;
     if (round_find_still_mapping(round, thread->process, address)) {
-        ask_around_read(round, thread->process, address, size);
+        ask_around_read(round, thread, address, size);
         deepen_sweep(round, thread);
     } else if (!procfs_find_mapping(&round->maps, arch_untag(thread->process->arch, address))) {
         ask_again(round, request.scope, request.whole);

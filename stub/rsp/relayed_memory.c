@@ -25,10 +25,19 @@ void ask_range(struct round *round, enum lifetime lifetime, struct process *proc
                uint64_t address, uint64_t size)
 {
     uint64_t start = address - address % BRIEFING_BLOCK_SIZE;
-    for (uint64_t done = 0; done < address - start + size; done += BRIEFING_BLOCK_SIZE) {
-        if (!round_ask_block(round, lifetime, process, start + done))
-            return;
-    }
+    for (uint64_t done = 0; done < address - start + size; done += BRIEFING_BLOCK_SIZE)
+        round_ask_block(round, lifetime, process, start + done);
+}
+
+/* Takes up to `size` bytes from the stack pointer on for frames. Returns the stack, or NULL. */
+static const struct procfs_mapping *find_frames(struct round *round, struct thread *thread,
+                                                uint64_t size)
+{
+    uint64_t sp = thread_registers(thread) ? thread_sp(thread) : 0;
+    const struct procfs_mapping *stack = round_find_still_mapping(round, thread->process, sp);
+    round->frames_start = sp;
+    round->frames_end = stack ? sp + MIN(stack->end - sp, size) : 0;
+    return stack;
 }
 
 /* A search, breadth first, for what pointers lead to. */
@@ -59,11 +68,10 @@ static void note_pointers_in(struct chase *chase, uint64_t address, uint64_t siz
     size_t word = chase->process->arch->address_size;
     const char *block = NULL;
     for (uint64_t at = address - address % word; at < address + size; at += word) {
-        if (!block || at % BRIEFING_BLOCK_SIZE == 0)
+        if (at <= address || at % BRIEFING_BLOCK_SIZE == 0)
             block = round_ask_block(chase->round, FOR_THIS_STOP, chase->process, at);
-        if (!block)
-            return;
-        note_pointer(chase, load_le(block + at % BRIEFING_BLOCK_SIZE, word));
+        if (block)
+            note_pointer(chase, load_le(block + at % BRIEFING_BLOCK_SIZE, word));
     }
 }
 
@@ -74,11 +82,13 @@ static void finish_chase(struct chase *chase)
     array_free(&chase->found);
 }
 
-void ask_around_read(struct round *round, struct process *process, uint64_t address, uint64_t size)
+void ask_around_read(struct round *round, struct thread *thread, uint64_t address, uint64_t size)
 {
+    struct process *process = thread->process;
     struct relayed *relayed = round->client->relayed;
     if (size > MOST_AHEAD_SIZE / 4)
         return;
+    find_frames(round, thread, depths[SWEEP_WHOLE].stack_size);
     ask_range(round, size <= LEAST_AHEAD_SIZE ? FOR_A_WHILE : FOR_THIS_STOP, process, address,
               size);
 
@@ -118,7 +128,7 @@ void ask_thread(struct round *round, struct thread *thread, unsigned depth)
     ask_range(round, of_code, process, thread_pc(thread), CODE_REACH);
 
     uint64_t sp = thread_sp(thread);
-    const struct procfs_mapping *stack = round_find_still_mapping(round, process, sp);
+    const struct procfs_mapping *stack = find_frames(round, thread, depths[depth].stack_size);
     if (!stack)
         return;
     struct chase chase = {
@@ -127,7 +137,7 @@ void ask_thread(struct round *round, struct thread *thread, unsigned depth)
         ARRAY_OF(uint64_t),
         depths[depth].pointer_count,
         .known_start = sp - MIN(sp - stack->start, process->arch->red_zone),
-        .known_end = sp + MIN(stack->end - sp, depths[depth].stack_size),
+        .known_end = round->frames_end,
     };
     ask_range(round, FOR_THIS_STOP, process, chase.known_start, sp - chase.known_start);
     note_registers(&chase, thread_registers(thread));

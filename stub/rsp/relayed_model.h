@@ -60,9 +60,14 @@ struct round {
     struct client *client;
     struct briefing briefing;
 
-    pid_t mapped_pid; /* Whose `maps` these are, or 0. */
+    pid_t mapped_pid; /* Whose `maps` and `pagemap` these are, or 0. */
     struct procfs_maps maps;
     struct still_memory still;
+    int pagemap;
+
+    /* Frames of the thread in hand. The client prints their buffers, used or not, so these pages
+     * are read even if they are not resident. */
+    uint64_t frames_start, frames_end;
 };
 
 struct round round_begin(struct client *client, enum briefing_kind kind);
@@ -105,7 +110,7 @@ void ask_range(struct round *round, enum lifetime lifetime, struct process *proc
                uint64_t address, uint64_t size);
 
 /* After a read: that memory, more if reads are moving through it, and what it points to. */
-void ask_around_read(struct round *round, struct process *process, uint64_t address, uint64_t size);
+void ask_around_read(struct round *round, struct thread *thread, uint64_t address, uint64_t size);
 
 /* A thread's registers, code and stack, and what they point to. */
 void ask_thread(struct round *round, struct thread *thread, unsigned depth);

@@ -221,6 +221,28 @@ class NeverStale(RelayCase):
         wait_until(lambda: self.word(client, counter) == 7, "the new value")
 
 
+class Unforeseen(RelayCase):
+    def program(self):
+        return self.build("unforeseen.c", "-no-pie")
+
+    def test_only_pages_that_the_client_reads_become_resident(self):
+        client = self.relay(self.serve(self.program(), "lazy").address)
+        client.request("?")
+        self.run_to(client, "look")
+        self.assertEqual(self.word(client, self.word(client, "lazy") + 4088), 0)
+        self.assertRegex(client.request("vCont;c"), "^W0?1(;|$)")
+
+    def test_an_untraced_process_in_the_same_address_space(self):
+        stub = self.serve(self.program(), "shared")
+        client = self.relay(stub.address)
+        client.request("?")
+        self.run_to(client, "look")
+        for _ in range(5):
+            self.word(client, "ticks")
+            later = self.await_tick(stub.target)
+            self.assertGreaterEqual(self.word(client, "ticks"), later)
+
+
 class Order(RelayCase):
     def test_an_error_comes_at_its_packet(self):
         client, _ = self.stopped_relay(self.serve(self.program(), 0, options=["--read-only"]))
