@@ -34,7 +34,7 @@ static unsigned long mix(unsigned long sum, unsigned long number, double weight)
     return sum * 31 + number + (unsigned long)(weight * 4);
 }
 
-__attribute__((noinline)) unsigned long step(struct account *account, unsigned long number,
+__attribute__((noinline)) unsigned long settle(struct account *account, unsigned long number,
                                              double weight)
 {
     account->steps++;
@@ -49,7 +49,7 @@ __attribute__((noinline)) void mark(const struct account *account, long number)
 
 static void check_step(struct account *account, unsigned long number)
 {
-    static unsigned long (*volatile function)(struct account *, unsigned long, double) = step;
+    static unsigned long (*volatile function)(struct account *, unsigned long, double) = settle;
     double weight = (double)(number % 1000) / 4;
     unsigned long steps = account->steps, expected = mix(account->sum, number, weight);
     errno = (int)(number % 100);
