@@ -287,6 +287,14 @@ void record_free(struct taken_record *taken)
     free(taken);
 }
 
+/* Memory is readable by whole pages. */
+static bool is_in_failed_page(struct piece_head piece, uint64_t offset)
+{
+    uint64_t page = (uint64_t)getpagesize();
+    return piece.size < piece.wanted &&
+           (piece.address + offset) / page == (piece.address + piece.size) / page;
+}
+
 bool record_read(const struct record *record, const struct arch *arch, uint64_t address,
                  void *bytes, size_t *size)
 {
@@ -298,7 +306,8 @@ bool record_read(const struct record *record, const struct arch *arch, uint64_t 
         uint64_t offset = address - arch_untag(arch, piece.address);
         if (piece.wanted > record->used - at || piece.size > piece.wanted)
             break;
-        if (offset < piece.size || (offset == piece.size && piece.size < piece.wanted)) {
+        if (offset < piece.size || is_in_failed_page(piece, offset)) {
+            offset = MIN(offset, piece.size);
             *size = MIN(*size, piece.size - offset);
             memcpy(bytes, record->pieces + at + offset, *size);
             return true;
