@@ -10,6 +10,7 @@ from audited import SOURCE, AuditedTest
 from harness import Proc, needs, time_limit
 
 MOMENTS = int(os.environ.get("DWSTUB_TEST_MOMENTS", 16))
+STARTING = "starting", "arriving"
 ATTACHES = int(os.environ.get("DWSTUB_TEST_ATTACHES", 12))
 
 
@@ -51,14 +52,23 @@ class Outliving(AuditedTest):
         self.end(probe)
         return placed - start, time.monotonic() - placed
 
+    def await_tracer(self, seconds):
+        """It stays so briefly that a moment chosen by the clock alone would seldom meet it."""
+        deadline = time.monotonic() + seconds
+        while not self.target.proc.tracer() and time.monotonic() < deadline:
+            pass
+
     def reach_moment(self, chance, probe, starting, ending):
-        phase = chance.choice(["starting", "starting", "probing", "ending"])
-        if phase != "starting":
+        lengths = {"starting": starting, "arriving": 0.004, "probing": 0.02, "leaving": 0.004,
+                   "ending": ending}
+        phase = chance.choice(list(lengths))
+        if phase not in STARTING:
             probe.stderr.expect("^Probing")
-        if phase == "ending":
+        if phase in ("leaving", "ending"):
             probe.signal(signal.SIGINT)
-        length = {"starting": starting, "probing": 0.02, "ending": ending}[phase]
-        time.sleep(chance.uniform(0, length))
+        if phase in ("arriving", "leaving"):
+            self.await_tracer(starting + ending)
+        time.sleep(chance.uniform(0, lengths[phase]))
         return phase
 
     def assert_as_new(self):
@@ -83,7 +93,7 @@ class Outliving(AuditedTest):
                             probe.running and self.signal_all(last, signal.SIGKILL))
             if stays_stopped:
                 self.obey("audit")
-            if stays_stopped and phase != "starting" and chance.random() < 0.5:
+            if stays_stopped and phase not in STARTING and chance.random() < 0.5:
                 self.signal_all(processes, signal.SIGCONT)
                 probe.signal(signal.SIGINT)
             else:
