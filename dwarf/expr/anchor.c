@@ -4,6 +4,7 @@
 
 #include "dwarf/expr/anchor_parts.h"
 #include "dwarf/machine/loclist.h"
+#include "dwarf/module/binding.h"
 #include "dwarf/unwind/callsite.h"
 #include "dwarf/value/return_place.h"
 
@@ -15,6 +16,21 @@ struct prospect anchor_constant(struct forecast *forecast, const struct value *v
     return prospect_of_number(forecast, value->type, bits);
 }
 
+/* A library that has just been mapped may yet be bound to another's variable. */
+static const struct term *bound_address(struct forecast *forecast, const struct variable *variable,
+                                        uint64_t address)
+{
+    struct arena *arena = forecast_arena(forecast);
+    struct view *view = forecast->evaluator->view;
+    const struct symbol *symbol =
+        variable->is_external ? symbol_at(variable->module, address) : NULL;
+    uint64_t slot = symbol && symbol->address == address && symbol->type == STT_OBJECT
+                        ? binding_unfilled_slot(view, variable->module, symbol)
+                        : 0;
+    return slot ? term_load(arena, term_number(arena, slot), view->arch->address_size)
+                : term_number(arena, address);
+}
+
 /* Without a frame or a thread, only what is at a fixed address can be found. */
 static struct prospect anchor_static(struct forecast *forecast, const struct variable *variable)
 {
@@ -22,7 +38,7 @@ static struct prospect anchor_static(struct forecast *forecast, const struct var
     const struct piece *piece = value->location.pieces;
     if (piece->kind == PIECE_MEMORY)
         return prospect_at(forecast, variable->type,
-                           term_number(forecast_arena(forecast), piece->address));
+                           bound_address(forecast, variable, piece->address));
     if (value->state == VALUE_OPTIMIZED_OUT)
         return prospect_of_number(forecast, variable->type, &term_absent);
     return value->state == VALUE_OK ? anchor_constant(forecast, value)
@@ -84,6 +100,42 @@ struct prospect anchor_entry_value(struct forecast *forecast, const struct varia
     struct context context = context_new(forecast->evaluator, variable->module, frame);
     return anchor_by(forecast, &context, variable,
                      location_list_at(variable->locations, function->entry, true), true);
+}
+
+/* Arguments that are listed near each other get different numbers. */
+static unsigned note_of_word(const struct variable *variable, unsigned word)
+{
+    Dwarf_Die die = variable->die;
+    return (uint16_t)(dwarf_dieoffset(&die) * ANCHOR_KEPT_WORDS + word);
+}
+
+static uint64_t bits_in_word(const struct variable *variable, unsigned word)
+{
+    uint64_t size = variable->type->size, start = word * sizeof(uint64_t);
+    return 8 * MIN(size - MIN(size, start), sizeof(uint64_t));
+}
+
+struct prospect anchor_kept(struct forecast *forecast, const struct variable *variable)
+{
+    struct part parts[ANCHOR_KEPT_WORDS + 1] = { [ANCHOR_KEPT_WORDS].bit_size = PIECE_WHOLE };
+    for (unsigned word = 0; word < ANCHOR_KEPT_WORDS; word++)
+        parts[word] = (struct part){
+            .term = term_note(forecast_arena(forecast), note_of_word(variable, word)),
+            .bit_size = 64,
+        };
+    return prospect_of_parts(forecast, variable->type, parts, COUNT_OF(parts));
+}
+
+struct note anchor_note(struct forecast *forecast, const struct variable *variable, unsigned word)
+{
+    struct note note = { .number = note_of_word(variable, word) };
+    uint64_t bits = bits_in_word(variable, word);
+    const struct type *type = type_integer(forecast->evaluator, sizeof(uint64_t), false);
+    if (bits > 0)
+        note.term =
+            prospect_bits(forecast, prospect_inside(forecast, anchor_variable(forecast, variable),
+                                                    type, UINT64_C(64) * word, bits));
+    return note;
 }
 
 struct prospect anchor_result(struct forecast *forecast, struct module *module, Dwarf_Die *function)

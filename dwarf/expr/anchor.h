@@ -12,5 +12,21 @@ struct prospect anchor_entry_value(struct forecast *forecast, const struct varia
 struct prospect anchor_result(struct forecast *forecast, struct module *module,
                               Dwarf_Die *function);
 
+/* At a return, an argument as it came. The thread has only those of its first words that it has
+ * noted at the entry. */
+enum {
+    ANCHOR_KEPT_WORDS = 4
+};
+
+struct prospect anchor_kept(struct forecast *forecast, const struct variable *variable);
+
+/* At the entry, what to note for one of those words. */
+struct note {
+    unsigned number;
+    const struct term *term;
+};
+
+struct note anchor_note(struct forecast *forecast, const struct variable *variable, unsigned word);
+
 /* For a value that is the same at every hit. */
 struct prospect anchor_constant(struct forecast *forecast, const struct value *value);

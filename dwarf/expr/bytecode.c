@@ -71,7 +71,7 @@ static struct prospect constant(struct forecast *forecast, const struct node *no
 static struct prospect variable(struct forecast *forecast, const struct node *node)
 {
     if (forecast->returned && node->kind != NODE_VARIABLE)
-        return prospect_of_number(forecast, node->type, NULL);
+        return anchor_kept(forecast, node->variable);
     return (node->kind == NODE_ENTRY_VALUE ? anchor_entry_value : anchor_variable)(forecast,
                                                                                    node->variable);
 }

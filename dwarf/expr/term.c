@@ -39,6 +39,11 @@ const struct term *term_register(struct arena *arena, unsigned number)
     return make(arena, (struct term){ AGENT_REG, number, .width = 64 }, 0);
 }
 
+const struct term *term_note(struct arena *arena, unsigned number)
+{
+    return make(arena, (struct term){ AGENT_GETV, number, .width = 64 }, 0);
+}
+
 const struct term *term_load(struct arena *arena, const struct term *address, uint64_t size)
 {
     if (size == 0 || size > sizeof(uint64_t) || (size & (size - 1)) != 0)
@@ -133,6 +138,14 @@ const struct term *term_choose(struct arena *arena, const struct term *condition
     return make(arena, choice, 3);
 }
 
+bool term_uses_note(const struct term *term, unsigned number)
+{
+    bool uses = term->opcode == AGENT_GETV && term->number == number;
+    for (size_t i = 0; !uses && i < COUNT_OF(term->operands) && term->operands[i]; i++)
+        uses = term_uses_note(term->operands[i], number);
+    return uses;
+}
+
 bool terms_equal(const struct term *a, const struct term *b)
 {
     if (a == b || !a || !b)
@@ -172,10 +185,8 @@ static void emit_choice(struct buffer *code, const struct term *choice)
 void term_emit(struct buffer *code, const struct term *term)
 {
     static const uint8_t operand_sizes[UINT8_MAX] = {
-        [AGENT_CONST64] = 8,
-        [AGENT_REG] = 2,
-        [AGENT_EXT] = 1,
-        [AGENT_ZERO_EXT] = 1,
+        [AGENT_CONST64] = 8, [AGENT_REG] = 2,      [AGENT_GETV] = 2,
+        [AGENT_EXT] = 1,     [AGENT_ZERO_EXT] = 1,
     };
     if (term->opcode == AGENT_IF_GOTO) {
         emit_choice(code, term);
@@ -184,4 +195,10 @@ void term_emit(struct buffer *code, const struct term *term)
     for (size_t i = 0; i < COUNT_OF(term->operands) && term->operands[i]; i++)
         term_emit(code, term->operands[i]);
     emit(code, term->opcode, term->number, operand_sizes[term->opcode]);
+}
+
+void term_emit_note(struct buffer *code, const struct term *term, unsigned number)
+{
+    term_emit(code, term);
+    emit(code, AGENT_SETV, number, 2);
 }

@@ -41,6 +41,9 @@ static inline bool term_is_number(const struct term *term)
 const struct term *term_number(struct arena *arena, uint64_t number);
 const struct term *term_register(struct arena *arena, unsigned number);
 
+/* What AGENT_SETV has noted under this number, earlier in the same call. */
+const struct term *term_note(struct arena *arena, unsigned number);
+
 /* Of 1, 2, 4 or 8 bytes, extended with zeros. */
 const struct term *term_load(struct arena *arena, const struct term *address, uint64_t size);
 
@@ -71,7 +74,11 @@ static inline uint64_t term_load_size(const struct term *term)
     return term->opcode >= AGENT_REF8 && term->opcode <= AGENT_REF64 ? term->width / 8 : 0;
 }
 
+bool term_uses_note(const struct term *term, unsigned number);
 bool terms_equal(const struct term *a, const struct term *b);
 
 /* Appends code that pushes a computable term. `code` must hold the program from its start. */
 void term_emit(struct buffer *code, const struct term *term);
+
+/* Appends code that notes a computable term. */
+void term_emit_note(struct buffer *code, const struct term *term, unsigned number);

@@ -7,8 +7,9 @@
 #include "dwarf/process/tls.h"
 
 struct binding {
-    uint64_t slot; /* Where the library's code finds the address; 0 if it does not look. */
-    uint64_t copy; /* 0 if the executable has none. */
+    uint64_t slot;  /* Where the library's code finds the address; 0 if it does not look. */
+    uint64_t copy;  /* 0 if the executable has none. */
+    uint64_t bound; /* What the slot holds: 0 until the loader has run, and then for good. */
 };
 
 /* By address, not by name: the code may use an alias, such as __environ for environ. */
@@ -53,19 +54,31 @@ static uint64_t find_copy(struct view *view, struct modules *modules, const stru
     return address && is_copy(executable, address) ? address : 0;
 }
 
-uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol)
+static const struct binding *binding_of(struct view *view, struct module *module,
+                                        const struct symbol *symbol)
 {
     static const struct memo_kind kind = { sizeof(struct binding) };
     bool is_new;
     struct binding *binding = memo_record(module, &kind, (uintptr_t)symbol, &is_new);
     if (is_new)
-        *binding =
-            (struct binding){ find_slot(module, symbol), find_copy(view, module->set, symbol) };
-    uint64_t address;
-    if (binding->slot && view_read_word(view, binding->slot, &address) &&
-        address != 0) /* It is 0 until the loader has run. */
-        return address;
-    return binding->copy ? binding->copy : symbol->address;
+        *binding = (struct binding){ .slot = find_slot(module, symbol),
+                                     .copy = find_copy(view, module->set, symbol) };
+    if (binding->slot && !binding->bound && !view_read_word(view, binding->slot, &binding->bound))
+        binding->bound = 0;
+    return binding;
+}
+
+uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol)
+{
+    const struct binding *binding = binding_of(view, module, symbol);
+    return binding->bound ?: binding->copy ?: symbol->address;
+}
+
+uint64_t binding_unfilled_slot(struct view *view, struct module *module,
+                               const struct symbol *symbol)
+{
+    const struct binding *binding = binding_of(view, module, symbol);
+    return binding->bound || binding->copy ? 0 : binding->slot;
 }
 
 /* Thread-local variables. */

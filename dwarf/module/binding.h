@@ -8,6 +8,10 @@
 /* The address that the program uses for `symbol`, a global STT_OBJECT of `module`. */
 uint64_t binding_address(struct view *view, struct module *module, const struct symbol *symbol);
 
+/* Where the loader is going to write that address; 0 if it is known already. */
+uint64_t binding_unfilled_slot(struct view *view, struct module *module,
+                               const struct symbol *symbol);
+
 /* The same for one thread's copy of the variable at `offset` in the module's thread-local block.
  * Fails as tls_address does. */
 MUST_USE struct error *binding_tls_address(struct view *view, uint64_t thread_pointer,

@@ -257,6 +257,23 @@ static bool collect(struct lowerer *self, const struct agent_instruction *in, un
     return true;
 }
 
+static bool get_variable(struct lowerer *self, const struct agent_instruction *in, unsigned at)
+{
+    if (!self->lowering->get_variable)
+        return false;
+    self->lowering->get_variable(self->lowering, cell_of(self, at), (unsigned)in->operand);
+    self->stack[at] = computed(64);
+    return true;
+}
+
+static bool set_variable(struct lowerer *self, const struct agent_instruction *in, unsigned at)
+{
+    if (!self->lowering->set_variable)
+        return false;
+    self->lowering->set_variable(self->lowering, (unsigned)in->operand, value_of(self, at));
+    return true;
+}
+
 /* dup is pick 0. */
 static bool pick(struct lowerer *self, const struct agent_instruction *in, unsigned at)
 {
@@ -339,6 +356,8 @@ static const struct rule {
     [AGENT_POP] = { pop, 0, false },
     [AGENT_ZERO_EXT] = { extend, 1, true },
     [AGENT_SWAP] = { rotate, 2, false },
+    [AGENT_GETV] = { get_variable, 1, false },
+    [AGENT_SETV] = { set_variable, 1, false },
     [AGENT_TRACENZ] = { collect, 0, false },
     [AGENT_TRACE16] = { collect, 1, false },
     [AGENT_PICK] = { pick, 1, false },

@@ -31,9 +31,13 @@ struct lowering {
     /* A string ends at its NUL, or after `size` bytes. Where this is NULL, no code may collect. */
     void (*collect)(struct lowering *lowering, struct lowered_address from, uint64_t size,
                     bool is_string);
+
+    /* For trace state variables, likewise. Where these are NULL, no code may have any. */
+    void (*get_variable)(struct lowering *lowering, unsigned to, unsigned number);
+    void (*set_variable)(struct lowering *lowering, unsigned number, struct ir_value value);
 };
 
 /* Adds operations that do what agent_run does, and leave any result in `first_cell`. False, with
  * nothing added, for code that is malformed, jumps back, needs too many cells or other than general
- * registers, collects a size that is no constant, prints, or has trace state variables. */
+ * registers, collects a size that is no constant, or prints. */
 bool lower_bytecode(struct lowering *lowering, const void *code, size_t size, bool has_result);

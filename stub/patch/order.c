@@ -13,9 +13,12 @@ enum {
         64 << 10, /* A larger one may have guard pages that it has yet to touch. */
 };
 
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 struct compiler {
     struct lowering lowering;
     const struct order *order;
+    uint64_t channel;
     UT_array *fixed_reads; /* To list them in, or NULL. */
     uint64_t room;         /* What the record would need, if all were collected. */
 };
@@ -204,6 +207,49 @@ static void read_for_record(struct lowering *lowering, unsigned to, struct lower
     ir_load(lowering->ir, to, ir_cell(CELL_INTO), 0, size);
 }
 
+/* Leaves the key, which is made of the CFA and the number, in CELL_RESULT, and the note's address
+ * in CELL_FROM. */
+static void find_note(const struct compiler *compiler, unsigned number)
+{
+    const struct sure_memory *sure = &compiler->order->sure;
+    struct ir *ir = compiler->lowering.ir;
+    ir_compute(ir, CELL_RESULT, (struct ir_value){ IR_REGISTER, sure->frame_dwarf }, IR_ADD,
+               ir_number((uint64_t)sure->frame_end + ((uint64_t)number << 48)));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_RESULT), IR_MULTIPLY, ir_number(GOLDEN_RATIO));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_SHIFT_RIGHT_UNSIGNED,
+               ir_number(64 - NOTE_BITS));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_MULTIPLY, ir_number(sizeof(struct call_note)));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_ADD,
+               ir_number(SHARED_FIELD(compiler->channel, notes)));
+}
+
+static void write_note(struct lowering *lowering, unsigned number, struct ir_value word)
+{
+    struct ir *ir = lowering->ir;
+    struct ir_value note = ir_cell(CELL_FROM);
+    find_note(CONTAINER_OF(lowering, struct compiler, lowering), number);
+    ir_compute(ir, CELL_RESULT, ir_cell(CELL_RESULT), IR_XOR, word);
+    ir_store(ir, note, offsetof(struct call_note, word), sizeof(uint64_t), word);
+    ir_store(ir, note, offsetof(struct call_note, check), sizeof(uint64_t), ir_cell(CELL_RESULT));
+}
+
+/* Without its note the thread waits, since dwstub has kept the argument too. */
+static void read_note(struct lowering *lowering, unsigned to, unsigned number)
+{
+    struct ir *ir = lowering->ir;
+    struct ir_value note = ir_cell(CELL_FROM);
+    unsigned is_own = ir_new_label(ir);
+    find_note(CONTAINER_OF(lowering, struct compiler, lowering), number);
+    ir_load(ir, to, note, offsetof(struct call_note, word), sizeof(uint64_t));
+    ir_load(ir, CELL_SCRATCH, note, offsetof(struct call_note, check), sizeof(uint64_t));
+    ir_compute(ir, CELL_SCRATCH, ir_cell(CELL_SCRATCH), IR_XOR, ir_cell(to));
+    ir_compute(ir, CELL_SCRATCH, ir_cell(CELL_SCRATCH), IR_XOR, ir_cell(CELL_RESULT));
+    ir_jump_if_zero(ir, CELL_SCRATCH, is_own);
+    ir_move(ir, CELL_WAITS, ir_number(1));
+    ir_jump(ir, lowering->failed);
+    ir_label(ir, is_own);
+}
+
 static struct compiler compiler_for(const struct order *order, struct ir *ir)
 {
     return (struct compiler){ { ir, order->layout, order->address, .first_cell = CELL_STACK },
@@ -230,12 +276,15 @@ static bool add_conditions(struct compiler compiler, unsigned skip)
     return is_tested;
 }
 
-static void add_collection(struct compiler compiler)
+static void add_collection(struct compiler compiler, uint64_t channel)
 {
     const struct order *order = compiler.order;
     struct ir *ir = compiler.lowering.ir;
     compiler.lowering.read = read_for_record;
     compiler.lowering.collect = collect;
+    compiler.lowering.get_variable = read_note;
+    compiler.lowering.set_variable = write_note;
+    compiler.channel = channel;
     unsigned first = utarray_len(&ir->ops);
     bool is_whole = true;
     const void *code;
@@ -283,7 +332,7 @@ static void add_recording(const struct order *order, struct ir *ir, uint64_t cha
     ir_move(ir, CELL_SIZE, ir_number(order->gate));
     routine_call(ir, ROUTINE_CLAIM);
     ir_jump_if_zero(ir, CELL_SLOT, skip);
-    add_collection(compiler_for(order, ir));
+    add_collection(compiler_for(order, ir), channel);
     routine_call(ir, ROUTINE_PUBLISH);
 }
 
@@ -317,7 +366,7 @@ void order_list_fixed_reads(const struct order *order, UT_array *reads)
     struct compiler compiler = compiler_for(order, &ir);
     compiler.fixed_reads = reads;
     add_conditions(compiler, ir_new_label(&ir));
-    add_collection(compiler);
+    add_collection(compiler, 0);
 }
 
 void order_free(struct order *order)

@@ -15,6 +15,7 @@ enum {
     RECORD_ROOM = 1408, /* For pieces of memory. */
     GATE_MAX_COUNT = 1 << 20,
     CACHE_LINE_SIZE = 64,
+    NOTE_BITS = 12,
 
     TICK_US = 100, /* The unit in which threads count their waits. */
     TICKS_PER_S = 1000000 / TICK_US,
@@ -56,6 +57,12 @@ struct record {
     uint8_t pieces[RECORD_ROOM];
 };
 
+/* A word that a call keeps from its entry to its return, at a hash of its key. Any other call may
+ * overwrite it, even half of it: it is the call's own while the two words differ by the key. */
+struct call_note {
+    uint64_t word, check;
+};
+
 /* Nothing that a false condition reads is written at a hit. */
 struct shared {
     struct channel_sign sign;
@@ -74,6 +81,7 @@ struct shared {
     _Atomic uint32_t is_listening; /* There is no need to ring. */
 
     alignas(CACHE_LINE_SIZE) _Atomic uint32_t states[SLOT_COUNT];
+    struct call_note notes[1 << NOTE_BITS];
     alignas(CHANNEL_PRIVATE_SIZE) struct record slots[SLOT_COUNT];
     _Atomic uint8_t gates[GATE_MAX_COUNT];
 };
@@ -83,4 +91,5 @@ enum {
 };
 
 /* A field's address in the target. */
-#define SHARED_FIELD(channel, field) ((channel) + CHANNEL_PRIVATE_SIZE + offsetof(struct shared, field))
+#define SHARED_FIELD(channel, field) \
+    ((channel) + CHANNEL_PRIVATE_SIZE + offsetof(struct shared, field))

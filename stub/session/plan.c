@@ -122,6 +122,9 @@ bool plan_run(const struct plan *plan, const struct expr_context *context,
     if (truth && truth->state != VALUE_OK)
         *collected = (struct collected){ truth->reason,
                                          .is_optimized_out = truth->state == VALUE_OPTIMIZED_OUT };
+    else if (truth && truth->live)
+        *collected =
+            (struct collected){ .doubt = "the thread had run on before its memory was read" };
     else if (truth && !expr_is_true(truth))
         return false;
     else

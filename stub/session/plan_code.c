@@ -2,6 +2,7 @@
 
 #include "dwarf/expr/anchor.h"
 #include "dwarf/expr/bytecode.h"
+#include "protocol/agent/programs.h"
 #include "stub/session/plan_reads.h"
 
 /* A thread that stands at the place. Some rules trust a location only on one side of the CFA, and
@@ -75,7 +76,7 @@ struct frame *plan_frame_of(const struct where_place *place, struct stack *stack
 
 static struct prospect foresee_local(struct forecast *forecast, const struct variable *variable)
 {
-    return forecast->returned ? prospect_of_number(forecast, variable->type, NULL)
+    return forecast->returned ? anchor_kept(forecast, variable)
                               : anchor_variable(forecast, variable);
 }
 
@@ -110,6 +111,45 @@ static void foresee_return(const struct plan *plan, struct forecast *forecast,
     forecast->returned = NULL;
 }
 
+static bool reads_by_note(const struct forecast *forecast, unsigned number)
+{
+    ARRAY_EACH(const struct foreseen_read, read, &forecast->reads) {
+        if (term_uses_note(read->address, number))
+            return true;
+    }
+    return false;
+}
+
+static bool is_listed_earlier(const UT_array *variables, const struct variable *const *variable)
+{
+    for (const struct variable *const *other = utarray_front(variables); other < variable;
+         other++) {
+        if (*other == *variable)
+            return true;
+    }
+    return false;
+}
+
+/* Has the thread note those words of its arguments by which it will find memory at the return. */
+static void add_notes(const struct plan *plan, struct forecast *entry,
+                      const struct where_place *place, struct buffer *collection)
+{
+    AUTO_FORECAST struct forecast later = forecast_new(entry->evaluator, entry->frame);
+    foresee_return(plan, &later, place);
+    ARRAY_EACH(const struct variable *, variable, &plan->kept) {
+        for (unsigned word = 0; word < ANCHOR_KEPT_WORDS; word++) {
+            struct note note = anchor_note(entry, *variable, word);
+            if (!term_is_computable(note.term) || !reads_by_note(&later, note.number) ||
+                is_listed_earlier(&plan->kept, variable))
+                continue;
+            AUTO_BUFFER struct buffer code = { 0 };
+            term_emit_note(&code, note.term, note.number);
+            buffer_add_char(&code, AGENT_END);
+            programs_add(collection, &code);
+        }
+    }
+}
+
 struct plan_code plan_to_code(const struct plan *plan, struct program *program,
                               const struct where_place *place, const struct where_place *exit)
 {
@@ -131,6 +171,8 @@ struct plan_code plan_to_code(const struct plan *plan, struct program *program,
         foresee_run(plan, &forecast);
     code.is_complete = !forecast.is_doubtful && plan_collect_reads(&forecast, &code.collection);
 
+    if (plan->is_return && !exit)
+        add_notes(plan, &forecast, place, &code.collection);
     if (plan->condition && !plan->is_return)
         expr_to_bytecode(plan->condition,
                          &(struct expr_context){ &thread.evaluator, .frame = frame },

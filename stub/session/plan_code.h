@@ -16,7 +16,9 @@ struct plan_code {
     struct buffer condition;
 
     /* Programs, each after its size as a uint32_t, whose loads and traces name all the memory that
-     * running the plan and showing its values will read. One that fails has met a bad pointer. */
+     * running the plan and showing its values will read. One that fails has met a bad pointer.
+     * Trace state variables stand for notes, which a call takes at its entry and reads at its
+     * return. */
     struct buffer collection;
     bool is_complete; /* If not, the thread has to wait while it is looked at. */
 };

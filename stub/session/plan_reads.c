@@ -2,6 +2,7 @@
 
 #include "dwarf/expr/printer.h"
 #include "dwarf/value/dynamic.h"
+#include "protocol/agent/programs.h"
 #include "stub/session/plan_code.h"
 
 enum {
@@ -189,8 +190,7 @@ static void add_program(struct arena *arena, struct extent extent, uint64_t stri
     term_emit(&code, term_number(arena, extent.size ?: string_size));
     buffer_add_char(&code, extent.size ? AGENT_TRACE : AGENT_TRACENZ);
     buffer_add_char(&code, AGENT_END);
-    buffer_add(collection, &(uint32_t){ (uint32_t)code.size }, sizeof(uint32_t));
-    buffer_add(collection, code.data, code.size);
+    programs_add(collection, &code);
 }
 
 bool plan_collect_reads(struct forecast *forecast, struct buffer *collection)

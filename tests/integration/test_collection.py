@@ -68,6 +68,7 @@ class Collection(TestCase):
         line = f"{SOURCE}:{self.line_of(SOURCE, '/* inspected */')}"
         self.compare("inspect")
         self.compare("reply%return")
+        self.compare("reply%return", ["req->user->motto", "req->codes", "req->codes[count & 3]"])
         for prints in PRINTS:
             self.compare(line, prints)
         self.check_conditions("inspect")

@@ -60,9 +60,13 @@ __attribute__((noinline)) long inspect(struct request *req, int turn, const char
     return local.numbers[5];
 }
 
-__attribute__((noinline)) struct pair reply(long count, struct wide wide)
+__attribute__((noinline)) struct pair reply(long count, struct wide wide, struct request *req,
+                                            struct pair pair)
 {
     use(&wide);
+    use(pair.label);
+    req->user->motto = "replied";
+    req->codes[0] = (short)count;
     return (struct pair){ count + wide.numbers[1], owner->motto };
 }
 
@@ -75,7 +79,8 @@ static void go_round(int turn)
     } all;
     static long (*volatile inspector)(struct request *, int, const char *, struct pair, double) =
         inspect;
-    static struct pair (*volatile replier)(long, struct wide) = reply;
+    static struct pair (*volatile replier)(long, struct wide, struct request *, struct pair) =
+        reply;
     snprintf(all.path, sizeof all.path, "/page/%d", turn % 3);
     snprintf(all.motto, sizeof all.motto, "motto %d", turn);
     snprintf(all.label, sizeof all.label, "label %d", turn);
@@ -92,7 +97,7 @@ static void go_round(int turn)
     owner = &all.user;
     total = turn * 1000;
     inspector(&all.first, turn, all.path, (struct pair){ -turn, all.label }, turn / 4.0);
-    replier(turn, (struct wide){ { 0, turn } });
+    replier(turn, (struct wide){ { 0, turn } }, &all.first, (struct pair){ 1, all.label });
     memset(&all, 0x55, sizeof all);
     total = -1;
     use(&all);
