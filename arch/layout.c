@@ -44,7 +44,7 @@ const struct reg *reg_by_number(const struct reg_layout *layout, uint64_t number
 const struct reg *reg_by_name(const struct reg_layout *layout, const char *name)
 {
     ARRAY_EACH(struct reg, reg, &layout->regs) {
-        if (strcmp(reg->name, name) == 0)
+        if (*reg->name == *name && strcmp(reg->name, name) == 0)
             return reg;
     }
     return NULL;

@@ -16,6 +16,10 @@
 enum {
     /* After Ctrl-C, how long to wait for the program to end of its own. */
     GRACE_MS = 1000,
+
+    /* Reports of threads that have run on are written together: a write costs more than a hit. */
+    BATCH_SIZE = 32 << 10,
+    BATCH_MS = 1,
 };
 
 struct loss {
@@ -28,7 +32,7 @@ struct probing {
     struct probe_settings *settings;
     struct session *session;
     pid_t launched; /* 0 where processes were attached to. */
-    struct loop_timer duration, grace;
+    struct loop_timer duration, grace, batch;
     struct outlet_watch reader;
 
     bool is_armed; /* The probes have been checked and placed once. */
@@ -61,20 +65,37 @@ static void fail(struct probing *probing, struct error *error)
         probing->failure = error;
 }
 
-static void send_report(struct probing *probing)
+static void write_reports(struct probing *probing)
 {
     struct output *output = &probing->invocation->output;
     enum outlet_result result = output->text.size
                                     ? outlet_write(output->fd, output->text.data, output->text.size)
                                     : OUTLET_TAKEN;
     buffer_truncate(&output->text, 0);
-    probing->is_full = ++probing->reported == probing->settings->count || result != OUTLET_TAKEN;
+    probing->is_full |= result != OUTLET_TAKEN;
     probing->should_end |= probing->is_full;
     if (result == OUTLET_FULL)
         fail(probing, error_new(ERROR_LIMIT,
                                 "probing ended, as %d MiB of reports were waiting to be read; "
                                 "use --output or a narrower --if",
                                 OUTLET_MAX_SIZE >> 20));
+}
+
+static void on_batch_due(struct loop_timer *timer)
+{
+    write_reports(CONTAINER_OF(timer, struct probing, batch));
+}
+
+static void send_report(struct probing *probing, const struct probe_hit *hit)
+{
+    probing->is_full = ++probing->reported == probing->settings->count;
+    bool may_wait = hit->place->hook.jump && !hit->place->probe->needs_thread && !probing->is_full;
+    if (!may_wait || probing->invocation->output.text.size >= BATCH_SIZE) {
+        write_reports(probing);
+    } else if (!loop_timer_is_running(&probing->batch)) {
+        loop_start_timer(probing->session->bridge->worker->loop, &probing->batch,
+                         BATCH_MS * NS_PER_MS);
+    }
 }
 
 static bool on_hit(struct probe *probe, const struct probe_hit *hit)
@@ -88,7 +109,7 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
             probe_count(at_of(probe), collected);
         else
             probe_report(&probing->invocation->output, hit);
-        send_report(probing);
+        send_report(probing, hit);
     } else if (at_of(probe)->undecided++ == 0) {
         log_warning("%s: hits are skipped where '%s' is unknown, as now: %s%s", probe->where.text,
                     probe->texts.condition ?: "an expression", collected->doubt,
@@ -426,6 +447,8 @@ static void let_go(struct probing *probing)
         end_program(probing, program);
         fail(probing, session_detach(probing->session, program->pid));
     }
+    loop_stop_timer(probing->session->bridge->worker->loop, &probing->batch);
+    write_reports(probing);
     probing->is_full = probing->has_let_go = true;
 }
 
@@ -497,6 +520,7 @@ struct error *probe_run(struct invocation *invocation)
         .losses = ARRAY_OF(struct loss),
         .duration.expired = on_duration_over,
         .grace.expired = on_grace_over,
+        .batch.expired = on_batch_due,
         .reader.reader_gone = on_reader_gone,
     };
     probing.session->ops = &ops;

@@ -152,8 +152,8 @@ static struct lowering lowering_into(struct ir *ir)
                               rig.window.address,
                               FIRST_CELL,
                               ir_new_label(ir),
-                              read_natively,
-                              collect_natively };
+                              .read = read_natively,
+                              .collect = collect_natively };
 }
 
 static bool run_natively(const struct buffer *code)
