@@ -352,7 +352,6 @@ struct error *presence_adopt(struct program *ancestor, pid_t pid, struct program
     return NULL;
 }
 
-/* Work that was cancelled may have left a round of records half done. */
 void presence_end(struct program *program)
 {
     struct presence *presence = program->presence;
@@ -373,7 +372,6 @@ void presence_end(struct program *program)
     heirs_list(program, &patched);
     ARRAY_EACH(pid_t, pid, &patched)
         error_free(bridge_call_last(program->session->bridge, sweep, pid));
-    records_drain(program);
     records_drain(program);
 }
 

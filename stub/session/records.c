@@ -190,25 +190,44 @@ static bool take_heirs_record(struct program *program, const struct jump *jump, 
     return hit->vfork_child && jump->ops->sees_vforks;
 }
 
+static void deliver(struct program *program, const struct jump *jump, struct taken_record *taken)
+{
+    struct recorded_hit *recorded = hit_of(program, jump, taken);
+    pid_t pid = (pid_t)taken->record.pid;
+    session_begin_work(program->session, !program->has_just_launched);
+    if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, &recorded->hit, pid))
+        judge(jump->hook, recorded);
+    if (!recorded->hit.is_kept)
+        release(&recorded->hit);
+}
+
+static void switch_work(struct slow_work *work)
+{
+    if (slow_work_current() == work)
+        return;
+    error_free(slow_work_end());
+    slow_work_begin(work);
+}
+
+/* A record that needs no thread is quick to look at, and has its report even as dwstub ends. */
 void records_drain(struct program *program)
 {
     struct jumps *jumps = program->jumps;
-    struct taken_record *taken;
-    while (jumps && jumps->patcher.channel && !slow_work_cancelled() &&
-           (taken = channel_take(jumps->patcher.channel))) {
-        struct jump *jump = jumps_find(jumps, &taken->record);
-        if (!jump) {
-            record_free(taken);
+    if (!jumps || !jumps->patcher.channel)
+        return;
+    struct slow_work sure = { .local_only = true },
+                     *usual = &program->session->bridge->worker->work;
+    for (struct taken_record *taken; (taken = channel_take(jumps->patcher.channel));) {
+        const struct jump *jump = jumps_find(jumps, &taken->record);
+        switch_work(taken->record.waits ? usual : &sure);
+        if (jump && !slow_work_cancelled()) {
+            deliver(program, jump, taken);
             continue;
         }
-        struct recorded_hit *recorded = hit_of(program, jump, taken);
-        pid_t pid = (pid_t)taken->record.pid;
-        session_begin_work(program->session, !program->has_just_launched);
-        if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, &recorded->hit, pid))
-            judge(jump->hook, recorded);
-        if (!recorded->hit.is_kept)
-            release(&recorded->hit);
+        program->lost_late += jump && !jump->ops->filter_record;
+        record_free(taken);
     }
+    switch_work(usual);
 }
 
 uint64_t records_lost(const struct program *program)
