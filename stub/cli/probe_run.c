@@ -111,6 +111,7 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
             probe_report(&probing->invocation->output, hit);
         send_report(probing, hit);
     } else if (at_of(probe)->undecided++ == 0) {
+        write_reports(probing);
         log_warning("%s: hits are skipped where '%s' is unknown, as now: %s%s", probe->where.text,
                     probe->texts.condition ?: "an expression", collected->doubt,
                     collected->is_optimized_out
@@ -122,8 +123,10 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
 
 static void on_missed(struct probe *probe, const char *what)
 {
-    if (at_of(probe)->missed++ == 0)
-        log_warning("%s: %s", probe->where.text, what);
+    if (at_of(probe)->missed++ > 0)
+        return;
+    write_reports(probe->session->owner); /* They came first. */
+    log_warning("%s: %s", probe->where.text, what);
 }
 
 static void on_too_costly(struct probe *probe, pid_t tid, double share)
