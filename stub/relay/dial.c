@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/buffer.h"
@@ -30,7 +31,7 @@ struct error *dial_check(const struct relay_options *options)
 }
 
 /* The command gets the signals that a shell would give it. Returns an errno. */
-static int spawn_on(char *const *command, int fd)
+static int spawn_on(char *const *command, int fd, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -44,47 +45,54 @@ static int spawn_on(char *const *command, int fd)
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 
-    int errnum = posix_spawnp(&(pid_t){ 0 }, command[0], &actions, &attributes, command, environ);
+    int errnum = posix_spawnp(pid, command[0], &actions, &attributes, command, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     return errnum;
 }
 
-static struct error *start_command(char *const *command, int *fd)
+static struct error *start_command(char *const *command, int *fd, pid_t *pid)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_system(errno, "cannot make a socket");
     AUTO_CLOSE int ours = ends[0], theirs = ends[1];
     sigaction(SIGCHLD, &(struct sigaction){ .sa_flags = SA_NOCLDWAIT }, NULL);
-    int errnum = spawn_on(command, theirs);
+    int errnum = spawn_on(command, theirs, pid);
     if (errnum)
         return error_system(errnum, "cannot start %s", command[0]);
     *fd = take_fd(&ours);
     return NULL;
 }
 
-struct error *dial(const struct relay_options *options, int *fd)
+struct error *dial(const struct relay_options *options, int *fd, pid_t *command)
 {
     if (!options->address)
-        return start_command(options->command, fd);
+        return start_command(options->command, fd, command);
     CLEANUP(comm_free) struct comm comm;
     TRY(parse_address(options->address, &comm));
     return error_wrap(sockets_connect(&comm, fd), "cannot connect to '%s'", options->address);
 }
 
-void dial_hang_up(int fd)
+bool dial_hang_up(int fd)
 {
     char unread[16384];
     if (shutdown(fd, SHUT_WR) < 0)
-        return;
+        return true;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     for (uint64_t deadline = now + HANG_UP_NS; now < deadline; now = clock_ns(CLOCK_MONOTONIC)) {
         struct pollfd readable = { .fd = fd, .events = POLLIN };
-        if (poll(&readable, 1, (int)((deadline - now) / NS_PER_MS) + 1) <= 0 ||
+        if (poll(&readable, 1, (int)((deadline - now) / NS_PER_MS) + 1) > 0 &&
             read(fd, unread, sizeof unread) <= 0)
-            return;
+            return true;
     }
+    return false;
+}
+
+void dial_end_command(pid_t command)
+{
+    if (command > 0 && waitpid(command, NULL, WNOHANG) == 0)
+        kill(command, SIGTERM);
 }
 
 /* Leaves out a number that ends the word and stands alone or after a colon. */

@@ -57,7 +57,8 @@ static int copy_of(int fd)
 static struct error *serve_client(struct service *service)
 {
     AUTO_CLOSE int link = -1;
-    struct error *error = dial(service->options, &link);
+    pid_t command = 0;
+    struct error *error = dial(service->options, &link, &command);
     if (error) {
         connection_close(TAKE(service->client));
         return error;
@@ -69,7 +70,11 @@ static struct error *serve_client(struct service *service)
     while (!relay.is_over && !service->is_ending)
         loop_turn(service->loop);
     route_end(&relay);
-    dial_hang_up(link);
+
+    /* gdbserver in extended mode spins at the end of its input until gdb ends it. But it would
+     * leave its breakpoints in a program that is running. */
+    if (!dial_hang_up(link) && relay.state != RELAY_AWAITS_TARGET)
+        dial_end_command(command);
     return relay.failure;
 }
 

@@ -419,6 +419,15 @@ class CommandLine(RelayCase):
                 self.assertEqual(relay.wait(), 1)
                 relay.stderr.expect(message)
 
+    def test_a_command_that_outstays_the_client_is_ended(self):
+        """As gdbserver does in extended mode."""
+        script = ("import signal, sys; signal.signal(signal.SIGTERM, lambda *_: sys.exit('ended'));"
+                  "signal.alarm(100); print('begun', file=sys.stderr); signal.pause()")
+        relay = self.spawn(self.machine.dwstub, "relay", "--", "python3", "-c", script)
+        relay.stderr.expect("begun")
+        relay.signal(signal.SIGTERM)
+        relay.stderr.expect("ended")
+
     def test_gdb_shows_why(self):
         self.assertIn("start the stub", self.gdb_batch(None, self.through(f"unix:{self.tmp}/none")))
 
