@@ -6,7 +6,7 @@ import threading
 import time
 
 from editor import RawEditor, frame_message
-from lab import DWSTUB, PROGRAMS, benchmark, tool
+from lab import DWSTUB, PROGRAMS, Runner, benchmark, tool
 from report import Comparison, Footprint, figure, seconds
 
 LLDB_DAP = "lldb-dap"
@@ -59,32 +59,42 @@ def program_in(lab):
     return lab.build([SOURCE], "-O0", compiler="g++")
 
 
+def start_editor(lab, adapter):
+    return QuickEditor(lab.spawn_dwstub("dap") if adapter == DWSTUB else lab.spawn(tool(adapter)))
+
+
 @benchmark
 def editor(runner):
     def measure(lab, adapter):
         program = program_in(lab)
         start = time.perf_counter()
-        link = lab.spawn_dwstub("dap") if adapter == DWSTUB else lab.spawn(tool(adapter))
-        client = QuickEditor(link)
+        client = start_editor(lab, adapter)
         client.run_to_filled(lab, program)
-        launch = time.perf_counter() - start
+        return time.perf_counter() - start, client.time_steps(lab)
 
-        stock = client.refresh()["stock"]
-        start = time.perf_counter()
-        request = client.send("variables", variablesReference=stock["variablesReference"],
-                              start=0, count=1000)
-        while request not in client.responses:
-            link.stdout.expect("(?=Content-Length)", PATIENCE)
-            client.receive()
-        expansion = time.perf_counter() - start
-        lab.assertEqual(len(client.response(request)["body"]["variables"]), 1000)
-        return launch, client.time_steps(lab), expansion
-
-    works = ("From an editor: launch to the first stop",
-             "From an editor: a step with its refreshes",
-             "From an editor: expand a map of 1,000 elements")
+    works = "launch to the first stop", "a step with its refreshes"
     for work, ours, theirs in zip(works, *runner.medians(measure, DWSTUB, LLDB_DAP)):
-        yield Comparison(work, seconds, ours, theirs, LLDB_DAP, goal=1)
+        yield Comparison(f"From an editor: {work}", seconds, ours, theirs, LLDB_DAP, goal=1)
+
+
+@benchmark
+def editor_map(_):
+    """Only once, as lldb-dap's time grows with the square of the size."""
+    def measure(lab, adapter):
+        client = start_editor(lab, adapter)
+        client.run_to_filled(lab, program_in(lab))
+        stock = client.refresh()["stock"]["variablesReference"]
+        start = time.perf_counter()
+        request = client.send("variables", variablesReference=stock, start=0, count=1000)
+        while request not in client.responses:
+            client.link.stdout.expect("(?=Content-Length)", PATIENCE)
+            client.receive()
+        elapsed = time.perf_counter() - start
+        lab.assertEqual(len(client.response(request)["body"]["variables"]), 1000)
+        return elapsed
+
+    yield Comparison("From an editor: expand a map of 1,000 elements", seconds,
+                     *Runner(1).medians(measure, DWSTUB, LLDB_DAP), LLDB_DAP, goal=1)
 
 
 class DistantEditor(QuickEditor):
@@ -107,11 +117,12 @@ class DistantEditor(QuickEditor):
 
 @benchmark
 def distant_editor(runner):
-    def measure(lab, _):
-        client = DistantEditor(lab.spawn_dwstub("dap"))
+    def measure(lab, kind):
+        client = kind(lab.spawn_dwstub("dap"))
         client.run_to_filled(lab, program_in(lab))
-        return client.time_steps(lab) / ROUND_TRIP
+        return client.time_steps(lab)
 
-    [trips] = runner.medians(measure, DWSTUB)
+    distant, near = runner.medians(measure, DistantEditor, QuickEditor)
+    trips = (distant - near) / ROUND_TRIP
     yield Footprint("Round trips of a 50 ms link for an editor's step, with 4 dependent requests",
                     figure, trips, DEPENDENT_REQUESTS + 0.5)
