@@ -124,7 +124,8 @@ def reported_return(runner):
 
 def counted_cost(lab, name, options, script):
     """A second probe shows when they are in place, since counts come only at the end."""
-    watched = Watched(lab, name, [*options, "--at", "handle", "--if", "size == -1", "--print", "size"],
+    watched = Watched(lab, name,
+                      [*options, "--at", "handle", "--if", "size == -1", "--print", "size"],
                       f'uprobe:HANDLE {{ if (arg1 == -1) {{ printf("size = -1\\n"); }} {script} }}')
     cost = watched.cost(f"count {STREAM}")
     watched.watcher.signal(signal.SIGINT)

@@ -74,7 +74,8 @@ def save(runner):
         target = lab.start(lab.program("service"), THREADS, DEPTH, env={"HEAP_SIZE": str(HEAP)})
         core = lab.tmp / "core"
         if name == "gcore":
-            lab.timed("gdb", "-nx", "-batch", "--readnever", "-p", target.pid, "-ex", f"gcore {core}")
+            lab.timed("gdb", "-nx", "-batch", "--readnever", "-p", target.pid,
+                      "-ex", f"gcore {core}")
             return core.stat().st_size, 0
         options = ["--save", core] if name == DWSTUB else []
         pause = json.loads(dwstub_stack(lab, target, "--json", *options).output)["pause_us"] / 1e6
@@ -83,7 +84,8 @@ def save(runner):
         check_frames(lab, lab.dwstub("stack", "--core", core).stdout, THREADS, DEPTH)
         return core.stat().st_size, pause
 
-    (size, pause), (_, plain_pause), (full_size, _) = runner.medians(measure, DWSTUB, "stack", "gcore")
+    medians = runner.medians(measure, DWSTUB, "stack", "gcore")
+    (size, pause), (_, plain_pause), (full_size, _) = medians
     yield Comparison("The file of `stack --save`, 200 threads and a 2 GiB heap", mebibytes,
                      size, full_size, "`gcore`", 100)
     yield Comparison("The pause for it", seconds, pause, plain_pause, "`stack` alone", 1 / 1.5)

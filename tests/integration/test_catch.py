@@ -88,7 +88,8 @@ class Catch(TestCase):
         result = self.dwstub("catch", "--", self.build("crashes.c", "-O2", "-w"), "fault",
                              status=128 + signal.SIGSEGV, cwd=self.tmp)
         self.assert_in_order(result.stdout, r'^Thread \d+ "crashes" \(SIGSEGV\):$',
-                             "^SIGSEGV at address 0x10: nothing is mapped there", r"^#0 .* in ship ")
+                             "^SIGSEGV at address 0x10: nothing is mapped there",
+                             r"^#0 .* in ship ")
 
     @needs("local")
     def test_the_kernel_still_dumps_its_core(self):

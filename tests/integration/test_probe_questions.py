@@ -34,7 +34,8 @@ class QuestionCase(TestCase):
         self.assertEqual(result.status, 0, result.stderr)
         lines = list(map(json.loads, result.stdout.splitlines()))
         for line in lines:
-            check_schema(line, "probe" if "values" in line else "lost" if "lost" in line else "counted")
+            kind = "probe" if "values" in line else "lost" if "lost" in line else "counted"
+            check_schema(line, kind)
         return lines
 
     def hits(self, line, *options, **keywords):

@@ -67,7 +67,8 @@ class Profile(TestCase):
 
     def test_count_by(self):
         def count():
-            counts = self.profile(target, "--count-by", "request->path", "--frame", "serve")["counts"]
+            profile = self.profile(target, "--count-by", "request->path", "--frame", "serve")
+            counts = profile["counts"]
             return Counter({row["keys"][0].get("string"): row["count"] for row in counts})
 
         target = self.busy()
@@ -85,7 +86,7 @@ class Profile(TestCase):
                         "--count-by", "request->path", "--frame", "serve")
             tree = ElementTree.fromstring(self.machine.read_file(svg))
             self.assertLessEqual({element.tag for element in tree.iter()},
-                                 {SVG + tag for tag in ("svg", "style", "g", "title", "rect", "text")})
+                                 {SVG + tag for tag in "svg style g title rect text".split()})
             return Counter(title.text.rpartition(" (")[0] for title in tree.iter(SVG + "title"))
 
         target, svg = self.busy(r'-DODD_NAME="</text><script>&;é\377\33"'), self.tmp / "graph.svg"
