@@ -1,4 +1,5 @@
-/* Does an instruction's work on given registers: to learn where it leads or what it has stored, or to get past a trap. */
+/* Does an instruction's work on given registers: to learn where it leads or what it has stored, or
+ * to get past a trap. */
 #include "arch/x86/decode.h"
 #include "arch/x86/instruction.h"
 #include "base/bytes.h"
@@ -193,7 +194,8 @@ bool x86_replay_store(const struct code *code, struct regfile *registers, uint64
     if (decoded.in.operand_count_visible > 1 && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
         source = from->imm.value.u;
     } else if (decoded.in.operand_count_visible > 1) {
-        bool is_high_byte = from->reg.value >= ZYDIS_REGISTER_AH && from->reg.value <= ZYDIS_REGISTER_BH;
+        bool is_high_byte =
+            from->reg.value >= ZYDIS_REGISTER_AH && from->reg.value <= ZYDIS_REGISTER_BH;
         source = get_general(&machine, from->reg.value) >> 8 * is_high_byte;
     }
     bool is_known = combine(decoded.in.mnemonic, old ? *old : 0, source, stored);

@@ -41,7 +41,8 @@ static struct node *number_node(const struct builder *builder, int128_t number)
     return node;
 }
 
-static struct error *register_node(const struct builder *builder, const char *name, struct node **node)
+static struct error *register_node(const struct builder *builder, const char *name,
+                                   struct node **node)
 {
     *node = parser_new_node(builder->parser, NODE_REGISTER, builder->token);
     (*node)->name = evaluator_printf(builder->arena, "$%s", name);
@@ -57,7 +58,8 @@ static struct error *apply(const struct builder *builder, enum node_kind kind, s
     return parser_combine(builder->parser, kind, builder->token, tree, second, NULL);
 }
 
-static struct error *cast(const struct builder *builder, const struct type *type, struct node **tree)
+static struct error *cast(const struct builder *builder, const struct type *type,
+                          struct node **tree)
 {
     TRY(apply(builder, NODE_CAST, tree, NULL));
     (*tree)->type = type;
@@ -71,8 +73,8 @@ static struct error *build_address(const struct builder *builder,
     const struct symbol *symbol =
         argument->symbol[0] ? symbol_named(builder->parser->scope->module, argument->symbol) : NULL;
     if (argument->symbol[0] && !symbol)
-        return error_new(ERROR_NOT_FOUND, "%s is in '%s', which has no symbol", builder->token->text,
-                         argument->symbol);
+        return error_new(ERROR_NOT_FOUND, "%s is in '%s', which has no symbol",
+                         builder->token->text, argument->symbol);
     *tree = number_node(builder, (int128_t)argument->number + (symbol ? symbol->address : 0));
     if (argument->base[0]) {
         TRY(register_node(builder, argument->base, &part));
@@ -121,26 +123,35 @@ static struct error *bind_of_marker(const struct builder *builder, size_t index,
     return build(builder, &argument, tree);
 }
 
-static struct error *bind_of_function(const struct builder *builder, size_t index, struct node **tree)
+static struct error *bind_of_function(const struct builder *builder, size_t index,
+                                      struct node **tree)
 {
     const struct expr_scope *scope = builder->parser->scope;
     const struct arch *arch = scope->layout->arch;
     const struct argument_registers *registers = &arch->abi->arguments;
-    Dwarf_Die function = scope->scope_count ? scope->scopes[scope->scope_count - 1] : (Dwarf_Die){ 0 };
-    if (scope->is_in_clone || (scope->scope_count && dwarf_tag(&function) == DW_TAG_inlined_subroutine))
-        return error_new(ERROR_UNSUPPORTED, "an inlined or specialised copy has no %s; use the argument's name",
+    Dwarf_Die function =
+        scope->scope_count ? scope->scopes[scope->scope_count - 1] : (Dwarf_Die){ 0 };
+    if (scope->is_in_clone ||
+        (scope->scope_count && dwarf_tag(&function) == DW_TAG_inlined_subroutine))
+        return error_new(ERROR_UNSUPPORTED,
+                         "an inlined or specialised copy has no %s; use the argument's name",
                          builder->token->text);
     if (index < registers->integer_count) {
-        TRY(register_node(builder, reg_by_dwarf(scope->layout, registers->integers[index])->name, tree));
+        TRY(register_node(builder, reg_by_dwarf(scope->layout, registers->integers[index])->name,
+                          tree));
         (*tree)->type = builder->word;
         return parser_bind_entry(builder->parser, *tree);
     }
     if (!scope->is_at_entry)
         return error_new(ERROR_UNSUPPORTED, "%s is on the stack, so it is known only at FUNCTION+0",
                          builder->token->text);
-    size_t offset = arch_pushed_size(arch) + (index - registers->integer_count) * arch->address_size;
-    return build(builder, &(struct marker_argument){ arch->address_size, .is_signed = true, .is_in_memory = true,
-                                                     .base = "sp", .number = (int64_t)offset }, tree);
+    size_t offset =
+        arch_pushed_size(arch) + (index - registers->integer_count) * arch->address_size;
+    return build(builder,
+                 &(struct marker_argument){ arch->address_size, .is_signed = true,
+                                            .is_in_memory = true, .base = "sp",
+                                            .number = (int64_t)offset },
+                 tree);
 }
 
 struct error *parser_bind_argument(struct parser *parser, struct node **tree)
@@ -150,8 +161,10 @@ struct error *parser_bind_argument(struct parser *parser, struct node **tree)
     struct builder builder = { parser, arena, &token, type_builtin(arena, BUILTIN_LONG) };
     long long number;
     if (!text_parse_positive(token.text + strlen("$arg"), MAX_ARGUMENTS, &number))
-        return error_new(ERROR_NOT_FOUND, "there is no %s; arguments are $arg1, $arg2 and so on", token.text);
+        return error_new(ERROR_NOT_FOUND, "there is no %s; arguments are $arg1, $arg2 and so on",
+                         token.text);
     if (!parser->scope->layout)
         return error_new(ERROR_NOT_FOUND, "there is no %s without a thread", token.text);
-    return (parser->scope->marker_arguments ? bind_of_marker : bind_of_function)(&builder, (size_t)number - 1, tree);
+    return (parser->scope->marker_arguments ? bind_of_marker
+                                            : bind_of_function)(&builder, (size_t)number - 1, tree);
 }

@@ -16,7 +16,7 @@ static const char *read_text(struct reader *note)
     return (const char *)read_bytes(note, length + 1);
 }
 
-/* A note has the address that one section had when it was written, in case the file was prelinked. */
+/* A note has the address that one section had then, in case the file was prelinked since. */
 static void add_marker(struct module *module, struct reader note, UT_array *markers)
 {
     size_t word = module_arch(module)->address_size;

@@ -46,7 +46,9 @@ static bool is_at_entry(const struct frame *frame)
 {
     const struct function *function = function_at(frame->stack->modules, frame->lookup_pc);
     const struct symbol *symbol = function ? NULL : symbol_at(frame->module, frame->lookup_pc);
-    return frame->interrupted && frame->pc == (function ? function->entry : symbol ? symbol->address : 0);
+    return frame->interrupted && frame->pc == (function ? function->entry
+                                               : symbol ? symbol->address
+                                                        : 0);
 }
 
 const struct value *value_of_entry_register(struct evaluator *evaluator, struct frame *frame,

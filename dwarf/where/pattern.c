@@ -53,7 +53,8 @@ static void find_names(struct matching *matching, struct module *module)
     size_t count;
     const struct symbol *symbols = symbols_in_file(module, &count);
     for (size_t i = 0; i < count && !slow_work_cancelled(); i++) {
-        AUTO_FREE char *name = symbols[i].type == STT_FUNC ? symbol_demangle(symbols[i].name, false) : NULL;
+        AUTO_FREE char *name =
+            symbols[i].type == STT_FUNC ? symbol_demangle(symbols[i].name, false) : NULL;
         if (name)
             consider(&matching->listener, name);
     }
@@ -74,7 +75,8 @@ static const void *function_of(const struct where_place *place)
 static int compare_places(const void *first, const void *second)
 {
     const struct where_place *a = first, *b = second;
-    return COMPARE(a->address, b->address) ?: COMPARE((uintptr_t)function_of(a), (uintptr_t)function_of(b));
+    return COMPARE(a->address, b->address)
+               ?: COMPARE((uintptr_t)function_of(a), (uintptr_t)function_of(b));
 }
 
 /* Several names can lead to one place. */
@@ -104,7 +106,8 @@ struct error *where_resolve_pattern(const struct resolver *resolver)
     }
     HASH_FREE_ALL(matching.names, free_name);
     add_distinct(&found, resolver->places);
-    return has_too_many ? error_new(ERROR_LIMIT, "'%s' matches over %d functions of %s; narrow it",
-                                    matching.pattern, PATTERN_MAX_NAMES, module_path(resolver->module))
-                        : NULL;
+    return has_too_many
+               ? error_new(ERROR_LIMIT, "'%s' matches over %d functions of %s; narrow it",
+                           matching.pattern, PATTERN_MAX_NAMES, module_path(resolver->module))
+               : NULL;
 }

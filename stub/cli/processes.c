@@ -165,7 +165,8 @@ struct error *processes_choose(const struct process_choice *choice, UT_array *ch
         list_processes(&known);
     ARRAY_EACH(pid_t, id, &choice->ids) {
         struct procfs_status status;
-        pid_t pid = !thread_belongs_to(*id, *id) && procfs_read_status(*id, &status) ? status.tgid : *id;
+        pid_t pid =
+            !thread_belongs_to(*id, *id) && procfs_read_status(*id, &status) ? status.tgid : *id;
         choose(find(known, pid) ?: add(&known, pid), false, chosen);
     }
     ARRAY_EACH(const char *, name, &choice->names)

@@ -20,16 +20,19 @@ enum {
     MAX_REGISTERS = 33,
 };
 
-/* The kernel's registers, in the order of its bits. An empty name stands for one that is skipped. */
+/* The kernel's registers, in the order of its bits. One with an empty name is skipped. */
 static const struct register_order {
     const struct arch *arch;
     const char *names[MAX_REGISTERS];
 } orders[] = {
-    { &arch_x86_64, { "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip", "eflags", "", "", "", "", "", "",
-                      "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15" } },
+    { &arch_x86_64,
+      { "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip", "eflags", "",    "",
+        "",    "",    "",    "",    "r8",  "r9",  "r10", "r11", "r12", "r13",    "r14", "r15" } },
     { &arch_i386, { "eax", "ebx", "ecx", "edx", "esi", "edi", "ebp", "esp", "eip", "eflags" } },
-    { &arch_aarch64, { "x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15", "x16",
-                       "x17", "x18", "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp", "pc" } },
+    { &arch_aarch64,
+      { "x0",  "x1",  "x2",  "x3",  "x4",  "x5",  "x6",  "x7",  "x8",  "x9",  "x10",
+        "x11", "x12", "x13", "x14", "x15", "x16", "x17", "x18", "x19", "x20", "x21",
+        "x22", "x23", "x24", "x25", "x26", "x27", "x28", "x29", "x30", "sp",  "pc" } },
 };
 
 /* Events that new threads inherit need one for each processor. */
@@ -68,7 +71,8 @@ void write_log_close(struct write_log *log)
 static int open_event(struct write_log *log, pid_t tid, int processor)
 {
     struct perf_event_attr *attributes = &log->attributes;
-    int fd = (int)syscall(SYS_perf_event_open, attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
+    int fd =
+        (int)syscall(SYS_perf_event_open, attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0 && errno == EINVAL && attributes->inherit_thread) {
         attributes->inherit_thread = attributes->remove_on_exec = false;
         return open_event(log, tid, processor);
@@ -97,11 +101,15 @@ static bool map_ring(struct write_log *log, int fd, int processors)
 static struct error *explain(int errnum)
 {
     if (errnum == ENOSPC)
-        return error_new(ERROR_LIMIT, "the processor has no debug register left; watch fewer things");
+        return error_new(ERROR_LIMIT,
+                         "the processor has no debug register left; watch fewer things");
     if (errnum == EMFILE)
-        return error_new(ERROR_UNSUPPORTED, "it takes a descriptor for each thread and processor; raise 'ulimit -n'");
-    return error_new(ERROR_DENIED, "the kernel refuses perf_event_open (%s); see the sysctl kernel.perf_event_paranoid",
-                     strerror(errnum));
+        return error_new(ERROR_UNSUPPORTED,
+                         "it takes a descriptor for each thread and processor; raise 'ulimit -n'");
+    return error_new(
+        ERROR_DENIED,
+        "the kernel refuses perf_event_open (%s); see the sysctl kernel.perf_event_paranoid",
+        strerror(errnum));
 }
 
 /* A thread may have exited, and a processor may be offline. */
@@ -145,14 +153,16 @@ struct error *write_log_open(pid_t pid, const struct arch *arch, uint64_t addres
     while (order < orders + COUNT_OF(orders) && order->arch != arch)
         order++;
     if (order == orders + COUNT_OF(orders))
-        return error_new(ERROR_UNSUPPORTED, "the writes of %s programs cannot be logged", arch->name);
+        return error_new(ERROR_UNSUPPORTED, "the writes of %s programs cannot be logged",
+                         arch->name);
     struct write_log *log = NEW(struct write_log);
     *log = (struct write_log){ pid, order, .fds = ARRAY_OF(int), .rings = ARRAY_OF(struct ring) };
     log->attributes = (struct perf_event_attr){
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof log->attributes,
         .sample_period = 1,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_type =
+            PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
         .inherit = true,
         .inherit_thread = true,
         .remove_on_exec = true,
@@ -200,11 +210,13 @@ static bool read_sample(const struct write_log *log, const struct ring *ring, ui
     if ((pid_t)ids != log->pid || read_word(ring, &at) == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
     const struct reg_layout *layout = reg_layout_get(log->order->arch, &(struct cpu){ 0 });
-    write->registers = (struct regfile){ layout, .images = { xcalloc(1, layout->regsets[REGSET_GENERAL].size) },
-                                         .loaded = 1U << REGSET_GENERAL };
+    write->registers =
+        (struct regfile){ layout, .images = { xcalloc(1, layout->regsets[REGSET_GENERAL].size) },
+                          .loaded = 1U << REGSET_GENERAL };
     for (size_t i = 0; i < MAX_REGISTERS && log->order->names[i]; i++) {
         if (log->order->names[i][0])
-            regfile_set(&write->registers, reg_by_name(layout, log->order->names[i]), read_word(ring, &at));
+            regfile_set(&write->registers, reg_by_name(layout, log->order->names[i]),
+                        read_word(ring, &at));
     }
     uint64_t room = read_word(ring, &at), end = at + room;
     write->stack_size = room ? read_word(ring, &end) : 0;

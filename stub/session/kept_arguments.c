@@ -38,7 +38,8 @@ static void add_value(struct buffer *kept, const struct variable *variable,
     buffer_add(kept, reason ? (const void *)reason : bytes, head.size);
 }
 
-void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uint64_t registers, struct frame *frame)
+void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uint64_t registers,
+                     struct frame *frame)
 {
     struct buffer kept = { 0 };
     ARRAY_EACH(const struct variable *, variable, variables)
@@ -46,10 +47,11 @@ void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uin
     buffer_add(&kept, &(struct kept_value){ 0 }, sizeof(struct kept_value));
     for (; registers; registers &= registers - 1) {
         unsigned dwarf = (unsigned)__builtin_ctzll(registers);
-        const struct value *value =
-            value_of_entry_register(evaluator, frame, dwarf, type_builtin(evaluator, BUILTIN_UNSIGNED_LONG));
+        const struct value *value = value_of_entry_register(
+            evaluator, frame, dwarf, type_builtin(evaluator, BUILTIN_UNSIGNED_LONG));
         if (value_is_number(value) && !value->live)
-            buffer_add(&kept, &(struct kept_register){ dwarf, (uint64_t)value_integer(value) }, sizeof(struct kept_register));
+            buffer_add(&kept, &(struct kept_register){ dwarf, (uint64_t)value_integer(value) },
+                       sizeof(struct kept_register));
     }
     buffer_add(&kept, &(struct kept_register){ .dwarf = UINT64_MAX }, sizeof(struct kept_register));
     return buffer_take(&kept);

@@ -1,11 +1,11 @@
 #include "stub/session/place.h"
 
 #include "base/alloc.h"
+#include "dwarf/module/symbols.h"
 #include "protocol/agent/programs.h"
 #include "stub/session/entries.h"
 #include "stub/session/kept_arguments.h"
 #include "stub/session/loop_turns.h"
-#include "dwarf/module/symbols.h"
 #include "stub/session/overhead.h"
 #include "stub/session/plan_code.h"
 #include "stub/session/semaphore.h"
@@ -131,7 +131,8 @@ static const struct value *kept_argument(const struct expr_return *returned,
 
 static bool kept_register(const struct expr_return *returned, unsigned dwarf, uint64_t *value)
 {
-    return arguments_recall_register(CONTAINER_OF(returned, struct finished_call, returned)->kept, dwarf, value);
+    return arguments_recall_register(CONTAINER_OF(returned, struct finished_call, returned)->kept,
+                                     dwarf, value);
 }
 
 static void on_returned(const struct watched_call *call, const struct hit *hit, struct stack *stack,
@@ -147,9 +148,10 @@ static void on_returned(const struct watched_call *call, const struct hit *hit, 
     struct value *value = value_copy(
         value_returned(evaluator, caller, where->module, where->scope_count ? &function : NULL));
     value->name = "$retval";
-    struct finished_call finished = {
-        { value, hit->time_ns - call->start_ns, kept_argument, doubt, kept_register }, evaluator, call->kept
-    };
+    struct finished_call finished = { { value, hit->time_ns - call->start_ns, kept_argument, doubt,
+                                        kept_register },
+                                      evaluator,
+                                      call->kept };
     uint64_t start_ns = overhead_begin(place->probe);
     consider(&place->plan, (struct probe_hit){ place, stack, caller, &finished.returned,
                                                .time_ns = hit->time_ns });

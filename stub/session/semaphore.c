@@ -14,11 +14,13 @@ struct semaphore {
 static bool add(struct semaphore *semaphore, int step)
 {
     uint16_t count;
-    if (memory_read(semaphore->memory.fd, semaphore->address, &count, sizeof count) != sizeof count ||
+    if (memory_read(semaphore->memory.fd, semaphore->address, &count, sizeof count) !=
+            sizeof count ||
         count == (step > 0 ? UINT16_MAX : 0))
         return false;
     count = (uint16_t)(count + step);
-    return memory_write(&semaphore->memory, semaphore->address, &count, sizeof count) == sizeof count;
+    return memory_write(&semaphore->memory, semaphore->address, &count, sizeof count) ==
+           sizeof count;
 }
 
 /* The note is only the file's word, so it must name a count in the section for those. */
@@ -28,12 +30,17 @@ struct error *semaphore_raise(struct program *program, const struct where_place 
     if (!place->semaphore)
         return NULL;
     struct span section = module_section_span(place->module, ".probes");
-    const struct procfs_mapping *code = procfs_find_mapping(&program->snapshot.maps, place->address);
-    if (!code || !span_holds(section, place->semaphore) || !span_holds(section, place->semaphore + 1))
+    const struct procfs_mapping *code =
+        procfs_find_mapping(&program->snapshot.maps, place->address);
+    if (!code || !span_holds(section, place->semaphore) ||
+        !span_holds(section, place->semaphore + 1))
         return error_new(ERROR_INVALID, "its semaphore lies outside the section .probes");
     TRY(control_check_writable(program->session->bridge->control, "raise a semaphore"));
     pid_t tid = program->snapshot.live_tid;
-    struct semaphore made = { { memory_open(tid), tid }, place->semaphore, place->address, code->inode,
+    struct semaphore made = { { memory_open(tid), tid },
+                              place->semaphore,
+                              place->address,
+                              code->inode,
                               code->offset + (place->address - code->start) };
     if (memory_reader_is_over(program->snapshot.memory) || !add(&made, 1)) {
         cleanup_close(&made.memory.fd);

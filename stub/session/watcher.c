@@ -7,7 +7,8 @@
 #include "stub/session/sample.h"
 
 #define POLL_NS (2 * NS_PER_MS)
-#define LOGGING_NS (100 * NS_PER_US) /* A write and its record are taken to lie no further apart. */
+/* A write and its record are taken to lie no further apart. */
+#define LOGGING_NS (100 * NS_PER_US)
 
 enum {
     LOGGED_WRITE_COST_NS = 3000, /* To the thread: a debug exception, and the copy of its stack. */
@@ -38,8 +39,9 @@ struct watcher {
 static struct contents read_contents(const struct watcher *watcher)
 {
     struct contents contents = { 0 };
-    contents.is_known = memory_reader_read(watcher->program->snapshot.memory, watcher->address,
-                                           &contents.bits, watcher->type->size) == watcher->type->size;
+    contents.is_known =
+        memory_reader_read(watcher->program->snapshot.memory, watcher->address, &contents.bits,
+                           watcher->type->size) == watcher->type->size;
     return contents;
 }
 
@@ -65,10 +67,12 @@ static bool run_plan(const struct watcher *watcher, struct probe_hit *hit, struc
         plan_compile(plan, &watcher->place->probe->texts, &scope, hit->frame->pc, &faulty_text);
     if (error)
         hit->collected.doubt = evaluator_printf(evaluator, "%s", error->message);
-    return error || plan_run(plan, &(struct expr_context){ evaluator, .frame = hit->frame }, &hit->collected);
+    return error || plan_run(plan, &(struct expr_context){ evaluator, .frame = hit->frame },
+                             &hit->collected);
 }
 
-static void tell(struct watcher *watcher, struct stack *stack, uint64_t time_ns, struct contents now)
+static void tell(struct watcher *watcher, struct stack *stack, uint64_t time_ns,
+                 struct contents now)
 {
     struct evaluator *evaluator = &watcher->program->evaluator;
     struct probe *probe = watcher->place->probe;
@@ -180,7 +184,8 @@ static void take_writes(struct watcher *watcher)
         utarray_sort(&watcher->pending, compare_times);
 }
 
-static void tell_of_next(struct watcher *watcher, struct logged_write *write, struct contents settled)
+static void tell_of_next(struct watcher *watcher, struct logged_write *write,
+                         struct contents settled)
 {
     if (write->time_ns > watcher->lost_since_ns)
         watcher->last.is_known = false;
@@ -250,7 +255,8 @@ static bool on_trap(struct hook *hook, struct hit *hit)
 static struct error *locate(struct watcher *watcher, const char *text)
 {
     struct program *program = watcher->program;
-    TRY(expr_compile(text, &(struct expr_scope){ program->view, .modules = program->modules }, &watcher->expr));
+    TRY(expr_compile(text, &(struct expr_scope){ program->view, .modules = program->modules },
+                     &watcher->expr));
     snapshot_forget_pages(&program->snapshot);
     const struct value *value =
         expr_evaluate(watcher->expr, &(struct expr_context){ .evaluator = &watcher->types });
@@ -258,10 +264,14 @@ static struct error *locate(struct watcher *watcher, const char *text)
     if (value->state != VALUE_OK)
         return error_new(ERROR_INVALID, "it cannot be read: %s", value->reason);
     if (!value_address(value, &watcher->address))
-        return error_new(ERROR_UNSUPPORTED, "it is not in whole bytes of memory; watch a variable, a member or *(TYPE *)ADDRESS");
+        return error_new(
+            ERROR_UNSUPPORTED,
+            "it is not in whole bytes of memory; watch a variable, a member or *(TYPE *)ADDRESS");
     if (size > sizeof(uint64_t) || __builtin_popcountll(size) != 1 || watcher->address % size != 0)
-        return error_new(ERROR_UNSUPPORTED, "a processor watches 1, 2, 4 or 8 aligned bytes, and this has %ju; watch a part of it",
-                         (uintmax_t)size);
+        return error_new(
+            ERROR_UNSUPPORTED,
+            "a processor watches 1, 2, 4 or 8 aligned bytes, and this has %ju; watch a part of it",
+            (uintmax_t)size);
     watcher->type = value->type;
     return NULL;
 }
@@ -296,7 +306,8 @@ struct error *watcher_start(struct watcher *watcher)
         return error_new(error->kind, "%s, or add --allow-traps", error->message);
     watcher->last = read_contents(watcher);
     watcher->trap = (struct hook){ &ops, .program = program };
-    return hook_watch(&watcher->trap, (struct debug_slot){ WATCHPOINT_WRITE, watcher->address, size });
+    return hook_watch(&watcher->trap,
+                      (struct debug_slot){ WATCHPOINT_WRITE, watcher->address, size });
 }
 
 void watcher_free(struct watcher *watcher)
