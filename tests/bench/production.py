@@ -47,7 +47,7 @@ def requests_per_second(target):
 @benchmark
 def profile(runner):
     def measure(lab, _):
-        target = lab.start(lab.build("busy.c", "-O2"), THREADS)
+        target = lab.start(lab.build("workload.c", "-O2"), THREADS)
         alone = sampled = 0
         counts = {"light": 0, "heavy": 0}
         for _ in range(WINDOWS):

@@ -15,7 +15,7 @@ RATE = ("--rate", 499)
 
 class Profile(TestCase):
     def busy(self, *flags):
-        target = self.start(self.build("busy.c", "-O2", *flags), 3)
+        target = self.start(self.build("workload.c", "-O2", *flags), 3)
         for tid in target.pid, *target.proc.threads()[3:]:
             target.proc.wait_for_state("S", tid)
         return target
@@ -108,7 +108,7 @@ class Profile(TestCase):
 
     @needs("local")
     def test_a_program_and_its_children(self):
-        script = f"sleep 0.5 | {self.build('busy.c', '-O2')} >&2; exit 7"
+        script = f"sleep 0.5 | {self.build('workload.c', '-O2')} >&2; exit 7"
         self.gather(lambda: Counter(self.dwstub("profile", "--children", "--folded", *RATE, "--",
                                                 "sh", "-c", script, status=7).stdout.split()),
                     lambda words: any(word.endswith(";work;serve;heavy;churn") for word in words))

@@ -101,7 +101,7 @@ class Waits(StuckCase):
         self.assertEqual(list(map(len, document["deadlocks"])), [2])
 
     def test_running_and_stopped(self):
-        target = self.start(self.build("busy.c", "-O2"))
+        target = self.start(self.build("workload.c", "-O2"))
         target.proc.wait_for_state("S")
         self.assertEqual([(thread["state"], thread.get("syscall"))
                           for thread in self.threads_of(target)],
@@ -144,7 +144,7 @@ class Saving(StuckCase):
             self.assertEqual((value["string"], value.get("live")), ("heap", is_live))
 
     def test_sleepers(self):
-        target = self.start(self.build("busy.c", "-O2"), 1)
+        target = self.start(self.build("workload.c", "-O2"), 1)
         target.proc.wait_for_state("S", target.proc.threads()[-1])
         core, live = self.save(target)
         saved = self.dwstub_json("stack", "--core", core, "--locals")
