@@ -255,11 +255,12 @@ static struct error *check_count(struct check *check)
 {
     TRY(unwrap_to_container(check));
     const struct printer *printer = left_printer(check);
+    if (!printer->element || printer->has_text)
+        return check_wrong_operands(check);
     check->node->kind = NODE_COUNT;
-    TRY(check_result_if(check, printer->element && !printer->has_text,
-                        strcmp(check->node->name, "count")
+    check->node->type = strcmp(check->node->name, "count")
                             ? bool_type(check)
-                            : type_builtin(check->arena, BUILTIN_UNSIGNED_LONG)));
+                            : type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
     return check_key(check, printer->key ?: printer->element);
 }
 

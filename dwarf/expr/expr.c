@@ -123,13 +123,15 @@ struct error *expr_compile_type(const char *text, const struct expr_scope *scope
         AUTO_FREE char *wrapped = xasprintf("%s%s)", openings[i], text);
         AUTO_EXPR struct expr *compiled = NULL;
         struct error *error = compile(wrapped, scope, false, &compiled);
-        if (!error && compiled->root->kind != NODE_SIZEOF)
-            error = expr_error_at(0, ERROR_INVALID, "its parentheses do not match");
-        if (!error) {
+        if (compiled && compiled->root->kind == NODE_SIZEOF) {
             error_free(first_error);
             *type = compiled->root->operand_type;
             *expr = TAKE(compiled);
             return NULL;
+        }
+        if (!error) {
+            error_free(first_error);
+            return expr_error_at(0, ERROR_INVALID, "its parentheses do not match");
         }
         error->address -= MIN(error->address, strlen(openings[i]));
         if (first_error)

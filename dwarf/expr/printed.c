@@ -236,7 +236,7 @@ static void apply(struct printed *printed, const struct printer *printer)
 {
     struct value *object = value_copy(printed->object);
     struct evaluator *evaluator = object->evaluator;
-    const struct clause *root = object->synthetic ?: printer->root;
+    const struct clause *root = printer ? printer->root : printed->object->synthetic;
     object->synthetic = NULL;
     struct setting *setting = copy_setting(&(struct setting){
         evaluator,

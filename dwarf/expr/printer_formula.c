@@ -273,7 +273,7 @@ static const struct type *parameter_type(const struct compilation *compilation,
     AUTO_FREE char *text = declared ? xasprintf("(%s)0", declared) : NULL;
     bool converts = text && type_is_scalar(expr_decayed(&compilation->holder->arena, given)) &&
                     !error_discard(compile_expression(compilation, text, &zero));
-    return converts ? zero->type : given;
+    return converts && zero ? zero->type : given;
 }
 
 static struct error *try_intrinsic(const struct printer *printer, struct expr *holder,

@@ -207,7 +207,7 @@ static const char *without_late_declaration(struct arena *arena, const char *tex
 struct error *natvis_parse(struct arena *arena, const char *text, size_t size,
                            struct natvis_element **root, struct buffer *skipped)
 {
-    struct natvis_element document = { NATVIS_DOCUMENT };
+    struct natvis_element document = { .tag = NATVIS_DOCUMENT };
     struct reading reading = { XML_ParserCreate(NULL), arena, &document, .skipped = skipped };
     if (!reading.parser)
         abort();
