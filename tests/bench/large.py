@@ -122,7 +122,7 @@ def large_probe(runner):
 def large_stack(runner):
     [ours] = runner.medians(lambda lab, _: cold_and_warm(
         lab, r"JVM_Sleep.* at \S*jvm.cpp:\d+", "stack", "-p", start_jvm(lab).pid), None)
-    theirs = peer_cost(SUBJECTS[0], r"JavaMain .* at ",
+    theirs = peer_cost(SUBJECTS[0], r"VMThread::run .* at ",
                        lambda *where: gdb_command(*where, "thread apply all bt"))
     yield from first_rows("`stack` of the JVM", ours, theirs, "gdb")
     yield Footprint("Time of the same `stack` of the JVM again", seconds, ours[2], 0.15)
