@@ -150,31 +150,41 @@ def redis_request_time(lab, path):
     return 1 / float(re.search(r'"GET","([\d.]+)"', output)[1])
 
 
-def redis_times(lab, _):
-    """With the probe and without, in turns in one process; the best of each."""
+def redis_times(lab, operand):
+    """With the probe and without, in turns in one process; the best of each. The condition picks
+    out one client by the value that `operand` has for it."""
     path = lab.tmp / "redis"
     server = lab.spawn(tool("redis-server"), "--port", 0, "--unixsocket", path, "--save", "",
                        "--dir", lab.tmp)
     server.expect("ready to accept connections")
-    first_argument = "$x0" if platform.machine() == "aarch64" else "$rdi"
+
+    def start_probe(*options):
+        probe = lab.spawn_dwstub("probe", "-p", server.pid, "--at", "processCommand", "--count", 1,
+                                 "--print", operand, *options)
+        probe.stderr.expect("^Probing")
+        return probe
+
+    def ping(probe):
+        lab.assertTrue(probe.running, probe.output)
+        client.sendall(b"PING\r\n")
+        return probe.finish().stdout.split()[-1]
+
     probed, plain = [], []
     with socket.socket(socket.AF_UNIX) as client:
         client.connect(str(path))
-        client.sendall(b"CLIENT ID\r\n")
-        number = int(client.recv(64)[1:])
+        value = ping(start_probe())
         for _ in range(3):
             plain.append(redis_request_time(lab, path))
-            probe = lab.spawn_dwstub("probe", "-p", server.pid, "--at", "processCommand", "--if",
-                                     f"*(long *){first_argument} == {number}", "--count", 1)
-            probe.stderr.expect("^Probing")
+            probe = start_probe("--if", f"{operand} == {value}")
             probed.append(redis_request_time(lab, path))
-            lab.assertTrue(probe.running, probe.output)
-            client.sendall(b"PING\r\n")
-            lab.assert_count(probe.finish().stdout, "processCommand", 1)
+            lab.assertEqual(ping(probe), value)
     return min(probed), min(plain)
 
 
 @benchmark
 def redis(runner):
-    [times] = runner.medians(redis_times, DWSTUB)
-    yield Comparison("A request to Redis, with a false probe", seconds, *times, "no probe", 0.98)
+    client = "$x0" if platform.machine() == "aarch64" else "$rdi"
+    for what, operand in ("an argument", client), ("what that points to", f"*(long *){client}"):
+        [times] = runner.medians(redis_times, operand)
+        yield Comparison(f"A request to Redis, with a false probe of {what}", seconds, *times,
+                         "no probe", 0.98)

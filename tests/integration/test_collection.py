@@ -9,7 +9,8 @@ SOURCE = "collected.c"
 ROUNDS = 12
 PRINTS = [
     ["req->user->id", "*req->user", "req->urgent", "req->level", "req->price * weight", "total"],
-    ["req->codes", "req->codes[total / 1000 & 3]", "req->extra", "&req->price", "owner->name", "local"],
+    ["req->codes", "req->codes[total / 1000 & 3]", "req->extra", "&req->price", "owner->name",
+     "local"],
     ["req->next->price", "req->next->user->motto", "local.numbers[total % 6]", "pair.label[6]"],
     ["*req->codes@3", "$_strlen(path)", "req->urgent ? path : owner->motto", "*(path + 6)", "$sp"],
 ]

@@ -29,7 +29,8 @@ class Filtered(AuditedTest):
         self.assert_takes_only_traps()
 
     def test_one_that_comes_after_the_probe(self):
-        for options in MARK, ("--at", "settle"), ("--at", "settle%return"), ("--at", "settle", "--stack"):
+        for options in (MARK, ("--at", "settle"), ("--at", "settle%return"),
+                        ("--at", "settle", "--stack")):
             with self.subTest(options):
                 self.start_target()
                 probe = self.probe("--output", "/dev/null", *options)

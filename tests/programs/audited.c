@@ -3,7 +3,7 @@
  *   audit        once every thread has made progress
  *   mark COUNT   after that many calls of mark(), which are numbered from the start
  *   confine      once every thread is under a filter that kills for all but its own few calls */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
@@ -35,7 +35,7 @@ static unsigned long mix(unsigned long sum, unsigned long number, double weight)
 }
 
 __attribute__((noinline)) unsigned long settle(struct account *account, unsigned long number,
-                                             double weight)
+                                               double weight)
 {
     account->steps++;
     account->sum = mix(account->sum, number, weight); /* statement */

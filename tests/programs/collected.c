@@ -1,6 +1,6 @@
 /* For each line of input, passes values of many shapes through inspect() and reply(), and spoils
  * them straight afterwards. It then says how often it has had to sleep meanwhile. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
