@@ -2,8 +2,8 @@
 
 #include <linux/futex.h>
 
-#include "stub/patch/finder.h"
 #include "arch/window.h"
+#include "stub/patch/finder.h"
 #include "stub/patch/lower.h"
 #include "stub/patch/routines.h"
 
