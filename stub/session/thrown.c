@@ -41,7 +41,7 @@ static uint64_t argument(struct frame *frame, unsigned index)
 static char *text_at(struct frame *frame, uint64_t address, uint64_t size)
 {
     struct view *view = frame->stack->view;
-    char bytes[MAX_TEXT_SIZE];
+    char bytes[MAX_TEXT_SIZE] = "";
     size_t length = size ? view->read(view, address, bytes, MIN(size, sizeof bytes)) : 0;
     if (size && !length)
         return NULL;
