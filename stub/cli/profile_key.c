@@ -23,6 +23,7 @@ static const struct expr *compile(struct profile_key *key, const struct program 
     struct key_place place = { program, scope->scope_count ? scope->scopes[0].addr : NULL,
                                scope->position.line };
     struct compiled_key *compiled;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it has no padding. */
     HASH_FIND(hh, key->compiled, &place, sizeof place, compiled);
     if (compiled)
         return compiled->expr;

@@ -40,7 +40,7 @@ static int compare_stacks(const void *first, const void *second)
 
 static double width_of(const struct graph *graph, uint64_t count)
 {
-    return (WIDTH - 2.0 * MARGIN) * (double)count / (double)graph->total;
+    return (double)(WIDTH - 2 * MARGIN) * (double)count / (double)graph->total;
 }
 
 /* A function has the same warm colour wherever it appears. What has no name is grey. */
@@ -71,7 +71,7 @@ static void add_label(struct buffer *out, const char *name, double x, long y, do
         return;
     bool fits = !name[size_of_characters(name, (size_t)room)];
     AUTO_FREE char *label = xstrndup(name, size_of_characters(name, (size_t)room - !fits));
-    buffer_printf(out, "<text x=\"%.1f\" y=\"%ld\">", x + TEXT_INSET, y + TEXT_BASELINE);
+    buffer_printf(out, "<text x=\"%.1f\" y=\"%ld\">", x + (double)TEXT_INSET, y + TEXT_BASELINE);
     text_add_xml(out, label);
     buffer_printf(out, "%s</text>", fits ? "" : "&#8230;");
 }
@@ -80,7 +80,7 @@ static void add_box(struct graph *graph, const char *name, size_t row, uint64_t 
                     uint64_t count)
 {
     struct buffer *out = &graph->boxes;
-    double x = MARGIN + width_of(graph, before), width = width_of(graph, count);
+    double x = (double)MARGIN + width_of(graph, before), width = width_of(graph, count);
     long y = -(long)row * ROW_HEIGHT;
     graph->rows = MAX(graph->rows, row + 1);
     buffer_add_text(out, "<g><title>");

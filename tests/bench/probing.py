@@ -130,7 +130,7 @@ def counted_cost(lab, name, options, script):
     cost = watched.cost(f"count {STREAM}")
     watched.watcher.signal(signal.SIGINT)
     lab.assertEqual(watched.watcher.wait(), 0)
-    lab.assertGreater(watched.reports(rf"\b{STREAM}\b"), 0)
+    lab.assertRegex(watched.output.read_text(), rf"\b{STREAM}\b")
     return cost
 
 
