@@ -102,13 +102,23 @@ static unsigned address_width(const struct view *view)
     return top ? 64 - (unsigned)__builtin_clzll(top) : USUAL_WIDTH;
 }
 
+/* Only a stop gives the mask of the signature's bits. Without one, as for a sleeper or a probe's
+ * record, the width of addresses has to do. */
+static uint64_t without_signature(const struct stack *stack, uint64_t address)
+{
+    struct regfile *registers = stack->thread.registers;
+    if (registers->layout->cpu.has_pointer_authentication && !registers->withheld)
+        return stack->view->arch->strip_return_address(registers, address);
+    return modules_region_at(stack->modules, address)
+               ? address
+               : low_bits(address, address_width(stack->view));
+}
+
 uint64_t plain_code_address(const struct stack *stack, uint64_t address)
 {
     const struct arch *arch = stack->view->arch;
-    if (arch->strip_return_address && stack->thread.registers->withheld)
-        address = low_bits(address, address_width(stack->view));
-    else if (arch->strip_return_address)
-        address = arch->strip_return_address(stack->thread.registers, address);
+    if (arch->strip_return_address)
+        address = without_signature(stack, address);
     return arch->has_thumb_bit ? address & ~UINT64_C(1) : address;
 }
 
