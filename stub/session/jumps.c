@@ -345,10 +345,9 @@ static size_t add_patches(const struct jump_group *group, const struct order **o
     ARRAY_EACH(const struct window, window, &group->windows) {
         struct patch patch = { *window, .orders = orders + used };
         for (; used < utarray_len(&group->members); used++, patch.order_count++) {
-            struct jump *jump = *ARRAY_AT(struct jump *, &group->members, used);
+            const struct jump *jump = *ARRAY_AT(struct jump *, &group->members, used);
             if (!window_serves(window, jump->place.address))
                 break;
-            jump->is_on_pad = jump->place.address < window->address;
             orders[used] = &jump->order;
         }
         utarray_push_back(patches, &patch);

@@ -15,7 +15,6 @@ struct jump {
     struct order order;
     enum gate gate;
     bool is_written;
-    bool is_on_pad; /* Its instruction stays in place, and has run by the time of a hit. */
     struct jump_group *group;
     max_align_t shared[];
 };

@@ -117,20 +117,7 @@ static void hurry(struct program *program, struct recorded_hit *recorded)
     loop_post(recorded->loop, &recorded->beginning);
 }
 
-/* A pad may be the instruction that signs it. */
-static void unsign_return_address(struct regfile *registers)
-{
-    const struct arch *arch = registers->layout->arch;
-    const struct reg *link = arch->strip_return_address
-                                 ? reg_by_name(registers->layout, arch->link_register_name)
-                                 : NULL;
-    uint64_t address;
-    if (link && regfile_get(registers, link, &address))
-        regfile_set(registers, link, arch->strip_return_address(registers, address));
-}
-
-static struct recorded_hit *hit_of(struct program *program, const struct jump *jump,
-                                   struct taken_record *taken)
+static struct recorded_hit *hit_of(struct program *program, struct taken_record *taken)
 {
     const struct record *record = &taken->record;
     struct recorded_hit *recorded = NEW(struct recorded_hit);
@@ -139,8 +126,6 @@ static struct recorded_hit *hit_of(struct program *program, const struct jump *j
     recorded->taken = taken;
     thread->registers = trampoline_load_registers(program->view->arch, record->registers,
                                                   record->pc, &thread->thread_pointer);
-    if (jump->is_on_pad)
-        unsign_return_address(&thread->registers);
     thread->tid = find_tid(program, record, thread->thread_pointer);
     thread->inner_tid = (pid_t)record->tid;
     regfile_get(&thread->registers, thread->registers.layout->sp, &hit->sp);
@@ -192,7 +177,7 @@ static bool take_heirs_record(struct program *program, const struct jump *jump, 
 
 static void deliver(struct program *program, const struct jump *jump, struct taken_record *taken)
 {
-    struct recorded_hit *recorded = hit_of(program, jump, taken);
+    struct recorded_hit *recorded = hit_of(program, taken);
     pid_t pid = (pid_t)taken->record.pid;
     session_begin_work(program->session, !program->has_just_launched);
     if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, &recorded->hit, pid))

@@ -96,6 +96,7 @@ class Transcripts(RelayCase):
     def transcript(self, target, commands=LONG_SESSION):
         text = self.gdb_batch(None, target, *commands, before=REMOTE_FILES)
         text = re.sub(r"\b(Thread|process|pid =) [\d.]+", r"\1 ID", text)
+        text = re.sub(r"(?<=\S) +", " ", text)  # Columns are as wide as the ids in them.
         return re.sub(r"(?m)^Remote debugging using .*\n", "", text)
 
     def test_a_long_session_is_the_same(self):
