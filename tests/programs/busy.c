@@ -1,6 +1,6 @@
 /* Threads that call one function as fast as they can, and check what it returns. Each line of stdin
  * is a command. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <spawn.h>
 #include <stdio.h>

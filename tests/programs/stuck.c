@@ -1,5 +1,5 @@
 /* Threads that wait for each other's locks. Each is named for what it does. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <pthread.h>
 #include <stdlib.h>
 #include <time.h>
