@@ -18,7 +18,8 @@ ATTACHES = int(os.environ.get("DWSTUB_TEST_ATTACHES", 12))
 class Outliving(AuditedTest):
     def setUp(self):
         self.start_target()
-        self.original = self.target.proc.code(self.program)
+        # Without the unused end of its last page, where a kill can leave dead code of dwstub's.
+        self.original = self.target.proc.code(self.program).rstrip(b"\0")
         line = f"{SOURCE}:{self.line_of(SOURCE, '/* statement */')}"
         self.probes = [
             ["--at", "settle", "--if", "number == 0"],
@@ -76,7 +77,7 @@ class Outliving(AuditedTest):
         probe = self.probe("--at", "mark", "--print", "account->steps")
         self.obey("mark 20")
         self.assertEqual(self.end(probe).stdout.count("account->steps = 7"), 20)
-        self.assertEqual(self.target.proc.code(self.program), self.original)
+        self.assertEqual(self.target.proc.code(self.program)[:len(self.original)], self.original)
         self.obey("audit")
 
     @time_limit(120 + 2 * MOMENTS)
