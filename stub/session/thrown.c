@@ -10,7 +10,8 @@ enum {
     WORD = 8,
 
     /* The Itanium C++ ABI, for 64 bits: from the unwinder's header, back to the type and on to the
-     * object. A dependent exception has the first one's object in the type's place. */
+     * object. A dependent exception has the first one's object in the type's place, or with
+     * libc++abi in the word before. */
     TYPE_BEFORE_HEADER = 10 * WORD,
     OBJECT_AFTER_HEADER = 4 * WORD,
 
@@ -104,11 +105,12 @@ static char *message_of(struct frame *frame, const char *name, uint64_t type_inf
 bool thrown_read_exception(struct frame *frame, struct thrown *thrown)
 {
     static const uint64_t language_mask = 0xffffff00, cxx = 0x432b2b00; /* "C++" */
+    static const uint64_t llvm = 0x434c4e47;                            /* "CLNG" */
     uint64_t header = argument(frame, 0), class = word_at(frame, header);
     if (!header || (class & language_mask) != cxx)
         return !header;
-    uint64_t object =
-        class & 1 ? word_at(frame, header - TYPE_BEFORE_HEADER) : header + OBJECT_AFTER_HEADER;
+    uint64_t primary = header - TYPE_BEFORE_HEADER - (class >> 32 == llvm ? WORD : 0);
+    uint64_t object = class & 1 ? word_at(frame, primary) : header + OBJECT_AFTER_HEADER;
     uint64_t type_info = word_at(frame, object - OBJECT_AFTER_HEADER - TYPE_BEFORE_HEADER);
     AUTO_FREE char *name = mangled_name_of(frame, type_info);
     if (!name)
