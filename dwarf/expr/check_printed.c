@@ -1,6 +1,7 @@
 /* The typing rules of containers, and of all else that has a printer. */
 #include "dwarf/expr/check.h"
 #include "dwarf/expr/printer.h"
+#include "dwarf/source/die.h"
 
 enum {
     UNWRAP_MAX_DEPTH = 16,
@@ -36,6 +37,24 @@ bool check_can_unwrap(const struct check *check)
     const struct printer *printer = left_printer(check);
     return (printer->pointer || printer->held || printer->delegate) &&
            count_unwrapped(check->node->operands[0]) < UNWRAP_MAX_COUNT;
+}
+
+/* A class that derives from a container may give a method another meaning, as in a vector that
+ * counts from 1. */
+static struct error *refuse_overridden(const struct check *check, const char *name)
+{
+    const struct printer *printer = left_printer(check);
+    if (!printer->is_for_expressions)
+        return NULL;
+    Dwarf_Die class = printer->type->die;
+    DIE_EACH_CHILD(child, &class) {
+        if (dwarf_tag(&child) == DW_TAG_subprogram && !strcmp(dwarf_diename(&child) ?: "", name))
+            return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
+                                 "'%s' has its own %s, and an expression cannot call the program's "
+                                 "functions; cast it to its base class",
+                                 check->left->name, name);
+    }
+    return NULL;
 }
 
 struct error *check_contents(struct check *check)
@@ -139,8 +158,10 @@ struct error *check_printed_dereference(struct check *check)
 {
     struct node *node = check->node;
     while (left_printer(check)->delegate && !left_printer(check)->element &&
-           check_can_unwrap(check))
+           check_can_unwrap(check)) {
+        TRY(refuse_overridden(check, "operator*"));
         TRY(check_insert(check, NODE_CONTENTS));
+    }
     const struct printer *printer = left_printer(check);
     if (printer->pointer)
         return check_insert(check, NODE_CONTENTS);
@@ -214,6 +235,7 @@ static bool bind_item(const struct check *check)
 
 struct error *check_printed_index(struct check *check)
 {
+    TRY(refuse_overridden(check, "operator[]"));
     if (bind_item(check))
         return NULL;
     TRY(unwrap_to_container(check));
@@ -338,6 +360,8 @@ struct error *check_call(struct check *check)
         TRY(check_complete(check, &check->left));
     const struct printer *printer = printer_for(check->arena, check->left);
     bool is_for_target = printer && node->has_arrow && (printer->pointer || printer->held);
+    if (!is_for_target)
+        TRY(refuse_overridden(check, node->name));
     if (printer && !is_for_target)
         TRY(printer_bind_intrinsic(printer, CONTAINER_OF(check->arena, struct expr, arena), node));
     if (node->kind == NODE_APPLY)

@@ -1,6 +1,7 @@
 #include "stub/session/assign.h"
 
 #include "dwarf/expr/arithmetic.h"
+#include "stub/session/call_arguments.h"
 
 enum {
     X87_REGISTER_SIZE = 10
@@ -56,8 +57,13 @@ struct error *value_assign(struct program *program, pid_t tid, const struct valu
     if (!type_is_scalar(destination->type) || place.bit_size > UINT64_C(8) * SCALAR_MAX_SIZE)
         return error_new(ERROR_UNSUPPORTED, "'%s' cannot be set as a whole; set its parts",
                          destination->type->name);
+    if (source->type->kind == TYPE_REFERENCE)
+        source = value_dereference(source);
     if (source->state == VALUE_OK && source->type->kind == TYPE_ARRAY)
         source = value_address_of(value_element(source, 0));
+    if (value_is_number(source) && source->type->kind == TYPE_POINTER &&
+        destination->type->kind == TYPE_POINTER)
+        source = call_fit_pointer(source, destination->type) ?: source;
     if (source->state == VALUE_OK && !value_is_number(source))
         return error_new(ERROR_INVALID, "the new value must be a number or an address");
     const struct value *converted =

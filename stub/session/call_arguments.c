@@ -4,8 +4,10 @@
 #include "dwarf/source/die.h"
 
 enum {
-    COST_OF_SAME_KIND = 1,
-    COST_OF_OTHER_KIND = 4,
+    /* In the order of C++'s ranks. 1 is for a method that is const where its object is not. */
+    COST_OF_PROMOTION = 2,
+    COST_OF_SAME_KIND = 4,
+    COST_OF_OTHER_KIND = 6,
     MAX_BASE_DEPTH = 32,
 };
 
@@ -54,7 +56,7 @@ static const struct value *decayed(const struct value *value)
 
 /* Each of these gives NULL if the value does not fit. */
 
-static const struct value *fit_pointer(const struct value *value, const struct type *type)
+const struct value *call_fit_pointer(const struct value *value, const struct type *type)
 {
     if (value->type->kind == TYPE_INTEGER && value_is_number(value))
         return value_integer(value) == 0 ? expr_convert(value, type) : NULL;
@@ -75,12 +77,30 @@ static const struct value *fit_scalar(const struct value *value, const struct ty
 {
     value = decayed(value);
     if (type->kind == TYPE_POINTER)
-        return fit_pointer(value, type);
+        return call_fit_pointer(value, type);
     bool fits = type_is_scalar(value->type) && type_is_scalar(type) &&
                 (value->type->kind != TYPE_POINTER || type->kind == TYPE_BOOL);
     if (!fits)
         return NULL;
     return value_is_number(value) ? expr_convert(value, type) : value;
+}
+
+bool call_refers_to_const(Dwarf_Die reference)
+{
+    Dwarf_Die type = reference;
+    for (unsigned depth = 0; depth < TYPE_MAX_DEPTH && die_follow(&type, DW_AT_type, &type);
+         depth++) {
+        if (dwarf_tag(&type) != DW_TAG_typedef && dwarf_tag(&type) != DW_TAG_volatile_type)
+            return dwarf_tag(&type) == DW_TAG_const_type;
+    }
+    return false;
+}
+
+/* What a function wrote to a converted copy would be lost. */
+static bool binds_to_copy(const struct type *reference)
+{
+    Dwarf_Die die = reference->die;
+    return dwarf_tag(&die) == DW_TAG_rvalue_reference_type || call_refers_to_const(die);
 }
 
 static const struct value *fit_reference(const struct value *value, const struct type *type)
@@ -89,7 +109,9 @@ static const struct value *fit_reference(const struct value *value, const struct
     uint64_t address;
     if (object && value_address(object, &address))
         return value_address_of(object);
-    const struct value *number = fit_scalar(value, type->target);
+    if (value->state != VALUE_OK)
+        return value;
+    const struct value *number = binds_to_copy(type) ? fit_scalar(value, type->target) : NULL;
     if (!number || !value_is_number(number))
         return number && number->state != VALUE_OK ? number : NULL;
     return value_from_bytes(value->evaluator, type_array_of(value->evaluator, type->target, 1),
@@ -103,6 +125,28 @@ static const struct value *promoted(const struct value *value)
     if (value->type->kind == TYPE_FLOAT && value->type->size < sizeof(double))
         return fit_scalar(value, type_builtin(value->evaluator, BUILTIN_DOUBLE));
     return type_is_scalar(value->type) || value->type->kind == TYPE_ARRAY ? value : NULL;
+}
+
+static bool is_promotion(const struct type *given, const struct type *wanted)
+{
+    if (given->kind == TYPE_FLOAT || wanted->kind == TYPE_FLOAT)
+        return given->kind == wanted->kind && given->size < wanted->size &&
+               wanted->size == sizeof(double);
+    bool is_int =
+        wanted->kind == TYPE_INTEGER && wanted->is_signed && wanted->size == sizeof(int32_t);
+    return is_int && (given->size < wanted->size ||
+                      (given->kind == TYPE_ENUM && given->size == wanted->size));
+}
+
+static unsigned conversion_cost(const struct type *given, const struct type *wanted)
+{
+    if (is_same_type(given, wanted))
+        return 0;
+    bool is_to_base =
+        given->kind == TYPE_POINTER && wanted->kind == TYPE_POINTER && is_class(wanted->target);
+    if (is_to_base || is_promotion(given, wanted))
+        return COST_OF_PROMOTION;
+    return given->kind == wanted->kind ? COST_OF_SAME_KIND : COST_OF_OTHER_KIND;
 }
 
 /* `type` is the parameter's, or NULL. */
@@ -127,8 +171,11 @@ static struct error *add_argument(const struct value *value, const struct type *
                          fitted->reason ?: "it is optimized out");
     if (type_is_scalar(fitted->type) && fitted->type->size > sizeof(uint64_t))
         return error_new(ERROR_UNSUPPORTED, "dwstub cannot pass '%s'", fitted->type->name);
-    if (wanted && !is_same_type(decayed(value)->type, wanted))
-        *cost += value->type->kind == wanted->kind ? COST_OF_SAME_KIND : COST_OF_OTHER_KIND;
+    const struct type *given = decayed(value)->type;
+    if (given->kind == TYPE_ARRAY)
+        given = type_pointer_to(value->evaluator, given->target);
+    if (wanted)
+        *cost += conversion_cost(given, wanted);
     utarray_push_back(arguments, (const void *)&fitted);
     return NULL;
 }

@@ -17,7 +17,11 @@ struct search {
     struct callee *best;
     unsigned best_cost;
     bool is_ambiguous;
+    bool is_object_const;
     struct error *failure; /* Why the last one that had the name would not do. */
+
+    /* Of the best that fits and cannot be called, or 0; one more than its cost. */
+    unsigned lost_rank;
 };
 
 static void reject(struct search *search, struct error *why)
@@ -32,12 +36,15 @@ static void consider(struct search *search, struct callee candidate, const struc
 {
     AUTO_ARRAY UT_array arguments = ARRAY_OF(const struct value *);
     struct error *error = call_fit_arguments(search->wish, &candidate, self, &arguments, &cost);
+    bool fits = !error;
     if (!error && !candidate.address)
         error = error_new(ERROR_NOT_FOUND, "it has no code: it is always inlined, or never used");
     if (!error && candidate.die.addr &&
         die_number(&candidate.die, DW_AT_calling_convention, 0) == DW_CC_nocall)
         error = error_new(ERROR_UNSUPPORTED, "the optimiser has changed how it is called");
     if (error) {
+        if (fits && (!search->lost_rank || cost < search->lost_rank))
+            search->lost_rank = cost + 1;
         reject(search, error);
     } else if (!search->best->address || cost < search->best_cost) {
         array_free(&search->best->arguments);
@@ -116,6 +123,18 @@ static void consider_functions(struct search *search, const char *name, const st
     }
 }
 
+static bool is_const_method(struct module *module, Dwarf_Die *method)
+{
+    DIE_EACH_CHILD(child, method) {
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        const struct type *type = type_of_die(module, &child);
+        return die_flag(&child, DW_AT_artificial) && type->module &&
+               call_refers_to_const(type->die);
+    }
+    return false;
+}
+
 /* False if the class and its bases have no method of that name. */
 static bool consider_methods(struct search *search, const struct value *self, unsigned depth)
 {
@@ -134,7 +153,8 @@ static bool consider_methods(struct search *search, const struct value *self, un
             die_number(&method, DW_AT_virtuality, 0)
                 ? address_of_virtual(self, &method)
                 : address_of_symbol(self->evaluator->modules, die_symbol_name(&method));
-        consider(search, (struct callee){ address, type->module, .die = method }, self, 0);
+        consider(search, (struct callee){ address, type->module, .die = method }, self,
+                 is_const_method(type->module, &method) != search->is_object_const);
     }
     size_t count;
     const struct member *members = type_members(type, &count);
@@ -154,6 +174,7 @@ static void consider_object(struct search *search, const struct value *self)
         return;
     AUTO_FREE char *name = xasprintf("%s::%s", scope, search->wish->name);
     struct error *earlier = TAKE(search->failure);
+    search->lost_rank = 0;
     consider_functions(search, name, self);
     if (earlier)
         reject(search, earlier);
@@ -175,6 +196,8 @@ struct error *callee_choose(const struct call_wish *wish, struct callee *callee)
     *callee = (struct callee){ .arguments = ARRAY_OF(const struct value *) };
     struct search search = { wish, .best = callee };
     const struct value *self = own_object(wish);
+    const struct value *object = wish->object ?: self;
+    search.is_object_const = object && !strncmp(object->type->name, "const ", strlen("const "));
     if (wish->pointer) {
         const struct type *type = wish->pointer->type->target;
         uint64_t address = (uint64_t)value_integer(wish->pointer);
@@ -191,6 +214,10 @@ struct error *callee_choose(const struct call_wish *wish, struct callee *callee)
         return error_new(ERROR_INVALID,
                          "several functions called '%s' fit; cast the arguments, or "
                          "give its whole name",
+                         wish->name);
+    /* A method's const twin will do in its place. */
+    if (callee->address && search.lost_rank && search.lost_rank < search.best_cost)
+        return error_new(ERROR_NOT_FOUND, "the '%s' that fits best has no code that can be called",
                          wish->name);
     if (callee->address)
         return NULL;

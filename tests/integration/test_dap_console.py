@@ -37,6 +37,29 @@ class Calls(EditorCase):
             editor.break_in()
             self.assertEqual(editor.finish(), 5)
 
+    def test_what_cxx_would_choose(self):
+        for compiler, *flags in ["g++"], ["clang++-19", "-stdlib=libc++"]:
+            editor = self.run_to("overloads.cc", "// rethrows", flags=["-O0", *flags],
+                                 compiler=compiler)
+            for text, result in (
+                    ("pick(small)", "1"), ("pick('a')", "1"), ("pick(large)", "2"),
+                    ("pick(1.5f)", "3"), ("pick(&on)", "4"), ("pick(&both)", "5"),
+                    ('pick("a")', "6"), ("other.twin()", "1"), ("fixed.twin()", "2"),
+                    ("numbers.size()", "77"), ("numbers.at(1)", "6"), ("bump(on)", "void")):
+                self.assertEqual(editor.console(text), result, text)
+            for text, reason in (("bump(large)", "takes 'int &'"), ("other.sparse(1)", "fits best"),
+                                 ("numbers[1]", "its own operator[]")):
+                self.assertIn(reason, editor.console_error(text))
+            for name, value in ("second", "&both"), ("mode", "on"):
+                editor.request("setExpression", expression=name, value=value,
+                               frameId=editor.top()["id"])
+            editor.request("setExceptionBreakpoints", filters=["cpp_catch"])
+            editor.go()
+            info = editor.request("exceptionInfo", threadId=editor.thread)
+            self.assertEqual((info["exceptionId"], info["description"]),
+                             ("std::logic_error", "again"))
+            self.assertEqual(editor.finish(), 0)
+
     def test_what_is_refused_is_not_run(self):
         editor = self.stop()
         for text, reason in (("twice(1, 2)", "takes 1 argument"), ("initial(3)", "not 'int'"),
