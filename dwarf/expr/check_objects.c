@@ -199,6 +199,11 @@ struct error *check_member(struct check *check)
 {
     struct node *node = check->node;
     const struct type *type = is_pointer(check->left) ? check->left->target : check->left;
+    if (referent(node->operands[0]->type)->kind == TYPE_ARRAY &&
+        check->language == LANGUAGE_FORTRAN)
+        return expr_error_at(
+            node->token.position, ERROR_UNSUPPORTED,
+            "a member of each element is a section, which is not supported; give a subscript");
     if (!has_members(type))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "'%s' is not a struct or union, so it has no member '%s'",

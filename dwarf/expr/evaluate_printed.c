@@ -123,6 +123,16 @@ const struct value *evaluate_element(const struct expr_context *context, const s
                    printed_child(printed, CHILDREN_ELEMENTS, (uint64_t)position).entry);
 }
 
+/* As value_text(), for the value of `operand`. A literal of Rust's does not end at a NUL. */
+static enum string_end operand_text(const struct node *operand, const struct value *value,
+                                    size_t limit, struct buffer *text)
+{
+    if (operand->kind != NODE_LITERAL || !operand->number)
+        return value_text(value, limit, text);
+    buffer_add(text, operand->token.text, MIN(operand->token.size, limit));
+    return operand->token.size > limit ? STRING_TOO_LONG : STRING_COMPLETE;
+}
+
 /* The key that is sought. */
 struct sought {
     const struct value *value;
@@ -194,8 +204,8 @@ static const struct value *search(const struct expr_context *context, const stru
     sought.is_text = value_has_text(sought.value);
     if (unknown || (!sought.is_text && !value_is_number(sought.value)))
         return unknown ?: result_unknown_like(node, sought.value);
-    if (sought.is_text &&
-        value_text(sought.value, EXPR_MAX_STRING, &sought.text) != STRING_COMPLETE)
+    if (sought.is_text && operand_text(node->operands[1], sought.value, EXPR_MAX_STRING,
+                                       &sought.text) != STRING_COMPLETE)
         unknown = result_failed(context, node, "the key cannot be read to its end");
     unknown = unknown ?: find_matches(node, printed, &sought, enough, matches, last);
     buffer_free(&sought.text);
@@ -229,7 +239,7 @@ static const struct value *read_text(const struct expr_context *context, const s
         return result_unknown_like(node, value);
     if (!value_has_text(value))
         return result_failed(context, node, "this is not a string");
-    enum string_end end = value_text(value, limit, text);
+    enum string_end end = operand_text(node->operands[index], value, limit, text);
     if (end == STRING_UNKNOWN)
         return value_unknown(context->evaluator, node->type, VALUE_UNREADABLE,
                              "the string cannot be read to its end");

@@ -67,12 +67,10 @@ static struct error *read_integer(struct lexer *lexer, const char *digits)
     struct token *token = &lexer->token;
     int prefix = digits[0] == '0' && digits[1] && ISXDIGIT(digits[2]) ? TOLOWER(digits[1]) : 0;
     int base = prefix == 'b' ? 2 : prefix == 'o' ? 8 : prefix == 'x' ? 16 : 0;
+    bool has_octal = lexer->language != LANGUAGE_RUST && lexer->language != LANGUAGE_FORTRAN;
     char *suffix;
     errno = 0;
-    uint64_t number = strtoull(digits + (base ? 2 : 0), &suffix,
-                               base
-                                   ?: lexer->language == LANGUAGE_RUST ? 10
-                                                                       : 0);
+    uint64_t number = strtoull(digits + (base ? 2 : 0), &suffix, base ?: has_octal ? 0 : 10);
     unsigned bits = token->type ? MIN(64, 8 * (unsigned)token->type->size) : 64;
     if (errno || number != low_bits(number, bits))
         return expr_error_at(token->position, ERROR_INVALID, "%s does not fit in %u bits",

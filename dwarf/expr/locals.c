@@ -146,7 +146,8 @@ static const struct variable *first_of_pack(const struct lookup *lookup)
     return variable_named(lookup, evaluator_printf(lookup->arena, "%s#0", lookup->name));
 }
 
-/* Those that no block shows: a pack's, those of a block without code, and Go's on the heap. */
+/* Those that no block shows: a pack's, a common block's, those of a block without code, and Go's on
+ * the heap. */
 static struct error *search_other_locals(const struct lookup *lookup, struct node *node)
 {
     const struct variable *escaped =

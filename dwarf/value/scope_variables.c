@@ -125,7 +125,8 @@ static void visit_group(struct lister *lister, Dwarf_Die *group, variable_visito
             lister->pack = dwarf_diename(&child) ?: "pack";
             visit_group(lister, &child, visitor, into_blocks, walk, depth + 1);
             lister->pack = NULL;
-        } else if (depth < MAX_GROUP_DEPTH && into_blocks && is_block_without_code(&child)) {
+        } else if (depth < MAX_GROUP_DEPTH && (dwarf_tag(&child) == DW_TAG_common_block ||
+                                               (into_blocks && is_block_without_code(&child)))) {
             visit_group(lister, &child, visitor, into_blocks, walk, depth + 1);
         }
     }

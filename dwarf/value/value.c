@@ -164,6 +164,14 @@ static enum value_origin find_origin(const struct value *value)
     return piece && !is_split ? piece->origin : ORIGIN_PIECES;
 }
 
+/* Rust's types of no size have one value, and may be at any address. */
+static bool is_stored(const struct type *type)
+{
+    if (type->is_rust && type->kind == TYPE_STRUCT)
+        return type->size > 0 || type->is_incomplete;
+    return type->kind != TYPE_FUNCTION && type->kind != TYPE_VOID;
+}
+
 struct value *value_load(struct value *value, uint64_t live_reads)
 {
     if (value->type->size == 0)
@@ -177,7 +185,7 @@ struct value *value_load(struct value *value, uint64_t live_reads)
     }
     if (type_is_scalar(value->type))
         load_scalar(value);
-    else if (value->type->kind != TYPE_FUNCTION && value->type->kind != TYPE_VOID)
+    else if (is_stored(value->type))
         probe_aggregate(value);
     const struct type *type = value->type;
     bool is_opaque = type->kind == TYPE_UNSUPPORTED || (type->is_incomplete && !type->target);

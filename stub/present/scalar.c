@@ -49,11 +49,19 @@ static bool add_complex(struct buffer *out, const struct value *value)
     return true;
 }
 
+/* In C, a bound of 0 stands for one that is not known. A Fortran array that its descriptor gives no
+ * elements is empty. */
+static bool is_flexible(const struct type *type)
+{
+    return type->kind == TYPE_ARRAY && type->count == 0 &&
+           (type->is_incomplete || type->module || !type->first_index);
+}
+
 /* A function and an array without a length stand for their addresses. */
 static bool find_address(const struct value *value, uint64_t *address)
 {
     const struct type *type = value->type;
-    if (type->kind == TYPE_FUNCTION || (type->kind == TYPE_ARRAY && type->count == 0))
+    if (type->kind == TYPE_FUNCTION || is_flexible(type))
         return value_address(value, address);
     if (!value_is_number(value) || (type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE))
         return false;

@@ -204,6 +204,8 @@ class Fortran(PrinterCase):
             "state::points(3)%marks(1)": "4", "state::absent": "<error: it is not allocated>",
             "state::nowhere(1)": "<error: it is not associated>", "state::primes(3)": "5",
             "state::grid(1, 0)": "<error: there is no such element: the bounds are 2:3>"}, status=1)
+        self.assert_texts({"state::empty": "{}"})
+        self.assertIn("section", self.evaluate("--frame", "hold", "points%x", status=1).stderr)
         [grid] = self.values("state::grid")
         self.assertEqual((grid["type"], [column["name"] for column in grid["members"]]),
                          ("integer(kind=4) (2:3,-1:1)", ["[-1]", "[0]", "[1]"]))

@@ -8,7 +8,7 @@ module state
   end type
   integer :: Counter = 7
   integer :: grid(2:3, -1:1) = reshape([1, 2, 3, 4, 5, 6], [2, 3])
-  integer, allocatable :: heap(:, :), absent(:)
+  integer, allocatable :: heap(:, :), absent(:), empty(:)
   integer, pointer :: backwards(:), column(:), nowhere(:) => null()
   character(len=:), allocatable :: title
   character(len=3) :: words(2) = ['one', 'two']
@@ -21,7 +21,12 @@ contains
     character(len=*), intent(in) :: name
     character(len=*), parameter :: numbers = '(a, a, *(i0, :, " "))'
     character, parameter :: tab = achar(9)
-    integer :: status
+    integer :: status, c1, c2
+    common /shared/ c1, c2
+    c1 = 11
+    c2 = 12
+    print numbers, 'c2', tab, c2
+    print numbers, 'counter + 010', tab, counter + 010
     print numbers, 'counter', tab, counter
     print numbers, 'state::COUNTER', tab, counter
     print numbers, 'grid', tab, grid
@@ -44,7 +49,7 @@ contains
     print '(a)', 'ready'
     flush (6)
     read (*, *, iostat=status)
-    print *, section, explicit, name
+    print *, section, explicit, name, c1
   end subroutine
 end module
 
@@ -54,7 +59,7 @@ program arrays
   integer, target :: whole(4, 5)
   integer :: i
   whole = reshape([(i, i = 1, 20)], [4, 5])
-  allocate (heap(-1:1, 5:6))
+  allocate (heap(-1:1, 5:6), empty(0))
   heap = reshape([(10 * i, i = 1, 6)], [3, 2])
   backwards => whole(2, 5:1:-2)
   points%x = [7, 8, 9]

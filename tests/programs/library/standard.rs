@@ -107,6 +107,9 @@ fn hold() {
         boxed_slice = vec![1u8, 2].into_boxed_slice();
         boxed_text = Box::<str>::from("boxed");
         units = vec![(), ()];
+        unit_deque = VecDeque::from(vec![(), ()]);
+        unit_map = BTreeMap::from([(1, Unit)]);
+        by_text = BTreeMap::from([("a", 1), ("a\0b", 2)]);
         shapes = [Shape::Circle { radius: 9 }, Shape::Rectangle(2, 3), Shape::Nothing];
         tuple = (-1i8, (true, 2.5f32), 'é', (7u8,), Meters(3), Unit);
         some = Some(5);
@@ -137,6 +140,7 @@ fn hold() {
             facts!(small.text, empty.text, text, os, path, borrowed_path, c_text, borrowed_c, slice,
                    boxed_slice, boxed_text, units, shapes, tuple, some, none, nested, boxed,
                    reference, atomic, flag, times, object, boxed_object, *rc, *arc);
+            facts!(unit_deque, unit_map, by_text["a\0b"], by_text.contains_key("a\0c"));
             facts!(large.vec[2999], large.deque[2999], large.hash_map["key2999"].y,
                    large.tree_map[&7919].x, large.hash_set.contains(&7919), slice[1], rc[1],
                    small.hash_map.contains_key("key"), some.is_some(), none.is_none(),
