@@ -148,6 +148,18 @@ static char read_escape(struct lexer *lexer)
     return *(letter ? &meanings[letter - letters] : lexer->at - 1);
 }
 
+/* The code point, if the text is one character of several bytes; else 0. */
+static uint32_t sole_wide_character(const char *text, size_t size)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
+    if (size < 2 || size > 4 || (bytes[0] ^ 0xff) >> (7 - size) != 1)
+        return 0;
+    uint32_t code = bytes[0] & 0x7fU >> size;
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (bytes[i] & 0x3fU);
+    return code;
+}
+
 static struct error *read_quoted(struct lexer *lexer)
 {
     struct token *token = &lexer->token;
@@ -172,6 +184,10 @@ static struct error *read_quoted(struct lexer *lexer)
         token->kind = TOKEN_INTEGER;
         token->type = type_builtin(lexer->arena, BUILTIN_CHAR);
         token->integer = (unsigned char)bytes.data[0];
+    } else if (quote == '\'' && lexer->language == LANGUAGE_RUST &&
+               (token->integer = sole_wide_character(token->text, token->size))) {
+        token->kind = TOKEN_INTEGER;
+        token->type = type_named(lexer->arena, "u32");
     }
     return NULL;
 }

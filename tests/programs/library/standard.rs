@@ -140,6 +140,7 @@ fn hold() {
             facts!(small.text, empty.text, text, os, path, borrowed_path, c_text, borrowed_c, slice,
                    boxed_slice, boxed_text, units, shapes, tuple, some, none, nested, boxed,
                    reference, atomic, flag, times, object, boxed_object, *rc, *arc);
+            facts!(tuple.2 == 'é', tuple.2 == '😀');
             facts!(unit_deque, unit_map, by_text["a\0b"], by_text.contains_key("a\0c"));
             facts!(large.vec[2999], large.deque[2999], large.hash_map["key2999"].y,
                    large.tree_map[&7919].x, large.hash_set.contains(&7919), slice[1], rc[1],
