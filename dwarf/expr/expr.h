@@ -111,5 +111,8 @@ const struct value *expr_evaluate(const struct expr *expr, const struct expr_con
 MUST_USE struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
                                               struct expr **expr);
 
+/* Whether it is a comparison or a logical operation, whose int is a bool to C++. */
+bool expr_gives_truth(const struct expr *expr);
+
 /* Whether a condition's result, which must be VALUE_OK, is true. */
 bool expr_is_true(const struct value *value);

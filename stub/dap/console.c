@@ -1,6 +1,7 @@
 #include "stub/dap/console.h"
 
 #include "base/alloc.h"
+#include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/lexer.h"
 #include "stub/dap/stack.h"
 #include "stub/dap/tree.h"
@@ -78,6 +79,8 @@ static struct error *evaluate(struct scan *scan, const char *text, const struct 
     utarray_push_back(&scan->expressions, (void *)&expr);
     *value = expr_evaluate(
         expr, &(struct expr_context){ &scan->branch.evaluator, .frame = scan->branch.frame });
+    if (expr_gives_truth(expr) && value_is_number(*value))
+        *value = expr_convert(*value, type_builtin(&scan->branch.evaluator, BUILTIN_BOOL));
     return NULL;
 }
 

@@ -45,6 +45,7 @@ class Calls(EditorCase):
                     ("pick(small)", "1"), ("pick('a')", "1"), ("pick(large)", "2"),
                     ("pick(1.5f)", "3"), ("pick(&on)", "4"), ("pick(&both)", "5"),
                     ('pick("a")', "6"), ("other.twin()", "1"), ("fixed.twin()", "2"),
+                    ("pick(small == 1)", "7"), ("pick(!small)", "7"),
                     ("numbers.size()", "77"), ("numbers.at(1)", "6"), ("bump(on)", "void")):
                 self.assertEqual(editor.console(text), result, text)
             for text, reason in (("bump(large)", "takes 'int &'"), ("other.sparse(1)", "fits best"),

@@ -54,6 +54,7 @@ int pick(double) { return 3; }
 int pick(void *) { return 4; }
 int pick(Second *) { return 5; }
 int pick(const char *) { return 6; }
+int pick(bool) { return 7; }
 void bump(int &number) { number++; }
 // clang-format on
 
