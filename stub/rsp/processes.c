@@ -59,7 +59,9 @@ static struct error *detach(struct client *client, struct cursor *args)
     TRY(read_process(client, args, &process));
     if (!process)
         return client_ok(client);
-    if (client_breakpoints_persist(process) || server_keeps_tracing(client->server, process)) {
+    /* The breakpoints in the memory of a vfork child are its parent's. */
+    bool persists = !process->vfork_parent && client_breakpoints_persist(process);
+    if (persists || server_keeps_tracing(client->server, process)) {
         log_line("Process %d runs on, still traced for its tracepoints or dprintf", process->pid);
         client_breakpoints_remove(process);
         process_continue(process);
