@@ -56,6 +56,14 @@ struct error *slow_work_end(void)
     return error_cancelled();
 }
 
+void slow_work_switch(struct slow_work *work)
+{
+    if (current == work)
+        return;
+    error_free(slow_work_end());
+    slow_work_begin(work);
+}
+
 bool slow_work_cancelled(void)
 {
     if (!current)

@@ -27,6 +27,9 @@ void slow_work_begin(struct slow_work *work);
 /* ERROR_CANCELLED if the work was cut short: discard what it found, its own error included. */
 MUST_USE struct error *slow_work_end(void);
 
+/* Ends this thread's work, whatever came of it, and begins `work`, unless it is that already. */
+void slow_work_switch(struct slow_work *work);
+
 /* Whether to give up now. Cheap enough for any loop; once true, it stays so for this work. */
 bool slow_work_cancelled(void);
 

@@ -46,8 +46,9 @@ struct write_log {
     pid_t pid;
     const struct register_order *order;
     struct perf_event_attr attributes;
-    UT_array fds;   /* int */
-    UT_array rings; /* struct ring */
+    UT_array fds;       /* int */
+    UT_array rings;     /* struct ring */
+    uint64_t accounted; /* The writes that the rings have held or told of. */
 };
 
 static void close_events(struct write_log *log)
@@ -230,7 +231,7 @@ static uint64_t head_of(const struct ring *ring)
     return __atomic_load_n(&ring->head->data_head, __ATOMIC_ACQUIRE);
 }
 
-static void take_from(const struct write_log *log, const struct ring *ring, UT_array *writes,
+static void take_from(struct write_log *log, const struct ring *ring, UT_array *writes,
                       struct write_loss *loss)
 {
     uint64_t first = ring->head->data_tail, tail = first, last_ns = 0;
@@ -241,12 +242,15 @@ static void take_from(const struct write_log *log, const struct ring *ring, UT_a
         struct logged_write write = { 0 };
         if (header.type == PERF_RECORD_LOST) {
             at += sizeof(uint64_t);
-            loss->count += read_word(ring, &at);
+            uint64_t count = read_word(ring, &at);
+            loss->count += count;
+            log->accounted += count;
             loss->since_ns = MIN(loss->since_ns, last_ns);
         } else if (header.type == PERF_RECORD_SAMPLE && read_sample(log, ring, at, &write)) {
             utarray_push_back(writes, &write);
             last_ns = write.time_ns;
         }
+        log->accounted += header.type == PERF_RECORD_SAMPLE;
         tail += header.size;
     }
     if (head_of(ring) - first + UINT64_C(2) * WRITE_LOG_STACK_SIZE > ring->head->data_size)
@@ -260,6 +264,23 @@ struct write_loss write_log_take(struct write_log *log, UT_array *writes)
     ARRAY_EACH(const struct ring, ring, &log->rings)
         take_from(log, ring, writes, &loss);
     return loss;
+}
+
+void write_log_stop(struct write_log *log)
+{
+    ARRAY_EACH(const int, fd, &log->fds)
+        ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* An event's count includes those of the threads that inherited it. */
+uint64_t write_log_take_untold(struct write_log *log)
+{
+    uint64_t total = 0, count;
+    ARRAY_EACH(const int, fd, &log->fds)
+        total += read(*fd, &count, sizeof count) == sizeof count ? count : 0;
+    uint64_t untold = total - MIN(total, log->accounted);
+    log->accounted += untold;
+    return untold;
 }
 
 bool write_log_is_empty(const struct write_log *log)

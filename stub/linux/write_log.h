@@ -36,6 +36,12 @@ struct write_loss {
 /* Appends all that has come (struct logged_write), in no order. The caller frees their parts. */
 struct write_loss write_log_take(struct write_log *log, UT_array *writes);
 
+/* No later write is logged or counted. */
+void write_log_stop(struct write_log *log);
+
+/* Once it is stopped and all is taken: how many were lost with no later write to tell of them. */
+uint64_t write_log_take_untold(struct write_log *log);
+
 bool write_log_is_empty(const struct write_log *log);
 
 /* Accepts NULL. */

@@ -30,6 +30,7 @@ struct watcher {
     struct contents last;
     struct contents seen_at_rest; /* The kernel's own writes are not logged. */
     struct write_log *log;
+    bool is_stopped;  /* The log is, so memory may have changed unseen. */
     UT_array pending; /* struct logged_write, oldest first */
     uint64_t lost_since_ns, lost_until_ns;
     struct loop_timer poll;
@@ -162,7 +163,7 @@ static struct contents read_if_settled(const struct watcher *watcher)
     pause_for_logging();
     struct contents contents = read_contents(watcher);
     pause_for_logging();
-    contents.is_known &= write_log_is_empty(watcher->log);
+    contents.is_known &= !watcher->is_stopped && write_log_is_empty(watcher->log);
     return contents;
 }
 
@@ -213,12 +214,17 @@ static void drain(struct watcher *watcher, bool is_last)
     watcher->seen_at_rest.is_known = false;
     struct contents settled = read_if_settled(watcher);
     session_begin_work(watcher->program->session, true);
-    for (; done < count && !slow_work_cancelled(); done++) {
+    /* A request to end waits for the write in hand, which would otherwise be lost. */
+    struct slow_work sure = { .local_only = true },
+                     *usual = &watcher->program->session->bridge->worker->work;
+    slow_work_switch(&sure);
+    for (; done < count && !usual->cancelled; done++) {
         struct logged_write *write = ARRAY_AT(struct logged_write, &watcher->pending, done);
         if (write->time_ns > complete_ns && !settled.is_known && !is_last)
             break;
         tell_of_next(watcher, write, done == count - 1 ? settled : (struct contents){ 0 });
     }
+    slow_work_switch(usual);
     utarray_erase(&watcher->pending, 0, done);
 }
 
@@ -229,12 +235,25 @@ static void on_poll(struct loop_timer *timer)
     loop_start_timer(watcher->program->session->bridge->worker->loop, timer, POLL_NS);
 }
 
+/* The log is stopped only after the last look at memory, which it must vouch for. */
+static void finish(struct watcher *watcher)
+{
+    loop_stop_timer(watcher->program->session->bridge->worker->loop, &watcher->poll);
+    drain(watcher, true);
+    write_log_stop(watcher->log);
+    watcher->is_stopped = true;
+    drain(watcher, true);
+    watcher->program->lost_late +=
+        write_log_take_untold(watcher->log) + utarray_len(&watcher->pending);
+    write_log_close(TAKE(watcher->log));
+}
+
 void watchers_drain(struct program *program)
 {
     for (const struct probe *probe = program->session->probes; probe; probe = probe->next) {
         for (struct probe_place *place = probe->places; place; place = place->next) {
             if (place->watcher && place->watcher->log && place->watcher->program == program)
-                drain(place->watcher, true);
+                finish(place->watcher);
         }
     }
 }

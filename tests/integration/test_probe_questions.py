@@ -4,6 +4,7 @@ import json
 import signal
 
 from harness import Stub, TestCase, needs
+from harness.signals import stopped
 from harness.stacks import functions
 from schema import check_schema
 
@@ -127,6 +128,14 @@ class Watch(QuestionCase):
     def test_each_write_of_a_burst(self):
         hits = self.hits("r50", "--watch", "level", "--if", "level % 2")
         self.assertEqual(rows(hits), [(str(new - 3), str(new)) for new in range(13, 161, 6)])
+
+    @needs("local")
+    def test_writes_that_overflow_the_log_at_the_end_are_counted(self):
+        self.begin("--watch", "level", "--count-by", "1")
+        with stopped(self.probe):
+            self.do("r10000")
+        loss, counted = self.end()
+        self.assertEqual(loss["lost"] + counted["counts"][0]["count"], 10000)
 
     def test_the_program_outlives_dwstub(self):
         self.begin("--watch", "level")
