@@ -44,7 +44,7 @@ static void add_json(struct output *output, const struct probe_hit *hit)
     struct buffer *out = &output->text;
     json_write_document(out);
     json_write_text(out, "at", hit->place->probe->where.text);
-    json_write_number(out, "pid", (uint32_t)hit->place->hook.program->pid);
+    json_write_number(out, "pid", (uint32_t)(hit->vfork_child ?: hit->place->hook.program->pid));
     json_write_number(out, "tid", (uint32_t)hit->stack->thread.tid);
     write_nanoseconds(out, "time_ns", time_of_day_ns(hit));
     if (hit->returned && !hit->returned->doubt)

@@ -140,9 +140,12 @@ static bool takes_only_integers(const struct function *function)
 
 static struct error *add_hook(struct program *program, struct where_place entry)
 {
-    static const struct hook_ops ops = { NULL, record_at_trap, release_log,
+    static const struct hook_ops ops = { NULL,
+                                         record_at_trap,
+                                         release_log,
                                          sizeof(struct entry_log),
-                                         .filter_record = record_at_jump };
+                                         .filter_record = record_at_jump,
+                                         .sees_vforks = true };
     const struct function *function = function_at(program->modules, entry.entry);
     entry.address = entry.entry;
     if (!function)

@@ -16,6 +16,8 @@ static bool collect_caller(struct order *order, struct frame_extent extent)
     const struct reg *base = reg_by_dwarf(order->layout, extent.base);
     if (!base || extent.saved_size < 0 || extent.saved_size > SAVED_REGISTERS_MAX_SIZE)
         return false;
+    /* The tables of vfork say that its return address is in a register, even once it is back. */
+    extent.saved_size = extent.saved_size ?: (int64_t)arch_pushed_size(order->layout->arch);
     uint8_t code[] = { AGENT_REG,
                        0,
                        (uint8_t)base->number,

@@ -31,7 +31,7 @@ static bool hit_jump(struct hook *hook, struct hit *hit)
 struct error *loop_turns_watch(struct program *program, const struct where_place *place,
                                struct loop_turns **result)
 {
-    static const struct hook_ops ops = { .hit = hit_jump };
+    static const struct hook_ops ops = { .hit = hit_jump, .sees_vforks = true };
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
     where_jumps_to(program->modules, place, &places);
     if (utarray_len(&places) == 0)
@@ -42,7 +42,8 @@ struct error *loop_turns_watch(struct program *program, const struct where_place
     ARRAY_EACH(const struct where_place, from, &places) {
         struct back_jump *jump = &turns->jumps[turns->count++];
         *jump = (struct back_jump){ { &ops, .program = program }, *from, turns };
-        TRY(error_wrap(hook_insert_with(&jump->hook, from, &(struct hook_code){ .runs_on = true }), "cannot tell its calls from its loop"));
+        TRY(error_wrap(hook_insert_with(&jump->hook, from, &(struct hook_code){ .runs_on = true }),
+                       "cannot tell its calls from its loop"));
     }
     return NULL;
 }

@@ -80,7 +80,8 @@ static bool judge_code(struct hook *hook, struct hit *hit)
         return false;
     if (!is_return(place))
         return consider(&place->plan,
-                        (struct probe_hit){ place, stack, frame, .time_ns = hit->time_ns });
+                        (struct probe_hit){ place, stack, frame, .time_ns = hit->time_ns,
+                                            .vfork_child = hit->vfork_child });
     struct evaluator *evaluator = &hook->program->evaluator;
     returns_begin(&place->returns, stack, hit->time_ns,
                   arguments_keep(evaluator, &place->plan.kept, place->plan.entry_registers, frame));
@@ -153,8 +154,9 @@ static void on_returned(const struct watched_call *call, const struct hit *hit, 
                                       evaluator,
                                       call->kept };
     uint64_t start_ns = overhead_begin(place->probe);
-    consider(&place->plan, (struct probe_hit){ place, stack, caller, &finished.returned,
-                                               .time_ns = hit->time_ns });
+    consider(&place->plan,
+             (struct probe_hit){ place, stack, caller, &finished.returned, .time_ns = hit->time_ns,
+                                 .vfork_child = hit->vfork_child });
     overhead_charge(place->probe, hit, start_ns);
 }
 
@@ -169,7 +171,7 @@ static void on_return_lost(struct return_watcher *watcher, const char *reason)
 struct probe_place *place_new(struct probe *probe, struct program *program,
                               struct where_place where)
 {
-    static const struct hook_ops in_code = { .hit = hit_code };
+    static const struct hook_ops in_code = { .hit = hit_code, .sees_vforks = true };
     static const struct hook_ops in_memory = { .hit = hit_memory };
     struct probe_place *place = NEW(struct probe_place);
     *place = (struct probe_place){

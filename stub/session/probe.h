@@ -31,7 +31,8 @@ struct probe_hit {
     struct frame *frame;                /* In which the place's variables are evaluated. */
     const struct expr_return *returned; /* NULL unless it is a return. */
     struct collected collected;
-    uint64_t time_ns; /* On the monotonic clock. */
+    uint64_t time_ns;  /* On the monotonic clock. */
+    pid_t vfork_child; /* Whose thread it is, if not the program's. */
 };
 
 struct probe_ops {
@@ -62,7 +63,7 @@ struct probe {
     struct where where;        /* Zeroed for a watchpoint. */
     struct debug_slot watched; /* That is not placed again after an exec. */
     struct plan_texts texts;
-    bool needs_thread; /* Its `hit` reads more than what is collected, such as the stack. */
+    bool needs_thread;   /* Its `hit` reads more than what is collected, such as the stack. */
     double max_overhead; /* The share of a thread's time that it may take; 0 for any. */
 
     /* For anyone to read. */

@@ -162,17 +162,27 @@ static void judge(struct hook *hook, struct recorded_hit *recorded)
     program->record = NULL;
 }
 
-/* A child of fork becomes a program of its own, whose thread then has this hit again. True for a
- * child of vfork that the hook is to see. */
-static bool take_heirs_record(struct program *program, const struct jump *jump, struct hit *hit,
-                              pid_t inner_pid)
+/* A child of fork becomes a program of its own, whose thread then has this hit again, if it still
+ * waits. True for a child of vfork that the hook is to see. */
+static bool take_heirs_record(struct program *program, const struct jump *jump,
+                              struct recorded_hit *recorded)
 {
-    pid_t pid = program->session->ops->forked ? heirs_find(program, inner_pid) : 0;
-    if (pid && !heir_shares_memory(program, pid))
-        program->session->ops->forked(program, pid);
-    else
-        hit->vfork_child = pid;
-    return hit->vfork_child && jump->ops->sees_vforks;
+    struct hit *hit = &recorded->hit;
+    const struct hook_ops *ops = jump->ops;
+    if (!program->session->ops->forked)
+        return false;
+    AUTO_ARRAY UT_array heirs = ARRAY_OF(pid_t);
+    heirs_find(program, (pid_t)recorded->taken->record.pid, &heirs);
+    ARRAY_EACH(const pid_t, pid, &heirs) {
+        if (heir_shares_memory(program, *pid))
+            hit->thread.tid = hit->vfork_child = *pid;
+        else
+            heir_announce(program, *pid);
+    }
+    if (hit->vfork_child)
+        return ops->sees_vforks;
+    program->lost_late += !ops->filter_record && (hit->has_run_on || !utarray_len(&heirs));
+    return false;
 }
 
 static void deliver(struct program *program, const struct jump *jump, struct taken_record *taken)
@@ -180,18 +190,10 @@ static void deliver(struct program *program, const struct jump *jump, struct tak
     struct recorded_hit *recorded = hit_of(program, taken);
     pid_t pid = (pid_t)taken->record.pid;
     session_begin_work(program->session, !program->has_just_launched);
-    if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, &recorded->hit, pid))
+    if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, recorded))
         judge(jump->hook, recorded);
     if (!recorded->hit.is_kept)
         release(&recorded->hit);
-}
-
-static void switch_work(struct slow_work *work)
-{
-    if (slow_work_current() == work)
-        return;
-    error_free(slow_work_end());
-    slow_work_begin(work);
 }
 
 /* A record that needs no thread is quick to look at, and has its report even as dwstub ends. */
@@ -204,7 +206,7 @@ void records_drain(struct program *program)
                      *usual = &program->session->bridge->worker->work;
     for (struct taken_record *taken; (taken = channel_take(jumps->patcher.channel));) {
         const struct jump *jump = jumps_find(jumps, &taken->record);
-        switch_work(taken->record.waits ? usual : &sure);
+        slow_work_switch(taken->record.waits ? usual : &sure);
         if (jump && !slow_work_cancelled()) {
             deliver(program, jump, taken);
             continue;
@@ -212,7 +214,7 @@ void records_drain(struct program *program)
         program->lost_late += jump && !jump->ops->filter_record;
         record_free(taken);
     }
-    switch_work(usual);
+    slow_work_switch(usual);
 }
 
 uint64_t records_lost(const struct program *program)

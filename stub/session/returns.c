@@ -216,7 +216,8 @@ static struct error *watch_function(struct program *program, uint64_t entry, boo
                                     struct watched_function **result)
 {
     static const struct module_cache kind = { sizeof(struct watched_function *), free_functions };
-    static const struct hook_ops at_exit = { .hit = hit_exit }, at_entry = { .hit = hit_arrival };
+    static const struct hook_ops at_exit = { .hit = hit_exit, .sees_vforks = true };
+    static const struct hook_ops at_entry = { .hit = hit_arrival, .sees_vforks = true };
     struct module *module = modules_find(program->modules, entry);
     struct watched_function **table = module ? module_cache(module, &kind) : NULL;
     if (!table)
@@ -348,6 +349,8 @@ static bool hit_exit(struct hook *hook, struct hit *hit)
         return false;
     }
     report(hook->program, activation, returns ? branch.target.address : 0, hit, doubt);
+    if (hit->vfork_child && hit->vfork_child != activation->tid)
+        return false; /* The parent has yet to return from this call too. */
     if (!doubt || (key.registers == activation->key.registers && activation->lookalikes &&
                    !--activation->lookalikes))
         activation_drop(activation);

@@ -10,6 +10,7 @@
 #include "base/alloc.h"
 #include "protocol/agent/opcodes.h"
 #include "stub/session/escapes.h"
+#include "stub/session/heirs.h"
 #include "stub/session/jumps.h"
 #include "stub/session/presence.h"
 
@@ -33,9 +34,10 @@ static bool would_lose_privileges(struct program *program, struct hit *hit, unsi
     program->view->read(program->view, address, path, sizeof path - 1);
     AUTO_FREE char *start = path[0] == '/'               ? xstrdup("root")
                             : (int)directory == AT_FDCWD ? xstrdup("cwd")
-                                                           : xasprintf("fd/%d", (int)directory);
-    AUTO_FREE char *seen = xasprintf("/proc/%d/%s%s%s", hit->vfork_child ?: program->snapshot.live_tid, start,
-                                     path[0] ? "/" : "", path);
+                                                         : xasprintf("fd/%d", (int)directory);
+    AUTO_FREE char *seen =
+        xasprintf("/proc/%d/%s%s%s", hit->vfork_child ?: program->snapshot.live_tid, start,
+                  path[0] ? "/" : "", path);
     struct stat status;
     return (stat(seen, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
            getxattr(seen, "security.capability", NULL, 0) > 0;
@@ -46,7 +48,7 @@ static bool prepare_for_exec(struct program *program, struct hit *hit, unsigned 
     if (would_lose_privileges(program, hit, path_index))
         return false;
     if (hit->vfork_child)
-        program->session->ops->forked(program, hit->vfork_child);
+        heir_announce(program, hit->vfork_child);
     else
         error_free(presence_expect_exec(program));
     return false;
@@ -73,8 +75,10 @@ static enum hook_wait ignore(struct hook *hook UNUSED, struct hit *hit UNUSED)
     return HOOK_IGNORES;
 }
 
-static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway, .sees_vforks = true };
-static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway, .sees_vforks = true };
+static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_anyway,
+                                           .sees_vforks = true };
+static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway,
+                                             .sees_vforks = true };
 static const struct hook_ops unheard = { .filter_record = ignore };
 
 static const struct {

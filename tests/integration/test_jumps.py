@@ -1,12 +1,12 @@
 """Jumps in place of traps: a probe needs no tracer, and a debugger's busy conditions no stop."""
 
 import json
-import os
 import re
 import signal
 
 from harness import needs, wait_until
 from harness.procfs import Proc
+from harness.signals import stopped
 from harness.stacks import StackCase
 from schema import check_schema
 
@@ -99,13 +99,8 @@ class WithoutATracer(JumpCase):
     @needs("local")
     def test_hits_while_dwstub_is_stopped_are_reported_or_counted(self):
         probe = self.probe(at=("--at", "work"))
-        with open(f"/proc/{probe.pid}/task/{probe.pid}/children") as children:
-            both = [probe.pid, int(children.read())]
-        for pid in both:
-            os.kill(pid, signal.SIGSTOP)
-        self.tell("burst")
-        for pid in both:
-            os.kill(pid, signal.SIGCONT)
+        with stopped(probe):
+            self.tell("burst")
         result = self.end(probe)
         *hits, last = map(json.loads, result.stdout.splitlines())
         check_schema(last, "lost")
@@ -138,6 +133,37 @@ class Children(JumpCase):
         self.assertEqual(jobs, (-200, -101, -100, -1))
         self.assertEqual((pids[1], pids[3], len(set(pids))), (pids[2], self.target.pid, 3))
         self.assertNotIn("warning", self.end(probe).stderr)
+
+    def test_a_child_of_vfork_is_seen_before_its_exec(self):
+        probe = self.probe("--children", "--at", "execve", "--print", "(char *)$arg1")
+        self.tell("spawn")
+        before, after = map(json.loads, self.end(probe).stdout.splitlines())
+        self.assertEqual(before["values"][0]["string"], str(self.program))
+        self.assertEqual((before["pid"], before["tid"]), (after["pid"], after["tid"]))
+
+    @needs("x86")
+    def test_both_returns_of_vfork(self):
+        probe = self.probe("--children", at=("--at", "vfork%return", "--print", "$rax"))
+        self.tell("vfork")
+        (child, in_child), in_parent = self.next_hit(probe), self.next_hit(probe)
+        self.assertEqual((in_child, in_parent), (0, (self.target.pid, child)))
+        self.end(probe)
+        probe = self.probe(at=("--at", "vfork%return", "--print", "$rax"))
+        self.tell("vfork")
+        self.assertEqual(self.next_hit(probe)[0], self.target.pid)
+
+    @needs("local", "root")
+    def test_a_child_in_a_pid_namespace_of_its_own(self):
+        probe = self.probe("--children")
+        self.tell("isolate", "fork")
+        self.assertEqual([self.next_hit(probe)[1] for _ in range(2)], [-100, -101])
+
+    @needs("local")
+    def test_a_child_that_dwstub_is_too_late_for_is_counted(self):
+        probe = self.probe("--children", at=("--at", "work"))
+        with stopped(probe):
+            self.tell("fork")
+        self.assertEqual(json.loads(self.end(probe).stdout)["lost"], 1)
 
     def test_a_child_that_outlives_its_parent(self):
         probe = self.probe("--children")
@@ -203,6 +229,18 @@ class Debuggers(JumpCase):
         gdb.begin("quit")
         self.assertEqual(stub.finish().stdout.splitlines(),
                          [f"job {job} 1" for job in range(6000)] * (rounds + 1) + ["job -1 2"])
+
+    def test_a_dprintf_lets_a_child_of_vfork_go(self):
+        stub = self.serve(attach=self.target.pid, options=["--once"])
+        gdb = self.gdb(self.program, stub)
+        gdb.command("set dprintf-style agent")
+        gdb.command('dprintf work,"%ld\\n", job')
+        gdb.begin("continue")
+        self.tell("spawn", "rare")
+        self.target.close_stdin()
+        self.assertIn(f"(process {self.target.pid}) exited normally", gdb.wait_for_prompt())
+        gdb.begin("quit")
+        self.assertEqual(stub.finish().stdout, "-1\n")
 
     def test_a_fast_tracepoint(self):
         gdb = self.attach()

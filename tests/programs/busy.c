@@ -2,6 +2,7 @@
  * is a command. */
 #define _GNU_SOURCE 1
 #include <pthread.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,12 +60,16 @@ static void obey(const char *command, char *program)
         check(i);
     if (!strcmp(command, "rare"))
         check(-rare++);
+    if (!strcmp(command, "isolate") && unshare(CLONE_NEWPID) != 0)
+        abort();
     if (!strcmp(command, "fork") && (child = fork()) == 0) {
         check(-100);
         execl(program, program, "-101", (char *)NULL);
     }
     if (!strcmp(command, "spawn"))
         posix_spawn(&child, program, NULL, NULL, (char *[]){ program, "-200", NULL }, environ);
+    if (!strcmp(command, "vfork") && (child = vfork()) == 0)
+        _exit(0);
     if (child != -1)
         run_child(child);
     if (!strcmp(command, "daemon") && fork() != 0)
