@@ -5,10 +5,22 @@
 
 #include "arch/arch.h"
 #include "base/alloc.h"
+#include "base/macros.h"
+
+enum {
+    INDEXED_DWARF_COUNT = 128
+};
+
+/* Unwinding and a probe's hits look up registers by the dozen. */
+struct indexed_layout {
+    struct reg_layout layout;
+    const struct reg *by_dwarf[INDEXED_DWARF_COUNT]; /* NULL means that it has to be sought. */
+};
 
 static struct reg_layout *make_layout(const struct arch *arch, const struct cpu *cpu)
 {
-    struct reg_layout *layout = NEW(struct reg_layout);
+    struct indexed_layout *indexed = NEW(struct indexed_layout);
+    struct reg_layout *layout = &indexed->layout;
     layout->arch = arch;
     layout->cpu = *cpu;
     layout->regs = ARRAY_OF(struct reg);
@@ -16,6 +28,8 @@ static struct reg_layout *make_layout(const struct arch *arch, const struct cpu 
     layout->pc = reg_by_name(layout, arch->pc_name);
     layout->sp = reg_by_name(layout, arch->sp_name);
     layout->fp = reg_by_name(layout, arch->fp_name);
+    for (unsigned dwarf = 0; dwarf < INDEXED_DWARF_COUNT; dwarf++)
+        indexed->by_dwarf[dwarf] = reg_by_dwarf(layout, dwarf);
     return layout;
 }
 
@@ -52,6 +66,9 @@ const struct reg *reg_by_name(const struct reg_layout *layout, const char *name)
 
 const struct reg *reg_by_dwarf(const struct reg_layout *layout, unsigned dwarf)
 {
+    const struct indexed_layout *indexed = CONTAINER_OF(layout, struct indexed_layout, layout);
+    if (dwarf < INDEXED_DWARF_COUNT && indexed->by_dwarf[dwarf])
+        return indexed->by_dwarf[dwarf];
     ARRAY_EACH(struct reg, reg, &layout->regs) {
         if (reg->dwarf != NO_DWARF_NUMBER && (unsigned)reg->dwarf == dwarf)
             return reg;

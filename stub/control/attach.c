@@ -152,6 +152,20 @@ static struct error *seize_from_escort(struct process *process, pid_t tid, pid_t
                      process->pid, tid, escort);
 }
 
+/* Another dwstub that only looks, or writes its jumps, is gone in a moment. */
+static bool seize_after_other_dwstub(const struct process *process, pid_t tid)
+{
+    struct procfs_status status;
+    for (int polls = 0; polls < ESCORT_MAX_POLLS && !process->threads; polls++) {
+        if (!procfs_read_status(tid, &status) || !guard_is_other_dwstub(status.tracer))
+            break;
+        usleep(ESCORT_POLL_US);
+        if (seize(process, tid))
+            return true;
+    }
+    return false;
+}
+
 /* Seizing stops nothing, so the threads are interrupted together afterwards. */
 static struct error *seize_new_threads(struct process *process)
 {
@@ -169,6 +183,8 @@ static struct error *seize_new_threads(struct process *process)
         pid_t escort = escort_of(*tid);
         if (escort && escort != gettid())
             TRY(seize_from_escort(process, *tid, escort));
+        else if (seize_after_other_dwstub(process, *tid) || seize(process, *tid))
+            thread_new(process, *tid, THREAD_RUNNING);
         else if (!is_harmless_refusal(*tid))
             return explain_refusal(process->pid, *tid, errnum);
     }
@@ -192,7 +208,8 @@ static struct error *check_attachable(const struct control *control, pid_t pid)
     if (known && known->phase != PHASE_ESCORTING)
         return error_new(ERROR_INVALID, "cannot attach to process %d: dwstub traces it already",
                          pid);
-    if (pid > 0 && !thread_belongs_to(pid, pid) && procfs_read_status(pid, &status) && status.tgid != pid)
+    if (pid > 0 && !thread_belongs_to(pid, pid) && procfs_read_status(pid, &status) &&
+        status.tgid != pid)
         return error_new(ERROR_INVALID, "cannot attach to %d: it is a thread; name its process, %d",
                          pid, status.tgid);
     return NULL;

@@ -13,6 +13,7 @@
 #include "stub/guard/rescue.h"
 #include "stub/io/outlet.h"
 #include "stub/linux/procfs.h"
+#include "stub/linux/ptrace.h"
 #include "stub/linux/spawn.h"
 
 enum {
@@ -360,6 +361,13 @@ bool guard_is_escort(pid_t tid)
     struct procfs_status status;
     return tid > 0 && procfs_read_status(tid, &status) &&
            (has_escort_name(status.tgid) || has_escort_name(tid));
+}
+
+bool guard_is_other_dwstub(pid_t tid)
+{
+    struct procfs_stat stat;
+    return tid > 0 && !thread_belongs_to(getpid(), tid) && procfs_read_stat(tid, &stat) &&
+           !strcmp(stat.name, PACKAGE_NAME);
 }
 
 /* SIGCHLD makes its run control take a turn, which releases the threads that it can. */

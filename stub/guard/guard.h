@@ -69,6 +69,9 @@ void guard_show_escorting(bool is_escorting);
 /* Whether thread `tid` is such a thread, or belongs to the escort of an earlier dwstub. */
 bool guard_is_escort(pid_t tid);
 
+/* Whether it belongs to any dwstub but this one, going by its name. */
+bool guard_is_other_dwstub(pid_t tid);
+
 /* Asks that escort to release the threads that no longer need it. With `at_any_cost`, asks it to
  * end, which cuts short a transfer that it is finishing. */
 void guard_press_escort(pid_t tid, bool at_any_cost);

@@ -91,6 +91,10 @@ class WithoutATracer(JumpCase):
         self.target.send("\n")
         self.assertEqual(self.next_hit(probe), (self.target.pid, 1))
 
+    def test_looks_at_the_same_time_take_turns(self):
+        looks = [self.spawn_dwstub("eval", "-p", self.target.pid, "rare") for _ in range(3)]
+        self.assertEqual([look.finish().stdout for look in looks], ["rare = 1\n"] * 3)
+
     def test_a_second_probe_is_refused(self):
         self.probe()
         result = self.dwstub("probe", "-p", self.target.pid, "--at", "main", status=1)

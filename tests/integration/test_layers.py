@@ -68,7 +68,7 @@ class Layers(TestCase):
                           if layer_of(path) not in ("arch", "stub/linux")], [])
 
     def test_only_stub_linux_calls_ptrace_and_waitpid(self):
-        """The guard waits too, but for the tracer, never for a target."""
+        """The guard and the relay wait too, but for their own helpers, never for a target."""
         calls = matches(r"^[^*\"\n]*\b(ptrace|waitpid|waitid|wait4)\(")
-        self.assertEqual([path for path, _ in calls if layer_of(path) != "stub/linux"],
-                         ["stub/guard/guard.c"])
+        self.assertEqual(sorted(path for path, _ in calls if layer_of(path) != "stub/linux"),
+                         ["stub/guard/guard.c", "stub/relay/dial.c"])
