@@ -232,6 +232,12 @@ static struct error *put_in(struct probing *probing, size_t *places)
     TRY(empty_output_file(probing));
     FOR_EACH_PROGRAM(program, probing)
     TRY(program_arm(program));
+    FOR_EACH_PROGRAM(program, probing)
+    {
+        if (probing->session->ops->forked && program->trap_count)
+            probes_tell_missed(program, "a child passes places that have traps unseen, until it "
+                                        "meets a jump");
+    }
     for (struct at_option *at = probing->settings->ats; at; at = at->next) {
         if (at->probe.places)
             TRY(check_probe(probing, &at->probe));

@@ -106,6 +106,28 @@ static bool is_channel(const struct procfs_mapping *mapping)
     return strcmp(mapping->path, "/memfd:" CHANNEL_NAME " (deleted)") == 0;
 }
 
+/* What a channel's dwstub is to the process. A child has the channels of all its forebears. */
+enum claim {
+    CLAIM_NONE,
+    CLAIM_AWAITS,
+    CLAIM_OWNS,
+};
+
+static enum claim claim_of(uint64_t channel, int fd)
+{
+    uint32_t pid = 0;
+    struct channel_sign sign = { 0 };
+    if (!channel)
+        return CLAIM_NONE;
+    memory_read(fd, channel, &pid, sizeof pid);
+    memory_read(fd, channel + CHANNEL_PRIVATE_SIZE, &sign, sizeof sign);
+    if (!(sign.owner & FUTEX_TID_MASK))
+        return CLAIM_NONE;
+    if (pid)
+        return CLAIM_OWNS;
+    return sign.follows_forks ? CLAIM_AWAITS : CLAIM_NONE;
+}
+
 void areas_read(struct areas *areas, const struct arch *arch, pid_t tid, int fd)
 {
     areas_free(areas);
@@ -113,11 +135,12 @@ void areas_read(struct areas *areas, const struct arch *arch, pid_t tid, int fd)
     if (!arch || !window_reach(arch) || error_discard(procfs_read_maps(tid, &maps)))
         return;
     ARRAY_EACH(const struct procfs_mapping, mapping, &maps.mappings) {
-        struct areas other = { .channel = mapping->start - mapping->offset };
+        uint64_t channel = mapping->start - mapping->offset;
         if (is_area(mapping) && !mapping->offset)
             read_area(areas, arch, fd, mapping->start, mapping->end);
-        else if (is_channel(mapping) && (!areas->channel || areas_have_owner(&other, fd)))
-            areas->channel = other.channel;
+        else if (is_channel(mapping) &&
+                 (!areas->channel || claim_of(channel, fd) > claim_of(areas->channel, fd)))
+            areas->channel = channel;
     }
     areas_sort(areas);
 }
@@ -162,12 +185,12 @@ void areas_free(struct areas *areas)
 
 bool areas_have_owner(const struct areas *areas, int fd)
 {
-    uint32_t pid = 0, owner = 0;
-    if (!areas->channel)
-        return false;
-    memory_read(fd, areas->channel, &pid, sizeof pid);
-    memory_read(fd, areas->channel + CHANNEL_PRIVATE_SIZE, &owner, sizeof owner);
-    return pid && owner & FUTEX_TID_MASK;
+    return claim_of(areas->channel, fd) == CLAIM_OWNS;
+}
+
+bool areas_are_wanted(const struct areas *areas, int fd)
+{
+    return claim_of(areas->channel, fd) != CLAIM_NONE;
 }
 
 static int compare_to_trampoline(const void *address, const void *element)

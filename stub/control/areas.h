@@ -24,6 +24,7 @@ enum {
 struct channel_sign {
     _Atomic uint32_t owner; /* A robust futex: the kernel clears the id when its thread dies. */
     _Atomic uint32_t was_disturbed; /* A debugger has closed a window. */
+    _Atomic uint32_t follows_forks; /* A child waits at its first hit, in place of passing. */
 };
 
 struct trampoline {
@@ -64,6 +65,9 @@ void areas_free(struct areas *areas);
 
 /* Whether a dwstub that is alive uses the channel for this very process. */
 bool areas_have_owner(const struct areas *areas, int fd);
+
+/* The same, or it would take this child in at its first hit: so the jumps must stay. */
+bool areas_are_wanted(const struct areas *areas, int fd);
 
 /* For a fresh mapping. */
 struct area *areas_add(struct areas *areas, const struct arch *arch, uint64_t start, uint64_t end);

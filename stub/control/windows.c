@@ -204,7 +204,7 @@ void windows_sweep(struct process *process)
     if (space->tenant) /* A thread may be on its way to a trap. */
         process_leave_trampolines(process);
     space_end_tenancy(space);
-    if (!space->areas.first || areas_have_owner(&space->areas, space->memory.fd) ||
+    if (!space->areas.first || areas_are_wanted(&space->areas, space->memory.fd) ||
         !has_jumps(space))
         return;
     AUTO_RESUMPTIONS struct resumptions all = resumptions_of(process);

@@ -310,7 +310,7 @@ static void add_owners_test(struct ir *ir, uint64_t channel, unsigned skip)
     unsigned is_wanted = ir_new_label(ir);
     load_word(ir, channel);
     ir_jump_unless_zero(ir, CELL_SCRATCH, is_wanted);
-    load_word(ir, SHARED_FIELD(channel, follows_forks));
+    load_word(ir, SHARED_FIELD(channel, sign.follows_forks));
     ir_jump_if_zero(ir, CELL_SCRATCH, skip);
     ir_label(ir, is_wanted);
     load_word(ir, SHARED_FIELD(channel, sign.owner));

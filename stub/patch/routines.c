@@ -19,13 +19,13 @@ enum {
 enum {
     WORD = sizeof(uint32_t),
     NULL_PAGE_SIZE = 4096,
-    TURNS_PER_TICK = 4000,         /* Of a spinning wait, roughly. */
+    TURNS_PER_TICK = 4000,       /* Of a spinning wait, roughly. */
     RING_EVERY = SLOT_COUNT / 4, /* Tickets; so that dwstub is awake before the ring is full. */
 };
 
-const struct intended_call routine_reading_call = {
-    SYS_process_vm_readv, { [2] = 1, [4] = 1 }, .known = 1 << 2 | 1 << 4 | 1 << 5
-};
+const struct intended_call routine_reading_call = { SYS_process_vm_readv,
+                                                    { [2] = 1, [4] = 1 },
+                                                    .known = 1 << 2 | 1 << 4 | 1 << 5 };
 const struct intended_call routine_calls[] = {
     { .number = SYS_getpid },
     { .number = SYS_gettid },
@@ -43,7 +43,7 @@ struct writer {
 };
 
 #define FIELD(name) ir_number(SHARED_FIELD(out->channel, name))
-#define STORE_IN_RECORD(name, value)                                                \
+#define STORE_IN_RECORD(name, value)                                     \
     ir_store(out->ir, ir_cell(CELL_SLOT), offsetof(struct record, name), \
              sizeof(((struct record *)NULL)->name), value)
 
@@ -52,8 +52,8 @@ static void change(const struct writer *out, unsigned cell, enum ir_kind kind, s
     ir_compute(out->ir, cell, ir_cell(cell), kind, by);
 }
 
-static void jump_if(const struct writer *out, struct ir_value a, enum ir_kind kind, struct ir_value b,
-                    unsigned label)
+static void jump_if(const struct writer *out, struct ir_value a, enum ir_kind kind,
+                    struct ir_value b, unsigned label)
 {
     ir_compute(out->ir, CELL_SCRATCH, a, kind, b);
     ir_jump_unless_zero(out->ir, CELL_SCRATCH, label);
@@ -163,7 +163,8 @@ static void nap(const struct writer *out, struct ir_value time, unsigned ticks, 
 /* Leaves the slot's index, times four, in CELL_RESULT. */
 static void find_state(const struct writer *out)
 {
-    ir_compute(out->ir, CELL_RESULT, ir_cell(CELL_TICKET), IR_AND, ir_number(WORD * SLOT_COUNT - 1));
+    ir_compute(out->ir, CELL_RESULT, ir_cell(CELL_TICKET), IR_AND,
+               ir_number(WORD * SLOT_COUNT - 1));
     ir_compute(out->ir, CELL_STATE_AT, ir_cell(CELL_RESULT), IR_ADD, FIELD(states));
 }
 
@@ -179,7 +180,7 @@ static void identify(const struct writer *out)
     call_kernel(out, CELL_PID, SYS_getpid, NULL, 0);
     call_kernel(out, CELL_TID, SYS_gettid, NULL, 0);
     jump_if(out, ir_cell(CELL_RESULT), IR_EQUAL, ir_cell(CELL_PID), done);
-    jump_if_set(out, FIELD(follows_forks), waits);
+    jump_if_set(out, FIELD(sign.follows_forks), waits);
     ir_jump(out->ir, out->end);
     ir_label(out->ir, is_quiet);
     ir_jump_if_zero(out->ir, CELL_RESULT, out->end);

@@ -66,9 +66,8 @@ struct call_note {
 /* Nothing that a false condition reads is written at a hit. */
 struct shared {
     struct channel_sign sign;
-    _Atomic uint32_t is_quiet;      /* Threads must make no system call. */
-    _Atomic uint32_t is_blind;      /* Or just not the one that reads memory. */
-    _Atomic uint32_t follows_forks; /* A child waits at its first hit, in place of passing. */
+    _Atomic uint32_t is_quiet; /* Threads must make no system call. */
+    _Atomic uint32_t is_blind; /* Or just not the one that reads memory. */
     _Atomic uint32_t patience_ticks;
     struct timespec short_nap, long_nap;
 

@@ -107,7 +107,8 @@ static void set_gates(struct patcher *patcher, struct process *process UNUSED)
         if (*jump && (*jump)->hook)
             write_gate(jumps, (*jump)->order.gate, (*jump)->gate);
     }
-    channel_shared(patcher->channel)->follows_forks = jumps->program->session->ops->forked != NULL;
+    channel_shared(patcher->channel)->sign.follows_forks =
+        jumps->program->session->ops->forked != NULL;
     channel_shared(patcher->channel)->patience_ticks =
         TICKS_PER_S * (jumps->program->has_just_launched ? LAUNCH_PATIENCE_S : PATIENCE_S);
 }

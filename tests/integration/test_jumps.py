@@ -145,6 +145,22 @@ class Children(JumpCase):
         self.assertEqual(before["values"][0]["string"], str(self.program))
         self.assertEqual((before["pid"], before["tid"]), (after["pid"], after["tid"]))
 
+    def test_a_look_at_a_child_that_has_had_no_hit_leaves_its_jumps(self):
+        probe = self.probe("--children")
+        self.tell("hand")
+        [child] = self.target.proc.children()
+        self.dwstub("stack", child)
+        self.tell("rare")
+        self.assertEqual(self.next_hit(probe), (child, -1))
+
+    @needs("m32")
+    def test_that_children_pass_traps_is_warned_of(self):
+        self.target = self.start(self.build("busy.c", "-O2", "-m32"))
+        probe = self.spawn_dwstub("probe", "-p", self.target.pid, "--at", "work", "--children",
+                                  "--allow-traps")
+        probe.stderr.expect("a child passes places that have traps unseen")
+        self.end(probe)
+
     @needs("x86")
     def test_both_returns_of_vfork(self):
         probe = self.probe("--children", at=("--at", "vfork%return", "--print", "$rax"))

@@ -70,6 +70,8 @@ static void obey(const char *command, char *program)
         posix_spawn(&child, program, NULL, NULL, (char *[]){ program, "-200", NULL }, environ);
     if (!strcmp(command, "vfork") && (child = vfork()) == 0)
         _exit(0);
+    if (!strcmp(command, "hand") && fork() != 0) /* The child reads the next commands. */
+        _exit(wait(NULL) < 0);
     if (child != -1)
         run_child(child);
     if (!strcmp(command, "daemon") && fork() != 0)
