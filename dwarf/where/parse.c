@@ -101,7 +101,7 @@ static bool parse(const char *text, struct where *where)
 {
     if (!strncasecmp(text, "usdt:", strlen("usdt:")) && strchr(text + strlen("usdt:"), ':'))
         return parse_marker(text + strlen("usdt:"), where);
-    if (*text == '*' && (starts_with_digit(text + 1) || !text[1])) {
+    if (*text == '*' && (starts_with_digit(text + 1) || !text[1] || text[1] == '-')) {
         where->kind = WHERE_ADDRESS;
         return parse_number(text + 1, &where->number);
     }

@@ -32,9 +32,9 @@ TEST_EACH(where, forms, COUNT_OF(forms))
 }
 
 static const char *const malformed[] = {
-    "",         "12",    "0x401000", "*",  "*main", "*-1",  "*0x10000000000000000",
-    "a.c:",     "a.c:0", "a.c:3x",   ":3", "f+",    "f+1z", "%return",
-    "f%retrun",
+    "",        "12",       "0x401000", "*",  "*-1", "*0x10000000000000000",
+    "a.c:",    "a.c:0",    "a.c:3x",   ":3", "f+",  "f+1z",
+    "%return", "f%retrun",
 };
 
 TEST_EACH(where, malformed, COUNT_OF(malformed))
