@@ -65,7 +65,7 @@ struct order jump_order(struct program *program, const struct where_place *place
         place->address,
         code->kind,
         .layout = reg_layout_get(program->view->arch, &(struct cpu){ 0 }),
-        .sure = { ARRAY_OF(struct fixed_read), extent.base, extent.cfa_offset },
+        .sure = { ARRAY_OF(struct fixed_read), extent.base, .frame_end = extent.cfa_offset },
     };
     if (code->conditions.size)
         order.sure.foresight = foresight_at(place);
