@@ -255,8 +255,8 @@ struct arch {
     enum jump_outcome (*make_jump)(const struct code *code, struct regfile *registers,
                                    memory_reader *read, void *context);
 
-    /* What an instruction that has just run, and has left `registers`, stored in the `size` bytes at
-     * `address`. `old` is what they held, or NULL. False if that cannot be told. May be NULL. */
+    /* What an instruction that has just run, and has left `registers`, stored in the `size` bytes
+     * at `address`. `old` is what they held, or NULL. False if that cannot be told. May be NULL. */
     bool (*replay_store)(const struct code *code, struct regfile *registers, uint64_t address,
                          size_t size, const uint64_t *old, uint64_t *stored);
 

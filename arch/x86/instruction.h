@@ -15,7 +15,8 @@ bool i386_relocate(const struct code *code, uint64_t address, struct detour_code
 bool x86_emulate(const struct code *code, struct regfile *registers,
                  struct emulated_access *access);
 
-bool x86_replay_store(const struct code *code, struct regfile *registers, uint64_t address, size_t size, const uint64_t *old, uint64_t *stored);
+bool x86_replay_store(const struct code *code, struct regfile *registers, uint64_t address,
+                      size_t size, const uint64_t *old, uint64_t *stored);
 enum jump_outcome x86_make_jump(const struct code *code, struct regfile *registers,
                                 memory_reader *read, void *context);
 

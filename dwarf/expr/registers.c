@@ -63,8 +63,8 @@ static bool bind_part(struct evaluator *arena, const struct reg_layout *layout, 
 
 static struct error *unknown_register(const struct reg_layout *layout, const char *name)
 {
-    static const char *const others[] = { "pc",      "sp",     "fp",        "_streq",
-                                          "_strlen", "retval", "elapsed_ns", "tid", "arg1" };
+    static const char *const others[] = { "pc",     "sp",         "fp",  "_streq", "_strlen",
+                                          "retval", "elapsed_ns", "tid", "arg1" };
     struct suggestions near = { .typed = name };
     for (size_t i = 0; i < COUNT_OF(others); i++)
         suggestions_offer(&near, others[i]);
@@ -171,7 +171,8 @@ const struct value *expr_read_register(const struct expr_context *context, const
                : read_by_name(context->evaluator, frame, node);
 }
 
-const struct value *expr_read_entry_register(const struct expr_context *context, const struct node *node)
+const struct value *expr_read_entry_register(const struct expr_context *context,
+                                             const struct node *node)
 {
     const struct expr_return *returned = context->returned;
     unsigned dwarf = (unsigned)node->reg->dwarf;
@@ -190,5 +191,6 @@ const struct value *expr_read_thread_id(const struct expr_context *context, cons
 {
     pid_t tid = context->frame ? context->frame->stack->thread.tid : 0;
     return tid ? value_from_integer(context->evaluator, node->type, tid)
-               : value_unknown(context->evaluator, node->type, VALUE_NOT_SAVED, "the thread is not known");
+               : value_unknown(context->evaluator, node->type, VALUE_NOT_SAVED,
+                               "the thread is not known");
 }

@@ -14,5 +14,7 @@ bool expr_view_register(struct evaluator *arena, struct node *node, const char *
 const struct value *expr_read_register(const struct expr_context *context, const struct node *node);
 
 /* For a NODE_ENTRY_REGISTER and a NODE_THREAD_ID. */
-const struct value *expr_read_entry_register(const struct expr_context *context, const struct node *node);
-const struct value *expr_read_thread_id(const struct expr_context *context, const struct node *node);
+const struct value *expr_read_entry_register(const struct expr_context *context,
+                                             const struct node *node);
+const struct value *expr_read_thread_id(const struct expr_context *context,
+                                        const struct node *node);

@@ -118,9 +118,9 @@ struct expr {
     struct node *root;
     enum language language; /* Whose operators it has. */
     bool is_condition;
-    bool wants_hex;                    /* It began with gdb's "/x". */
-    bool wants_raw;                    /* Or "/r". */
-    UT_array locals;                   /* struct expr_local */
+    bool wants_hex;  /* It began with gdb's "/x". */
+    bool wants_raw;  /* Or "/r". */
+    UT_array locals; /* struct expr_local */
     uint64_t entry_registers;
     unsigned inner_depth, inner_count; /* Of the intrinsics that have been compiled into it. */
 };

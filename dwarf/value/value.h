@@ -78,7 +78,8 @@ const struct value *value_unknown(struct evaluator *evaluator, const struct type
 const struct value *value_of_register(struct evaluator *evaluator, struct frame *frame,
                                       unsigned dwarf, const struct type *type);
 
-/* The same for a general register as it was on entry to the frame's function. `frame` may be NULL. */
+/* The same for a general register as it was on entry to the frame's function. `frame` may be NULL.
+ */
 const struct value *value_of_entry_register(struct evaluator *evaluator, struct frame *frame,
                                             unsigned dwarf, const struct type *type);
 

@@ -101,7 +101,8 @@ struct error *where_resolve_in(const struct where *where, struct modules *module
     else if (where->kind == WHERE_MARKER)
         where_resolve_markers(&resolver);
     else
-        error = (where_has_pattern(where) ? where_resolve_pattern : where_resolve_function)(&resolver);
+        error =
+            (where_has_pattern(where) ? where_resolve_pattern : where_resolve_function)(&resolver);
     ARRAY_EACH(struct where_place, place, places) {
         if (place->module == module)
             where_choose_twin(where, place);

@@ -96,7 +96,8 @@ static struct error *inject(struct process *process, uint64_t number,
 {
     uint64_t instruction = find_instruction(process, syscall_abi_of(process->arch));
     bool possible = instruction && !injection.loan && !process->operation;
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         siginfo_t stop;
         if (!possible || !can_be_borrowed(thread, &stop))
             continue;

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "stub/control/event.h"
-#include "stub/guard/loan.h"
 #include "stub/guard/guard.h"
+#include "stub/guard/loan.h"
 #include "stub/linux/procfs.h"
 
 struct process *process_new(struct control *control, pid_t pid, enum phase phase,

@@ -62,7 +62,8 @@ static struct thread *choose_thread(struct control *control)
 static struct thread *find_thread(const struct control *control, bool resumed, bool or_stalled)
 {
     FOR_EACH_PROCESS(process, control) {
-        FOR_EACH_THREAD(thread, process) {
+        FOR_EACH_THREAD(thread, process)
+        {
             if ((thread->resume.intent != INTENT_STOP) == resumed &&
                 (or_stalled || thread->state != THREAD_STALLED))
                 return thread;
@@ -160,7 +161,7 @@ static void stop_processes(struct control *control, pid_t pid)
         if (pid && process->pid != pid)
             continue;
         FOR_EACH_THREAD(thread, process)
-            stop_thread(thread);
+        stop_thread(thread);
     }
     control->client_waits = control->thread_left = false;
     hold_all(control, false, 0);

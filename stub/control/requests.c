@@ -47,7 +47,8 @@ void thread_request_stop(struct thread *thread)
 
 void process_continue(struct process *process)
 {
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         if (thread->resume.intent != INTENT_STOP)
             continue;
         int signal = event_signal(&thread->last_event);
@@ -119,7 +120,8 @@ void control_reset_client(struct control *control)
     control->policy = POLICY_UNATTENDED;
     FOR_EACH_PROCESS(process, control) {
         process_catch_syscalls(process, false, NULL, 0);
-        FOR_EACH_THREAD(thread, process) {
+        FOR_EACH_THREAD(thread, process)
+        {
             if (thread->resume.intent == INTENT_STEP)
                 thread_set_intent(thread, INTENT_CONTINUE);
             thread_lose_client(thread);

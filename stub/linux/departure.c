@@ -50,6 +50,7 @@ int departure_status(int fd, pid_t pid)
 {
     int status = status_of_zombie(pid);
     struct process_information information = { .mask = INFORMATION_OF_EXIT };
-    bool is_told = ioctl(fd, GET_INFORMATION, &information) == 0 && information.mask & INFORMATION_OF_EXIT;
+    bool is_told =
+        ioctl(fd, GET_INFORMATION, &information) == 0 && information.mask & INFORMATION_OF_EXIT;
     return is_told ? information.status : status;
 }

@@ -265,7 +265,8 @@ enum wait_result wait_peek(pid_t pid, pid_t tid, struct stop *stop)
 {
     siginfo_t receipt;
     for (unsigned tries = 0;; tries++) {
-        enum wait_result result = wait_with(WNOWAIT | (pid == tid ? WNOHANG : 0), tid, &receipt, stop);
+        enum wait_result result =
+            wait_with(WNOWAIT | (pid == tid ? WNOHANG : 0), tid, &receipt, stop);
         struct procfs_stat stat;
         if (result != WAIT_NOTHING_YET)
             return result;

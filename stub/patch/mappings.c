@@ -57,11 +57,13 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
 {
     *permissions = (struct permissions){ true, true, .may_read = true };
     AUTO_ARRAY UT_array counts = ARRAY_OF(unsigned);
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         if (thread->state == THREAD_STOPPED && has_new_filters(thread, &counts))
             narrow(permissions, thread->tid);
     }
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         if (thread->state == THREAD_STOPPED || !has_new_filters(thread, &counts))
             continue;
         narrow(permissions, thread->tid);
@@ -74,7 +76,7 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
 }
 
 static struct outcome begin_errand(struct process *process, const char *file_name,
-                                    struct running_errand *errand)
+                                   struct running_errand *errand)
 {
     struct permissions permissions;
     TRY_OUTCOME(mappings_find_permissions(process, &permissions));
@@ -115,7 +117,8 @@ static struct error *map_channel(struct running_errand *errand, uint64_t *addres
     struct procfs_status status;
     struct process *process = errand->thread->process;
     TRY(errand_create_file(errand, CHANNEL_SIZE, fd));
-    TRY(map(errand, address, CHANNEL_SIZE, DATA_PROTECTION, MAP_SHARED | (*address ? MAP_FIXED : 0)));
+    TRY(map(errand, address, CHANNEL_SIZE, DATA_PROTECTION,
+            MAP_SHARED | (*address ? MAP_FIXED : 0)));
     TRY(map(errand, address, CHANNEL_PRIVATE_SIZE, DATA_PROTECTION, PRIVATE_FLAGS));
     const uint64_t arguments[SYSCALL_ARGUMENT_COUNT] = { *address, CHANNEL_PRIVATE_SIZE,
                                                          MADV_WIPEONFORK };
@@ -128,7 +131,7 @@ static struct error *map_channel(struct running_errand *errand, uint64_t *addres
 }
 
 struct outcome mappings_add_channel(struct process *process, struct channel_reader *reader,
-                                     struct channel **channel)
+                                    struct channel **channel)
 {
     struct running_errand errand;
     uint32_t first_ticket = 0;
@@ -175,7 +178,7 @@ static struct room find_room(const struct procfs_maps *maps, uint64_t near, uint
 }
 
 struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted,
-                                  struct area **area)
+                                 struct area **area)
 {
     AUTO_MAPS struct procfs_maps maps = { 0 };
     TRY_OUTCOME(outcome_of(procfs_read_maps(process_live_tid(process), &maps)));
@@ -190,6 +193,7 @@ struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_
                               ?: map(&errand, &room.start, room.size, AREA_PROTECTION, AREA_FLAGS);
     errand_end(&errand);
     if (!error)
-        *area = areas_add(&process->space->areas, process->arch, room.start, room.start + room.size);
+        *area =
+            areas_add(&process->space->areas, process->arch, room.start, room.start + room.size);
     return outcome_of(error);
 }

@@ -15,11 +15,11 @@ static inline struct outcome outcome_of(struct error *error)
     return (struct outcome){ error ? REWIRING_FAILED : REWIRING_DONE, error };
 }
 
-#define TRY_OUTCOME(call)                   \
-    do {                                     \
-        struct outcome tried_ = (call);     \
+#define TRY_OUTCOME(call)                  \
+    do {                                   \
+        struct outcome tried_ = (call);    \
         if (tried_.state != REWIRING_DONE) \
-            return tried_;                   \
+            return tried_;                 \
     } while (0)
 
 /* What a process's threads may be made to do. */
@@ -35,8 +35,8 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
 /* In the place of one that was left, if no thread can still be writing there. It becomes the
  * space's. */
 struct outcome mappings_add_channel(struct process *process, struct channel_reader *reader,
-                                     struct channel **channel);
+                                    struct channel **channel);
 
 /* An area within reach of `near`, of up to `wanted` bytes. */
 struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted,
-                                  struct area **area);
+                                 struct area **area);

@@ -6,4 +6,4 @@
 
 /* Appends one (const struct trampoline *) for each of `patches`. The process must be settled. */
 struct outcome workshop_provide(struct process *process, uint64_t channel, const UT_array *patches,
-                                 UT_array *trampolines);
+                                UT_array *trampolines);

@@ -127,7 +127,7 @@ static inline bool client_has(const struct client *client, enum client_feature f
 #define FOR_ALL_THREADS(thread, client)                                   \
     for (struct process *process_ = NULL;                                 \
          (process_ = control_next_process((client)->control, process_));) \
-        FOR_EACH_THREAD(thread, process_)
+    FOR_EACH_THREAD(thread, process_)
 
 /* The selected process and thread. A handler with NEEDS_PROCESS or NEEDS_THREAD always gets one. */
 struct process *client_process(const struct client *client);

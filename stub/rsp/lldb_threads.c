@@ -103,7 +103,8 @@ static void add_thread_list(const struct client *client, struct buffer *out,
 {
     AUTO_BUFFER struct buffer ids = { 0 }, pcs = { 0 };
     json_t *stops = json_array();
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         buffer_printf(&ids, "%s%x", ids.size ? "," : "", (unsigned)thread->tid);
         buffer_printf(&pcs, "%s%" PRIx64, pcs.size ? "," : "", thread_pc(thread));
         if (reason_of(&thread->last_event) || thread->tid == client->last_stopped_tid)
@@ -172,7 +173,8 @@ static json_t *stack_as_json(struct thread *thread, struct regfile *registers)
 static struct error *describe_threads(struct client *client, struct cursor *args UNUSED)
 {
     json_t *threads = json_array();
-    FOR_EACH_THREAD(thread, client_process(client)) {
+    FOR_EACH_THREAD(thread, client_process(client))
+    {
         json_t *entry = stop_as_json(client, thread);
         struct regfile *registers = thread_registers(thread);
         if (registers)

@@ -24,7 +24,8 @@ void activation_drop(struct activation *activation)
             activation_drop_call(call);
 }
 
-void activation_add_call(struct activation *activation, struct return_watcher *watcher, uint64_t time_ns, void *kept)
+void activation_add_call(struct activation *activation, struct return_watcher *watcher,
+                         uint64_t time_ns, void *kept)
 {
     struct watched_call *call = NEW(struct watched_call);
     *call = (struct watched_call){ watcher, time_ns, kept, activation,

@@ -58,7 +58,8 @@ void activations_put(struct activations *set, struct activation *activation);
 
 void activations_clear(struct activations *set);
 
-void activation_add_call(struct activation *activation, struct return_watcher *watcher, uint64_t time_ns, void *kept);
+void activation_add_call(struct activation *activation, struct return_watcher *watcher,
+                         uint64_t time_ns, void *kept);
 
 /* The activation goes with its last call. */
 void activation_drop_call(struct watched_call *call);

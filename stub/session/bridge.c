@@ -19,8 +19,9 @@ static void run_call(struct loop_task *task)
 {
     struct bridge *bridge = CONTAINER_OF(task, struct bridge, task);
     bridge->call = CALL_RUNNING;
-    struct error *error =
-        bridge->is_closed && !bridge->is_last ? error_closed() : bridge->function(bridge, bridge->argument);
+    struct error *error = bridge->is_closed && !bridge->is_last
+                              ? error_closed()
+                              : bridge->function(bridge, bridge->argument);
     if (error || bridge->call == CALL_RUNNING)
         bridge_finish(bridge, error);
 }

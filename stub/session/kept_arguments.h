@@ -9,7 +9,8 @@ enum {
 
 /* The values that `variables` (const struct variable *) have in `frame`, and those that some DWARF
  * `registers` had at its entry, to be freed by free(). */
-void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uint64_t registers, struct frame *frame);
+void *arguments_keep(struct evaluator *evaluator, const UT_array *variables, uint64_t registers,
+                     struct frame *frame);
 
 /* The kept value of one of those variables; or with a `doubt`, unknown for that reason. */
 const struct value *arguments_recall(struct evaluator *evaluator, const void *kept,

@@ -102,7 +102,7 @@ static struct error *watch_loader(struct program *program)
 {
     static const struct hook_ops ops = { hit_loader, filter_loader,
                                          .shared_size = sizeof(struct loader_watch),
- .filter_record = filter_loaders_record };
+                                         .filter_record = filter_loaders_record };
     uint64_t address = hook_is_inserted(&program->loader) ? 0 : loader_breakpoint(program->view);
     if (!address)
         return NULL;

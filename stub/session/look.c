@@ -15,7 +15,8 @@ struct look {
 
 static bool has_escorted_threads(const struct process *process)
 {
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         if (thread->state == THREAD_ESCORTED)
             return true;
     }
@@ -24,7 +25,8 @@ static bool has_escorted_threads(const struct process *process)
 
 static bool is_kept_stopped_by_client(const struct program *program, const struct process *process)
 {
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         if (thread->resume.intent != INTENT_STOP)
             return false;
     }
@@ -41,7 +43,8 @@ static bool copy_threads(struct look *look, struct process *process)
             look->hold == HOLD_AWAKE || (look->hold == HOLD_ALL && !has_escorted_threads(process));
         snapshot_begin(&program->snapshot, process, is_held || !program->paused_at_ns);
         utarray_clear(&look->awaited);
-        FOR_EACH_THREAD(thread, process) {
+        FOR_EACH_THREAD(thread, process)
+        {
             if (!look->only_tid || thread->tid == look->only_tid)
                 utarray_push_back(&look->awaited, &thread->tid);
         }

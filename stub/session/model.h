@@ -111,7 +111,7 @@ struct program {
     /* records.c */
     const struct taken_record *record; /* Of the hit in hand, or NULL. */
     struct known_thread *known_threads;
-    pid_t inner_pid; /* In its own namespace. */
+    pid_t inner_pid;          /* In its own namespace. */
     uint64_t clock_offset_ns; /* Of its time namespace. */
     uint32_t lost_seen;       /* The channel's count. */
     uint64_t lost_late;       /* Hits whose threads did not wait long enough. */

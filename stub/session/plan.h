@@ -11,10 +11,10 @@ struct plan_texts {
 };
 
 struct plan {
-    struct expr *condition; /* May be NULL. */
-    UT_array prints;        /* struct expr * */
-    UT_array arguments;     /* const struct variable * */
-    UT_array kept;          /* The same: those to keep from the entry until the return. */
+    struct expr *condition;   /* May be NULL. */
+    UT_array prints;          /* struct expr * */
+    UT_array arguments;       /* const struct variable * */
+    UT_array kept;            /* The same: those to keep from the entry until the return. */
     uint64_t entry_registers; /* As expr_entry_registers; they are kept too. */
     bool is_return;
     bool wants_result;

@@ -11,10 +11,11 @@ MUST_USE struct error *presence_begin(struct program *program);
 
 /* Attaches to an heir of `ancestor`, as session_attach does. A child of vfork runs on, and *program
  * is NULL: it takes no hooks, and only its exec or its exit will be told. */
-MUST_USE struct error *presence_adopt(struct program *ancestor, pid_t pid, struct program **program);
+MUST_USE struct error *presence_adopt(struct program *ancestor, pid_t pid,
+                                      struct program **program);
 
-/* Takes the last records, and the jumps out of the code and its heirs', and lets the process go. This works even
- * once dwstub has been asked to end. Does nothing to a program without jumps. */
+/* Takes the last records, and the jumps out of the code and its heirs', and lets the process go.
+ * This works even once dwstub has been asked to end. Does nothing to a program without jumps. */
 void presence_end(struct program *program);
 
 /* The rest is for this folder alone. */

@@ -335,7 +335,8 @@ void program_adopt_thread(struct program *program, struct snapshot_thread *threa
 static struct error *list_threads(struct process *process, void *argument)
 {
     struct program *program = argument;
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         struct snapshot_thread listed = { .tid = thread->tid };
         listed.registers.layout = thread->state == THREAD_STOPPED ? process->layout : NULL;
         program_adopt_thread(program, &listed);

@@ -56,7 +56,8 @@ MUST_USE struct error *returns_watch(struct program *program, struct return_watc
 void returns_review(struct return_watcher *watcher);
 
 /* Notes the call that has come to that place, and takes over `kept`, which it frees by free(). */
-void returns_begin(struct return_watcher *watcher, struct stack *stack, uint64_t time_ns, void *kept);
+void returns_begin(struct return_watcher *watcher, struct stack *stack, uint64_t time_ns,
+                   void *kept);
 
 /* Undoes returns_watch, if that was done, and drops the watcher's calls. */
 void returns_forget(struct return_watcher *watcher);

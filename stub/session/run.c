@@ -117,7 +117,7 @@ static struct error *open_by(bridge_function *function, struct start start, stru
         program_free(start.program);
     else
         start.program->has_just_launched = start.program->is_new = start.program->is_child =
- start.launch;
+            start.launch;
     *opened = error ? NULL : start.program;
     return error;
 }
@@ -166,7 +166,8 @@ void session_reset_client(struct session *session)
 static struct error *resume(struct process *process, void *argument UNUSED)
 {
     uint64_t dropped = process->control->policy.dropped_signals;
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         /* A breakpoint that has been set where a step ended is behind the thread. */
         if (thread->last_event.kind == EVENT_STEPPED)
             thread_skip_hit(thread);
@@ -192,7 +193,7 @@ void program_resume(struct program *program)
 static struct error *interrupt(struct process *process, void *argument UNUSED)
 {
     FOR_EACH_THREAD(thread, process)
-        thread_request_stop(thread);
+    thread_request_stop(thread);
     return NULL;
 }
 

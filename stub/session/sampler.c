@@ -201,7 +201,8 @@ static void tick_process(struct sampler *sampler, struct sampled_process *own,
     if (clock_ns(CLOCK_MONOTONIC) >= own->mappings_due_ns)
         read_mappings(sampler, own, process);
     stirring_find(sampler, own);
-    FOR_EACH_THREAD(thread, process) {
+    FOR_EACH_THREAD(thread, process)
+    {
         struct sampled_thread *known =
             find_thread(own, thread->tid) ?: add_thread(own, thread->tid);
         tick_thread(sampler, own, known, thread);

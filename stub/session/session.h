@@ -27,7 +27,8 @@ MUST_USE struct error *session_post(struct session *session, struct loop_task *t
  * runs the loop until the tasks are over, and frees the session. Accepts NULL. */
 void session_end_for_server(struct session *session);
 
-/* For a command that has been asked to end: turns the worker until its work is cancelled no more. */
+/* For a command that has been asked to end: turns the worker until its work is cancelled no more.
+ */
 void session_outlast_cancellation(struct session *session);
 
 /* Says where files are looked for; NULL keeps what was last said. Call it before opening a
