@@ -112,10 +112,10 @@ static bool is_idle(const struct space *space, uint32_t *next_ticket)
                        sizeof *next_ticket);
 }
 
-static struct error *map_channel(struct running_errand *errand, uint64_t *address, int *fd)
+static struct error *map_channel(struct process *process, struct running_errand *errand,
+                                 uint64_t *address, int *fd)
 {
     struct procfs_status status;
-    struct process *process = errand->thread->process;
     TRY(errand_create_file(errand, CHANNEL_SIZE, fd));
     TRY(map(errand, address, CHANNEL_SIZE, DATA_PROTECTION,
             MAP_SHARED | (*address ? MAP_FIXED : 0)));
@@ -133,12 +133,12 @@ static struct error *map_channel(struct running_errand *errand, uint64_t *addres
 struct outcome mappings_add_channel(struct process *process, struct channel_reader *reader,
                                     struct channel **channel)
 {
-    struct running_errand errand;
+    struct running_errand errand = { 0 };
     uint32_t first_ticket = 0;
     uint64_t address = is_idle(process->space, &first_ticket) ? process->space->areas.channel : 0;
     TRY_OUTCOME(begin_errand(process, CHANNEL_NAME, &errand));
     AUTO_CLOSE int fd = -1;
-    struct error *error = map_channel(&errand, &address, &fd);
+    struct error *error = map_channel(process, &errand, &address, &fd);
     errand_end(&errand);
     if (!error)
         process->space->areas.channel = address;
@@ -186,7 +186,7 @@ struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_
     struct room room = find_room(&maps, near, window_reach(process->arch), wanted);
     if (!room.size)
         return outcome_of(error_new(ERROR_LIMIT, "no addresses are free within a jump's reach"));
-    struct running_errand errand;
+    struct running_errand errand = { 0 };
     TRY_OUTCOME(begin_errand(process, AREA_NAME, &errand));
     AUTO_CLOSE int fd = -1;
     struct error *error = errand_create_file(&errand, room.size, &fd)

@@ -50,8 +50,8 @@ class Redis(Server):
     def ask(self, number):
         items = " ".join(str(i * 7919 % (1000 + number)) for i in range(300))
         reply = self.exchange(f"UNLINK l\r\nRPUSH l {items}\r\nSORT l DESC\r\n"
-                              f"EVAL \"return redis.sha1hex(table.concat(redis.call('SORT','l')))\" 0"
-                              f"\r\nQUIT\r\n")
+                              "EVAL \"return redis.sha1hex(table.concat(redis.call('SORT','l')))\""
+                              " 0\r\nQUIT\r\n")
         if number == 0:
             self.exchange("BGSAVE\r\nQUIT\r\n")
         return reply.partition(b"\n")[2]

@@ -1,8 +1,8 @@
 """Real programs give the answers that they give alone, while they are looked at in every way, and
 dwstub is ended at random moments.
 
-Each test here takes a few seeded turns. With DWSTUB_SOAK_MINUTES, as `make soak` sets it, they go on
-for that long in all, the JVM joins them, and DWSTUB_STATIC names the binary for the container.
+Each test here takes a few seeded turns. With DWSTUB_SOAK_MINUTES, as `make soak` sets it, they go
+on for that long in all, the JVM joins them, and DWSTUB_STATIC names the binary for the container.
 DWSTUB_SOAK_SEED gives other turns."""
 
 import contextlib
@@ -48,8 +48,8 @@ class Soak(TestCase):
         more = [["--at", place, "--stack"], ["--at", place, "--if", "*(long *)$sp == 1"]]
         if not isinstance(self.subject, subjects.Go):
             more += [["--at", f"{place}%return"], ["--at", "malloc%return", "--at", "free"]]
-        return self.inspect("probe", "-p", pid, "--children", "--output", "/dev/null", "--at", place,
-                            *self.random.choice(more)), None
+        return self.inspect("probe", "-p", pid, "--children", "--output", "/dev/null",
+                            "--at", place, *self.random.choice(more)), None
 
     def look_profile(self, pid):
         return self.inspect("profile", "-p", pid, "--children", "--folded"), None
@@ -66,7 +66,7 @@ class Soak(TestCase):
                     "handle all nostop noprint pass", "thread apply all bt 3",
                     f"break {self.subject.place}", "continue", "stepi", "delete",
                     f"break {self.subject.place} if $sp == 1", "continue"]
-        return [*gdb_argv(self.machine, None), "-batch", *(f"-ex={command}" for command in commands)]
+        return [*gdb_argv(self.machine, None), "-batch", *(f"-ex={line}" for line in commands)]
 
     def look_gdb(self, pid):
         return self.debug(pid, self.gdb_at)
@@ -185,8 +185,9 @@ class Soak(TestCase):
         """The short form spreads the ways of looking over the tests."""
         looks = TRAPLESS + DEBUGGERS
         if not MINUTES:
-            yield from (looks[(index * SHORT_TURNS + turn) % len(looks)] for turn in range(SHORT_TURNS))
-        end = time.monotonic() + MINUTES * 60 * 2 / (len(SUBJECTS) * len(SETTINGS))  # Two at a time.
+            yield from itertools.islice(itertools.cycle(looks), index * SHORT_TURNS,
+                                        (index + 1) * SHORT_TURNS)
+        end = time.monotonic() + MINUTES * 60 * 2 / len(SUBJECTS) / len(SETTINGS)  # Two at a time.
         while time.monotonic() < end:
             yield self.random.choice(looks + ("probe",) * 3)
 

@@ -63,6 +63,10 @@ class Survival(RemoteTest):
         else:
             self.machine.kill(self.tracer() if whom == "tracer" else self.stub.pid, number)
         self.target.proc.wait_until_released()
+        if whom == "tracer":  # Its jumps do no harm, and stay until another dwstub comes.
+            self.stub.wait()
+            self.assert_healthy(self.target)
+            self.dwstub("eval", "-p", self.target.pid, "--hold", "1")
         self.assert_unharmed(detours_may_stay=whom == "tracer")
         self.stub.wait()
 

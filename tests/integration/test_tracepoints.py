@@ -184,7 +184,7 @@ class BadPackets(TestCase):
         client.ok("QTDP:1:10:E:0:0")
         status = client.request("qTStatus")
         for packet in (
-                "QTDP:1:10:D:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:F5", "QTDP:2:10:Q:0:0",
+                "QTDP:1:10:D:0", "QTDP:0:10:E:0:0", "QTDP:2:10:E:0:0:S5", "QTDP:2:10:Q:0:0",
                 "QTDP:2:10:E:0:0:Xffffffff,27", "QTDP:-2:10:R1", "QTDP:-1:10:R1M1,2",
                 "QTDP:-1:10:L", "QTDPsrc:1:10:at:0:1:\n", "QTDV:1:0:1:78", "QTEnable:3:10",
                 "QTBuffer:size:ffffffffff", "QTNotes:user:41;notes:4", "QTro:1", "QTFrame:pc:",

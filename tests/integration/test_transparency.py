@@ -1,8 +1,5 @@
 """Other people's programs, which check themselves, give the same result alone, under `probe`, and
-under `stack --locals` ten times a second. So do the processes that they start.
-
-Left out, since a probe still needs a tracer and traps: programs with LeakSanitizer, set-user-id
-programs, and tests that block or handle SIGTRAP."""
+under `stack --locals` ten times a second. So do the processes that they start."""
 
 import contextlib
 import os
@@ -31,6 +28,8 @@ def family(proc):
 
 @needs("local")
 class TransparencyCase(TestCase):
+    good_statuses = (0,)
+
     def launch(self, *argv):
         program = self.spawn(*argv, cwd=self.tmp, env={"TMPDIR": str(self.tmp)},
                              stderr=subprocess.STDOUT)
@@ -88,7 +87,7 @@ class TransparencyCase(TestCase):
     def check(self, argv, summary):
         """`summary` matches the lines of the output that are the same in each run."""
         def outcome(result):
-            self.assertEqual(result.status, 0, result.stdout[-6000:])
+            self.assertIn(result.status, self.good_statuses, result.stdout[-6000:])
             return sorted(re.findall(summary, result.stdout, re.MULTILINE))
 
         expected = outcome(self.alone(argv))
@@ -147,6 +146,7 @@ class Stress(TransparencyCase):
     process, network or IPC object but its own. It runs until each worker has been looked at."""
 
     TURNS = int(os.environ.get("DWSTUB_TEST_TURNS", 2))
+    good_statuses = 0, 7  # The second if our SIGINT has caught a worker at its counter.
 
     def confinement(self):
         command = ["unshare", "--pid", "--kill-child", "--mount-proc", "--ipc", "--net"]
