@@ -5,6 +5,7 @@
  * No thread waits for another's slot: one that a signal handler never returns to is just lost. */
 #pragma once
 
+#include <assert.h>
 #include <stdalign.h>
 #include <time.h>
 
@@ -65,25 +66,34 @@ struct call_note {
 
 /* Nothing that a false condition reads is written at a hit. */
 struct shared {
-    struct channel_sign sign;
-    _Atomic uint32_t is_quiet; /* Threads must make no system call. */
-    _Atomic uint32_t is_blind; /* Or just not the one that reads memory. */
-    _Atomic uint32_t patience_ticks;
-    struct timespec short_nap, long_nap;
+    union {
+        struct {
+            struct channel_sign sign;
+            _Atomic uint32_t is_quiet; /* Threads must make no system call. */
+            _Atomic uint32_t is_blind; /* Or just not the one that reads memory. */
+            _Atomic uint32_t patience_ticks;
+            struct timespec short_nap, long_nap;
 
-    alignas(CACHE_LINE_SIZE) _Atomic uint32_t next_ticket;
-    _Atomic uint32_t lost;
+            alignas(CACHE_LINE_SIZE) _Atomic uint32_t next_ticket;
+            _Atomic uint32_t lost;
 
-    alignas(CACHE_LINE_SIZE) _Atomic uint32_t beat;
-    _Atomic uint32_t last_beat; /* One that has been waited out, so that none need wait again. */
-    _Atomic uint32_t doorbell;
-    _Atomic uint32_t is_listening; /* There is no need to ring. */
+            alignas(CACHE_LINE_SIZE) _Atomic uint32_t beat;
+            _Atomic uint32_t
+                last_beat; /* One that has been waited out, so that none need wait again. */
+            _Atomic uint32_t doorbell;
+            _Atomic uint32_t is_listening; /* There is no need to ring. */
 
-    alignas(CACHE_LINE_SIZE) _Atomic uint32_t states[SLOT_COUNT];
-    struct call_note notes[1 << NOTE_BITS];
-    alignas(CHANNEL_PRIVATE_SIZE) struct record slots[SLOT_COUNT];
+            alignas(CACHE_LINE_SIZE) _Atomic uint32_t states[SLOT_COUNT];
+            struct call_note notes[1 << NOTE_BITS];
+        };
+        uint8_t whole_pages[2 * CHANNEL_PRIVATE_SIZE]; /* The slots' pages are freed apart. */
+    };
+    struct record slots[SLOT_COUNT];
     _Atomic uint8_t gates[GATE_MAX_COUNT];
 };
+
+static_assert(offsetof(struct shared, slots) % CHANNEL_PRIVATE_SIZE == 0, "slots begin a page");
+static_assert(sizeof(struct shared) % CHANNEL_PRIVATE_SIZE == 0, "the channel is whole pages");
 
 enum {
     CHANNEL_SIZE = CHANNEL_PRIVATE_SIZE + sizeof(struct shared)

@@ -95,7 +95,8 @@ class Catch(TestCase):
     def test_the_kernel_still_dumps_its_core(self):
         self.run_program("sh", "-c", 'ulimit -c unlimited; exec "$@"', "-", self.machine.dwstub,
                          "catch", "--", self.build("crashes.c", "-O2", "-w"), "fault",
-                         status=128 + signal.SIGSEGV, cwd=self.tmp)
+                         status=128 + signal.SIGSEGV, cwd=self.tmp,
+                         env={"ASAN_OPTIONS": "disable_coredump=0"})
         cores = list(self.tmp.glob("core*"))
         if not cores:
             self.skipTest("the kernel does not leave cores in the working directory")
