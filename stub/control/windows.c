@@ -1,11 +1,14 @@
 #include "stub/control/windows.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "stub/control/process.h"
 #include "stub/control/registers.h"
 #include "stub/control/resumptions.h"
 #include "stub/control/sleep.h"
 #include "stub/linux/sleeper.h"
+
+#define UNWATCHED_NS (50 * NS_PER_US)
 
 static uint64_t end_of(const struct window *window)
 {
@@ -123,6 +126,26 @@ static bool stop_those_awake(struct process *process)
     return process->unsettled > 0;
 }
 
+/* One that wakes meanwhile may be inside the next window. So the sleepers are looked at again and
+ * again, for at most half of the time, and at the end: the next try moves it into the trampoline.
+ */
+static enum rewiring open_windows(struct process *process, const UT_array *wanted)
+{
+    uint64_t look_due_ns = clock_ns(CLOCK_MONOTONIC) + UNWATCHED_NS;
+    ARRAY_EACH(const struct trampoline *, trampoline, wanted) {
+        if (!open_window(process, *trampoline))
+            return REWIRING_FAILED;
+        uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+        if (start_ns < look_due_ns)
+            continue;
+        if (stop_those_awake(process))
+            return REWIRING_UNSETTLED;
+        uint64_t end_ns = clock_ns(CLOCK_MONOTONIC);
+        look_due_ns = end_ns + MAX(UNWATCHED_NS, end_ns - start_ns);
+    }
+    return utarray_len(wanted) && stop_those_awake(process) ? REWIRING_UNSETTLED : REWIRING_DONE;
+}
+
 enum rewiring process_rewire(struct process *process, const UT_array *wanted)
 {
     struct space *space = process->space;
@@ -139,10 +162,9 @@ enum rewiring process_rewire(struct process *process, const UT_array *wanted)
     if (stop_those_awake(process))
         return REWIRING_UNSETTLED;
 
-    bool is_done = close_unwanted(space, wanted, &all) && move_into_trampolines(wanted, &all);
-    ARRAY_EACH(const struct trampoline *, trampoline, wanted)
-        is_done = is_done && open_window(process, *trampoline);
-    return is_done ? REWIRING_DONE : REWIRING_FAILED;
+    if (!close_unwanted(space, wanted, &all) || !move_into_trampolines(wanted, &all))
+        return REWIRING_FAILED;
+    return open_windows(process, wanted);
 }
 
 void process_leave_trampolines(struct process *process)

@@ -77,9 +77,12 @@ static void on_paused(struct pause *pause)
             error_new(ERROR_NOT_FOUND, "process %d has exited or called exec", patcher->pid));
         return;
     }
+    uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     struct outcome outcome = process_is_settled(process)
                                  ? attempt(patcher, process)
                                  : (struct outcome){ .state = REWIRING_UNSETTLED };
+    if (outcome.state == REWIRING_UNSETTLED) /* With many windows, the work itself is long. */
+        patcher->began_ns += clock_ns(CLOCK_MONOTONIC) - start_ns;
     bool has_time = clock_ns(CLOCK_MONOTONIC) - patcher->began_ns < PATIENCE_NS;
     if (outcome.state == REWIRING_UNSETTLED && has_time) {
         pause_renew(pause);

@@ -60,6 +60,12 @@ struct activation *activations_find(const struct activations *set, struct activa
     return find_displaced(set, key) ?: latest;
 }
 
+struct activation *activations_lookalike(const struct activations *set, struct activation_key key)
+{
+    struct activation *earlier = activations_find(set, key);
+    return earlier && earlier->key.registers == key.registers ? earlier : NULL;
+}
+
 static void add(struct activation *activation, struct activation **table, size_t key_size)
 {
     activation->table = table;

@@ -38,6 +38,12 @@ struct activation {
     UT_hash_handle hh;
 };
 
+/* How many it stands for. */
+static inline unsigned activation_frames(const struct activation *activation)
+{
+    return activation->lookalikes ?: 1;
+}
+
 /* Those that are in one function. */
 struct activations {
     struct activation *latest;    /* By CFA. */
@@ -49,6 +55,9 @@ struct activation *activations_latest(const struct activations *set, uint64_t cf
 
 /* The one with this key, or else the latest at its address, or NULL. */
 struct activation *activations_find(const struct activations *set, struct activation_key key);
+
+/* The one that a new frame with this key could not be told from, or NULL. */
+struct activation *activations_lookalike(const struct activations *set, struct activation_key key);
 
 /* For a new call with this key. What was at its address is kept only if it has another key. */
 void activations_vacate(struct activations *set, struct activation_key key);

@@ -9,6 +9,12 @@ enum {
     THREAD_SLOTS = 1021
 };
 
+struct escape_hook {
+    struct hook hook;
+    enum escape_kind kind;
+    struct escape_hook *next;
+};
+
 static const struct {
     const char *name;
     enum escape_kind kind;
@@ -68,41 +74,47 @@ static enum hook_wait note_time_of_record(struct hook *hook, struct hit *hit)
 
 static void remove_hooks(void *cache)
 {
-    for (size_t row = 0; row < COUNT_OF(functions); row++)
-        hook_remove((struct hook *)cache + row);
+    for (struct escape_hook *each = cache, *end = each + COUNT_OF(functions); each < end; each++) {
+        hook_remove(&each->hook);
+        if (each->hook.program)
+            LL_DELETE(each->hook.program->escape_hooks, each);
+    }
 }
 
 /* It goes with its module. */
-static struct hook *hook_of(const struct found_escape *escape)
-{
-    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct hook),
-                                              remove_hooks };
-    return (struct hook *)module_cache(escape->entry.module, &kind) + escape->row;
-}
-
-void escapes_watch(struct program *program)
+static struct hook *hook_of(struct program *program, const struct found_escape *escape)
 {
     static const struct hook_ops ops = { .filter = note_time,
                                          .shared_size = THREAD_SLOTS * sizeof(uint64_t),
                                          .filter_record = note_time_of_record };
+    static const struct module_cache kind = { COUNT_OF(functions) * sizeof(struct escape_hook),
+                                              remove_hooks };
+    struct escape_hook *own =
+        (struct escape_hook *)module_cache(escape->entry.module, &kind) + escape->row;
+    if (!own->hook.program) {
+        *own = (struct escape_hook){ { &ops, .program = program }, .kind = escape->kind };
+        LL_PREPEND(program->escape_hooks, own);
+    }
+    return &own->hook;
+}
+
+void escapes_watch(struct program *program)
+{
     AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
     escapes_find(program->modules, &escapes);
     ARRAY_EACH(const struct found_escape, escape, &escapes) {
-        struct hook *hook = hook_of(escape);
-        if (escape->kind == ESCAPE_CATCH || hook_is_inserted(hook))
-            continue;
-        *hook = (struct hook){ &ops, .program = program };
-        error_free(hook_insert_with(hook, &escape->entry, &(struct hook_code){ .runs_on = true }));
+        struct hook *hook = escape->kind == ESCAPE_CATCH ? NULL : hook_of(program, escape);
+        if (hook && !hook_is_inserted(hook))
+            error_free(
+                hook_insert_with(hook, &escape->entry, &(struct hook_code){ .runs_on = true }));
     }
 }
 
 bool escape_seen(struct program *program, enum escape_kind kind, pid_t tid, uint64_t since_ns)
 {
-    AUTO_ARRAY UT_array escapes = ARRAY_OF(struct found_escape);
-    escapes_find(program->modules, &escapes);
-    ARRAY_EACH(const struct found_escape, escape, &escapes) {
-        _Atomic uint64_t *times = hook_of(escape)->shared;
-        if (escape->kind == kind && times && times[tid % THREAD_SLOTS] > since_ns)
+    for (const struct escape_hook *each = program->escape_hooks; each; each = each->next) {
+        _Atomic uint64_t *times = each->hook.shared;
+        if (each->kind == kind && times && times[tid % THREAD_SLOTS] > since_ns)
             return true;
     }
     return false;

@@ -99,10 +99,20 @@ void jumps_shut_gates(struct jumps *jumps)
     }
 }
 
+void jumps_silence(struct jumps *jumps)
+{
+    struct shared *shared = jumps->patcher.channel ? channel_shared(jumps->patcher.channel) : NULL;
+    jumps->is_silenced = true;
+    if (shared)
+        shared->is_quiet = shared->is_blind = true;
+}
+
 /* On the loop, while the worker waits. */
 static void set_gates(struct patcher *patcher, struct process *process UNUSED)
 {
-    const struct jumps *jumps = CONTAINER_OF(patcher, struct jumps, patcher);
+    struct jumps *jumps = CONTAINER_OF(patcher, struct jumps, patcher);
+    if (jumps->is_silenced)
+        jumps_silence(jumps);
     ARRAY_EACH(struct jump *, jump, &jumps->by_gate) {
         if (*jump && (*jump)->hook)
             write_gate(jumps, (*jump)->order.gate, (*jump)->gate);

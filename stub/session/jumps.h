@@ -30,6 +30,7 @@ struct jumps {
     UT_array by_gate; /* struct jump *; NULL for a gate that is free */
     unsigned first_free_gate;
     bool has_changed;
+    bool is_silenced;
 };
 
 /* For a program that is traced. Its one error is that another dwstub is probing it. */
@@ -56,6 +57,9 @@ void jump_remove(struct jump *jump);
 /* Writes what has changed. If an error is such that traps might do, this appends the jumps that it
  * concerns to `left_out` (struct jump *). */
 MUST_USE struct error *jumps_commit(struct jumps *jumps, UT_array *left_out);
+
+/* Has the threads make no system call for dwstub from now on. */
+void jumps_silence(struct jumps *jumps);
 
 /* Lets no thread through any gate from now on. */
 void jumps_shut_gates(struct jumps *jumps);

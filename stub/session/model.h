@@ -123,6 +123,7 @@ struct program {
     struct evaluator evaluator;         /* plan.c */
     struct entry_records entry_records; /* entries.c */
     struct entry_hook *entry_hooks;     /* entries.c */
+    struct escape_hook *escape_hooks;   /* escapes.c */
 
     struct program *prev, *next;
 };

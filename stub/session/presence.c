@@ -23,8 +23,8 @@ struct presence {
     struct loop_timer upkeep;
     struct loop_watch departure;
     uint64_t exec_due_ns;
-    bool
-        has_sleepers; /* It may have threads that are still traced, as a stop would disturb them. */
+    bool has_sleepers;      /* It may have threads that are still traced, to spare them a stop. */
+    unsigned seccomp_level; /* At the start. */
     unsigned failed_attaches;
 
     /* The visit in hand. */
@@ -286,12 +286,23 @@ static void repair_after_debugger(struct program *program)
     error_free(program_arm(program));
 }
 
+/* It grows with each filter. */
+static unsigned seccomp_level(const struct program *program)
+{
+    struct procfs_status status;
+    return procfs_read_status(program->snapshot.live_tid, &status)
+               ? status.seccomp + status.seccomp_filters
+               : 0;
+}
+
 static void keep_up(struct loop_timer *timer)
 {
     struct presence *presence = CONTAINER_OF(timer, struct presence, upkeep);
     struct program *program = presence->program;
     loop_start_timer(program->session->bridge->worker->loop, timer, UPKEEP_PERIOD_NS);
     presence_relax(program);
+    if (seccomp_level(program) > presence->seccomp_level)
+        jumps_silence(program->jumps);
     if (program->state != PROGRAM_PATCHED)
         return;
     if (!departure_is_over(presence->departure.fd, program->pid)) {
@@ -327,6 +338,7 @@ struct error *presence_begin(struct program *program)
     *presence = (struct presence){
         program,
         .upkeep.expired = keep_up,
+        .seccomp_level = seccomp_level(program),
         .departure = { departure_open(program->pid), POLLIN, .ready = on_departure },
     };
     if (presence->departure.fd >= 0)
@@ -352,6 +364,16 @@ struct error *presence_adopt(struct program *ancestor, pid_t pid, struct program
     return NULL;
 }
 
+/* A process that is exiting has no executable. */
+static bool has_called_exec_unseen(const struct program *program)
+{
+    if (program->state != PROGRAM_PATCHED || !memory_reader_is_over(program->snapshot.memory) ||
+        departure_is_over(program->presence->departure.fd, program->pid))
+        return false;
+    AUTO_FREE char *executable = procfs_read_link(program->pid, "exe");
+    return executable;
+}
+
 void presence_end(struct program *program)
 {
     struct presence *presence = program->presence;
@@ -366,6 +388,9 @@ void presence_end(struct program *program)
     jumps_shut_gates(program->jumps);
     records_drain(program);
     channel_abandon(channel);
+    if (!presence->failed_attaches && has_called_exec_unseen(program))
+        probes_tell_missed(program, "the process has just called exec, and the new program was "
+                                    "not probed");
     AUTO_ARRAY UT_array patched = ARRAY_OF(pid_t);
     if (!memory_reader_is_over(program->snapshot.memory))
         utarray_push_back(&patched, &program->pid);

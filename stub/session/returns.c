@@ -98,22 +98,15 @@ static bool seems_abandoned(struct program *program, const struct activation *ac
             thread_belongs_to(program->pid, tid));
 }
 
-/* The one that a new frame with this key could not be told from, or NULL. */
-static struct activation *find_lookalike(struct watched_function *function,
-                                         struct activation_key key)
-{
-    struct activation *earlier = activations_find(&function->activations, key);
-    return earlier && earlier->key.registers == key.registers ? earlier : NULL;
-}
-
 static void enter(struct watched_function *function, struct activation *activation)
 {
-    const struct activation *earlier = find_lookalike(function, activation->key);
+    const struct activation *earlier =
+        activations_lookalike(&function->activations, activation->key);
     if (earlier && earlier != activation) {
         activation->follows_escape =
             seems_abandoned(function->arrival.program, earlier, activation->tid);
         activation->lookalikes =
-            activation->follows_escape ? earlier->lookalikes : MAX(earlier->lookalikes, 1) + 1;
+            activation->follows_escape ? earlier->lookalikes : activation_frames(earlier) + 1;
     }
     activations_put(&function->activations, activation);
 }
@@ -129,12 +122,12 @@ static bool hit_arrival(struct hook *hook, struct hit *hit)
     struct activation_key key =
         key_of(hit->sp + arch_pushed_size(hook->program->view->arch), &hit->thread.registers, NULL);
     struct activation *latest = activations_latest(&function->activations, key.cfa);
-    struct activation *earlier = find_lookalike(function, key);
+    struct activation *earlier = activations_lookalike(&function->activations, key);
     if (earlier && earlier == latest && earlier->is_arriving)
         earlier->is_arriving = false;
     else if (earlier && earlier->tail_calls &&
              !seems_abandoned(hook->program, earlier, hit->thread.tid))
-        earlier->lookalikes = MAX(earlier->lookalikes, 1) + 1;
+        earlier->lookalikes = activation_frames(earlier) + 1;
     else if (!latest || latest->tail_calls)
         activations_vacate(&function->activations, key);
     return false;

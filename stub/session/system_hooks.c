@@ -9,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "protocol/agent/opcodes.h"
+#include "protocol/agent/programs.h"
 #include "stub/session/escapes.h"
 #include "stub/session/heirs.h"
 #include "stub/session/jumps.h"
@@ -84,34 +85,39 @@ static const struct hook_ops unheard = { .filter_record = ignore };
 static const struct {
     const char *name;
     const struct hook_ops *ops;
-    uint32_t first_argument; /* If not 0, only a call with that counts. */
+    uint32_t arguments[2]; /* Only a call that has those which are not 0 counts. */
     enum order_kind kind;
 } functions[] = {
     { "execve", .ops = &at_execve },
     { "execveat", .ops = &at_execveat },
-    { "prctl", &unheard, PR_SET_SECCOMP, ORDER_SILENCES },
-    { "syscall", &unheard, SYS_seccomp, ORDER_SILENCES },
+    { "prctl", &unheard, { PR_SET_SECCOMP }, ORDER_SILENCES },
+    { "syscall", &unheard, { SYS_seccomp }, ORDER_SILENCES },
+    { "syscall", &unheard, { SYS_prctl, PR_SET_SECCOMP }, ORDER_SILENCES },
     { "_dl_find_object", &unheard, .kind = ORDER_FINDS_OBJECTS },
     { "_Unwind_Find_FDE", &unheard, .kind = ORDER_FINDS_FRAMES },
 };
 
+/* Turns the truth on the stack into whether this argument is `wanted` too. */
+static void add_test(struct buffer *code, const struct reg *argument, uint32_t wanted)
+{
+    const uint8_t load[] = { AGENT_REG, 0, (uint8_t)argument->number, AGENT_ZERO_EXT, 32 };
+    const uint8_t test[] = { AGENT_CONST16, (uint8_t)(wanted >> 8), (uint8_t)wanted, AGENT_EQUAL,
+                             AGENT_BIT_AND };
+    buffer_add(code, load, sizeof load);
+    buffer_add(code, test, sizeof test);
+}
+
 static struct hook_code code_for(const struct program *program, size_t row)
 {
+    const uint32_t *wanted = functions[row].arguments;
     struct hook_code code = { .kind = functions[row].kind };
-    const struct reg *first = argument_register(program->snapshot.layout, 0);
-    uint32_t wanted = functions[row].first_argument;
-    const uint8_t test[] = { AGENT_REG,
-                             0,
-                             (uint8_t)first->number,
-                             AGENT_ZERO_EXT,
-                             32,
-                             AGENT_CONST16,
-                             (uint8_t)(wanted >> 8),
-                             (uint8_t)wanted,
-                             AGENT_EQUAL,
-                             AGENT_END };
-    if (wanted)
-        memcpy(programs_extend(&code.conditions, sizeof test), test, sizeof test);
+    AUTO_BUFFER struct buffer test = { 0 };
+    buffer_add(&test, (uint8_t[]){ AGENT_CONST8, 1 }, 2);
+    for (unsigned i = 0; i < COUNT_OF(functions[row].arguments) && wanted[i]; i++)
+        add_test(&test, argument_register(program->snapshot.layout, i), wanted[i]);
+    buffer_add_char(&test, AGENT_END);
+    if (wanted[0])
+        programs_add(&code.conditions, &test);
     return code;
 }
 
@@ -121,6 +127,21 @@ static void remove_hooks(void *cache)
         hook_remove((struct hook *)cache + row);
 }
 
+/* Go makes its own system calls, where a goroutine's stack may have no room for a jump's frame. But
+ * even a stripped program has the names of its functions. */
+static bool may_install_filter_unseen(struct module *executable)
+{
+    size_t count = 0;
+    const struct symbol *symbols = module_section_span(executable, ".go.buildinfo").end
+                                       ? symbols_in_file(executable, &count)
+                                       : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (strcasestr(symbols[i].name, "seccomp"))
+            return true;
+    }
+    return false;
+}
+
 /* None is worth a trap: an exec is then noticed a moment late. */
 static void insert_in(struct program *program, struct module *module)
 {
@@ -128,6 +149,8 @@ static void insert_in(struct program *program, struct module *module)
                                               remove_hooks };
     struct hook *hooks = (struct hook *)module_cache(module, &kind);
     bool is_executable = module == modules_at(program->modules, 0);
+    if (is_executable && !hooks->program && may_install_filter_unseen(module))
+        jumps_silence(program->jumps);
     for (size_t row = 0; row < COUNT_OF(functions) && !slow_work_cancelled(); row++) {
         if (hooks[row].program)
             continue;

@@ -3,7 +3,7 @@
 import re
 
 from audited import AuditedTest
-from harness import needs
+from harness import PROGRAMS, needs
 
 MARK = "--at", "mark", "--if", "account->steps == 7 && number % 2", "--print", "account->owner"
 REPORT = re.compile(r'mark: .*"marker"')
@@ -39,6 +39,16 @@ class Filtered(AuditedTest):
                 self.end(probe)
                 self.obey("audit")
                 self.target.kill()
+
+    def test_one_that_go_installs_without_the_c_library(self):
+        program = self.tmp / "go"
+        self.run_program("go", "build", "-o", program, PROGRAMS / "confined.go",
+                         env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
+        self.target = self.start(program)
+        probe = self.probe("--at", "main.mark", "--print", "it->id")
+        self.target.close_stdin()
+        self.assertEqual(self.target.wait(), 0)
+        self.assertEqual(re.findall(r"id = (\d)", probe.finish().stdout), list("0123456789"))
 
     @needs("root")
     def test_a_container_seen_from_outside(self):
