@@ -1,4 +1,4 @@
-"""The recipes in docs/remote.md, taken from the page."""
+"""The recipes in docs/remote.md and docs/relay.md, taken from those pages."""
 
 import os
 import pty
@@ -12,9 +12,9 @@ from harness.stacks import StackCase
 from sshd import Sshd, write_script
 
 
-def blocks(heading):
+def blocks(heading, name="remote"):
     """The code blocks between this heading and the next."""
-    page = (TOP / "docs/remote.md").read_text()
+    page = (TOP / f"docs/{name}.md").read_text()
     section = re.search(rf"^#+ {heading}\n(.*?)(?=^#|\Z)", page, re.M | re.S)[1]
     return re.findall(r"^```\w*\n(.*?)\n```", section, re.M | re.S)
 
@@ -64,9 +64,15 @@ class Ssh(RecipeCase):
         self.assert_in_order(self.shell(recipe).stdout, "in inner", "depth = 43", "in main")
 
     def test_gdb_through_the_relay(self):
-        gdb = self.gdb_after(blocks("A slow link")[0])
+        gdb = self.gdb_after(blocks("Slow links", "relay")[0])
         self.assert_gdb_debugs(gdb)
         self.assertIn("exited normally", gdb.command("continue"))
+
+    def test_a_relay_that_listens(self):
+        recipe = blocks("Slow links", "relay")[1].replace(":2345", ":0")
+        relay = self.spawn("bash", "-c", recipe, **self.as_user)
+        port = relay.stderr.expect(r"Listening on port (\d+)")[1]
+        self.assert_gdb_debugs(self.gdb_after(f"target remote :{port}"))
 
     def test_gdb_launches(self):
         gdb = self.gdb_after(blocks("gdb")[0])

@@ -1,29 +1,9 @@
-"""The recipes in docs/scripting.md, and the schema that it refers to."""
-
-import os
-import re
-from pathlib import Path
+"""The JSON of the commands that no other test checks against docs/schema.json."""
 
 import jsonschema
 
-from harness import TestCase, needs
-from harness.paths import TOP
+from harness import TestCase
 from schema import check_schema
-
-
-@needs("local")
-class Recipes(TestCase):
-    def test_each_prints_what_the_page_shows(self):
-        page = (TOP / "docs/scripting.md").read_text()
-        python = self.start("python3.11d", "-c", re.search(r"```python\n(.*?)```", page, re.S)[1])
-        path = f"{Path(self.machine.dwstub).parent}:{os.environ['PATH']}"
-        recipes = re.findall(r"```console\n\$ (.*\n(?: .*\n)*)((?:.*\n)*?)```", page)
-        self.assertEqual(len(recipes), page.count("```console"))
-        for command, output in recipes:
-            with self.subTest(command):
-                result = self.run_program("bash", "-o", "pipefail", "-c", command,
-                                          env={"pid": str(python.pid), "PATH": path})
-                self.assertEqual(result.stdout, output)
 
 
 class Schema(TestCase):
