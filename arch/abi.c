@@ -5,7 +5,6 @@
 /* DWARF register numbers. */
 enum {
     X86_64_RAX = 0,
-    X86_64_RDX = 1,
     X86_64_XMM0 = 17,
     X86_64_ST0 = 33,
     I386_EAX = 0,

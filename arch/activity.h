@@ -6,7 +6,6 @@
 enum {
     FUTEX_BYTES_BEFORE = 16,
     FUTEX_BYTES_KEPT = 64, /* Enough for a lock of any C library. */
-    SIGNAL_INFO_SIZE = 128,
 };
 
 /* Saved snapshots hold these numbers. */
@@ -46,16 +45,3 @@ bool activity_is_in_futex(const struct activity *activity, const struct arch *ar
  * kernel's function that the thread sleeps in. */
 void activity_see_through_restart(struct activity *activity, const struct arch *arch,
                                   const char *kernel_function);
-
-/* What a siginfo_t says. */
-struct signal_cause {
-    int signal, code;
-    const char *code_name; /* As in "SEGV_MAPERR"; NULL if it has none. */
-    const char *meaning;   /* Likewise. */
-    bool has_address;
-    uint64_t address;
-    int sender; /* 0 for none. */
-};
-
-/* `info` is in the layout of `arch`. */
-struct signal_cause signal_cause_of(const struct arch *arch, const uint8_t info[SIGNAL_INFO_SIZE]);

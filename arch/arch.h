@@ -159,8 +159,7 @@ struct arch {
     const char *syscall_number_name, *syscall_result_name;
     const char *restart_register_name; /* -1 in it cancels a system call's restart. May be NULL. */
     uint16_t thread_exit_syscall;      /* exit, as opposed to exit_group. */
-    uint16_t restart_syscall; /* Its number, where the kernel writes that over a call's own. */
-    const char *thread_pointer_name;       /* NULL where no register holds it. */
+    const char *thread_pointer_name;   /* NULL where no register holds it. */
     const struct reg_part *register_parts; /* Ends with a zeroed one. May be NULL. */
 
     /* `count` DWARF numbers from `first` on name the halves of the registers from `first_whole` on,
@@ -285,6 +284,12 @@ static inline bool arch_is_high_half(const struct arch *arch, unsigned dwarf)
 static inline unsigned arch_pushed_size(const struct arch *arch)
 {
     return arch->link_register_name ? 0 : arch->address_size;
+}
+
+/* A code address without its Thumb bit. */
+static inline uint64_t arch_code_address(const struct arch *arch, uint64_t address)
+{
+    return address & ~(uint64_t)arch->has_thumb_bit;
 }
 
 /* A data address as the processor takes it. */

@@ -53,9 +53,7 @@ static bool follow(struct forecast *forecast, const struct pointer_flow *flow)
 
 struct foresight foresee(const struct arch *arch, struct code code)
 {
-    struct forecast forecast = {
-        .sp = (unsigned)reg_layout_get(arch, &(struct cpu){ 0 })->sp->dwarf
-    };
+    struct forecast forecast = { .sp = (unsigned)reg_layout_baseline(arch)->sp->dwarf };
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         forecast.values[i] = (struct foreseen){ FORESEEN_BY_REGISTER, .source = i };
     while (arch->windows) {

@@ -10,6 +10,7 @@ libarch_a_SOURCES += arch/foresight.c arch/foresight.h
 libarch_a_SOURCES += arch/layout.c
 libarch_a_SOURCES += arch/regfile.c
 libarch_a_SOURCES += arch/registers.h
+libarch_a_SOURCES += arch/signal_cause.c arch/signal_cause.h
 libarch_a_SOURCES += arch/syscall_names.c
 libarch_a_SOURCES += arch/syscalls.c arch/syscalls.h
 libarch_a_SOURCES += arch/tdesc.c arch/tdesc.h

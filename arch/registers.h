@@ -91,6 +91,12 @@ struct reg_layout {
 /* The layout for such a processor. It lives as long as dwstub. Safe on any thread. */
 const struct reg_layout *reg_layout_get(const struct arch *arch, const struct cpu *cpu);
 
+/* That of the baseline processor, for code that has no thread to ask. */
+static inline const struct reg_layout *reg_layout_baseline(const struct arch *arch)
+{
+    return reg_layout_get(arch, &(struct cpu){ 0 });
+}
+
 /* Each gives NULL where there is no such register. */
 const struct reg *reg_by_number(const struct reg_layout *layout, uint64_t number);
 const struct reg *reg_by_name(const struct reg_layout *layout, const char *name);

@@ -230,7 +230,7 @@ struct regfile trampoline_load_registers(const struct arch *arch, const void *sa
 {
     static const uint8_t zeros[sizeof(struct saved_registers)];
     const struct generator *generator = generator_of(arch);
-    struct regfile registers = { .layout = reg_layout_get(arch, &(struct cpu){ 0 }) };
+    struct regfile registers = { .layout = reg_layout_baseline(arch) };
     struct saved_registers copy;
     memcpy(&copy, saved, sizeof copy);
 

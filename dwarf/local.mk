@@ -5,6 +5,7 @@ libdwarf_a_SOURCES += dwarf/view.h
 libdwarf_a_SOURCES += dwarf/core/compare.c dwarf/core/compare.h
 libdwarf_a_SOURCES += dwarf/core/core.c dwarf/core/core.h
 libdwarf_a_SOURCES += dwarf/core/corenotes.c dwarf/core/corenotes.h
+libdwarf_a_SOURCES += dwarf/core/mapped_files.c dwarf/core/mapped_files.h
 libdwarf_a_SOURCES += dwarf/core/saved.h
 libdwarf_a_SOURCES += dwarf/core/saved_read.c
 libdwarf_a_SOURCES += dwarf/core/saved_write.c
@@ -68,7 +69,9 @@ libdwarf_a_SOURCES += dwarf/file/raw_abbrev.c dwarf/file/raw_abbrev.h
 libdwarf_a_SOURCES += dwarf/file/raw_die.c dwarf/file/raw_die.h
 libdwarf_a_SOURCES += dwarf/file/raw_form.c dwarf/file/raw_form.h
 libdwarf_a_SOURCES += dwarf/file/raw_unit.c dwarf/file/raw_unit.h
+libdwarf_a_SOURCES += dwarf/file/relocations.c dwarf/file/relocations.h
 libdwarf_a_SOURCES += dwarf/file/store.h
+libdwarf_a_SOURCES += dwarf/file/wishes.c
 
 libdwarf_a_SOURCES += dwarf/machine/cell.c dwarf/machine/cell.h
 libdwarf_a_SOURCES += dwarf/machine/expression.c dwarf/machine/expression.h
@@ -96,6 +99,7 @@ libdwarf_a_SOURCES += dwarf/module/modules.c
 libdwarf_a_SOURCES += dwarf/module/patches.c dwarf/module/patches.h
 libdwarf_a_SOURCES += dwarf/module/plt.c dwarf/module/plt.h
 libdwarf_a_SOURCES += dwarf/module/relocated.c dwarf/module/relocated.h
+libdwarf_a_SOURCES += dwarf/module/symbol_table.c dwarf/module/symbol_table.h
 libdwarf_a_SOURCES += dwarf/module/symbols.c dwarf/module/symbols.h
 
 libdwarf_a_SOURCES += dwarf/natvis/builtin.h

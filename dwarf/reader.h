@@ -58,6 +58,14 @@ static inline uint8_t read_byte(struct reader *reader)
     return (uint8_t)read_unsigned(reader, 1);
 }
 
+/* A string that ends with a NUL, or NULL. */
+static inline const char *read_text(struct reader *reader)
+{
+    size_t left = reader_left(reader);
+    return (const char *)read_bytes(reader,
+                                    (left ? strnlen((const char *)reader->at, left) : 0) + 1);
+}
+
 /* Bits past the 64th are dropped. */
 static inline uint64_t read_leb128(struct reader *reader, bool is_signed)
 {

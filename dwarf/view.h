@@ -17,6 +17,10 @@ struct view {
     /* Reads up to `size` bytes, without traps, and returns how many leading ones it could read. */
     size_t (*read)(struct view *view, uint64_t address, void *bytes, size_t size);
 
+    /* Why the memory at `address` has been left out on purpose, as a constant; or NULL. May be NULL
+     * itself. */
+    const char *(*why_left_out)(struct view *view, uint64_t address);
+
     /* How many reads so far saw memory that may have changed since the registers were taken.
      * Whatever was computed while this grew is "live". */
     uint64_t live_reads;

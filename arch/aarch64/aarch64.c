@@ -47,7 +47,6 @@ const struct arch arch_aarch64 = {
     .syscall_number_name = "x8",
     .syscall_result_name = "x0",
     .thread_exit_syscall = 93,
-    .restart_syscall = 128,
     .thread_pointer_name = "tpidr",
     .register_parts = register_parts,
 

@@ -109,7 +109,6 @@ const struct arch arch_arm = {
     .syscall_number_name = "r7",
     .syscall_result_name = "r0",
     .thread_exit_syscall = 1,
-    .restart_syscall = 0,
     .thread_pointer_name = "tpidruro",
     .halves = { ARM_DWARF_S0, 32, ARM_DWARF_D0 },
 

@@ -128,8 +128,7 @@ static void add_files(struct core_notes *notes, const struct note *note)
         file.start = read_unsigned(&ranges, word);
         file.end = read_unsigned(&ranges, word);
         file.offset = read_unsigned(&ranges, word) * page_size;
-        size_t length = strnlen((const char *)names.at, reader_left(&names));
-        file.path = (const char *)read_bytes(&names, length + 1);
+        file.path = read_text(&names);
         if (file.path && file.start < file.end)
             utarray_push_back(&notes->files, &file);
     }

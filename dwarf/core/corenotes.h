@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arch/activity.h"
+#include "arch/signal_cause.h"
 #include "dwarf/module/module.h"
 
 struct core_thread {

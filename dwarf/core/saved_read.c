@@ -1,11 +1,10 @@
 #include "dwarf/core/saved.h"
 
 /* NULL for one that is empty or has no end. */
-static const char *read_text(struct reader *note)
+static const char *read_optional_text(struct reader *note)
 {
-    size_t length = reader_left(note) ? strnlen((const char *)note->at, reader_left(note)) : 0;
-    const char *text = (const char *)read_bytes(note, length + 1);
-    return length ? text : NULL;
+    const char *text = read_text(note);
+    return text && *text ? text : NULL;
 }
 
 static void add_mappings(struct core_notes *notes, struct reader note)
@@ -49,8 +48,8 @@ static void add_thread(struct core_notes *notes, struct reader note)
     thread->thread_pointer = read_unsigned(&note, 8);
     thread->registers.withheld = read_unsigned(&note, 8);
     read_activity(&note, &thread->activity);
-    thread->name = read_text(&note);
-    thread->unavailable = read_text(&note);
+    thread->name = read_optional_text(&note);
+    thread->unavailable = read_optional_text(&note);
 }
 
 void saved_note_parse(struct core_notes *notes, unsigned type, struct reader note)
@@ -62,5 +61,5 @@ void saved_note_parse(struct core_notes *notes, unsigned type, struct reader not
     else if (type == SAVED_NOTE_THREAD)
         add_thread(notes, note);
     else if (type == SAVED_NOTE_GENERATED_NAMES)
-        notes->generated_names = read_text(&note);
+        notes->generated_names = read_optional_text(&note);
 }

@@ -1,9 +1,9 @@
+#include "arch/x86/registers.h"
 #include "dwarf/core/saved.h"
 
 enum {
     FILE_PAGE_SIZE = 4096, /* The unit of offsets in NT_FILE. */
     SEGMENT_NOTE_ALIGNMENT = 4,
-    FXSAVE_AREA_SIZE = 512,
 };
 
 static void add_number(struct buffer *out, size_t size, uint64_t number)
@@ -53,7 +53,7 @@ static void add_registers(struct buffer *out, const struct core_thread *thread)
             continue;
         /* As the kernel does, for a gdb that does not know this processor's larger set. */
         if (set->note == NT_X86_XSTATE && layout->arch == &arch_x86_64)
-            add_note(out, "CORE", NT_FPREGSET, registers->images[i], FXSAVE_AREA_SIZE);
+            add_note(out, "CORE", NT_FPREGSET, registers->images[i], FXSAVE_SIZE);
         add_note(out, set->note == NT_FPREGSET ? "CORE" : "LINUX", set->note, registers->images[i],
                  set->size);
     }

@@ -25,8 +25,7 @@ void forecast_read(struct forecast *forecast, const struct term *address, uint64
 
 struct part forecast_register(struct forecast *forecast, uint64_t dwarf, uint64_t bit_size)
 {
-    const struct reg_layout *layout =
-        reg_layout_get(forecast->evaluator->view->arch, &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(forecast->evaluator->view->arch);
     const struct reg *reg = dwarf <= INT16_MAX ? reg_by_dwarf(layout, (unsigned)dwarf) : NULL;
     if (reg && reg->regset == REGSET_GENERAL && dwarf < GENERAL_DWARF_END) {
         struct arena *arena = forecast_arena(forecast);

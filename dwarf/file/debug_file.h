@@ -1,5 +1,5 @@
 /* One ELF file with its debug information and indexes, and with no load address. A module is such a
- * file and a bias. Only dwarf/module/ looks inside: it finds each part on first need, since where
+ * file and a bias. dwarf/module/ fills it in: it finds each part on first need, since where
  * to look depends on a program's root directory. */
 #pragma once
 
@@ -15,8 +15,8 @@ struct debug_files {
     struct arena strings;
     int sysroot_fd;           /* -1 without one. */
     struct debug_file *files; /* The one that was let go of longest ago comes first. */
-    struct wish *wishes;
-    UT_array warnings; /* const char * */
+    struct wish *wishes;      /* The downloads that any file has asked for. */
+    UT_array warnings;        /* const char * */
     size_t warnings_taken;
     const struct natvis_set *natvis; /* The session's; may be NULL. */
 };

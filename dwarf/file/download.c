@@ -28,8 +28,7 @@ char *download_find_cached(const struct build_id *id, enum file_role role)
             continue;
         AUTO_BUFFER struct buffer path = { 0 };
         buffer_printf(&path, "%s%s/", top, caches[i].directory);
-        for (size_t j = 0; j < id->size; j++)
-            buffer_printf(&path, "%02x", id->bytes[j]);
+        build_id_write(id, &path);
         buffer_add_text(&path, role == FILE_DEBUG ? "/debuginfo" : "/executable");
         struct stat status;
         if (stat(path.data, &status) == 0 && status.st_size > 0)

@@ -13,7 +13,7 @@ enum file_role {
 struct download {
     struct build_id id;
     enum file_role role;
-    char *name; /* The path of the program or library, for messages. */
+    char *name; /* The path of the program or library, for messages; or the source file's. */
 
     bool is_answered;    /* False until it is fetched, and if that is cancelled. */
     char *path;          /* In libdebuginfod's cache; NULL if no server gave the file. */

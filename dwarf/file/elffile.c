@@ -7,10 +7,6 @@
 #include "base/buffer.h"
 #include "base/rootpath.h"
 
-enum {
-    HEADER_PAGE_SIZE = 4096
-};
-
 static bool is_little_endian(Elf *elf)
 {
     const char *ident = elf_getident(elf, NULL);
@@ -149,8 +145,7 @@ char *elf_file_identity(const struct elf_file *file)
         return NULL;
     struct buffer text = { 0 };
     struct build_id id = elf_build_id(file->elf);
-    for (size_t i = 0; i < id.size; i++)
-        buffer_add_hex(&text, id.bytes[i], 2);
+    build_id_write(&id, &text);
     buffer_printf(&text, " %ju %ju %jd %jd.%ld %jd.%ld %ju", (uintmax_t)status->st_dev,
                   (uintmax_t)status->st_ino, (intmax_t)status->st_size,
                   (intmax_t)status->st_mtim.tv_sec, status->st_mtim.tv_nsec,
@@ -209,12 +204,12 @@ bool elf_headers_of(Elf *elf, struct elf_headers *headers)
 
 bool elf_headers_in_memory(struct view *view, uint64_t address, struct elf_headers *headers)
 {
-    AUTO_FREE uint8_t *page = xmalloc(HEADER_PAGE_SIZE);
-    if (!view_read(view, address, page, HEADER_PAGE_SIZE))
+    AUTO_FREE uint8_t *page = xmalloc(SMALLEST_PAGE_SIZE);
+    if (!view_read(view, address, page, SMALLEST_PAGE_SIZE))
         return false;
     forget_sections(page);
     AUTO_ELF_FILE struct elf_file file = { 0 };
-    return elf_file_from_bytes(TAKE(page), HEADER_PAGE_SIZE, &file) &&
+    return elf_file_from_bytes(TAKE(page), SMALLEST_PAGE_SIZE, &file) &&
            elf_headers_of(file.elf, headers);
 }
 
@@ -263,6 +258,12 @@ struct build_id elf_build_id(Elf *elf)
         memcpy(id.bytes, bytes, id.size);
     }
     return id;
+}
+
+void build_id_write(const struct build_id *id, struct buffer *out)
+{
+    for (size_t i = 0; i < id->size; i++)
+        buffer_add_hex(out, id->bytes[i], 2);
 }
 
 bool build_id_equal(const struct build_id *first, const struct build_id *second)
@@ -323,45 +324,4 @@ const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_
         return NULL;
     *size = MIN(segment->p_filesz - inside, file_size - offset);
     return (const uint8_t *)bytes + offset;
-}
-
-bool elf_relocations(Elf *elf, const char *suffix, struct relocations *table)
-{
-    GElf_Shdr header, symbols_header;
-    AUTO_FREE char *rela = xasprintf(".rela%s", suffix), *rel = xasprintf(".rel%s", suffix);
-    Elf_Scn *section = elf_section(elf, rela, &header) ?: elf_section(elf, rel, &header);
-    if (!section)
-        return false;
-    Elf_Data *entries = elf_getdata(section, NULL);
-    Elf_Scn *symbols = elf_getscn(elf, header.sh_link);
-    if (!entries || (entries->d_type != ELF_T_REL && entries->d_type != ELF_T_RELA) ||
-        !gelf_getshdr(symbols, &symbols_header))
-        return false;
-    *table = (struct relocations){
-        .elf = elf,
-        .entries = entries,
-        .symbols = elf_getdata(symbols, NULL),
-        .names = symbols_header.sh_link,
-        .count = entries->d_size / gelf_fsize(elf, entries->d_type, 1, EV_CURRENT),
-    };
-    return true;
-}
-
-struct relocation elf_relocation(const struct relocations *table, size_t index)
-{
-    GElf_Rel plain;
-    GElf_Rela entry = { 0 };
-    if (gelf_getrel(table->entries, (int)index, &plain))
-        entry = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
-    else
-        gelf_getrela(table->entries, (int)index, &entry);
-    GElf_Sym symbol = { 0 };
-    gelf_getsym(table->symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
-    return (struct relocation){
-        .field = entry.r_offset,
-        .type = (uint32_t)GELF_R_TYPE(entry.r_info),
-        .symbol = symbol.st_name ? elf_strptr(table->elf, table->names, symbol.st_name) : NULL,
-        .value = symbol.st_value + (uint64_t)entry.r_addend,
-        .defined_as = symbol.st_shndx != SHN_UNDEF ? GELF_ST_TYPE(symbol.st_info) : STT_NOTYPE,
-    };
 }

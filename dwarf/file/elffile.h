@@ -5,6 +5,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "dwarf/span.h"
 #include "dwarf/view.h"
@@ -93,6 +94,9 @@ const GElf_Phdr *elf_headers_segment(const struct elf_headers *headers, uint32_t
 uint64_t elf_bias_at(const struct elf_headers *headers, uint64_t start);
 
 struct build_id elf_build_id(Elf *elf);
+
+/* Appends it in hexadecimal. */
+void build_id_write(const struct build_id *id, struct buffer *out);
 bool build_id_equal(const struct build_id *first, const struct build_id *second);
 
 /* The section with this name and with contents, or NULL. ".debug_x" also finds ".zdebug_x". `elf`
@@ -108,25 +112,3 @@ const GElf_Phdr *elf_segment_at(const struct elf_headers *headers, uint64_t addr
 /* The file's bytes from the unbiased `address` to the end of its segment, or NULL. */
 const uint8_t *elf_bytes_at(Elf *elf, const struct elf_headers *headers, uint64_t address,
                             size_t *size);
-
-/* A section of relocations, with or without addends. */
-struct relocations {
-    Elf *elf;
-    Elf_Data *entries, *symbols;
-    size_t names; /* The section that holds the symbols' names. */
-    size_t count;
-};
-
-struct relocation {
-    uint64_t field;
-    uint32_t type;
-    const char *symbol; /* NULL if it has none. */
-    uint64_t value;     /* The symbol's, plus the addend. */
-    uint8_t defined_as; /* The symbol's STT_ type if this file defines it, else STT_NOTYPE. */
-};
-
-/* Those of .relaSUFFIX or .relSUFFIX, as for ".dyn". False if there is neither. */
-bool elf_relocations(Elf *elf, const char *suffix, struct relocations *table);
-
-/* `index` is below table->count. */
-struct relocation elf_relocation(const struct relocations *table, size_t index);

@@ -67,9 +67,7 @@ const char *raw_read_string(const struct raw_unit *unit, uint64_t form, struct r
 {
     const struct raw_file *file = unit->file;
     if (form == DW_FORM_string)
-        return reader_left(&value) && memchr(value.at, 0, reader_left(&value))
-                   ? (const char *)value.at
-                   : NULL;
+        return read_text(&value);
     uint64_t number = raw_read_number(unit->format, form, &value);
     if (form == DW_FORM_strp)
         return string_at(file->str, number);

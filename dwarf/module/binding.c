@@ -1,6 +1,7 @@
 #include "dwarf/module/binding.h"
 
 #include "base/bytes.h"
+#include "dwarf/file/relocations.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/process/image.h"

@@ -107,16 +107,15 @@ static bool try_build_id_dirs(struct search *search, enum file_role role)
 {
     if (search->id->size < 2)
         return false;
-    AUTO_BUFFER struct buffer path = { 0 };
-    buffer_add_text(&path, SYSTEM_DEBUG_DIR "/.build-id/");
-    for (size_t i = 0; i < search->id->size; i++)
-        buffer_printf(&path, "%02x%s", search->id->bytes[i], i == 0 ? "/" : "");
-    if (role == FILE_DEBUG)
-        buffer_add_text(&path, ".debug");
+    AUTO_BUFFER struct buffer hex = { 0 };
+    build_id_write(search->id, &hex);
+    AUTO_FREE char *path = xasprintf(SYSTEM_DEBUG_DIR "/.build-id/%.2s/%s%s", hex.data,
+                                     hex.data + 2, role == FILE_DEBUG ? ".debug" : "");
+
     /* This machine's own files serve a container too, since the build id proves them right. */
-    return try_in_debug_dirs(search, path.data + strlen(SYSTEM_DEBUG_DIR)) ||
-           try_in_target(search, "", path.data) ||
-           (!search->module->origin.is_local && try_path(search, AT_FDCWD, path.data));
+    return try_in_debug_dirs(search, path + strlen(SYSTEM_DEBUG_DIR)) ||
+           try_in_target(search, "", path) ||
+           (!search->module->origin.is_local && try_path(search, AT_FDCWD, path));
 }
 
 static bool try_download(struct search *search, enum file_role role)

@@ -50,3 +50,8 @@ bool symbol_is_clone(const struct symbol *symbol)
             return true;
     return false;
 }
+
+bool symbol_is_cold(const struct symbol *symbol)
+{
+    return symbol && strstr(symbol->name, ".cold");
+}

@@ -10,12 +10,6 @@ enum {
     NOTE_OF_MARKER = 3
 };
 
-static const char *read_text(struct reader *note)
-{
-    size_t length = reader_left(note) ? strnlen((const char *)note->at, reader_left(note)) : 0;
-    return (const char *)read_bytes(note, length + 1);
-}
-
 /* A note has the address that one section had then, in case the file was prelinked since. */
 static void add_marker(struct module *module, struct reader note, UT_array *markers)
 {

@@ -55,6 +55,13 @@ void *shared_keep_array(struct module *module, const UT_array *array, size_t *co
     return arena_copy(shared_arena(module), array->d, *count * array->icd.sz);
 }
 
+const char *shared_take_text(struct module *module, char *text)
+{
+    const char *kept = text ? arena_copy(shared_arena(module), text, strlen(text) + 1) : NULL;
+    free(text);
+    return kept;
+}
+
 static void release_array(void *array)
 {
     array_free(array);

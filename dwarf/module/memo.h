@@ -38,6 +38,9 @@ struct arena *shared_arena(struct module *module);
 void *memo_keep_array(struct module *module, const UT_array *array, size_t *count);
 void *shared_keep_array(struct module *module, const UT_array *array, size_t *count);
 
+/* Moves `text`, which came from malloc, there. Accepts NULL. */
+const char *shared_take_text(struct module *module, char *text);
+
 /* Makes an array in a record an empty one of such elements, to be freed with the record. */
 void memo_init_array(struct module *module, UT_array *array, size_t element_size);
 void shared_init_array(struct module *module, UT_array *array, size_t element_size);

@@ -189,10 +189,8 @@ const char *module_path(const struct module *module)
 
 char *module_build_id_text(const struct module *module)
 {
-    const struct build_id *id = &module->headers.build_id;
     struct buffer text = { 0 };
-    for (size_t i = 0; i < id->size; i++)
-        buffer_add_hex(&text, id->bytes[i], 2);
+    build_id_write(&module->headers.build_id, &text);
     return text.data;
 }
 

@@ -1,6 +1,7 @@
 #include "dwarf/module/plt.h"
 
 #include "dwarf/file/elffile.h"
+#include "dwarf/file/relocations.h"
 
 struct span plt_around(struct module *module, uint64_t address)
 {

@@ -1,7 +1,7 @@
 #include "dwarf/module/relocated.h"
 
 #include "base/slow.h"
-#include "dwarf/file/elffile.h"
+#include "dwarf/file/relocations.h"
 #include "dwarf/module/memo.h"
 
 /* Its addresses are unbiased. */

@@ -43,5 +43,8 @@ const struct symbol *symbol_as_loaded(struct module *module, const struct symbol
  * Accepts NULL. */
 bool symbol_is_clone(const struct symbol *symbol);
 
+/* Whether it is a rarely run part that the compiler has split off a function. Accepts NULL. */
+bool symbol_is_cold(const struct symbol *symbol);
+
 /* A C++ or Rust name as the source has it, or a copy of any other name, for the caller to free. */
 char *symbol_demangle(const char *name, bool with_parameters);

@@ -6,7 +6,6 @@
 #include "base/bytes.h"
 
 enum {
-    SMALLEST_PAGE = 4096,
     MAX_PROGRAM_HEADERS = 1024,
     MAX_DYNAMIC_ENTRIES = 16384,
     MAX_HASH_CHAIN = 4096,
@@ -25,7 +24,7 @@ enum {
 
 static uint64_t page_of(uint64_t address)
 {
-    return address & -(uint64_t)SMALLEST_PAGE;
+    return address & -(uint64_t)SMALLEST_PAGE_SIZE;
 }
 
 static uint64_t wrap(const struct view *view, uint64_t address)
@@ -132,7 +131,7 @@ bool image_of_object(struct view *view, const struct loaded_object *object, stru
     struct image known = { .view = view, .bias = object->bias, .dynamic.address = object->dynamic };
     uint64_t table = image_dynamic_address(&known, DT_GNU_HASH);
     uint64_t page = page_of(table ? table : image_dynamic_address(&known, DT_HASH));
-    for (unsigned i = 0; page && i < MAX_HEADER_PAGES; i++, page -= SMALLEST_PAGE) {
+    for (unsigned i = 0; page && i < MAX_HEADER_PAGES; i++, page -= SMALLEST_PAGE_SIZE) {
         if (image_at(view, page, image))
             return is_object(image, object);
     }

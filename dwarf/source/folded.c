@@ -46,13 +46,6 @@ static bool name_one_function(const char *first, const char *second)
            strcmp(first + at + 1, second + at + 1) == 0;
 }
 
-static const char *keep_name(struct module *module, char *name)
-{
-    const char *kept = arena_printf(shared_arena(module), "%s", name ?: "??");
-    free(name);
-    return kept;
-}
-
 /* gcc gives a static C++ function's DIE no mangled name, but only the plain one. */
 static bool has_symbol(const struct twin *twin, const char *symbol)
 {
@@ -66,8 +59,8 @@ static bool has_symbol(const struct twin *twin, const char *symbol)
 
 static void add_die(struct module *module, Dwarf_Die *die, UT_array *twins)
 {
-    struct twin twin = { keep_name(module, die_qualified_name(module, die)), die_symbol_name(die),
-                         *die };
+    struct twin twin = { shared_take_text(module, die_qualified_name(module, die)) ?: "??",
+                         die_symbol_name(die), *die };
     if (!twin.symbol || (utarray_len(twins) && is_alias_by_custom(twin.symbol, false)))
         return;
     ARRAY_EACH(const struct twin, known, twins) {
@@ -115,7 +108,7 @@ static void add_symbols(struct module *module, const struct symbol *shown, UT_ar
             is_alias_by_custom(symbol->name, symbol->binding == STB_WEAK) ||
             claim_symbol(twins, symbol->name))
             continue;
-        struct twin twin = { keep_name(module, symbol_demangle(symbol->name, false)),
+        struct twin twin = { shared_take_text(module, symbol_demangle(symbol->name, false)),
                              .symbol = symbol->name };
         utarray_push_back(twins, &twin);
     }

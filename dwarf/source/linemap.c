@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/alloc.h"
+#include "dwarf/file/relocations.h"
 #include "dwarf/module/debuginfo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/module/symbols.h"

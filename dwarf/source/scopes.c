@@ -75,14 +75,6 @@ static char *symbol_name_at(struct module *module, uint64_t address)
     return name ? xasprintf("%s@plt", name) : NULL;
 }
 
-/* Takes over `name`, which may be NULL. */
-static const char *keep_name(struct module *module, char *name)
-{
-    const char *kept = name ? arena_copy(shared_arena(module), name, strlen(name) + 1) : NULL;
-    free(name);
-    return kept;
-}
-
 /* `subprogram` may be NULL. */
 struct address_scopes scopes_inside(struct module *module, Dwarf_Die *subprogram, uint64_t address,
                                     struct source_position position)
@@ -100,7 +92,7 @@ struct address_scopes scopes_inside(struct module *module, Dwarf_Die *subprogram
         function.scope_count++;
         if (is_block(dwarf_tag(&dies[i])))
             continue;
-        function.name = keep_name(module, die_qualified_name(module, &dies[i]));
+        function.name = shared_take_text(module, die_qualified_name(module, &dies[i]));
         if (i == count - 1)
             break;
         utarray_push_back(&functions, &function);
@@ -110,7 +102,7 @@ struct address_scopes scopes_inside(struct module *module, Dwarf_Die *subprogram
         };
     }
     if (!function.name)
-        function.name = keep_name(module, symbol_name_at(module, address));
+        function.name = shared_take_text(module, symbol_name_at(module, address));
     utarray_push_back(&functions, &function);
     struct address_scopes scopes;
     scopes.functions = shared_keep_array(module, &functions, &scopes.count);

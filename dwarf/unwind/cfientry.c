@@ -241,19 +241,29 @@ static void open_debug_frame(struct module *module, struct cfi_section *section)
         section->data = *data;
 }
 
+/* The first sound entry from *offset on, which is then moved past it. */
+static bool walk_section(const struct cfi_section *section, uint64_t bias, uint64_t *offset,
+                         struct cfi_entry *entry)
+{
+    Dwarf_CFI_Entry record;
+    for (Dwarf_Off at = *offset, next;
+         next_record(section, at, &next, &record) <= 0 && next > at && !slow_work_cancelled();
+         at = next) {
+        *offset = next;
+        if (read_entry(section, at, bias, entry))
+            return true;
+    }
+    return false;
+}
+
 static void make_index(struct module *module, struct cfi_section *section)
 {
     shared_init_array(module, &section->index, sizeof(struct entry_range));
-    Dwarf_CFI_Entry record;
-    for (Dwarf_Off offset = 0, next; next_record(section, offset, &next, &record) <= 0 &&
-                                     next > offset && !slow_work_cancelled();
-         offset = next) {
-        struct cfi_entry entry;
-        if (!read_entry(section, offset, 0, &entry) || entry.end <= entry.start ||
-            !module_keeps_code_at(module, entry.start))
-            continue;
-        struct entry_range range = { { entry.start, entry.end }, offset };
-        utarray_push_back(&section->index, &range);
+    struct cfi_entry entry;
+    for (uint64_t offset = 0; walk_section(section, 0, &offset, &entry);) {
+        struct entry_range range = { { entry.start, entry.end }, entry.offset };
+        if (entry.start < entry.end && module_keeps_code_at(module, entry.start))
+            utarray_push_back(&section->index, &range);
     }
     spans_sort(&section->index);
 }
@@ -318,14 +328,5 @@ bool cfi_has_entries(struct module *module)
 
 bool cfi_walk_eh_frame(struct module *module, uint64_t *offset, struct cfi_entry *entry)
 {
-    const struct cfi_section *section = section_of(module, 0);
-    Dwarf_CFI_Entry record;
-    for (Dwarf_Off at = *offset, next;
-         next_record(section, at, &next, &record) <= 0 && next > at && !slow_work_cancelled();
-         at = next) {
-        *offset = next;
-        if (read_entry(section, at, module->bias, entry))
-            return true;
-    }
-    return false;
+    return walk_section(section_of(module, 0), module->bias, offset, entry);
 }

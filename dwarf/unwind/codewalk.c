@@ -56,7 +56,7 @@ static bool merge(struct state *known, struct state arriving)
 
 static void go_to(struct walk *walk, uint64_t target, struct state state)
 {
-    uint64_t offset = (target & ~(uint64_t)walk->arch->has_thumb_bit) - walk->code.address;
+    uint64_t offset = arch_code_address(walk->arch, target) - walk->code.address;
     if (offset >= walk->code.size)
         utarray_push_back(&walk->exits, &target);
     else if (merge(&walk->states[offset], state))
@@ -142,7 +142,7 @@ static int32_t argument_after(struct state state, const struct frame_effect *eff
 /* The size of a frame that holds nothing but what the call has pushed. */
 static int32_t empty_size(const struct arch *arch)
 {
-    return arch->link_register_name ? 0 : arch->address_size;
+    return (int32_t)arch_pushed_size(arch);
 }
 
 /* A tail call gives the frame back first, so a jump that keeps it stays in the function. */
@@ -271,7 +271,7 @@ static bool begin_walk(struct walk *walk, struct view *view, struct walked_funct
 {
     size_t size = (size_t)(function->end - function->start);
     uint8_t *bytes = xmalloc(size);
-    const struct reg_layout *layout = reg_layout_get(view->arch, &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(view->arch);
     *walk = (struct walk){
         .arch = view->arch,
         .sp = layout->sp->dwarf,

@@ -56,7 +56,7 @@ bool was_never_called(const struct frame *caller)
     return !exidx_cfa_rule(caller, &(struct cfa_rule){ 0 });
 }
 
-/* Their tables do not say so, and would lead to the remains of earlier calls. */
+/* The tables of these functions do not say so, and would lead to the remains of earlier calls. */
 bool has_switched_stacks(const struct frame *frame)
 {
     static const char prefix[] = "runtime.";

@@ -11,15 +11,10 @@ struct targets {
     bool is_incomplete;
 };
 
-static uint64_t without_thumb_bit(const struct view *view, uint64_t address)
-{
-    return address & ~(uint64_t)view->arch->has_thumb_bit;
-}
-
 uint64_t stub_slot_at(struct view *view, uint64_t address)
 {
     uint8_t bytes[STUB_MAX_SIZE];
-    struct code code = { .address = without_thumb_bit(view, address), .bytes = bytes };
+    struct code code = { .address = arch_code_address(view->arch, address), .bytes = bytes };
     code.size = view->read(view, code.address, bytes, sizeof bytes);
     return view->arch->stub_slot ? view->arch->stub_slot(&code) : 0;
 }
@@ -57,7 +52,7 @@ enum reach reach_from(struct modules *modules, uint64_t target,
         return REACH_PERHAPS;
     struct targets targets = { { target }, .count = 1 };
     for (size_t i = 0; i < targets.count; i++) {
-        uint64_t address = without_thumb_bit(modules_view(modules), targets.addresses[i]);
+        uint64_t address = arch_code_address(modules_view(modules)->arch, targets.addresses[i]);
         if (address >= function->start && address < function->end)
             return REACH_DIRECTLY;
         add_successors(&targets, modules, address);
@@ -68,7 +63,7 @@ enum reach reach_from(struct modules *modules, uint64_t target,
 uint64_t direct_call_target(struct modules *modules, uint64_t return_address)
 {
     struct view *view = modules_view(modules);
-    uint64_t end = without_thumb_bit(view, return_address);
+    uint64_t end = arch_code_address(view->arch, return_address);
     uint8_t bytes[CALL_MAX_SIZE];
     struct code code = { end - view->arch->direct_call_size, bytes, view->arch->direct_call_size,
                          arch_trap_for(view->arch, end != return_address) };

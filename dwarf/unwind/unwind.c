@@ -119,7 +119,7 @@ uint64_t plain_code_address(const struct stack *stack, uint64_t address)
     const struct arch *arch = stack->view->arch;
     if (arch->strip_return_address)
         address = without_signature(stack, address);
-    return arch->has_thumb_bit ? address & ~UINT64_C(1) : address;
+    return arch_code_address(arch, address);
 }
 
 bool is_return_address(struct stack *stack, uint64_t address)

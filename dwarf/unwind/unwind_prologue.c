@@ -17,8 +17,7 @@ static struct walked_frame frame_by_bounds(const struct frame *frame,
     static const struct memo_kind kind = { sizeof(struct walked_frame) };
     bool is_new;
     struct walked_frame *walked = memo_record(frame->module, &kind, frame->lookup_pc, &is_new);
-    const struct symbol *symbol = symbol_at(frame->module, frame->lookup_pc);
-    if (is_new && !(symbol && strstr(symbol->name, ".cold")))
+    if (is_new && !symbol_is_cold(symbol_at(frame->module, frame->lookup_pc)))
         *walked = walk_to(frame->stack->view, *function, frame->lookup_pc);
     return *walked;
 }

@@ -1,6 +1,7 @@
 /* Unwinding a thread that was left asleep. Of the registers that it withholds, two can be needed:
  * a frame pointer that no inner frame has saved, and a link register that holds a leaf's return
  * address. Each is worked out first, and then the usual methods take the step. */
+#include "arch/syscalls.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/references.h"
 #include "dwarf/unwind/trial.h"
@@ -129,7 +130,7 @@ static int64_t required_argument(const struct frame *leaf)
     if (!symbol || strcmp(symbol->name, "syscall") != 0 ||
         !regfile_get(leaf->stack->thread.registers,
                      reg_by_name(layout, layout->arch->syscall_number_name), &number) ||
-        number == layout->arch->restart_syscall)
+        number == syscall_abi_of(layout->arch)->restart_syscall)
         return NO_ARGUMENT;
     return (int64_t)number;
 }

@@ -25,7 +25,7 @@ static bool cfa_is_based_on(const struct cfi_row *row, const struct reg *reg)
 
 static const struct reg_layout *layout_of(struct module *module)
 {
-    return reg_layout_get(module_arch(module), &(struct cpu){ 0 });
+    return reg_layout_baseline(module_arch(module));
 }
 
 int64_t body_frame_size_at(struct module *module, uint64_t address)
@@ -102,7 +102,7 @@ static struct body_branch branch_of(const struct body *body, uint64_t address,
 }
 
 /* What decoding one part shows besides its branches. */
-struct survey {
+struct findings {
     bool has_switch;
     uint64_t last_stretch; /* From here to the end, each instruction may go on to the next. */
     size_t since_call;     /* Instructions after the last call. */
@@ -113,9 +113,9 @@ static unsigned marks_at(const struct body *body, struct span span, uint64_t add
     return code_marks_at(body->module, span, body->is_thumb, address);
 }
 
-static struct survey list_branches(struct body *body, struct body_part part)
+static struct findings list_branches(struct body *body, struct body_part part)
 {
-    struct survey survey = { .last_stretch = part.span.start, .since_call = part.span.end };
+    struct findings found = { .last_stretch = part.span.start, .since_call = part.span.end };
     unsigned conditional = 0;
     for (uint64_t at = part.span.start; at < part.span.end; at++) {
         if (!(marks_at(body, part.span, at) & MARK_START))
@@ -129,24 +129,24 @@ static struct survey list_branches(struct body *body, struct body_part part)
         if (!shape.size)
             body->obscure = at;
         if ((shape.ends_path && !conditional) || shape.thunk_size)
-            survey.last_stretch = at + MAX(shape.size, shape.thunk_size);
-        survey.has_switch |= shape.is_computed_jump;
-        survey.since_call = shape.may_not_return ? 0 : survey.since_call + 1;
+            found.last_stretch = at + MAX(shape.size, shape.thunk_size);
+        found.has_switch |= shape.is_computed_jump;
+        found.since_call = shape.may_not_return ? 0 : found.since_call + 1;
         conditional = conditional ? conditional - 1 : shape.predicates;
         at += shape.thunk_size ? shape.thunk_size - 1 : 0;
     }
-    return survey;
+    return found;
 }
 
 /* A call at the very end, or before a last nop or trap, does not return. */
-static bool falls_off_end(const struct body *body, struct span span, const struct survey *survey)
+static bool falls_off_end(const struct body *body, struct span span, const struct findings *found)
 {
-    struct span stretch = { survey->last_stretch, span.end };
+    struct span stretch = { found->last_stretch, span.end };
     bool is_reached = stretch.start == span.start || span_holds(stretch, body->entry);
     ARRAY_EACH(struct body_branch, branch, &body->branches)
         is_reached |= span_holds(stretch, branch->target) ||
                       (span_holds(span, branch->address) && branch->address >= stretch.start);
-    return is_reached && survey->since_call > 1 &&
+    return is_reached && found->since_call > 1 &&
            marks_at(body, span, span.end - 1) & (MARK_START | MARK_INSIDE);
 }
 
@@ -167,16 +167,11 @@ static bool fall_into_next(struct body *body, uint64_t address)
     return false;
 }
 
-static bool is_named_cold(struct module *module, uint64_t address)
-{
-    const struct symbol *symbol = symbol_at(module, address);
-    return symbol && strstr(symbol->name, ".cold");
-}
-
 /* Whether a symbol says that it is no part of another function. */
 static bool stands_alone(struct module *module, uint64_t address)
 {
-    return symbol_at(module, address) && !is_named_cold(module, address);
+    const struct symbol *symbol = symbol_at(module, address);
+    return symbol && !symbol_is_cold(symbol);
 }
 
 /* gcc puts a function's cold part before it, but its unwind entry straight after the function's. */
@@ -197,7 +192,8 @@ static bool follow_jump(struct body *body, uint64_t target)
     if (part)
         return code_add_entrance(body->module, part->span, body->is_thumb, target);
     enum frame_state frame = body_frame_at(body->module, target);
-    return (frame == FRAME_STANDS || frame == FRAME_OTHER || is_named_cold(body->module, target) ||
+    return (frame == FRAME_STANDS || frame == FRAME_OTHER ||
+            symbol_is_cold(symbol_at(body->module, target)) ||
             span_holds(possible_cold_part(body), target)) &&
            !plt_around(body->module, target).end &&
            add_part(body, target, stands_alone(body->module, target));
@@ -210,9 +206,9 @@ static bool explore(struct body *body)
     utarray_clear(&body->branches);
     for (size_t i = 0; i < utarray_len(&body->parts); i++) {
         struct body_part part = *ARRAY_AT(struct body_part, &body->parts, i);
-        struct survey survey = list_branches(body, part);
-        has_switch |= survey.has_switch;
-        if (falls_off_end(body, part.span, &survey))
+        struct findings found = list_branches(body, part);
+        has_switch |= found.has_switch;
+        if (falls_off_end(body, part.span, &found))
             fall_into_next(body, part.span.end);
     }
     ARRAY_EACH(struct body_branch, branch, &body->branches)

@@ -84,8 +84,7 @@ struct error *where_exits(struct modules *modules, uint64_t entry, bool is_thumb
 }
 
 /* A jump from between the entry and the place is the way to it for the first time. */
-void where_jumps_to(struct modules *modules UNUSED, const struct where_place *place,
-                    UT_array *places)
+void where_jumps_to(const struct where_place *place, UT_array *places)
 {
     if (!place->module || !module_arch(place->module))
         return;

@@ -15,7 +15,7 @@ MUST_USE struct error *where_exits(struct modules *modules, uint64_t entry, bool
 
 /* Appends the jumps of the place's own function that lead back to it, so that one call can reach it
  * twice. */
-void where_jumps_to(struct modules *modules, const struct where_place *place, UT_array *places);
+void where_jumps_to(const struct where_place *place, UT_array *places);
 
 struct branch_taken {
     enum {

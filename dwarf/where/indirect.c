@@ -1,6 +1,6 @@
 /* Indirect functions, such as strlen. Their symbol is a resolver that the loader calls once, to
  * pick the real function; a trap there would see no calls. */
-#include "dwarf/file/elffile.h"
+#include "dwarf/file/relocations.h"
 #include "dwarf/where/resolver.h"
 
 static uint64_t word_in_file(const struct resolver *resolver, uint64_t slot)
@@ -27,7 +27,7 @@ static uint64_t choice_in(const struct resolver *resolver, struct relocation rel
     uint64_t initial = word_in_file(resolver, slot);
     if (chosen == initial || chosen == initial + bias)
         return 0;
-    chosen &= ~(uint64_t)view->arch->has_thumb_bit;
+    chosen = arch_code_address(view->arch, chosen);
     bool is_own = modules_find(resolver->modules, chosen) == resolver->module;
     return is_own && chosen != symbol->address ? chosen : 0;
 }

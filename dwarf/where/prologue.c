@@ -20,8 +20,7 @@ static bool single_location_holds_at_entry(const struct variable *argument, Dwar
 
     uint8_t code = operations[0].atom;
     if (code >= DW_OP_reg0 && code <= DW_OP_reg31) {
-        const struct reg_layout *layout =
-            reg_layout_get(module_arch(argument->module), &(struct cpu){ 0 });
+        const struct reg_layout *layout = reg_layout_baseline(module_arch(argument->module));
         const struct reg *reg = reg_by_dwarf(layout, (unsigned)(code - DW_OP_reg0));
         return !reg || !reg->callee_saved;
     }

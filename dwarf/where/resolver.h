@@ -16,7 +16,10 @@ struct resolver {
 /* The place for calls of the machine function entered at `entry`. */
 struct where_place where_function_place(const struct resolver *resolver, uint64_t entry);
 
+/* Each appends the places of one form of WHERE in the resolver's module. */
 MUST_USE struct error *where_resolve_function(const struct resolver *resolver);
+MUST_USE struct error *where_resolve_pattern(const struct resolver *resolver);
+void where_resolve_markers(const struct resolver *resolver);
 void where_resolve_line(const struct resolver *resolver);
 void where_resolve_runtime(const struct resolver *resolver);
 
@@ -40,14 +43,9 @@ unsigned where_statement_of_row(const struct line_table *table, size_t index);
 /* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
 uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
 
-/* Whether the code from the place up to `address` can jump past that. */
-bool where_may_bypass(struct modules *modules, const struct where_place *place, uint64_t address);
-
 /* In folded code, gives the place the scopes of the function that was meant, and raises a warning.
  */
 void where_choose_twin(const struct where *where, struct where_place *place);
 
-/* pattern.c and marker.c */
-MUST_USE struct error *where_resolve_pattern(const struct resolver *resolver);
-void where_resolve_markers(const struct resolver *resolver);
+/* where_not_found, for a WHERE_MARKER. */
 MUST_USE struct error *where_marker_not_found(const struct where *where, struct modules *modules);

@@ -25,7 +25,7 @@ struct signature {
 
 static uint64_t code_pointer(struct module *module, uint64_t address)
 {
-    return relocated_pointer(module, address) & ~(uint64_t)module_arch(module)->has_thumb_bit;
+    return arch_code_address(module_arch(module), relocated_pointer(module, address));
 }
 
 static void add_descriptor(struct module *module, uint64_t address, UT_array *sections)

@@ -24,7 +24,8 @@ enum obstacle {
     OBSTACLE_VECTORS,
 };
 
-/* A module's code, and what one plan wants from it and has taken of it. */
+/* The ground that windows are planned on: a module's code, and what one plan wants from it and has
+ * taken of it. */
 struct ground {
     struct entrances *entrances;
     struct window_rules rules;

@@ -237,8 +237,7 @@ static struct ground ground_of(struct entrances *entrances, struct window_rules 
                             .is_go = false };
 }
 
-void where_plan_windows(struct modules *modules UNUSED, const UT_array *places,
-                        struct window_rules rules, UT_array *windows)
+void where_plan_windows(const UT_array *places, struct window_rules rules, UT_array *windows)
 {
     const struct where_place *first = utarray_front(places), *last = utarray_back(places);
     struct entrances *entrances = first ? entrances_of(first->module) : NULL;
@@ -260,12 +259,11 @@ uint64_t where_window_group(const struct where_place *place)
     return module_start(place->module);
 }
 
-static bool is_served_alone(struct modules *modules, const struct where_place *place,
-                            struct window_rules rules)
+static bool is_served_alone(const struct where_place *place, struct window_rules rules)
 {
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), windows = ARRAY_OF(struct window);
     utarray_push_back(&places, place);
-    where_plan_windows(modules, &places, rules, &windows);
+    where_plan_windows(&places, rules, &windows);
     return utarray_len(&windows);
 }
 
@@ -290,8 +288,7 @@ static const char *reason_at(const struct ground *ground, uint64_t place)
 }
 
 /* 0 for none. */
-static uint64_t nearby_place(struct modules *modules, const struct ground *ground,
-                             struct where_place place)
+static uint64_t nearby_place(const struct ground *ground, struct where_place place)
 {
     uint64_t refused = place.address;
     for (int i = 2; !ground->obstacle && i < 2 * NEARBY_MAX_DISTANCE; i++) {
@@ -299,16 +296,15 @@ static uint64_t nearby_place(struct modules *modules, const struct ground *groun
         if (span_holds(ground->function, place.address) &&
             code_marks_get(&ground->marks, place.address) & MARK_START &&
             !bitset_has(&ground->entrances->filler, place.address) &&
-            is_served_alone(modules, &place, ground->rules))
+            is_served_alone(&place, ground->rules))
             return place.address;
     }
     return 0;
 }
 
-struct error *where_check_window(struct modules *modules, const struct where_place *place,
-                                 struct window_rules rules)
+struct error *where_check_window(const struct where_place *place, struct window_rules rules)
 {
-    bool is_served = is_served_alone(modules, place, rules);
+    bool is_served = is_served_alone(place, rules);
     struct entrances *entrances = entrances_of(place->module);
     TRY(slow_work_check());
     if (is_served)
@@ -321,7 +317,7 @@ struct error *where_check_window(struct modules *modules, const struct where_pla
     CLEANUP(ground_free)
     struct ground ground = ground_of(entrances, rules, place->address, place->address);
     ground_turn_to(&ground, place->address);
-    AUTO_FREE char *nearby = code_place_name(place->module, nearby_place(modules, &ground, *place));
+    AUTO_FREE char *nearby = code_place_name(place->module, nearby_place(&ground, *place));
     return error_new(ERROR_UNSUPPORTED, "no jump fits at 0x%" PRIx64 ": %s; use %s instead",
                      place->address, reason_at(&ground, place->address), nearby);
 }

@@ -12,13 +12,12 @@ struct window_rules {
  * where_place: admitted, of one module, by address, perhaps some twice). Appends them to `windows`
  * (struct window), by address. A place is served if any instruction of a window begins there, or
  * the landing pad before it. The result depends on the file and the arguments alone. */
-void where_plan_windows(struct modules *modules, const UT_array *places, struct window_rules rules,
-                        UT_array *windows);
+void where_plan_windows(const UT_array *places, struct window_rules rules, UT_array *windows);
 
 /* Places that lie in different groups, and only those, can be planned apart. */
 uint64_t where_window_group(const struct where_place *place);
 
 /* NULL if a window can serve this admitted place alone. Else an ERROR_UNSUPPORTED with the reason,
  * and a place nearby that works. */
-MUST_USE struct error *where_check_window(struct modules *modules, const struct where_place *place,
+MUST_USE struct error *where_check_window(const struct where_place *place,
                                           struct window_rules rules);

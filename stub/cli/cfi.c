@@ -145,7 +145,7 @@ static json_t *instructions_json(const struct reg_layout *layout, const struct c
 static json_t *row_json(struct module *module, const struct cfi_row *row, uint64_t address,
                         bool with_instructions)
 {
-    const struct reg_layout *layout = reg_layout_get(module_arch(module), &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(module_arch(module));
     const struct symbol *symbol = symbol_at(module, address);
     AUTO_FREE char *function = symbol ? symbol_demangle(symbol->name, false) : NULL;
     json_t *object = json_object();

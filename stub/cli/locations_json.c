@@ -19,10 +19,9 @@ struct describer {
 static const char *register_name(struct module *module, uint64_t dwarf)
 {
     const struct arch *arch = module_arch(module);
-    const struct reg *reg =
-        arch && dwarf <= INT16_MAX
-            ? reg_by_dwarf(reg_layout_get(arch, &(struct cpu){ 0 }), (unsigned)dwarf)
-            : NULL;
+    const struct reg *reg = arch && dwarf <= INT16_MAX
+                                ? reg_by_dwarf(reg_layout_baseline(arch), (unsigned)dwarf)
+                                : NULL;
     return reg ? reg->name : NULL;
 }
 

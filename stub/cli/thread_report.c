@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "arch/signal_cause.h"
 #include "base/signals.h"
 #include "stub/present/json.h"
 

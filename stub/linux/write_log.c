@@ -210,7 +210,7 @@ static bool read_sample(const struct write_log *log, const struct ring *ring, ui
     write->time_ns = read_word(ring, &at);
     if ((pid_t)ids != log->pid || read_word(ring, &at) == PERF_SAMPLE_REGS_ABI_NONE)
         return false;
-    const struct reg_layout *layout = reg_layout_get(log->order->arch, &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(log->order->arch);
     write->registers =
         (struct regfile){ layout, .images = { xcalloc(1, layout->regsets[REGSET_GENERAL].size) },
                           .loaded = 1U << REGSET_GENERAL };

@@ -25,7 +25,7 @@ struct finder {
 
 static struct ir_value argument(const struct arch *arch, unsigned index)
 {
-    const struct reg_layout *layout = reg_layout_get(arch, &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(arch);
     const struct reg *reg = reg_by_name(layout, syscall_abi_of(arch)->arguments[index]);
     return (struct ir_value){ IR_REGISTER, (uint64_t)reg->dwarf };
 }

@@ -48,7 +48,7 @@ static struct error *find_window(struct busy_site *site)
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), windows = ARRAY_OF(struct window);
     struct window_rules rules = { !host_may_have_shadow_stack(program->snapshot.live_tid, false) };
     utarray_push_back(&places, &place);
-    where_plan_windows(program->modules, &places, rules, &windows);
+    where_plan_windows(&places, rules, &windows);
     const struct window *window = utarray_front(&windows);
     /* A thread cannot be put back before a pad that has signed its return address. */
     if (!window || (place.address < window->address && program->view->arch->strip_return_address))

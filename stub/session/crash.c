@@ -1,5 +1,6 @@
 #include "stub/session/crash.h"
 
+#include "arch/signal_cause.h"
 #include "base/alloc.h"
 #include "stub/linux/siginfo.h"
 #include "stub/session/session.h"

@@ -151,7 +151,7 @@ static struct error *add_hook(struct program *program, struct where_place entry)
     if (!function)
         return error_new(ERROR_UNSUPPORTED, "the function has no debug information");
     AUTO_ARRAY UT_array jumps = ARRAY_OF(struct where_place);
-    where_jumps_to(program->modules, &entry, &jumps);
+    where_jumps_to(&entry, &jumps);
     if (utarray_len(&jumps) > 0)
         return error_new(ERROR_UNSUPPORTED, "a loop begins at the function's first instruction");
 

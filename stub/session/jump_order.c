@@ -64,7 +64,7 @@ struct order jump_order(struct program *program, const struct where_place *place
     struct order order = {
         place->address,
         code->kind,
-        .layout = reg_layout_get(program->view->arch, &(struct cpu){ 0 }),
+        .layout = reg_layout_baseline(program->view->arch),
         .sure = { ARRAY_OF(struct fixed_read), extent.base, .frame_end = extent.cfa_offset },
     };
     if (code->conditions.size)

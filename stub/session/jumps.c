@@ -153,8 +153,7 @@ void jumps_free(struct jumps *jumps)
 
 struct error *jumps_check(struct jumps *jumps, const struct where_place *place)
 {
-    return error_copy(jumps->refusal)
-               ?: where_check_window(jumps->program->modules, place, jumps->rules);
+    return error_copy(jumps->refusal) ?: where_check_window(place, jumps->rules);
 }
 
 static bool window_serves(const struct window *window, uint64_t address)
@@ -213,7 +212,7 @@ static bool fits_among(const struct jump_group *group, const struct where_place 
     if (!utarray_len(&places))
         return true;
     utarray_insert(&places, place, rank);
-    where_plan_windows(group->jumps->program->modules, &places, group->jumps->rules, &windows);
+    where_plan_windows(&places, group->jumps->rules, &windows);
     ARRAY_EACH(const struct where_place, wanted, &places) {
         if (!is_served(&windows, wanted->address))
             return false;
@@ -337,8 +336,7 @@ static void plan(struct jump_group *group, UT_array *left_out)
     utarray_resize(&group->members, kept);
     utarray_clear(&group->windows);
     if (kept)
-        where_plan_windows(group->jumps->program->modules, &places, group->jumps->rules,
-                           &group->windows);
+        where_plan_windows(&places, group->jumps->rules, &group->windows);
     group->has_changed = false;
     ARRAY_EACH(struct jump *, jump, &group->members) {
         if (!is_served(&group->windows, (*jump)->place.address)) {

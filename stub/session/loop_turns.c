@@ -33,7 +33,7 @@ struct error *loop_turns_watch(struct program *program, const struct where_place
 {
     static const struct hook_ops ops = { .hit = hit_jump, .sees_vforks = true };
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
-    where_jumps_to(program->modules, place, &places);
+    where_jumps_to(place, &places);
     if (utarray_len(&places) == 0)
         return NULL;
     struct loop_turns *turns = *result =

@@ -37,7 +37,7 @@ static bool fetch_zeros(struct regfile *file, unsigned regset, uint8_t *image)
 
 static void make_up_thread(struct made_up_thread *thread, struct program *program, uint64_t pc)
 {
-    const struct reg_layout *layout = reg_layout_get(program->view->arch, &(struct cpu){ 0 });
+    const struct reg_layout *layout = reg_layout_baseline(program->view->arch);
     struct regfile *registers = &thread->registers;
     *thread = (struct made_up_thread){ *program->view, program->view,
                                        .registers = { layout, .fetch = fetch_zeros } };

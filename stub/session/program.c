@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "arch/signal_cause.h"
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "dwarf/core/core.h"

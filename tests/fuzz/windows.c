@@ -45,7 +45,7 @@ static void plan(struct modules *modules, struct span text)
         if (function.end && code_marks_at(module, function, false, at) == MARK_START)
             utarray_push_back(&places, (&(struct where_place){ module, .address = at }));
     }
-    where_plan_windows(modules, &places, (struct window_rules){ true }, &windows);
+    where_plan_windows(&places, (struct window_rules){ true }, &windows);
     uint64_t end = 0;
     ARRAY_EACH(struct window, window, &windows) {
         assert(window->address >= end && window->size <= WINDOW_MAX_SIZE);

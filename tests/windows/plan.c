@@ -89,10 +89,10 @@ static void list_places(struct module *module, const char *kind, UT_array *place
     }
 }
 
-static void plan(struct modules *modules, const UT_array *places)
+static void plan(const UT_array *places)
 {
     AUTO_ARRAY UT_array windows = ARRAY_OF(struct window);
-    where_plan_windows(modules, places, rules, &windows);
+    where_plan_windows(places, rules, &windows);
     ARRAY_EACH(struct where_place, place, places)
         printf("place %" PRIx64 "\n", place->address);
     ARRAY_EACH(struct window, window, &windows)
@@ -114,11 +114,11 @@ int main(int argc, char **argv)
         errx(1, "%s", error->message);
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), one = places;
     list_places(modules_at(modules, 0), argv[2], &places);
-    plan(modules, &places);
+    plan(&places);
     for (size_t i = 0; i < utarray_len(&places); i += stride) {
         utarray_clear(&one);
         utarray_push_back(&one, ARRAY_AT(struct where_place, &places, i));
-        plan(modules, &one);
+        plan(&one);
     }
     return 0;
 }
