@@ -164,6 +164,7 @@ libstub_a_SOURCES += stub/patch/workshop.c stub/patch/workshop.h
 libstub_a_SOURCES += stub/present/backtrace.c stub/present/backtrace.h
 libstub_a_SOURCES += stub/present/each.c stub/present/each.h
 libstub_a_SOURCES += stub/present/frame_choice.c stub/present/frame_choice.h
+libstub_a_SOURCES += stub/present/histogram.c stub/present/histogram.h
 libstub_a_SOURCES += stub/present/instruction.c stub/present/instruction.h
 libstub_a_SOURCES += stub/present/json.c stub/present/json.h
 libstub_a_SOURCES += stub/present/lock_name.c stub/present/lock_name.h

@@ -176,9 +176,15 @@ struct error *check_printed_dereference(struct check *check)
     return NULL;
 }
 
+/* A Fortran array has bounds of its own, so what stands for one is no container. */
+static bool is_container(const struct printer *printer)
+{
+    return printer->has_elements && !(printer->delegate && printer->delegate->type->is_fortran);
+}
+
 static struct error *unwrap_to_container(struct check *check)
 {
-    while (!left_printer(check)->has_elements && !left_printer(check)->pointer &&
+    while (!is_container(left_printer(check)) && !left_printer(check)->pointer &&
            check_can_unwrap(check))
         TRY(check_unwrap(check));
     return NULL;

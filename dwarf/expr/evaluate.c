@@ -159,6 +159,9 @@ static const struct value *element_at(const struct expr_context *context, const 
 {
     bool is_bounded =
         node->is_strict && base->type->kind == TYPE_ARRAY && !base->type->is_incomplete;
+    if (base->type->is_incomplete && base->type->is_fortran && index < 0)
+        return result_failed(context, node,
+                             "there is no such element: it is below the lower bound");
     if (is_bounded && base->state != VALUE_OK)
         return result_unknown_like(node, base);
     if (is_bounded && (index < 0 || index >= base->type->count))

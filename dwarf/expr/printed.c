@@ -173,6 +173,8 @@ static void delegate(struct printed *printed, const struct value *value)
     if (!inner) {
         printed->stands_for = value;
         printed->problem = value->state == VALUE_OK ? NULL : value;
+        if (value->type->kind == TYPE_ARRAY)
+            add_parts(printed, value);
         return;
     }
     enum printer_kind kind = printed->kind ?: inner->kind;
@@ -211,6 +213,7 @@ static const struct value *open_clauses(struct printed *printed, struct setting 
     printed->summary = display ? wording_evaluate(setting, display->wording) : NULL;
     printed->text = text ? formula_evaluate(setting, &text->formula) : NULL;
     printed->is_holder = clause_child(root, NATVIS_HELD);
+    printed->is_optional = printed->is_holder && (!held || held->condition);
     printed->held = held ? formula_evaluate(setting, &held->formula) : NULL;
     if (held && printed->held->type->is_rust &&
         strcmp(printed->held->type->name, held->formula.type->name) != 0 &&

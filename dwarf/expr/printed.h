@@ -41,6 +41,7 @@ struct printed {
     const char *held_name;    /* Of a variant's alternative. */
 
     bool is_holder;    /* Of `held`, or of nothing. */
+    bool is_optional;  /* It is a holder that can be empty. */
     bool has_children; /* If not, they are those of `stands_for`, or else its own members. */
     bool has_elements; /* Some of them may be a collection's. */
     bool is_live;
@@ -98,7 +99,9 @@ void bookmarks_free(struct bookmarks *bookmarks);
 
 enum string_end printed_read_text(const struct printed *printed, size_t limit, struct buffer *out);
 
-/* As value_is_string and value_string, but for a library's strings too. */
+/* What is behind references, boxes, optionals and atomics; any other value itself. */
+const struct value *value_unwrapped(const struct value *value);
+/* As value_is_string and value_string, but for a library's strings too, and behind all those. */
 bool value_has_text(const struct value *value);
 enum string_end value_text(const struct value *value, size_t limit, struct buffer *out);
 

@@ -21,9 +21,7 @@ static void count_until(struct segment *segment, uint64_t enough)
         return;
     }
     if (segment->walk->passed == PRINTED_MAX_COUNT + 1) {
-        const struct value *owner = segment->setting->slots[SLOT_OWNER];
-        segment->breakage = value_unknown(owner->evaluator, owner->type, VALUE_ERROR,
-                                          "it has too many elements to count");
+        segment->breakage = setting_failed(segment->setting, "it has too many elements to count");
         segment->break_position = PRINTED_MAX_COUNT;
     }
     segment->count = segment->break_position + (segment->breakage != NULL);
@@ -183,26 +181,38 @@ enum string_end printed_read_text(const struct printed *printed, size_t limit, s
     return value_is_string(text) ? value_string(text, limit, out) : STRING_UNKNOWN;
 }
 
-/* What has the text, behind Rust's references and boxes. Sets *printed where that has a printer. */
-static const struct value *behind_holders(const struct value *value, struct printed **printed)
+/* As value_unwrapped. Sets *printed to the result as its printer has it, or to NULL. */
+static const struct value *unwrap(const struct value *value, struct printed **printed)
 {
-    for (int depth = 0;
-         (*printed = printed_open(value)) && (*printed)->held && depth < HOLDERS_MAX_DEPTH; depth++)
-        value = (*printed)->held;
-    return value;
+    for (int depth = 0;; depth++) {
+        value = value_referent(value);
+        *printed = printed_open(value);
+        if (!*printed || (*printed)->problem || depth == HOLDERS_MAX_DEPTH)
+            return value;
+        const struct value *number = (*printed)->stands_for;
+        if (!(*printed)->held && (!number || (*printed)->pointer || !type_is_scalar(number->type)))
+            return value;
+        value = (*printed)->held ?: number;
+    }
+}
+
+const struct value *value_unwrapped(const struct value *value)
+{
+    struct printed *printed;
+    return unwrap(value, &printed);
 }
 
 bool value_has_text(const struct value *value)
 {
     struct printed *printed;
-    value = behind_holders(value, &printed);
+    value = unwrap(value, &printed);
     return printed ? printed->text || printed->kind == PRINTER_TEXT : value_is_string(value);
 }
 
 enum string_end value_text(const struct value *value, size_t limit, struct buffer *out)
 {
     struct printed *printed;
-    value = behind_holders(value, &printed);
+    value = unwrap(value, &printed);
     if (printed)
         return printed_read_text(printed, limit, out);
     return value_is_string(value) ? value_string(value, limit, out) : STRING_UNKNOWN;

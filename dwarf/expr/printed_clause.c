@@ -14,14 +14,16 @@ static const struct value *evaluate_object(const struct setting *setting, const 
     return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
 }
 
-static const struct value *damaged(struct evaluator *evaluator, const struct type *type)
+static const char damaged[] = "it is damaged, or not constructed yet";
+
+const struct value *setting_failed(const struct setting *setting, const char *reason)
 {
-    return value_unknown(evaluator, type, VALUE_ERROR, "it is damaged, or not constructed yet");
+    return value_unknown(setting->evaluator, setting->slots[SLOT_OWNER]->type, VALUE_ERROR, reason);
 }
 
 const struct value *setting_damaged(const struct setting *setting)
 {
-    return damaged(setting->evaluator, setting->slots[SLOT_OWNER]->type);
+    return setting_failed(setting, damaged);
 }
 
 const struct value *printers_too_deep(const struct value *object)
@@ -45,7 +47,7 @@ const struct value *array_from(const struct value *start, const struct type *ele
     struct evaluator *evaluator = start->evaluator;
     const struct type *type = type_array_of(evaluator, element, (uint64_t)count);
     if (count < 0 || count > (int128_t)TYPE_MAX_SIZE || type->kind != TYPE_ARRAY)
-        return damaged(evaluator, type_array_of(evaluator, element, 0));
+        return value_unknown(evaluator, type_array_of(evaluator, element, 0), VALUE_ERROR, damaged);
     if (count && element->is_incomplete)
         return value_unknown(
             evaluator, type, VALUE_ERROR,

@@ -4,14 +4,9 @@
 
 enum {
     PROGRAM_MAX_STEPS = 20000000, /* From one element to the next. */
+    PROGRAM_IDLE_STEPS = 30000,   /* That may pass without reading any new memory. */
     STEPS_PER_CLEANUP = 64,
 };
-
-static const struct value *endless(const struct segment *segment)
-{
-    return value_unknown(segment->setting->evaluator, segment->setting->slots[SLOT_OWNER]->type,
-                         VALUE_ERROR, "the search for its next element does not end");
-}
 
 static void load_variable(struct segment *segment, const struct clause *variable)
 {
@@ -95,30 +90,55 @@ static const struct value *step(struct segment *segment, bool *is_element)
     return applies && clause->tag == NATVIS_EXEC ? assign(segment, clause) : NULL;
 }
 
-/* A state that comes again will do so for ever. It is compared with one that is taken at each power
- * of two. */
-const struct value *program_advance(struct segment *segment)
+static bool is_idle(const struct progress *progress)
 {
-    struct walk *walk = segment->walk;
-    struct arena *arena = &segment->setting->evaluator->arena;
-    walk->program.at = walk->passed ? after(walk->program.at) : segment->clause->children;
-    __typeof__(walk->program) earlier = { 0 };
-    void *mark = arena_mark(arena);
+    return progress->footprint.count == progress->count_before;
+}
+
+/* Most programs end soon, so the footprint is kept only from the end of the first period on. */
+static bool count_step(struct evaluator *evaluator, struct progress *progress)
+{
+    if (++progress->steps >= PROGRAM_IDLE_STEPS)
+        evaluator->footprint = &progress->footprint;
+    if (progress->steps % PROGRAM_IDLE_STEPS != 0)
+        return true;
+    bool goes_on = progress->steps == PROGRAM_IDLE_STEPS || !is_idle(progress);
+    progress->count_before = progress->footprint.count;
+    return goes_on;
+}
+
+static const struct value *run_to_element(struct segment *segment, struct progress *progress)
+{
+    struct evaluator *evaluator = segment->setting->evaluator;
+    void *mark = arena_mark(&evaluator->arena);
     program_load_variables(segment);
     bool is_element = false;
-    for (unsigned steps = 1; walk->program.at && !is_element; steps++) {
-        if (steps > PROGRAM_MAX_STEPS || slow_work_cancelled() ||
-            (walk->program.at == earlier.at &&
-             !memcmp(walk->program.variables, earlier.variables, sizeof earlier.variables)))
-            return endless(segment);
-        if ((steps & (steps - 1)) == 0)
-            earlier = walk->program;
+    for (unsigned steps = 1; segment->walk->program.at && !is_element; steps++) {
+        if (steps > PROGRAM_MAX_STEPS || slow_work_cancelled() || !count_step(evaluator, progress))
+            return setting_failed(segment->setting, "the search for its next element does not end");
         if (steps % STEPS_PER_CLEANUP == 0) {
-            arena_release(arena, mark);
-            mark = arena_mark(arena);
+            arena_release(&evaluator->arena, mark);
+            mark = arena_mark(&evaluator->arena);
             program_load_variables(segment);
         }
         UNLESS_PROBLEM(step(segment, &is_element));
     }
+
+    /* Each element is progress towards a <Size>. Without one, only an element at a new place is. */
+    if (segment->is_counted)
+        progress->steps = 0;
+    else if (is_element && progress->steps >= PROGRAM_IDLE_STEPS && is_idle(progress))
+        formula_evaluate(segment->setting, &segment->walk->program.at->formula);
     return NULL;
+}
+
+const struct value *program_advance(struct segment *segment, struct progress *progress)
+{
+    struct walk *walk = segment->walk;
+    struct evaluator *evaluator = segment->setting->evaluator;
+    struct footprint *outer = evaluator->footprint;
+    walk->program.at = walk->passed ? after(walk->program.at) : segment->clause->children;
+    const struct value *problem = run_to_element(segment, progress);
+    evaluator->footprint = outer;
+    return problem;
 }

@@ -7,12 +7,6 @@ enum {
     BOOKMARK_SPACING = 256
 };
 
-static const struct value *broken(const struct segment *segment, const char *reason)
-{
-    return value_unknown(segment->setting->evaluator, segment->setting->slots[SLOT_OWNER]->type,
-                         VALUE_ERROR, reason);
-}
-
 static void enter_node(const struct segment *segment, uint64_t node)
 {
     segment->setting->slots[SLOT_SELF] =
@@ -68,7 +62,7 @@ static const struct value *advance_in_list(const struct segment *segment, bool *
         if (!walk->list.node || (!is_first && walk->list.node == walk->list.head))
             return NULL;
         if (!is_first && walk->list.node == walk->list.hare)
-            return broken(segment, "its links go round in a circle");
+            return setting_failed(segment->setting, "its links go round in a circle");
         UNLESS_PROBLEM(arrive(segment, walk->list.node, found));
     }
     return NULL;
@@ -87,9 +81,9 @@ static const struct value *descend(const struct segment *segment, uint64_t node)
             break;
         for (unsigned i = 0; i < walk->tree.depth; i++)
             if (walk->tree.path[i] == node)
-                return broken(segment, "its links go round in a circle");
+                return setting_failed(segment->setting, "its links go round in a circle");
         if (walk->tree.depth == TREE_MAX_DEPTH_WALKED)
-            return broken(segment, "the tree is too deep");
+            return setting_failed(segment->setting, "the tree is too deep");
         walk->tree.went_right[walk->tree.depth] = false;
         walk->tree.path[walk->tree.depth++] = node;
         UNLESS_PROBLEM(follow(segment, NATVIS_LEFT_POINTER, &node));
@@ -125,13 +119,13 @@ const struct value *walk_start(struct segment *segment)
     return NULL;
 }
 
-static const struct value *advance(struct segment *segment, bool *found)
+static const struct value *advance(struct segment *segment, struct progress *progress, bool *found)
 {
     if (segment->clause->tag == NATVIS_LINKED_LIST_ITEMS)
         return advance_in_list(segment, found);
     if (segment->clause->tag == NATVIS_TREE_ITEMS)
         return advance_in_tree(segment, found);
-    UNLESS_PROBLEM(program_advance(segment));
+    UNLESS_PROBLEM(program_advance(segment, progress));
     *found = segment->walk->program.at != NULL;
     return NULL;
 }
@@ -158,13 +152,14 @@ static void go_near(struct segment *segment, uint64_t passed)
 static const struct value *explain_end(const struct segment *segment)
 {
     if (slow_work_cancelled())
-        return broken(segment, "the work was cancelled");
+        return setting_failed(segment->setting, "the work was cancelled");
     if (!segment->is_counted || segment->walk->passed >= segment->count)
         return NULL;
-    return broken(segment, evaluator_printf(segment->setting->evaluator,
-                                            "it ends after %" PRIu64 " of its %" PRIu64
-                                            " elements: it is damaged, or changing",
-                                            segment->walk->passed, segment->count));
+    return setting_failed(segment->setting,
+                          evaluator_printf(segment->setting->evaluator,
+                                           "it ends after %" PRIu64 " of its %" PRIu64
+                                           " elements: it is damaged, or changing",
+                                           segment->walk->passed, segment->count));
 }
 
 bool walk_seek(struct segment *segment, uint64_t index)
@@ -174,12 +169,13 @@ bool walk_seek(struct segment *segment, uint64_t index)
     if (segment->breakage && index >= segment->break_position)
         return false;
     go_near(segment, index + 1);
+    CLEANUP(progress_free) struct progress progress = { 0 };
     while (segment->walk->passed <= index) {
         void *mark = arena_mark(arena);
         bool found = false;
         if (evaluator->printers.depth <= 1) /* Each link may be a smart pointer. */
             evaluator->printers.count = 0;
-        const struct value *problem = advance(segment, &found);
+        const struct value *problem = advance(segment, &progress, &found);
         if (problem || !found || slow_work_cancelled()) {
             segment->breakage = problem ?: explain_end(segment);
             segment->break_position = segment->walk->passed;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dwarf/expr/printer.h"
+#include "dwarf/value/footprint.h"
 
 enum {
     PRINTERS_MAX_DEPTH = 32, /* At work inside each other. */
@@ -62,7 +63,9 @@ const struct value *setting_evaluate(const struct setting *setting, const struct
 const struct value *formula_evaluate(const struct setting *setting, const struct formula *formula);
 const struct phrase *wording_evaluate(const struct setting *setting, const struct wording *wording);
 
-/* Unknown values that say so. */
+/* Unknown values: for a reason, because the object is damaged, and because printers are too deep.
+ */
+const struct value *setting_failed(const struct setting *setting, const char *reason);
 const struct value *setting_damaged(const struct setting *setting);
 const struct value *printers_too_deep(const struct value *object);
 
@@ -108,8 +111,18 @@ const struct value *walk_current(struct segment *segment, const struct clause **
 
 const struct value *program_start(struct segment *segment);
 
+/* What one run of such a program has to show for its steps. Start with a zeroed one. */
+struct progress {
+    uint64_t steps;
+    struct footprint footprint;
+    uint64_t count_before; /* The footprint's, when it was last checked. */
+};
+static inline void progress_free(struct progress *progress)
+{
+    footprint_free(&progress->footprint);
+}
 /* Runs to the next <Item>; at the end, clears walk->program.at. */
-const struct value *program_advance(struct segment *segment);
+const struct value *program_advance(struct segment *segment, struct progress *progress);
 
 /* Puts the walk's variables in the setting. */
 void program_load_variables(struct segment *segment);

@@ -1,5 +1,6 @@
 builtin_natvis = $(srcdir)/dwarf/natvis/libstdc++.natvis $(srcdir)/dwarf/natvis/libc++.natvis
 builtin_natvis += $(srcdir)/dwarf/natvis/std.natvis $(srcdir)/dwarf/natvis/rust.natvis
+builtin_natvis += $(srcdir)/dwarf/natvis/go.natvis $(srcdir)/dwarf/natvis/fortran.natvis
 EXTRA_DIST += $(builtin_natvis)
 
 nodist_libdwarf_a_SOURCES = builtin_natvis.c

@@ -4,9 +4,13 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/scopes.h"
+#include "dwarf/value/dynamic.h"
 
 enum {
-    SCOPES_MAX_DEPTH = 32
+    SCOPES_MAX_DEPTH = 32,
+    AT_GO_KIND = 0x2900, /* Its values are those of Go's reflect.Kind. */
+    GO_SLICE = 23,
+    GO_STRING = 24,
 };
 
 static void erase_first(char *text, const char *part)
@@ -16,10 +20,25 @@ static void erase_first(char *text, const char *part)
         memmove(at, at + strlen(part), strlen(at) - strlen(part) + 1);
 }
 
+/* A name for the types that a compiler lays out alike under any name; NULL for others. */
+static const char *family_name(const struct type *type)
+{
+    Dwarf_Die die = type->die;
+    if (type_is_fortran_class(type)) {
+        size_t count;
+        const struct member *data = type_members(type, &count);
+        return count && data->type->kind == TYPE_POINTER ? "fortran.class" : "fortran.class_array";
+    }
+    uint64_t kind =
+        type->module && die_language(&die) == DW_LANG_Go ? die_number(&die, AT_GO_KIND, 0) : 0;
+    return kind == GO_STRING ? "go.string" : kind == GO_SLICE ? "go.slice" : NULL;
+}
+
 struct natvis_subject natvis_subject_of(struct arena *arena, const struct type *type)
 {
     AUTO_FREE char *name = name_canonical(type_own_name(type));
-    struct natvis_subject subject = { type, { arena_printf(arena, "%s", name) } };
+    struct natvis_subject subject = { type,
+                                      { arena_printf(arena, "%s", name), family_name(type) } };
     Dwarf_Die scope = type->die;
     for (int depth = 0; depth < SCOPES_MAX_DEPTH && type->module && !type->is_rust &&
                         die_declaring_scope(type->module, &scope, &scope);

@@ -121,7 +121,8 @@ struct natvis_argument {
 /* A type's name, in the forms that patterns are matched with. */
 struct natvis_subject {
     const struct type *type;
-    const char *names[2]; /* With and without its inline namespaces; the second may be NULL. */
+    /* Its own; and that without its inline namespaces, one such as "go.slice", or NULL. */
+    const char *names[2];
 };
 
 struct natvis_subject natvis_subject_of(struct arena *arena, const struct type *type);

@@ -4,20 +4,31 @@
 
 #include "dwarf/source/die.h"
 #include "dwarf/value/context.h"
-#include "dwarf/value/language.h"
 #include "dwarf/value/type_derive.h"
+#include "dwarf/value/value_private.h"
 
 struct describing {
     struct evaluator *evaluator;
     struct context context;
     struct evaluation evaluation;
+    bool is_fortran;
 };
+
+static int tag_if_dynamic(const struct type *type)
+{
+    Dwarf_Die die = type->die;
+    return type->is_dynamic && type->module ? dwarf_tag(&die) : 0;
+}
+
+bool type_is_pointed_string(const struct type *type)
+{
+    return tag_if_dynamic(type) == DW_TAG_pointer_type;
+}
 
 bool type_is_described(const struct type *type)
 {
-    Dwarf_Die die = type->die;
-    return type->is_dynamic && type->module &&
-           (dwarf_tag(&die) == DW_TAG_array_type || dwarf_tag(&die) == DW_TAG_string_type);
+    int tag = tag_if_dynamic(type);
+    return tag == DW_TAG_array_type || tag == DW_TAG_string_type || tag == DW_TAG_pointer_type;
 }
 
 static bool fail(struct describing *describing, enum value_state state, const char *reason)
@@ -46,10 +57,23 @@ static struct type *array_of(struct describing *describing, const struct type *e
 {
     struct arena *arena = &describing->evaluator->arena;
     struct type type = type_make_array(arena, element, (uint64_t)MIN(MAX(count, 0), INT64_MAX));
+    type.is_fortran = describing->is_fortran;
     if (type.kind == TYPE_ARRAY)
         return arena_copy(arena, &type, sizeof type);
     fail(describing, VALUE_ERROR, "its bounds are damaged, or not set yet");
     return NULL;
+}
+
+static const struct type *string_of(struct describing *describing, const struct type *character,
+                                    int64_t length)
+{
+    struct type *type = array_of(describing, character, length);
+    if (type) {
+        type->first_index = 1;
+        type_name_set(type, evaluator_printf(describing->evaluator, "character(len=%" PRIu64 ")",
+                                             type->count));
+    }
+    return type;
 }
 
 static const struct type *describe_string(struct describing *describing, const struct type *string)
@@ -63,13 +87,7 @@ static const struct type *describe_string(struct describing *describing, const s
     if (!context_read_number(&describing->context, &describing->evaluation, &attribute, size,
                              &length))
         return NULL;
-    struct type *type = array_of(describing, string->target, (int64_t)length);
-    if (type) {
-        type->first_index = 1;
-        type_name_set(type, evaluator_printf(describing->evaluator, "character(len=%" PRIu64 ")",
-                                             type->count));
-    }
-    return type;
+    return string_of(describing, string->target, (int64_t)length);
 }
 
 /* `*stride` is what it would be if the DIE does not say; it becomes that for the next. */
@@ -129,7 +147,7 @@ static const struct type *describe_array(struct describing *describing, const st
     if (!compute(describing, &die, DW_AT_byte_stride, &stride))
         return NULL;
 
-    unsigned usual = language_of(&die) == LANGUAGE_FORTRAN ? DW_ORD_col_major : DW_ORD_row_major;
+    unsigned usual = describing->is_fortran ? DW_ORD_col_major : DW_ORD_row_major;
     bool by_columns = die_number(&die, DW_AT_ordering, usual) == DW_ORD_col_major;
     AUTO_BUFFER struct buffer shape = { 0 };
     const struct type *inner = element;
@@ -169,12 +187,52 @@ static bool describe(struct describing *describing, struct value *value)
     if (!type)
         return false;
     value->type = type;
-    if (dwarf_hasattr(&die, DW_AT_data_location)) {
-        uint64_t address = low_bits((uint64_t)data, 8 * die_address_size(&die));
-        value->location = location_of_piece(&value->evaluator->arena, piece_of_memory(address));
-        value->bit_offset = 0;
-    }
+    if (dwarf_hasattr(&die, DW_AT_data_location))
+        value_move_to(value, low_bits((uint64_t)data, 8 * die_address_size(&die)));
     return true;
+}
+
+/* The word that lies `distance` bits from the value's own place. */
+static bool read_word(struct describing *describing, const struct value *value, int64_t distance,
+                      int64_t *number)
+{
+    struct value *word = value_derive(value, type_builtin(value->evaluator, BUILTIN_LONG));
+    word->bit_offset += (uint64_t)distance;
+    if (!value_is_number(value_load(word, value->evaluator->view->live_reads)))
+        return fail(describing, word->state, word->reason);
+    *number = (int64_t)value_integer(word);
+    return true;
+}
+
+static const struct type *find_pointed_string(struct describing *describing,
+                                              const struct value *value)
+{
+    Dwarf_Die pointer = value->type->die;
+    const struct type *string = type_of_die(value->type->module, &pointer);
+    int64_t length, distance = value->type->length_distance;
+    if (distance)
+        return read_word(describing, value, distance, &length)
+                   ? string_of(describing, string->target, length)
+                   : NULL;
+    if (string->is_dynamic)
+        return describe_string(describing, string);
+    if (!string->count)
+        fail(describing, VALUE_OPTIMIZED_OUT, "the debug information does not give its length");
+    return string->count ? string : NULL;
+}
+
+static bool describe_pointed_string(struct describing *describing, struct value *value)
+{
+    int64_t address;
+    if (!read_word(describing, value, 0, &address))
+        return false;
+    if (!address)
+        return fail(describing, VALUE_UNREADABLE, "it is not allocated");
+    const struct type *type = find_pointed_string(describing, value);
+    if (type)
+        value_move_to(value, (uint64_t)address);
+    value->type = type ?: value->type;
+    return type;
 }
 
 bool value_describe(struct value *value)
@@ -182,11 +240,13 @@ bool value_describe(struct value *value)
     struct describing describing = { value->evaluator,
                                      context_new(value->evaluator, value->type->module,
                                                  value->frame),
-                                     { .arena = &value->evaluator->arena } };
+                                     { .arena = &value->evaluator->arena },
+                                     value->type->is_fortran };
     uint64_t address;
     if (value_address(value, &address))
         describing.context.object = &address;
-    if (describe(&describing, value))
+    if ((type_is_pointed_string(value->type) ? describe_pointed_string : describe)(&describing,
+                                                                                   value))
         return true;
     value->state = describing.evaluation.state;
     value->reason = describing.evaluation.reason;

@@ -9,6 +9,8 @@ enum {
 };
 
 bool type_is_described(const struct type *type);
+/* One of them: an allocatable or pointer string, whose own place holds only its address. */
+bool type_is_pointed_string(const struct type *type);
 
 /* Gives a value that is not loaded yet its real type, and the place of its first element. The
  * dimension that varies fastest is the innermost. False, with its state and reason, if it cannot.

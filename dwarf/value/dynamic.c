@@ -41,7 +41,8 @@ static bool has_table_pointer(const struct type *class, const void *argument UNU
 bool type_may_be_polymorphic(struct evaluator *evaluator, const struct type *type)
 {
     static const struct memo_kind kind = { sizeof(bool) };
-    if (type->kind != TYPE_STRUCT || !type->module || type->is_rust || !evaluator->modules)
+    if (type->kind != TYPE_STRUCT || !type->module || type->is_rust || type->is_fortran ||
+        !evaluator->modules)
         return false;
     Dwarf_Die die = type->die;
     if (type->is_incomplete)
@@ -178,6 +179,8 @@ static const struct table_owner *find_owner(struct evaluator *evaluator, const s
 struct dynamic value_dynamic(const struct value *value)
 {
     struct evaluator *evaluator = value->evaluator;
+    if (type_is_fortran_class(value->type) && evaluator->modules)
+        return value_fortran_class(value);
     uint64_t address = 0, top, live_reads = evaluator->view->live_reads;
     bool points = value->type->kind == TYPE_POINTER;
     if (points && value_is_number(value))

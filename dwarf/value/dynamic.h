@@ -9,7 +9,8 @@ struct dynamic {
     const struct value *object; /* The whole of it; NULL where its class is not described. */
 };
 
-/* For a C++ object; or for a pointer to one, which gets only a name such as "Circle *". */
+/* For a C++ or Fortran object; or for a pointer to a C++ one, which gets only a name such as
+ * "Circle *". */
 struct dynamic value_dynamic(const struct value *value);
 
 /* Whether its objects have such a table, or too little of it is described to rule that out. */
@@ -19,6 +20,11 @@ bool type_may_be_polymorphic(struct evaluator *evaluator, const struct type *typ
  * `vtable`: the type of that `dyn Trait`, or else NULL; and the object, with its real type. */
 const struct type *type_trait_object(const struct type *wide_pointer);
 const struct value *value_trait_object(const struct value *wide_pointer);
+
+/* Fortran's `class(t)`, and value_dynamic for it. The object is an unknown value where there is
+ * none, or nothing is known of a `class(*)`. */
+bool type_is_fortran_class(const struct type *type);
+struct dynamic value_fortran_class(const struct value *class);
 
 /* Such as "&Point::y" or "nullptr", for a known value of type_is_member_pointer; NULL if it names
  * nothing. */

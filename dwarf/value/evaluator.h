@@ -11,11 +11,12 @@ struct evaluator {
     struct modules *modules;
     /* Whose thread-locals to read where no frame is given. May be NULL. */
     const struct view_thread *thread;
-    bool has_read_undeclared; /* Set with a value's `undeclared`, for the caller to clear. */
+    bool has_read_undeclared;    /* Set with a value's `undeclared`, for the caller to clear. */
+    struct footprint *footprint; /* If set, it is told of each value in memory. */
     struct {
-        unsigned depth, count;
-    } printers; /* Those that are at work inside each other, and that the outermost has set to work.
-                 */
+        unsigned depth; /* Of those that are at work inside each other. */
+        unsigned count; /* That the outermost has set to work. */
+    } printers;
     struct arena arena;
 };
 

@@ -7,15 +7,20 @@ enum {
     LANG_FORTRAN18 = 0x2d /* Newer than libdw 0.188. */
 };
 
+bool language_is_fortran(unsigned language)
+{
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08 || language == LANG_FORTRAN18;
+}
+
 enum language language_of(Dwarf_Die *die)
 {
     Dwarf_Die unit = names_source_unit(die);
     unsigned language = unit.cu ? die_language(&unit) : 0;
     if (language == DW_LANG_Rust)
         return LANGUAGE_RUST;
-    if (language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-        language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-        language == DW_LANG_Fortran08 || language == LANG_FORTRAN18)
+    if (language_is_fortran(language))
         return LANGUAGE_FORTRAN;
     if (language == 0 || language == DW_LANG_Mips_Assembler || language == DW_LANG_ObjC ||
         die_is_in_c(&unit))

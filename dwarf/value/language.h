@@ -17,6 +17,9 @@ static inline bool language_is_like_c(enum language language)
     return language == LANGUAGE_C || language == LANGUAGE_CXX;
 }
 
+/* For a DW_LANG_*. */
+bool language_is_fortran(unsigned language);
+
 /* That of the source file which declares `die`. */
 enum language language_of(Dwarf_Die *die);
 

@@ -1,10 +1,11 @@
 /* What a struct, union or enum lists. */
+#include "base/alloc.h"
 #include "dwarf/machine/cell.h"
 #include "dwarf/machine/expression.h"
 #include "dwarf/machine/loclist.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
-#include "dwarf/value/type.h"
+#include "dwarf/value/described_array.h"
 
 struct listing {
     const void *items;
@@ -55,6 +56,21 @@ static bool is_data_member(Dwarf_Die *die)
            !dwarf_hasattr(die, DW_AT_declaration) && !dwarf_hasattr(die, DW_AT_external);
 }
 
+/* gfortran keeps the length of a string `name` in a component `_name_length`, and only that name
+ * links the two. */
+static void link_length(struct module *module, struct member *string, const UT_array *members)
+{
+    AUTO_FREE char *name = xasprintf("_%s_length", string->name ?: "");
+    ARRAY_EACH(const struct member, length, members) {
+        if (strcmp(length->name ?: "", name) != 0)
+            continue;
+        struct type *type = arena_copy(memo_arena(module), string->type, sizeof *type);
+        type->length_distance = (int64_t)(length->bit_offset - string->bit_offset);
+        string->type = type;
+        return;
+    }
+}
+
 static const struct listing *members_of(struct module *module, Dwarf_Die parent)
 {
     static const struct memo_kind kind = { sizeof(struct listing) };
@@ -71,6 +87,9 @@ static const struct listing *members_of(struct module *module, Dwarf_Die parent)
         struct member member = member_from_die(module, &child);
         utarray_push_back(&members, &member);
     }
+    ARRAY_EACH(struct member, member, &members)
+        if (type_is_pointed_string(member->type))
+            link_length(module, member, &members);
     listing->items = memo_keep_array(module, &members, &listing->count);
     return listing;
 }

@@ -45,11 +45,13 @@ struct type {
     int64_t first_index;      /* Of an array, as its language counts. */
     int64_t stride;           /* In bytes; 0 unless an array's elements lie apart. */
     enum float_format format; /* Of a float. */
+    /* Of a Fortran component of deferred length: the bits from it to the one that holds that. */
+    int64_t length_distance;
 
     bool is_signed;
     bool is_character;
     bool is_vector;
-    bool is_rust;
+    bool is_rust, is_fortran;
     bool is_incomplete; /* Only declared here, or an array without a bound. */
     bool is_dynamic;    /* An array whose bounds depend on a frame. A value's type never is. */
 

@@ -56,7 +56,8 @@ static void make_complex(const struct type_source *source, struct type *type)
 
 bool type_names_wide_character(const char *name)
 {
-    return !strcmp(name, "wchar_t") || !strcmp(name, "char16_t") || !strcmp(name, "char32_t");
+    return !strcmp(name, "wchar_t") || !strcmp(name, "char16_t") || !strcmp(name, "char32_t") ||
+           !strcmp(name, "character(kind=4)");
 }
 
 struct type type_make_base(const struct type_source *source)

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
+#include "dwarf/source/lines.h"
 #include "dwarf/source/names.h"
 #include "dwarf/value/type_derive.h"
 #include "dwarf/value/type_frozen.h"
@@ -13,6 +14,7 @@ struct search {
     bool is_unique;                 /* By C++'s rule that a name has one definition. */
     const struct type *declaration; /* May be NULL. */
 
+    bool is_foreign; /* Its own module gets its objects from another. */
     const struct type *found;
     bool is_ambiguous;
 };
@@ -51,13 +53,28 @@ static bool is_over(const struct search *search)
     return search->is_ambiguous || (search->found && search->is_unique);
 }
 
+/* A namespace or a template keeps libraries apart; a plain name such as "context" does not. */
+static bool may_have_namesakes(const struct type *declaration)
+{
+    return declaration && !strpbrk(type_own_name(declaration), ":<");
+}
+
+/* Whether a definition in the declaration's own module is that of another module's type. */
+static bool is_from_header_of_library(const struct type *definition)
+{
+    Dwarf_Die die = definition->die;
+    const char *file = die_declared_position(definition->module, &die).file ?: "";
+    return !strncmp(file, "/usr/", strlen("/usr/")) || type_is_handed_in(definition);
+}
+
 static void search_entries(struct search *search, struct module *module, struct name_entry *entry)
 {
     const struct type *declaration = search->declaration;
-    bool needs_proof = declaration && !search->is_unique && module != declaration->module;
+    bool is_own = declaration && module == declaration->module;
+    bool needs_proof = may_have_namesakes(declaration) && !is_own;
     for (; entry && !is_over(search); entry = entry->next) {
         const struct type *type = candidate(search, module, entry);
-        if (!type)
+        if (!type || (is_own && search->is_foreign && !is_from_header_of_library(type)))
             continue;
         if (needs_proof && !type_is_shared(declaration, type))
             return;
@@ -107,7 +124,8 @@ static const struct type *find_definition(struct evaluator *evaluator, const str
     if (frozen || !dwarf_diename(&die) || is_in_anonymous_namespace(type_own_name(type)))
         return frozen;
     struct search search = { type_own_name(type), .family = tag_family(die),
-                             .is_unique = die_is_in_cxx_or_rust(&die), .declaration = type };
+                             .is_unique = die_is_in_cxx_or_rust(&die), .declaration = type,
+                             .is_foreign = may_have_namesakes(type) && type_is_handed_in(type) };
     return find(search, type->module, everywhere ? evaluator->modules : NULL);
 }
 

@@ -64,7 +64,8 @@ struct type type_made_from(enum type_kind kind, const struct type *target)
                           .name_hole = target->name_hole,
                           .name_has_pointer = target->name_has_pointer,
                           .target = target,
-                          .is_rust = target->is_rust };
+                          .is_rust = target->is_rust,
+                          .is_fortran = target->is_fortran };
 }
 
 struct type type_make_array(struct arena *arena, const struct type *element, uint64_t count)

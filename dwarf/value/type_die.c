@@ -23,16 +23,28 @@ static struct type pointer_type(const struct type_source *source, enum type_kind
     struct type type = type_made_from(kind, type_source_inner(source, source->die));
     type.size = die_address_size(source->die);
     const char *name = dwarf_diename(source->die);
-    Dwarf_Die target = type.target->die;
-    if (type.target->module && dwarf_tag(&target) == DW_TAG_string_type) {
-        /* A string of deferred length, which is no pointer in Fortran. */
-        type.kind = TYPE_REFERENCE;
-        type_name_set(&type, type.target->name);
-    } else if (name && die_language(source->die) == DW_LANG_Rust)
+    if (name && die_language(source->die) == DW_LANG_Rust)
         type_name_set(&type, name);
     else
         type_name_add_pointer(source->arena, &type, mark);
     return type_defined_here(source, type);
+}
+
+/* Fortran's source never shows the pointer behind an allocatable number or string. */
+static struct type plain_pointer_type(const struct type_source *source)
+{
+    const struct type *target = type_source_inner(source, source->die);
+    Dwarf_Die die = target->die;
+    int tag = target->is_fortran && target->module ? dwarf_tag(&die) : 0;
+    if (tag == DW_TAG_base_type && !target->is_character)
+        return pointer_type(source, TYPE_REFERENCE, "&");
+    if (tag != DW_TAG_string_type)
+        return pointer_type(source, TYPE_POINTER, "*");
+    struct type string = type_made_from(TYPE_ARRAY, target->target);
+    string.is_dynamic = true;
+    string.first_index = 1;
+    type_name_set(&string, target->count ? target->name : "character(len=:)");
+    return type_defined_here(source, string);
 }
 
 /* A pointer to a data member is an offset. */
@@ -154,7 +166,7 @@ static struct type make_type(const struct type_source *source)
     case DW_TAG_base_type:
         return type_make_base(source);
     case DW_TAG_pointer_type:
-        return pointer_type(source, TYPE_POINTER, "*");
+        return plain_pointer_type(source);
     case DW_TAG_reference_type:
         return pointer_type(source, TYPE_REFERENCE, "&");
     case DW_TAG_rvalue_reference_type:
@@ -210,6 +222,7 @@ static const struct type *convert(struct module *module, Dwarf_Die *die, unsigne
         type.size = 0;
     }
     type.is_rust = die_language(die) == DW_LANG_Rust;
+    type.is_fortran = language_is_fortran(die_language(die));
     *record = type;
     return record;
 }

@@ -26,7 +26,7 @@ static inline struct type type_defined_here(const struct type_source *source, st
 /* With its scopes and its template's arguments; NULL if it has none. */
 const char *type_declared_name(const struct type_source *source);
 
-/* C has them as typedefs, and C++ describes wchar_t as a plain integer. */
+/* C has them as typedefs, and C++ and Fortran describe theirs as plain integers. */
 bool type_names_wide_character(const char *name);
 
 /* For a DW_TAG_base_type, a DW_TAG_array_type and a DW_TAG_string_type. */

@@ -3,6 +3,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/value/context.h"
 #include "dwarf/value/described_array.h"
+#include "dwarf/value/footprint.h"
 #include "dwarf/value/type_derive.h"
 #include "dwarf/value/value_private.h"
 
@@ -25,6 +26,19 @@ struct value *value_derive(const struct value *source, const struct type *type)
     value->is_outdated = source->is_outdated;
     value->frame = source->frame;
     value->module = source->module;
+    return value;
+}
+
+void value_move_to(struct value *value, uint64_t address)
+{
+    value->location = location_of_piece(&value->evaluator->arena, piece_of_memory(address));
+    value->bit_offset = 0;
+}
+
+struct value *value_derive_at(const struct value *source, const struct type *type, uint64_t address)
+{
+    struct value *value = value_derive(source, type);
+    value_move_to(value, address);
     return value;
 }
 
@@ -172,6 +186,26 @@ static bool is_stored(const struct type *type)
     return type->kind != TYPE_FUNCTION && type->kind != TYPE_VOID;
 }
 
+/* Why no value of its type can be shown, or NULL. */
+static const char *obstacle_in_type(const struct value *value)
+{
+    const struct type *type = value->type;
+    if (type->is_incomplete && !type->target)
+        return evaluator_printf(value->evaluator, "the type %s is not defined", type->name);
+    if (type->kind == TYPE_UNSUPPORTED)
+        return evaluator_printf(value->evaluator, "dwstub cannot read the type %s", type->name);
+    return type->is_incomplete && type->is_fortran
+               ? "its last upper bound is not known; give subscripts"
+               : NULL;
+}
+
+static void note_address(const struct value *value)
+{
+    uint64_t address;
+    if (value->state == VALUE_OK && value_address(value, &address))
+        footprint_add(value->evaluator->footprint, address);
+}
+
 struct value *value_load(struct value *value, uint64_t live_reads)
 {
     if (value->type->size == 0)
@@ -187,15 +221,13 @@ struct value *value_load(struct value *value, uint64_t live_reads)
         load_scalar(value);
     else if (is_stored(value->type))
         probe_aggregate(value);
-    const struct type *type = value->type;
-    bool is_opaque = type->kind == TYPE_UNSUPPORTED || (type->is_incomplete && !type->target);
-    if (value->state == VALUE_OK && is_opaque) {
+    const char *obstacle = value->state == VALUE_OK ? obstacle_in_type(value) : NULL;
+    if (obstacle) {
         value->state = VALUE_ERROR;
-        value->reason = evaluator_printf(value->evaluator,
-                                         type->is_incomplete ? "the type %s is not defined"
-                                                             : "dwstub cannot read the type %s",
-                                         type->name);
+        value->reason = obstacle;
     }
+    if (value->evaluator->footprint)
+        note_address(value);
     value->origin = find_origin(value);
     value->live |= value->evaluator->view->live_reads != live_reads;
     return value;

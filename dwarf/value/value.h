@@ -165,7 +165,12 @@ const struct value *value_element(const struct value *value, int64_t index);
 /* What a pointer, implicit or not, or a reference refers to; an array's first element. */
 const struct value *value_dereference(const struct value *value);
 
-/* The same for a pointer or reference, but by type_complete_cheaply. */
+/* What a reference refers to; any other value itself. */
+static inline const struct value *value_referent(const struct value *value)
+{
+    return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+}
+/* As value_dereference for a pointer or reference, but by type_complete_cheaply. */
 const struct value *value_peek(const struct value *pointer);
 
 /* An implicit pointer moved by `count` elements, for pointer arithmetic. */

@@ -27,14 +27,6 @@ static struct value *unknown_like(const struct value *value, const struct type *
     return value_derive_unknown(value, type, value->state, value->reason);
 }
 
-struct value *value_derive_at(const struct value *source, const struct type *type, uint64_t address)
-{
-    struct value *value = value_derive(source, type);
-    value->location = location_of_piece(&source->evaluator->arena, piece_of_memory(address));
-    value->bit_offset = 0;
-    return value;
-}
-
 static struct value *derive_computed_member(const struct value *value, const struct member *member)
 {
     uint64_t address;

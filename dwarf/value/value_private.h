@@ -14,6 +14,8 @@ struct value *value_derive(const struct value *source, const struct type *type);
 struct value *value_derive_at(const struct value *source, const struct type *type,
                               uint64_t address);
 
+/* Gives a value that has not been read another place. */
+void value_move_to(struct value *value, uint64_t address);
 /* Finishes such a value: works out its array bounds, state and origin, and reads it if it is a
  * scalar. `live_reads` is the view's count from before its location was worked out. */
 struct value *value_load(struct value *value, uint64_t live_reads);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "stub/cli/command.h"
+#include "stub/present/histogram.h"
 #include "stub/present/tally.h"
 #include "stub/session/probe.h"
 

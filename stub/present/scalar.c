@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "dwarf/module/symbols.h"
+#include "dwarf/value/language.h"
 #include "stub/present/value.h"
 
 static void add_magnitude(struct buffer *out, uint128_t number)
@@ -49,12 +50,13 @@ static bool add_complex(struct buffer *out, const struct value *value)
     return true;
 }
 
-/* In C, a bound of 0 stands for one that is not known. A Fortran array that its descriptor gives no
- * elements is empty. */
+/* In C and C++, a bound of 0 stands for one that is not known. */
 static bool is_flexible(const struct type *type)
 {
-    return type->kind == TYPE_ARRAY && type->count == 0 &&
-           (type->is_incomplete || type->module || !type->first_index);
+    Dwarf_Die die = type->die;
+    if (type->kind != TYPE_ARRAY || type->count > 0 || type->is_rust || type->is_fortran)
+        return false;
+    return type->is_incomplete || !type->module || language_is_like_c(language_of(&die));
 }
 
 /* A function and an array without a length stand for their addresses. */

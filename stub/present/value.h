@@ -14,6 +14,9 @@ void render_value_text(struct buffer *out, const struct value *value);
 /* The same, to be copied: up to a million parts, and 16 Mi characters of each string. */
 void render_value_whole(struct buffer *out, const struct value *value);
 
+/* The same, to tell values apart: a string or a reference has no address, and strings are as long
+ * as in JSON. */
+void render_value_key(struct buffer *out, const struct value *value);
 /* Appends a VALUE object as the next element of an array; see json_write_open. */
 void render_value_json(struct buffer *out, const struct value *value);
 

@@ -67,6 +67,21 @@ static bool has_more_than_summary(const struct value_cursor *cursor)
     return true;
 }
 
+/* Whether it is empty, or holds what is, with no words of its own to tell that from being empty. */
+static bool reads_as_empty(const struct value *value)
+{
+    for (unsigned depth = 0; depth < TYPE_MAX_DEPTH; depth++) {
+        const struct printed *printed = value_cursor_open(value).printed;
+        if (!printed || printed->problem || !printed->is_holder)
+            return false;
+        if (!printed->held || printed->summary)
+            return !printed->held;
+        value = printed->held;
+    }
+    return false;
+}
+
+/* An optional that holds an empty one is "{nullopt}". */
 static void add_target(struct buffer *out, const struct value_cursor *cursor,
                        const struct value *target, struct value_budget budget)
 {
@@ -75,10 +90,15 @@ static void add_target(struct buffer *out, const struct value_cursor *cursor,
         render_scalar(out, cursor->value);
         buffer_add_text(out, ": ");
     }
-    if (target)
-        text_add_value(out, target, budget);
-    else
+    if (!target) {
         buffer_add_text(out, cursor->count ? "..." : "{}");
+        return;
+    }
+    bool has_braces =
+        cursor->printer_has_children && cursor->printed->is_optional && reads_as_empty(target);
+    buffer_add_text(out, has_braces ? "{" : "");
+    text_add_value(out, target, budget);
+    buffer_add_text(out, has_braces ? "}" : "");
 }
 
 void text_add_value(struct buffer *out, const struct value *value, struct value_budget budget)
@@ -106,13 +126,25 @@ void text_add_value(struct buffer *out, const struct value *value, struct value_
     }
 }
 
-static void render(struct buffer *out, const struct value *value, const struct value_limits *limits,
-                   unsigned parts)
+static void add_key(struct buffer *out, const struct value *key, struct value_budget budget)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    enum string_end end =
+        key->state == VALUE_OK ? value_text(key, budget.limits->characters, &text) : STRING_UNKNOWN;
+    struct value_cursor whole = value_cursor_raw(key);
+    if (end == STRING_UNKNOWN)
+        text_add_value(out, value_cursor_inherit(&whole, value_referent(key)), budget);
+    else
+        text_add_quoted(out, &text, end, key->type->is_rust);
+}
+
+static void render(struct buffer *out, const struct value *value, __typeof__(text_add_value) *add,
+                   const struct value_limits *limits, unsigned parts)
 {
     size_t plain = out->size;
     if (value->undeclared)
         buffer_add_text(out, "<not declared yet> ");
-    text_add_value(out, value, (struct value_budget){ limits, .parts = &parts });
+    add(out, value, (struct value_budget){ limits, .parts = &parts });
     while (plain < out->size && out->data[plain] >= ' ' && out->data[plain] <= '~')
         plain++;
     if (plain < out->size) {
@@ -125,11 +157,17 @@ static void render(struct buffer *out, const struct value *value, const struct v
 
 void render_value_text(struct buffer *out, const struct value *value)
 {
-    render(out, value, &value_usual_limits, SHOWN_MAX_PARTS);
+    render(out, value, text_add_value, &value_usual_limits, SHOWN_MAX_PARTS);
 }
 
 void render_value_whole(struct buffer *out, const struct value *value)
 {
     static const struct value_limits limits = { WHOLE_MAX_PARTS, WHOLE_MAX_STRING };
-    render(out, value, &limits, WHOLE_MAX_PARTS);
+    render(out, value, text_add_value, &limits, WHOLE_MAX_PARTS);
+}
+
+void render_value_key(struct buffer *out, const struct value *value)
+{
+    struct value_limits limits = { value_usual_limits.elements, RENDER_MAX_STRING };
+    render(out, value, add_key, &limits, SHOWN_MAX_PARTS);
 }

@@ -18,6 +18,9 @@ bool text_add_summary(struct buffer *out, const struct value_cursor *cursor,
 bool text_add_leaf(struct buffer *out, const struct value_cursor *cursor,
                    const struct value_limits *limits);
 
+/* In quotes, with "..." after it unless it is complete. */
+void text_add_quoted(struct buffer *out, const struct buffer *text, enum string_end end,
+                     bool in_rust);
 /* The text alone, without quotes or an address; false if it has none that is known. */
 bool text_add_bare(struct buffer *out, const struct value_cursor *cursor,
                    const struct value_limits *limits);

@@ -35,12 +35,12 @@ static void print_escaped(struct buffer *out, uint8_t byte, char quote, bool in_
         buffer_printf(out, !in_rust ? "\\%03o" : byte ? "\\u{%x}" : "\\%d", byte);
 }
 
-static void print_string(struct buffer *out, const struct value_cursor *cursor,
-                         const struct buffer *text, enum string_end end)
+void text_add_quoted(struct buffer *out, const struct buffer *text, enum string_end end,
+                     bool in_rust)
 {
     buffer_add_char(out, '"');
     for (size_t i = 0; i < text->size; i++)
-        print_escaped(out, (uint8_t)text->data[i], '"', cursor->opened->type->is_rust);
+        print_escaped(out, (uint8_t)text->data[i], '"', in_rust);
     buffer_add_text(out, end == STRING_COMPLETE ? "\"" : "\"...");
 }
 
@@ -56,7 +56,7 @@ static void print_pointed_string(struct buffer *out, const struct value_cursor *
     if (end == STRING_UNKNOWN && text.size == 0)
         print_unknown(out, value_dereference(pointer));
     else
-        print_string(out, cursor, &text, end);
+        text_add_quoted(out, &text, end, cursor->opened->type->is_rust);
 }
 
 /* An array of characters may hold bytes after a NUL, so all but the NULs that end it are shown. */
@@ -78,7 +78,7 @@ static bool print_held_string(struct buffer *out, const struct value_cursor *cur
                               ? value_cursor_text(cursor, limit, &text)
                               : read_array(cursor->value, limit, &text);
     if (end != STRING_UNKNOWN)
-        print_string(out, cursor, &text, end);
+        text_add_quoted(out, &text, end, cursor->opened->type->is_rust);
     return end != STRING_UNKNOWN;
 }
 

@@ -213,6 +213,16 @@ class Names(EvalCase):
         self.assertIn("not in one way", self.refusal("handle->secret"))
 
     @needs("local")
+    def test_nor_is_a_namesake_of_what_a_library_hands_out(self):
+        giver = self.library("libgiver", "char bytes[9]; void *give(void) { return bytes; }")
+        namesake, user = self.tmp / "namesake.c", self.tmp / "user.c"
+        namesake.write_text("struct shut { int secret; } unrelated;")
+        user.write_text("""struct shut *give(void), *handle;
+            __attribute__((constructor)) static void take(void) { handle = give(); }""")
+        self.target = self.start(self.build([str(namesake), str(user), *SOURCES], giver))
+        self.assertIn("does not define", self.refusal("handle->secret"))
+
+    @needs("local")
     def test_a_library_defines_it_only_if_it_hands_it_out(self):
         library = self.library("libshut", """struct shut { int secret; } own = { 7 };
             struct given { int secret; } gift = { 8 };

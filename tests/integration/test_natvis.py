@@ -55,6 +55,25 @@ class Files(PrinterCase):
         self.assertRegex(shown["order.total"], r"^\.+$")
         self.assertIn("length = 3", shown["order.customer"])
 
+    def test_what_stands_for_an_array_has_its_elements(self):
+        path = self.tmp / "array.natvis"
+        path.write_text("""<AutoVisualizer><Type Name="shop::Renamed">
+            <Expand><ExpandedItem>plenty</ExpandedItem></Expand></Type></AutoVisualizer>""")
+        self.assert_texts({"renamed.size()": "30000", "+renamed[7]": "0"}, "--natvis", path)
+
+    def test_a_loop_goes_on_only_while_it_reads_new_memory(self):
+        def size(body):
+            path = self.tmp / "loop.natvis"
+            path.write_text(f"""<AutoVisualizer><Type Name="shop::Renamed"><Expand><CustomListItems>
+                <Variable Name="n" InitialValue="0"/><Loop>{body}<Exec>n++</Exec></Loop>
+                </CustomListItems></Expand></Type></AutoVisualizer>""")
+            return self.texts(["renamed.size()"], "--natvis", path, status=None)["renamed.size()"]
+
+        for body in '<Break Condition="now == 0"/>', "<Item>now</Item>":
+            self.assertEqual(size(body), "<error: the search for its next element does not end>")
+        self.assertEqual(size('<Break Condition="n == sizeof plenty"/><Item>plenty[n]</Item>'),
+                         "30000")
+
     def test_files_as_they_are_saved(self):
         text = NATVIS.read_text().replace("\n", "\r\n")
         for encoding, declared in ("utf-8-sig", "utf-8"), ("utf-16", "utf-16"):

@@ -76,7 +76,7 @@ class Cxx(PrinterCase):
             "tuple": '{[0] = 1, [1] = "two", [2] = {x = 3, y = 4}}', "none": "nullopt",
             "pair": "{first = 1, second = 2.5}", "delay": "1500ms", "frames": "7[1/30]s",
             "shared": "0xN (use count 2, weak count 1)", "no_unique": "0x0",
-            "variant[1][1]": '"two"',
+            "variant[1][1]": '"two"', "holds_none": "{nullopt}", "holds_that": "{{nullopt}}",
             "expired": "expired (use count 0, weak count 1)", 'names[0] == "ann"': "true",
             'names[0] != text[1]': "true", "/x list[1]": "{0x0, 0x1eef, 0x16c7}",
             "*none": "<error: it holds no value>", 'map[1]["key"]': "<error: there is no such key>",
@@ -192,7 +192,7 @@ class Fortran(PrinterCase):
         facts = self.run_target("arrays.f90", "gfortran", level)
         self.assertGreater(len(facts), 15)
         for (text, truth), value in zip(facts.items(), self.values("--frame", "hold", *facts)):
-            if level == "-O0" or "section" not in text and text not in ("explicit", "name"):
+            if level == "-O0" or not re.match("section|explicit|name|assumed", text):
                 self.assertEqual(value["state"], "ok", text)
             if value["state"] == "ok":
                 self.assertEqual(" ".join(flat(value)), truth, text)
@@ -204,7 +204,17 @@ class Fortran(PrinterCase):
             "state::points(3)%marks(1)": "4", "state::absent": "<error: it is not allocated>",
             "state::nowhere(1)": "<error: it is not associated>", "state::primes(3)": "5",
             "state::grid(1, 0)": "<error: there is no such element: the bounds are 2:3>"}, status=1)
-        self.assert_texts({"state::empty": "{}"})
+        no_bound = "<error: its last upper bound is not known; give subscripts>"
+        self.assert_texts({
+            "empty": "{}", "from_zero": "{}", "assumed": no_bound, "sizeof(assumed)": no_bound,
+            "assumed(1, 0)": "<error: there is no such element: it is below the lower bound>",
+            "records(2)": '{number = @0xN: 5, label = "second", unset = <error: it is not '
+                          'allocated>, figure = (circle) {shape = {id = 1}, radius = 2}, '
+                          '_label_length = 6, _unset_length = 0}',
+            "figures": "(circle) {{shape = {id = 3}, radius = 4}, {shape = {id = 5}, radius = 6}}",
+            "plain": "{id = 7}", "no_figure": "<error: it is not allocated>",
+            "anything": "<error: the debug information does not give its dynamic type>"},
+            "--frame", "hold", status=1)
         self.assertIn("section", self.evaluate("--frame", "hold", "points%x", status=1).stderr)
         [grid] = self.values("state::grid")
         self.assertEqual((grid["type"], [column["name"] for column in grid["members"]]),

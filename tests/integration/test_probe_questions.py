@@ -62,6 +62,14 @@ class Counts(QuestionCase):
                              "size", "--", self.build("questions.c", "-O2"), stdin_text="serve\n")
         self.assert_in_order(result.stdout, r'^ +6 +66\.7%  "/a"$', r"^ +4 +8 +4  #{40}$")
 
+    @needs("local")
+    def test_a_reference_or_an_atomic_counts_as_its_value(self):
+        result = self.dwstub("probe", "--at", "serve", "--count-by", "path", "--count-by", "size",
+                             "--histogram", "size", "--at", "serve", "--histogram", "*load",
+                             "--", self.build("keys.cc", "-O0", compiler="g++"))
+        self.assert_in_order(result.stdout, r'^ +2 +66\.7%  "/a", 5$', r"^ +4 +8 +3  #{40}$",
+                             r"^ +8 +16 +1  #{40}$")
+
     def test_a_costly_probe_is_removed(self):
         self.begin("--max-overhead", "5%", "--at", "handle_get", "--count-by", "path",
                    "--at", "handle_put")

@@ -128,6 +128,11 @@ class Exits(ReturnsCase):
                                  self.go_program(*flags), status=1)
             self.assertIn("Go moves its stacks", result.stderr)
 
+    def test_a_go_string_counts_by_its_text(self):
+        result = self.dwstub("probe", "--at", "main.serve", "--count-by", "name", "--",
+                             self.go_program())
+        self.assertRegex(result.stdout, r' 2 +66\.7%  "/a"')
+
     def test_a_go_slice_with_a_doubled_piece_has_no_wrong_length(self):
         hits = self.probe("--at", "main.sum", "--print", "xs.len", "--", self.go_program(),
                           status=0)

@@ -216,8 +216,9 @@ class AcrossModules(Evaluating):
         library = self.build("opaque.cc", "-DDEFINING", "-shared", "-fPIC", compiler="g++")
         target = self.start(self.build("opaque.cc", "-O0", library, compiler="g++"))
         self.assertEqual(self.evaluate(target, "main", "opaque->secret", "row[2].number",
-                                       "*unrelated"),
-                         ["42", "3", "the type Namesake is not defined"])
+                                       "*unrelated", "*other"),
+                         ["42", "3", "the type Namesake is not defined",
+                          "the type Context is not defined"])
 
 
 class Text(TestCase):

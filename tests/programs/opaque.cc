@@ -27,19 +27,25 @@ Hidden *handle()
     return &hidden;
 }
 
+struct Context {
+    int secret = 1;
+} context;
+
 enum Namesake {
     Other
 } namesake;
 #else
 struct Hidden *handle();
 struct Namesake;
+struct Context;
 
 int main()
 {
     Keyed row[3] = { 1, 2, 3 };
     Hidden *opaque = handle();
     Namesake *unrelated = (Namesake *)opaque;
+    Context *other = (Context *)opaque;
     announce_ready();
-    return pause() + row[0].number + !unrelated;
+    return pause() + row[0].number + !unrelated + !other;
 }
 #endif

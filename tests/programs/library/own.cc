@@ -106,6 +106,8 @@ __attribute__((noinline)) int place(const Order &placed)
     return (int)placed.total.cents; // placing
 }
 
+char plenty[30000];
+
 int main()
 {
     announce_ready();

@@ -121,6 +121,8 @@ std::pair<int, double> pair{ 1, 2.5 };
 std::tuple<int, std::string, Point> tuple{ 1, "two", { 3, 4 } };
 std::tuple<> no_tuple;
 std::optional<Point> some{ { 7, 8 } }, none;
+std::optional<std::optional<int>> holds_none{ std::in_place };
+std::optional<decltype(holds_none)> holds_that{ std::in_place, holds_none };
 std::variant<int, std::string, Point> variant[3]{ 1, "two", Point{ 3, 4 } };
 std::atomic<int> atomic{ -9 };
 std::atomic<bool> flag{ true };
@@ -133,6 +135,23 @@ std::reference_wrapper<int> wrapper{ array[1] };
 std::chrono::milliseconds delay{ 1500 };
 std::chrono::duration<int, std::ratio<1, 30>> frames{ 7 };
 std::filesystem::path path{ "/usr/lib/é.so" };
+
+// Forty in a row cross the ends of a deque's blocks, and take each way through a tree.
+template <typename Container> struct Backwards {
+    typename Container::reverse_iterator all[40];
+    void fill(Container &container)
+    {
+        auto at = container.rbegin();
+        for (auto &each : all)
+            each = at++;
+    }
+};
+Backwards<std::vector<int>> back_in_vector;
+Backwards<std::deque<Wide>> back_in_deque;
+Backwards<std::list<int>> back_in_list;
+Backwards<std::set<int>> back_in_set;
+Backwards<std::map<std::string, Point>> back_in_map;
+std::deque<Wide> wide_deque;
 
 static void fill(int which, int count)
 {
@@ -157,6 +176,9 @@ static void fill(int which, int count)
 }
 
 #define EACH(name) (FACT(name[0]), FACT(name[1]), FACT(name[2]))
+#define BACKWARDS(name, part)    \
+    for (int i = 0; i < 40; i++) \
+    printf("(*%s.all[%d])%s\t", #name, i, #part), write((*name.all[i])part), putchar('\n')
 #define SIZED(name) (EACH(name), FACT(name[2].size()), FACT(name[0].empty()))
 
 // The optimiser must leave all of them in memory.
@@ -177,6 +199,10 @@ int main()
     for (int n : { 1, 3, 2 })
         stack.push(n), queue.push(n), heap.push(n);
     many_bits[64] = many_bits[129] = true;
+    for (int i = 0; i < 140; i++)
+        wide_deque.push_back({ i });
+    back_in_vector.fill(vector[2]), back_in_deque.fill(wide_deque);
+    back_in_list.fill(list[2]), back_in_set.fill(set[2]), back_in_map.fill(map[2]);
     auto in_vector = vector[1].begin() + 1;
     auto in_deque = deque[2].begin() + 1000;
     auto in_list = std::next(list[1].cbegin());
@@ -213,6 +239,12 @@ int main()
     FACT(delay.count()), FACT(frames.count()), FACT_AS("path", path.native());
     FACT(*in_vector), FACT(*in_deque), FACT(*in_list), FACT(*in_forward), FACT(*in_set);
     FACT(in_map->second.y), FACT(in_hashed_map->first), FACT(*in_hashed_set);
+
+    BACKWARDS(back_in_vector, +0);
+    BACKWARDS(back_in_deque, .x);
+    BACKWARDS(back_in_list, +0);
+    BACKWARDS(back_in_set, +0);
+    BACKWARDS(back_in_map, .second.y);
 
     wait_with(&in_vector, &in_deque, &in_list, &in_forward, &in_set, &in_map, &in_hashed_map,
               &in_hashed_set);

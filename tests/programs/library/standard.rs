@@ -128,6 +128,14 @@ fn hold() {
         ref_cell = RefCell::new(String::from("in"));
         mutex = Mutex::new(Point { x: 5, y: 6 });
         lock = RwLock::new(8);
+        cells = (RefCell::new(vec![1, 2]), RefCell::new(Point { x: 9, y: 8 }));
+        borrowed = ref_cell.borrow();
+        borrowed_text = std::cell::Ref::map(ref_cell.borrow(), |text| text.as_str());
+        borrowed_slice = std::cell::RefMut::map(cells.0.borrow_mut(), |all| &mut all[..]);
+        borrowed_point = cells.1.borrow_mut();
+        locks = (Mutex::new(1), RwLock::new(2), RwLock::new(3));
+        guards = (locks.0.lock().unwrap(), locks.1.read().unwrap(), locks.2.write().unwrap());
+        no_bytes = [0u8; 0];
         atomic = AtomicI32::new(-9);
         flag = AtomicBool::new(true);
         times = [Duration::new(2, 0), Duration::new(1, 500_000_001), Duration::from_micros(1500),
@@ -140,6 +148,8 @@ fn hold() {
             facts!(small.text, empty.text, text, os, path, borrowed_path, c_text, borrowed_c, slice,
                    boxed_slice, boxed_text, units, shapes, tuple, some, none, nested, boxed,
                    reference, atomic, flag, times, object, boxed_object, *rc, *arc);
+            facts!(borrowed, borrowed_text, borrowed_slice, borrowed_point, borrowed_point.y, guards,
+                   no_bytes);
             facts!(tuple.2 == 'é', tuple.2 == '😀');
             facts!(unit_deque, unit_map, by_text["a\0b"], by_text.contains_key("a\0c"));
             facts!(large.vec[2999], large.deque[2999], large.hash_map["key2999"].y,
