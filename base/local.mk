@@ -1,5 +1,6 @@
 libbase_a_SOURCES = base/alloc.c base/alloc.h
 libbase_a_SOURCES += base/arena.c base/arena.h
+libbase_a_SOURCES += base/auxv.h
 libbase_a_SOURCES += base/bitset.h
 libbase_a_SOURCES += base/buffer.c base/buffer.h
 libbase_a_SOURCES += base/bytes.h

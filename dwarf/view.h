@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include "arch/arch.h"
+#include "base/auxv.h"
 #include "base/bytes.h"
 
 struct view {
@@ -63,11 +64,5 @@ static inline bool view_read_words(struct view *view, uint64_t address, uint64_t
 /* The value of an AT_ entry; 0 if it is absent. */
 static inline uint64_t view_auxv_value(const struct view *view, uint64_t type)
 {
-    size_t word = view->arch->address_size;
-    const uint8_t *auxv = view->auxv;
-    for (size_t at = 0; at + 2 * word <= view->auxv_size; at += 2 * word) {
-        if (load_le(auxv + at, word) == type)
-            return load_le(auxv + at + word, word);
-    }
-    return 0;
+    return auxv_value(view->auxv, view->auxv_size, view->arch->address_size, type);
 }

@@ -21,10 +21,16 @@ static struct error *attach_all(struct invocation *invocation, struct vigil *vig
     return *count ? NULL : error_new(ERROR_NOT_FOUND, "none of the processes could be traced");
 }
 
+static void tell_let_go(pid_t pid, const char *reason)
+{
+    log_warning("process %d is not watched any more, as %s", pid, reason);
+}
+
 struct error *watching_begin(struct invocation *invocation, struct vigil *vigil, const char *verb)
 {
     char **words = invocation->operands;
     size_t count = 0;
+    vigil->has_let_go = tell_let_go;
     if (invocation->operand_count)
         TRY(vigil_launch(vigil, &(struct launch){ .program = words[0],
                                                   .arguments = words + 1,

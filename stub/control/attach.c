@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "stub/control/agenda.h"
 #include "stub/control/completion.h"
+#include "stub/control/detach.h"
 #include "stub/control/disown.h"
 #include "stub/control/process.h"
 #include "stub/control/remove.h"
@@ -67,7 +68,14 @@ void advance_launch(struct process *process)
     if (process->spawned.exec_count > 0 || !process_is_settled(process))
         return;
     close(take_fd(&process->spawned.report_fd));
-    become_traced(process);
+    if (!process->lacks_privileges || !process->control->is_unattended) {
+        become_traced(process);
+        return;
+    }
+    process->failure =
+        error_new(ERROR_DENIED, "the program is set-user-id or has capabilities, and "
+                                "would run without them; run dwstub as root");
+    kill_begin(process);
 }
 
 /* A thread may have exited, or have been born to one that is traced already. */

@@ -7,6 +7,7 @@
 #include "stub/control/detour.h"
 #include "stub/control/disown.h"
 #include "stub/control/edit.h"
+#include "stub/control/privileges.h"
 #include "stub/control/process.h"
 #include "stub/control/remove.h"
 #include "stub/control/restart.h"
@@ -37,6 +38,7 @@ static void release_thread(struct thread *thread)
     if (thread->state == THREAD_STOPPED) {
         watch_disable(thread);
         windows_clear_path(thread, false);
+        privileges_regain(thread);
         ptrace_resume(thread->tid, RESUME_DETACH, signals_deliver(thread));
     }
     if (thread->tid == process->pid && process->is_our_child) {

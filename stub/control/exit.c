@@ -7,6 +7,7 @@
 #include "stub/control/completion.h"
 #include "stub/control/disown.h"
 #include "stub/control/event.h"
+#include "stub/control/privileges.h"
 #include "stub/control/process.h"
 #include "stub/control/registers.h"
 #include "stub/control/remove.h"
@@ -93,6 +94,7 @@ void handle_exec(struct control *control, pid_t pid)
     process->image_id = ++control->serial;
     process->edit_signs = (struct edit_signs){ 0 };
     process_identify(process, thread);
+    privileges_note_exec(process);
     space_release(old);
     process_release_vfork_parent(process);
 

@@ -39,8 +39,9 @@ uint64_t injection_result(void)
 }
 
 /* The vdso has a system call instruction. Memory is read with its traps, so none is under one. */
-static uint64_t find_instruction(const struct process *process, const struct syscall_abi *abi)
+uint64_t process_find_syscall_instruction(const struct process *process)
 {
+    const struct syscall_abi *abi = syscall_abi_of(process->arch);
     AUTO_MAPS struct procfs_maps maps;
     error_free(procfs_read_maps(process_live_tid(process), &maps));
     AUTO_FREE uint8_t *code = xmalloc(VDSO_MAX_SIZE);
@@ -76,8 +77,8 @@ static void force_step(struct thread *thread)
     thread_continue_to_stop(thread, RESUME_STEP);
 }
 
-static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
-                  const uint64_t arguments[SYSCALL_ARGUMENT_COUNT])
+void thread_aim_at_syscall(struct thread *thread, uint64_t instruction, uint64_t number,
+                           const uint64_t arguments[SYSCALL_ARGUMENT_COUNT])
 {
     const struct syscall_abi *abi = syscall_abi_of(thread->process->arch);
     struct regfile *registers = &thread->registers;
@@ -86,15 +87,13 @@ static void begin(struct thread *thread, uint64_t instruction, uint64_t number,
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         regfile_set(registers, reg_by_name(layout, abi->arguments[i]), arguments[i]);
     thread_set_pc(thread, instruction);
-    signals_mask(thread);
-    force_step(thread);
 }
 
 static struct error *inject(struct process *process, uint64_t number,
                             const uint64_t arguments[SYSCALL_ARGUMENT_COUNT],
                             struct operation *operation)
 {
-    uint64_t instruction = find_instruction(process, syscall_abi_of(process->arch));
+    uint64_t instruction = process_find_syscall_instruction(process);
     bool possible = instruction && !injection.loan && !process->operation;
     FOR_EACH_THREAD(thread, process)
     {
@@ -104,7 +103,9 @@ static struct error *inject(struct process *process, uint64_t number,
         TRY(loan_begin(thread->tid, &thread->registers, &injection.loan));
         injection.stop = stop;
         process->operation = operation;
-        begin(thread, instruction, number, arguments);
+        thread_aim_at_syscall(thread, instruction, number, arguments);
+        signals_mask(thread);
+        force_step(thread);
         return NULL;
     }
     return error_new(ERROR_UNSUPPORTED, "no thread of process %d can safely make a system call",

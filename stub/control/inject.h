@@ -18,6 +18,13 @@ MUST_USE struct error *process_unmap_memory(struct process *process, uint64_t ad
 
 /* The rest is for run control alone. */
 
+/* The address of one in the program's code, or 0. */
+uint64_t process_find_syscall_instruction(const struct process *process);
+
+/* Sets the registers, which must have been read, for that instruction to make this call. */
+void thread_aim_at_syscall(struct thread *thread, uint64_t instruction, uint64_t number,
+                           const uint64_t arguments[SYSCALL_ARGUMENT_COUNT]);
+
 /* Handles the stop of a thread that is running an injected system call; false for any other. */
 bool injection_take_stop(struct thread *thread, const struct stop *stop);
 void injection_abandon(struct thread *thread);

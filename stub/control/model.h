@@ -208,6 +208,7 @@ struct process {
     uint64_t image_id; /* Differs for each process, and after each exec. */
     bool attached;     /* Rather than launched; a child is as its parent. */
     bool outlives_dwstub;
+    bool lacks_privileges; /* For being traced. A detach at its exec gives them to it. */
 
     /* Run control's. */
     enum phase phase;

@@ -141,6 +141,7 @@ static struct error *serve(struct dap_server *server)
     listener_close(server->listener);
     listener_close(server->side_listener);
     session_end_for_server(server->session);
+    loop_stop_timer(server->loop, TAKE(control->thread_news)); /* An escort outlasts the server. */
     control_free(control);
     free(server->side_path);
     return server->failure;

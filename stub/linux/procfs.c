@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
@@ -261,4 +262,10 @@ const struct procfs_mapping *procfs_find_mapping(const struct procfs_maps *maps,
     if (utarray_len(&maps->mappings) == 0)
         return NULL;
     return utarray_find(&maps->mappings, &address, compare_with_mapping);
+}
+
+bool procfs_may_trace_anyone(void)
+{
+    struct procfs_status own;
+    return procfs_read_status(getpid(), &own) && own.effective_capabilities >> CAP_SYS_PTRACE & 1;
 }

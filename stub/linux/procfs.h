@@ -56,6 +56,9 @@ struct procfs_status {
 /* False if the thread is gone. Safe in a signal handler. */
 bool procfs_read_status(pid_t tid, struct procfs_status *status);
 
+/* Whether dwstub has CAP_SYS_PTRACE. */
+bool procfs_may_trace_anyone(void);
+
 /* The system call in which the thread is asleep or stopped, without waking it. False if it is
  * running, gone, or waiting for something else, such as a page. Safe in a signal handler. */
 bool procfs_read_syscall(pid_t tid, struct syscall *call);

@@ -68,7 +68,8 @@ void write_log_close(struct write_log *log)
     free(log);
 }
 
-/* Before Linux 5.13, children and the program after an exec have the event too. */
+/* Before Linux 5.13, children and the program after an exec have the event too. It takes a
+ * privilege to see the writes that a system call makes. */
 static int open_event(struct write_log *log, pid_t tid, int processor)
 {
     struct perf_event_attr *attributes = &log->attributes;
@@ -76,6 +77,10 @@ static int open_event(struct write_log *log, pid_t tid, int processor)
         (int)syscall(SYS_perf_event_open, attributes, tid, processor, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0 && errno == EINVAL && attributes->inherit_thread) {
         attributes->inherit_thread = attributes->remove_on_exec = false;
+        return open_event(log, tid, processor);
+    }
+    if (fd < 0 && (errno == EACCES || errno == EPERM) && !attributes->exclude_kernel) {
+        attributes->exclude_kernel = true;
         return open_event(log, tid, processor);
     }
     if (fd >= 0)
@@ -167,7 +172,6 @@ struct error *write_log_open(pid_t pid, const struct arch *arch, uint64_t addres
         .inherit = true,
         .inherit_thread = true,
         .remove_on_exec = true,
-        .exclude_kernel = true,
         .exclude_hv = true,
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,

@@ -17,7 +17,7 @@ struct thread_cost {
 
 struct overhead {
     struct probe *probe;
-    uint64_t window_start_ns;
+    uint64_t window_start_ns, last_hit_ns;
     struct thread_cost *threads;
     struct loop_timer removal;
     pid_t worst_tid;
@@ -50,8 +50,9 @@ static struct thread_cost *cost_for(struct overhead *overhead, pid_t tid, uint64
 {
     if (time_ns > overhead->window_start_ns + WINDOW_NS) {
         HASH_FREE_ALL(overhead->threads, free);
-        overhead->window_start_ns = time_ns;
+        overhead->window_start_ns = MAX(overhead->last_hit_ns, time_ns - WINDOW_NS / 2);
     }
+    overhead->last_hit_ns = time_ns;
     struct thread_cost *thread;
     HASH_FIND_INT(overhead->threads, &tid, thread);
     if (!thread) {
@@ -68,7 +69,8 @@ void overhead_add(struct probe *probe, pid_t tid, uint64_t time_ns, uint64_t cos
         return;
     if (!probe->overhead) {
         probe->overhead = NEW(struct overhead);
-        *probe->overhead = (struct overhead){ probe, .removal.expired = remove_probe };
+        *probe->overhead =
+            (struct overhead){ probe, .last_hit_ns = time_ns, .removal.expired = remove_probe };
         return; /* The first hit reads debug information. */
     }
     struct overhead *overhead = probe->overhead;

@@ -293,6 +293,19 @@ void sampler_release(struct sampler *sampler, const struct sample *sample)
     loop_post(sampler->vigil.session->bridge->loop, &request->task);
 }
 
+/* Such a thread has used no processor where it is. On a busy machine, the stop finds many so. */
+static bool has_just_woken(const struct sampled_thread *thread, const struct thread *traced)
+{
+    struct run_time now;
+    struct syscall_return found;
+    AUTO_CLOSE int passing = thread->fd < 0 ? run_time_open(thread->tid) : -1;
+    if (!run_time_read(MAX(thread->fd, passing), &now) || now.turns == thread->time.turns ||
+        !host_read_syscall(thread->tid, traced->process->space->memory.fd, &found))
+        return false;
+    const struct blocking_call *row = blocking_call_of(traced->process->arch, &found.call);
+    return row && row->effect != STOP_CUTS_SENDING;
+}
+
 static bool on_stopped(struct vigil *vigil, struct thread *traced, const struct event *event UNUSED)
 {
     struct sampler *sampler = CONTAINER_OF(vigil, struct sampler, vigil);
@@ -300,6 +313,11 @@ static bool on_stopped(struct vigil *vigil, struct thread *traced, const struct 
     struct sampled_thread *thread = find_thread(own, traced->tid);
     if (!thread || thread->state != SAMPLED_STOPPING)
         return false;
+    if (sampler->options.only_running && has_just_woken(thread, traced)) {
+        thread->counted_tick = sampler->ticks;
+        thread->state = SAMPLED_AWAKE;
+        return false;
+    }
     if (traced->state == THREAD_STOPPED)
         expect_mapped(sampler, own, traced->process, thread_pc(traced), thread_sp(traced));
     snapshot_add_stopped(&own->snapshot, traced, sampler->options.holds);

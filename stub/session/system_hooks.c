@@ -1,7 +1,6 @@
 #include "stub/session/system_hooks.h"
 
 #include <fcntl.h>
-#include <linux/capability.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -24,10 +23,9 @@ static const struct reg *argument_register(const struct reg_layout *layout, unsi
 static bool would_lose_privileges(struct program *program, struct hit *hit, unsigned path_index)
 {
     struct regfile *registers = &hit->thread.registers;
-    struct procfs_status own;
     char path[PATH_MAX] = "";
     uint64_t address = 0, directory = (uint64_t)AT_FDCWD;
-    if (procfs_read_status(getpid(), &own) && own.effective_capabilities >> CAP_SYS_PTRACE & 1)
+    if (procfs_may_trace_anyone())
         return false;
     regfile_get(registers, argument_register(registers->layout, path_index), &address);
     if (path_index)

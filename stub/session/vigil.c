@@ -1,6 +1,7 @@
 #include "stub/session/vigil.h"
 
 #include "base/alloc.h"
+#include "stub/session/leak_checker.h"
 
 static void free_task(struct loop_task *task)
 {
@@ -23,10 +24,23 @@ void vigil_resume(struct vigil *vigil, pid_t tid)
                                                    .signal = event_signal(&thread->last_event) }));
 }
 
+static void let_go(struct vigil *vigil, struct process *process, const char *reason)
+{
+    vigil->has_let_go(process->pid, reason);
+    FOR_EACH_THREAD(thread, process)
+    thread_stop_sleeper(thread); /* A sleeper would stay traced. */
+    process_detach(process, NULL);
+}
+
 static void begin(struct vigil *vigil, struct process *process)
 {
     if (!process)
         return;
+    if (process->lacks_privileges) {
+        let_go(vigil, process, "its new program would run without its privileges");
+        return;
+    }
+    process_catch_syscalls(process, process_has_leak_checker(process), NULL, 0);
     if (vigil->ops) {
         utarray_push_back(&vigil->pids, &process->pid);
         if (vigil->ops->began)
@@ -67,6 +81,10 @@ static void handle(struct vigil *vigil, struct control *control, const struct ev
     } else if (event->kind == EVENT_FORK || event->kind == EVENT_VFORK) {
         begin(vigil, control_find_process(control, event->child_pid));
         vigil_resume(vigil, event->tid);
+    } else if (thread && event->kind == EVENT_SYSCALL_ENTRY &&
+               thread_starts_leak_check(thread, event->syscall)) {
+        end(vigil, event->pid);
+        let_go(vigil, thread->process, "LeakSanitizer is about to trace it");
     } else if (!thread || !vigil->ops || !vigil->ops->stopped(vigil, thread, event)) {
         vigil_resume(vigil, event->tid);
     }
@@ -82,8 +100,9 @@ static void take_events(struct control_client *client)
         has_exit |= event.kind == EVENT_PROCESS_EXITED || event.kind == EVENT_DETACHED_EXITED;
         control_await_event(control);
     }
+    bool has_ended = vigil->living && !utarray_len(&vigil->pids);
     vigil->living = utarray_len(&vigil->pids);
-    if (has_exit)
+    if (has_exit || has_ended)
         vigil_wake_worker(vigil);
 }
 

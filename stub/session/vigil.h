@@ -17,12 +17,15 @@ struct vigil_ops {
     bool (*stopped)(struct vigil *vigil, struct thread *thread, const struct event *event);
 };
 
-/* It is embedded in its watcher, which sets the first four fields. */
+/* It is embedded in its watcher, which sets the first four fields; the front end sets the fifth. */
 struct vigil {
     struct session *session;
     const struct vigil_ops *ops;
     uint64_t watched_signals;
     bool follows_children;
+
+    /* On the loop, of a process that tracing would change. The reason is a clause. */
+    void (*has_let_go)(pid_t pid, const char *reason);
 
     /* For the worker to read. It is woken when they change. */
     atomic_uint living;

@@ -12,6 +12,7 @@
 
 enum {
     LOGGED_WRITE_COST_NS = 3000, /* To the thread: a debug exception, and the copy of its stack. */
+    FIRST_READ_MAX_TRIES = 3,
 };
 
 struct contents {
@@ -307,6 +308,25 @@ struct error *watcher_prepare(struct probe_place *place)
     return locate(watcher, place->probe->where.text);
 }
 
+static void drop_pending(struct watcher *watcher)
+{
+    ARRAY_EACH(struct logged_write, write, &watcher->pending) {
+        regfile_free(&write->registers);
+        free(write->stack);
+    }
+    array_free(&watcher->pending);
+}
+
+/* To open the log takes a while, and a write in that time would leave the first value unknown. */
+static void read_first_contents(struct watcher *watcher)
+{
+    for (int tries = 0; tries < FIRST_READ_MAX_TRIES && !watcher->last.is_known; tries++) {
+        write_log_take(watcher->log, &watcher->pending);
+        drop_pending(watcher);
+        watcher->last = read_if_settled(watcher);
+    }
+}
+
 struct error *watcher_start(struct watcher *watcher)
 {
     static const struct hook_ops ops = { .hit = on_trap };
@@ -315,7 +335,7 @@ struct error *watcher_start(struct watcher *watcher)
     AUTO_ERROR struct error *error =
         write_log_open(program->pid, program->view->arch, watcher->address, size, &watcher->log);
     if (!error) {
-        watcher->last = read_if_settled(watcher);
+        read_first_contents(watcher);
         loop_start_timer(program->session->bridge->worker->loop, &watcher->poll, POLL_NS);
         return NULL;
     }
@@ -336,11 +356,7 @@ void watcher_free(struct watcher *watcher)
     loop_stop_timer(watcher->program->session->bridge->worker->loop, &watcher->poll);
     hook_remove(&watcher->trap);
     write_log_close(watcher->log);
-    ARRAY_EACH(struct logged_write, write, &watcher->pending) {
-        regfile_free(&write->registers);
-        free(write->stack);
-    }
-    array_free(&watcher->pending);
+    drop_pending(watcher);
     evaluator_free(&watcher->types);
     expr_free(watcher->expr);
     free(watcher);

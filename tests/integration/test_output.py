@@ -62,10 +62,11 @@ class Output(RemoteTest):
         """Returns once the probes are placed in self.target."""
         program = self.build("probed.c", "-O2")
         target = self.start(program)
-        code = target.proc.code(program)
+        code = target.proc.code(program).rstrip(b"\0")  # Its end is borrowed earlier.
         probe = self.spawn_dwstub("probe", "-p", target.pid, *arguments,
                                   env={"TERM": "dumb"}, **streams)
-        wait_until(lambda: target.proc.code(program) != code, "the probe")
+        wait_until(lambda: not target.proc.code(program).startswith(code), "the probe")
+        target.proc.wait_for_tracer(0)
         self.target = target
         return probe
 

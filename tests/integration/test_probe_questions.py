@@ -137,6 +137,11 @@ class Watch(QuestionCase):
         hits = self.hits("r50", "--watch", "level", "--if", "level % 2")
         self.assertEqual(rows(hits), [(str(new - 3), str(new)) for new in range(13, 161, 6)])
 
+    @needs("local", "root")
+    def test_a_write_by_the_kernel(self):
+        kernels, *_, own = rows(self.hits("kernel", "--watch", "level"))
+        self.assertEqual((kernels, own), (("10", "not-saved"), ("not-saved", "-1")))
+
     @needs("local")
     def test_writes_that_overflow_the_log_at_the_end_are_counted(self):
         self.begin("--watch", "level", "--count-by", "1")

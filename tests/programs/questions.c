@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 #include "ready.h"
@@ -77,6 +78,8 @@ int main(void)
             pthread_join(thread, NULL);
         if (line[0] == 'h')
             ratio /= 2;
+        if (line[0] == 'k' && getrandom((void *)&level, 1, 0) == 1)
+            level = -1;
         for (long i = 0; line[0] == 'b' && i < 3000000; i++)
             handle_get(i, "/a");
         printf("did %d\n", shop_sold_semaphore);

@@ -86,8 +86,9 @@ int main(int argc, char **argv)
         if (!dlopen(argv[i], RTLD_NOW))
             return 1;
     }
-    if (getenv("HEAP_SIZE")) {
-        size_t size = strtoul(getenv("HEAP_SIZE"), NULL, 10);
+    const char *heap_size = getenv("HEAP_SIZE");
+    if (heap_size) {
+        size_t size = strtoul(heap_size, NULL, 10);
         heap = malloc(size);
         if (!heap)
             return 1;
