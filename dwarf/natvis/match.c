@@ -74,8 +74,9 @@ struct own_arguments {
 
 static void list_own_arguments(struct own_arguments *own, const char *name)
 {
-    own->first = strchr(name_last_part(name), '<');
-    if (!own->first++ || !own->type->module)
+    const char *bracket = strchr(name_last_part(name), '<');
+    own->first = bracket ? bracket + 1 : NULL;
+    if (!bracket || !own->type->module)
         return;
     size_t count = 1;
     for (const char *at = argument_end(own->first); *at == ','; at = argument_end(at + 1))
