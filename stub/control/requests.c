@@ -114,6 +114,11 @@ void control_interrupt(struct control *control)
     control_wake(control);
 }
 
+void control_forget_interrupt(struct control *control)
+{
+    control->interrupt_requested = false;
+}
+
 void control_reset_client(struct control *control)
 {
     uint64_t dropped = control->policy.dropped_signals;

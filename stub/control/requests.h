@@ -38,6 +38,9 @@ void control_await_event(struct control *control);
 /* Makes one resumed thread report EVENT_INTERRUPTED, whatever the program does with SIGINT. */
 void control_interrupt(struct control *control);
 
+/* One that has lost to another event is otherwise reported after the next resumption. */
+void control_forget_interrupt(struct control *control);
+
 /* Undoes what a client that has gone asked for: steps, stop requests, caught system calls, the
  * policy and unreported events. Threads that ran go on running, and the others stay stopped. Its
  * breakpoints are for the caller to remove. */

@@ -36,5 +36,6 @@ const struct dialect lldb_dialect = {
     .takes_main_link_map = false, /* Given it, lldb loads no libraries for a PIE. */
     .probes_binary_reads = true,
     .forgets_call_restart = true,
+    .any_stop_ends_interrupt = true,
     .wants_read_watch_widened = true,
 };

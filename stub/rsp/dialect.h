@@ -25,6 +25,7 @@ struct dialect {
     bool takes_main_link_map; /* A library list may have the attribute main-lm. */
     bool probes_binary_reads; /* "x0,0" asks for replies to 'x' without their leading 'b'. */
     bool forgets_call_restart;     /* It moves the PC of a thread in a system call, and no more. */
+    bool any_stop_ends_interrupt;  /* It does not expect a further stop for its Ctrl-C. */
     bool wants_read_watch_widened; /* Where reads alone cannot be watched, accesses will do. */
 };
 

@@ -66,6 +66,8 @@ static struct error *run_actions(struct client *client, const UT_array *actions)
     }
     if (client->non_stop)
         return client_ok(client);
+    if (client->dialect->any_stop_ends_interrupt)
+        control_forget_interrupt(client->control);
     control_await_event(client->control);
     client->awaits_stop = true;
     client->request = REQUEST_UNANSWERED;

@@ -182,6 +182,12 @@ class LldbPackets(LldbCase):
             number += 1
         self.assertGreater(number, 16)
 
+    def test_an_interrupt_that_comes_too_late_stops_nothing(self):
+        """lldb sends one when an expression has run for a quarter of a second."""
+        self.client.interrupt()
+        self.assertEqual(stop_fields(self.client.request("vCont;s"))["reason"], "trace")
+        self.assertRegex(self.client.request("vCont;c"), "^W")
+
     def test_saved_registers(self):
         before = self.client.request("g")
         saved = self.client.request("QSaveRegisterState")
