@@ -7,6 +7,7 @@
 struct placed_module {
     struct span span;
     struct module *module;
+    struct module *around; /* The one between whose segments it lies, or NULL. */
 };
 
 struct modules {

@@ -47,10 +47,47 @@ size_t path_length_undeleted(const char *path)
     return kept < length && strcmp(path + kept, mark) == 0 ? kept : length;
 }
 
-static void place(struct modules *modules, struct module *module)
+static void place(struct modules *modules, struct module *module, struct module *around)
 {
-    struct placed_module entry = { { module->start, module->end }, module };
+    struct placed_module entry = { { module->start, module->end }, module, around };
     utarray_push_back(&modules->placed, &entry);
+}
+
+/* The kernel leaves the gaps between a file's segments free, and later maps other things there. */
+static bool occupies(const struct module *module, uint64_t address)
+{
+    if (address < module->start || address >= module->end)
+        return false;
+    if (!module->set->source || !module->headers.segments)
+        return true;
+    uint64_t page = address / SMALLEST_PAGE_SIZE;
+    for (size_t i = 0; i < module->headers.segment_count; i++) {
+        const GElf_Phdr *segment = &module->headers.segments[i];
+        uint64_t start = module->bias + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && page >= start / SMALLEST_PAGE_SIZE &&
+            page * SMALLEST_PAGE_SIZE < start + segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static void place_all(struct modules *modules, const struct region *regions, size_t count,
+                      const UT_array *old)
+{
+    struct module *outer = NULL, *last = NULL;
+    for (const struct region *region = regions; region < regions + count; region++) {
+        struct module *around = outer && region->start < outer->end ? outer : NULL;
+        if (around &&
+            (occupies(around, region->start) || (last != around && region->start < last->end) ||
+             regions_share_file(region, &around->origin)))
+            continue;
+        struct module *module = module_discover(modules, region, regions + count, old);
+        if (module) {
+            place(modules, module, around);
+            last = module;
+            outer = around ?: module;
+        }
+    }
 }
 
 void modules_update(struct modules *modules, const struct region *regions, size_t count,
@@ -66,24 +103,15 @@ void modules_update(struct modules *modules, const struct region *regions, size_
 
     UT_array old = modules->placed;
     modules->placed = ARRAY_OF(struct placed_module);
-    uint64_t covered = 0;
-    for (const struct region *region = regions; region < regions + count; region++) {
-        struct module *module = region->start >= covered
-                                    ? module_discover(modules, region, regions + count, &old)
-                                    : NULL;
-        if (module) {
-            place(modules, module);
-            covered = module->end;
-        }
-    }
+    place_all(modules, regions, count, &old);
     free_placed(&old);
 
     struct loaded_object program;
-    const struct placed_module *executable = NULL, *first = utarray_front(&modules->placed);
+    struct module *executable = NULL;
     if (loader_started_program(modules->source->view, &program))
-        executable = spans_find(&modules->placed, program.dynamic);
-    executable = executable ?: spans_find(&modules->placed, entry_point);
-    modules->executable = executable ? (size_t)(executable - first) : 0;
+        executable = modules_find(modules, program.dynamic);
+    executable = executable ?: modules_find(modules, entry_point);
+    modules->executable = executable ? spans_rank(&modules->placed, executable->start) - 1 : 0;
 }
 
 static struct error *open_alone(struct module *module, const char *path)
@@ -113,7 +141,7 @@ struct error *modules_open_file(const char *path, struct debug_files *files,
     AUTO_MODULES struct modules *set = modules_new(NULL, files);
     struct module *module = module_new(set, &(struct region){ .path = path, .is_local = true });
     module->end = UINT64_MAX;
-    place(set, module);
+    place(set, module, NULL);
     TRY(open_alone(module, path));
     *modules = TAKE(set);
     return NULL;
@@ -121,8 +149,13 @@ struct error *modules_open_file(const char *path, struct debug_files *files,
 
 struct module *modules_find(struct modules *modules, uint64_t address)
 {
-    const struct placed_module *entry = spans_find(&modules->placed, address);
-    return entry ? entry->module : NULL;
+    size_t rank = spans_rank(&modules->placed, address);
+    if (rank == 0)
+        return NULL;
+    const struct placed_module *entry = ARRAY_AT(struct placed_module, &modules->placed, rank - 1);
+    if (occupies(entry->module, address))
+        return entry->module;
+    return entry->around && occupies(entry->around, address) ? entry->around : NULL;
 }
 
 const struct region *modules_region_at(const struct modules *modules, uint64_t address)

@@ -146,7 +146,8 @@ class Holding(FamilyCase):
 
 class NamesWithoutDwarf(StackCase):
     def generated(self, how):
-        target = self.start_asleep(self.build("generated.c", "-O0"), how)
+        program = self.build("generated.c", "-O0", "-Wl,-z,max-page-size=0x100000")
+        target = self.start_asleep(program, how)
         self.addCleanup(Path(f"/tmp/perf-{target.pid}.map").unlink, missing_ok=True)
         return target
 
@@ -167,13 +168,17 @@ class NamesWithoutDwarf(StackCase):
             spoil(f"/tmp/perf-{target.pid}.map")
             self.assert_functions(self.threads_of(target)[0], "wait_here", None, "main")
 
+    def check_go(self, *flags):
+        program = self.tmp / "stripped"
+        self.run_program("go", "build", "-ldflags=-s -w", *flags, "-o", program,
+                         PROGRAMS / "stripped.go", env={"GOCACHE": str(CACHE / "go")}, timeout=300)
+        target = self.start(program)
+        wait_until(lambda: "main.awaitInput" in functions(self.threads_of(target)[0]), "Go's names")
+
     @needs("local")
     def test_stripped_go(self):
-        for flags in (), ("-buildmode=pie",):
-            program = self.tmp / f"stripped{len(flags)}"
-            self.run_program("go", "build", "-ldflags=-s -w", *flags, "-o", program,
-                             PROGRAMS / "stripped.go", env={"GOCACHE": str(CACHE / "go")},
-                             timeout=300)
-            target = self.start(program)
-            wait_until(lambda: "main.awaitInput" in functions(self.threads_of(target)[0]),
-                       "Go's names")
+        self.check_go()
+
+    @needs("local")
+    def test_stripped_go_as_a_pie(self):
+        self.check_go("-buildmode=pie")

@@ -1,4 +1,5 @@
-/* generated map|interface: waits below code that it has generated, and has named in that way. */
+/* generated map|interface: waits below code that it has generated, and has named in that way.
+ * The code lies between two of the program's own segments, where those leave room. */
 #include <elf.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -76,7 +77,9 @@ static void wait_here(void)
 
 int main(int argc, char **argv)
 {
-    char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    extern char etext[];
+    void *gap = (void *)(((uintptr_t)etext + 0x20000) & -0x10000);
+    char *page = mmap(gap, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *start = memcpy(page + 64, code, sizeof code);
     __builtin___clear_cache(start, start + sizeof code);
     mprotect(page, 4096, PROT_READ | PROT_EXEC);
