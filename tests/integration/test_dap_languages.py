@@ -6,7 +6,6 @@ from harness import PROGRAMS, needs
 CXX, RUST = "console.cc", "panics.rs"
 
 
-@needs("local")
 class Case(EditorCase):
     def stop_in_cxx(self, marker, level="-O0", **arguments):
         return self.run_to(CXX, marker, flags=[level], compiler="g++", **arguments)
@@ -17,6 +16,7 @@ class Case(EditorCase):
                          (source, self.line_of(source, marker)))
 
 
+@needs("local")
 class OwnCode(Case):
     def test_a_step_passes_the_library_but_not_what_that_calls_back(self):
         editor = self.stop_in_cxx("// pushes")
@@ -121,6 +121,7 @@ class Exceptions(Case):
                 return
         self.fail(editor.top())
 
+    @needs("local")
     def test_panics_stop_by_default(self):
         for flags in [], ["--edition=2021", "-O"]:
             editor = self.launch(self.build(RUST, *flags, compiler="rustc"))

@@ -15,21 +15,20 @@ class Deaths(ObedientTest):
     def crash_unaware(self, stub):
         """dwstub sees nothing of what happens in the block, and then crashes."""
         tracer = stub.tracer
-        for process in stub.proc, tracer:
-            self.machine.kill(process.pid, signal.SIGSTOP)
-            process.wait_for_state("T")
+        holder = self.start(self.build("holder.c"), *tracer.threads())
         yield
         self.machine.kill(tracer.pid, signal.SIGSEGV)
-        for process in tracer, stub.proc:
-            self.machine.kill(process.pid, signal.SIGCONT)
+        holder.close_stdin()
         self.assertEqual(stub.wait(), -signal.SIGSEGV)
 
+    @needs("root")
     def test_a_crash_before_a_hit_is_seen(self):
         with self.crash_unaware(self.probe_work()):
             self.target.send("work\n")
             self.target.proc.wait_for_state("t")
         self.assert_done()
 
+    @needs("root")
     def test_a_crash_before_a_fork_is_seen(self):
         with self.crash_unaware(self.probe_work()):
             self.target.send("fork\n")

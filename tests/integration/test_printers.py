@@ -55,7 +55,6 @@ class PrinterCase(TestCase):
         self.assertEqual(self.texts(expected, *options, status=status), expected)
 
 
-@needs("local")
 class Cxx(PrinterCase):
     def check(self, compiler, *flags):
         facts = self.run_target("standard.cc", compiler, "-std=c++20", *flags)
@@ -121,7 +120,6 @@ class Cxx(PrinterCase):
                         self.check(*build, level, *linker)
 
 
-@needs("local")
 class Damaged(PrinterCase):
     def check(self, *build):
         self.run_target("damaged.cc", *build, "-O0", "-std=c++17")
@@ -147,7 +145,6 @@ class Damaged(PrinterCase):
         self.check(*LIBCXX)
 
 
-@needs("local")
 class Dynamic(PrinterCase):
     def check(self, *build):
         self.run_target("dynamic.cc", *build)

@@ -1,4 +1,4 @@
-/* Makes a known number of calls, from several threads, under a 1 ms timer signal.
+/* Makes a known number of calls, from several threads, under a timer signal.
  * Its argument is the number. */
 #include <pthread.h>
 #include <signal.h>
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
+#include "ready.h"
 #include "syscall_site.h"
 
 enum {
@@ -51,7 +52,7 @@ int main(int argc, char **argv)
     for (int i = 0; i < THREADS; i++)
         pthread_create(&threads[i], NULL, run, NULL);
     pthread_sigmask(SIG_BLOCK, &tick, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, 1000 }, { 0, 1000 } }, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){ { 0, TICK_US }, { 0, TICK_US } }, NULL);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     printf("\ntotal %ld\n", (long)total);

@@ -37,6 +37,7 @@ __attribute__((noinline)) void ship(struct order *order, volatile int *slot)
 {
     *slot = order->id;
     puts(order->item);
+    free(order); /* Keeps it in a register until after the fault. */
 }
 
 static void *work(void *argument)

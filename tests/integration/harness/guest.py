@@ -147,6 +147,8 @@ class GuestMachine:
         return GuestMachine(self._guest, target, "-O0")
 
     def compiler(self, name):
+        if name == "g++":
+            return [*self.compiler("gcc"), "-Wl,--no-as-needed", "-lstdc++"]
         path = self.kit / f"bin/{self._prefix}-{name}"
         return [str(path)] if path.exists() else None
 
