@@ -1,11 +1,11 @@
-# Lets `make check-arm` and the like work here too when ./bootstrap has built in build/.
+# Lets `make check-arm` and the like work here too, in build/, unless this directory is configured.
 ifneq ($(wildcard Makefile),)
 include Makefile
-else ifneq ($(wildcard build/Makefile),)
+else
 .PHONY: $(or $(MAKECMDGOALS),all)
 .NOTPARALLEL:
 $(or $(MAKECMDGOALS),all):
+	@test -e configure || autoreconf --install
+	@test -e build/Makefile || (mkdir -p build && cd build && ../configure --quiet)
 	@$(MAKE) --no-print-directory -C build $@
-else
-$(error nothing is configured: run ./bootstrap demo, or autoreconf -i && ./configure)
 endif
