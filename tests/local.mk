@@ -52,9 +52,12 @@ check-programs: dwstub$(EXEEXT) $(check_PROGRAMS)
 check-local: check-programs
 	@DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . $(CHECK_FLAGS)
 
+check-all:
+	@$(MAKE) $(AM_MAKEFLAGS) check-local CHECK_FLAGS='--set all $(CHECK_FLAGS)'
+
 guest-programs: dwstub$(EXEEXT) tests/trampolines/run$(EXEEXT)
 
-.PHONY: check-programs guest-programs
+.PHONY: check-all check-programs guest-programs
 
 # Line coverage under the tests, from a build of its own: make coverage
 EXTRA_DIST += tests/coverage tests/coverage_exits.c

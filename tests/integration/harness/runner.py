@@ -32,6 +32,7 @@ class Outcome:
     failed: int = 0
     skipped: int = 0
     detail: str = ""
+    cpu_seconds: float = 0
 
 
 def skip(reason):
@@ -106,6 +107,16 @@ def select(jobs, names):
     return [job for job in jobs if job.applies and any(part in job.name for part in parts)]
 
 
+def read_list(path, tests):
+    """Its rows of words. Each begins with a pattern, which must match the name of a test."""
+    lines = (TOP / path).read_text().splitlines()
+    rows = [row for line in lines if (row := line.partition("#")[0].split())]
+    names = [test.id() for test in tests]
+    for pattern, *_ in rows:
+        assert fnmatch.filter(names, pattern), f"{path}: no test is {pattern}"
+    return rows
+
+
 def local_jobs(names):
     units = [name for name in names or ["unit"] if name.split(".")[0] == "unit"]
     others = [name for name in names if name not in units]
@@ -113,13 +124,17 @@ def local_jobs(names):
     return [*map(UnitJob, units), *select(map(IntegrationJob, tests), others)]
 
 
+def split_by_speed(jobs):
+    """Returns (slow, quick)."""
+    patterns = [row[0] for row in read_list("tests/integration/slow.list", integration_tests())]
+    slow = [job for job in jobs if any(fnmatch.fnmatch(job.name, each) for each in patterns)]
+    return slow, [job for job in jobs if job not in slow]
+
+
 def guest_jobs(guest, names, unlisted):
     """Each is named for its variant too, as in thumb-O2:test_stack.Stack.test_signal."""
-    lines = (TOP / "tests/arm/tests.list").read_text().splitlines()
-    rows = [row for line in lines if (row := line.partition("#")[0].split())]
     tests = integration_tests()
-    for pattern, *_ in rows:
-        assert fnmatch.filter((test.id() for test in tests), pattern), f"no test is {pattern}"
+    rows = read_list("tests/arm/tests.list", tests)
 
     def is_listed(test, variant):
         return any(fnmatch.fnmatch(test.id(), pattern) and
@@ -152,13 +167,15 @@ def work(job, pipe):
     signal.signal(signal.SIGALRM, time_out)
     signal.alarm(int(job.time_limit))
     try:
-        pipe.send(job.run())
+        outcome = job.run()
     except KeyboardInterrupt:
-        pass
+        return
     finally:
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.SIG_IGN)
         kill_descendants()
+    outcome.cpu_seconds = sum(os.times()[:4])
+    pipe.send(outcome)
 
 
 def outcomes(jobs, width):
@@ -201,7 +218,7 @@ def run(jobs, width, verbose):
         elif outcome.skipped:
             print(f"skip {job.name}: {outcome.detail}")
         elif verbose:
-            print(f"ok {seconds:5.1f} s  {job.name}")
+            print(f"ok {seconds:5.1f} s, {outcome.cpu_seconds:5.2f} s of CPU  {job.name}")
     for name in dict.fromkeys(failures):
         print(f"FAIL {name}")
     if skipped:
