@@ -60,7 +60,7 @@ size_t far_read_size(const struct relay *relay)
     return MIN(room / 2 - REPLY_HEAD_SIZE, (size_t)READ_MAX_SIZE);
 }
 
-void far_ask(struct relay *relay, struct errand errand, const char *format, ...)
+void far_ask(struct relay *relay, struct inquiry inquiry, const char *format, ...)
 {
     AUTO_BUFFER struct buffer request = { 0 };
     va_list arguments;
@@ -68,16 +68,16 @@ void far_ask(struct relay *relay, struct errand errand, const char *format, ...)
     buffer_vprintf(&request, format, arguments);
     va_end(arguments);
     queue(relay, cursor_over_buffer(&request));
-    struct errand *kept = xmemdup(&errand, sizeof errand, sizeof errand);
-    DL_APPEND(relay->far.errands, kept);
+    struct inquiry *kept = xmemdup(&inquiry, sizeof inquiry, sizeof inquiry);
+    DL_APPEND(relay->far.inquiries, kept);
     loop_start_timer(relay->loop, &relay->far.flush_timer, 0);
 }
 
-void far_ask_to_open(struct relay *relay, struct errand errand, const char *path)
+void far_ask_to_open(struct relay *relay, struct inquiry inquiry, const char *path)
 {
     AUTO_BUFFER struct buffer hex = { 0 };
     reply_add_hex_text(&hex, path);
-    far_ask(relay, errand, "vFile:open:%s,0,0", buffer_text(&hex));
+    far_ask(relay, inquiry, "vFile:open:%s,0,0", buffer_text(&hex));
 }
 
 bool far_read_handle(struct cursor reply, uint64_t *handle)
@@ -128,18 +128,18 @@ size_t far_decode(struct relay *relay, const char *bytes, size_t size, enum rsp_
     return used;
 }
 
-bool far_finish_errand(struct relay *relay, struct cursor packet)
+bool far_finish_inquiry(struct relay *relay, struct cursor packet)
 {
-    AUTO_FREE struct errand *errand = relay->far.errands;
-    if (!errand)
+    AUTO_FREE struct inquiry *inquiry = relay->far.inquiries;
+    if (!inquiry)
         return false;
-    DL_DELETE(relay->far.errands, errand);
-    if (errand->done)
-        errand->done(relay, errand, packet);
+    DL_DELETE(relay->far.inquiries, inquiry);
+    if (inquiry->done)
+        inquiry->done(relay, inquiry, packet);
     return true;
 }
 
-static void on_acknowledgements_off(struct relay *relay, const struct errand *errand UNUSED,
+static void on_acknowledgements_off(struct relay *relay, const struct inquiry *inquiry UNUSED,
                                     struct cursor reply)
 {
     relay->far.acknowledges = !cursor_equals(&reply, "OK");
@@ -154,16 +154,16 @@ void far_open(struct relay *relay, struct connection *connection)
         .decoder.reads_stub = true,
         .flush_timer.expired = on_flush_timer,
     };
-    far_ask(relay, (struct errand){ .done = on_acknowledgements_off }, "QStartNoAckMode");
+    far_ask(relay, (struct inquiry){ .done = on_acknowledgements_off }, "QStartNoAckMode");
     buffer_add_char(connection_output(connection), '+');
 }
 
 void far_close(struct relay *relay)
 {
     struct far *far = &relay->far;
-    while (far->errands) {
-        AUTO_FREE struct errand *errand = far->errands;
-        DL_DELETE(far->errands, errand);
+    while (far->inquiries) {
+        AUTO_FREE struct inquiry *inquiry = far->inquiries;
+        DL_DELETE(far->inquiries, inquiry);
     }
     loop_stop_timer(relay->loop, &far->flush_timer);
     connection_drain(far->connection);

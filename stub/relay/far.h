@@ -4,12 +4,12 @@
 #include "stub/relay/model.h"
 
 /* A request of the relay's own. Any number may be under way, all older than a forwarded one. */
-struct errand {
-    void (*done)(struct relay *relay, const struct errand *errand, struct cursor reply);
+struct inquiry {
+    void (*done)(struct relay *relay, const struct inquiry *inquiry, struct cursor reply);
     void *subject;
     uint64_t number, size;
 
-    struct errand *prev, *next;
+    struct inquiry *prev, *next;
 };
 
 /* Takes over the connection, and turns its acknowledgements off. */
@@ -22,11 +22,11 @@ void far_interrupt(struct relay *relay);
 /* How many bytes one reply is sure to hold, whatever they are. */
 size_t far_read_size(const struct relay *relay);
 
-/* `errand.done` may be NULL. */
-void far_ask(struct relay *relay, struct errand errand, const char *format, ...) PRINTF_LIKE(3);
+/* `inquiry.done` may be NULL. */
+void far_ask(struct relay *relay, struct inquiry inquiry, const char *format, ...) PRINTF_LIKE(3);
 
 /* The same to open a file for reading. The second is false if the reply is a failure. */
-void far_ask_to_open(struct relay *relay, struct errand errand, const char *path);
+void far_ask_to_open(struct relay *relay, struct inquiry inquiry, const char *path);
 bool far_read_handle(struct cursor reply, uint64_t *handle);
 
 /* Sends a request that is sure to succeed, and gets no reply. Only for a stub that briefs. */
@@ -39,5 +39,5 @@ void far_tell_selection(struct relay *relay, struct cursor request);
  */
 size_t far_decode(struct relay *relay, const char *bytes, size_t size, enum rsp_token *token);
 
-/* Gives the packet to the oldest errand; false if there is none. */
-bool far_finish_errand(struct relay *relay, struct cursor packet);
+/* Gives the packet to the oldest inquiry; false if there is none. */
+bool far_finish_inquiry(struct relay *relay, struct cursor packet);

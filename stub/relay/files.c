@@ -74,7 +74,7 @@ static enum outcome close_file(struct relay *relay, struct cursor args)
     if (relay->far.briefs)
         far_tell(relay, "vFile:close:%" PRIx64, file->handle);
     else
-        far_ask(relay, (struct errand){ 0 }, "vFile:close:%" PRIx64, file->handle);
+        far_ask(relay, (struct inquiry){ 0 }, "vFile:close:%" PRIx64, file->handle);
     forget(&relay->files, file);
     return succeed(relay, 0);
 }

@@ -13,7 +13,7 @@
 enum outcome {
     ANSWERED, /* With relay->reply. */
     FORWARD,
-    WAIT, /* For errands. It is tried again after each. */
+    WAIT, /* For inquiries. It is tried again after each. */
 };
 
 /* near.c: the client's end. */
@@ -35,8 +35,8 @@ struct far {
     bool is_pipelined; /* It needs no acknowledgements, so requests can follow each other. */
     bool briefs;       /* It is a dwstub that knows of relays. */
     size_t packet_size;
-    uint64_t request_count; /* As briefings count them. */
-    struct errand *errands; /* Oldest first. */
+    uint64_t request_count;    /* As briefings count them. */
+    struct inquiry *inquiries; /* Oldest first. */
     struct buffer untold_selection;
     struct loop_timer flush_timer;
 };
@@ -76,7 +76,7 @@ struct relay {
     /* route.c */
     enum {
         RELAY_IDLE,
-        RELAY_HOLDING,       /* `request` waits for errands. */
+        RELAY_HOLDING,       /* `request` waits for inquiries. */
         RELAY_AWAITS_REPLY,  /* To `request`, which was forwarded. Later ones wait. */
         RELAY_AWAITS_TARGET, /* Likewise, but that may never come, so later ones go on. */
     } state;

@@ -18,7 +18,7 @@ enum {
 };
 
 struct file_opening {
-    bool is_asking;           /* It is then over when no errand is left. */
+    bool is_asking;           /* It is then over when no inquiry is left. */
     struct remote_file *file; /* NULL once it has failed. */
     struct buffer failure;
     struct buffer head;
@@ -52,7 +52,7 @@ static void take_description(struct file_opening *opening, struct cursor reply, 
         fail(opening, reply);
 }
 
-static void on_described(struct relay *relay, const struct errand *errand UNUSED,
+static void on_described(struct relay *relay, const struct inquiry *inquiry UNUSED,
                          struct cursor reply)
 {
     take_description(relay->files.opening, reply, clock_ns(CLOCK_MONOTONIC));
@@ -85,7 +85,7 @@ static void open_as(struct relay *relay, const char *path)
     const struct buffer *known = find_description(relay, path);
     opening->is_asking = !known || HASH_COUNT(relay->files.open) >= SURE_TO_OPEN_COUNT;
     if (opening->is_asking) {
-        far_ask(relay, (struct errand){ .done = on_described }, "%s", request.data);
+        far_ask(relay, (struct inquiry){ .done = on_described }, "%s", request.data);
         return;
     }
     take_description(opening, cursor_over_buffer(known), relay->answers.checked_ns);
@@ -95,20 +95,21 @@ static void open_as(struct relay *relay, const char *path)
 
 /* With any other stub. */
 
-static void on_boot_id(struct relay *relay, const struct errand *errand UNUSED, struct cursor reply)
+static void on_boot_id(struct relay *relay, const struct inquiry *inquiry UNUSED,
+                       struct cursor reply)
 {
     cursor_attachment(&reply, &relay->files.boot_id);
 }
 
-static void on_boot_id_opened(struct relay *relay, const struct errand *errand UNUSED,
+static void on_boot_id_opened(struct relay *relay, const struct inquiry *inquiry UNUSED,
                               struct cursor reply)
 {
     uint64_t handle;
     if (!far_read_handle(reply, &handle))
         return;
-    far_ask(relay, (struct errand){ .done = on_boot_id }, "vFile:pread:%" PRIx64 ",%x,0", handle,
+    far_ask(relay, (struct inquiry){ .done = on_boot_id }, "vFile:pread:%" PRIx64 ",%x,0", handle,
             BOOT_ID_SIZE);
-    far_ask(relay, (struct errand){ 0 }, "vFile:close:%" PRIx64, handle);
+    far_ask(relay, (struct inquiry){ 0 }, "vFile:close:%" PRIx64, handle);
 }
 
 /* Nothing can vouch for the contents, so they are kept for this host alone, in this boot. */
@@ -133,7 +134,7 @@ static void identify(const struct relay *relay, struct file_opening *opening)
     file->description.kind = DESCRIBED_BY_DIGESTS;
 }
 
-static void on_head(struct relay *relay, const struct errand *errand UNUSED, struct cursor reply)
+static void on_head(struct relay *relay, const struct inquiry *inquiry UNUSED, struct cursor reply)
 {
     struct file_opening *opening = relay->files.opening;
     cursor_attachment(&reply, &opening->head);
@@ -142,7 +143,8 @@ static void on_head(struct relay *relay, const struct errand *errand UNUSED, str
         identify(relay, opening);
 }
 
-static void on_status(struct relay *relay, const struct errand *errand UNUSED, struct cursor reply)
+static void on_status(struct relay *relay, const struct inquiry *inquiry UNUSED,
+                      struct cursor reply)
 {
     struct remote_file *file = relay->files.opening->file;
     AUTO_BUFFER struct buffer status = { 0 };
@@ -160,15 +162,15 @@ static bool is_special(struct cursor path)
            cursor_accept(&path, "/dev/");
 }
 
-static void on_opened(struct relay *relay, const struct errand *errand, struct cursor reply)
+static void on_opened(struct relay *relay, const struct inquiry *inquiry, struct cursor reply)
 {
     struct remote_file *file = relay->files.opening->file;
-    bool may_look = errand->number;
+    bool may_look = inquiry->number;
     if (!far_read_handle(reply, &file->handle)) {
         fail(relay->files.opening, reply);
     } else if (may_look) {
-        far_ask(relay, (struct errand){ .done = on_status }, "vFile:fstat:%" PRIx64, file->handle);
-        far_ask(relay, (struct errand){ .done = on_head }, "vFile:pread:%" PRIx64 ",%zx,0",
+        far_ask(relay, (struct inquiry){ .done = on_status }, "vFile:fstat:%" PRIx64, file->handle);
+        far_ask(relay, (struct inquiry){ .done = on_head }, "vFile:pread:%" PRIx64 ",%zx,0",
                 file->handle, MIN((size_t)HEAD_SIZE, far_read_size(relay)));
     }
 }
@@ -177,10 +179,10 @@ static void open_plainly(struct relay *relay, const char *path)
 {
     relay->files.opening->is_asking = true;
     if (!relay->files.has_asked_boot_id)
-        far_ask_to_open(relay, (struct errand){ .done = on_boot_id_opened }, BOOT_ID_PATH);
+        far_ask_to_open(relay, (struct inquiry){ .done = on_boot_id_opened }, BOOT_ID_PATH);
     relay->files.has_asked_boot_id = true;
     far_ask_to_open(
-        relay, (struct errand){ on_opened, .number = !is_special(cursor_over_text(path)) }, path);
+        relay, (struct inquiry){ on_opened, .number = !is_special(cursor_over_text(path)) }, path);
 }
 
 enum outcome opening_advance(struct relay *relay, const char *path, struct remote_file **file)
@@ -191,7 +193,7 @@ enum outcome opening_advance(struct relay *relay, const char *path, struct remot
         relay->files.opening->file->read_end = UINT64_MAX;
         (relay->far.briefs ? open_as : open_plainly)(relay, path);
     }
-    if (relay->files.opening->is_asking && relay->far.errands)
+    if (relay->files.opening->is_asking && relay->far.inquiries)
         return WAIT;
     struct file_opening *opening = TAKE(relay->files.opening);
     *file = TAKE(opening->file);

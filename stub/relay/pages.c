@@ -50,7 +50,7 @@ void pages_free(struct relay *relay)
     procfs_free_maps(&pages->maps);
 }
 
-/* The client's request waits for each of these errands, so `relay->pages` stays. */
+/* The client's request waits for each of these inquiries, so `relay->pages` stays. */
 
 static void read_maps(struct relay *relay, uint64_t handle);
 
@@ -61,30 +61,30 @@ static void know_maps(struct pages *pages)
     pages->state = MAPS_KNOWN;
 }
 
-static void on_maps_text(struct relay *relay, const struct errand *errand, struct cursor reply)
+static void on_maps_text(struct relay *relay, const struct inquiry *inquiry, struct cursor reply)
 {
     struct buffer *text = &relay->pages->maps.text;
     size_t before = text->size;
     cursor_attachment(&reply, text);
     bool has_failed = !cursor_finish(&reply) || text->size > MAPS_MAX_SIZE;
     if (!has_failed && text->size > before) {
-        read_maps(relay, errand->number);
+        read_maps(relay, inquiry->number);
         return;
     }
     if (has_failed)
         buffer_truncate(text, 0);
-    far_ask(relay, (struct errand){ 0 }, "vFile:close:%" PRIx64, errand->number);
+    far_ask(relay, (struct inquiry){ 0 }, "vFile:close:%" PRIx64, inquiry->number);
     know_maps(relay->pages);
 }
 
 static void read_maps(struct relay *relay, uint64_t handle)
 {
-    far_ask(relay, (struct errand){ on_maps_text, .number = handle },
+    far_ask(relay, (struct inquiry){ on_maps_text, .number = handle },
             "vFile:pread:%" PRIx64 ",%zx,%zx", handle, far_read_size(relay),
             relay->pages->maps.text.size);
 }
 
-static void on_maps_opened(struct relay *relay, const struct errand *errand UNUSED,
+static void on_maps_opened(struct relay *relay, const struct inquiry *inquiry UNUSED,
                            struct cursor reply)
 {
     uint64_t handle;
@@ -99,14 +99,14 @@ static void ask_maps(struct relay *relay)
 {
     AUTO_FREE char *path = xasprintf("/proc/%d/maps", relay->selected.pid);
     relay->pages->state = MAPS_COMING;
-    far_ask(relay, (struct errand){ 0 }, "vFile:setfs:0");
-    far_ask_to_open(relay, (struct errand){ .done = on_maps_opened }, path);
-    far_ask(relay, (struct errand){ 0 }, "vFile:setfs:%x", relay->files.viewpoint);
+    far_ask(relay, (struct inquiry){ 0 }, "vFile:setfs:0");
+    far_ask_to_open(relay, (struct inquiry){ .done = on_maps_opened }, path);
+    far_ask(relay, (struct inquiry){ 0 }, "vFile:setfs:%x", relay->files.viewpoint);
 }
 
-static void on_page(struct relay *relay UNUSED, const struct errand *errand, struct cursor reply)
+static void on_page(struct relay *relay UNUSED, const struct inquiry *inquiry, struct cursor reply)
 {
-    struct page *page = errand->subject;
+    struct page *page = inquiry->subject;
     page->has_come = true;
     if (cursor_remaining(&reply) == (size_t)2 * PAGE_BYTES)
         cursor_hex_data(&reply, &page->bytes);
@@ -123,7 +123,7 @@ static const struct page *want_page(struct relay *relay, uint64_t address)
     page = NEW(struct page);
     page->address = address;
     HASH_ADD(hh, pages->table, address, sizeof address, page);
-    far_ask(relay, (struct errand){ on_page, .subject = page }, "m%" PRIx64 ",%x", address,
+    far_ask(relay, (struct inquiry){ on_page, .subject = page }, "m%" PRIx64 ",%x", address,
             PAGE_BYTES);
     return page;
 }

@@ -25,7 +25,7 @@ struct piece {
     enum keeping keeping;
     size_t size;
     struct buffer bytes;
-    unsigned errand_count; /* After the last, it is whole or has failed. */
+    unsigned inquiry_count; /* After the last, it is whole or has failed. */
     bool has_failed;
     UT_hash_handle hh;
 };
@@ -78,10 +78,10 @@ static bool is_genuine(const struct piece *piece)
 
 /* The link. */
 
-static void finish_errand(struct piece *piece, struct cursor *reply)
+static void finish_inquiry(struct piece *piece, struct cursor *reply)
 {
     piece->has_failed |= !cursor_finish(reply);
-    if (--piece->errand_count > 0)
+    if (--piece->inquiry_count > 0)
         return;
     piece->has_failed |= !is_genuine(piece);
     AUTO_BUFFER struct buffer text = { 0 };
@@ -89,36 +89,36 @@ static void finish_errand(struct piece *piece, struct cursor *reply)
         cache_store(key_of(piece, &text), piece->bytes.data, piece->size);
 }
 
-static void on_piece(struct relay *relay UNUSED, const struct errand *errand, struct cursor reply)
+static void on_piece(struct relay *relay UNUSED, const struct inquiry *inquiry, struct cursor reply)
 {
-    struct piece *piece = errand->subject;
+    struct piece *piece = inquiry->subject;
     cursor_expect(&reply, "F");
     cursor_inflate(&reply, PIECE_SIZE, &piece->bytes);
-    finish_errand(piece, &reply);
+    finish_inquiry(piece, &reply);
 }
 
-static void on_part(struct relay *relay UNUSED, const struct errand *errand, struct cursor reply)
+static void on_part(struct relay *relay UNUSED, const struct inquiry *inquiry, struct cursor reply)
 {
-    struct piece *piece = errand->subject;
+    struct piece *piece = inquiry->subject;
     AUTO_BUFFER struct buffer part = { 0 };
     cursor_attachment(&reply, &part);
-    if (part.size == errand->size)
+    if (part.size == inquiry->size)
         buffer_add(&piece->bytes, part.data, part.size);
-    finish_errand(piece, &reply);
+    finish_inquiry(piece, &reply);
 }
 
 static void fetch(struct relay *relay, uint64_t handle, uint64_t index, struct piece *piece)
 {
     if (relay->far.briefs) {
-        piece->errand_count++;
-        far_ask(relay, (struct errand){ on_piece, .subject = piece },
+        piece->inquiry_count++;
+        far_ask(relay, (struct inquiry){ on_piece, .subject = piece },
                 "vFile:piece:%" PRIx64 ",%" PRIx64, handle, index);
         return;
     }
     for (size_t done = 0; done < piece->size; done += far_read_size(relay)) {
         size_t size = MIN(piece->size - done, far_read_size(relay));
-        piece->errand_count++;
-        far_ask(relay, (struct errand){ on_part, piece, .size = size },
+        piece->inquiry_count++;
+        far_ask(relay, (struct inquiry){ on_part, piece, .size = size },
                 "vFile:pread:%" PRIx64 ",%zx,%" PRIx64, handle, size, index * PIECE_SIZE + done);
     }
 }
@@ -131,17 +131,17 @@ static bool is_described(const struct relay *relay, const struct remote_file *fi
            index - file->first_described < file->description.data.size / sizeof(struct digest);
 }
 
-static void on_digests(struct relay *relay, const struct errand *errand, struct cursor reply)
+static void on_digests(struct relay *relay, const struct inquiry *inquiry, struct cursor reply)
 {
-    struct remote_file *file = errand->subject;
+    struct remote_file *file = inquiry->subject;
     struct file_description then = file->description;
     buffer_free(&file->description.data);
     cursor_file_description(&reply, &file->description);
-    file->first_described = errand->number;
+    file->first_described = inquiry->number;
     file->awaits_digests = false;
     if (!cursor_finish(&reply) || file->description.kind != DESCRIBED_BY_DIGESTS ||
         !file_status_is_same(&then.status, &file->description.status) ||
-        !is_described(relay, file, errand->number)) {
+        !is_described(relay, file, inquiry->number)) {
         file->description.kind = DESCRIBED_BY_STATUS;
         file->status_ns = 0;
     }
@@ -151,7 +151,7 @@ static void on_digests(struct relay *relay, const struct errand *errand, struct 
 static void ask_digests(struct relay *relay, struct remote_file *file, uint64_t index)
 {
     if (!file->awaits_digests)
-        far_ask(relay, (struct errand){ on_digests, file, .number = index },
+        far_ask(relay, (struct inquiry){ on_digests, file, .number = index },
                 "vFile:digests:%" PRIx64 ",%" PRIx64, file->handle, index);
     file->awaits_digests = true;
 }
@@ -180,7 +180,7 @@ static struct piece piece_like(const struct relay *relay, const struct remote_fi
 static void make_room(struct files *files)
 {
     struct piece *oldest = files->pieces;
-    if (HASH_COUNT(files->pieces) >= PIECES_IN_MEMORY && oldest->errand_count == 0)
+    if (HASH_COUNT(files->pieces) >= PIECES_IN_MEMORY && oldest->inquiry_count == 0)
         drop(files, oldest);
 }
 
@@ -221,7 +221,7 @@ enum outcome pieces_get(struct relay *relay, struct remote_file *file, uint64_t 
     }
     struct piece *piece = want(relay, file, index);
     read_ahead(relay, file, index);
-    if (piece->errand_count > 0)
+    if (piece->inquiry_count > 0)
         return WAIT;
     if (piece->has_failed) {
         drop(&relay->files, piece);
