@@ -180,11 +180,12 @@ static size_t receive_from_stub(void *owner, const char *bytes, size_t size)
     enum rsp_token token;
     size_t used = far_decode(relay, bytes, size, &token);
     struct cursor payload = cursor_over_buffer(&relay->far.decoder.packet);
-    if (relay->state == RELAY_HOLDING || relay->state == RELAY_AWAITS_REPLY)
+    if (relay->state == RELAY_HOLDING || relay->state == RELAY_AWAITS_REPLY ||
+        (relay->state == RELAY_AWAITS_TARGET && request_in_hand(relay).kind == KIND_MONITOR))
         near_keep_waiting(&relay->near);
     if (token == RSP_NOTIFICATION)
         take_notification(relay, payload);
-    else if (token == RSP_PACKET && !far_finish_errand(relay, payload))
+    else if (token == RSP_PACKET && !far_finish_inquiry(relay, payload))
         pass_on(relay, payload);
     else if (token == RSP_PACKET && relay->state == RELAY_HOLDING)
         serve(relay);

@@ -3,6 +3,29 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+#define KEEP_WAITING_NS (400 * NS_PER_MS)
+
+bool job_is_slow(const struct job *job)
+{
+    return clock_ns(CLOCK_MONOTONIC) - job->start_ns >= NS_PER_S;
+}
+
+/* gdb acts on Ctrl-C once a read has timed out, and without a word to the stub. It would then take
+ * each reply for that of the next request. So it is kept reading, with bytes that mean nothing. */
+static void keep_waiting(struct loop_timer *timer)
+{
+    struct client *client = CONTAINER_OF(timer, struct job, keep_waiting)->client;
+    buffer_add_char(connection_output(client->connection), '+');
+    connection_flush(client->connection);
+    loop_start_timer(client->server->loop, timer, KEEP_WAITING_NS);
+}
+
+static void part_from_client(struct job *job)
+{
+    loop_stop_timer(job->client->server->loop, &job->keep_waiting);
+    TAKE(job->client)->job = NULL;
+}
+
 static void free_job(struct job *job)
 {
     error_free(job->error);
@@ -16,7 +39,7 @@ static void finish_job(struct loop_task *task)
     struct job *job = CONTAINER_OF(task, struct job, task);
     struct client *client = job->client;
     if (client) {
-        client->job = NULL;
+        part_from_client(job);
         client_finish(client, job->finish(job, client, TAKE(job->error)));
     }
     free_job(job);
@@ -47,6 +70,9 @@ struct error *client_start_job(struct client *client, struct job *job)
     job->client = client;
     job->start_ns = clock_ns(CLOCK_MONOTONIC);
     client->job = job;
+    job->keep_waiting.expired = keep_waiting;
+    if (client_has(client, CLIENT_IS_GDB))
+        loop_start_timer(client->server->loop, &job->keep_waiting, KEEP_WAITING_NS);
     client_defer(client);
     return NULL;
 }
@@ -59,14 +85,13 @@ static struct error *clear_session(struct job *job UNUSED, struct session *sessi
 
 static void cancel_job(struct client *client)
 {
-    struct job *job = TAKE(client->job);
-    job->client = NULL;
-    worker_cancel(job->session->bridge->worker);
+    part_from_client(client->job);
+    worker_cancel(client->server->session->bridge->worker);
 }
 
 bool client_gives_up_job(struct client *client)
 {
-    if (!client->job || clock_ns(CLOCK_MONOTONIC) - client->job->start_ns < NS_PER_S)
+    if (!client->job || !job_is_slow(client->job))
         return false;
     cancel_job(client);
     return true;

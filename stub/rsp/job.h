@@ -21,14 +21,18 @@ struct job {
     struct session *session;
     struct client *client;
     uint64_t start_ns;
+    struct loop_timer keep_waiting;
     struct error *error;
 };
 
 /* Takes over the job. The result is for the request's handler to return. */
 MUST_USE struct error *client_start_job(struct client *client, struct job *job);
 
-/* For when another packet comes: cancels a job that has taken over a second, and is true. After
- * Ctrl-C gdb stops waiting without a word, and would take the late answer for that packet's. */
+/* Whether it has taken so long that the user may have lost patience. */
+bool job_is_slow(const struct job *job);
+
+/* For when another packet comes: cancels a slow job, and is true. lldb stops waiting after a while,
+ * and would take the late answer for that packet's. */
 bool client_gives_up_job(struct client *client);
 
 /* Cancels the client's job, and takes its recorded entries out of the programs. */

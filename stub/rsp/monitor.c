@@ -9,9 +9,9 @@
 #include "stub/rsp/job.h"
 #include "stub/rsp/packet.h"
 
-/* gdb reads a packet of any size, but lldb's and older gdb's buffers are smaller. */
 enum {
-    TEXT_PER_PACKET = RSP_PACKET_MAX_SIZE / 4
+    TEXT_PER_PACKET = RSP_PACKET_MAX_SIZE / 4,    /* For lldb's buffer. gdb's grows. */
+    ONE_PACKET_MAX_TEXT = RSP_REPLY_MAX_SIZE / 4, /* For a relay's. */
 };
 
 struct monitor_command {
@@ -69,9 +69,27 @@ static struct error *run_command(struct job *job, struct session *session)
     return command->options->run_command(session, &command->request);
 }
 
+/* Ctrl-C, or quitting its pager, makes gdb stop reading between two packets, so it gets one. A
+ * failure can then be only text. */
+static struct error *reply_in_one_packet(struct client *client, struct monitor_request *request,
+                                         struct error *error)
+{
+    struct buffer *text = &request->output;
+    if (error) {
+        text_add_printable(text, error->message, strlen(error->message));
+        buffer_printf(text, "\n%s", buffer_text(&request->error_detail));
+        error_free(error);
+    }
+    reply_add_hex(&client->reply, buffer_text(text), text->size);
+    return text->size ? NULL : client_ok(client);
+}
+
 static struct error *show_result(struct job *job, struct client *client, struct error *error)
 {
-    const struct monitor_request *request = &CONTAINER_OF(job, struct command_job, job)->request;
+    struct monitor_request *request = &CONTAINER_OF(job, struct command_job, job)->request;
+    if (client_has(client, CLIENT_IS_GDB) && request->output.size <= ONE_PACKET_MAX_TEXT &&
+        (!error || job_is_slow(job)))
+        return reply_in_one_packet(client, request, error);
     monitor_print(client, request->output.data, request->output.size);
     error = monitor_conclude(client, error);
     monitor_print(client, request->error_detail.data, request->error_detail.size);
