@@ -40,6 +40,15 @@ void run_send_stopped(struct editor *editor, const char *reason, json_t *body)
     dap_send_event(editor, "stopped", body);
 }
 
+void run_report_move(struct editor *editor, pid_t tid, struct source_stop stop, const char *reason)
+{
+    stacks_forget(editor);
+    editor->event = (struct event){ EVENT_STOPPED, editor->program->pid, .tid = tid };
+    editor->stop = stop;
+    editor->returned_from = 0;
+    run_send_stopped(editor, reason, json_object());
+}
+
 void run_resume(struct editor *editor)
 {
     bool has_called = editor->results.evaluator.view;

@@ -16,3 +16,6 @@ void run_resume(struct editor *editor);
 
 /* Reports editor->event. Takes over `body`, which has the details. `reason` is a constant. */
 void run_send_stopped(struct editor *editor, const char *reason, json_t *body);
+
+/* The same for a thread that is elsewhere, although the editor has seen nothing run. */
+void run_report_move(struct editor *editor, pid_t tid, struct source_stop stop, const char *reason);

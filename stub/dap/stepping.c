@@ -23,17 +23,6 @@ static struct error *find_target(const struct editor *editor, uint64_t id, uint6
     return NULL;
 }
 
-/* For a thread that is shown elsewhere without having run. */
-static void report_move(struct editor *editor, pid_t tid, struct source_stop stop,
-                        const char *reason)
-{
-    stacks_forget(editor);
-    editor->event = (struct event){ EVENT_STOPPED, editor->program->pid, .tid = tid };
-    editor->stop = stop;
-    editor->returned_from = 0;
-    run_send_stopped(editor, reason, json_object());
-}
-
 /* The thread may be at the start of an inlined function already. */
 static bool enter_inlined_call(struct editor *editor, struct stack *stack,
                                const struct foreign_code *foreign, size_t hidden_frames)
@@ -48,7 +37,7 @@ static bool enter_inlined_call(struct editor *editor, struct stack *stack,
         if (!positions_share_file(stop.position.line ? &stop.position : &frame->position,
                                   &declared))
             stop.position = declared; /* The row is of a function that has left no code. */
-        report_move(editor, stack->thread.tid, stop, "step");
+        run_report_move(editor, stack->thread.tid, stop, "step");
         return true;
     }
     return false;
@@ -178,7 +167,7 @@ static struct error *go_to(struct editor *editor, json_t *arguments, json_t *bod
     AUTO_STACK struct stack *stack = program_stack(editor->program, thread);
     TRY(check_jump(stack_frame(stack, 0), address));
     TRY(program_move_thread(editor->program, thread->tid, address));
-    report_move(editor, thread->tid, (struct source_stop){ 0 }, "goto");
+    run_report_move(editor, thread->tid, (struct source_stop){ 0 }, "goto");
     return NULL;
 }
 

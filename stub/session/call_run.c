@@ -4,8 +4,12 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "dwarf/module/symbols.h"
+#include "dwarf/process/tls.h"
 #include "stub/session/code.h"
 #include "stub/session/hook.h"
+#include "stub/session/run.h"
+#include "stub/session/waits.h"
+#include "stub/snapshot/take.h"
 
 enum {
     MAX_POLL_US = 5000,
@@ -32,7 +36,7 @@ struct running_call {
     struct program *program;
     pid_t tid;
     const UT_array *registers;
-    bool is_cancelled;   /* The editor is leaving, so the function is left to finish. */
+    bool is_left_to_finish;
     struct module *home; /* The function's. */
     struct call_trap traps[MAX_TRAPS];
     size_t trap_count;
@@ -154,10 +158,11 @@ static struct error *give_back(struct process *process, void *argument)
     struct thread *thread;
     TRY(find_thread(process, call->tid, &thread));
     struct regfile *registers = thread_registers(thread);
-    if (!registers || call->is_cancelled) {
+    if (!registers || call->is_left_to_finish) {
         calls_take_over(thread);
-        return error_new(ERROR_UNSUPPORTED, "the function cannot be stopped now; it will finish "
-                                            "when the program goes on");
+        return error_new(ERROR_UNSUPPORTED,
+                         "the function has not returned, and may hold a lock; it "
+                         "will finish when the program goes on");
     }
     for (unsigned regset = 0; regset < registers->layout->regset_count; regset++)
         regfile_image(registers, regset);
@@ -197,8 +202,8 @@ static struct error *run_to_end(struct running_call *call)
         TRY(await_stop(call, deadline_ns));
         int signal = event_signal(&call->event);
         bool is_overdue = clock_ns(CLOCK_MONOTONIC) > deadline_ns;
-        call->is_cancelled = slow_work_cancelled();
-        if (call->event.kind == EVENT_BREAKPOINT || call->is_cancelled ||
+        call->is_left_to_finish = slow_work_cancelled(); /* The editor is leaving. */
+        if (call->event.kind == EVENT_BREAKPOINT || call->is_left_to_finish ||
             (signal && (signal == SIGABRT || FAULT_SIGNALS & SIGNAL_BIT(signal))) ||
             (!signal && is_overdue &&
              (modules_find(call->program->modules, call->pc) == call->home ||
@@ -228,12 +233,64 @@ static struct error *judge_end(const struct running_call *call)
                 : NULL;
 }
 
+static struct error *copy_thread(struct process *process, void *argument)
+{
+    struct snapshot *moment = argument;
+    struct thread *thread;
+    TRY(find_thread(process, moment->live_tid, &thread));
+    snapshot_bind(moment, process);
+    snapshot_add_stopped(moment, thread, false);
+    return NULL;
+}
+
+/* Whether an overdue function only waits: for time, for input, or for a lock that another of the
+ * stopped threads holds. With a lock of an unknown owner, that may be the interrupted code. */
+static bool is_only_waiting(const struct running_call *call)
+{
+    struct program *program = call->program;
+    CLEANUP(snapshot_free) struct snapshot moment = snapshot_empty(call->tid);
+    if (call->event.kind != EVENT_STOPPED ||
+        error_discard(program_call(program, copy_thread, &moment)))
+        return false;
+    struct snapshot_thread *thread = ARRAY_AT(struct snapshot_thread, &moment.threads, 0);
+    if (!activity_is_in_futex(&thread->activity, moment.arch))
+        return thread->activity.is_in_call;
+    snapshot_forget_pages(&program->snapshot);
+    AUTO_STACK struct stack *stack = program_stack(program, thread);
+    struct wait wait = wait_of(program, thread, stack);
+    return wait.has_timeout ||
+           (wait.owner != call->tid && snapshot_find_thread(&program->snapshot, wait.owner));
+}
+
+/* 0 where the C library has no symbol for it. */
+static uint64_t find_errno(struct program *program, pid_t tid)
+{
+    const struct snapshot_thread *thread = snapshot_find_thread(&program->snapshot, tid);
+    uint64_t address;
+    for (size_t i = 0; thread && i < modules_count(program->modules); i++) {
+        struct module *module = modules_at(program->modules, i);
+        const struct symbol *symbol = (i == 0 ? symbol_named : symbol_exported)(module, "errno");
+        if (symbol && symbol->type == STT_TLS &&
+            !error_discard(tls_address(program->view, thread->thread_pointer, module_bias(module),
+                                       symbol->address, &address)))
+            return address;
+    }
+    return 0;
+}
+
 static struct error *run(struct running_call *call)
 {
+    int32_t own_errno;
+    uint64_t errno_address = find_errno(call->program, call->tid);
+    bool has_errno = errno_address &&
+                     view_read(call->program->view, errno_address, &own_errno, sizeof own_errno);
     TRY(add_traps(call));
     TRY(program_call(call->program, begin, call));
     TRY(run_to_end(call));
+    call->is_left_to_finish = call->is_left_to_finish || is_only_waiting(call);
     TRY(program_call(call->program, give_back, call));
+    if (has_errno)
+        TRY(program_write(call->program, errno_address, &own_errno, sizeof own_errno));
     return judge_end(call);
 }
 

@@ -20,6 +20,7 @@ MUST_USE struct error *call_return_address(struct program *program, uint64_t *ad
 
 /* Sets `registers` (struct register_value), which include the stack pointer and the PC, and runs
  * the thread. Sets *returned to the registers at the return, for the caller to free. A call that
- * crashes, throws, panics or takes too long is abandoned, with an error that says so. */
+ * crashes, throws, panics or takes too long is abandoned, with an error that says so; but one that
+ * only waits is left to finish, and the thread then stays where it is. */
 MUST_USE struct error *call_run(struct program *program, pid_t tid, const UT_array *registers,
                                 struct regfile *returned);

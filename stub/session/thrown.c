@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "dwarf/module/symbols.h"
+#include "stub/session/code.h"
 
 enum {
     MAX_TEXT_SIZE = 4096,
@@ -14,6 +15,7 @@ enum {
      * libc++abi in the word before. */
     TYPE_BEFORE_HEADER = 10 * WORD,
     OBJECT_AFTER_HEADER = 4 * WORD,
+    WHAT_IN_VTABLE = 2 * WORD, /* After the two destructors. */
 
     /* A Rust vtable has a destructor, a size, an alignment and then the methods. */
     VTABLE_SIZE = WORD,
@@ -91,6 +93,15 @@ static uint64_t find_error_base(struct frame *frame, uint64_t type_info, uint64_
     return found;
 }
 
+/* A class that overrides what() may have another message than its base keeps. */
+static bool has_standard_what(struct frame *frame, uint64_t base)
+{
+    uint64_t method = word_at(frame, word_at(frame, base) + WHAT_IN_VTABLE);
+    AUTO_FREE char *name = code_address_name(frame->stack->modules, method) ?: xstrdup("");
+    name[strcspn(name, "@")] = '\0';
+    return !strcmp(name, "std::runtime_error::what") || !strcmp(name, "std::logic_error::what");
+}
+
 static char *message_of(struct frame *frame, const char *name, uint64_t type_info, uint64_t object)
 {
     if (strcmp(name, "PKc") == 0)
@@ -99,7 +110,9 @@ static char *message_of(struct frame *frame, const char *name, uint64_t type_inf
     if (strcmp(name, "i") == 0 && view_read(frame->stack->view, object, &number, sizeof number))
         return xasprintf("%d", number);
     uint64_t base = find_error_base(frame, type_info, object, &(unsigned){ MAX_BASES });
-    return base ? text_at(frame, word_at(frame, base + WORD), UINT64_MAX) : NULL;
+    return base && has_standard_what(frame, base)
+               ? text_at(frame, word_at(frame, base + WORD), UINT64_MAX)
+               : NULL;
 }
 
 bool thrown_read_exception(struct frame *frame, struct thrown *thrown)

@@ -81,6 +81,29 @@ class Calls(EditorCase):
             self.assertEqual(self.registers(editor), before)
         self.assertEqual(editor.finish(), 3)
 
+    def stop_among_callees(self):
+        return self.run_to("callees.cc", "// reads errno", flags=["-O0", "-pthread"],
+                           compiler="g++")
+
+    def test_errno_is_kept(self):
+        editor = self.stop_among_callees()
+        self.assertEqual(editor.console("close_nothing()"), "-1")
+        self.assertEqual(editor.finish(), 1)
+
+    def test_a_call_that_waits_for_another_thread_is_left_to_finish(self):
+        editor = self.stop_among_callees()
+        editor.request("setExpression", expression="may_let_go._M_base._M_i", value="1")
+        self.assertIn("will finish", editor.console_error("take_both()"))
+        editor.stopped()
+        self.assertIn("take_both", [frame["name"] for frame in editor.frames()])
+        self.assertEqual(editor.finish(), 2)
+
+    def test_the_message_of_a_class_with_its_own_what_is_not_guessed(self):
+        editor = self.stop_among_callees()
+        editor.request("setExceptionBreakpoints", filters=["cpp_throw"])
+        self.assertEqual([editor.go()["description"] for _ in range(2)],
+                         ["the base's", "Reworded was thrown"])
+
     def test_rust(self):
         editor = self.run_to("panics.rs", "// pushes", compiler="rustc")
         self.assertEqual(editor.console("counter.plus(check(3))"), "7")
