@@ -131,7 +131,8 @@ static bool on_hit(struct probe *probe, const struct probe_hit *hit)
 static void on_missed(struct probe *probe, const char *what)
 {
     if (!probe->where.is_runtime)
-        dap_say(breakpoint_of(probe)->editor, "warning: %s: %s", probe->where.text, what);
+        dap_say(breakpoint_of(probe)->editor, "warning: %s: %s",
+                probe->where.text ?: "a data breakpoint", what);
 }
 
 static void explain_thrown(struct editor *editor, json_t *thrown, json_t *body)

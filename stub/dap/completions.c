@@ -10,12 +10,14 @@
 
 enum {
     MAX_COMPLETIONS = 500,
-    MAX_DEPTH = 32, /* Of base classes and namespaces. */
+    MAX_DEPTH = 32,     /* Of namespaces. */
+    MAX_CLASSES = 1000, /* A lattice of bases has exponentially many paths. */
 };
 
 struct completions {
     const char *typed; /* The start of the name. */
     json_t *kinds;     /* By name. */
+    unsigned class_count;
 };
 
 /* Names that are the implementation's are offered only to someone who has begun one. */
@@ -30,19 +32,19 @@ static void offer(struct completions *completions, const char *name, const char 
 }
 
 static void offer_members(struct completions *completions, struct evaluator *evaluator,
-                          const struct type *type, unsigned depth)
+                          const struct type *type)
 {
     if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE)
         type = type->target;
     type = type_complete(evaluator, type);
     if ((type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) || !type->module ||
-        depth > MAX_DEPTH)
+        ++completions->class_count > MAX_CLASSES)
         return;
     size_t count;
     const struct member *members = type_members(type, &count);
     for (size_t i = 0; i < count; i++) {
         if (members[i].is_base || !members[i].name)
-            offer_members(completions, evaluator, members[i].type, depth + 1);
+            offer_members(completions, evaluator, members[i].type);
         else
             offer(completions, members[i].name, "field");
     }
@@ -61,7 +63,7 @@ static void offer_members_of(struct completions *completions, struct editor *edi
     AUTO_BRANCH struct branch branch = { 0 };
     AUTO_FREE char *object = xasprintf(follows_pointer ? "*(%s)" : "%s", text);
     if (!error_discard(branch_open_expression(&branch, editor, frame_id, object)))
-        offer_members(completions, &branch.evaluator, branch_child(&branch, 0)->type, 0);
+        offer_members(completions, &branch.evaluator, branch_child(&branch, 0)->type);
 }
 
 /* Those in the namespace that `qualifier` names, such as "a::b::", or else at the top. */
@@ -178,6 +180,9 @@ static struct error *complete(struct editor *editor, json_t *arguments, json_t *
 }
 
 const struct request_row completion_requests[] = {
-    { "completions", REQUEST_NEEDS_PROGRAM, complete, { "supportsCompletionsRequest" } },
+    { "completions",
+      REQUEST_NEEDS_PROGRAM | REQUEST_ONLY_LOOKS,
+      complete,
+      { "supportsCompletionsRequest" } },
     { 0 },
 };

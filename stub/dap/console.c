@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/lexer.h"
+#include "stub/dap/run.h"
 #include "stub/dap/stack.h"
 #include "stub/dap/tree.h"
 
@@ -141,6 +142,25 @@ static const struct type *cast_before(struct scan *scan, const struct token *sta
     return zero ? zero->type : NULL;
 }
 
+static uint64_t stack_pointer_of(struct editor *editor, pid_t tid)
+{
+    struct snapshot_thread *thread;
+    uint64_t sp = 0;
+    if (!error_discard(stack_find_thread(editor, (uint64_t)tid, &thread)))
+        regfile_get(&thread->registers, thread->registers.layout->sp, &sp);
+    return sp;
+}
+
+/* A call that has failed may have left its thread inside the function, or jumped out of it. */
+static void notice_move(struct editor *editor, pid_t tid)
+{
+    uint64_t before = stack_pointer_of(editor, tid);
+    program_list_threads(editor->program);
+    uint64_t now = stack_pointer_of(editor, tid);
+    if (now && now != before)
+        run_report_move(editor, tid, (struct source_stop){ 0 }, "pause");
+}
+
 static struct error *make_call(struct scan *scan, const struct token *start,
                                const struct token *open, const struct token *close)
 {
@@ -148,13 +168,17 @@ static struct error *make_call(struct scan *scan, const struct token *start,
     if (!editor_has_process(editor) || editor->server->options->read_only || !scan->branch.frame)
         return error_new(ERROR_UNSUPPORTED, "a call needs a frame of a process that is stopped "
                                             "and may be changed");
+    TRY(worker_end_piece(editor->session->bridge->worker)); /* It no longer only looks. */
     AUTO_ARRAY UT_array arguments = ARRAY_OF(const struct value *);
     TRY(read_arguments(scan, open, close, &arguments));
     struct call_wish wish = { &scan->branch.evaluator, scan->branch.frame, .arguments = arguments };
     TRY(read_callee(scan, start, open - 1, &wish));
     struct error *error =
         call_function(editor->program, &wish, cast_before(scan, start), &editor->results);
+    pid_t tid = wish.frame->stack->thread.tid;
     stacks_invalidate(editor);
+    if (error)
+        notice_move(editor, tid);
     return error;
 }
 

@@ -120,6 +120,9 @@ static struct error *disassemble(struct editor *editor, json_t *arguments, json_
 }
 
 const struct request_row disassembly_requests[] = {
-    { "disassemble", REQUEST_NEEDS_PROGRAM, disassemble, { "supportsDisassembleRequest" } },
+    { "disassemble",
+      REQUEST_NEEDS_PROGRAM | REQUEST_ONLY_LOOKS,
+      disassemble,
+      { "supportsDisassembleRequest" } },
     { 0 },
 };

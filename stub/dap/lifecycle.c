@@ -24,28 +24,28 @@ static struct error *initialize(struct editor *editor, json_t *arguments, json_t
     return NULL;
 }
 
-static struct error *configure(struct editor *editor, json_t *arguments, bool launches)
+/* Takes over `configuration`. There must be no program. */
+static void configure(struct editor *editor, struct configuration *configuration)
 {
-    struct configuration *configuration;
-    TRY(configuration_parse(arguments, launches, &configuration));
     configuration_free(editor->configuration);
     editor->configuration = configuration;
     const char *key;
     json_t *value;
-    json_object_foreach(arguments, key, value)
+    json_object_foreach(configuration->arguments, key, value)
     {
         AUTO_FREE char *fault = configuration_check_key(configuration, key);
         if (fault)
             dap_say(editor, "warning: %s", fault);
     }
-    return NULL;
 }
 
 static struct error *start(struct editor *editor, json_t *arguments, bool launches)
 {
     if (editor->state != STATE_NO_PROGRAM)
         return error_new(ERROR_INVALID, "this session has a program already");
-    TRY(configure(editor, arguments, launches));
+    struct configuration *configuration;
+    TRY(configuration_parse(arguments, launches, &configuration));
+    configure(editor, configuration);
     return debuggee_start(editor);
 }
 
@@ -73,9 +73,13 @@ static struct error *restart(struct editor *editor, json_t *arguments, json_t *b
         return error_new(ERROR_NOT_FOUND, "nothing has been launched or attached yet");
     bool launches = editor->configuration->kind == START_LAUNCH;
     json_t *new_arguments = json_object_get(arguments, "arguments");
+    struct configuration *changed = NULL;
     if (json_object_size(new_arguments) > 0)
-        TRY(configure(editor, new_arguments, launches));
-    struct error *error = debuggee_end(editor, launches) ?: debuggee_start(editor);
+        TRY(configuration_parse(new_arguments, launches, &changed));
+    struct error *error = debuggee_end(editor, launches);
+    if (changed)
+        configure(editor, changed);
+    error = error ?: debuggee_start(editor);
     if (error)
         dap_send_event(editor, "terminated", NULL);
     return error;
@@ -98,6 +102,12 @@ static struct error *terminate(struct editor *editor, json_t *arguments UNUSED, 
     return debuggee_end(editor, true);
 }
 
+/* The link has done its work, when it came. */
+static struct error *cancel(struct editor *editor UNUSED, json_t *arguments, json_t *body UNUSED)
+{
+    return DAP_READ(arguments, OPTIONAL("requestId", &(uint64_t){ 0 }));
+}
+
 const struct request_row lifecycle_requests[] = {
     { "initialize", .handle = initialize },
     { "launch", REQUEST_WRITES, .handle = launch },
@@ -106,5 +116,6 @@ const struct request_row lifecycle_requests[] = {
     { "restart", 0, restart, { "supportsRestartRequest" } },
     { "terminate", REQUEST_WRITES, terminate, { "supportsTerminateRequest" } },
     { "disconnect", 0, disconnect, { "supportTerminateDebuggee" } },
+    { "cancel", 0, cancel, { "supportsCancelRequest" } },
     { 0 },
 };

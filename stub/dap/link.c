@@ -67,12 +67,17 @@ void link_send(struct link *link, json_t *message)
     send_text(link, text_of(message));
 }
 
+static void refuse_as_cancelled(struct posted_request *request)
+{
+    request->fault = request->fault ?: error_new(ERROR_CANCELLED, "cancelled");
+}
+
 static void serve_request(struct loop_task *task)
 {
     struct posted_request *request = CONTAINER_OF(task, struct posted_request, task);
     struct editor *editor = request->editor;
-    if (!request->fault && request->was_put_off && editor->link->is_out_of_patience)
-        request->fault = error_new(ERROR_CANCELLED, "cancelled");
+    if (request->was_put_off && link_is_cancelled(editor->link))
+        refuse_as_cancelled(request);
     if (!request->fault && !request->was_put_off) {
         request->was_put_off = true;
         if (rehearsal_puts_off(editor, dap_rehearsal_for(&request->message), task))
@@ -89,6 +94,8 @@ static void post_request(struct link *link)
     DL_DELETE(link->waiting, request);
     link->waiting_size -= request->size;
     link->awaits_response = true;
+    link->sequence_in_hand = request->message.sequence;
+    link->in_hand.is_cancelled = false;
     loop_post(link->server->session->bridge->worker->loop, &request->task);
 }
 
@@ -148,6 +155,20 @@ static void on_patience_over(struct loop_timer *timer)
         loop_start_timer(link->server->loop, timer, RETRY_MS * NS_PER_MS);
 }
 
+/* The `cancel` itself is answered in its turn. */
+static void cancel_request(struct link *link, const json_t *arguments)
+{
+    uint64_t sequence = 0;
+    if (error_discard(DAP_READ(arguments, REQUIRED("requestId", &sequence))))
+        return;
+    if (link->awaits_response && link->sequence_in_hand == sequence)
+        worker_cancel_piece(link->server->session->bridge->worker, &link->in_hand);
+    struct posted_request *request;
+    DL_SEARCH_SCALAR(link->waiting, request, message.sequence, sequence);
+    if (request)
+        refuse_as_cancelled(request);
+}
+
 /* Whether the message needs no place in the queue of requests. */
 static bool take_at_once(struct link *link, struct posted_request *request)
 {
@@ -193,6 +214,8 @@ static size_t receive(void *owner, const char *bytes, size_t size)
         return used;
     if (strcmp(request->message.command, "disconnect") == 0)
         be_patient(link);
+    if (strcmp(request->message.command, "cancel") == 0)
+        cancel_request(link, request->message.arguments);
     DL_APPEND(link->waiting, request);
     link->waiting_size += request->size;
     post_next_request(link);

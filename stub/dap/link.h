@@ -15,9 +15,11 @@ struct link {
     json_int_t sequence;
     struct program_output output;
 
-    struct posted_request *waiting; /* Read ahead, so that a `disconnect` is seen. */
+    struct posted_request *waiting; /* Read ahead, so that `disconnect` and `cancel` are seen. */
     size_t waiting_size;
     bool awaits_response;
+    uint64_t sequence_in_hand; /* Of the request that the worker was last given. */
+    struct worker_piece in_hand;
     bool is_closing;
     bool is_patient; /* The editor is leaving, and its last requests still get their time. */
     atomic_bool is_out_of_patience;
@@ -50,6 +52,12 @@ void link_free(struct link *link);
 /* Each takes over the message, and gives it its "seq". The second is for the worker. */
 void link_send(struct link *link, json_t *message);
 void link_post(struct link *link, json_t *message, bool is_response);
+
+/* For the worker: whether the request in hand is no longer worth waiting for. */
+static inline bool link_is_cancelled(const struct link *link)
+{
+    return link->is_out_of_patience || link->in_hand.is_cancelled;
+}
 
 /* A new event; it takes over `body`, which may be NULL. */
 json_t *dap_event(const char *name, json_t *body);

@@ -116,7 +116,7 @@ const struct request_row memory_requests[] = {
       write_memory,
       { "supportsWriteMemoryRequest" } },
     { "modules",
-      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES | REQUEST_ONLY_LOOKS,
       list_modules,
       { "supportsModulesRequest" } },
     { 0 },

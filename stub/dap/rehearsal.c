@@ -17,7 +17,7 @@ void rehearsal_end(struct editor *editor)
 static void look(struct loop_timer *timer)
 {
     struct editor *editor = CONTAINER_OF(timer, struct editor, rehearsal.timer);
-    if (background_is_rehearsing(editor->session) && !editor->link->is_out_of_patience)
+    if (background_is_rehearsing(editor->session) && !link_is_cancelled(editor->link))
         loop_start_timer(editor->session->bridge->worker->loop, timer, POLL_NS);
     else
         rehearsal_end(editor);

@@ -1,5 +1,7 @@
 #include "stub/dap/request.h"
 
+#include "stub/dap/stack.h"
+
 static const struct request_row *const families[] = {
     lifecycle_requests, run_requests,         exception_requests,  breakpoint_requests,
     stack_requests,     variable_requests,    memory_requests,     stepping_requests,
@@ -30,6 +32,19 @@ static const struct request_row *find_row(const char *command)
     return NULL;
 }
 
+/* Stacks that cancelled work has unwound lack what it did not read. */
+static struct error *look(struct editor *editor, const struct request_row *row, json_t *arguments,
+                          json_t *body)
+{
+    struct worker *worker = editor->session->bridge->worker;
+    worker_begin_piece(worker, &editor->link->in_hand);
+    AUTO_ERROR struct error *error = row->handle(editor, arguments, body);
+    struct error *outcome = worker_end_piece(worker) ?: TAKE(error);
+    if (outcome && outcome->kind == ERROR_CANCELLED)
+        stacks_refresh(editor);
+    return outcome;
+}
+
 struct error *dap_dispatch(struct editor *editor, const struct dap_message *request, json_t *body)
 {
     const struct request_row *row = find_row(request->command);
@@ -37,6 +52,8 @@ struct error *dap_dispatch(struct editor *editor, const struct dap_message *requ
         return error_new(ERROR_UNSUPPORTED, "dwstub does not serve the request '%.80s'",
                          request->command);
     TRY(check_preconditions(editor, row->flags));
+    if (row->flags & REQUEST_ONLY_LOOKS)
+        return look(editor, row, request->arguments, body);
     return row->handle(editor, request->arguments, body);
 }
 

@@ -11,6 +11,7 @@ enum request_flag {
     REQUEST_WRITES = 1 << 3, /* It is not advertised under --read-only, where control refuses it. */
     REQUEST_SEARCHES_LINES = 1 << 4, /* See rehearsal.h. */
     REQUEST_SEARCHES_NAMES = 1 << 5,
+    REQUEST_ONLY_LOOKS = 1 << 6, /* So `cancel` may stop it halfway. */
     REQUEST_NEEDS_ANYTHING = REQUEST_NEEDS_PROGRAM | REQUEST_NEEDS_PROCESS | REQUEST_NEEDS_STOP,
 };
 

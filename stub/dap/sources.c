@@ -182,8 +182,7 @@ static struct error *list_sources(struct editor *editor, json_t *arguments UNUSE
 
 static int compare_lines(const void *first, const void *second)
 {
-    unsigned one = *(const unsigned *)first, other = *(const unsigned *)second;
-    return (one > other) - (one < other);
+    return COMPARE(*(const unsigned *)first, *(const unsigned *)second);
 }
 
 static struct error *list_lines(struct editor *editor, json_t *arguments, json_t *body)
@@ -217,13 +216,13 @@ static struct error *list_lines(struct editor *editor, json_t *arguments, json_t
 }
 
 const struct request_row source_requests[] = {
-    { "source", .handle = fetch_source },
+    { "source", REQUEST_ONLY_LOOKS, .handle = fetch_source },
     { "loadedSources",
-      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES | REQUEST_ONLY_LOOKS,
       list_sources,
       { "supportsLoadedSourcesRequest" } },
     { "breakpointLocations",
-      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_LINES | REQUEST_ONLY_LOOKS,
       list_lines,
       { "supportsBreakpointLocationsRequest" } },
     { 0 },

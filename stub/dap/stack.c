@@ -266,6 +266,9 @@ static struct error *stack_trace(struct editor *editor, json_t *arguments, json_
 
 const struct request_row stack_requests[] = {
     { "threads", .handle = list_threads },
-    { "stackTrace", REQUEST_NEEDS_STOP, stack_trace, { "supportsDelayedStackTraceLoading" } },
+    { "stackTrace",
+      REQUEST_NEEDS_STOP | REQUEST_ONLY_LOOKS,
+      stack_trace,
+      { "supportsDelayedStackTraceLoading" } },
     { 0 },
 };

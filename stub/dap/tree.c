@@ -23,8 +23,8 @@ struct node {
 
     /* A scope. */
     enum scope_kind kind;
-    bool is_listed;
-    UT_array roots; /* struct root */
+    uint64_t listed_by; /* The serial number of that slow work, or 0. */
+    UT_array roots;     /* struct root */
 
     /* Any other node is a child of another. */
     struct node *parent;
@@ -35,14 +35,19 @@ struct node {
     uint64_t marked_at; /* The editor's `refreshes` then. */
 };
 
-void node_free(void *object)
+static void free_roots(struct node *node)
 {
-    struct node *node = object;
     ARRAY_EACH(struct root, root, &node->roots) {
         free(root->name);
         expr_free(root->expr);
     }
     array_free(&node->roots);
+}
+
+void node_free(void *object)
+{
+    struct node *node = object;
+    free_roots(node);
     bookmarks_free(&node->bookmarks);
     free(node->path);
     free(node);
@@ -140,7 +145,8 @@ static void list_roots(struct branch *branch)
     struct node *node = branch->node;
     struct frame *frame = branch->frame;
     Dwarf_Die unit;
-    node->is_listed = true;
+    node->listed_by = slow_work_serial();
+    free_roots(node);
     if (!frame)
         return;
     if (node->kind == SCOPE_LOCALS)
@@ -199,7 +205,8 @@ struct error *branch_reopen(struct branch *branch)
         TRY(stack_find_frame(branch->editor, node->frame_id, &branch->frame));
     if (branch->frame)
         branch->evaluator.thread = &branch->frame->stack->thread;
-    if (!node->parent && !node->is_listed)
+    if (!node->parent && node->kind != SCOPE_EXPRESSION &&
+        (!node->listed_by || slow_work_was_cut_short(node->listed_by)))
         list_roots(branch);
 
     descend(branch, node);

@@ -266,9 +266,12 @@ static struct error *data_breakpoint_info(struct editor *editor, json_t *argumen
 
 const struct request_row variable_requests[] = {
     { "scopes", REQUEST_NEEDS_STOP, .handle = scopes },
-    { "variables", REQUEST_NEEDS_STOP, variables, { "supportsValueFormattingOptions" } },
+    { "variables",
+      REQUEST_NEEDS_STOP | REQUEST_ONLY_LOOKS,
+      variables,
+      { "supportsValueFormattingOptions" } },
     { "evaluate",
-      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_NAMES,
+      REQUEST_NEEDS_PROGRAM | REQUEST_SEARCHES_NAMES | REQUEST_ONLY_LOOKS,
       evaluate,
       { "supportsEvaluateForHovers", "supportsClipboardContext" } },
     { "setVariable", SETS, set_variable, { "supportsSetVariable" } },

@@ -1,6 +1,9 @@
 #include "stub/io/worker.h"
 
+#include <errno.h>
+
 #include "base/alloc.h"
+#include "base/signals.h"
 
 struct cancellation {
     struct loop_task task;
@@ -17,6 +20,7 @@ struct worker *worker_new(void)
     struct worker *worker = NEW(struct worker);
     worker->loop = loop_new();
     worker->stop.run = stop;
+    pthread_mutex_init(&worker->piece_lock, NULL);
     return worker;
 }
 
@@ -53,13 +57,8 @@ struct error *worker_start(struct worker *worker)
 {
     if (worker->home != WORKER_WITHOUT_THREAD)
         return NULL;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int errnum = pthread_create(&worker->thread, NULL, run_thread, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errnum)
-        return error_system(errnum, "cannot start a thread");
+    if (!start_thread(&worker->thread, run_thread, worker))
+        return error_system(EAGAIN, "cannot start a thread");
     worker->home = WORKER_ON_OWN_THREAD;
     return NULL;
 }
@@ -71,13 +70,19 @@ void worker_adopt(struct worker *worker)
 }
 
 /* The flag is cleared before the count is looked at, so that a newer cancellation is not lost. */
+static void clear_flag(struct worker *worker)
+{
+    worker->work.cancelled = false;
+    if (worker->cancellations > 0)
+        worker->work.cancelled = true;
+}
+
 static void end_cancellation(struct loop_task *task)
 {
     AUTO_FREE struct cancellation *cancellation = CONTAINER_OF(task, struct cancellation, task);
     struct worker *worker = cancellation->worker;
-    worker->work.cancelled = false;
-    if (--worker->cancellations > 0)
-        worker->work.cancelled = true;
+    worker->cancellations--;
+    clear_flag(worker);
     begin_anew(worker);
 }
 
@@ -92,6 +97,42 @@ void worker_cancel(struct worker *worker)
     loop_post(worker->loop, &cancellation->task);
 }
 
+static void set_piece(struct worker *worker, const struct worker_piece *piece)
+{
+    pthread_mutex_lock(&worker->piece_lock);
+    worker->piece = piece;
+    if (!piece)
+        clear_flag(worker);
+    else if (piece->is_cancelled)
+        worker->work.cancelled = true;
+    pthread_mutex_unlock(&worker->piece_lock);
+}
+
+void worker_begin_piece(struct worker *worker, const struct worker_piece *piece)
+{
+    begin_anew(worker);
+    set_piece(worker, piece);
+}
+
+struct error *worker_end_piece(struct worker *worker)
+{
+    if (!worker->piece)
+        return NULL;
+    set_piece(worker, NULL);
+    struct error *error = slow_work_end();
+    slow_work_begin(&worker->work);
+    return error;
+}
+
+void worker_cancel_piece(struct worker *worker, struct worker_piece *piece)
+{
+    pthread_mutex_lock(&worker->piece_lock);
+    piece->is_cancelled = true;
+    if (worker->piece == piece)
+        worker->work.cancelled = true;
+    pthread_mutex_unlock(&worker->piece_lock);
+}
+
 void worker_free(struct worker *worker)
 {
     if (!worker)
@@ -102,5 +143,6 @@ void worker_free(struct worker *worker)
     else if (worker->home == WORKER_ON_CALLER)
         run_until_stopped(worker);
     loop_free(worker->loop);
+    pthread_mutex_destroy(&worker->piece_lock);
     free(worker);
 }

@@ -7,6 +7,11 @@
 #include "base/slow.h"
 #include "stub/io/loop.h"
 
+/* Work that another thread can cancel without touching the worker's other work. Zero it first. */
+struct worker_piece {
+    atomic_bool is_cancelled;
+};
+
 struct worker {
     struct loop *loop;
     struct slow_work work; /* Its own thread may set `local_only`. */
@@ -18,6 +23,8 @@ struct worker {
     } home;
     pthread_t thread;
     atomic_uint cancellations;
+    pthread_mutex_t piece_lock;
+    const struct worker_piece *piece; /* In hand, or NULL. */
     struct loop_task stop;
     bool has_stopped;
     char crash_stack[CRASH_STACK_SIZE];
@@ -35,6 +42,14 @@ void worker_turn(struct worker *worker);
 
 /* Cuts short the work in hand, and all that has been posted so far. For any thread. */
 void worker_cancel(struct worker *worker);
+
+/* What the worker does between these two calls is the piece. The second gives ERROR_CANCELLED if
+ * that was cut short, and does nothing outside a piece. */
+void worker_begin_piece(struct worker *worker, const struct worker_piece *piece);
+MUST_USE struct error *worker_end_piece(struct worker *worker);
+
+/* For any thread, before the piece or during it. */
+void worker_cancel_piece(struct worker *worker, struct worker_piece *piece);
 
 /* Waits until all that has been posted has run. Accepts NULL. */
 void worker_free(struct worker *worker);

@@ -85,6 +85,15 @@ class Settings(EditorCase):
         editor.wait("terminated")
         self.assertTrue(select.select([process], [], [], TIMEOUT)[0])
 
+    @needs("local")
+    def test_a_restart_with_debugging_ends_the_program_that_ran_without(self):
+        editor = self.launch(self.build(SOURCE), "wait", noDebug=True)
+        process = os.pidfd_open(editor.wait("process")["systemProcessId"])
+        self.addCleanup(os.close, process)
+        editor.request("configurationDone")
+        editor.request("restart", arguments={"program": self.build(SOURCE), "args": ["wait"]})
+        self.assertTrue(select.select([process], [], [], TIMEOUT)[0])
+
     def test_a_mistyped_key_is_named_with_the_likely_one(self):
         editor = self.launch(self.build(SOURCE), stopOnEntyr=True, environment=[], name="x", __id=1)
         self.assertEqual(editor.output("console"),

@@ -154,19 +154,38 @@ class WhileFilesAreRead(Case):
         self.server.may_answer.set()
         self.assertIn(f"sink = {signal.SIGCHLD + 1}", self.rsp(stub).monitor("eval sink"))
 
-    def test_gdbs_next_command_after_ctrl_c_ends_the_work(self):
+    def test_gdb_stays_in_step_after_ctrl_c_in_a_slow_command(self):
         gdb = self.gdb(self.program(WITH_BUILD_ID),
                        self.serve(attach=self.target.pid, env=self.environment))
-        gdb.command("set remotetimeout 1")
-        gdb.send("monitor eval nothing\n")
+        gdb.send("monitor eval sink\n")
         self.assertTrue(self.server.was_asked.wait(TIMEOUT))
         gdb.signal(signal.SIGINT)
+        self.server.may_answer.set()
+        gdb.expect("sink = 0")
         gdb.expect("Quit")
         gdb.wait_for_prompt()
-        gdb.command("set remotetimeout 60")
+        self.assertIn('received: "OK"', gdb.command("maintenance packet !"))
         self.assertIn("The following monitor commands", gdb.command("monitor help"))
+
+    def test_gdb_is_kept_waiting_and_the_next_packet_ends_the_work(self):
+        client = self.rsp(self.serve(attach=self.target.pid, env=self.environment))
+        client.request("qSupported:qRelocInsn+")
+        client.send("qRcmd," + b"eval sink".hex())
+        self.assertEqual([client.ack() for _ in range(3)], ["+"] * 3)
+        client.ok("!")
+
+    def test_an_editor_cancels_the_request_in_hand_and_one_that_waits(self):
+        editor = self.raw_editor(env=self.environment)
+        editor.begin("attach", pid=self.target.pid, stopOnEntry=True).run()
+        in_hand = editor.send("stackTrace", threadId=editor.thread)
+        waiting = editor.send("continue", threadId=editor.thread)
+        self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        editor.send("cancel", requestId=waiting)
+        editor.request("cancel", requestId=in_hand)
+        for sequence in in_hand, waiting:
+            self.assertEqual(editor.response(sequence)["message"], "cancelled")
         self.server.may_answer.set()
-        self.assertIn("sink = 0", gdb.command("monitor eval sink"))
+        self.assertTrue(next(frame for frame in editor.frames() if frame["name"] == "main")["line"])
 
 
 class Libraries(Case):
