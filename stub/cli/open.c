@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 
 #include "base/log.h"
@@ -190,6 +191,23 @@ struct error *invocation_open_file(const struct invocation *invocation, struct m
     TRY(invocation_file_search(invocation, &search));
     AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&search);
     return modules_open_file(invocation->operands[0], files, modules);
+}
+
+struct error *output_file_open(const char *path, int *fd)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0)
+        return error_system(errno, "cannot open %s for writing", path);
+    *fd = file;
+    return NULL;
+}
+
+/* EINVAL is for a pipe or a terminal. */
+struct error *output_file_empty(const char *path, int fd)
+{
+    if (ftruncate(fd, 0) != 0 && errno != EINVAL)
+        return error_system(errno, "cannot empty %s", path);
+    return NULL;
 }
 
 void output_module_warnings(struct output *output, struct modules *modules)

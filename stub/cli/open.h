@@ -41,6 +41,11 @@ MUST_USE struct error *invocation_find_thread(const struct invocation *invocatio
 MUST_USE struct error *invocation_open_file(const struct invocation *invocation,
                                             struct modules **modules);
 
+/* A file for a report. It is opened early, so that a wrong path costs no work, and emptied only
+ * once there is something to put in it. */
+MUST_USE struct error *output_file_open(const char *path, int *fd);
+MUST_USE struct error *output_file_empty(const char *path, int fd);
+
 /* Shows the warnings that the modules have raised since the last call. */
 void output_module_warnings(struct output *output, struct modules *modules);
 

@@ -1,5 +1,5 @@
 /* `dwstub probe`: reports what passes given places in a running program. probe.c reads the options,
- * probe_run.c runs the process, probe_report.c writes the lines, and probe_counts.c counts hits
+ * probing.h is the run itself, probe_report.c writes the lines, and probe_counts.c counts hits
  * instead. */
 #pragma once
 

@@ -1,8 +1,5 @@
 #include "stub/cli/profile.h"
 
-#include <errno.h>
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "dwarf/expr/expr.h"
@@ -30,17 +27,10 @@ static struct error *check_settings(struct invocation *invocation)
                               : NULL;
 }
 
-/* Before the samples are taken, so that a wrong path does not cost them. It is emptied later. */
 static struct error *open_svg(const char *path, int *fd)
 {
-    *fd = !path                ? -1
-          : !strcmp(path, "-") ? STDOUT_FILENO
-                               : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    return path && *fd < 0 ? error_system(errno, "cannot open %s for writing", path) : NULL;
-}
-
-static void do_nothing(struct loop_timer *timer UNUSED)
-{
+    *fd = path ? STDOUT_FILENO : -1;
+    return path && strcmp(path, "-") != 0 ? output_file_open(path, fd) : NULL;
 }
 
 static bool is_time_left(const struct profile *profile)
@@ -53,7 +43,7 @@ static void sample(struct profile *profile)
 {
     struct vigil *vigil = &profile->sampler.vigil;
     struct worker *worker = vigil->session->bridge->worker;
-    struct loop_timer end = { .expired = do_nothing };
+    struct loop_timer end = { 0 };
     profile->began_ns = clock_ns(CLOCK_MONOTONIC);
     if (profile->settings->duration_ns)
         loop_start_timer(worker->loop, &end, profile->settings->duration_ns);

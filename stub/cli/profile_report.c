@@ -1,8 +1,8 @@
-#include <errno.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "stub/cli/open.h"
 #include "stub/cli/profile.h"
 #include "stub/io/outlet.h"
 #include "stub/present/json.h"
@@ -14,8 +14,9 @@ enum {
 
 static char *summary_of(const struct profile *profile)
 {
-    return xasprintf("%" PRIu64 " samples of %s threads, in %.1f s at %" PRIu64 " Hz",
-                     profile->samples, profile->settings->running ? "running" : "all",
+    return xasprintf("%" PRIu64 " sample%s of %s threads, in %.1f s at %" PRIu64 " Hz",
+                     profile->samples, profile->samples == 1 ? "" : "s",
+                     profile->settings->running ? "running" : "all",
                      (double)(profile->ended_ns - profile->began_ns) / (double)NS_PER_S,
                      profile->settings->rate);
 }
@@ -74,8 +75,8 @@ static struct error *write_svg(const struct profile *profile, UT_array *stacks, 
     AUTO_FREE char *summary = summary_of(profile);
     AUTO_BUFFER struct buffer svg = { 0 };
     profile_add_flame_graph(&svg, stacks, summary);
-    if (fd != STDOUT_FILENO && ftruncate(fd, 0) != 0 && errno != EINVAL)
-        return error_system(errno, "cannot empty %s", path);
+    if (fd != STDOUT_FILENO)
+        TRY(output_file_empty(path, fd));
     return error_wrap(outlet_write_and_wait(fd, svg.data, svg.size), "%s", path);
 }
 

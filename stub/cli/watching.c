@@ -6,7 +6,7 @@
 #include "stub/linux/departure.h"
 
 /* After Ctrl-C, how long to wait for the program to end of its own. */
-#define GRACE_NS (500 * NS_PER_MS)
+#define GRACE_NS NS_PER_S
 
 static struct error *attach_all(struct invocation *invocation, struct vigil *vigil, size_t *count)
 {
@@ -26,16 +26,21 @@ static void tell_let_go(pid_t pid, const char *reason)
     log_warning("process %d is not watched any more, as %s", pid, reason);
 }
 
+struct launch watching_launch_of(const struct invocation *invocation)
+{
+    return (struct launch){ .program = invocation->operands[0],
+                            .arguments = invocation->operands + 1,
+                            .in_users_group = true,
+                            .outlives_dwstub = true };
+}
+
 struct error *watching_begin(struct invocation *invocation, struct vigil *vigil, const char *verb)
 {
-    char **words = invocation->operands;
+    struct launch launch = watching_launch_of(invocation);
     size_t count = 0;
     vigil->has_let_go = tell_let_go;
     if (invocation->operand_count)
-        TRY(vigil_launch(vigil, &(struct launch){ .program = words[0],
-                                                  .arguments = words + 1,
-                                                  .in_users_group = true,
-                                                  .outlives_dwstub = true }));
+        TRY(vigil_launch(vigil, &launch));
     else
         TRY(attach_all(invocation, vigil, &count));
     if (count > 1)
@@ -50,16 +55,12 @@ bool watching_goes_on(const struct vigil *vigil)
     return vigil->living && !vigil->session->bridge->is_closed;
 }
 
-static void do_nothing(struct loop_timer *timer UNUSED)
+void watching_await_exit(struct session *session, const atomic_bool *has_exited)
 {
-}
-
-static void await_program(struct vigil *vigil)
-{
-    const struct bridge *bridge = vigil->session->bridge;
-    struct loop_timer grace = { .expired = do_nothing };
+    const struct bridge *bridge = session->bridge;
+    struct loop_timer grace = { 0 };
     bool has_grace_begun = false;
-    while (!vigil->first_has_exited && (!has_grace_begun || loop_timer_is_running(&grace))) {
+    while (!*has_exited && (!has_grace_begun || loop_timer_is_running(&grace))) {
         if (bridge->is_closed && !has_grace_begun) {
             loop_start_timer(bridge->worker->loop, &grace, GRACE_NS);
             has_grace_begun = true;
@@ -87,7 +88,7 @@ struct error *watching_finish(struct invocation *invocation, struct vigil *vigil
 {
     struct error *write_error = output_flush(&invocation->output);
     if (invocation->operand_count && vigil->first_pid)
-        await_program(vigil);
+        watching_await_exit(vigil->session, &vigil->first_has_exited);
     if (vigil->first_has_exited && invocation->operand_count)
         invocation->exit_status = exit_code_of(vigil->first_status);
     else if (vigil->first_has_exited)

@@ -1,5 +1,5 @@
 /* What `profile` and `catch` share: from PROCESSES or PROG to a vigil, and from that to the exit
- * status. */
+ * status. `probe` starts and awaits PROG in the same way. */
 #pragma once
 
 #include "stub/cli/open.h"
@@ -20,3 +20,9 @@ MUST_USE struct error *watching_finish(struct invocation *invocation, struct vig
 
 /* A line on stderr, for a wait status. */
 void watching_tell_exit(pid_t pid, int status);
+
+/* How PROG is started. */
+struct launch watching_launch_of(const struct invocation *invocation);
+
+/* Turns the worker until PROG has exited; once dwstub has been asked to end, only for a moment. */
+void watching_await_exit(struct session *session, const atomic_bool *has_exited);

@@ -225,7 +225,8 @@ static void run_timers(struct loop *loop)
     while (loop->timers && loop->timers->deadline_ns <= now) {
         struct loop_timer *timer = loop->timers;
         loop_stop_timer(loop, timer);
-        timer->expired(timer);
+        if (timer->expired)
+            timer->expired(timer);
     }
 }
 

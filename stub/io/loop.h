@@ -19,7 +19,7 @@ struct loop_watch {
 };
 
 struct loop_timer {
-    void (*expired)(struct loop_timer *timer);
+    void (*expired)(struct loop_timer *timer); /* NULL only ends the turn. */
 
     struct loop_timer *prev, *next;
     uint64_t deadline_ns;

@@ -59,6 +59,13 @@ char *procfs_read_link(pid_t tid, const char *name)
     return size < 0 ? NULL : xstrndup(target, (size_t)size);
 }
 
+bool procfs_link_is_like_ours(pid_t tid, const char *name)
+{
+    AUTO_FREE char *ours = procfs_read_link(getpid(), name);
+    AUTO_FREE char *theirs = procfs_read_link(tid, name);
+    return ours && theirs ? strcmp(ours, theirs) == 0 : ours == theirs;
+}
+
 static bool each_number(int directory, void (*visit)(void *context, int number), void *context)
 {
     AUTO_CLOSE int fd = directory;

@@ -18,6 +18,9 @@ MUST_USE struct error *procfs_read(pid_t tid, const char *name, struct buffer *o
 /* Where the link /proc/TID/NAME points, for the caller to free; NULL on failure. */
 char *procfs_read_link(pid_t tid, const char *name);
 
+/* Whether that link, such as "ns/mnt", is the same as dwstub's own. False if only one is there. */
+bool procfs_link_is_like_ours(pid_t tid, const char *name);
+
 /* Calls `visit` for each thread; false if the process is gone. It allocates nothing. */
 bool procfs_each_thread(pid_t pid, void (*visit)(void *context, pid_t tid), void *context);
 

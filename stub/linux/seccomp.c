@@ -50,13 +50,6 @@ static bool descends_from_dwstub(struct procfs_status status)
     return status.parent == getpid();
 }
 
-static bool shares_namespace(pid_t tid, const char *name)
-{
-    AUTO_FREE char *own = procfs_read_link(getpid(), name);
-    AUTO_FREE char *other = procfs_read_link(tid, name);
-    return own && other && !strcmp(own, other);
-}
-
 /* Filters are inherited and never taken off, so those who have added none to a common ancestor's
  * have the same. A container's runtime gives one profile to all that it starts there. */
 static bool has_our_filters(pid_t tid, const struct procfs_status *status)
@@ -65,7 +58,7 @@ static bool has_our_filters(pid_t tid, const struct procfs_status *status)
     if (count == 0 || !has_filter_count(gettid(), count))
         return false;
     return descends_from_dwstub(*status) ||
-           (shares_namespace(tid, "ns/pid") && shares_namespace(tid, "ns/mnt") &&
+           (procfs_link_is_like_ours(tid, "ns/pid") && procfs_link_is_like_ours(tid, "ns/mnt") &&
             has_filter_count(1, count));
 }
 

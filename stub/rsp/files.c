@@ -35,13 +35,6 @@ void files_close_all(struct client *client)
     array_free(&client->open_files);
 }
 
-static bool shares_with_us(pid_t tid, const char *name)
-{
-    AUTO_FREE char *ours = procfs_read_link(getpid(), name);
-    AUTO_FREE char *theirs = procfs_read_link(tid, name);
-    return ours && theirs ? strcmp(ours, theirs) == 0 : ours == theirs;
-}
-
 /* Such a name is given to clients for a deleted file. It is in our /proc, not in the target's. */
 static bool is_link_to_mapped_file(const struct client *client, const char *path)
 {
@@ -59,7 +52,7 @@ static struct error *find_root(const struct client *client, const char *path, st
         return NULL;
     const struct process *process = control_find_process(client->control, client->file_viewpoint);
     pid_t tid = process ? process_live_tid(process) : client->file_viewpoint;
-    if (shares_with_us(tid, "ns/mnt") && shares_with_us(tid, "root"))
+    if (procfs_link_is_like_ours(tid, "ns/mnt") && procfs_link_is_like_ours(tid, "root"))
         return NULL;
     rooted->root = procfs_open(tid, "root", O_PATH | O_DIRECTORY);
     if (rooted->root < 0)

@@ -1,6 +1,6 @@
 /* What dwstub keeps for a client that is behind a relay, and the functions of the files that use
- * it. relayed.c decides when to brief, relayed_guess.c what to ask on the client's behalf, and
- * relayed_answers.c answers. */
+ * it. relayed.c decides when to brief, relayed_guess.c what to ask on the client's behalf,
+ * relayed_answers.c answers, and relayed_standing.c keeps what the relay has been sent. */
 #pragma once
 
 #include "protocol/rsp/briefing.h"
@@ -37,7 +37,7 @@ struct relayed {
     uint64_t completed_ns;
     bool relay_may_answer;
 
-    /* relayed_answers.c */
+    /* relayed_standing.c */
     struct standing *standing; /* By key. */
     size_t standing_size;
     uint64_t stop_count, round_count;
@@ -52,8 +52,6 @@ struct relayed {
     struct known_file *known_files;
     uint64_t hashed_size; /* In all. */
 };
-
-/* relayed_answers.c */
 
 /* The making of one briefing. Nothing runs meanwhile. */
 struct round {
@@ -70,6 +68,19 @@ struct round {
     uint64_t frames_start, frames_end;
 };
 
+/* relayed_answers.c */
+
+/* Appends the answer to the question `key`; false if there can be none. */
+bool round_work_out(struct round *round, const char *key, struct buffer *answer);
+
+/* The mapping at `address`, if only the process's own running can change what it holds. */
+const struct procfs_mapping *round_find_still_mapping(struct round *round, struct process *process,
+                                                      uint64_t address);
+
+void round_unload_maps(struct round *round);
+
+/* relayed_standing.c */
+
 struct round round_begin(struct client *client, enum briefing_kind kind);
 
 /* Checks the other answers if it is to be complete, and sends the briefing. */
@@ -82,10 +93,6 @@ const struct buffer *round_ask(struct round *round, enum lifetime lifetime, char
 /* The same for the block that holds `address`. The result has BRIEFING_BLOCK_SIZE bytes. */
 const char *round_ask_block(struct round *round, enum lifetime lifetime, struct process *process,
                             uint64_t address);
-
-/* The mapping at `address`, if only the process's own running can change what it holds. */
-const struct procfs_mapping *round_find_still_mapping(struct round *round, struct process *process,
-                                                      uint64_t address);
 
 /* If the block that holds `address` stands, it does so FOR_A_WHILE from now. */
 void relayed_keep_block(struct relayed *relayed, const struct process *process, uint64_t address);

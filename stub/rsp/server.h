@@ -60,8 +60,8 @@ struct server {
     struct listener *listener;
     struct client *client; /* NULL between clients. */
     struct run_settings run;
-    struct session *session; /* Made for the first job. */
-    struct tracer *tracer;   /* NULL until a client speaks of tracing. */
+    struct session *session;
+    struct tracer *tracer; /* NULL until a client speaks of tracing. */
     bool on_stdio;
     bool persistent; /* It stays when no process is left. */
     bool has_run;

@@ -53,8 +53,8 @@ struct error *snapshot_read_maps(struct snapshot *snapshot)
 
 static int compare_tids(const void *first, const void *second)
 {
-    return ((const struct snapshot_thread *)first)->tid -
-           ((const struct snapshot_thread *)second)->tid;
+    return COMPARE(((const struct snapshot_thread *)first)->tid,
+                   ((const struct snapshot_thread *)second)->tid);
 }
 
 void snapshot_sort_threads(struct snapshot *snapshot)
