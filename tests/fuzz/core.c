@@ -1,8 +1,15 @@
-/* The notes of a core file, for every architecture, and each register that they give. */
+/* The notes of a core file, for every architecture, and each register that they give; and a whole
+ * core or saved snapshot, with its stacks. */
+#include "dwarf/core/core.h"
 #include "base/alloc.h"
 #include "base/buffer.h"
 #include "dwarf/core/saved.h"
-#include "tests/fuzz/fuzz.h"
+#include "dwarf/unwind/frame.h"
+#include "tests/fuzz/fake.h"
+
+enum {
+    FRAMES_UNWOUND = 16
+};
 
 /* Sound framing around each body, which is padded with zeros, saves the fuzzer from having to find
  * notes that are several hundred bytes long. */
@@ -63,4 +70,31 @@ void fuzz_core(struct input input)
         if (thread->registers.layout)
             read_registers(&thread->registers);
     }
+}
+
+static void unwind(struct core *core, struct core_thread *thread)
+{
+    AUTO_STACK struct stack *stack =
+        stack_new(&core->view, core->modules,
+                  (struct view_thread){ thread->tid, &thread->registers, thread->thread_pointer,
+                                        thread->inner_tid });
+    const struct frame *frame;
+    for (size_t level = 0; level < FRAMES_UNWOUND && (frame = stack_frame(stack, level)); level++)
+        touch_text(frame->function);
+}
+
+void fuzz_snapshot(struct input input)
+{
+    fake_files_begin();
+    fake_files_put("core", input);
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
+    struct core *core = NULL;
+    if (!error_discard(core_open("core", NULL, files, &core))) {
+        ARRAY_EACH(struct core_thread, thread, &core->notes.threads) {
+            if (thread->registers.layout)
+                unwind(core, thread);
+        }
+    }
+    core_free(core);
+    fake_files_end();
 }

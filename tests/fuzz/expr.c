@@ -2,7 +2,6 @@
 #include "dwarf/expr/expr.h"
 
 #include <assert.h>
-#include <libgen.h>
 
 #include "base/alloc.h"
 #include "dwarf/file/debug_file.h"
@@ -24,11 +23,7 @@ static struct {
 
 static void load_subject(void)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *path = xasprintf("%s/subject.so", dirname(self));
-    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
-    struct error *error = modules_open_file(path, files, &subject.modules);
-    assert(!error);
+    subject.modules = fuzz_open_module(fuzz_subject_path());
     struct module *module = modules_at(subject.modules, 0);
     subject.view = fuzz_view(module_arch(module));
 

@@ -12,6 +12,7 @@
 static char scratch[] = "/tmp/dwstub-fuzz-XXXXXX";
 static int scratch_fd = -1;
 static int root_fd = AT_FDCWD;
+static struct input cached;
 
 static const struct {
     const char *name, *text;
@@ -69,12 +70,44 @@ void fake_files_begin(void)
     assert(root_fd >= 0);
 }
 
+char *fake_files_root(void)
+{
+    return xasprintf("%s/root", scratch);
+}
+
 void fake_files_end(void)
 {
-    AUTO_FREE char *root = xasprintf("%s/root", scratch);
+    AUTO_FREE char *root = fake_files_root();
     close(root_fd);
     root_fd = AT_FDCWD;
     remove_tree(root);
+    cached = (struct input){ 0 };
+}
+
+void fake_files_put(const char *name, struct input contents)
+{
+    AUTO_CLOSE int fd = openat(root_fd, name, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+    ssize_t written = write(fd, contents.bytes, contents.size);
+    assert(written >= 0);
+}
+
+void fake_cache_hold(struct input contents)
+{
+    cached = contents;
+}
+
+/* A copy, so that the sanitizers see a read past its end. */
+bool fake_cache_find(struct cache_key key UNUSED, struct cache_entry *entry)
+{
+    void *copy = cached.size ? xmemdup(cached.bytes, cached.size, cached.size) : NULL;
+    *entry = (struct cache_entry){ copy, cached.size };
+    return copy;
+}
+
+void fake_cache_entry_close(struct cache_entry *entry)
+{
+    free(entry->bytes);
+    *entry = (struct cache_entry){ 0 };
 }
 
 /* Only the fake process's files under /proc exist, by their last component. */
@@ -85,13 +118,18 @@ int fake_open(const char *path, int flags UNUSED)
                    fake_thread_exists((pid_t)strtol(path + strlen("/proc/"), NULL, 10));
     if (is_ours && strcmp(name, "mem") == 0)
         return dup(fake_memory_fd());
+    if (is_ours && strcmp(name, "exe") == 0)
+        return open(fuzz_subject_path(), O_RDONLY);
     if (is_ours && (strcmp(name, "task") == 0 || strcmp(name, "root") == 0))
         return openat(scratch_fd, name, O_RDONLY);
     for (size_t i = 0; is_ours && i < COUNT_OF(proc_files); i++) {
         if (strcmp(name, proc_files[i].name) != 0)
             continue;
+        AUTO_BUFFER struct buffer text = { 0 };
+        buffer_add_text(&text, proc_files[i].text);
+        fake_process_describe(name, &text);
         int fd = memfd_create(name, 0);
-        ssize_t written = pwrite(fd, proc_files[i].text, strlen(proc_files[i].text), 0);
+        ssize_t written = pwrite(fd, buffer_text(&text), text.size, 0);
         assert(written >= 0);
         return fd;
     }
@@ -133,3 +171,8 @@ ALIAS(fake_open_checked, fake_open);
 ALIAS(absent_fopen, absent);
 ALIAS(absent_opendir, absent);
 ALIAS(absent_dlopen, absent);
+ALIAS(absent_realpath, absent);
+ALIAS(absent_realpath_checked, absent);
+ALIAS(absent_fault_of_directory, absent);
+ALIAS(absent_cache_store, absent);
+ALIAS(absent_cache_begin, absent);

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/bytes.h"
+#include "dwarf/file/elffile.h"
 #include "stub/linux/host.h"
 #include "tests/fuzz/fake.h"
 
@@ -28,6 +29,8 @@ static struct {
     int memory;
     uint64_t script;
     unsigned resumes;
+    struct span code;
+    struct buffer maps, auxv, text; /* Of the subject. */
 } process = { .memory = -1 };
 
 static pid_t tid_of(const struct fake_thread *thread)
@@ -94,6 +97,16 @@ static int trap_code(enum trap_cause cause)
     return info.si_code;
 }
 
+/* One that the subject has of its own is a part of some longer instruction. */
+static bool has_trap_at(uint64_t pc, const struct trap *trap)
+{
+    uint8_t bytes[TRAP_MAX_SIZE];
+    uint64_t offset = pc - process.code.start;
+    return pread(process.memory, bytes, trap->size, (off_t)pc) == trap->size &&
+           memcmp(bytes, trap->bytes, trap->size) == 0 &&
+           (offset >= process.text.size || (uint8_t)process.text.data[offset] != bytes[0]);
+}
+
 /* The code is one loop of instructions as wide as a trap. False if it has no trap in it. */
 static bool run_code(struct fake_thread *thread, bool single_step)
 {
@@ -101,13 +114,11 @@ static bool run_code(struct fake_thread *thread, bool single_step)
     const struct reg_layout *layout = host_register_layout(tid_of(thread));
     const struct trap *trap = layout->arch->traps;
     uint64_t pc = load_le((char *)thread->general + layout->pc->regset_offset, layout->pc->size);
-    for (unsigned left = FAKE_CODE_END - FAKE_CODE_START; left > 0; left--) {
-        uint8_t bytes[TRAP_MAX_SIZE];
-        bool trapped = pread(process.memory, bytes, trap->size, (off_t)pc) == trap->size &&
-                       memcmp(bytes, trap->bytes, trap->size) == 0;
+    for (uint64_t left = process.code.end - process.code.start; left > 0; left--) {
+        bool trapped = has_trap_at(pc, trap);
         pc += trapped ? layout->arch->trap_advance : trap->size;
-        if (!trapped && pc >= FAKE_CODE_END)
-            pc = FAKE_CODE_START;
+        if (!trapped && pc >= process.code.end)
+            pc = process.code.start;
         if (trapped || single_step) {
             set_register(thread, layout->pc, pc);
             stop(thread, SIGTRAP, trap_code(trapped ? TRAP_CAUSE_INSTRUCTION : TRAP_CAUSE_STEP));
@@ -231,6 +242,20 @@ ssize_t fake_process_vm_writev(pid_t tid, const struct iovec *local, unsigned lo
                : fail(ESRCH);
 }
 
+static void enter_code(struct span code)
+{
+    process.code = code;
+    for (struct fake_thread *thread = threads; thread < threads + FAKE_THREAD_COUNT; thread++) {
+        *thread = (struct fake_thread){ .stopped = true };
+        const struct reg_layout *layout = host_register_layout(tid_of(thread));
+        assert(layout); /* Or the calls have not been redirected, and no input may be run. */
+        set_register(thread, layout->pc, code.start);
+        set_register(thread, layout->sp, FAKE_STACK_END - 0x200);
+        set_register(thread, layout->fp, FAKE_STACK_END - 0x100);
+        thread->stopped = false;
+    }
+}
+
 void fake_process_start(uint64_t script)
 {
     cleanup_close(&process.memory);
@@ -240,14 +265,51 @@ void fake_process_start(uint64_t script)
     assert(made);
     process.script = script;
     process.resumes = 0;
-    for (struct fake_thread *thread = threads; thread < threads + FAKE_THREAD_COUNT; thread++) {
-        *thread = (struct fake_thread){ .stopped = true };
-        const struct reg_layout *layout = host_register_layout(tid_of(thread));
-        assert(layout); /* Or the calls have not been redirected, and no input may be run. */
-        set_register(thread, layout->pc, FAKE_CODE_START);
-        set_register(thread, layout->sp, FAKE_MEMORY_SIZE - 0x100);
-        thread->stopped = false;
+    buffer_free(&process.maps);
+    buffer_free(&process.auxv);
+    buffer_free(&process.text);
+    enter_code((struct span){ FAKE_CODE_START, FAKE_CODE_END });
+}
+
+static void load_segment(const struct elf_file *file, const GElf_Phdr *segment)
+{
+    uint64_t start = FAKE_SUBJECT_START + segment->p_vaddr, slack = start % SMALLEST_PAGE_SIZE;
+    ssize_t written = pwrite(process.memory, elf_rawfile(file->elf, NULL) + segment->p_offset,
+                             segment->p_filesz, (off_t)start);
+    assert(written >= 0);
+    buffer_printf(&process.maps, "%jx-%jx r%c%cp %08jx 08:01 %ju /subject.so\n",
+                  (uintmax_t)(start - slack),
+                  (uintmax_t)roundup(start + segment->p_memsz, (uint64_t)SMALLEST_PAGE_SIZE),
+                  segment->p_flags & PF_W ? 'w' : '-', segment->p_flags & PF_X ? 'x' : '-',
+                  (uintmax_t)(segment->p_offset - slack), (uintmax_t)file->status.st_ino);
+}
+
+void fake_process_load_subject(void)
+{
+    AUTO_CLOSE int fd = open(fuzz_subject_path(), O_RDONLY);
+    AUTO_ELF_FILE struct elf_file file = { 0 };
+    AUTO_ELF_HEADERS struct elf_headers headers = { 0 };
+    GElf_Shdr text = { 0 };
+    bool is_open = !elf_file_from_fd(fd, "", &file) && elf_headers_of(file.elf, &headers) &&
+                   elf_section(file.elf, ".text", &text);
+    assert(is_open);
+    for (size_t i = 0; i < headers.segment_count; i++) {
+        if (headers.segments[i].p_type == PT_LOAD)
+            load_segment(&file, &headers.segments[i]);
     }
+    uint64_t start = FAKE_SUBJECT_START + text.sh_addr;
+    const uint64_t auxv[] = { AT_ENTRY, start, AT_NULL, 0 };
+    buffer_add(&process.text, elf_rawfile(file.elf, NULL) + text.sh_offset, text.sh_size);
+    buffer_add(&process.auxv, auxv, sizeof auxv);
+    enter_code((struct span){ start, start + text.sh_size });
+}
+
+void fake_process_describe(const char *name, struct buffer *text)
+{
+    if (strcmp(name, "maps") == 0)
+        buffer_add(text, process.maps.data, process.maps.size);
+    if (strcmp(name, "auxv") == 0)
+        buffer_add(text, process.auxv.data, process.auxv.size);
 }
 
 ALIAS(refused_fork, refused);
@@ -255,3 +317,13 @@ ALIAS(refused_execvpe, refused);
 ALIAS(refused_sigqueue, refused);
 ALIAS(refused_syscall, refused);
 ALIAS(refused_tcsetpgrp, refused);
+ALIAS(refused_waitpid, refused);
+ALIAS(refused_bind, refused);
+ALIAS(refused_connect, refused);
+ALIAS(refused_openpty, refused);
+ALIAS(refused_access, refused);
+ALIAS(refused_stat, refused);
+ALIAS(refused_lstat, refused);
+ALIAS(refused_unlink, refused);
+ALIAS(refused_getxattr, refused);
+ALIAS(refused_mkostemp, refused);

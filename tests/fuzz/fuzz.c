@@ -1,8 +1,11 @@
 #include "tests/fuzz/fuzz.h"
 
+#include <assert.h>
+#include <libgen.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/socket.h>
 
+#include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/macros.h"
 
@@ -10,11 +13,13 @@ static const struct {
     const char *name;
     harness *run;
 } harnesses[] = {
-    { "dap", fuzz_dap },         { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
-    { "expr", fuzz_expr },       { "lines", fuzz_lines },     { "core", fuzz_core },
-    { "agent", fuzz_agent },     { "framing", fuzz_framing }, { "location", fuzz_location },
-    { "windows", fuzz_windows }, { "relay", fuzz_relay },     { "dies", fuzz_dies },
-    { "package", fuzz_package }, { "names", fuzz_names },     { "natvis", fuzz_natvis },
+    { "dap", fuzz_dap },           { "packets", fuzz_packets }, { "exidx", fuzz_exidx },
+    { "expr", fuzz_expr },         { "lines", fuzz_lines },     { "core", fuzz_core },
+    { "agent", fuzz_agent },       { "framing", fuzz_framing }, { "location", fuzz_location },
+    { "windows", fuzz_windows },   { "relay", fuzz_relay },     { "dies", fuzz_dies },
+    { "package", fuzz_package },   { "names", fuzz_names },     { "natvis", fuzz_natvis },
+    { "editor", fuzz_editor },     { "markers", fuzz_markers }, { "seccomp", fuzz_seccomp },
+    { "snapshot", fuzz_snapshot }, { "cache", fuzz_cache },     { "index", fuzz_index },
 };
 
 harness *fuzz_find_harness(const char *name)
@@ -64,6 +69,42 @@ static size_t read_view(struct view *view UNUSED, uint64_t address, void *bytes,
 struct view fuzz_view(const struct arch *arch)
 {
     return (struct view){ .arch = arch, .read = read_view };
+}
+
+const char *fuzz_subject_path(void)
+{
+    static char *path;
+    if (!path) {
+        AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+        path = xasprintf("%s/subject.so", dirname(self));
+    }
+    return path;
+}
+
+struct modules *fuzz_open_module(const char *path)
+{
+    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
+    struct modules *modules = NULL;
+    struct error *error = modules_open_file(path, files, &modules);
+    assert(!error);
+    return modules;
+}
+
+struct connection *fuzz_connect(struct loop *loop, int *other_end)
+{
+    int ends[2];
+    int status = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
+    assert(status == 0);
+    *other_end = ends[0];
+    return connection_new(loop, ends[1], ends[1]);
+}
+
+void fuzz_turn(struct loop *loop)
+{
+    struct loop_timer at_once = { 0 };
+    loop_start_timer(loop, &at_once, 0);
+    loop_turn(loop);
+    loop_stop_timer(loop, &at_once);
 }
 
 void fuzz_touch(const void *bytes, size_t size)

@@ -1,6 +1,9 @@
 fuzz_sources = tests/fuzz/fuzz.c tests/fuzz/fuzz.h
 fuzz_sources += tests/fuzz/agent.c
+fuzz_sources += tests/fuzz/cache.c
 fuzz_sources += tests/fuzz/dap.c
+fuzz_sources += tests/fuzz/editor.c
+fuzz_sources += tests/fuzz/seccomp.c
 fuzz_sources += tests/fuzz/dies.c
 fuzz_sources += tests/fuzz/packets.c
 fuzz_sources += tests/fuzz/exidx.c
@@ -41,7 +44,7 @@ EXTRA_tests_fuzz_fuzzer_DEPENDENCIES = tests/fuzz/subject.so
 CLEANFILES += tests/fuzz/subject.so
 
 EXTRA_DIST += tests/fuzz/run tests/fuzz/corpus tests/fuzz/subject.c
-EXTRA_DIST += tests/fuzz/expr.dict tests/fuzz/packets.dict tests/fuzz/relay.dict
+EXTRA_DIST += tests/fuzz/editor.dict tests/fuzz/expr.dict tests/fuzz/packets.dict tests/fuzz/relay.dict
 EXTRA_DIST += tests/fuzz/redirected.txt
 
 # make fuzz FUZZ_FLAGS='--seconds 60 agent'

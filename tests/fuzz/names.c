@@ -1,11 +1,9 @@
-/* Names from outside DWARF. The input is Go's table of functions, a perf map, and the arguments of
- * a static probe. */
+/* Names from outside DWARF. The input is Go's table of functions, and a perf map. */
 #include <string.h>
 
 #include "base/alloc.h"
 #include "dwarf/module/generated.h"
 #include "dwarf/module/go_table.h"
-#include "dwarf/module/markers.h"
 #include "tests/fuzz/fuzz.h"
 
 struct map_source {
@@ -48,8 +46,4 @@ void fuzz_names(struct input input)
     ARRAY_EACH(const struct symbol, symbol, &symbols)
         fuzz_touch(symbol->name, strlen(symbol->name));
     fuzz_perf_map(input);
-
-    AUTO_FREE char *arguments = xmemdup(input.bytes, input.size, input.size + 1);
-    for (size_t i = 0; i < MIN(marker_argument_count(arguments), 8); i++)
-        marker_argument_parse(arguments, i, &(struct marker_argument){ 0 });
 }

@@ -16,7 +16,6 @@ enum {
 
 struct rig {
     struct server server;
-    struct loop_timer no_sleep;
     struct rsp_decoder replies;
     int client;
 };
@@ -31,10 +30,6 @@ static void on_orphaned(struct operation *operation UNUSED, struct process *proc
                         struct error *error)
 {
     error_free(error);
-}
-
-static void do_nothing(struct loop_timer *timer UNUSED)
-{
 }
 
 static void ignore_events(struct control_client *client UNUSED)
@@ -53,11 +48,7 @@ static void start(struct rig *rig, bool read_only)
         loop_turn(server->loop);
     server->control->read_only = read_only;
 
-    int ends[2];
-    int status = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
-    assert(status == 0);
-    rig->client = ends[0];
-    server->client = client_new(server, connection_new(server->loop, ends[1], ends[1]));
+    server->client = client_new(server, fuzz_connect(server->loop, &rig->client));
 }
 
 /* Whatever was asked, each reply must be one sound frame. */
@@ -90,9 +81,7 @@ static void send_line(struct rig *rig, struct cursor line)
         bool waits = server->client->request == REQUEST_DEFERRED;
         if (!waits && turn >= TURNS_PER_PACKET)
             break;
-        if (!waits)
-            loop_start_timer(server->loop, &rig->no_sleep, 0);
-        loop_turn(server->loop);
+        (waits ? loop_turn : fuzz_turn)(server->loop);
         check_replies(rig);
     }
 }
@@ -100,7 +89,6 @@ static void send_line(struct rig *rig, struct cursor line)
 static void finish(struct rig *rig)
 {
     struct server *server = &rig->server;
-    loop_stop_timer(server->loop, &rig->no_sleep);
     server_shut_down(server);
     loop_free(server->loop);
     rsp_decoder_free(&rig->replies);
@@ -119,7 +107,6 @@ void fuzz_packets(struct input input)
                     .startup = { on_attached },
                     .orphaned = { on_orphaned },
                     .unattended = { ignore_events } },
-        .no_sleep.expired = do_nothing,
     };
     bool read_only = input_number(&input, 1) == 1;
     fake_files_begin();

@@ -1,12 +1,10 @@
 /* A relay between a client and a far end that both say anything. Each line of the input is one
  * message, and its first byte tells which kind. */
-#include <assert.h>
 #include <sys/socket.h>
 
-#include "base/cache.h"
 #include "protocol/rsp/deflated.h"
 #include "stub/relay/route.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/fake.h"
 
 enum {
     TURNS_PER_LINE = 4
@@ -14,29 +12,14 @@ enum {
 
 struct rig {
     struct relay relay;
-    struct loop_timer no_sleep;
     int client, stub;
 };
-
-static void do_nothing(struct loop_timer *timer UNUSED)
-{
-}
-
-static struct connection *join(struct loop *loop, int *other_end)
-{
-    int ends[2];
-    int status = socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends);
-    assert(status == 0);
-    *other_end = ends[0];
-    return connection_new(loop, ends[1], ends[1]);
-}
 
 static void take_turns(struct rig *rig)
 {
     char unread[16384];
     for (int turn = 0; turn < TURNS_PER_LINE; turn++) {
-        loop_start_timer(rig->relay.loop, &rig->no_sleep, 0);
-        loop_turn(rig->relay.loop);
+        fuzz_turn(rig->relay.loop);
         while (read(rig->client, unread, sizeof unread) > 0 ||
                read(rig->stub, unread, sizeof unread) > 0)
             turn = 0;
@@ -74,6 +57,8 @@ static void send_line(struct rig *rig, struct cursor line)
         rsp_encode_notification(&frame, line.next, cursor_remaining(&line));
     } else if (kind == 'B') {
         add_briefing(line, &frame);
+    } else if (kind == 'C') {
+        fake_cache_hold((struct input){ (const uint8_t *)line.next, cursor_remaining(&line) });
     } else if (kind == 'P') {
         buffer_add_char(&piece, 'F');
         reply_add_deflated(&piece, line.next, cursor_remaining(&line));
@@ -89,15 +74,14 @@ static void send_line(struct rig *rig, struct cursor line)
 void fuzz_relay(struct input input)
 {
     struct loop *loop = loop_new();
-    struct rig rig = { .relay = { .loop = loop, .host = "" }, .no_sleep.expired = do_nothing };
-    cache_set_limit(0);
-    route_begin(&rig.relay, join(loop, &rig.client), join(loop, &rig.stub));
+    struct rig rig = { .relay = { .loop = loop, .host = "" } };
+    route_begin(&rig.relay, fuzz_connect(loop, &rig.client), fuzz_connect(loop, &rig.stub));
     struct cursor lines = cursor_over((const char *)input.bytes, input.size);
     while (!cursor_at_end(&lines) && !rig.relay.is_over)
         send_line(&rig, cursor_field(&lines, '\n'));
     route_end(&rig.relay);
     error_free(rig.relay.failure);
-    loop_stop_timer(loop, &rig.no_sleep);
+    fake_cache_hold((struct input){ 0 });
     loop_free(loop);
     close(rig.client);
     close(rig.stub);

@@ -1,39 +1,39 @@
-/* The planning of windows, with the tables that it reads, in a damaged copy of subject.so. */
+/* What is read from a damaged copy of subject.so: the tables by which windows are planned, and the
+ * notes of static probes. */
 #include <assert.h>
-#include <libgen.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/alloc.h"
+#include "dwarf/file/elffile.h"
+#include "dwarf/module/markers.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/windows.h"
 #include "tests/fuzz/fuzz.h"
 
-static struct modules *open_subject(const char *path, struct debug_files *files)
+/* Each edit names one of the sections, an offset in it, and the bytes to put there. */
+static struct modules *damaged_subject(const char *const *sections, size_t count,
+                                       struct input input)
 {
-    struct modules *modules = NULL;
-    error_free(modules_open_file(path, files, &modules));
-    return modules;
-}
-
-/* Each edit names a section, an offset in it, and the bytes to put there. */
-static int damaged_copy(struct module *subject, struct input input)
-{
-    static const char *const sections[] = { ".text", ".eh_frame", ".dynamic", ".rela.dyn" };
+    static struct modules *subject;
+    subject = subject ?: fuzz_open_module(fuzz_subject_path());
+    Elf *elf = module_elf(modules_at(subject, 0));
     size_t size;
-    const char *image = elf_rawfile(module_elf(subject), &size);
-    int fd = memfd_create("subject", 0);
+    const char *image = elf_rawfile(elf, &size);
+    AUTO_CLOSE int fd = memfd_create("subject", 0);
     ssize_t written = write(fd, image, size);
     while (input.size && written >= 0) {
-        struct span span =
-            module_section_span(subject, sections[input_number(&input, 1) % COUNT_OF(sections)]);
-        uint64_t address = span.start + input_number(&input, 1) % (span.end - span.start);
+        GElf_Shdr section;
+        bool exists = elf_section(elf, sections[input_number(&input, 1) % count], &section);
+        uint64_t offset = input_number(&input, 2);
         struct input bytes = input_take(&input, input_number(&input, 1));
-        const char *at = (const char *)module_file_bytes(subject, address, &size);
-        written = pwrite(fd, bytes.bytes, bytes.size, at - image);
+        offset = exists ? offset % section.sh_size : 0;
+        if (exists)
+            written = pwrite(fd, bytes.bytes, MIN(bytes.size, section.sh_size - offset),
+                             (off_t)(section.sh_offset + offset));
     }
     assert(written >= 0);
-    return fd;
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    return fuzz_open_module(path);
 }
 
 static void plan(struct modules *modules, struct span text)
@@ -55,15 +55,22 @@ static void plan(struct modules *modules, struct span text)
 
 void fuzz_windows(struct input input)
 {
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    AUTO_FREE char *path = xasprintf("%s/subject.so", dirname(self));
-    AUTO_DEBUG_FILES struct debug_files *files = debug_files_new(&(struct file_search){ 0 });
-    AUTO_MODULES struct modules *subject = open_subject(path, files);
-    AUTO_CLOSE int fd = damaged_copy(modules_at(subject, 0), input);
+    static const char *const sections[] = { ".text",   ".eh_frame",     ".dynamic", ".rela.dyn",
+                                            ".rodata", ".eh_frame_hdr", ".symtab" };
+    AUTO_MODULES struct modules *copy = damaged_subject(sections, COUNT_OF(sections), input);
+    plan(copy, module_section_span(modules_at(copy, 0), ".text"));
+}
 
-    AUTO_FREE char *copy_path = xasprintf("/proc/self/fd/%d", fd);
-    AUTO_DEBUG_FILES struct debug_files *other = debug_files_new(&(struct file_search){ 0 });
-    AUTO_MODULES struct modules *copy = open_subject(copy_path, other);
-    assert(copy);
-    plan(copy, module_section_span(modules_at(subject, 0), ".text"));
+void fuzz_markers(struct input input)
+{
+    AUTO_MODULES struct modules *copy =
+        damaged_subject((const char *const[]){ ".note.stapsdt" }, 1, input);
+    AUTO_ARRAY UT_array markers = ARRAY_OF(struct marker);
+    markers_list(modules_at(copy, 0), &markers);
+    ARRAY_EACH(const struct marker, marker, &markers) {
+        fuzz_touch(marker->provider, strlen(marker->provider));
+        fuzz_touch(marker->name, strlen(marker->name));
+        for (size_t i = 0; i < marker_argument_count(marker->arguments); i++)
+            marker_argument_parse(marker->arguments, i, &(struct marker_argument){ 0 });
+    }
 }
