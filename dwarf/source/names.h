@@ -71,6 +71,9 @@ char *name_canonical(const char *name);
 /* The length of a name without its template arguments. */
 unsigned name_plain_length(const char *name);
 
+/* The length of a function's name without its parameter list, and what follows that. */
+size_t name_length_without_parameters(const char *name);
+
 /* The part of a qualified name after its last "::" outside brackets. */
 const char *name_last_part(const char *qualified);
 

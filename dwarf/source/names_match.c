@@ -15,6 +15,22 @@ unsigned name_plain_length(const char *name)
     return (unsigned)(is_operator(name) ? strlen(name) : strcspn(name, "<"));
 }
 
+/* Parentheses are also those of "operator()" and "(anonymous namespace)::". */
+size_t name_length_without_parameters(const char *name)
+{
+    const char *at = strrchr(name, ')');
+    if (!at || strpbrk(at, ":>"))
+        return strlen(name);
+    for (int depth = 0; at > name && (depth += (*at == ')') - (*at == '(')) > 0;)
+        at--;
+    size_t length = (size_t)(at - name), word = strlen("operator");
+    while (length && name[length - 1] == ' ')
+        length--;
+    bool ends_in_operator = length >= word && !strncmp(name + length - word, "operator", word) &&
+                            (length == word || !ISIDNUM(name[length - word - 1]));
+    return length && !ends_in_operator ? length : strlen(name);
+}
+
 char *name_squeezed(const char *name)
 {
     char *squeezed = xstrdup(name), *end = squeezed;
@@ -57,7 +73,7 @@ static void drop_template_arguments(char *name)
         depth += *name == '<';
         if (depth == 0)
             *kept++ = *name;
-        depth -= *name == '>';
+        depth -= *name == '>' && depth > 0; /* Else it is an operator's. */
     }
     *kept = '\0';
 }

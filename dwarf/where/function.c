@@ -21,19 +21,36 @@ static bool is_piece(const struct symbol *symbol)
     return false;
 }
 
-static bool is_meant(const struct resolver *resolver, struct name_entry *entry)
+/* For the caller to free. */
+static char *without_parameters(const char *function)
 {
-    const struct where *where = resolver->where;
-    return entry->kind & (NAME_FUNCTION | NAME_INLINED) &&
-           name_entry_matches(resolver->module, entry, where->function) &&
-           (!where->file ||
-            names_path_matches(die_declared_position(resolver->module, &entry->die).file,
-                               where->file));
+    return xstrndup(function, name_length_without_parameters(function));
+}
+
+static bool has_parameters(const char *function)
+{
+    return function[name_length_without_parameters(function)];
 }
 
 static struct name_entry *candidates(const struct resolver *resolver, enum name_depth depth)
 {
-    return names_in_module(resolver->module, name_last_part(resolver->where->function), depth);
+    AUTO_FREE char *name = without_parameters(resolver->where->function);
+    return names_in_module(resolver->module, name_last_part(name), depth);
+}
+
+static bool is_mangled(const char *name)
+{
+    return name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+static bool mangled_name_is_meant(const char *mangled, const char *function)
+{
+    AUTO_FREE char *demangled = symbol_demangle(mangled, has_parameters(function));
+    if (!has_parameters(function))
+        return names_qualified_matches(demangled, function);
+    *(strstr(demangled, " [clone ") ?: strchr(demangled, '\0')) = '\0';
+    AUTO_FREE char *found = name_canonical(demangled), *typed = name_canonical(function);
+    return names_qualified_matches(found, typed);
 }
 
 static bool symbol_is_meant(const struct symbol *symbol, const char *function)
@@ -43,15 +60,48 @@ static bool symbol_is_meant(const struct symbol *symbol, const char *function)
     if (!strncmp(symbol->name, plain, length))
         return !symbol->name[length] || (symbol->name[length] == '.' && !is_piece(symbol));
 
-    /* Demangling is slow, so look for the bare name first. "_ZT" begins a thunk. */
-    if (symbol->name[0] != '_' || !strchr("ZR", symbol->name[1]) ||
-        !strncmp(symbol->name, "_ZT", 3) || is_piece(symbol))
+    /* "_ZT" begins a thunk. */
+    if (!is_mangled(symbol->name) || !strncmp(symbol->name, "_ZT", 3) || is_piece(symbol))
         return false;
-    AUTO_FREE char *bare = xstrndup(function, strcspn(function, "("));
-    if (!strstr(symbol->name, name_last_part(bare)))
+
+    /* Demangling is slow, so look for the identifier first. An operator has only a code. */
+    AUTO_FREE char *bare = without_parameters(function);
+    const char *identifier = name_last_part(bare);
+    bool is_operator =
+        has_parameters(function) && !strncmp(identifier, "operator", strlen("operator"));
+    if (!is_operator && !strstr(symbol->name, identifier))
         return false;
-    AUTO_FREE char *demangled = symbol_demangle(symbol->name, strchr(function, '('));
-    return names_qualified_matches(demangled, function);
+    return mangled_name_is_meant(symbol->name, function);
+}
+
+/* gcc gives a static function's DIE no mangled name, but a copy with code has a symbol. */
+static bool has_meant_parameters(const struct resolver *resolver, Dwarf_Die *die)
+{
+    if (is_mangled(die_symbol_name(die)))
+        return mangled_name_is_meant(die_symbol_name(die), resolver->where->function);
+    for (struct name_entry *entry = candidates(resolver, NAMES_OUTSIDE_FUNCTIONS); entry;
+         entry = entry->next) {
+        uint64_t address;
+        if (entry->kind != NAME_FUNCTION || die_origin(&entry->die).addr != die_origin(die).addr ||
+            !die_entry_address(resolver->module, &entry->die, &address))
+            continue;
+        const struct symbol *symbol = symbol_at(resolver->module, address);
+        if (symbol && symbol_is_meant(symbol, resolver->where->function))
+            return true;
+    }
+    return false;
+}
+
+static bool is_meant(const struct resolver *resolver, struct name_entry *entry)
+{
+    const struct where *where = resolver->where;
+    AUTO_FREE char *name = without_parameters(where->function);
+    return entry->kind & (NAME_FUNCTION | NAME_INLINED) &&
+           name_entry_matches(resolver->module, entry, name) &&
+           (!has_parameters(where->function) || has_meant_parameters(resolver, &entry->die)) &&
+           (!where->file ||
+            names_path_matches(die_declared_position(resolver->module, &entry->die).file,
+                               where->file));
 }
 
 void where_suggest_overloads(const struct where *where, struct module *module, struct arena *arena,

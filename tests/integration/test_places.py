@@ -148,6 +148,21 @@ class Admission(TestCase):
 
 
 @needs("x86")
+class Signatures(TestCase):
+    def test_a_parameter_list_picks_one_overload_with_its_inlined_copies(self):
+        expected = {"Box::operator[](int)": [1], "Box::operator[](long int)": [2],
+                    "Box::operator()(int)": [3], "Box::operator>(int)": [4],
+                    "take(const char *, int)": [5], "both(int)": [6, 8], "both(long)": [7],
+                    "local(int)": [9, 11]}
+        probes = [word for where in expected for word in ("--at", where, "--print", "k")]
+        output = self.dwstub("probe", "--json", *probes, "--",
+                             self.build("signatures.cc", "-O1")).stdout
+        found = {}
+        for hit in map(json.loads, output.splitlines()):
+            found.setdefault(hit["at"], []).append(int(hit["values"][0]["value"]))
+        self.assertEqual(found, expected)
+
+
 class Editors(EditorCase):
     def test_a_refused_breakpoint_is_not_verified(self):
         editor = self.launch(self.build("places.c", "-O2"))
