@@ -78,6 +78,16 @@ static size_t read_memory(struct view *view, uint64_t address, void *bytes, size
     return done;
 }
 
+static const char *why_left_out(struct view *view, uint64_t address)
+{
+    const struct core_notes *notes = &CONTAINER_OF(view, struct core, view)->notes;
+    const struct core_mapping *mapping =
+        notes->saved_version ? spans_find(&notes->mappings, arch_untag(view->arch, address)) : NULL;
+    return mapping && mapping->flags & SAVED_MAPPING_IS_SECRET
+               ? "it was not saved: the program marked its memory MADV_DONTDUMP"
+               : NULL;
+}
+
 /* Returns the size that the file should have. */
 static uint64_t read_segments(struct core *core, const struct elf_headers *headers)
 {
@@ -95,7 +105,8 @@ static uint64_t read_segments(struct core *core, const struct elf_headers *heade
                                         header->p_offset,
                                         header->p_filesz,
                                         header->p_flags };
-        if (header->p_type == PT_LOAD && segment.span.start < segment.span.end)
+        bool is_filler = core->notes.saved_version && header->p_flags & SAVED_SEGMENT_IS_FILLER;
+        if (header->p_type == PT_LOAD && segment.span.start < segment.span.end && !is_filler)
             utarray_push_back(&core->segments, &segment);
     }
     spans_sort(&core->segments);
@@ -130,6 +141,7 @@ static struct error *read_core(struct core *core, const char *path)
             core->notes.saved_version);
     core->view = (struct view){ .arch = arch,
                                 .read = read_memory,
+                                .why_left_out = why_left_out,
                                 .auxv = core->notes.auxv,
                                 .auxv_size = core->notes.auxv_size };
     core->dumped = (struct view){ .arch = arch, .read = read_dumped };

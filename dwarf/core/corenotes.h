@@ -21,7 +21,7 @@ struct core_thread {
 /* A part of the address space, which the core need not hold. */
 struct core_mapping {
     struct span span;
-    uint32_t flags; /* PF_R, PF_W and PF_X */
+    uint32_t flags; /* PF_R, PF_W and PF_X, and those of dwarf/core/saved.h */
 };
 
 /* Start with core_notes_for. Pointers lead into the bytes that were parsed. */

@@ -4,6 +4,7 @@
 enum {
     FILE_PAGE_SIZE = 4096, /* The unit of offsets in NT_FILE. */
     SEGMENT_NOTE_ALIGNMENT = 4,
+    USUAL_MAX_FILLERS = 4096,
 };
 
 static void add_number(struct buffer *out, size_t size, uint64_t number)
@@ -33,6 +34,17 @@ static void add_note(struct buffer *out, const char *owner, unsigned type, const
     add_zeros(out, -out->size % SEGMENT_NOTE_ALIGNMENT);
 }
 
+static void add_general_registers(struct buffer *out, const struct regfile *registers)
+{
+    const struct reg_layout *layout = registers->layout;
+    size_t start = out->size;
+    buffer_add(out, registers->images[REGSET_GENERAL], layout->regsets[REGSET_GENERAL].size);
+    ARRAY_EACH(const struct reg, reg, &layout->regs) {
+        if (reg->regset == REGSET_GENERAL && registers->withheld >> MIN(reg->number, 63U) & 1)
+            memset(out->data + start + reg->regset_offset, SAVED_FILLER_BYTE, reg->size);
+    }
+}
+
 static void add_registers(struct buffer *out, const struct core_thread *thread)
 {
     const struct regfile *registers = &thread->registers;
@@ -43,7 +55,7 @@ static void add_registers(struct buffer *out, const struct core_thread *thread)
     store_le(fields, 4, (uint64_t)thread->signal);
     store_le(fields + at->signal, 2, (uint64_t)thread->signal);
     store_le(fields + at->tid, 4, (uint64_t)thread->tid);
-    buffer_add(&status, registers->images[REGSET_GENERAL], layout->regsets[REGSET_GENERAL].size);
+    add_general_registers(&status, registers);
     add_number(&status, layout->arch->address_size, registers->loaded > 1); /* pr_fpvalid */
     add_note(out, "CORE", NT_PRSTATUS, status.data, status.size);
 
@@ -194,24 +206,47 @@ static size_t add_headers(struct buffer *out, const struct arch *arch, size_t se
     return segments_at + segment_count * segment_size;
 }
 
-void core_write(struct buffer *out, const struct core_notes *notes, const UT_array *pieces,
-                const struct buffer *memory)
+/* All segments of filler share one block of the file. Returns its size. */
+static uint64_t cut_into_fillers(const UT_array *gaps, UT_array *fillers)
 {
+    uint64_t total = 0;
+    ARRAY_EACH(const struct span, gap, gaps)
+        total += gap->end - gap->start;
+    uint64_t block = MIN(total, MAX(total / USUAL_MAX_FILLERS, FILE_PAGE_SIZE));
+    ARRAY_EACH(const struct span, gap, gaps) {
+        for (uint64_t at = gap->start; at < gap->end; at += block)
+            utarray_push_back(fillers, (&(struct span){ at, MIN(at + block, gap->end) }));
+    }
+    return block;
+}
+
+static GElf_Phdr loaded(struct span span, uint32_t flags, uint64_t offset)
+{
+    uint64_t size = span.end - span.start;
+    return (GElf_Phdr){ PT_LOAD, flags, offset, span.start, 0, size, size, 1 };
+}
+
+void core_write(struct buffer *out, const struct core_notes *notes, const UT_array *pieces,
+                const struct buffer *memory, const UT_array *gaps)
+{
+    AUTO_ARRAY UT_array fillers = ARRAY_OF(struct span);
+    uint64_t filler_size = cut_into_fillers(gaps, &fillers);
     size_t word = notes->arch->address_size;
     AUTO_BUFFER struct buffer note_bytes = { 0 };
     add_notes(&note_bytes, notes);
-    uint64_t offset = add_headers(out, notes->arch, 1 + utarray_len(pieces));
+    uint64_t offset =
+        add_headers(out, notes->arch, 1 + utarray_len(pieces) + utarray_len(&fillers));
     add_segment(out, word,
                 (GElf_Phdr){ PT_NOTE, .p_offset = offset, .p_filesz = note_bytes.size,
                              .p_align = SEGMENT_NOTE_ALIGNMENT });
     offset += note_bytes.size;
     ARRAY_EACH(const struct core_mapping, piece, pieces) {
-        uint64_t size = piece->span.end - piece->span.start;
-        add_segment(
-            out, word,
-            (GElf_Phdr){ PT_LOAD, piece->flags, offset, piece->span.start, 0, size, size, 1 });
-        offset += size;
+        add_segment(out, word, loaded(piece->span, piece->flags, offset));
+        offset += piece->span.end - piece->span.start;
     }
+    ARRAY_EACH(const struct span, filler, &fillers)
+        add_segment(out, word, loaded(*filler, PF_R | PF_W | SAVED_SEGMENT_IS_FILLER, offset));
     buffer_add(out, note_bytes.data, note_bytes.size);
     buffer_add(out, buffer_text(memory), memory->size);
+    memset(buffer_extend(out, filler_size), SAVED_FILLER_BYTE, filler_size);
 }

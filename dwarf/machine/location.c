@@ -113,7 +113,9 @@ static uint64_t read_memory(struct view *view, uint64_t base, struct transfer tr
         copy_bits(transfer.bytes, transfer.to + done, chunk, from % 8, usable);
         done += usable;
         if (usable < wanted) {
-            *gap = (struct gap){ VALUE_UNREADABLE, NULL, address + got };
+            const char *reason =
+                view->why_left_out ? view->why_left_out(view, address + got) : NULL;
+            *gap = (struct gap){ VALUE_UNREADABLE, reason, address + got };
             break;
         }
     }

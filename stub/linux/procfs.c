@@ -232,23 +232,36 @@ static bool parse_mapping(char *line, struct procfs_mapping *mapping)
     return true;
 }
 
+/* In smaps, each mapping is followed by fields whose names begin with capitals. */
 void procfs_parse_maps(struct procfs_maps *maps)
 {
     char *line = maps->text.data;
     for (char *end; line && (end = strchr(line, '\n')); line = end + 1) {
         *end = '\0';
-        struct procfs_mapping mapping;
-        if (parse_mapping(line, &mapping))
+        struct procfs_mapping mapping = { 0 }, *last = utarray_back(&maps->mappings);
+        if (last && !strncmp(line, "VmFlags:", strlen("VmFlags:")))
+            last->is_kept_from_cores = strstr(line, " dd");
+        else if (!isupper((unsigned char)*line) && parse_mapping(line, &mapping))
             utarray_push_back(&maps->mappings, &mapping);
     }
 }
 
-struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps)
+static struct error *read_mappings(pid_t tid, const char *name, struct procfs_maps *maps)
 {
     *maps = (struct procfs_maps){ .mappings = ARRAY_OF(struct procfs_mapping) };
-    TRY(procfs_read(tid, "maps", &maps->text));
+    TRY(procfs_read(tid, name, &maps->text));
     procfs_parse_maps(maps);
     return NULL;
+}
+
+struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps)
+{
+    return read_mappings(tid, "maps", maps);
+}
+
+struct error *procfs_read_smaps(pid_t tid, struct procfs_maps *maps)
+{
+    return read_mappings(tid, "smaps", maps);
 }
 
 void procfs_free_maps(struct procfs_maps *maps)

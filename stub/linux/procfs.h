@@ -72,6 +72,7 @@ uint64_t procfs_clock_offset_ns(pid_t tid);
 struct procfs_mapping {
     uint64_t start, end, offset;
     bool readable, writable, executable, shared;
+    bool is_kept_from_cores; /* By MADV_DONTDUMP. Only procfs_read_smaps tells. */
     dev_t device;
     ino_t inode;
     const char *path; /* "" if anonymous. As the kernel prints it: with any " (deleted)", and with
@@ -85,6 +86,10 @@ struct procfs_maps {
 
 /* Fills in `maps`, which must be freed even after an error. */
 MUST_USE struct error *procfs_read_maps(pid_t tid, struct procfs_maps *maps);
+
+/* The same, with `is_kept_from_cores`. For that the kernel walks all the process's page tables. */
+MUST_USE struct error *procfs_read_smaps(pid_t tid, struct procfs_maps *maps);
+
 void procfs_free_maps(struct procfs_maps *maps);
 
 /* Adds the mappings of `maps->text`, which may have come from anywhere. */

@@ -143,6 +143,34 @@ class Saving(StuckCase):
             [value] = self.dwstub_json("eval", "--core", core, "on_heap->owner")["values"]
             self.assertEqual((value["string"], value.get("live")), ("heap", is_live))
 
+    @needs("local")
+    def test_what_is_left_out(self):
+        program = self.build("secretive.c", "-O2")
+        target = self.start_asleep(program)
+        for options in (), ("--hold",):
+            core, _ = self.save(target, *options)
+            self.assertNotIn(b"SWORDFISH", core.read_bytes())
+            note, *secrets, large = self.dwstub_json(
+                "eval", "--core", core, "note", "vault->text[0]", "key[0]", "large[3 << 20]",
+                status=None)["values"]
+            self.assertEqual(note["string"], "PUBLIC")
+            for secret in secrets:
+                self.assertIn("MADV_DONTDUMP", secret["reason"])
+            self.assertEqual(large["state"], "unreadable")
+        output = self.run_program("gdb", "-nx", "-batch", program, core, "-ex", "p/x key[0]",
+                                  "-ex", "p/x large[3 << 20]", "-ex", "p note").stdout
+        self.assertRegex(output, r'\$1 = 0xde\n\$2 = 0xdededede\n\$3 = 0x\w+ "PUBLIC"')
+
+    @needs("local", "x86")
+    def test_gdb_gets_no_zeros_for_withheld_registers(self):
+        program = self.build("workload.c", "-O2")
+        target = self.start(program, 1)
+        target.proc.wait_for_state("S", target.proc.threads()[-1])
+        core, _ = self.save(target)
+        output = self.run_program("gdb", "-nx", "-batch", program, core,
+                                  "-ex", "thread apply all p/x $rbx").stdout
+        self.assertIn("= 0xdededededededede", output)
+
     def test_sleepers(self):
         target = self.start(self.build("workload.c", "-O2"), 1)
         target.proc.wait_for_state("S", target.proc.threads()[-1])
