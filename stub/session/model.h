@@ -94,6 +94,7 @@ struct program {
     /* program.c */
     struct core *core;
     struct view own_view;
+    struct buffer auxv; /* The view's. The snapshot drops its own at each attach. */
     struct module_source source;
 
     /* look.c */

@@ -81,6 +81,7 @@ void program_free(struct program *program)
         modules_free(program->modules);
     snapshot_free(&program->snapshot);
     cleanup_close(&program->source.root_fd);
+    buffer_free(&program->auxv);
     free(program);
 }
 
@@ -153,8 +154,10 @@ void program_match_modules(struct program *program)
 {
     const struct snapshot *snapshot = &program->snapshot;
     program->view->arch = snapshot->arch;
-    program->view->auxv = snapshot->auxv.data;
-    program->view->auxv_size = snapshot->auxv.size;
+    buffer_truncate(&program->auxv, 0);
+    buffer_add(&program->auxv, snapshot->auxv.data, snapshot->auxv.size);
+    program->view->auxv = program->auxv.data;
+    program->view->auxv_size = program->auxv.size;
     int root_fd = procfs_open(snapshot->live_tid, "root", O_PATH | O_DIRECTORY);
     if (root_fd >= 0) { /* Else the process has gone, and the old one is all there is. */
         cleanup_close(&program->source.root_fd);
