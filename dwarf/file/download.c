@@ -12,7 +12,7 @@ bool download_is_wanted(void)
 
 /* libdebuginfod has no call that looks only in its cache, but its manual gives the places. An empty
  * file there records a failure. */
-char *download_find_cached(const struct build_id *id, enum file_role role)
+static char *find_in_cache(const struct build_id *id, enum file_role role, bool wants_failure)
 {
     static const struct {
         const char *variable, *directory;
@@ -31,10 +31,15 @@ char *download_find_cached(const struct build_id *id, enum file_role role)
         build_id_write(id, &path);
         buffer_add_text(&path, role == FILE_DEBUG ? "/debuginfo" : "/executable");
         struct stat status;
-        if (stat(path.data, &status) == 0 && status.st_size > 0)
+        if (stat(path.data, &status) == 0 && (status.st_size == 0) == wants_failure)
             return buffer_take(&path);
     }
     return NULL;
+}
+
+char *download_find_cached(const struct build_id *id, enum file_role role)
+{
+    return find_in_cache(id, role, false);
 }
 
 struct download *download_new(const struct build_id *id, enum file_role role, const char *name)
@@ -73,7 +78,16 @@ static __thread struct transfer *current;
 static int note_progress(debuginfod_client *client UNUSED, long done, long total)
 {
     current->percent = total > 0 ? done * 100 / total : -1;
-    return current->is_abandoned;
+    return current->is_abandoned && current->download->role != FILE_SOURCE;
+}
+
+/* libdebuginfod records a transfer that was stopped as a file that no server has, and then does not
+ * ask again for minutes. Where it records a source is not documented, so that is not stopped. */
+static void forget_failure(const struct download *download)
+{
+    AUTO_FREE char *record = find_in_cache(&download->id, download->role, true);
+    if (record)
+        unlink(record);
 }
 
 static void run_transfer(void *argument)
@@ -97,6 +111,8 @@ static void run_transfer(void *argument)
                  ? LIBRARY_FUNCTION(library, debuginfod_find_source)(
                        client, download->id.bytes, size, download->name, &download->path)
                  : find(client, download->id.bytes, size, &download->path);
+    if (fd == -ENOENT && current->is_abandoned)
+        forget_failure(download);
     LIBRARY_FUNCTION(library, debuginfod_end)(client);
     if (fd >= 0)
         close(fd);

@@ -75,7 +75,8 @@ static void place_all(struct modules *modules, const struct region *regions, siz
                       const UT_array *old)
 {
     struct module *outer = NULL, *last = NULL;
-    for (const struct region *region = regions; region < regions + count; region++) {
+    for (size_t i = 0; i < count; i++) {
+        const struct region *region = &regions[i];
         struct module *around = outer && region->start < outer->end ? outer : NULL;
         if (around &&
             (occupies(around, region->start) || (last != around && region->start < last->end) ||

@@ -7,6 +7,7 @@ import os
 import re
 import signal
 import threading
+from pathlib import Path
 import zlib
 
 from editor import EditorCase
@@ -180,10 +181,13 @@ class WhileFilesAreRead(Case):
         in_hand = editor.send("stackTrace", threadId=editor.thread)
         waiting = editor.send("continue", threadId=editor.thread)
         self.assertTrue(self.server.was_asked.wait(TIMEOUT))
+        threads = Path(f"/proc/{self.target.proc.tracer()}/task")
+        with_download = len(list(threads.iterdir()))
         editor.send("cancel", requestId=waiting)
         editor.request("cancel", requestId=in_hand)
         for sequence in in_hand, waiting:
             self.assertEqual(editor.response(sequence)["message"], "cancelled")
+        wait_until(lambda: len(list(threads.iterdir())) < with_download, "the download to end")
         self.server.may_answer.set()
         self.assertTrue(next(frame for frame in editor.frames() if frame["name"] == "main")["line"])
 
