@@ -13,6 +13,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/hash.h"
 #include "base/macros.h"
 
 #define DRAFT_SUFFIX ".draft"
@@ -77,13 +78,10 @@ int cache_directory_open(bool may_create)
     return is_ours ? take_fd(&directory) : -1;
 }
 
-/* By FNV-1a. Two keys with one hash only replace each other. */
+/* Two keys with one hash only replace each other. */
 char *cache_file_name(struct cache_key key)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (const char *next = key.text; *next; next++)
-        hash = (hash ^ (uint8_t)*next) * UINT64_C(0x100000001b3);
-    return xasprintf("%s-%016" PRIx64, key.kind, hash);
+    return xasprintf("%s-%016" PRIx64, key.kind, hash_text(0, key.text));
 }
 
 int cache_draft_open(int directory, const char *name, char **draft)

@@ -23,3 +23,4 @@ libbase_a_SOURCES += base/slow.c base/slow.h
 libbase_a_SOURCES += base/sort.c base/sort.h
 libbase_a_SOURCES += base/suggest.c base/suggest.h
 libbase_a_SOURCES += base/text.c base/text.h
+libbase_a_SOURCES += base/thread.h

@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
-#include "base/signals.h"
 #include "base/slow.h"
+#include "base/thread.h"
 
 enum {
     MAX_WORKERS = 32 /* With more, memory is the limit. */

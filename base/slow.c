@@ -8,7 +8,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/signals.h"
+#include "base/thread.h"
 
 enum {
     CALL_WAIT_NS = 10000000

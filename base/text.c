@@ -5,15 +5,43 @@
 #include <stdint.h>
 #include <string.h>
 
-bool text_is_blank(const char *text)
+enum {
+    LAST_CODE_POINT = 0x10ffff,
+    REPLACEMENT_CHARACTER = 0xfffd,
+};
+
+const char *text_skip_spaces(const char *text)
 {
-    return !text || !text[strspn(text, " \t\r\n")];
+    return text + strspn(text, " \t\r\n");
 }
 
-/* The length of the UTF-8 character that `bytes` begins with, or 0. Not mbrtowc: that needs a
- * UTF-8 locale, which a static dwstub in an empty root does not have. */
-static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
+bool text_is_blank(const char *text)
 {
+    return !text || !*text_skip_spaces(text);
+}
+
+bool text_needs_no_escapes(const char *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] < ' ' || bytes[i] > '~' || bytes[i] == '"' || bytes[i] == '\\')
+            return false;
+    return true;
+}
+
+void text_add_character(struct buffer *out, uint64_t code)
+{
+    if (code > LAST_CODE_POINT)
+        code = REPLACEMENT_CHARACTER;
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    buffer_add_char(out, (char)(more ? (0xf80U >> more) | code >> 6 * more : code));
+    while (more-- > 0)
+        buffer_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
+}
+
+/* Not mbrtowc: that needs a UTF-8 locale, which a static dwstub in an empty root does not have. */
+size_t text_decode_character(const char *text, size_t size, uint32_t *code)
+{
+    const uint8_t *bytes = (const uint8_t *)text;
     static const uint32_t smallest[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
     *code = bytes[0];
     if (bytes[0] < 0x80)
@@ -28,7 +56,7 @@ static size_t decode(const uint8_t *bytes, size_t size, uint32_t *code)
         *code = *code << 6 | (bytes[i] & 0x3fU);
     }
     bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < smallest[length] || *code > 0x10ffff || surrogate ? 0 : length;
+    return *code < smallest[length] || *code > LAST_CODE_POINT || surrogate ? 0 : length;
 }
 
 static bool is_printable(uint32_t code)
@@ -48,7 +76,7 @@ static void add_escaped(struct buffer *out, const char *text, size_t size, bool 
             continue;
         }
         uint32_t code;
-        size_t length = decode(bytes + at, size - at, &code);
+        size_t length = text_decode_character(text + at, size - at, &code);
         if (length > 0 && (!printable_only || is_printable(code))) {
             at += length;
             continue;

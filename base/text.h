@@ -9,8 +9,18 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+/* What follows any spaces and line ends. */
+const char *text_skip_spaces(const char *text);
 /* Whether `text` is NULL, or nothing but spaces and line ends. */
 bool text_is_blank(const char *text);
+
+/* Whether the bytes are printable ASCII, without a double quote or a backslash. */
+bool text_needs_no_escapes(const char *bytes, size_t size);
+
+/* The length of the UTF-8 character that `text` begins with, or 0. `size` is at least 1. */
+size_t text_decode_character(const char *text, size_t size, uint32_t *code);
+/* As UTF-8. A surrogate gives bytes that are no UTF-8, and so is later shown in escapes. */
+void text_add_character(struct buffer *out, uint64_t code);
 
 /* Valid UTF-8, as JSON needs it. Control characters stay, for the JSON writer to escape. */
 void text_add_utf8(struct buffer *out, const char *bytes, size_t size);

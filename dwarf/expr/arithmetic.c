@@ -151,9 +151,9 @@ static const struct value *apply_to_integers(const struct node *node, const stru
 }
 
 /* As GNU C has it, void and functions are one byte long. */
-static uint64_t stride(const struct value *pointer)
+uint64_t expr_stride(struct evaluator *evaluator, const struct type *pointer)
 {
-    const struct type *target = type_complete(pointer->evaluator, pointer->type->target);
+    const struct type *target = type_complete(evaluator, pointer->target);
     return target->kind == TYPE_VOID || target->kind == TYPE_FUNCTION ? 1 : target->size;
 }
 
@@ -162,7 +162,7 @@ static const struct value *apply_to_pointer(const struct node *node, const struc
 {
     const struct value *pointer = left->type->kind == TYPE_POINTER ? left : right;
     const struct value *other = pointer == left ? right : left;
-    uint64_t size = stride(pointer);
+    uint64_t size = expr_stride(pointer->evaluator, pointer->type);
     if (!size)
         return undefined(node, left, "the size of what the pointer points to is unknown");
     if (other->type->kind == TYPE_POINTER)

@@ -14,3 +14,6 @@ const struct value *expr_apply_unary(const struct node *node, const struct value
  * overflow, which wraps unless the node is strict. */
 const struct value *expr_apply_binary(const struct node *node, const struct value *left,
                                       const struct value *right);
+
+/* The bytes by which adding 1 moves such a pointer; 0 if that is not known. */
+uint64_t expr_stride(struct evaluator *evaluator, const struct type *pointer);

@@ -1,6 +1,6 @@
 /* What the typing rules share: check.c has C's for numbers, check_objects.c those for objects,
- * check_printed.c for containers, check_parts.c for what only printers use, and check_strict.c
- * those of other languages. */
+ * check_printed.c for containers, check_call.c for their methods, check_parts.c for what only
+ * printers use, and check_strict.c those of other languages. */
 #pragma once
 
 #include "dwarf/expr/tree.h"
@@ -38,6 +38,11 @@ struct check {
     const struct type *left, *right;
 };
 
+static inline const struct type *bool_type(const struct check *check)
+{
+    return type_named(check->arena, "bool");
+}
+
 MUST_USE struct error *check_wrong_operands(const struct check *check);
 
 /* Gives the node its type, and blames its operands unless they are `allowed`. */
@@ -54,6 +59,16 @@ MUST_USE struct error *check_insert(struct check *check, enum node_kind kind);
 bool check_can_unwrap(const struct check *check);
 MUST_USE struct error *check_unwrap(struct check *check);
 
+/* Does so until it is a container, or can be unwrapped no further. */
+MUST_USE struct error *check_unwrap_to_container(struct check *check);
+/* The first operand's printer; a zeroed one if it has none. */
+const struct printer *check_left_printer(const struct check *check);
+/* Fails if its class declares that method itself. */
+MUST_USE struct error *check_not_overridden(const struct check *check, const char *name);
+/* Fails unless the second operand can be compared with keys of this type. */
+MUST_USE struct error *check_key(struct check *check, const struct type *key);
+/* Makes the node the negation of what it is. */
+void check_negate(const struct check *check);
 /* Makes the first operand what it is as a condition or in a comparison, if it has a printer. */
 MUST_USE struct error *check_as_scalar(struct check *check);
 

@@ -8,11 +8,6 @@ enum {
     REFERENCE_MAX_DEPTH = 8
 };
 
-static const struct type *bool_type(const struct check *check)
-{
-    return type_named(check->arena, "bool");
-}
-
 /* Or a Box. rustc describes them as pointers, so only the name tells. */
 static bool is_reference(const struct check *check, const struct node *operand)
 {

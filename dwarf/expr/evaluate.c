@@ -3,8 +3,6 @@
 
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/registers.h"
-#include "dwarf/module/binding.h"
-#include "dwarf/module/descriptor.h"
 
 const struct value *result_failed(const struct expr_context *context, const struct node *node,
                                   const char *reason)
@@ -23,17 +21,13 @@ const struct value *result_no_such_element(const struct expr_context *context,
 
 const struct value *result_unknown_like(const struct node *node, const struct value *operand)
 {
-    if (operand->state == VALUE_OK)
-        return value_unknown(operand->evaluator, node->type, VALUE_OPTIMIZED_OUT,
-                             "a synthetic pointer has no address");
-    return value_unknown(operand->evaluator, node->type, operand->state, operand->reason);
+    return value_unknown_like(operand, node->type);
 }
 
 const struct value *operand_object(const struct expr_context *context, const struct node *node,
                                    size_t index)
 {
-    const struct value *value = expr_evaluate_node(context, node->operands[index]);
-    return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+    return value_referent(expr_evaluate_node(context, node->operands[index]));
 }
 
 const struct value *operand_scalar(const struct expr_context *context, const struct node *node,
@@ -76,18 +70,7 @@ static const struct value *at_address(const struct expr_context *context, const 
 static const struct value *thread_local_object(const struct expr_context *context,
                                                const struct node *node)
 {
-    struct evaluator *evaluator = context->evaluator;
-    if (!evaluator->thread)
-        return result_failed(context, node, "a thread-local variable needs a thread");
-    uint64_t pointer, address;
-    if (!descriptor_thread_pointer(evaluator->modules, evaluator->thread, &pointer))
-        return value_unknown(evaluator, node->type, VALUE_NOT_SAVED, withheld_reason);
-    AUTO_ERROR struct error *error = binding_tls_address(evaluator->view, pointer, node->module,
-                                                         (uint64_t)node->number, &address);
-    if (error)
-        return value_unknown(evaluator, node->type, VALUE_UNREADABLE,
-                             evaluator_printf(evaluator, "%s", error->message));
-    return value_at(evaluator, node->type, address);
+    return thread_local_value(context->evaluator, node->module, (uint64_t)node->number, node->type);
 }
 
 static const struct value *return_value(const struct expr_context *context, const struct node *node)
@@ -124,8 +107,7 @@ bool expr_gives_truth(const struct expr *expr)
 
 bool expr_is_true(const struct value *value)
 {
-    if (value->type->kind == TYPE_REFERENCE)
-        value = value_dereference(value);
+    value = value_referent(value);
     if (!value_is_number(value)) /* An array, a function or a synthetic pointer: never null. */
         return value->state == VALUE_OK;
     return value->type->kind == TYPE_FLOAT ? value_float(value) != 0 : value_integer(value) != 0;
@@ -141,71 +123,6 @@ static const struct value *logic(const struct expr_context *context, const struc
         return result_unknown_like(node, value);
     return value_from_integer(context->evaluator, node->type,
                               expr_is_true(value) != (node->kind == NODE_NOT));
-}
-
-static const struct value *outside_bounds(const struct expr_context *context,
-                                          const struct node *node, const struct type *array)
-{
-    return result_failed(
-        context, node,
-        evaluator_printf(context->evaluator, "there is no such element: the bounds are %jd:%jd",
-                         (intmax_t)array->first_index,
-                         (intmax_t)((uint64_t)array->first_index + array->count - 1)));
-}
-
-/* C reads on past an array's end, as gdb does. */
-static const struct value *element_at(const struct expr_context *context, const struct node *node,
-                                      const struct value *base, int128_t index)
-{
-    bool is_bounded =
-        node->is_strict && base->type->kind == TYPE_ARRAY && !base->type->is_incomplete;
-    if (base->type->is_incomplete && base->type->is_fortran && index < 0)
-        return result_failed(context, node,
-                             "there is no such element: it is below the lower bound");
-    if (is_bounded && base->state != VALUE_OK)
-        return result_unknown_like(node, base);
-    if (is_bounded && (index < 0 || index >= base->type->count))
-        return base->type->first_index ? outside_bounds(context, node, base->type)
-                                       : result_no_such_element(context, node, base->type->count);
-    return value_element(base, (int64_t)index);
-}
-
-/* What `*&x` or `*(T *)&x` is about, which then needs no address; or NULL. */
-static const struct node *addressed(const struct node *pointer)
-{
-    if (pointer->kind == NODE_CAST && !pointer->number)
-        pointer = pointer->operands[0];
-    return pointer->kind == NODE_ADDRESS ? pointer : NULL;
-}
-
-static const struct value *dereference(const struct expr_context *context, const struct node *node)
-{
-    const struct node *address = addressed(node->operands[0]);
-    const struct value *operand = operand_object(context, address ?: node, 0);
-    if (address)
-        return value_reinterpret(operand,
-                                 address == node->operands[0] ? operand->type : node->type);
-    return operand->type->kind == TYPE_FUNCTION ? operand : element_at(context, node, operand, 0);
-}
-
-static const struct value *address(const struct expr_context *context, const struct node *node)
-{
-    return value_address_of(operand_object(context, node, 0));
-}
-
-static const struct value *size_of(const struct expr_context *context, const struct node *node)
-{
-    const struct type *type = node->operand_type;
-    if (type->is_dynamic) {
-        if (node->operands[0]->kind == NODE_TYPE)
-            return result_failed(context, node, "this type's size varies; ask for a variable's");
-        const struct value *operand = operand_object(context, node, 0);
-        type = operand->type;
-        if (operand->state != VALUE_OK && !type->size)
-            return result_unknown_like(node, operand);
-    }
-    bool is_sizeless = type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION;
-    return value_from_integer(context->evaluator, node->type, is_sizeless ? 1 : type->size);
 }
 
 static const struct value *convert(const struct node *node, const struct value *value)
@@ -225,54 +142,6 @@ static const struct value *cast(const struct expr_context *context, const struct
     if (!type_is_scalar(node->type))
         return value_reinterpret(operand_object(context, node, 0), node->type);
     return convert(node, operand_scalar(context, node, 0));
-}
-
-/* The operand of "." or "->". */
-static const struct value *whole(const struct expr_context *context, const struct node *node)
-{
-    if (node->operands[0]->kind == NODE_ADDRESS)
-        return operand_object(context, node->operands[0], 0);
-    const struct value *value = operand_object(context, node, 0);
-    bool points = value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY;
-    return points ? value_dereference(value) : value;
-}
-
-/* The members on the way to one inside them need not be read. */
-static const struct value *member(const struct expr_context *context, const struct node *node)
-{
-    struct member path = *node->member;
-    for (const struct node *outer;
-         !path.is_computed && (outer = node->operands[0])->kind == NODE_MEMBER &&
-         !outer->member->is_computed &&
-         (outer->type->kind == TYPE_STRUCT || outer->type->kind == TYPE_UNION);
-         node = outer)
-        path.bit_offset += outer->member->bit_offset;
-    return value_select(whole(context, node), &path);
-}
-
-static const struct value *held_variant(const struct expr_context *context, const struct node *node)
-{
-    const struct value *enumeration = whole(context, node);
-    return value_part(enumeration, value_part_count(enumeration) - 1);
-}
-
-static const struct value *variant(const struct expr_context *context, const struct node *node)
-{
-    const struct value *held = held_variant(context, node);
-    if (!held->name)
-        return result_unknown_like(node, held);
-    return strcmp(held->name, node->name)
-               ? result_failed(context, node, "this value has no such member")
-               : held;
-}
-
-static const struct value *holds(const struct expr_context *context, const struct node *node)
-{
-    const struct value *held = held_variant(context, node->operands[0]);
-    if (!held->name)
-        return result_unknown_like(node, held);
-    return value_from_integer(context->evaluator, node->type,
-                              !strcmp(held->name, node->operands[0]->name));
 }
 
 /* A synthetic pointer is not null, and can be moved; no more can be said of its address. */
@@ -301,35 +170,6 @@ static const struct value *binary(const struct expr_context *context, const stru
     if (right->is_synthetic)
         return binary_with_synthetic(node, right, left);
     return result_unknown_like(node, value_is_number(left) ? right : left);
-}
-
-static const struct value *element(const struct expr_context *context, const struct node *node)
-{
-    const struct value *base = operand_object(context, node, 0),
-                       *index = operand_scalar(context, node, 1);
-    if (!value_is_number(index))
-        return result_unknown_like(node, index);
-    return element_at(context, node, base, value_integer(index) - base->type->first_index);
-}
-
-static const struct value *repeat(const struct expr_context *context, const struct node *node)
-{
-    const struct value *first = operand_object(context, node, 0),
-                       *count = operand_scalar(context, node, 1);
-    uint64_t start;
-    if (!value_is_number(count))
-        return result_unknown_like(node, count);
-    if (value_integer(count) <= 0 || value_integer(count) > INT64_MAX)
-        return result_failed(context, node, "the count after @ must be 1 or more");
-    if (!value_address(first, &start))
-        return first->state == VALUE_OK
-                   ? result_failed(context, node, "@ needs an object in memory")
-                   : result_unknown_like(node, first);
-    const struct type *array =
-        type_array_of(context->evaluator, first->type, (uint64_t)value_integer(count));
-    if (array->kind != TYPE_ARRAY)
-        return result_failed(context, node, "the array would be larger than memory");
-    return value_at(context->evaluator, array, start);
 }
 
 static const struct value *conditional(const struct expr_context *context, const struct node *node)
@@ -363,24 +203,24 @@ static const struct value *(*const evaluators[NODE_KIND_COUNT])(const struct exp
     [NODE_SLOT] = evaluate_slot,
     [NODE_PLUS... NODE_COMPLEMENT] = unary,
     [NODE_NOT] = logic,
-    [NODE_DEREFERENCE] = dereference,
-    [NODE_ADDRESS] = address,
-    [NODE_SIZEOF] = size_of,
+    [NODE_DEREFERENCE] = evaluate_dereference,
+    [NODE_ADDRESS] = evaluate_address,
+    [NODE_SIZEOF] = evaluate_sizeof,
     [NODE_CAST] = cast,
-    [NODE_MEMBER] = member,
-    [NODE_VARIANT] = variant,
+    [NODE_MEMBER] = evaluate_member,
+    [NODE_VARIANT] = evaluate_variant,
     [NODE_CONTENTS] = evaluate_contents,
     [NODE_LENGTH] = evaluate_length,
     [NODE_HAS_VALUE] = evaluate_has_value,
     [NODE_ITEM] = evaluate_item,
-    [NODE_HOLDS] = holds,
+    [NODE_HOLDS] = evaluate_holds,
     [NODE_UNSIZED] = evaluate_unsized,
     [NODE_STRLEN] = evaluate_strlen,
     [NODE_MULTIPLY... NODE_NOT_EQUAL] = binary,
     [NODE_AND] = logic,
     [NODE_OR] = logic,
-    [NODE_INDEX] = element,
-    [NODE_REPEAT] = repeat,
+    [NODE_INDEX] = evaluate_index,
+    [NODE_REPEAT] = evaluate_repeat,
     [NODE_STREQ] = evaluate_streq,
     [NODE_CONDITIONAL] = conditional,
     [NODE_ELEMENT] = evaluate_element,

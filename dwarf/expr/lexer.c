@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 struct error *expr_error_at(size_t position, enum error_kind kind, const char *format, ...)
 {
@@ -151,13 +152,8 @@ static char read_escape(struct lexer *lexer)
 /* The code point, if the text is one character of several bytes; else 0. */
 static uint32_t sole_wide_character(const char *text, size_t size)
 {
-    const uint8_t *bytes = (const uint8_t *)text;
-    if (size < 2 || size > 4 || (bytes[0] ^ 0xff) >> (7 - size) != 1)
-        return 0;
-    uint32_t code = bytes[0] & 0x7fU >> size;
-    for (size_t i = 1; i < size; i++)
-        code = code << 6 | (bytes[i] & 0x3fU);
-    return code;
+    uint32_t code;
+    return size > 1 && text_decode_character(text, size, &code) == size ? code : 0;
 }
 
 static struct error *read_quoted(struct lexer *lexer)

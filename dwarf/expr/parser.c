@@ -72,7 +72,7 @@ static struct node *parse_literal(struct parser *parser)
                      ? type_array_of(arena, type_builtin(arena, BUILTIN_CHAR), token->size + 1)
                      : token->type;
     node->is_untyped = token->is_untyped;
-    node->number = token->kind == TOKEN_STRING && parser->expr->language == LANGUAGE_RUST;
+    node->holds_nuls = token->kind == TOKEN_STRING && parser->expr->language == LANGUAGE_RUST;
     return node;
 }
 

@@ -84,9 +84,7 @@ static const struct value *add_array(struct printed *printed, const struct setti
     if (count < 0)
         return NULL;
     const struct value *start = setting_evaluate(setting, pointer->formula.node);
-    const struct value *flat =
-        array_from(start->type->kind == TYPE_REFERENCE ? value_dereference(start) : start,
-                   pointer->type, count);
+    const struct value *flat = array_from(value_referent(start), pointer->type, count);
     if (flat->state != VALUE_OK)
         return flat;
     bool is_backward = direction && !strcmp(direction->element->text, "Backward");
@@ -122,8 +120,7 @@ static const struct value *add_list(struct printed *printed, const struct settin
 static const struct value *add_expanded(struct printed *printed, const struct value *value,
                                         unsigned depth)
 {
-    if (value->type->kind == TYPE_REFERENCE)
-        value = value_dereference(value);
+    value = value_referent(value);
     if (value->type->kind == TYPE_POINTER && value->state == VALUE_OK)
         value = expr_is_true(value) && value->type->target->kind != TYPE_VOID
                     ? value_dereference(value)
@@ -167,8 +164,7 @@ static const struct value *add_children(struct printed *printed, struct setting 
 /* It becomes what its one <ExpandedItem> is, but for its kind. */
 static void delegate(struct printed *printed, const struct value *value)
 {
-    if (value->type->kind == TYPE_REFERENCE)
-        value = value_dereference(value);
+    value = value_referent(value);
     struct printed *inner = value->wants_raw ? NULL : printed_open(value);
     if (!inner) {
         printed->stands_for = value;

@@ -10,8 +10,7 @@ const struct value *setting_evaluate(const struct setting *setting, const struct
 
 static const struct value *evaluate_object(const struct setting *setting, const struct node *node)
 {
-    const struct value *value = setting_evaluate(setting, node);
-    return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
+    return value_referent(setting_evaluate(setting, node));
 }
 
 static const char damaged[] = "it is damaged, or not constructed yet";
@@ -30,15 +29,6 @@ const struct value *printers_too_deep(const struct value *object)
 {
     return value_unknown(object->evaluator, object->type, VALUE_ERROR,
                          "its printer goes on expanding itself");
-}
-
-/* An unknown value for one that should have been a number. */
-static const struct value *not_a_number(const struct value *value)
-{
-    return value->state != VALUE_OK
-               ? value
-               : value_unknown(value->evaluator, value->type, VALUE_OPTIMIZED_OUT,
-                               "a synthetic pointer has no address");
 }
 
 const struct value *array_from(const struct value *start, const struct type *element,
@@ -73,7 +63,7 @@ static const struct value *reshape(const struct setting *setting, const struct f
     if (formula->length) {
         const struct value *length = evaluate_object(setting, formula->length);
         if (!value_is_number(length))
-            return value_reinterpret(not_a_number(length), formula->type);
+            return value_unknown_like(length, formula->type);
         return array_from(value, formula->type->target, value_integer(length));
     }
     if (formula->character)
@@ -158,7 +148,7 @@ const struct value *clause_number(const struct setting *setting, const struct cl
     if (value->type->kind == TYPE_ARRAY)
         value = value_address_of(value);
     if (!value_is_number(value))
-        return not_a_number(value);
+        return value_unknown_like(value, value->type);
     *number = value_integer(value);
     return NULL;
 }

@@ -28,9 +28,8 @@ void program_load_variables(struct segment *segment)
 
 static const struct value *assign(struct segment *segment, const struct clause *clause)
 {
-    const struct value *value = setting_evaluate(segment->setting, clause->formula.node);
-    if (value->type->kind == TYPE_REFERENCE)
-        value = value_dereference(value);
+    const struct value *value =
+        value_referent(setting_evaluate(segment->setting, clause->formula.node));
     if (!type_is_scalar(value->type))
         value = value_address_of(value);
     if (value_is_number(value) && type_is_scalar(clause->type))

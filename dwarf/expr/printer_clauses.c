@@ -1,7 +1,6 @@
 /* From the elements of a <Type> to clauses. */
-#include <libiberty/safe-ctype.h>
-
 #include "base/alloc.h"
+#include "dwarf/expr/assignment.h"
 #include "dwarf/expr/check.h"
 #include "dwarf/expr/printer.h"
 
@@ -105,34 +104,14 @@ static struct error *compile_variable(struct compilation *compilation, struct cl
     return NULL;
 }
 
-/* The expression that `name`, followed by `rest`, assigns; or NULL. `step` is the sign of a ++ or
- * -- before it. */
-static char *assigned_by(const char *name, const char *rest, char step)
-{
-    size_t length = strspn(rest, "+-*/%&|^<>");
-    if (step || (length == 2 && !rest[length] && strchr("+-", *rest) && rest[0] == rest[1]))
-        return step && *rest ? NULL : xasprintf("%s %c 1", name, step ?: *rest);
-    if (rest[length] != '=' || rest[length + 1] == '=')
-        return NULL;
-    return length ? xasprintf("%s %.*s (%s)", name, (int)length, rest, rest + length + 1)
-                  : xstrdup(rest + 1);
-}
-
 static struct error *compile_assignment(struct compilation *compilation, struct clause *clause)
 {
-    const char *text = clause->element->text;
-    char step = !strncmp(text, "++", 2) || !strncmp(text, "--", 2) ? *text : '\0';
-    text += step ? 2 + strspn(text + 2, " ") : 0;
-    size_t length = 0;
-    while (ISIDNUM(text[length]))
-        length++;
-    AUTO_FREE char *name = xstrndup(text, length);
-    AUTO_FREE char *assigned =
-        assigned_by(name, text + length + strspn(text + length, " \t\r\n"), step);
-    const struct expr_binding *variable = compilation->subject.bindings;
+    AUTO_FREE char *name = NULL;
+    AUTO_FREE char *assigned = expr_split_assignment(clause->element->text, &name);
+    const struct expr_binding *variable = assigned ? compilation->subject.bindings : NULL;
     while (variable && strcmp(variable->name, name) != 0)
         variable = variable->next;
-    if (!variable || !assigned)
+    if (!variable)
         return error_new(ERROR_UNSUPPORTED, "it is not one assignment to a <Variable>");
     clause->slot = variable->slot;
     clause->type = variable->type;

@@ -156,9 +156,8 @@ static const struct value *read_by_name(struct evaluator *evaluator, struct fram
         return value_unknown(evaluator, node->type, VALUE_ERROR,
                              "this thread's register of that name has another size");
     const struct value *value = read_register(evaluator, frame, &here);
-    return value->state == VALUE_OK
-               ? expr_convert(value, node->type)
-               : value_unknown(evaluator, node->type, value->state, value->reason);
+    return value->state == VALUE_OK ? expr_convert(value, node->type)
+                                    : value_unknown_like(value, node->type);
 }
 
 const struct value *expr_read_register(const struct expr_context *context, const struct node *node)

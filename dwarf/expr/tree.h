@@ -39,7 +39,7 @@ enum node_kind {
     NODE_BASE,    /* The base class `name`, until it is checked. */
     NODE_VARIANT, /* The variant `name`, which a Rust enum may not hold. */
     NODE_CONTENTS,  /* What a smart pointer, an optional or the like holds. */
-    NODE_LENGTH,    /* v.size(); with `number`, of all of an array's dimensions. */
+    NODE_LENGTH,    /* v.size(); of a Fortran array, all dimensions together. */
     NODE_HAS_VALUE, /* Of an optional. */
     NODE_ITEM,      /* The child `name` that a printer gives. */
     NODE_HOLDS,     /* Whether its operand, a NODE_VARIANT, is the one that is held. */
@@ -95,6 +95,7 @@ struct node {
     bool has_arrow;  /* A member or base that follows "->". */
     bool is_plain;   /* A cast that does not move a pointer, as reinterpret_cast. */
     bool is_untyped; /* It is made of numbers without a suffix. */
+    bool holds_nuls; /* A string literal that does not end at its first NUL, as Rust's. */
     bool is_strict;  /* Overflow is an error, and so is an index past the end. */
 
     const struct type *type;

@@ -219,12 +219,17 @@ bool expression_next(const struct expression *expression, size_t *offset,
     return !reader.failed;
 }
 
+bool expression_only_operation(const struct expression *expression, struct operation *operation)
+{
+    size_t end = 0;
+    return expression_next(expression, &end, operation) && end == expression->size;
+}
+
 bool expression_names_register(const struct expression *expression, unsigned *dwarf)
 {
-    size_t offset = 0;
     struct operation operation;
-    if (!expression_next(expression, &offset, &operation) || offset != expression->size ||
-        operation.meaning != DW_OP_regx || operation.operands[0] > UINT_MAX)
+    if (!expression_only_operation(expression, &operation) || operation.meaning != DW_OP_regx ||
+        operation.operands[0] > UINT_MAX)
         return false;
     *dwarf = (unsigned)operation.operands[0];
     return true;

@@ -32,6 +32,9 @@ struct operation {
 bool expression_next(const struct expression *expression, size_t *offset,
                      struct operation *operation);
 
+/* The same for all of an expression. False unless that is exactly one operation. */
+bool expression_only_operation(const struct expression *expression, struct operation *operation);
+
 /* Whether the expression is one DW_OP_regN or DW_OP_regx, and if so for which register. */
 bool expression_names_register(const struct expression *expression, unsigned *dwarf);
 

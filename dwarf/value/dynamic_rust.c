@@ -97,9 +97,7 @@ const struct value *value_trait_object(const struct value *wide_pointer)
                        *vtable = value_part(wide_pointer, 1);
     const struct value *unknown = value_is_number(pointer) ? vtable : pointer;
     if (!value_is_number(unknown))
-        return value_derive_unknown(unknown, tail.type, unknown->state ?: VALUE_OPTIMIZED_OUT,
-                                    unknown->reason ?: "a synthetic pointer has no address");
-
+        return value_unknown_like(unknown, tail.type);
     uint64_t table = (uint64_t)value_integer(vtable);
     const struct type *type = owner_of_vtable(evaluator, table);
     if (!type || !view_read_words(evaluator->view, table, words, VTABLE_WORDS) ||

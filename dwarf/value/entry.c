@@ -54,9 +54,8 @@ static bool parameter_matches(struct context *caller, Dwarf_Die *parameter,
     if (!dwarf_attr(parameter, DW_AT_location, &attribute))
         return false;
     const struct expression *place = &location_list_of(caller->module, &attribute)->otherwise;
-    size_t offset = 0;
     struct operation operation;
-    if (!expression_next(place, &offset, &operation) || offset != place->size)
+    if (!expression_only_operation(place, &operation))
         return false;
     if (question->how != PASSED_ON_STACK)
         return operation.meaning == DW_OP_regx && operation.operands[0] == question->which;

@@ -22,10 +22,8 @@ static bool find_byte_offset(struct module *module, Dwarf_Die *die, uint64_t *of
         attribute_number(&attribute, offset))
         return true;
     const struct expression *expression = &location_list_of(module, &attribute)->otherwise;
-    size_t next = 0;
     struct operation operation;
-    if (!expression_next(expression, &next, &operation) || next != expression->size ||
-        operation.code != DW_OP_plus_uconst)
+    if (!expression_only_operation(expression, &operation) || operation.code != DW_OP_plus_uconst)
         return false;
     *offset = operation.operands[0];
     return true;

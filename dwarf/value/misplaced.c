@@ -48,8 +48,7 @@ static bool is_ever_whole_in_memory(const struct location_list *list)
     for (size_t i = 0; i < list->count; i++) {
         const struct expression *expression = &list->entries[i].expression;
         struct operation only;
-        size_t end = 0;
-        if (expression_next(expression, &end, &only) && end == expression->size &&
+        if (expression_only_operation(expression, &only) &&
             (only.meaning == DW_OP_bregx || only.meaning == DW_OP_fbreg))
             return true;
     }

@@ -74,6 +74,8 @@ const struct value *value_from_float(struct evaluator *evaluator, const struct t
 const struct value *value_unknown(struct evaluator *evaluator, const struct type *type,
                                   enum value_state state, const char *reason);
 
+/* For a result of this type that needed `operand` to be a number, which it is not. */
+const struct value *value_unknown_like(const struct value *operand, const struct type *type);
 /* A DWARF register of `frame`, seen as `type`. */
 const struct value *value_of_register(struct evaluator *evaluator, struct frame *frame,
                                       unsigned dwarf, const struct type *type);

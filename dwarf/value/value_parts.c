@@ -22,11 +22,6 @@ static struct value *misuse(const struct value *value, const struct type *type, 
     return value_derive_unknown(value, type, VALUE_ERROR, reason);
 }
 
-static struct value *unknown_like(const struct value *value, const struct type *type)
-{
-    return value_derive_unknown(value, type, value->state, value->reason);
-}
-
 static struct value *derive_computed_member(const struct value *value, const struct member *member)
 {
     uint64_t address;
@@ -63,12 +58,13 @@ static struct value *load_member(const struct value *value, const struct member 
     return value_load(part, before);
 }
 
-static struct value *load_variant(const struct value *value, const struct member *discriminant)
+static const struct value *load_variant(const struct value *value,
+                                        const struct member *discriminant)
 {
     const struct type *nothing = type_builtin(value->evaluator, BUILTIN_VOID);
     const struct value *selector = discriminant ? load_member(value, discriminant) : NULL;
     if (selector && selector->state != VALUE_OK)
-        return unknown_like(selector, nothing);
+        return value_unknown_like(selector, nothing);
     const struct member *variant = type_variant(
         value->type, selector && value_is_number(selector) ? value_integer(selector) : 0);
     return variant ? load_member(value, variant)
@@ -219,7 +215,7 @@ static const struct value *array_element(const struct value *array, int64_t inde
     if (value_address(array, &address))
         return element_in_memory(array, type_complete(array->evaluator, type), address, index);
     if (array->state != VALUE_OK)
-        return unknown_like(array, type);
+        return value_unknown_like(array, type);
     if (index < 0 || (uint64_t)index >= array->type->count)
         return misuse(array, type, "that is not in memory has no such element");
     return load_element(array, (uint64_t)index);
@@ -229,7 +225,7 @@ static const struct value *pointer_element(const struct value *pointer, const st
                                            int64_t index)
 {
     if (pointer->state != VALUE_OK)
-        return unknown_like(pointer, type);
+        return value_unknown_like(pointer, type);
     if (type->kind == TYPE_VOID)
         return misuse(pointer, type, "points to nothing that can be shown");
     if (pointer->is_synthetic)
@@ -269,7 +265,7 @@ const struct value *value_address_of(const struct value *value)
         return pointer;
     }
     if (value->state != VALUE_OK)
-        return unknown_like(value, type);
+        return value_unknown_like(value, type);
     const char *reason = "it has no address: it is not in memory";
     if (value->bit_size > 0)
         reason = "it has no address: it is a bit field";

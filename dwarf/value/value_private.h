@@ -1,6 +1,7 @@
 /* For the files that make values. */
 #pragma once
 
+#include "dwarf/machine/cell.h"
 #include "dwarf/value/value.h"
 
 /* A value that has a type and a location, but has not been read. */
@@ -23,3 +24,16 @@ struct value *value_load(struct value *value, uint64_t live_reads);
 /* What is made from `source` but cannot be known. */
 struct value *value_derive_unknown(const struct value *source, const struct type *type,
                                    enum value_state state, const char *reason);
+/* The same for `value` itself, which it returns. */
+struct value *value_make_unknown(struct value *value, enum value_state state, const char *reason);
+
+static inline uint64_t value_bits(const struct value *value)
+{
+    return value->bit_size > 0 ? value->bit_size : 8 * value->type->size;
+}
+
+static inline struct cell_type integer_layout(const struct type *type, uint64_t bits)
+{
+    return (struct cell_type){ .kind = type->is_signed ? CELL_SIGNED : CELL_UNSIGNED,
+                               .width = (unsigned)bits };
+}

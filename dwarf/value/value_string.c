@@ -1,4 +1,5 @@
 /* The text that a value holds or points to. */
+#include "base/text.h"
 #include "dwarf/value/value.h"
 
 enum {
@@ -6,8 +7,6 @@ enum {
     HIGH_SURROGATE = 0xd800,
     LOW_SURROGATE = 0xdc00,
     SURROGATE_BITS = 10,
-    LAST_CODE_POINT = 0x10ffff,
-    REPLACEMENT_CHARACTER = 0xfffd,
 };
 
 bool value_is_string(const struct value *value)
@@ -18,22 +17,11 @@ bool value_is_string(const struct value *value)
     return type->target->is_character && !type->target->is_rust;
 }
 
-static void add_utf8(struct buffer *out, uint64_t code)
-{
-    if (code > LAST_CODE_POINT)
-        code = REPLACEMENT_CHARACTER;
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buffer_add_char(out, (char)(more ? (0xf80U >> more) | code >> 6 * more : code));
-    while (more-- > 0)
-        buffer_add_char(out, (char)(0x80 | (code >> 6 * more & 0x3f)));
-}
-
 static bool is_surrogate(uint64_t unit, unsigned which)
 {
     return unit >> SURROGATE_BITS == which >> SURROGATE_BITS;
 }
 
-/* A surrogate without its other half gives bytes that are no UTF-8, and so is shown in escapes. */
 static void add_units(struct buffer *out, const char *units, size_t count, size_t width)
 {
     for (size_t i = 0; i < count; i++) {
@@ -44,7 +32,7 @@ static void add_units(struct buffer *out, const char *units, size_t count, size_
             code = 0x10000 + ((code - HIGH_SURROGATE) << SURROGATE_BITS) + next - LOW_SURROGATE;
             i++;
         }
-        add_utf8(out, code);
+        text_add_character(out, code);
     }
 }
 

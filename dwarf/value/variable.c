@@ -46,13 +46,22 @@ static bool is_global_object(const struct symbol *symbol)
     return symbol && symbol->type == STT_OBJECT && symbol->binding != STB_LOCAL;
 }
 
-static struct piece find_thread_local(struct context *context, const struct symbol *symbol)
+static struct piece find_thread_local(struct context *context, uint64_t offset)
 {
     struct evaluation evaluation = { .arena = &context->evaluator->arena };
     uint64_t address;
-    if (context_thread_local(context, &evaluation, symbol->address, &address))
+    if (context_thread_local(context, &evaluation, offset, &address))
         return piece_of_memory(address);
     return piece_unknown(evaluation.state, evaluation.reason);
+}
+
+const struct value *thread_local_value(struct evaluator *evaluator, struct module *module,
+                                       uint64_t offset, const struct type *type)
+{
+    struct context context = context_new(evaluator, module, NULL);
+    struct piece piece = find_thread_local(&context, offset);
+    return piece.kind == PIECE_MEMORY ? value_at(evaluator, type, piece.address)
+                                      : value_unknown(evaluator, type, piece.state, piece.reason);
 }
 
 static struct location locate_bound(struct context *context, const struct symbol *symbol)
@@ -89,7 +98,7 @@ static struct location locate(struct context *context, const struct variable *va
     if (is_global_object(symbol))
         return locate_bound(context, symbol);
     if (symbol && symbol->type == STT_TLS)
-        return location_of_piece(arena, find_thread_local(context, symbol));
+        return location_of_piece(arena, find_thread_local(context, symbol->address));
     struct evaluation evaluation = { .arena = arena };
     struct location location = context_locate(context, &evaluation, variable);
     if (variable->is_external)

@@ -33,6 +33,9 @@ bool variable_is_undeclared(const struct variable *variable, const struct frame 
 const struct value *variable_value(struct evaluator *evaluator, const struct variable *variable,
                                    struct frame *frame);
 
+/* What lies `offset` bytes into the module's thread-local block, for the evaluator's thread. */
+const struct value *thread_local_value(struct evaluator *evaluator, struct module *module,
+                                       uint64_t offset, const struct type *type);
 /* `x@entry`: the value that an argument had when its function was entered. */
 const struct value *variable_entry_value(struct evaluator *evaluator,
                                          const struct variable *variable, struct frame *frame);

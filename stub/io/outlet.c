@@ -9,7 +9,8 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
-#include "base/signals.h"
+#include "base/alloc.h"
+#include "base/thread.h"
 #include "stub/io/nowait.h"
 
 enum {

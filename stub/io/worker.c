@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/alloc.h"
-#include "base/signals.h"
+#include "base/thread.h"
 
 struct cancellation {
     struct loop_task task;

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "dwarf/expr/assignment.h"
 #include "stub/present/value.h"
 
 struct seen_number {
@@ -13,26 +14,12 @@ struct seen_number {
     UT_hash_handle hh;
 };
 
-static const char *skip_spaces(const char *text)
-{
-    return text + strspn(text, " \t\r\n");
-}
-
-static size_t name_length(const char *text)
-{
-    size_t length = 0;
-    while (isalpha((unsigned char)text[length]) || text[length] == '_' || text[length] & 0x80 ||
-           (length && isdigit((unsigned char)text[length])))
-        length++;
-    return length;
-}
-
 /* The text up to a semicolon outside quotes, which *text moves past; NULL once there is none. */
 static char *take_part(const char **text)
 {
     if (!*text)
         return NULL;
-    const char *start = skip_spaces(*text), *at = start;
+    const char *start = text_skip_spaces(*text), *at = start;
     for (char quote = 0; *at && (quote || *at != ';'); at++) {
         if (quote && at[0] == '\\' && at[1])
             at++;
@@ -45,28 +32,19 @@ static char *take_part(const char **text)
     return xstrndup(start, (size_t)(at - start));
 }
 
-/* Fingers type C's steps: n = n->next, i++, ++i and i += 2. */
+/* NEXT may also be written as C's step: n = n->next, i++ or i += 2. */
 static char *step_as_expression(const char *name, const char *step)
 {
-    size_t length = strlen(name);
-    if ((!strncmp(step, "++", 2) || !strncmp(step, "--", 2)) &&
-        !strcmp(skip_spaces(step + 2), name))
-        return xasprintf("%s %c 1", name, *step);
-    if (name_length(step) != length || strncmp(step, name, length) != 0)
-        return xstrdup(step);
-    const char *rest = skip_spaces(step + length);
-    if (!strcmp(rest, "++") || !strcmp(rest, "--"))
-        return xasprintf("%s %c 1", name, *rest);
-    if (rest[0] && strchr("+-*/", rest[0]) && rest[1] == '=')
-        return xasprintf("%s %c (%s)", name, *rest, skip_spaces(rest + 2));
-    return xstrdup(rest[0] == '=' && rest[1] != '=' ? skip_spaces(rest + 1) : step);
+    AUTO_FREE char *changed = NULL;
+    AUTO_FREE char *assigned = expr_split_assignment(step, &changed);
+    return assigned && !strcmp(changed, name) ? TAKE(assigned) : xstrdup(step);
 }
 
 struct error *each_parse(const char *text, struct each *each, struct buffer *place)
 {
-    const char *at = skip_spaces(text);
-    *each = (struct each){ .name = xstrndup(at, name_length(at)) };
-    at = skip_spaces(at + strlen(each->name));
+    const char *at = text_skip_spaces(text);
+    *each = (struct each){ .name = xstrndup(at, expr_name_length(at)) };
+    at = text_skip_spaces(at + strlen(each->name));
     char mark = *each->name && *at && at[1] != at[0] ? *at++ : '\0';
     each->first = take_part(&at);
     each->condition = take_part(&at);

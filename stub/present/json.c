@@ -55,19 +55,10 @@ void json_write_open(struct buffer *out, const char *key, char bracket)
     buffer_add_char(out, bracket);
 }
 
-static bool needs_escapes(const char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        if (bytes[i] < ' ' || bytes[i] > '~' || bytes[i] == '"' || bytes[i] == '\\')
-            return true;
-    }
-    return false;
-}
-
 void json_write_bytes(struct buffer *out, const char *key, const char *bytes, size_t size)
 {
     write_key(out, key);
-    if (!needs_escapes(bytes, size)) {
+    if (text_needs_no_escapes(bytes, size)) {
         char *at = buffer_extend(out, size + 2);
         at[0] = at[size + 1] = '"';
         memcpy(at + 1, bytes, size);

@@ -1,5 +1,5 @@
 /* A value as it is shown: what it stands for, and its children, each read only when asked for.
- * Text, JSON and an editor's tree all walk values with it, and it alone consults the printers.
+ * Text, JSON and an editor's tree all walk values with it, so printers apply alike in each.
  * A cursor owns nothing: it lasts as long as its value. */
 #pragma once
 

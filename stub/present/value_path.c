@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "stub/present/value.h"
 #include "stub/present/value_cursor.h"
 
@@ -30,15 +31,6 @@ static const char *tight(struct evaluator *evaluator, const char *path)
     return binds_tightly(path) ? path : evaluator_printf(evaluator, "(%s)", path);
 }
 
-/* Whether the text can stand between quotes as it is. */
-static bool is_quotable(const char *text, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        if (text[i] < ' ' || text[i] > '~' || text[i] == '"' || text[i] == '\\')
-            return false;
-    return true;
-}
-
 /* NULL unless it is an integer or a plain text. */
 static const char *literal_for(const struct value *key)
 {
@@ -49,7 +41,7 @@ static const char *literal_for(const struct value *key)
         return evaluator_printf(key->evaluator, "%s", text.data);
     if (key->type->kind == TYPE_STRUCT && value_has_text(key) &&
         value_text(key, KEY_MAX_LENGTH, &text) == STRING_COMPLETE &&
-        is_quotable(text.data, text.size))
+        text_needs_no_escapes(text.data, text.size))
         return evaluator_printf(key->evaluator, "\"%s\"", buffer_text(&text));
     return NULL;
 }
@@ -84,8 +76,9 @@ static const char *path_of_item(const struct value_cursor *cursor, const char *p
     size_t digits = *name == '[' ? strspn(name + 1, "0123456789") : 0;
     if (digits && !strcmp(name + 1 + digits, "]") && cursor->shape != SHAPE_ELEMENTS)
         return evaluator_printf(evaluator, "%s%s", path, name);
-    return is_quotable(name, strlen(name)) ? evaluator_printf(evaluator, "%s[\"%s\"]", path, name)
-                                           : NULL;
+    return text_needs_no_escapes(name, strlen(name))
+               ? evaluator_printf(evaluator, "%s[\"%s\"]", path, name)
+               : NULL;
 }
 
 /* NULL if it cannot be told. */

@@ -1,7 +1,7 @@
 #include "stub/session/plan_code.h"
 
-#include "dwarf/expr/anchor.h"
-#include "dwarf/expr/bytecode.h"
+#include "dwarf/forecast/anchor.h"
+#include "dwarf/forecast/bytecode.h"
 #include "protocol/agent/programs.h"
 #include "stub/session/plan_reads.h"
 

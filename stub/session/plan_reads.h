@@ -1,7 +1,7 @@
 /* The memory that a plan will read, and the programs that collect it. */
 #pragma once
 
-#include "dwarf/expr/forecast.h"
+#include "dwarf/forecast/forecast.h"
 
 /* Notes what showing a value reads, as text or as JSON. */
 void plan_foresee_showing(struct forecast *forecast, struct prospect prospect);

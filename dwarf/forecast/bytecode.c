@@ -1,8 +1,8 @@
-/* This follows evaluate.c node by node. Both ways of a choice are taken to be read. */
-#include "dwarf/expr/bytecode.h"
+/* This follows dwarf/expr/evaluate.h node by node. Both ways of a choice are taken to be read. */
+#include "dwarf/forecast/bytecode.h"
 
-#include "dwarf/expr/anchor.h"
-#include "dwarf/expr/bytecode_operators.h"
+#include "dwarf/forecast/anchor.h"
+#include "dwarf/forecast/bytecode_operators.h"
 
 static struct prospect foresee(struct forecast *forecast, const struct node *node);
 

@@ -1,7 +1,7 @@
 /* A DWARF location, run on terms. */
 #pragma once
 
-#include "dwarf/expr/forecast.h"
+#include "dwarf/forecast/forecast.h"
 #include "dwarf/value/context.h"
 
 /* Appends the parts of an object of `size` bytes to `parts` (struct part). With `at_entry`, the

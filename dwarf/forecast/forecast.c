@@ -1,4 +1,4 @@
-#include "dwarf/expr/forecast.h"
+#include "dwarf/forecast/forecast.h"
 
 enum {
     GENERAL_DWARF_END = 32, /* Segment bases and the like come later. */

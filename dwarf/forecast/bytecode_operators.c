@@ -1,4 +1,4 @@
-#include "dwarf/expr/bytecode_operators.h"
+#include "dwarf/forecast/bytecode_operators.h"
 
 #include "dwarf/expr/arithmetic.h"
 
@@ -106,8 +106,7 @@ static const struct term *move_pointer(struct forecast *forecast, const struct n
                                        struct prospect pointer, struct prospect count)
 {
     struct arena *arena = forecast_arena(forecast);
-    const struct type *target = type_complete(forecast->evaluator, pointer.type->target);
-    uint64_t stride = target->kind == TYPE_VOID || target->kind == TYPE_FUNCTION ? 1 : target->size;
+    uint64_t stride = expr_stride(forecast->evaluator, pointer.type);
     if (stride == 0 || count.type->kind == TYPE_POINTER)
         return NULL;
     const struct term *distance =

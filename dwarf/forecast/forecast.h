@@ -4,7 +4,7 @@
  * The thread is taken to bring its general registers, and the low 128 bits of its vector ones. */
 #pragma once
 
-#include "dwarf/expr/term.h"
+#include "dwarf/forecast/term.h"
 #include "dwarf/value/variable.h"
 
 /* Some of an object's bits: those at an address, or those of a number. */

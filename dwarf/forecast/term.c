@@ -1,4 +1,4 @@
-#include "dwarf/expr/term.h"
+#include "dwarf/forecast/term.h"
 
 #include "base/bytes.h"
 

@@ -1,8 +1,8 @@
 /* The variable is evaluated as usual too, so that every rule on when a location can be trusted has
  * its say. */
-#include "dwarf/expr/anchor.h"
+#include "dwarf/forecast/anchor.h"
 
-#include "dwarf/expr/anchor_parts.h"
+#include "dwarf/forecast/anchor_parts.h"
 #include "dwarf/machine/loclist.h"
 #include "dwarf/module/binding.h"
 #include "dwarf/unwind/callsite.h"

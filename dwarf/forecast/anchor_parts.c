@@ -1,6 +1,6 @@
 /* This follows dwarf/machine/ for the operations whose results do not depend on what the numbers
  * look like. After any other that reads nothing, the numbers on the stack are lost to bytecode. */
-#include "dwarf/expr/anchor_parts.h"
+#include "dwarf/forecast/anchor_parts.h"
 
 #include <dwarf.h>
 
@@ -132,8 +132,7 @@ static void push_constant(struct walk *walk, uint64_t number)
 static void push_entry_value(struct walk *walk, const struct expression *inner)
 {
     struct operation only;
-    size_t end = 0;
-    bool is_register = expression_next(inner, &end, &only) && end == inner->size &&
+    bool is_register = expression_only_operation(inner, &only) &&
                        (only.meaning == DW_OP_regx || only.meaning == DW_OP_regval_type);
     walk->forecast->is_doubtful |= !is_register;
     const struct term *term = is_register ? register_number(walk, only.operands[0], true) : NULL;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dwarf/expr/expr.h"
-#include "dwarf/expr/forecast.h"
+#include "dwarf/forecast/forecast.h"
 
 /* What expr_evaluate will give. */
 struct prospect expr_foresee(const struct expr *expr, struct forecast *forecast);

@@ -1,8 +1,8 @@
 /* The operators of arithmetic.h, on terms. */
 #pragma once
 
-#include "dwarf/expr/forecast.h"
 #include "dwarf/expr/tree.h"
+#include "dwarf/forecast/forecast.h"
 
 /* An integer as another type. */
 const struct term *foresee_conversion(struct arena *arena, const struct term *number,

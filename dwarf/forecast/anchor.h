@@ -2,7 +2,7 @@
  * information. */
 #pragma once
 
-#include "dwarf/expr/forecast.h"
+#include "dwarf/forecast/forecast.h"
 
 /* What variable_value and variable_entry_value will give. */
 struct prospect anchor_variable(struct forecast *forecast, const struct variable *variable);

@@ -1,0 +1,152 @@
+/* The nodes that compare or measure text, and that search a container for a key. */
+#include "dwarf/expr/arithmetic.h"
+#include "dwarf/expr/evaluate.h"
+#include "dwarf/expr/printed.h"
+
+/* As value_text(), for the value of `operand`. */
+static enum string_end operand_text(const struct node *operand, const struct value *value,
+                                    size_t limit, struct buffer *text)
+{
+    if (!operand->holds_nuls)
+        return value_text(value, limit, text);
+    buffer_add(text, operand->token.text, MIN(operand->token.size, limit));
+    return operand->token.size > limit ? STRING_TOO_LONG : STRING_COMPLETE;
+}
+
+/* The key that is sought. */
+struct sought {
+    const struct value *value;
+    bool is_text;
+    struct buffer text, other;
+};
+
+/* NULL if it could be told whether they are equal; else an unknown value. */
+static const struct value *compare_key(struct sought *sought, const struct value *key,
+                                       bool *is_equal)
+{
+    if (sought->is_text) {
+        buffer_truncate(&sought->other, 0);
+        if (value_text(key, sought->text.size + 1, &sought->other) == STRING_UNKNOWN)
+            return value_unknown(key->evaluator, key->type, key->state ?: VALUE_UNREADABLE,
+                                 key->reason ?: "a key cannot be read");
+        *is_equal =
+            sought->other.size == sought->text.size &&
+            !memcmp(buffer_text(&sought->other), buffer_text(&sought->text), sought->text.size);
+        return NULL;
+    }
+    while (key->type->is_rust && key->type->kind == TYPE_POINTER && *key->type->name != '*' &&
+           sought->value->type->kind != TYPE_POINTER && key->state == VALUE_OK)
+        key = value_dereference(key);
+    if (!value_is_number(key))
+        return key;
+    *is_equal = key->type->kind == TYPE_FLOAT
+                    ? value_float(key) == value_float(expr_convert(sought->value, key->type))
+                : sought->value->type->kind == TYPE_FLOAT
+                    ? value_float(key) == value_float(sought->value)
+                    : value_integer(key) == value_integer(sought->value);
+    return NULL;
+}
+
+/* Counts the elements that have the key, up to `enough`, and sets *last to the last of them. */
+static const struct value *find_matches(const struct node *node, struct printed *printed,
+                                        struct sought *sought, uint64_t enough, uint64_t *matches,
+                                        const struct value **last)
+{
+    struct arena *arena = &printed->object->evaluator->arena;
+    bool is_whole;
+    for (uint64_t i = 0;
+         *matches < enough && i < printed_count(printed, CHILDREN_ELEMENTS, i + 1, &is_whole);
+         i++) {
+        void *mark = arena_mark(arena);
+        struct printed_child child = printed_child(printed, CHILDREN_ELEMENTS, i);
+        if (node->kind == NODE_LOOKUP && !child.key && !child.is_break)
+            return NULL;
+        bool is_equal = false;
+        const struct value *unknown =
+            child.is_break ? child.value : compare_key(sought, child.key ?: child.value, &is_equal);
+        if (unknown)
+            return result_unknown_like(node, unknown);
+        *matches += is_equal;
+        if (is_equal)
+            *last = child.value;
+        else
+            arena_release(arena, mark);
+    }
+    return NULL;
+}
+
+static const struct value *search(const struct expr_context *context, const struct node *node,
+                                  uint64_t enough, uint64_t *matches, const struct value **last)
+{
+    struct printed *printed;
+    struct sought sought = { .value = operand_object(context, node, 1) };
+    const struct value *unknown = operand_printed(context, node, &printed);
+    sought.is_text = value_has_text(sought.value);
+    if (unknown || (!sought.is_text && !value_is_number(sought.value)))
+        return unknown ?: result_unknown_like(node, sought.value);
+    if (sought.is_text && operand_text(node->operands[1], sought.value, EXPR_MAX_STRING,
+                                       &sought.text) != STRING_COMPLETE)
+        unknown = result_failed(context, node, "the key cannot be read to its end");
+    unknown = unknown ?: find_matches(node, printed, &sought, enough, matches, last);
+    buffer_free(&sought.text);
+    buffer_free(&sought.other);
+    return unknown;
+}
+
+const struct value *evaluate_lookup(const struct expr_context *context, const struct node *node)
+{
+    uint64_t matches = 0;
+    const struct value *found = NULL, *unknown = search(context, node, 1, &matches, &found);
+    return unknown
+               ?: found ? result_conformed(context, node, found)
+                        : result_failed(context, node, "there is no such key");
+}
+
+const struct value *evaluate_count(const struct expr_context *context, const struct node *node)
+{
+    uint64_t matches = 0;
+    const struct value *found;
+    return search(context, node, node->type->kind == TYPE_BOOL ? 1 : UINT64_MAX, &matches, &found)
+               ?: value_from_integer(context->evaluator, node->type, matches);
+}
+
+/* Reads at most `limit` bytes of an operand's text. Gives NULL, or the unknown result. */
+static const struct value *read_text(const struct expr_context *context, const struct node *node,
+                                     size_t index, size_t limit, struct buffer *text)
+{
+    const struct value *value = operand_object(context, node, index);
+    if (value->state != VALUE_OK)
+        return result_unknown_like(node, value);
+    if (!value_has_text(value))
+        return result_failed(context, node, "this is not a string");
+    enum string_end end = operand_text(node->operands[index], value, limit, text);
+    if (end == STRING_UNKNOWN)
+        return value_unknown(context->evaluator, node->type, VALUE_UNREADABLE,
+                             "the string cannot be read to its end");
+    if (end == STRING_TOO_LONG && limit >= EXPR_MAX_STRING)
+        return result_failed(context, node, "the string is too long");
+    return NULL;
+}
+
+const struct value *evaluate_strlen(const struct expr_context *context, const struct node *node)
+{
+    AUTO_BUFFER struct buffer text = { 0 };
+    const struct value *unknown = read_text(context, node, 0, EXPR_MAX_STRING, &text);
+    return unknown ? unknown : value_from_integer(context->evaluator, node->type, text.size);
+}
+
+const struct value *evaluate_streq(const struct expr_context *context, const struct node *node)
+{
+    /* A literal goes first, so that no more of the other string is read than can matter. */
+    size_t first = node->operands[1]->kind == NODE_LITERAL;
+    AUTO_BUFFER struct buffer a = { 0 };
+    AUTO_BUFFER struct buffer b = { 0 };
+    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a);
+    if (!unknown)
+        unknown = read_text(context, node, !first, a.size + 1, &b);
+    if (unknown)
+        return unknown;
+    return value_from_integer(context->evaluator, node->type,
+                              a.size == b.size &&
+                                  !memcmp(buffer_text(&a), buffer_text(&b), a.size));
+}
