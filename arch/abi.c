@@ -154,6 +154,7 @@ const struct abi abi_x86_64 = {
     .first_x87_register = X86_64_ST0,
     .x87_register_count = 8,
     .code_address_mask = UINT64_MAX,
+    .has_second_convention = true,
     .tls = { R_X86_64_DTPMOD64, R_X86_64_TPOFF64, R_X86_64_TLSDESC, 1 },
     .place_return = x86_64_return,
 };

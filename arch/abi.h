@@ -77,6 +77,7 @@ struct abi {
     uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
     /* A pointer to a virtual member function has its mark in the second word, not the first. */
     bool marks_virtual_in_adjustment;
+    bool has_second_convention; /* That gcc gives a function without recording it, as ms_abi. */
     struct tls_relocations tls;
     struct return_place (*place_return)(const struct return_shape *shape);
 };

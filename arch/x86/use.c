@@ -9,6 +9,8 @@ static ZydisRegister result_register(unsigned dwarf, bool is_64_bit)
         return ZYDIS_REGISTER_RAX;
     if (dwarf == (is_64_bit ? 1 : 2))
         return ZYDIS_REGISTER_RDX;
+    if (is_64_bit && dwarf == 2) /* Under ms_abi it brings the address for one. */
+        return ZYDIS_REGISTER_RCX;
     if (is_64_bit && (dwarf == 17 || dwarf == 18))
         return dwarf == 17 ? ZYDIS_REGISTER_ZMM0 : ZYDIS_REGISTER_ZMM1;
     return ZYDIS_REGISTER_NONE;

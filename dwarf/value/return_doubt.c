@@ -1,8 +1,11 @@
 /* When a function need not leave its result where the C ABI says. */
+#include "dwarf/machine/loclist.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/language.h"
 #include "dwarf/value/return_place.h"
+#include "dwarf/value/variable.h"
 
 enum {
     USE_MAX_STEPS = 200,
@@ -15,12 +18,14 @@ struct use_search {
     unsigned steps;
 };
 
-static bool is_used_from(struct use_search *search, struct frame *frame, uint64_t pc)
+/* Without a `frame`, the walk ends at a return. */
+static bool is_used_from(struct use_search *search, struct module *module, struct frame *frame,
+                         uint64_t pc)
 {
     const struct arch *arch = search->arch;
-    while (frame && frame->module && ++search->steps < USE_MAX_STEPS) {
+    while (module && ++search->steps < USE_MAX_STEPS) {
         struct code code = { .address = pc, .trap = arch->traps };
-        code.bytes = module_file_bytes(frame->module, pc, &code.size);
+        code.bytes = module_file_bytes(module, pc, &code.size);
         if (!code.bytes)
             return false;
         struct frame_effect effect = arch->frame_effect(&code);
@@ -29,9 +34,10 @@ static bool is_used_from(struct use_search *search, struct frame *frame, uint64_
         enum register_use use = arch->register_use(&code, search->dwarf);
         if (use != REGISTER_IS_KEPT)
             return use == REGISTER_IS_USED;
-        if (effect.kind == EFFECT_COMPUTED_JUMP || effect.is_tail_call)
+        if (effect.kind == EFFECT_COMPUTED_JUMP || effect.is_tail_call ||
+            (effect.kind == EFFECT_RETURN && !frame))
             return false;
-        if (effect.kind == EFFECT_BRANCH && is_used_from(search, frame, effect.target))
+        if (effect.kind == EFFECT_BRANCH && is_used_from(search, module, frame, effect.target))
             return true;
 
         pc = effect.kind == EFFECT_JUMP ? effect.target : pc + effect.size;
@@ -40,20 +46,25 @@ static bool is_used_from(struct use_search *search, struct frame *frame, uint64_
                 frame = frame_outer(frame_host(frame));
             while (frame && frame_host(frame)->kind == FRAME_TAIL_CALL);
             pc = frame && !frame->interrupted ? frame->pc : 0;
+            module = frame ? frame->module : NULL;
         }
     }
     return false;
+}
+
+static bool is_used_after_return(struct frame *caller, unsigned dwarf)
+{
+    struct use_search search = { caller->stack->view->arch, .dwarf = dwarf };
+    return search.arch->register_use && is_used_from(&search, caller->module, caller, caller->pc);
 }
 
 /* Whether the caller's own code shows that it finds the result in that place. */
 static bool caller_uses(struct frame *caller, const struct type *type,
                         const struct return_place *place)
 {
-    const struct arch *arch = caller->stack->view->arch;
     uint64_t covered = 0;
     for (size_t i = 0; i < place->part_count && covered < type->size; i++) {
-        struct use_search search = { arch, .dwarf = place->parts[i].dwarf };
-        if (!arch->register_use || !is_used_from(&search, caller, caller->pc))
+        if (!is_used_after_return(caller, place->parts[i].dwarf))
             return false;
         covered += place->parts[i].size;
     }
@@ -96,6 +107,93 @@ static bool language_follows_c(const struct arch *arch, Dwarf_Die *function,
     }
 }
 
+/* gcc does not record ms_abi, under which anything but a number of one word is returned elsewhere.
+ * These three look for its traces. */
+
+static bool is_word(const struct arch *arch, const struct type *type)
+{
+    return type_is_scalar(type) && type->size <= arch->address_size;
+}
+
+/* A number that comes first arrives in one of the first two registers for its kind. */
+static bool misplaces_first_argument(const struct arch *arch, struct module *module,
+                                     Dwarf_Die *function, uint64_t entry)
+{
+    const struct argument_registers *registers = &arch->abi->arguments;
+    DIE_EACH_CHILD(child, function) {
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        const struct variable *first = variable_from_die(module, &child);
+        struct operation place;
+        if (!first->locations || !is_word(arch, first->type) ||
+            !expression_only_operation(location_list_at(first->locations, entry, true), &place))
+            return false;
+        if (place.meaning == DW_OP_fbreg)
+            return (int64_t)place.operands[0] >= 0;
+        return place.meaning == DW_OP_regx &&
+               memchr(registers->integers + 2, (int)place.operands[0],
+                      registers->integer_count - 2U);
+    }
+    return false;
+}
+
+static bool reads_unpassed_register(const struct arch *arch, struct module *module,
+                                    Dwarf_Die *function, uint64_t entry)
+{
+    const struct argument_registers *registers = &arch->abi->arguments;
+    size_t passed = 0;
+    DIE_EACH_CHILD(child, function) {
+        const struct type *type = type_of_die(module, &child);
+        if (dwarf_tag(&child) == DW_TAG_unspecified_parameters ||
+            dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
+            return false;
+        if (dwarf_tag(&child) == DW_TAG_formal_parameter && type->kind != TYPE_FLOAT)
+            passed += is_word(arch, type) ? 1 : 2;
+    }
+    for (size_t i = passed; i < registers->integer_count; i++) {
+        struct use_search search = { arch, .dwarf = registers->integers[i] };
+        if (is_used_from(&search, module, NULL, entry))
+            return true;
+    }
+    return false;
+}
+
+static bool uses_integer_in_place_of(struct frame *caller, const struct return_place *place)
+{
+    const struct arch *arch = caller->stack->view->arch;
+    struct return_shape word = { arch->address_size, .field_count = 1,
+                                 .fields = { { ABI_INTEGER, 0, arch->address_size } } };
+    unsigned integer = arch->abi->place_return(&word).parts[0].dwarf;
+    for (size_t i = 0; i < place->part_count; i++)
+        if (place->parts[i].dwarf == integer)
+            return false;
+    return is_used_after_return(caller, integer);
+}
+
+static bool has_unrecorded_convention(struct frame *caller, struct module *module,
+                                      Dwarf_Die *function, const struct type *type,
+                                      const struct return_place *place)
+{
+    struct traces {
+        bool misplaces, reads_unpassed;
+    };
+    static const struct memo_kind kind = { sizeof(struct traces) };
+    const struct arch *arch = caller->stack->view->arch;
+    uint64_t entry;
+    if (!arch->abi->has_second_convention || place->kind != RETURN_IN_REGISTERS ||
+        is_word(arch, type) || !die_producer_has(function, "GNU ") ||
+        !die_entry_address(module, function, &entry))
+        return false;
+    bool is_new;
+    struct traces *traces = memo_record(module, &kind, (uintptr_t)function->addr, &is_new);
+    if (is_new)
+        *traces = (struct traces){ misplaces_first_argument(arch, module, function, entry),
+                                   reads_unpassed_register(arch, module, function, entry) };
+    return traces->misplaces ||
+           ((traces->reads_unpassed || uses_integer_in_place_of(caller, place)) &&
+            !caller_uses(caller, type, place));
+}
+
 const char *return_place_doubt(struct frame *caller, struct module *module, Dwarf_Die *function,
                                const struct type *type, const struct return_place *place)
 {
@@ -106,7 +204,8 @@ const char *return_place_doubt(struct frame *caller, struct module *module, Dwar
         return "the compiler changed this clone's calling convention";
     if (symbol && strstr(symbol->name, ".part."))
         return "this is only a part that the compiler split off the function";
-    if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+    if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
+        has_unrecorded_convention(caller, module, function, type, place))
         return "the function does not follow the usual calling convention";
     if (!language_follows_c(caller->stack->view->arch, function, type))
         return "the language does not say how such a value is returned";

@@ -54,6 +54,13 @@ class Pairing(ReturnsCase):
             self.assertEqual(found, [("no-entry-value", "no-entry-value", result)
                                      for _, result in self.truth()])
 
+    @needs("x86")
+    def test_a_struct_under_another_convention_is_unknown(self):
+        for level in "-O0", "-O2":
+            found = self.returns(["usual", "from_number", "from_nothing", "from_float"],
+                                 self.build("conventions.c", level), values=["$retval.second"])
+            self.assertEqual(found, [("2",), *[("optimized-out",)] * 3], level)
+
     def test_a_signal_handler(self):
         found = self.returns(["on_signal"], self.program(), "signals", values=["number"])
         self.assertEqual(found, [("10",)] * 6)
