@@ -254,11 +254,6 @@ void where_plan_windows(const UT_array *places, struct window_rules rules, UT_ar
     finish(&ground, &drafts, windows);
 }
 
-uint64_t where_window_group(const struct where_place *place)
-{
-    return module_start(place->module);
-}
-
 static bool is_served_alone(const struct where_place *place, struct window_rules rules)
 {
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), windows = ARRAY_OF(struct window);

@@ -14,9 +14,6 @@ struct window_rules {
  * the landing pad before it. The result depends on the file and the arguments alone. */
 void where_plan_windows(const UT_array *places, struct window_rules rules, UT_array *windows);
 
-/* Places that lie in different groups, and only those, can be planned apart. */
-uint64_t where_window_group(const struct where_place *place);
-
 /* NULL if a window can serve this admitted place alone. Else an ERROR_UNSUPPORTED with the reason,
  * and a place nearby that works. */
 MUST_USE struct error *where_check_window(const struct where_place *place,

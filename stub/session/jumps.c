@@ -12,15 +12,13 @@ enum {
     LAUNCH_PATIENCE_S = 3600, /* A program that has not started may wait for a download. */
 };
 
-/* Jumps whose windows are planned together. They are in a table in their module's cache. */
+/* Jumps whose windows are planned together: those of one module, in whose cache this is. */
 struct jump_group {
-    uint64_t key;
-    struct jumps *jumps; /* NULL once those have gone. */
+    struct jumps *jumps; /* NULL while it is unused. */
     UT_array members;    /* struct jump *, by address */
     UT_array windows;    /* struct window */
     bool has_changed;
     struct jump_group *prev, *next;
-    UT_hash_handle hh;
 };
 
 static void write_gate(const struct jumps *jumps, unsigned gate, enum gate state)
@@ -53,8 +51,9 @@ static void free_jump(struct jump *jump)
     free(jump);
 }
 
-static void empty_group(struct jump_group *group)
+static void empty_group(void *cache)
 {
+    struct jump_group *group = cache;
     ARRAY_EACH(struct jump *, jump, &group->members)
         free_jump(*jump);
     array_free(&group->members);
@@ -64,29 +63,14 @@ static void empty_group(struct jump_group *group)
     group->jumps = NULL;
 }
 
-static void free_group(struct jump_group *group)
+static struct jump_group *group_of(struct jumps *jumps, struct module *module)
 {
-    empty_group(group);
-    free(group);
-}
-
-static void free_groups(void *cache)
-{
-    HASH_FREE_ALL(*(struct jump_group **)cache, free_group);
-}
-
-static struct jump_group *group_of(struct jumps *jumps, const struct where_place *place)
-{
-    static const struct module_cache kind = { sizeof(struct jump_group *), free_groups };
-    struct jump_group **table = (struct jump_group **)module_cache(place->module, &kind), *group;
-    uint64_t key = where_window_group(place);
-    HASH_FIND(hh, *table, &key, sizeof key, group);
-    if (group)
+    static const struct module_cache kind = { sizeof(struct jump_group), empty_group };
+    struct jump_group *group = module_cache(module, &kind);
+    if (group->jumps)
         return group;
-    group = NEW(struct jump_group);
-    *group = (struct jump_group){ key, jumps, ARRAY_OF(struct jump *),
-                                  .windows = ARRAY_OF(struct window) };
-    HASH_ADD(hh, *table, key, sizeof key, group);
+    *group =
+        (struct jump_group){ jumps, ARRAY_OF(struct jump *), .windows = ARRAY_OF(struct window) };
     DL_APPEND(jumps->groups, group);
     return group;
 }
@@ -310,7 +294,7 @@ struct error *jump_add(struct jumps *jumps, struct hook *hook, const struct wher
                        const struct hook_code *code)
 {
     TRY(error_copy(jumps->refusal));
-    struct jump_group *group = group_of(jumps, place);
+    struct jump_group *group = group_of(jumps, place->module);
     struct jump *jump = find_dormant(group, hook, place->address);
     if (!jump)
         TRY(make_jump(group, hook, place, &jump));
