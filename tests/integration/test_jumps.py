@@ -10,12 +10,17 @@ from harness.signals import stopped
 from harness.stacks import StackCase
 from schema import check_schema
 
+UNKNOWN_CODE = r"(?m)\?\? \(\)$"  # In a library without symbols, gdb names the file after that.
+
 
 class JumpCase(StackCase):
+    aarch64_flags = []
+
     def setUp(self):
         if self.machine.arch == "arm":
             self.skipTest("32-bit code takes no jumps")
-        self.program = self.build("busy.c", "-O2")
+        flags = self.aarch64_flags if self.machine.arch == "aarch64" else []
+        self.program = self.build("busy.c", "-O2", *flags)
         self.target = self.start(self.program)
         self.code = self.target.proc.code(self.program)
 
@@ -55,7 +60,8 @@ class WithoutATracer(JumpCase):
         for _ in range(10):
             for thread in self.threads_of(self.target):
                 self.assertEqual(thread["end"]["reason"], "outermost")
-                self.assertTrue(all("function" in frame for frame in thread["frames"][:2]))
+                self.assertIn("function", thread["frames"][0])
+                self.assertTrue(all("module" in frame for frame in thread["frames"]))
         first = self.dwstub("eval", "-p", self.target.pid, "*(unsigned char *)work + 0").stdout
         self.tell("rare")
         self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
@@ -69,9 +75,9 @@ class WithoutATracer(JumpCase):
         probe = self.probe()
         output = self.gdb_batch(
             self.program, self.serve(attach=self.target.pid, options=["--once"]),
-            "thread apply all bt", "break work", "continue", "stepi", "stepi", "finish", "delete",
+            "thread apply all bt", "break work", "continue", "delete", "stepi", "stepi", "finish",
             "detach")
-        self.assertNotIn("??", output)
+        self.assertNotRegex(output, UNKNOWN_CODE)
         self.assert_in_order(output, "hit Breakpoint 1, work", "Value returned", "detached")
         probe.stderr.expect("debugger")
         wait_until(lambda: self.target.proc.code(self.program) != self.code, "the jump's return")
@@ -204,6 +210,8 @@ class Children(JumpCase):
 
 
 class Debuggers(JumpCase):
+    aarch64_flags = ["-mbranch-protection=none"]  # A breakpoint on a landing pad stays a trap.
+
     def has_jump(self):
         return any("dwstub-code" in mapping.path for mapping in self.target.proc.maps())
 
@@ -220,7 +228,7 @@ class Debuggers(JumpCase):
             self.tell("wait")
             self.target.send("rare\n")
             self.assertRegex(gdb.wait_for_prompt(), rf"hit Breakpoint 1, work \(job\S*={job}\)")
-            self.assertNotIn("??", gdb.command("thread apply all bt"))
+            self.assertNotRegex(gdb.command("thread apply all bt"), UNKNOWN_CODE)
             self.assertIn(f"is ${-job} = {2 * job + 1}", gdb.command("finish"))
         gdb.command("detach")
         self.assert_restored()

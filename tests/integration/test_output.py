@@ -67,6 +67,8 @@ class Output(RemoteTest):
                                   env={"TERM": "dumb"}, **streams)
         wait_until(lambda: not target.proc.code(program).startswith(code), "the probe")
         target.proc.wait_for_tracer(0)
+        tracer = probe.tracer  # Its "Probing" cannot be awaited where the output is stalled.
+        wait_until(lambda: all(tracer.state(tid) == "S" for tid in 2 * tracer.threads()), "a rest")
         self.target = target
         return probe
 

@@ -30,12 +30,6 @@ def method_after(thread, function):
 
 
 class SleeperCase(StackCase):
-    @property
-    def debug_options(self):
-        """In the guest, the C library's debug file has unwind tables that the library lacks."""
-        kit = getattr(self.machine, "kit", None)
-        return ("--debug-dir", kit / "debug") if kit else ()
-
     def look_twice(self, *argv):
         """Each thread as it is seen asleep, and as it is seen stopped."""
         target = self.start_asleep(*argv)

@@ -56,13 +56,14 @@ class Waits(StuckCase):
     def test_owners_names_and_the_deadlock(self):
         target = self.stuck()
         for _ in range(2):  # The first look turns timed waits into restart_syscall.
-            document = self.dwstub_json("stack", target.pid)
+            document = self.dwstub_json("stack", target.pid, *self.debug_options)
             self.check_waits(document)
             self.assertEqual({thread["state"] for thread in document["threads"]}, {"sleeping"})
             self.assertRegex(by_name(document)["main"]["syscall"], "^clock_nanosleep")
             for tid in target.proc.threads():
                 target.proc.wait_for_state("S", tid)
-        self.assert_in_order(self.dwstub("stack", target.pid, "--group").stdout,
+        grouped = self.dwstub("stack", target.pid, "--group", *self.debug_options)
+        self.assert_in_order(grouped.stdout,
                              r"^Sleeping in futex, for mutex account->lock in audit \(0x",
                              rf"^Deadlock in process {target.pid}:$",
                              r'^  Thread \d+ "forward" waits for mutex accounts\[1\]\.lock ')

@@ -28,6 +28,12 @@ class StackCase(TestCase):
             target.proc.wait_for_state("SDZX", tid)
         return target
 
+    @property
+    def debug_options(self):
+        """In the guest, the C library's debug file has unwind tables that the library lacks."""
+        kit = getattr(self.machine, "kit", None)
+        return ("--debug-dir", kit / "debug") if kit else ()
+
     def threads_of(self, target, *options):
         return self.dwstub_json("stack", "-p", target.pid, *options)["threads"]
 
