@@ -78,7 +78,7 @@ static void use_streams(void)
 
 int main(void)
 {
-    setlocale(LC_ALL, "C.UTF-8");
+    setlocale(LC_ALL, getenv("LC_ALL") ?: "C.UTF-8");
     signal(SIGALRM, convert_times);
     for (;;) {
         format_and_sort();

@@ -9,7 +9,7 @@ import threading
 
 import gdb
 
-PATIENCE_SECONDS = 20
+PATIENCE_SECONDS = 120
 ONE_REGISTER = (r"Range (0x\w+)-(0x\w+): a complex DWARF expression:\s+0: DW_OP_entry_value\s+"
                 r"2: +DW_OP_reg\d+ \[\$(\w+)\]\s+3: DW_OP_stack_value\n\n")
 

@@ -14,13 +14,26 @@ import gdb
 from gdb_stacks import stacks
 from referee import describe_dispute, is_settled_for_dwstub
 
+# What makes a program take the same path in every run and on every x86-64 processor.
+STEADY_ENVIRONMENT = {
+    "PYTHONHASHSEED": "0", "LC_ALL": "C", "TZ": "UTC0",
+    "GLIBC_TUNABLES": "glibc.cpu.hwcaps=" + ",".join("-" + feature for feature in (
+        "AVX AVX2 AVX512F AVX512VL AVX512BW FMA FMA4 BMI2 ERMS FSRM RTM SSSE3 SSE4_1 SSE4_2 "
+        "XSAVEC AVX_Fast_Unaligned_Load").split()),
+}
+
 
 def run_for_a_while(generator):
     pid = gdb.selected_inferior().pid
     threading.Timer(generator.uniform(0.02, 0.05), os.kill, (pid, signal.SIGUSR1)).start()
     gdb.execute("continue", to_string=True)
-    # A signal tends to arrive after slow instructions and system calls.
-    gdb.execute(f"stepi {generator.randint(1, 300)}", to_string=True)
+
+
+def run_past(function, count):
+    place = gdb.Breakpoint(f"*{function}", internal=True)
+    place.ignore_count = count
+    gdb.execute("continue", to_string=True)
+    place.delete()
 
 
 def symbol_at(address):
@@ -89,13 +102,24 @@ def ask(dwstub, core):
     return json.loads(subprocess.check_output(command))
 
 
-def sample(dwstub, prefix, count):
-    generator = random.Random()
+def sample(dwstub, prefix, count, seed, landmark):
+    """With a seed, the stops are some calls of the function `landmark` apart."""
+    generator = random.Random(seed)
     gdb.execute("handle SIGUSR1 stop nopass", to_string=True)
+    if seed is not None:
+        gdb.execute("set startup-with-shell off")
+        gdb.execute("unset environment", to_string=True)
+        for name, value in STEADY_ENVIRONMENT.items():
+            gdb.execute(f"set environment {name}={value}")
     gdb.execute("start", to_string=True)
     stops, disputes = {}, []
     for number in range(count):
-        run_for_a_while(generator)
+        if seed is None:
+            run_for_a_while(generator)
+        else:
+            run_past(landmark, generator.randint(0, 300))
+        # Away from the landmark, or from the slow instructions after which signals tend to come.
+        gdb.execute(f"stepi {generator.randint(1, 300)}", to_string=True)
         core = Path(f"{prefix}-{number}.core")
         ours, theirs = ask(dwstub, core), stacks()
         stops[core.with_suffix(".json")] = {"gdb": theirs, "dwstub": ours}
