@@ -17,6 +17,7 @@ static enum string_end operand_text(const struct node *operand, const struct val
 struct sought {
     const struct value *value;
     bool is_text;
+    bool converts; /* To the type of the keys, as an argument does in C++. */
     struct buffer text, other;
 };
 
@@ -39,11 +40,12 @@ static const struct value *compare_key(struct sought *sought, const struct value
         key = value_dereference(key);
     if (!value_is_number(key))
         return key;
-    *is_equal = key->type->kind == TYPE_FLOAT
-                    ? value_float(key) == value_float(expr_convert(sought->value, key->type))
-                : sought->value->type->kind == TYPE_FLOAT
-                    ? value_float(key) == value_float(sought->value)
-                    : value_integer(key) == value_integer(sought->value);
+    bool converts = sought->converts || key->type->kind == TYPE_FLOAT;
+    const struct value *number = converts ? expr_convert(sought->value, key->type) : sought->value;
+    if (!value_is_number(number))
+        return number;
+    *is_equal = number->type->kind == TYPE_FLOAT ? value_float(key) == value_float(number)
+                                                 : value_integer(key) == value_integer(number);
     return NULL;
 }
 
@@ -79,7 +81,7 @@ static const struct value *search(const struct expr_context *context, const stru
                                   uint64_t enough, uint64_t *matches, const struct value **last)
 {
     struct printed *printed;
-    struct sought sought = { .value = operand_object(context, node, 1) };
+    struct sought sought = { operand_object(context, node, 1), .converts = !node->is_strict };
     const struct value *unknown = operand_printed(context, node, &printed);
     sought.is_text = value_has_text(sought.value);
     if (unknown || (!sought.is_text && !value_is_number(sought.value)))

@@ -55,17 +55,24 @@ static bool is_data_member(Dwarf_Die *die)
 }
 
 /* gfortran keeps the length of a string `name` in a component `_name_length`, and only that name
- * links the two. */
-static void link_length(struct module *module, struct member *string, const UT_array *members)
+ * links the two. The lengths are in the order of their strings. */
+static void link_lengths(struct module *module, UT_array *members)
 {
-    AUTO_FREE char *name = xasprintf("_%s_length", string->name ?: "");
-    ARRAY_EACH(const struct member, length, members) {
-        if (strcmp(length->name ?: "", name) != 0)
+    size_t next = 0, count = utarray_len(members);
+    ARRAY_EACH(struct member, string, members) {
+        Dwarf_Die pointer = string->type->die;
+        if (!type_is_pointed_string(string->type) || type_of_die(module, &pointer)->count)
             continue;
+        AUTO_FREE char *name = xasprintf("_%s_length", string->name ?: "");
+        while (next < count &&
+               strcmp(ARRAY_AT(struct member, members, next)->name ?: "", name) != 0)
+            next++;
+        if (next == count)
+            return;
         struct type *type = arena_copy(memo_arena(module), string->type, sizeof *type);
-        type->length_distance = (int64_t)(length->bit_offset - string->bit_offset);
+        type->length_distance =
+            (int64_t)(ARRAY_AT(struct member, members, next)->bit_offset - string->bit_offset);
         string->type = type;
-        return;
     }
 }
 
@@ -85,9 +92,7 @@ static const struct listing *members_of(struct module *module, Dwarf_Die parent)
         struct member member = member_from_die(module, &child);
         utarray_push_back(&members, &member);
     }
-    ARRAY_EACH(struct member, member, &members)
-        if (type_is_pointed_string(member->type))
-            link_length(module, member, &members);
+    link_lengths(module, &members);
     listing->items = memo_keep_array(module, &members, &listing->count);
     return listing;
 }

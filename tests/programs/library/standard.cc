@@ -112,6 +112,7 @@ std::span<int> span, no_span;
 std::span<int, 2> fixed_span{ array.data(), 2 };
 std::list<Wide> aligned{ { 1 }, { 2 } };
 std::vector<std::string> names{ "ann", "a name that is too long for the small buffer" };
+std::set<unsigned> all_ones{ ~0U };
 std::stack<int> stack;
 std::queue<int> queue;
 std::priority_queue<int> heap;
@@ -224,7 +225,8 @@ int main()
     FACT_AS("forward[2].size()", (int)LARGE), FACT_AS("set[2][2999]", *set[2].rbegin());
     FACT(map[2]["key2999"].y), FACT(hashed_map[2]["key5"]), FACT(map[2].at("key1").x);
     FACT(map[2].contains("key7")), FACT(map[2].contains("key")), FACT(set[2].contains(7919));
-    FACT(multimap[2].count(7)), FACT(list[1].front()), FACT(list[1].back());
+    FACT(all_ones.count(-1)), FACT(multimap[2].count(7)), FACT(list[1].front()),
+        FACT(list[1].back());
     FACT(pair.second), FACT_AS("tuple[2].y", std::get<2>(tuple).y), FACT(variant[2].index());
     FACT(*some), FACT(some->y), FACT(some.has_value()), FACT(none.has_value());
     FACT(some.value().x), FACT(some && !none ? 1 : 2);
