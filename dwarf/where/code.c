@@ -40,6 +40,8 @@ static struct span function_by_subprogram(struct module *module, uint64_t addres
     return (struct span){ 0 };
 }
 
+/* It ends with the file's bytes, so that a damaged size costs no more work than the file has code.
+ */
 struct span code_function_around(struct module *module, uint64_t address)
 {
     static struct span (*const ways[])(struct module *,
@@ -47,6 +49,9 @@ struct span code_function_around(struct module *module, uint64_t address)
                                                      function_by_subprogram, plt_around };
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         struct span function = ways[i](module, address);
+        if (span_holds(function, address) &&
+            code_in(module, (struct span){ address, address + 1 }).size)
+            function.end = function.start + code_in(module, function).size;
         if (span_holds(function, address))
             return function;
     }

@@ -42,6 +42,7 @@ static void plan(struct modules *modules, struct span text)
     AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place), windows = ARRAY_OF(struct window);
     for (uint64_t at = text.start; at < text.end; at++) {
         struct span function = code_function_around(module, at);
+        assert(code_in(module, function).size == function.end - function.start);
         if (function.end && code_marks_at(module, function, false, at) == MARK_START)
             utarray_push_back(&places, (&(struct where_place){ module, .address = at }));
     }
