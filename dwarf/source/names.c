@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/arena.h"
+#include "dwarf/module/debuginfo.h"
 #include "dwarf/module/module_private.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/discarded.h"
@@ -10,6 +11,10 @@
 #include "dwarf/source/names_units.h"
 #include "dwarf/source/raw.h"
 #include "dwarf/source/scopes.h"
+
+enum {
+    WORTH_AN_INDEX = 4 /* To scan one part in so many of a file, on one processor. */
+};
 
 /* The entries of a name that has been asked for. */
 struct bucket {
@@ -213,19 +218,24 @@ static struct search begin_search(struct module *module, const char *name)
     return (struct search){ module, known, .bucket = bucket };
 }
 
+static void search_units(struct search *search, const UT_array *numbers, bool is_inside)
+{
+    AUTO_ARRAY UT_array units = ARRAY_OF(struct names_unit);
+    ARRAY_EACH(const uint64_t, number, numbers)
+        if (!slow_work_cancelled())
+            names_units_numbered(search->module, *number, &units);
+    ARRAY_EACH(const struct names_unit, unit, &units)
+        if (!slow_work_cancelled())
+            search_unit(search, unit, is_inside);
+}
+
 static void search_module(struct search *search, enum name_depth depth)
 {
     if (search->bucket->depths & 1U << depth)
         return;
     AUTO_ARRAY UT_array numbers = ARRAY_OF(uint64_t);
-    AUTO_ARRAY UT_array units = ARRAY_OF(struct names_unit);
     names_index_find(search->module, depth, search->bucket->name, &numbers);
-    ARRAY_EACH(const uint64_t, number, &numbers)
-        if (!slow_work_cancelled())
-            names_units_numbered(search->module, *number, &units);
-    ARRAY_EACH(const struct names_unit, unit, &units)
-        if (!slow_work_cancelled())
-            search_unit(search, unit, depth == NAMES_INSIDE_FUNCTIONS);
+    search_units(search, &numbers, depth == NAMES_INSIDE_FUNCTIONS);
     if (!slow_work_cancelled())
         search->bucket->depths |= 1U << depth;
 }
@@ -238,6 +248,36 @@ struct name_entry *names_in_module(struct module *module, const char *name, enum
     if (depth == NAMES_INSIDE_FUNCTIONS)
         search_module(&search, NAMES_OUTSIDE_FUNCTIONS);
     search_module(&search, depth);
+    return search.bucket->first;
+}
+
+/* Whether several units have the name, and make up much of the file. */
+static bool is_widespread(struct module *module, const char *name)
+{
+    const Elf_Data *info = module_debug_section(module, ".debug_info");
+    AUTO_ARRAY UT_array numbers = ARRAY_OF(uint64_t);
+    names_index_find(module, NAMES_OUTSIDE_FUNCTIONS, name, &numbers);
+    uint64_t size = 0;
+    for (size_t i = 0; info && utarray_len(&numbers) > 1 && i < utarray_len(&numbers); i++) {
+        AUTO_ARRAY UT_array units = ARRAY_OF(struct names_unit);
+        names_units_numbered(module, *ARRAY_AT(uint64_t, &numbers, i), &units);
+        size += names_units_size(&units);
+        if (size > info->d_size / WORTH_AN_INDEX)
+            return true;
+    }
+    return false;
+}
+
+struct name_entry *names_of_class(struct module *module, const char *name)
+{
+    if (!module_dwarf(module) || !name[name_plain_length(name)] || !is_widespread(module, name))
+        return names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS);
+    struct search search = begin_search(module, name);
+    AUTO_ARRAY UT_array numbers = ARRAY_OF(uint64_t);
+    names_index_find(module, NAMES_OF_CLASSES, name, &numbers);
+    /* clang can leave the arguments out of a name. */
+    names_index_find(module, NAMES_OF_CLASSES, search.bucket->name, &numbers);
+    search_units(&search, &numbers, false);
     return search.bucket->first;
 }
 

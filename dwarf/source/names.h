@@ -33,11 +33,17 @@ enum name_depth {
     NAMES_OUTSIDE_FUNCTIONS,
     NAMES_INSIDE_FUNCTIONS, /* Inlined copies and nested functions too. */
     NAMES_WITH_REPEATS,     /* Those outside functions, in every unit that has them. */
+    NAMES_OF_CLASSES,       /* Only an index: see names_of_class. */
     NAMES_DEPTH_COUNT,
 };
 
 /* The entries whose name, without scope and template arguments, is that of `name`. */
 struct name_entry *names_in_module(struct module *module, const char *name, enum name_depth depth);
+
+/* The same outside functions, but only the classes that may be `name` with these very template
+ * arguments are sure to be among them. Nearly every unit has some std::pair, and few a given one.
+ */
+struct name_entry *names_of_class(struct module *module, const char *name);
 
 /* The same, but only those of `unit` are sure to be among them. */
 struct name_entry *names_in_unit(struct module *module, Dwarf_Die *unit, const char *name);

@@ -3,6 +3,7 @@
 #include "dwarf/source/names_build.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
@@ -44,12 +45,12 @@ struct build {
     size_t worker_count;
 };
 
-uint64_t names_units_size(const UT_array *units)
+uint64_t names_index_hash(enum name_depth depth, const char *name)
 {
-    uint64_t size = 0;
-    ARRAY_EACH(const struct names_unit, unit, units)
-        size += unit->size;
-    return size;
+    if (depth != NAMES_OF_CLASSES)
+        return names_hash(name);
+    AUTO_FREE char *arguments = name_canonical(name + name_plain_length(name));
+    return hash_text(names_hash(name), arguments);
 }
 
 static uint64_t *seen_slot(const struct build *build, const struct worker *worker, uint64_t mark)
@@ -102,16 +103,34 @@ static void add_name(const struct build *build, struct worker *worker,
         add_finding(worker, FOUND_SPELLINGS, spelling, (uintptr_t)name->name);
 }
 
+static void add_names(const struct build *build, struct worker *worker, uint64_t unit_number)
+{
+    scanned_unit_hash(&worker->scanned);
+    ARRAY_EACH(const struct scanned_name, name, &worker->scanned.names)
+        add_name(build, worker, name, unit_number);
+}
+
+static void add_classes(const struct build *build, struct worker *worker, uint64_t unit_number)
+{
+    ARRAY_EACH(struct scanned_name, name, &worker->scanned.names) {
+        if (name->kind != NAME_TAG)
+            continue;
+        name->hash = names_index_hash(NAMES_OF_CLASSES, name->name);
+        add_name(build, worker, name, unit_number);
+    }
+}
+
 static void scan_unit(void *context, size_t number, size_t piece)
 {
     struct build *build = context;
     struct worker *worker = &build->workers[number];
     const struct names_unit *unit = ARRAY_AT(struct names_unit, build->units, piece);
-    names_scan(&worker->memory, unit->file, unit->start, build->depth, &worker->scanned);
+    bool is_of_classes = build->depth == NAMES_OF_CLASSES;
+    names_scan(&worker->memory, unit->file, unit->start,
+               is_of_classes ? NAMES_OUTSIDE_FUNCTIONS : build->depth, &worker->scanned);
     drop_seen_repeats(build, worker);
-    scanned_unit_hash(&worker->scanned);
-    ARRAY_EACH(const struct scanned_name, name, &worker->scanned.names)
-        add_name(build, worker, name, unit->number);
+    (is_of_classes ? add_classes : add_names)(build, worker, unit->number);
+
     uint64_t before = atomic_fetch_add(&build->scanned_size, unit->size);
     if (before / RESIDENT_BYTES != (before + unit->size) / RESIDENT_BYTES)
         debug_file_drop_pages(build->file, unit->file->info.at, reader_left(&unit->file->info));

@@ -19,8 +19,8 @@ static inline uint64_t listing_for(uint64_t hash, uint64_t unit_number)
     return hash >> UNIT_NUMBER_BITS << UNIT_NUMBER_BITS | unit_number;
 }
 
-/* In bytes. */
-uint64_t names_units_size(const UT_array *units);
+/* The hash that an index has for a name. */
+uint64_t names_index_hash(enum name_depth depth, const char *name);
 
 /* `units` are struct names_unit. False, with `index` untouched, if the work is cancelled. */
 bool names_build(const struct debug_file *file, const UT_array *units, enum name_depth depth,

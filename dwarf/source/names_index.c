@@ -88,7 +88,7 @@ void names_index_find(struct module *module, enum name_depth depth, const char *
                       UT_array *numbers)
 {
     const struct index *index = index_of(module, depth);
-    uint64_t first = listing_for(names_hash(name), 0);
+    uint64_t first = listing_for(names_index_hash(depth, name), 0);
     size_t low = 0;
     for (size_t high = index->listing_count; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -5,7 +5,8 @@
 #include "dwarf/source/names.h"
 
 /* Appends the numbers (uint64_t; see dwarf/source/names_units.h) of those units, rising. For
- * NAMES_INSIDE_FUNCTIONS, only the names inside count. */
+ * NAMES_INSIDE_FUNCTIONS, only the names inside count; for NAMES_OF_CLASSES, the template
+ * arguments do too. */
 void names_index_find(struct module *module, enum name_depth depth, const char *name,
                       UT_array *numbers);
 

@@ -89,3 +89,11 @@ bool names_units_all(struct module *module, UT_array *units)
     }
     return is_complete;
 }
+
+uint64_t names_units_size(const UT_array *units)
+{
+    uint64_t size = 0;
+    ARRAY_EACH(const struct names_unit, unit, units)
+        size += unit->size;
+    return size;
+}

@@ -23,3 +23,6 @@ struct names_unit names_unit_of(struct module *module, Dwarf_Die *unit);
 /* Both append struct names_unit, by rising number. False if a .dwo file is missing. */
 bool names_units_numbered(struct module *module, uint64_t number, UT_array *units);
 bool names_units_all(struct module *module, UT_array *units);
+
+/* In bytes. */
+uint64_t names_units_size(const UT_array *units);

@@ -87,7 +87,7 @@ static void search_entries(struct search *search, struct module *module, struct 
 static void search_module(struct search *search, struct module *module)
 {
     const char *name = name_last_part(search->name);
-    search_entries(search, module, names_in_module(module, name, NAMES_OUTSIDE_FUNCTIONS));
+    search_entries(search, module, names_of_class(module, name));
 }
 
 /* `others` may be NULL. */

@@ -182,6 +182,20 @@ class Index(Case):
                 PROGRAMS / "namesakes.c", PROGRAMS)
         self.assertEqual(self.scalars("opaque->held"), ["2.5"])
 
+    def test_an_instance_of_a_template_that_many_units_have(self):
+        defined = "template <class T> struct Box { T held; };"
+        sources = {"a.cc": f"{defined} Box<unsigned long> wide = {{ 7 }};",
+                   "b.cc": f"{defined} Box<const char *> named = {{ \"x\" }}; Box<short> thin;",
+                   "c.cc": "template <class T> struct Box; extern Box<unsigned long> wide;"
+                           "extern Box<const char *> named;"
+                           "auto *to_wide = &wide; auto *to_named = &named;"}
+        for name, text in sources.items():
+            (self.tmp / name).write_text(text)
+        for definer, declarer in ("gcc", "clang-19"), ("clang-19", "gcc"):  # They spell otherwise.
+            self.sh(f'{definer} -g -c a.cc b.cc; {declarer} -g -c c.cc\n'
+                    'gcc -I"$2" -DUNIT=0 "$1" ?.o -o app', PROGRAMS / "namesakes.c", PROGRAMS)
+            self.assertEqual(self.scalars("to_wide->held", "(int)*to_named->held"), ["7", "120"])
+
 
 class LongWork(Case):
     def test_progress_is_shown_and_ctrl_c_ends_it(self):
