@@ -18,8 +18,7 @@ struct window {
      * runs, which gets the long one. */
     uint64_t hop;
 
-    uint8_t size;  /* Of the instructions. The jump may reach past them, into dead padding. */
-    bool has_call; /* The last one is a call, and moving it would upset a shadow stack. */
+    uint8_t size; /* Of the instructions. The jump may reach past them, into dead padding. */
 
     /* If not 0, a landing pad of this size (endbr64, bti, paciasp) stays just before `address`, and
      * is the only way there. What is to run before the pad runs at `address` instead. */

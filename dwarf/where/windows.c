@@ -101,7 +101,6 @@ static void cover_run(struct ground *ground, const UT_array *run, UT_array *wind
             .address = steps[i].address,
             .hop = choices[i].needs_hop ? NEEDS_HOP : 0,
             .size = (uint8_t)(last->address + last->traits.size - steps[i].address),
-            .has_call = last->traits.is_call,
         };
         bitset_add_run(&ground->used, window.address,
                        MAX(window.size, written_size(ground, &window)));
@@ -193,8 +192,7 @@ static void narrow(struct ground *ground, struct window *window)
     uint64_t hop = window->hop ? 0 : take_hop(ground, place);
     if (!hop)
         return;
-    *window = (struct window){ place, hop, step.traits.size, step.traits.is_call,
-                               .pad_size = window->pad_size };
+    *window = (struct window){ place, hop, step.traits.size, .pad_size = window->pad_size };
     bitset_add_run(&ground->used, place, written_size(ground, window));
 }
 

@@ -91,7 +91,7 @@ class Profile(TestCase):
 
         target, svg = self.busy(r'-DODD_NAME="</text><script>&;é\377\33"'), self.tmp / "graph.svg"
         titles = self.gather(draw, lambda titles: any("script" in title for title in titles))
-        self.assertIn(r'"</text><script>&:é\xff\x1b"', titles)
+        self.assertIn(r'"</text><script>&:é\xff\033"', titles)
         self.assertIn("churn", titles)
 
     def test_ctrl_c_brings_the_report_and_a_kill_does_no_harm(self):
