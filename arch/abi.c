@@ -154,7 +154,8 @@ const struct abi abi_x86_64 = {
     .first_x87_register = X86_64_ST0,
     .x87_register_count = 8,
     .code_address_mask = UINT64_MAX,
-    .has_second_convention = true,
+    .unrecorded_integers = { 2, 1, 8, 9 },
+    .unrecorded_count = 4,
     .tls = { R_X86_64_DTPMOD64, R_X86_64_TPOFF64, R_X86_64_TLSDESC, 1 },
     .place_return = x86_64_return,
 };

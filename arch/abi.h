@@ -77,7 +77,8 @@ struct abi {
     uint64_t code_address_mask; /* Clears what a function pointer holds beside the address. */
     /* A pointer to a virtual member function has its mark in the second word, not the first. */
     bool marks_virtual_in_adjustment;
-    bool has_second_convention; /* That gcc gives a function without recording it, as ms_abi. */
+    /* Of a second convention that gcc gives a function without recording it, as ms_abi. */
+    uint8_t unrecorded_integers[4], unrecorded_count;
     struct tls_relocations tls;
     struct return_place (*place_return)(const struct return_shape *shape);
 };

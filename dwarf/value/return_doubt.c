@@ -137,22 +137,28 @@ static bool misplaces_first_argument(const struct arch *arch, struct module *mod
     return false;
 }
 
+/* Only those that would bring its arguments count: unoptimised code reads others as garbage. */
 static bool reads_unpassed_register(const struct arch *arch, struct module *module,
                                     Dwarf_Die *function, uint64_t entry)
 {
     const struct argument_registers *registers = &arch->abi->arguments;
-    size_t passed = 0;
+    size_t passed = 0, reached = 1; /* The address for the result takes a register too. */
     DIE_EACH_CHILD(child, function) {
         const struct type *type = type_of_die(module, &child);
         if (dwarf_tag(&child) == DW_TAG_unspecified_parameters ||
             dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack)
             return false;
-        if (dwarf_tag(&child) == DW_TAG_formal_parameter && type->kind != TYPE_FLOAT)
+        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+            continue;
+        reached++;
+        if (type->kind != TYPE_FLOAT)
             passed += is_word(arch, type) ? 1 : 2;
     }
-    for (size_t i = passed; i < registers->integer_count; i++) {
-        struct use_search search = { arch, .dwarf = registers->integers[i] };
-        if (is_used_from(&search, module, NULL, entry))
+    for (size_t i = 0; i < MIN(reached, arch->abi->unrecorded_count); i++) {
+        struct use_search search = { arch, .dwarf = arch->abi->unrecorded_integers[i] };
+        if (!memchr(registers->integers, (int)search.dwarf,
+                    MIN(passed, registers->integer_count)) &&
+            is_used_from(&search, module, NULL, entry))
             return true;
     }
     return false;
@@ -180,9 +186,8 @@ static bool has_unrecorded_convention(struct frame *caller, struct module *modul
     static const struct memo_kind kind = { sizeof(struct traces) };
     const struct arch *arch = caller->stack->view->arch;
     uint64_t entry;
-    if (!arch->abi->has_second_convention || place->kind != RETURN_IN_REGISTERS ||
-        is_word(arch, type) || !die_producer_has(function, "GNU ") ||
-        !die_entry_address(module, function, &entry))
+    if (!arch->abi->unrecorded_count || place->kind != RETURN_IN_REGISTERS || is_word(arch, type) ||
+        !die_producer_has(function, "GNU ") || !die_entry_address(module, function, &entry))
         return false;
     bool is_new;
     struct traces *traces = memo_record(module, &kind, (uintptr_t)function->addr, &is_new);

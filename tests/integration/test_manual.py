@@ -25,7 +25,7 @@ def anchors(page):
 
 def links(page):
     """Each as a file and an anchor, which may be empty."""
-    for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose(page)):
+    for name, anchor in re.findall(r"(?<!\[)\]\(([^)#:]*)#?([^):]*)\)", prose(page)):
         yield (page.parent / name if name else page), anchor
 
 
