@@ -53,5 +53,6 @@ class SetUserId(TestCase):
             for options in [], ["--children"]:
                 result = self.as_nobody(command, *options, "--", "sh", "-c",
                                         "./id -u; (./id -ru); exec ./id -u")
-                self.assertRegex(result.stdout, r"\A0\n65534\n0\n")
+                printed = [line for line in result.stdout.splitlines() if line.isdigit()]
+                self.assertEqual(printed, ["0", "65534", "0"])  # A profile may come among them.
                 self.assertIn("without its privileges", result.stderr)

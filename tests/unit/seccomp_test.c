@@ -202,6 +202,7 @@ static struct sock_filter random_instruction(uint64_t *seed, unsigned room)
     return op;
 }
 
+/* They judge a call that nothing else makes, not even LeakSanitizer at the exit. */
 TEST_EACH(seccomp, random_filters_decide_as_in_the_kernel, 40)
 {
     enum {
@@ -211,7 +212,7 @@ TEST_EACH(seccomp, random_filters_decide_as_in_the_kernel, 40)
     uint64_t seed = (uint64_t)_i + 1;
     struct sock_filter program[HEAD + BODY + 3] = {
         LOAD(nr),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getppid, 1, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getegid, 1, 0),
         RETURN(SECCOMP_RET_ALLOW),
         LOAD(args[0]),
         BPF_STMT(BPF_ST, 0),
@@ -223,11 +224,11 @@ TEST_EACH(seccomp, random_filters_decide_as_in_the_kernel, 40)
         program[HEAD + i] = random_instruction(&seed, BODY - i);
     install(program, COUNT_OF(program));
     for (int time = 0; time < 50; time++) {
-        struct intended_call call = { SYS_getppid, .known = 0x3f };
+        struct intended_call call = { SYS_getegid, .known = 0x3f };
         uint64_t *a = call.arguments;
         for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
             a[i] = unit_random(&seed) & 0x700000007;
-        bool runs = syscall(SYS_getppid, a[0], a[1], a[2], a[3], a[4], a[5]) >= 0;
+        bool runs = syscall(SYS_getegid, a[0], a[1], a[2], a[3], a[4], a[5]) >= 0;
         ck_assert(seccomp_filter_allows(program, COUNT_OF(program), &call) == runs);
         call.known = unit_random(&seed) & 0x3f;
         ck_assert(runs || !seccomp_filter_allows(program, COUNT_OF(program), &call));
