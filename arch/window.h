@@ -24,6 +24,7 @@ struct window {
      * is the only way there. What is to run before the pad runs at `address` instead. */
     uint8_t pad_size;
 
+    uint8_t filler; /* In place of padding. */
     uint8_t hop_bytes[JUMP_MAX_SIZE];
     uint8_t bytes[WINDOW_MAX_SIZE]; /* From `address` on: at least `size`, and the jump's. */
 };

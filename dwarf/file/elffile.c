@@ -296,7 +296,7 @@ Elf_Scn *elf_section(Elf *elf, const char *name, GElf_Shdr *header)
 
 Elf_Data *elf_section_data(Elf *elf, const char *name)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = { 0 };
     Elf_Data *data = elf_getdata(elf_section(elf, name, &header), NULL);
     return data && data->d_buf && !(header.sh_flags & SHF_COMPRESSED) ? data : NULL;
 }

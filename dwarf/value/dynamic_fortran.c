@@ -40,7 +40,7 @@ static const struct type *owner_of_table(struct evaluator *evaluator, uint64_t a
 static const struct type *with_element(struct evaluator *evaluator, const struct type *type,
                                        const struct type *element)
 {
-    if (type->kind != TYPE_ARRAY)
+    if (type->kind != TYPE_ARRAY || !type->target)
         return element;
     struct type *array = arena_copy(&evaluator->arena, type, sizeof *array);
     array->stride = type->stride ?: (int64_t)type->target->size;

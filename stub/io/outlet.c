@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/log.h"
-#include "base/alloc.h"
 #include "base/thread.h"
 #include "stub/io/nowait.h"
 

@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import threading
+from collections import defaultdict
 from pathlib import Path
 
 import gdb
@@ -83,11 +84,14 @@ def add_evidence(ours, theirs, core):
 
 def disputed_entry_values(ours, theirs):
     """Yields each such variable of dwstub's, with what the referee needs to know of it."""
-    numbers = {(frame["pc"], frame["function"], variable["name"]): variable.get("value")
-               for frame in theirs["threads"][0]["frames"] for variable in frame["variables"]}
+    numbers = defaultdict(list)  # A recursive function has one for each of its frames.
+    for frame in theirs["threads"][0]["frames"]:
+        for variable in frame["variables"]:
+            numbers[frame["pc"], frame["function"], variable["name"]].append(variable.get("value"))
     for frame in ours["threads"][0]["frames"]:
         for variable in frame.get("variables", []):
-            number = numbers.get((frame["pc"], frame.get("function"), variable["name"]))
+            left = numbers[frame["pc"], frame.get("function"), variable["name"]]
+            number = left.pop(0) if left else None
             differs = number not in (None, variable.get("value"))
             if differs and variable.get("origin") == "entry-value":
                 yield variable, describe_dispute(int(frame["pc"], 16), frame["function"],

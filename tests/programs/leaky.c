@@ -9,7 +9,8 @@ static void *volatile kept;
 
 static void *doze(void *unused)
 {
-    for (int fd = epoll_create1(0); fd >= 0;)
+    int fd = epoll_create1(0);
+    for (;;)
         epoll_wait(fd, &(struct epoll_event){ 0 }, 1, -1);
     return unused;
 }

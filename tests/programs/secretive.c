@@ -1,5 +1,5 @@
 /* Keeps secrets out of core files: on the heap, in a global, and beside a futex. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
