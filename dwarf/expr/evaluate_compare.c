@@ -56,9 +56,12 @@ static const struct value *find_matches(const struct node *node, struct printed 
 {
     struct arena *arena = &printed->object->evaluator->arena;
     bool is_whole;
-    for (uint64_t i = 0;
-         *matches < enough && i < printed_count(printed, CHILDREN_ELEMENTS, i + 1, &is_whole);
-         i++) {
+    for (uint64_t i = 0, known = 0; *matches < enough; i++) {
+        /* In long strides, since only a long walk can tell that a printer's loop has no end. */
+        if (i == known)
+            known = printed_count(printed, CHILDREN_ELEMENTS, 2 * i + 1, &is_whole);
+        if (i >= known)
+            break;
         void *mark = arena_mark(arena);
         struct printed_child child = printed_child(printed, CHILDREN_ELEMENTS, i);
         if (node->kind == NODE_LOOKUP && !child.key && !child.is_break)

@@ -62,15 +62,16 @@ class Files(PrinterCase):
         self.assert_texts({"renamed.size()": "30000", "+renamed[7]": "0"}, "--natvis", path)
 
     def test_a_loop_goes_on_only_while_it_reads_new_memory(self):
-        def size(body):
+        def size(body, text="renamed.size()"):
             path = self.tmp / "loop.natvis"
             path.write_text(f"""<AutoVisualizer><Type Name="shop::Renamed"><Expand><CustomListItems>
                 <Variable Name="n" InitialValue="0"/><Loop>{body}<Exec>n++</Exec></Loop>
                 </CustomListItems></Expand></Type></AutoVisualizer>""")
-            return self.texts(["renamed.size()"], "--natvis", path, status=None)["renamed.size()"]
+            return self.texts([text], "--natvis", path, status=None)[text]
 
         for body in '<Break Condition="now == 0"/>', "<Item>now</Item>":
             self.assertEqual(size(body), "<error: the search for its next element does not end>")
+        self.assertIn("does not end", size("<Item>$_pair(now, now)</Item>", "renamed[-3]"))
         self.assertEqual(size('<Break Condition="n == sizeof plenty"/><Item>plenty[n]</Item>'),
                          "30000")
 
