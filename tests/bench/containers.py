@@ -1,7 +1,7 @@
 """The standard library's containers."""
 
 from harness.gdb import gdb_argv
-from lab import DWSTUB, PROGRAMS, benchmark
+from lab import DWSTUB, ONCE, PROGRAMS, benchmark
 from report import Comparison, seconds
 
 ENTRIES = 100_000
@@ -26,4 +26,5 @@ def big_map(runner):
         return run.seconds
 
     yield Comparison("Printing a `std::map` of 100,000 entries", seconds,
-                     *runner.medians(measure, DWSTUB, "gdb"), "gdb with libstdc++'s printers", 20)
+                     *runner.medians(measure, DWSTUB), *ONCE.medians(measure, "gdb"),
+                     "gdb with libstdc++'s printers", 20)

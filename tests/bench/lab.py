@@ -93,6 +93,9 @@ class Runner:
                 else statistics.median(results) for results in samples]
 
 
+ONCE = Runner(1)  # For a peer that takes half a minute, or more.
+
+
 def random_file(lab, size):
     path = lab.tmp / "random"
     path.write_bytes(os.urandom(size))

@@ -8,11 +8,9 @@ from pathlib import Path
 
 from growth import large_unit, time_and_memory
 from harness.gdb import gdb_argv
-from lab import MIB, PROGRAMS, Lab, Runner, benchmark, tool
+from lab import MIB, ONCE, PROGRAMS, Lab, benchmark, tool
 from report import Comparison, Footprint, mebibytes, seconds
 from stalls import jvm_library
-
-ONCE = Runner(1)  # The peers take up to half a minute.
 
 
 def start_jvm(lab):
@@ -99,7 +97,7 @@ def large_eval(runner):
         for peer, command in evaluating_peers().items():
             name, answer = subject.variable, expected
             if peer == "drgn" and subject.is_member:  # It cannot find a class's static variable.
-                name, answer = subject.function, "0x"
+                name, answer = subject.function, r"\(int \(.*\)\)"  # Its type.
             theirs = peer_cost(subject, answer, lambda *where: command(*where, name))
             yield from first_rows(work, ours, theirs, peer)
         yield Footprint(f"Time of the same {work} again", seconds, ours[2], 0.1)

@@ -51,7 +51,7 @@ class Comparison:
 
     @property
     def ratio(self):
-        return self.theirs / self.ours
+        return self.theirs / self.ours if self.ours else math.inf
 
     def cells(self):
         if self.ceiling:
@@ -59,7 +59,7 @@ class Comparison:
         else:
             goal, met = f"{figure(self.goal)}×", self.ratio >= self.goal
         return (self.work, self.unit(self.ours), self.peer, self.unit(self.theirs),
-                f"{figure(self.ratio)}×", goal, verdict(met))
+                f"{figure(self.ratio)}×" if self.ours else "", goal, verdict(met))
 
 
 @dataclass
@@ -128,7 +128,7 @@ def markdown(rows, repetitions, stolen):
 
 def chart(rows):
     """A bar for each comparison, from 1× to its ratio on a logarithmic scale."""
-    rows = [row for row in rows if isinstance(row, Comparison)]
+    rows = [row for row in rows if isinstance(row, Comparison) and row.ours and row.theirs]
     labels, plot, step, top = 400, 400, 24, 44
     ratios = [1, 10, *(row.ratio for row in rows), *(row.goal for row in rows if row.goal)]
     low, high = math.log10(min(ratios)) - 0.05, math.ceil(math.log10(max(ratios)))
