@@ -1,6 +1,7 @@
 """How long the target waits while large debug information is read: the JVM's."""
 
 import signal
+from functools import partial
 from pathlib import Path
 
 from editor import RawEditor
@@ -26,11 +27,13 @@ def with_probe(lab, target):
     lab.assertEqual(probe.wait(), 0)
 
 
-def with_dap(lab, target):
-    editor = RawEditor(lab.spawn_dwstub("dap", "--no-cache")).begin("attach", pid=target.pid)
+def with_dap(lab, target, is_hit=False):
+    adapter = lab.spawn_dwstub("dap", env={"XDG_CACHE_HOME": str(lab.tmp / "cache")})
+    editor = RawEditor(adapter).begin("attach", pid=target.pid)
     ticker = PROGRAMS / "ticker.c"
     counted = {"line": lab.line_of(ticker, "clock_gettime"), "hitCondition": "1000000000"}
-    for command, wish in ("setBreakpoints", counted), ("setFunctionBreakpoints", {"name": INLINED}):
+    wishes = [("setBreakpoints", counted)] if is_hit else []
+    for command, wish in *wishes, ("setFunctionBreakpoints", {"name": INLINED}):
         request = editor.send(command, source={"path": ticker}, breakpoints=[wish])
         while request not in editor.responses:
             editor.link.stdout.expect("(?=Content-Length)", PATIENCE)
@@ -55,7 +58,8 @@ def stalls(runner):
         use(lab, target)
         return longest_stall(target)
 
-    uses = {"probe -p": with_probe, "dap": with_dap, "monitor eval": with_monitor}
+    uses = {"`probe -p`": with_probe, "`dap`": with_dap, "`monitor eval`": with_monitor,
+            "`dap`, with a breakpoint being hit,": partial(with_dap, is_hit=True)}
     for name, gap in zip(uses, runner.medians(measure, *uses.values())):
-        yield Footprint(f"The target's longest stall while `{name}` reads the JVM's DWARF",
+        yield Footprint(f"The target's longest stall while {name} reads the JVM's DWARF",
                         seconds, gap, LIMIT)
