@@ -97,6 +97,8 @@ class Transcripts(RelayCase):
         text = self.gdb_batch(None, target, *commands, before=REMOTE_FILES)
         text = re.sub(r"\b(Thread|process|pid =) [\d.]+", r"\1 ID", text)
         text = re.sub(r"(?<=\S) +", " ", text)  # Columns are as wide as the ids in them.
+        # A sleeper that has not had a processor since the last stop is still before its call.
+        text = re.sub(r"0x\w+ in pause ", "pause ", text)
         return re.sub(r"(?m)^Remote debugging using .*\n", "", text)
 
     def test_a_long_session_is_the_same(self):
