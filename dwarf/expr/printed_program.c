@@ -89,31 +89,31 @@ static const struct value *step(struct segment *segment, bool *is_element)
     return applies && clause->tag == NATVIS_EXEC ? assign(segment, clause) : NULL;
 }
 
-static bool is_idle(const struct progress *progress)
+static bool is_idle(const struct headway *headway)
 {
-    return progress->footprint.count == progress->count_before;
+    return headway->footprint.count == headway->count_before;
 }
 
 /* Most programs end soon, so the footprint is kept only from the end of the first period on. */
-static bool count_step(struct evaluator *evaluator, struct progress *progress)
+static bool count_step(struct evaluator *evaluator, struct headway *headway)
 {
-    if (++progress->steps >= PROGRAM_IDLE_STEPS)
-        evaluator->footprint = &progress->footprint;
-    if (progress->steps % PROGRAM_IDLE_STEPS != 0)
+    if (++headway->steps >= PROGRAM_IDLE_STEPS)
+        evaluator->footprint = &headway->footprint;
+    if (headway->steps % PROGRAM_IDLE_STEPS != 0)
         return true;
-    bool goes_on = progress->steps == PROGRAM_IDLE_STEPS || !is_idle(progress);
-    progress->count_before = progress->footprint.count;
+    bool goes_on = headway->steps == PROGRAM_IDLE_STEPS || !is_idle(headway);
+    headway->count_before = headway->footprint.count;
     return goes_on;
 }
 
-static const struct value *run_to_element(struct segment *segment, struct progress *progress)
+static const struct value *run_to_element(struct segment *segment, struct headway *headway)
 {
     struct evaluator *evaluator = segment->setting->evaluator;
     void *mark = arena_mark(&evaluator->arena);
     program_load_variables(segment);
     bool is_element = false;
     for (unsigned steps = 1; segment->walk->program.at && !is_element; steps++) {
-        if (steps > PROGRAM_MAX_STEPS || slow_work_cancelled() || !count_step(evaluator, progress))
+        if (steps > PROGRAM_MAX_STEPS || slow_work_cancelled() || !count_step(evaluator, headway))
             return setting_failed(segment->setting, "the search for its next element does not end");
         if (steps % STEPS_PER_CLEANUP == 0) {
             arena_release(&evaluator->arena, mark);
@@ -125,19 +125,19 @@ static const struct value *run_to_element(struct segment *segment, struct progre
 
     /* Each element is progress towards a <Size>. Without one, only an element at a new place is. */
     if (segment->is_counted)
-        progress->steps = 0;
-    else if (is_element && progress->steps >= PROGRAM_IDLE_STEPS && is_idle(progress))
+        headway->steps = 0;
+    else if (is_element && headway->steps >= PROGRAM_IDLE_STEPS && is_idle(headway))
         formula_evaluate(segment->setting, &segment->walk->program.at->formula);
     return NULL;
 }
 
-const struct value *program_advance(struct segment *segment, struct progress *progress)
+const struct value *program_advance(struct segment *segment, struct headway *headway)
 {
     struct walk *walk = segment->walk;
     struct evaluator *evaluator = segment->setting->evaluator;
     struct footprint *outer = evaluator->footprint;
     walk->program.at = walk->passed ? after(walk->program.at) : segment->clause->children;
-    const struct value *problem = run_to_element(segment, progress);
+    const struct value *problem = run_to_element(segment, headway);
     evaluator->footprint = outer;
     return problem;
 }

@@ -119,13 +119,13 @@ const struct value *walk_start(struct segment *segment)
     return NULL;
 }
 
-static const struct value *advance(struct segment *segment, struct progress *progress, bool *found)
+static const struct value *advance(struct segment *segment, struct headway *headway, bool *found)
 {
     if (segment->clause->tag == NATVIS_LINKED_LIST_ITEMS)
         return advance_in_list(segment, found);
     if (segment->clause->tag == NATVIS_TREE_ITEMS)
         return advance_in_tree(segment, found);
-    UNLESS_PROBLEM(program_advance(segment, progress));
+    UNLESS_PROBLEM(program_advance(segment, headway));
     *found = segment->walk->program.at != NULL;
     return NULL;
 }
@@ -169,13 +169,13 @@ bool walk_seek(struct segment *segment, uint64_t index)
     if (segment->breakage && index >= segment->break_position)
         return false;
     go_near(segment, index + 1);
-    CLEANUP(progress_free) struct progress progress = { 0 };
+    CLEANUP(headway_free) struct headway headway = { 0 };
     while (segment->walk->passed <= index) {
         void *mark = arena_mark(arena);
         bool found = false;
         if (evaluator->printers.depth <= 1) /* Each link may be a smart pointer. */
             evaluator->printers.count = 0;
-        const struct value *problem = advance(segment, &progress, &found);
+        const struct value *problem = advance(segment, &headway, &found);
         if (problem || !found || slow_work_cancelled()) {
             segment->breakage = problem ?: explain_end(segment);
             segment->break_position = segment->walk->passed;

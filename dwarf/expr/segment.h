@@ -112,17 +112,17 @@ const struct value *walk_current(struct segment *segment, const struct clause **
 const struct value *program_start(struct segment *segment);
 
 /* What one run of such a program has to show for its steps. Start with a zeroed one. */
-struct progress {
+struct headway {
     uint64_t steps;
     struct footprint footprint;
     uint64_t count_before; /* The footprint's, when it was last checked. */
 };
-static inline void progress_free(struct progress *progress)
+static inline void headway_free(struct headway *headway)
 {
-    footprint_free(&progress->footprint);
+    footprint_free(&headway->footprint);
 }
 /* Runs to the next <Item>; at the end, clears walk->program.at. */
-const struct value *program_advance(struct segment *segment, struct progress *progress);
+const struct value *program_advance(struct segment *segment, struct headway *headway);
 
 /* Puts the walk's variables in the setting. */
 void program_load_variables(struct segment *segment);

@@ -221,8 +221,9 @@ static const struct type *convert(struct module *module, Dwarf_Die *die, unsigne
         type.kind = TYPE_UNSUPPORTED;
         type.size = 0;
     }
-    type.is_rust = die_language(die) == DW_LANG_Rust;
-    type.is_fortran = language_is_fortran(die_language(die));
+    unsigned language = die_language(die);
+    type.is_rust = language == DW_LANG_Rust;
+    type.is_fortran = language_is_fortran(language);
     *record = type;
     return record;
 }

@@ -5,6 +5,10 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
+
+/* How often a client is sent a byte that means nothing, so that it goes on waiting for a reply. */
+#define KEEP_WAITING_NS (400 * NS_PER_MS)
 
 enum {
     /* The longest payload that is accepted, advertised as PacketSize. */

@@ -9,17 +9,14 @@
 #include "protocol/dap/message.h"
 #include "stub/present/value.h"
 
-static const char blanks[] = " \t\r\n";
-
 /* N after one of == >= > <= < %; N alone means >= N. */
 static struct error *parse_hit_count(const char *text, struct breakpoint_rules *rule)
 {
     if (text_is_blank(text))
         return NULL;
-    const char *start = text + strspn(text, blanks);
+    const char *start = text_skip_spaces(text);
     AUTO_FREE char *sign = xstrndup(start, strspn(start, "=<>%"));
-    const char *digits = start + strlen(sign);
-    digits += strspn(digits, blanks);
+    const char *digits = text_skip_spaces(start + strlen(sign));
     char *end;
     errno = 0;
     uint64_t count = (uint64_t)strtoll(digits, &end, 10);

@@ -13,6 +13,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/thread.h"
 
 struct ready_slot {
     uint32_t age; /* In tickets, times four. */
@@ -127,14 +128,9 @@ static void *beat(void *argument)
 
 static struct error *start_beating(struct channel *channel)
 {
-    sigset_t all, before;
-    sigfillset(&all);
     sem_init(&channel->has_started, 0, 0);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int errnum = pthread_create(&channel->thread, NULL, beat, channel);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errnum)
-        return error_system(errnum, "cannot start a thread");
+    if (!start_thread(&channel->thread, beat, channel))
+        return error_system(errno, "cannot start a thread");
     while (sem_wait(&channel->has_started) != 0)
         continue;
     if (channel->shared->sign.owner)

@@ -3,8 +3,6 @@
 
 #include "stub/relay/model.h"
 
-#define KEEP_WAITING_NS (400 * NS_PER_MS)
-
 void near_send(struct near *near, struct cursor payload);
 void near_notify(struct near *near, struct cursor payload);
 

@@ -3,8 +3,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
-#define KEEP_WAITING_NS (400 * NS_PER_MS)
-
 bool job_is_slow(const struct job *job)
 {
     return clock_ns(CLOCK_MONOTONIC) - job->start_ns >= NS_PER_S;

@@ -75,22 +75,24 @@ class Settings(EditorCase):
         self.assertEqual(editor.wait("exited")["exitCode"], 0)
         self.assertEqual(editor.output("stdout"), "tracer 0\n")
 
-    @needs("local")
-    def test_a_program_without_debugging_can_be_terminated(self):
+    def run_without_debugging(self):
+        """The editor, and a pidfd of its waiting program."""
         editor = self.launch(self.build(SOURCE), "wait", noDebug=True)
         process = os.pidfd_open(editor.wait("process")["systemProcessId"])
         self.addCleanup(os.close, process)
         editor.request("configurationDone")
+        return editor, process
+
+    @needs("local")
+    def test_a_program_without_debugging_can_be_terminated(self):
+        editor, process = self.run_without_debugging()
         editor.request("terminate")
         editor.wait("terminated")
         self.assertTrue(select.select([process], [], [], TIMEOUT)[0])
 
     @needs("local")
     def test_a_restart_with_debugging_ends_the_program_that_ran_without(self):
-        editor = self.launch(self.build(SOURCE), "wait", noDebug=True)
-        process = os.pidfd_open(editor.wait("process")["systemProcessId"])
-        self.addCleanup(os.close, process)
-        editor.request("configurationDone")
+        editor, process = self.run_without_debugging()
         editor.request("restart", arguments={"program": self.build(SOURCE), "args": ["wait"]})
         self.assertTrue(select.select([process], [], [], TIMEOUT)[0])
 
