@@ -5,10 +5,14 @@
 
 #include "base/bytes.h"
 #include "stub/linux/host.h"
+#include "stub/linux/memory.h"
 
 enum {
     INSTRUCTION_SIZE = 2, /* Of syscall and of int $0x80, to which sysenter returns too. */
     CODE_SEGMENT_32 = 0x23,
+    INT = 0xcd,
+    INT3 = 0xcc, /* A breakpoint may be on the call. */
+    SYSCALL_VECTOR = 0x80,
 };
 
 static unsigned long long *argument(struct user_regs_struct *regs, size_t index)
@@ -45,7 +49,18 @@ static bool is_foreign_call(pid_t tid)
     return info.arch == AUDIT_ARCH_I386;
 }
 
-bool host_read_syscall(pid_t tid, int fd UNUSED, struct syscall_return *found)
+/* The call's number stays in orig_rax until the thread has run. By a second stop, the kernel may
+ * have set up a restart or a signal handler, and rax is then no result. */
+static bool is_just_after_call(const struct user_regs_struct *regs, int fd)
+{
+    uint8_t before[INSTRUCTION_SIZE];
+    if (regs->cs != CODE_SEGMENT_32)
+        return regs->rcx == regs->rip; /* As `syscall` leaves it. */
+    return memory_read(fd, regs->rip - sizeof before, before, sizeof before) == sizeof before &&
+           (before[0] == INT || before[0] == INT3) && before[1] == SYSCALL_VECTOR;
+}
+
+bool host_read_syscall(pid_t tid, int fd, struct syscall_return *found)
 {
     struct user_regs_struct regs;
     if (!get(tid, &regs) || (int)regs.orig_rax < 0)
@@ -58,6 +73,8 @@ bool host_read_syscall(pid_t tid, int fd UNUSED, struct syscall_return *found)
                                       .is_certain = true };
     for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
         found->call.arguments[i] = low_bits(*argument(&regs, i), bits);
+    if (found->result >= 0 && !is_just_after_call(&regs, fd))
+        return false;
     return arch == &arch_i386 || result_is_restart(found->result) || !is_foreign_call(tid);
 }
 

@@ -244,3 +244,30 @@ class Timeouts(BlockedCase):
 @needs("m32")
 class Timeouts32(Timeouts):
     flags = ("-m32",)
+
+
+@needs("local", "x86")
+class SecondStop(StackCase):
+    """The kernel sets a call's restart up after one stop, and a second can come before the thread
+    has run. Here the client does the kernel's part, and a signal is waiting."""
+
+    def check(self, word, pc_number, write_number, *flags):
+        target = self.start_asleep(self.build("full_pipe.c", *flags))
+        stub = self.serve(attach=target.pid, options=["--once"])
+        client = self.rsp(stub)
+        client.ok(f"Hg{target.pid:x}")
+        pc = int.from_bytes(bytes.fromhex(client.request(f"p{pc_number:x}")), "little")
+        for number, value in (pc_number, pc - 2), (0, write_number):
+            client.ok(f"P{number:x}={value.to_bytes(word, 'little').hex()}")
+        self.machine.kill(target.pid, signal.SIGWINCH)
+        self.assertRegex(client.request(f"vCont;c:{target.pid:x}"), "^T1c")
+        client.ok("D")
+        target.send("\n")
+        self.assertEqual(target.wait(), 0)
+
+    def test_the_calls_number_is_not_taken_for_a_short_count(self):
+        self.check(8, 16, 1)
+
+    @needs("m32")
+    def test_the_same_in_32_bits(self):
+        self.check(4, 8, 4, "-m32")
