@@ -2,6 +2,7 @@
 #include "dwarf/value/return_place.h"
 
 #include "dwarf/source/die.h"
+#include "dwarf/value/copying.h"
 
 enum {
     SHAPE_MAX_STEPS = 1000
@@ -13,65 +14,8 @@ struct flattening {
     struct return_shape shape;
     unsigned steps;
     bool is_unknown;
+    bool may_be_in_memory; /* Though the shape says otherwise. */
 };
-
-static bool is_destructor(Dwarf_Die *method)
-{
-    const char *name = dwarf_diename(method);
-    return name && name[0] == '~';
-}
-
-static bool copies_or_moves(Dwarf_Die *class, Dwarf_Die *method)
-{
-    const char *name = dwarf_diename(method);
-    const char *class_name = dwarf_diename(class);
-    if (!name || !class_name)
-        return false;
-    size_t length = strcspn(class_name, "<");
-    if (strncmp(name, class_name, length) != 0 || name[length] != '\0')
-        return false;
-    /* A constructor: it copies or moves if its first argument refers to the class. */
-    DIE_EACH_CHILD(parameter, method) {
-        Dwarf_Die type;
-        if (dwarf_tag(&parameter) != DW_TAG_formal_parameter ||
-            die_flag(&parameter, DW_AT_artificial))
-            continue;
-        return die_follow(&parameter, DW_AT_type, &type) &&
-               (dwarf_tag(&type) == DW_TAG_reference_type ||
-                dwarf_tag(&type) == DW_TAG_rvalue_reference_type) &&
-               die_follow(&type, DW_AT_type, &type) && dwarf_peel_type(&type, &type) == 0 &&
-               type.addr == class->addr;
-    }
-    return false;
-}
-
-static bool is_user_provided(Dwarf_Die *method)
-{
-    return !dwarf_hasattr(method, DW_AT_deleted) && !die_flag(method, DW_AT_artificial) &&
-           die_number(method, DW_AT_defaulted, 0) != DW_DEFAULTED_in_class;
-}
-
-/* Whether C++ forbids copying the class through registers. Only clang says so outright. */
-static bool is_nontrivial(const struct type *type)
-{
-    Dwarf_Die die = type->die;
-    uint64_t convention = die_number(&die, DW_AT_calling_convention, 0);
-    if (convention != 0)
-        return convention == DW_CC_pass_by_reference;
-    bool has_deleted = false, has_usable = false;
-    DIE_EACH_CHILD(child, &die) {
-        if (die_number(&child, DW_AT_virtuality, 0) != 0)
-            return true;
-        if (dwarf_tag(&child) != DW_TAG_subprogram)
-            continue;
-        bool copies = copies_or_moves(&die, &child);
-        if ((copies || is_destructor(&child)) && is_user_provided(&child))
-            return true;
-        if (copies)
-            *(dwarf_hasattr(&child, DW_AT_deleted) ? &has_deleted : &has_usable) = true;
-    }
-    return (has_deleted && !has_usable) || dwarf_hasattr(&die, DW_AT_containing_type);
-}
 
 static void add_field(struct return_shape *shape, struct abi_field field, uint64_t alignment)
 {
@@ -81,13 +25,21 @@ static void add_field(struct return_shape *shape, struct abi_field field, uint64
         shape->fields[shape->field_count++] = field;
 }
 
+/* The ABIs leave these out, and compilers differ. */
+static bool is_odd_vector(const struct type *type)
+{
+    return type->is_vector && (type->size < sizeof(uint64_t) || type->count == 1);
+}
+
 static void flatten(struct flattening *flat, const struct type *type, uint64_t offset);
 
 static void flatten_members(struct flattening *flat, const struct type *type, uint64_t offset)
 {
     size_t count;
     const struct member *members = type_members(type, &count);
-    flat->shape.in_memory |= is_nontrivial(type);
+    enum class_passing passing = class_passing_of(flat->evaluator, type);
+    flat->shape.in_memory |= passing == PASSED_IN_MEMORY;
+    flat->may_be_in_memory |= passing == PASSING_UNKNOWN;
     for (size_t i = 0; i < count && !flat->shape.in_memory; i++) {
         uint64_t start = offset + members[i].bit_offset / 8;
         uint64_t size = (members[i].bit_offset % 8 + members[i].bit_size + 7) / 8;
@@ -108,7 +60,7 @@ static void flatten(struct flattening *flat, const struct type *type, uint64_t o
 {
     type = type_complete(flat->evaluator, type);
     struct abi_field field = { ABI_INTEGER, offset, type->size };
-    if (++flat->steps > SHAPE_MAX_STEPS || type->kind == TYPE_UNSUPPORTED ||
+    if (++flat->steps > SHAPE_MAX_STEPS || type->kind == TYPE_UNSUPPORTED || is_odd_vector(type) ||
         (type->is_incomplete && type->kind != TYPE_ARRAY)) {
         flat->is_unknown = true;
     } else if (type->is_vector || type_is_scalar(type)) {
@@ -147,7 +99,8 @@ struct return_place return_place_of(struct evaluator *evaluator, Dwarf_Die *func
                    .is_variadic = function->addr && is_variadic(function) },
     };
     flatten(&flat, type, 0);
-    if (flat.is_unknown)
-        return (struct return_place){ .kind = RETURN_LOST };
-    return evaluator->view->arch->abi->place_return(&flat.shape);
+    const struct return_place lost = { .kind = RETURN_LOST };
+    struct return_place place =
+        flat.is_unknown ? lost : evaluator->view->arch->abi->place_return(&flat.shape);
+    return flat.may_be_in_memory && place.kind == RETURN_IN_REGISTERS ? lost : place;
 }

@@ -38,7 +38,7 @@ struct value {
     enum value_state state;
     const char *reason; /* In words, unless the state is VALUE_OK. */
     enum value_origin origin;
-    bool live;        /* It rests on memory that was read after the program resumed. */
+    bool live;        /* It rests on memory that was read while the program ran. */
     bool undeclared;  /* It rests on a local whose declaration has not been reached. */
     bool is_outdated; /* It is an old copy, and the strings or vectors in it have since changed. */
 

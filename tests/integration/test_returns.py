@@ -61,6 +61,15 @@ class Pairing(ReturnsCase):
                                  self.build("conventions.c", level), values=["$retval.second"])
             self.assertEqual(found, [("2",), *[("optimized-out",)] * 3], level)
 
+    @needs("x86")
+    def test_classes_that_can_be_copied_or_moved_or_neither(self):
+        program = self.build("copying.cc", "-std=c++17", "-O2", compiler="g++")
+        found = self.returns(["make_?"], program, values=["$retval.first.n"])
+        self.assertEqual(found, [("not-saved" if n in (10, 11) else str(n),)
+                                 for n in range(1, 15)])
+        self.assertEqual(self.returns(["small"], program, values=["$retval[0]"]),
+                         [("not-saved",)])
+
     def test_a_signal_handler(self):
         found = self.returns(["on_signal"], self.program(), "signals", values=["number"])
         self.assertEqual(found, [("10",)] * 6)
