@@ -6,13 +6,13 @@
 /* clang-format off */
 static const struct syscall_abi abis[] = {
     { &arch_x86_64, { 0x0f, 0x05 }, 2, "rax", { "rdi", "rsi", "rdx", "r10", "r8", "r9" },
-      .mmap = 9, .munmap = 11, .madvise = 28, .prctl = 157, .restart_syscall = 219 },
+      .mmap = 9, .munmap = 11, .madvise = 28, .prctl = 157, .seccomp = 317, .restart_syscall = 219 },
     { &arch_i386, { 0xcd, 0x80 }, 2, "eax", { "ebx", "ecx", "edx", "esi", "edi", "ebp" },
-      .mmap = 192, .munmap = 91, .madvise = 219, .prctl = 172, .restart_syscall = 0 },
+      .mmap = 192, .munmap = 91, .madvise = 219, .prctl = 172, .seccomp = 354, .restart_syscall = 0 },
     { &arch_aarch64, { 0x01, 0x00, 0x00, 0xd4 }, 4, "x8", { "x0", "x1", "x2", "x3", "x4", "x5" },
-      .mmap = 222, .munmap = 215, .madvise = 233, .prctl = 167, .restart_syscall = 128 },
+      .mmap = 222, .munmap = 215, .madvise = 233, .prctl = 167, .seccomp = 277, .restart_syscall = 128 },
     { &arch_arm, { 0 }, 0, "r7", { "r0", "r1", "r2", "r3", "r4", "r5" },
-      .mmap = 192, .munmap = 91, .madvise = 220, .prctl = 172, .restart_syscall = 0 },
+      .mmap = 192, .munmap = 91, .madvise = 220, .prctl = 172, .seccomp = 383, .restart_syscall = 0 },
 };
 /* clang-format on */
 

@@ -13,7 +13,7 @@ struct syscall_abi {
     uint8_t instruction[4];
     uint8_t size; /* 0 where it depends on the instruction set. */
     const char *number, *arguments[SYSCALL_ARGUMENT_COUNT];
-    uint16_t mmap, munmap, madvise, prctl, restart_syscall;
+    uint16_t mmap, munmap, madvise, prctl, seccomp, restart_syscall;
 };
 
 const struct syscall_abi *syscall_abi_of(const struct arch *arch);

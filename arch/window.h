@@ -108,6 +108,12 @@ struct pointer_flow {
     uint64_t spoiled; /* A bit for each register that it may change in any other way. */
 };
 
+/* What looks like an instruction that puts a constant in a register. */
+struct constant_load {
+    size_t offset;
+    int dwarf;
+};
+
 /* An architecture's part in all this. */
 struct window_arch {
     uint64_t reach;
@@ -128,6 +134,10 @@ struct window_arch {
      * Constants below `fixed_end` count too. */
     void (*scan)(const struct code *code, uint64_t fixed_end, reference_visitor *visit,
                  void *context);
+
+    /* Appends (struct constant_load) those of `value` in `code`, wherever instructions may begin.
+     */
+    void (*find_loads)(const struct code *code, uint16_t value, UT_array *loads);
 
     /* Whether a function may keep values in registers that system calls clear. May be NULL. */
     bool (*fears_syscalls)(const struct code *function);

@@ -167,6 +167,7 @@ libdwarf_a_SOURCES += dwarf/unwind/unwind_sleeper.c
 
 libdwarf_a_SOURCES += dwarf/value/activation.c dwarf/value/activation.h
 libdwarf_a_SOURCES += dwarf/value/context.c dwarf/value/context.h
+libdwarf_a_SOURCES += dwarf/value/copying.c dwarf/value/copying.h
 libdwarf_a_SOURCES += dwarf/value/described_array.c dwarf/value/described_array.h
 libdwarf_a_SOURCES += dwarf/value/dynamic.c dwarf/value/dynamic.h
 libdwarf_a_SOURCES += dwarf/value/dynamic_fortran.c
@@ -220,6 +221,7 @@ libdwarf_a_SOURCES += dwarf/where/resolver.h
 libdwarf_a_SOURCES += dwarf/where/rseq.c dwarf/where/rseq.h
 libdwarf_a_SOURCES += dwarf/where/run.c dwarf/where/run.h
 libdwarf_a_SOURCES += dwarf/where/runtime.c
+libdwarf_a_SOURCES += dwarf/where/sandbox.c dwarf/where/sandbox.h
 libdwarf_a_SOURCES += dwarf/where/survey.c
 libdwarf_a_SOURCES += dwarf/where/twins.c
 libdwarf_a_SOURCES += dwarf/where/where.h

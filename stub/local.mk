@@ -279,6 +279,7 @@ libstub_a_SOURCES += stub/session/process_view.c stub/session/process_view.h
 libstub_a_SOURCES += stub/session/program.c stub/session/program.h
 libstub_a_SOURCES += stub/session/reach.c stub/session/reach.h
 libstub_a_SOURCES += stub/session/records.c stub/session/records.h
+libstub_a_SOURCES += stub/session/remappings.c stub/session/remappings.h
 libstub_a_SOURCES += stub/session/returns.c stub/session/returns.h
 libstub_a_SOURCES += stub/session/run.c stub/session/run.h
 libstub_a_SOURCES += stub/session/sample.c stub/session/sample.h

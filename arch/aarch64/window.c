@@ -6,6 +6,7 @@
 static const uint32_t OPCODE_ADRP = 0x90000000;
 static const uint32_t OPCODE_ADD = 0x91000000;
 static const uint32_t OPCODE_LDR = 0xb9400000;
+static const uint32_t OPCODE_MOVZ = 0x52800000;
 static const uint32_t OPCODE_PACM = 0xd50324ff;
 static const uint32_t WIDE_LOAD_BIT = 1 << 30;
 static const uint32_t INDIRECT_LINK_BIT = 1 << 21;
@@ -172,6 +173,16 @@ static bool fears_syscalls(const struct code *function)
     return false;
 }
 
+static void find_loads(const struct code *code, uint16_t value, UT_array *loads)
+{
+    for (size_t at = 0; at + AARCH64_INSTRUCTION_SIZE <= code->size;
+         at += AARCH64_INSTRUCTION_SIZE) {
+        uint32_t bits = (uint32_t)load_le(code->bytes + at, sizeof bits);
+        if ((bits & 0x7fffffe0) == (OPCODE_MOVZ | (uint32_t)value << 5))
+            utarray_push_back(loads, (&(struct constant_load){ at, bits & 0x1f }));
+    }
+}
+
 const struct window_arch aarch64_windows = {
     .reach = 64 << 20,
     .address_bits = 48,
@@ -180,6 +191,7 @@ const struct window_arch aarch64_windows = {
     .move = move,
     .traits = traits,
     .scan = scan,
+    .find_loads = find_loads,
     .pointer_flow = aarch64_pointer_flow,
     .fears_syscalls = fears_syscalls,
 };

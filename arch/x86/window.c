@@ -10,6 +10,9 @@ enum {
     JMP_SHORT = 0xeb,
     JMP_SHORT_SIZE = 2,
     LEA = 0x8d,
+    MOV_CONSTANT = 0xb8,   /* Plus a register's number, */
+    DIRECT_OPERAND = 0xc0, /* as is this byte, which follows the longer form's opcode. */
+    MOV_CONSTANT_LONG = 0xc7,
     OPERAND_MAX_SIZE = 6,
     GO_STACK_GUARD_OFFSET = 16,
 };
@@ -106,6 +109,20 @@ static void scan(const struct code *code, uint64_t fixed_end, reference_visitor 
     }
 }
 
+static void find_loads(const struct code *code, uint16_t value, UT_array *loads)
+{
+    const uint32_t operand = value;
+    const uint8_t *end = code->bytes + code->size;
+    for (const uint8_t *at = code->bytes + MIN(code->size, 2);
+         (at = memmem(at, (size_t)(end - at), &operand, sizeof operand)); at++) {
+        int number = at[-1] & 7, rest = at[-1] - number;
+        struct constant_load load = { (size_t)(at - code->bytes),
+                                      x86_dwarf_number(ZYDIS_REGISTER_RAX + number, true) };
+        if (rest == MOV_CONSTANT || (rest == DIRECT_OPERAND && at[-2] == MOV_CONSTANT_LONG))
+            utarray_push_back(loads, &load);
+    }
+}
+
 const struct window_arch x86_64_windows = {
     .reach = 1 << 30,
     .address_bits = 47,
@@ -116,6 +133,7 @@ const struct window_arch x86_64_windows = {
     .move = x86_64_move,
     .traits = traits,
     .scan = scan,
+    .find_loads = find_loads,
     .pointer_flow = x86_64_pointer_flow,
     .jump_origin = x86_64_jump_origin,
 };

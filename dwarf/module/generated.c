@@ -168,6 +168,42 @@ static struct named_code *find(const UT_array *table, uint64_t address)
     return best;
 }
 
+/* Where the module has the bytes at this offset in its file; 0 if nowhere. */
+static uint64_t address_of_offset(const struct module *module, uint64_t offset)
+{
+    for (size_t i = 0; i < module->headers.segment_count; i++) {
+        const GElf_Phdr *segment = &module->headers.segments[i];
+        uint64_t inside = offset - module->file_offset - segment->p_offset;
+        if (segment->p_type == PT_LOAD && inside < segment->p_filesz)
+            return module->bias + segment->p_vaddr + inside;
+    }
+    return 0;
+}
+
+/* V8 maps a part of its own file again, to have it near the code that it generates. */
+static struct named_code *find_remapped(struct generated_code *code, struct modules *modules,
+                                        uint64_t address)
+{
+    const struct region *region = modules_region_at(modules, address);
+    for (size_t i = 0; region->path && i < modules_count(modules); i++) {
+        struct module *module = modules_at(modules, i);
+        uint64_t original =
+            regions_share_file(region, &module->origin)
+                ? address_of_offset(module, region->offset + address - region->start)
+                : 0;
+        const struct symbol *symbol = original ? symbol_at(module, original) : NULL;
+        if (!symbol)
+            continue;
+        AUTO_FREE char *name = symbol_demangle(symbol->name, false);
+        struct span span = { MAX(region->start, address - (original - symbol->address)),
+                             MIN(region->end, address + (symbol_end(module, symbol) - original)) };
+        add_code(code, &code->from_files, span, name, strlen(name));
+        sort_table(&code->from_files);
+        return find(&code->from_files, address);
+    }
+    return NULL;
+}
+
 const char *generated_name_at(struct modules *modules, uint64_t address)
 {
     if (!modules->source || !modules_is_code(modules, address))
@@ -185,7 +221,7 @@ const char *generated_name_at(struct modules *modules, uint64_t address)
         modules_view(modules)->live_reads = live_reads;
         code->is_current = !slow_work_cancelled();
     }
-    struct named_code *found = find(&code->from_map, address) ?: find(&code->from_files, address);
+    struct named_code *found = find(&code->from_map, address) ?: find(&code->from_files, address) ?: find_remapped(code, modules, address);
     if (found)
         found->is_used = true;
     return found ? found->name : NULL;

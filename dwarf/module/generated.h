@@ -1,5 +1,6 @@
 /* The names of code that a program has generated, from its perf map and from the ELF files in its
- * memory that it lists for debuggers, by GDB's JIT interface. Both are read on first need. */
+ * memory that it lists for debuggers, by GDB's JIT interface. Both are read on first need. A
+ * part of a module that is mapped a second time has the names of the first. */
 #pragma once
 
 #include "dwarf/module/module.h"

@@ -1,6 +1,7 @@
 #include "dwarf/file/debug_file.h"
 #include "stub/cli/eval.h"
 #include "stub/cli/open.h"
+#include "stub/present/backtrace.h"
 #include "stub/present/frame_choice.h"
 #include "stub/present/json.h"
 #include "stub/present/value.h"
@@ -111,12 +112,7 @@ static void add_value(struct evaluation *evaluation, const struct value *value, 
         render_value_json(&output->text, value);
         return;
     }
-    output_add_styled(output, STYLE_VARIABLE, value->name);
-    buffer_add_text(&output->text, " = ");
-    uint64_t live_reads = value->evaluator->view->live_reads;
-    render_value_text(&output->text, value);
-    if (value->live || value->evaluator->view->live_reads != live_reads)
-        output_add_styled(output, STYLE_NOTE, " [live]");
+    backtrace_add_variable(output, value->name, value);
     buffer_add_text(&output->text, after);
 }
 

@@ -90,9 +90,7 @@ static void add_text(struct output *output, const struct probe_hit *hit)
         buffer_printf(out, " after %.3f ms", (double)hit->returned->elapsed_ns / (double)NS_PER_MS);
     for (size_t i = 0; i < hit->collected.value_count; i++) {
         buffer_add_text(out, i ? ", " : ": ");
-        output_add_styled(output, STYLE_VARIABLE, hit->collected.values[i]->name);
-        buffer_add_text(out, " = ");
-        render_value_text(out, hit->collected.values[i]);
+        backtrace_add_variable(output, hit->collected.values[i]->name, hit->collected.values[i]);
     }
     buffer_add_char(out, '\n');
     if (hit->place->probe->needs_thread)

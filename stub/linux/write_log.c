@@ -287,6 +287,11 @@ uint64_t write_log_take_untold(struct write_log *log)
     return untold;
 }
 
+bool write_log_sees_kernel(const struct write_log *log)
+{
+    return !log->attributes.exclude_kernel;
+}
+
 bool write_log_is_empty(const struct write_log *log)
 {
     ARRAY_EACH(const struct ring, ring, &log->rings) {

@@ -42,6 +42,9 @@ void write_log_stop(struct write_log *log);
 /* Once it is stopped and all is taken: how many were lost with no later write to tell of them. */
 uint64_t write_log_take_untold(struct write_log *log);
 
+/* Whether it has the writes that system calls make, which takes a privilege. */
+bool write_log_sees_kernel(const struct write_log *log);
+
 bool write_log_is_empty(const struct write_log *log);
 
 /* Accepts NULL. */

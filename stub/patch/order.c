@@ -9,6 +9,10 @@
 
 enum {
     LOWEST_ADDRESS = 64 << 10,
+    CELL_COST = CELL_CURSOR, /* Of the conditions so far. No record has been begun by then. */
+    TEST_COST_NS = 5,        /* Of the jumps, and of conditions that make no system call. */
+    READ_COST_NS = 800,      /* Of each system call. */
+    STACK_SPACING_BITS = 16, /* The stacks of two threads are seldom closer. */
     FRAME_MAX_SURE_SIZE =
         64 << 10, /* A larger one may have guard pages that it has yet to touch. */
 };
@@ -158,6 +162,8 @@ static void read_for_condition(struct lowering *lowering, unsigned to, struct lo
     ir_move(ir, to, ir_number(0));
     routine_call(ir, ROUTINE_READ);
     fail_unless_whole(lowering, size);
+    if (compiler->order->is_metered)
+        ir_compute(ir, CELL_COST, ir_cell(CELL_COST), IR_ADD, ir_number(READ_COST_NS));
     ir_label(ir, done);
 }
 
@@ -207,6 +213,15 @@ static void read_for_record(struct lowering *lowering, unsigned to, struct lower
     ir_load(lowering->ir, to, ir_cell(CELL_INTO), 0, size);
 }
 
+/* Leaves in CELL_FROM the address of the element that CELL_RESULT hashes to. */
+static void find_in_table(struct ir *ir, uint64_t table, unsigned bits, size_t element_size)
+{
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_RESULT), IR_MULTIPLY, ir_number(GOLDEN_RATIO));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_SHIFT_RIGHT_UNSIGNED, ir_number(64 - bits));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_MULTIPLY, ir_number(element_size));
+    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_ADD, ir_number(table));
+}
+
 /* Leaves the key, which is made of the CFA and the number, in CELL_RESULT, and the note's address
  * in CELL_FROM. */
 static void find_note(const struct compiler *compiler, unsigned number)
@@ -215,12 +230,7 @@ static void find_note(const struct compiler *compiler, unsigned number)
     struct ir *ir = compiler->lowering.ir;
     ir_compute(ir, CELL_RESULT, (struct ir_value){ IR_REGISTER, sure->frame_dwarf }, IR_ADD,
                ir_number((uint64_t)sure->frame_end + ((uint64_t)number << 48)));
-    ir_compute(ir, CELL_FROM, ir_cell(CELL_RESULT), IR_MULTIPLY, ir_number(GOLDEN_RATIO));
-    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_SHIFT_RIGHT_UNSIGNED,
-               ir_number(64 - NOTE_BITS));
-    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_MULTIPLY, ir_number(sizeof(struct call_note)));
-    ir_compute(ir, CELL_FROM, ir_cell(CELL_FROM), IR_ADD,
-               ir_number(SHARED_FIELD(compiler->channel, notes)));
+    find_in_table(ir, SHARED_FIELD(compiler->channel, notes), NOTE_BITS, sizeof(struct call_note));
 }
 
 static void write_note(struct lowering *lowering, unsigned number, struct ir_value word)
@@ -250,10 +260,11 @@ static void read_note(struct lowering *lowering, unsigned to, unsigned number)
     ir_label(ir, is_own);
 }
 
-static struct compiler compiler_for(const struct order *order, struct ir *ir)
+static struct compiler compiler_for(const struct order *order, struct ir *ir, uint64_t channel)
 {
     return (struct compiler){ { ir, order->layout, order->address, .first_cell = CELL_STACK },
-                              .order = order };
+                              order,
+                              .channel = channel };
 }
 
 /* False if one of them is beyond the target. */
@@ -276,7 +287,7 @@ static bool add_conditions(struct compiler compiler, unsigned skip)
     return is_tested;
 }
 
-static void add_collection(struct compiler compiler, uint64_t channel)
+static void add_collection(struct compiler compiler)
 {
     const struct order *order = compiler.order;
     struct ir *ir = compiler.lowering.ir;
@@ -284,7 +295,6 @@ static void add_collection(struct compiler compiler, uint64_t channel)
     compiler.lowering.collect = collect;
     compiler.lowering.get_variable = read_note;
     compiler.lowering.set_variable = write_note;
-    compiler.channel = channel;
     unsigned first = utarray_len(&ir->ops);
     bool is_whole = true;
     const void *code;
@@ -318,21 +328,61 @@ static void add_owners_test(struct ir *ir, uint64_t channel, unsigned skip)
     ir_jump_if_zero(ir, CELL_SCRATCH, skip);
 }
 
+static void begin_record(struct ir *ir, uint64_t address, unsigned gate, unsigned skip)
+{
+    ir_move(ir, CELL_FROM, ir_number(address));
+    ir_move(ir, CELL_SIZE, ir_number(gate));
+    routine_call(ir, ROUTINE_CLAIM);
+    ir_jump_if_zero(ir, CELL_SLOT, skip);
+}
+
+static void charge_meter(const struct order *order, struct ir *ir, uint64_t channel, unsigned skip)
+{
+    struct ir_value meter = ir_cell(CELL_FROM);
+    ir_compute(ir, CELL_RESULT,
+               (struct ir_value){ IR_REGISTER, (uint64_t)order->layout->sp->dwarf },
+               IR_SHIFT_RIGHT_UNSIGNED, ir_number(STACK_SPACING_BITS));
+    ir_compute(ir, CELL_RESULT, ir_cell(CELL_RESULT), IR_ADD, ir_number(order->gate));
+    find_in_table(ir, SHARED_FIELD(channel, meters), METER_BITS, sizeof(struct meter));
+    ir_load(ir, CELL_RESULT, meter, 0, sizeof(uint64_t));
+    ir_compute(ir, CELL_COST, ir_cell(CELL_COST), IR_ADD, ir_cell(CELL_RESULT));
+    ir_store(ir, meter, 0, sizeof(uint64_t), ir_cell(CELL_COST));
+    ir_compute(ir, CELL_RESULT, ir_cell(CELL_COST), IR_LESS_UNSIGNED, ir_number(TOLL_NS));
+    ir_jump_unless_zero(ir, CELL_RESULT, skip);
+    ir_store(ir, meter, 0, sizeof(uint64_t), ir_number(0));
+    ir_move(ir, CELL_WAITS, ir_number(0));
+    begin_record(ir, order->address, order->gate | GATE_TOLL_FLAG, skip);
+    routine_call(ir, ROUTINE_PUBLISH);
+}
+
+static void add_metered_conditions(const struct order *order, struct ir *ir, uint64_t channel,
+                                   unsigned skip)
+{
+    unsigned are_false = ir_new_label(ir), holds = ir_new_label(ir);
+    ir_move(ir, CELL_COST, ir_number(TEST_COST_NS));
+    add_conditions(compiler_for(order, ir, channel), are_false);
+    ir_jump(ir, holds);
+    ir_label(ir, are_false);
+    charge_meter(order, ir, channel, skip);
+    ir_jump(ir, skip);
+    ir_label(ir, holds);
+}
+
 static void add_recording(const struct order *order, struct ir *ir, uint64_t channel, unsigned skip)
 {
     ir_load(ir, CELL_WAITS, ir_number(SHARED_FIELD(channel, gates) + order->gate), 0, 1);
     ir_jump_if_zero(ir, CELL_WAITS, skip);
-    add_conditions(compiler_for(order, ir), skip);
+    if (order->is_metered)
+        add_metered_conditions(order, ir, channel, skip);
+    else
+        add_conditions(compiler_for(order, ir, channel), skip);
     if (order->kind == ORDER_SILENCES) {
         ir_store(ir, ir_number(SHARED_FIELD(channel, is_blind)), 0, sizeof(uint32_t), ir_number(1));
         ir_store(ir, ir_number(SHARED_FIELD(channel, is_quiet)), 0, sizeof(uint32_t), ir_number(1));
     }
     ir_compute(ir, CELL_WAITS, ir_cell(CELL_WAITS), IR_EQUAL, ir_number(GATE_WAITS));
-    ir_move(ir, CELL_FROM, ir_number(order->address));
-    ir_move(ir, CELL_SIZE, ir_number(order->gate));
-    routine_call(ir, ROUTINE_CLAIM);
-    ir_jump_if_zero(ir, CELL_SLOT, skip);
-    add_collection(compiler_for(order, ir), channel);
+    begin_record(ir, order->address, order->gate, skip);
+    add_collection(compiler_for(order, ir, channel));
     routine_call(ir, ROUTINE_PUBLISH);
 }
 
@@ -345,7 +395,7 @@ struct ir order_compile(const struct order *order, uint64_t channel, const struc
     unsigned skip = ir_new_label(&ir);
     add_owners_test(&ir, channel, skip);
     if (order->kind == ORDER_TRAPS) {
-        add_conditions(compiler_for(order, &ir), skip);
+        add_conditions(compiler_for(order, &ir, channel), skip);
         ir_add(&ir, (struct ir_op){ .kind = IR_TRAP });
     } else {
         add_recording(order, &ir, channel, skip);
@@ -357,16 +407,16 @@ struct ir order_compile(const struct order *order, uint64_t channel, const struc
 bool order_has_test(const struct order *order)
 {
     AUTO_IR struct ir ir = ir_empty();
-    return add_conditions(compiler_for(order, &ir), ir_new_label(&ir));
+    return add_conditions(compiler_for(order, &ir, 0), ir_new_label(&ir));
 }
 
 void order_list_fixed_reads(const struct order *order, UT_array *reads)
 {
     AUTO_IR struct ir ir = ir_empty();
-    struct compiler compiler = compiler_for(order, &ir);
+    struct compiler compiler = compiler_for(order, &ir, 0);
     compiler.fixed_reads = reads;
     add_conditions(compiler, ir_new_label(&ir));
-    add_collection(compiler, 0);
+    add_collection(compiler);
 }
 
 void order_free(struct order *order)

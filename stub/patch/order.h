@@ -30,6 +30,7 @@ struct order {
     unsigned gate;
     const struct reg_layout *layout; /* It numbers the bytecode's registers. */
     struct buffer conditions;        /* If there are any, and all leave 0, nothing is done. */
+    bool is_metered;                 /* Or nothing but for a meter. */
     struct buffer collection;
     struct sure_memory sure;
 };

@@ -17,6 +17,10 @@ enum {
     GATE_MAX_COUNT = 1 << 20,
     CACHE_LINE_SIZE = 64,
     NOTE_BITS = 12,
+    METER_BITS = 6,
+
+    TOLL_NS = 500000,                /* What a meter counts up to. */
+    GATE_TOLL_FLAG = GATE_MAX_COUNT, /* In a record's gate: this is no hit, but a toll. */
 
     TICK_US = 100, /* The unit in which threads count their waits. */
     TICKS_PER_S = 1000000 / TICK_US,
@@ -64,7 +68,14 @@ struct call_note {
     uint64_t word, check;
 };
 
-/* Nothing that a false condition reads is written at a hit. */
+/* Adds up the cost of false conditions, for orders that ask for that. The thread that fills it
+ * leaves a toll: a record that stands for TOLL_NS. Where threads or orders share a meter, each has
+ * its share of the tolls, on average. */
+struct meter {
+    alignas(CACHE_LINE_SIZE) uint64_t cost_ns;
+};
+
+/* Nothing else that a false condition reads is written at a hit. */
 struct shared {
     union {
         struct {
@@ -85,6 +96,7 @@ struct shared {
 
             alignas(CACHE_LINE_SIZE) _Atomic uint32_t states[SLOT_COUNT];
             struct call_note notes[1 << NOTE_BITS];
+            struct meter meters[1 << METER_BITS];
         };
         uint8_t whole_pages[2 * CHANNEL_PRIVATE_SIZE]; /* The slots' pages are freed apart. */
     };

@@ -25,20 +25,26 @@ struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style
     return stack->end;
 }
 
+void backtrace_add_variable(struct output *output, const char *name, const struct value *value)
+{
+    const struct view *view = value->evaluator->view;
+    uint64_t live_reads = view->live_reads;
+    output_add_styled(output, STYLE_VARIABLE, name);
+    buffer_add_text(&output->text, " = ");
+    render_value_text(&output->text, value);
+    if (value->live || view->live_reads != live_reads)
+        output_add_styled(output, STYLE_NOTE, " [live]");
+}
+
 static void add_variables_text(struct output *output, struct evaluator *evaluator,
                                struct frame *frame)
 {
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
     frame_variables(frame, &variables);
     ARRAY_EACH(const struct variable *, variable, &variables) {
-        const struct value *value = variable_value(evaluator, *variable, frame);
         buffer_add_text(&output->text, "        ");
-        output_add_styled(output, STYLE_VARIABLE, (*variable)->name);
-        buffer_add_text(&output->text, " = ");
-        uint64_t live_reads = evaluator->view->live_reads;
-        render_value_text(&output->text, value);
-        if (value->live || evaluator->view->live_reads != live_reads)
-            output_add_styled(output, STYLE_NOTE, " [live]");
+        backtrace_add_variable(output, (*variable)->name,
+                               variable_value(evaluator, *variable, frame));
         buffer_add_char(&output->text, '\n');
     }
     evaluator_clear(evaluator);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dwarf/unwind/frame.h"
-#include "dwarf/value/evaluator.h"
+#include "dwarf/value/value.h"
 #include "stub/present/output.h"
 
 struct backtrace_style {
@@ -16,6 +16,9 @@ struct frame *backtrace_frame(struct stack *stack, const struct backtrace_style 
 
 /* Why the frames end there. */
 struct stack_end backtrace_end(struct stack *stack, const struct backtrace_style *style);
+
+/* Appends "name = value", and a note if that is live. */
+void backtrace_add_variable(struct output *output, const char *name, const struct value *value);
 
 /* Appends a line for each frame, with its variables below it, and one for the end. With `locals`,
  * this clears the evaluator; otherwise that may be NULL. */

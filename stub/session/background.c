@@ -161,7 +161,8 @@ static void end_reading(struct session *session, struct reading *reading)
         free(reading);
 }
 
-static void use_search(struct session *session, const struct reading *reading)
+/* False if the program, or one of the modules, has gone meanwhile. */
+static bool use_search(struct session *session, const struct reading *reading)
 {
     struct program *program;
     DL_SEARCH_SCALAR(session->programs, program, pid, reading->pid);
@@ -173,8 +174,7 @@ static void use_search(struct session *session, const struct reading *reading)
             module_outdate(module);
     }
     debug_files_adopt(session->files, reading->files);
-    if (!is_all_there && reading->hit->has_run_on)
-        report_missed(session, reading->first_path);
+    return is_all_there;
 }
 
 static void use_reading(struct session *session, struct reading *reading)
@@ -182,13 +182,16 @@ static void use_reading(struct session *session, struct reading *reading)
     session_begin_work(session, true);
     bool has_news =
         !reading->download || debug_files_finish_download(session->files, reading->download);
-    if (!reading->download)
-        use_search(session, reading);
+    bool is_in_time = reading->download || use_search(session, reading);
     for (struct program *program = session->programs; has_news && program;
          program = program->next) {
         if (program->known_modules && !error_discard(program_update(program)))
             probes_tell_failure(program, probes_arm(program, reading->hit));
+        else
+            is_in_time &= program->pid != reading->pid;
     }
+    if (!is_in_time && reading->hit->has_run_on)
+        report_missed(session, reading->first_path);
     end_reading(session, reading);
 }
 

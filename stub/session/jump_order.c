@@ -65,6 +65,7 @@ struct order jump_order(struct program *program, const struct where_place *place
         place->address,
         code->kind,
         .layout = reg_layout_baseline(program->view->arch),
+        .is_metered = code->is_metered && code->conditions.size,
         .sure = { ARRAY_OF(struct fixed_read), extent.base, .frame_end = extent.cfa_offset },
     };
     if (code->conditions.size)

@@ -402,8 +402,9 @@ struct error *jumps_commit(struct jumps *jumps, UT_array *left_out)
 
 struct jump *jumps_find(const struct jumps *jumps, const struct record *record)
 {
-    struct jump *jump = record->gate < utarray_len(&jumps->by_gate)
-                            ? *ARRAY_AT(struct jump *, &jumps->by_gate, record->gate)
+    unsigned gate = record->gate & ~(unsigned)GATE_TOLL_FLAG;
+    struct jump *jump = gate < utarray_len(&jumps->by_gate)
+                            ? *ARRAY_AT(struct jump *, &jumps->by_gate, gate)
                             : NULL;
     return jump && jump->hook && jump->place.address == record->pc ? jump : NULL;
 }

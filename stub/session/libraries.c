@@ -90,8 +90,12 @@ static bool is_quick_to_search(struct program *program, struct hit *hit)
 static bool hit_loader(struct hook *hook, struct hit *hit)
 {
     struct program *program = hook->program;
-    if (error_discard(program_update(program)))
+    if (error_discard(program_update(program))) {
+        if (hit->has_run_on)
+            probes_tell_missed(program, "any hits in the last library that the program loaded "
+                                        "were not seen: it had not been searched yet");
         return false; /* It has gone. */
+    }
     if (!program->is_loading && !is_quick_to_search(program, hit))
         background_search(program, hit);
     probes_tell_failure(program, place_probes(program, hit));

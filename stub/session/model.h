@@ -37,6 +37,10 @@ struct hook_ops {
 
     /* In place of the filter, where a jump serves the hook: on the worker. */
     enum hook_wait (*filter_record)(struct hook *hook, struct hit *hit);
+
+    /* For a hook whose code is metered: false conditions have cost the thread this much. */
+    void (*charge)(struct hook *hook, const struct hit *hit, uint64_t cost_ns);
+
     bool sees_vforks; /* Where forks are followed, the hits of such children come here too. */
 };
 
@@ -49,6 +53,7 @@ struct hook_code {
     struct buffer collection;
     bool runs_on;      /* Its registers and the collection are all that the hit needs, */
     bool needs_caller; /* besides what its frame keeps of its caller. */
+    bool is_metered;   /* The cost of its conditions is to be told. */
     enum order_kind kind;
 };
 

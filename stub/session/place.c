@@ -52,6 +52,7 @@ static struct hook_code code_of(const struct probe_place *place)
         .runs_on = made.is_complete && !is_told_apart_by_caller(place) &&
                    (is_return(place) || !place->probe->needs_thread),
         .needs_caller = is_return(place),
+        .is_metered = place->probe->max_overhead > 0,
     };
     buffer_add(&code.collection, made.collection.data, made.collection.size);
     if (!place->turns)
@@ -96,6 +97,12 @@ static bool hit_code(struct hook *hook, struct hit *hit)
     bool stops = judge_code(hook, hit);
     overhead_charge(probe, hit, start_ns);
     return stops;
+}
+
+static void charge_code(struct hook *hook, const struct hit *hit, uint64_t cost_ns)
+{
+    overhead_add(CONTAINER_OF(hook, struct probe_place, hook)->probe, hit->thread.tid, hit->time_ns,
+                 cost_ns);
 }
 
 /* Any code may touch the memory, so names are looked up where the thread is. */
@@ -171,7 +178,9 @@ static void on_return_lost(struct return_watcher *watcher, const char *reason)
 struct probe_place *place_new(struct probe *probe, struct program *program,
                               struct where_place where)
 {
-    static const struct hook_ops in_code = { .hit = hit_code, .sees_vforks = true };
+    static const struct hook_ops in_code = { .hit = hit_code,
+                                             .charge = charge_code,
+                                             .sees_vforks = true };
     static const struct hook_ops in_memory = { .hit = hit_memory };
     struct probe_place *place = NEW(struct probe_place);
     *place = (struct probe_place){

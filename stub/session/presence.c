@@ -7,6 +7,7 @@
 #include "stub/session/libraries.h"
 #include "stub/session/loop_thread.h"
 #include "stub/session/records.h"
+#include "stub/session/remappings.h"
 #include "stub/session/run.h"
 #include "stub/session/watcher.h"
 #include "stub/snapshot/take.h"
@@ -26,6 +27,7 @@ struct presence {
     bool has_sleepers;      /* It may have threads that are still traced, to spare them a stop. */
     unsigned seccomp_level; /* At the start. */
     unsigned failed_attaches;
+    uint64_t upkeep_count;
 
     /* The visit in hand. */
     enum visit {
@@ -303,6 +305,9 @@ static void keep_up(struct loop_timer *timer)
     presence_relax(program);
     if (seccomp_level(program) > presence->seccomp_level)
         jumps_silence(program->jumps);
+    if (__builtin_popcountll(++presence->upkeep_count) ==
+        1) /* They are mostly made at the start. */
+        remappings_report(program);
     if (program->state != PROGRAM_PATCHED)
         return;
     if (!departure_is_over(presence->departure.fd, program->pid)) {
@@ -385,6 +390,7 @@ void presence_end(struct program *program)
     loop_remove_watch(program->session->bridge->worker->loop, &presence->departure);
     if (!channel)
         return;
+    remappings_report(program);
     jumps_shut_gates(program->jumps);
     records_drain(program);
     channel_abandon(channel);

@@ -166,20 +166,26 @@ void probe_remove(struct probe *probe)
     probe->session = NULL;
 }
 
-static void insert_places(struct probe *probe, struct program *program, const struct hit *late)
+static void insert_places(struct probe *probe, struct program *program)
 {
+    probe->armed_in = NULL;
     for (struct probe_place *place = probe->places; place; place = place->next) {
         if (place->hook.program != program || place->is_armed)
             continue;
         place_insert(place);
-        if (place->is_armed && late && late->has_run_on && probe->ops->missed) {
-            AUTO_FREE char *what = xasprintf("hits in %s are seen only from now on: the library "
-                                             "took too long to search for the program to wait",
-                                             module_path(place->where.module));
-            probe->ops->missed(probe, what);
-            late = NULL;
-        }
+        if (place->is_armed)
+            probe->armed_in = place->where.module;
     }
+}
+
+static void tell_of_delay(struct probe *probe, bool is_written)
+{
+    if (!probe->armed_in || !probe->ops->missed)
+        return;
+    AUTO_FREE char *what = xasprintf(
+        "hits in %s %s: the library took too long to search for the program to wait",
+        module_path(probe->armed_in), is_written ? "are seen only from now on" : "were not seen");
+    probe->ops->missed(probe, what);
 }
 
 static void decide_loaders_wait(struct program *program)
@@ -197,7 +203,7 @@ struct error *probes_arm(struct program *program, const struct hit *late)
     notice_modules(program);
     struct probe *probe, *next;
     DL_FOREACH(program->session->probes, probe)
-        insert_places(probe, program, late);
+        insert_places(probe, program);
     DL_FOREACH(program->session->probes, probe) {
         for (struct probe_place *place = probe->places; place; place = place->next)
             place_watch_returns(place);
@@ -205,6 +211,8 @@ struct error *probes_arm(struct program *program, const struct hit *late)
     system_hooks_insert(program);
     struct error *error = hooks_commit(program);
     DL_FOREACH_SAFE(program->session->probes, probe, next) {
+        if (late && late->has_run_on) /* Its patience can end while the jumps are planned. */
+            tell_of_delay(probe, !error);
         bool has_changed = probe->has_changed;
         probe->has_changed = false;
         if (has_changed && probe->ops->changed && !slow_work_cancelled())

@@ -72,6 +72,8 @@ struct probe {
     struct error *error; /* Why it could not be resolved in a module. */
 
     bool has_changed;
+    bool is_remapped;
+    struct module *armed_in; /* During probes_arm: the last one in which it has got a place. */
     struct overhead *overhead;
     struct probe *prev, *next;
 };

@@ -185,13 +185,23 @@ static bool take_heirs_record(struct program *program, const struct jump *jump,
     return false;
 }
 
+static bool is_toll(const struct record *record)
+{
+    return record->gate & GATE_TOLL_FLAG;
+}
+
 static void deliver(struct program *program, const struct jump *jump, struct taken_record *taken)
 {
     struct recorded_hit *recorded = hit_of(program, taken);
     pid_t pid = (pid_t)taken->record.pid;
     session_begin_work(program->session, !program->has_just_launched);
-    if (!pid || pid == program->inner_pid || take_heirs_record(program, jump, recorded))
+    bool is_own = !pid || pid == program->inner_pid;
+    if (is_toll(&taken->record)) {
+        if (is_own && jump->ops->charge)
+            jump->ops->charge(jump->hook, &recorded->hit, TOLL_NS);
+    } else if (is_own || take_heirs_record(program, jump, recorded)) {
         judge(jump->hook, recorded);
+    }
     if (!recorded->hit.is_kept)
         release(&recorded->hit);
 }
@@ -211,7 +221,7 @@ void records_drain(struct program *program)
             deliver(program, jump, taken);
             continue;
         }
-        program->lost_late += jump && !jump->ops->filter_record;
+        program->lost_late += jump && !jump->ops->filter_record && !is_toll(&taken->record);
         record_free(taken);
     }
     slow_work_switch(usual);

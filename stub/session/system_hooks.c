@@ -7,6 +7,7 @@
 #include <sys/xattr.h>
 
 #include "base/alloc.h"
+#include "dwarf/where/sandbox.h"
 #include "protocol/agent/opcodes.h"
 #include "protocol/agent/programs.h"
 #include "stub/session/escapes.h"
@@ -125,21 +126,6 @@ static void remove_hooks(void *cache)
         hook_remove((struct hook *)cache + row);
 }
 
-/* Go makes its own system calls, where a goroutine's stack may have no room for a jump's frame. But
- * even a stripped program has the names of its functions. */
-static bool may_install_filter_unseen(struct module *executable)
-{
-    size_t count = 0;
-    const struct symbol *symbols = module_section_span(executable, ".go.buildinfo").end
-                                       ? symbols_in_file(executable, &count)
-                                       : NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (strcasestr(symbols[i].name, "seccomp"))
-            return true;
-    }
-    return false;
-}
-
 /* None is worth a trap: an exec is then noticed a moment late. */
 static void insert_in(struct program *program, struct module *module)
 {
@@ -147,8 +133,6 @@ static void insert_in(struct program *program, struct module *module)
                                               remove_hooks };
     struct hook *hooks = (struct hook *)module_cache(module, &kind);
     bool is_executable = module == modules_at(program->modules, 0);
-    if (is_executable && !hooks->program && may_install_filter_unseen(module))
-        jumps_silence(program->jumps);
     for (size_t row = 0; row < COUNT_OF(functions) && !slow_work_cancelled(); row++) {
         if (hooks[row].program)
             continue;
@@ -169,6 +153,8 @@ void system_hooks_insert(struct program *program)
     for (size_t i = 0;
          program->jumps && !program->jumps->refusal && i < modules_count(program->modules); i++) {
         struct module *module = modules_at(program->modules, i);
+        if (module_may_sandbox_itself(module, i == 0))
+            jumps_silence(program->jumps);
         if (i == 0 || module_is_runtime_library(module))
             insert_in(program, module);
     }

@@ -29,7 +29,7 @@ struct watcher {
     uint64_t address;
 
     struct contents last;
-    struct contents seen_at_rest; /* The kernel's own writes are not logged. */
+    struct contents seen_at_rest; /* Not every write is logged. */
     struct write_log *log;
     bool is_stopped;  /* The log is, so memory may have changed unseen. */
     UT_array pending; /* struct logged_write, oldest first */
@@ -47,8 +47,8 @@ static struct contents read_contents(const struct watcher *watcher)
     return contents;
 }
 
-static const struct value *value_of(const struct watcher *watcher, const char *name,
-                                    struct contents contents)
+static struct value *value_of(const struct watcher *watcher, const char *name,
+                              struct contents contents)
 {
     struct evaluator *evaluator = &watcher->program->evaluator;
     struct value *value = value_copy(
@@ -56,6 +56,14 @@ static const struct value *value_of(const struct watcher *watcher, const char *n
                           : value_unknown(evaluator, watcher->type, VALUE_NOT_SAVED,
                                           "it was written again before it could be read"));
     value->name = name;
+    return value;
+}
+
+/* Unless all writes are seen, a system call may have changed the bytes since they were read. */
+static const struct value *old_value(const struct watcher *watcher)
+{
+    struct value *value = value_of(watcher, "old", watcher->last);
+    value->live = watcher->last.is_known && !(watcher->log && write_log_sees_kernel(watcher->log));
     return value;
 }
 
@@ -84,7 +92,7 @@ static void tell(struct watcher *watcher, struct stack *stack, uint64_t time_ns,
         size_t count = hit.collected.value_count;
         const struct value **values =
             (const struct value **)evaluator_alloc(evaluator, (count + 2) * sizeof *values);
-        values[0] = value_of(watcher, "old", watcher->last);
+        values[0] = old_value(watcher);
         values[1] = value_of(watcher, "new", now);
         for (size_t i = 0; i < count; i++)
             values[i + 2] = hit.collected.values[i];

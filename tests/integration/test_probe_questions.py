@@ -3,7 +3,7 @@
 import json
 import signal
 
-from harness import Stub, TestCase, needs
+from harness import Stub, TestCase, needs, wait_until
 from harness.signals import stopped
 from harness.stacks import functions
 from schema import check_schema
@@ -80,8 +80,22 @@ class Counts(QuestionCase):
         self.assertEqual(hit["at"], "handle_put")
         self.assertLess(counted["counts"][0]["count"], 1000000)
 
+    def test_a_condition_that_is_costly_though_false_is_removed(self):
+        self.begin("--max-overhead", "5%", "--at", "handle_get",
+                   "--if", "*stdin->_IO_buf_base == 1")
+        self.do("busy")
+        self.probe.stderr.expect(rf"handle_get has been removed: .* thread {self.target.pid}'s")
+
 
 class Places(QuestionCase):
+    @needs("local")
+    def test_code_that_is_mapped_twice(self):
+        target = self.start(self.build("mapped_twice.c", "-O2"))
+        self.assertIn("mapped this code a second time",
+                      self.dwstub("probe", "-p", target.pid, "--at", "spin+0", "--duration",
+                                  "1ms").stderr)
+        wait_until(lambda: " in spin" in self.dwstub("stack", target.pid).stdout, "its name")
+
     def test_a_pattern(self):
         hits = self.hits("serve", "--at", "handle_[pi]*", "--at", "*_p?t%return")
         self.assertEqual([(hit["at"], hit["function"]) for hit in hits],
@@ -162,6 +176,7 @@ class Watch(QuestionCase):
         wrapper = [self.build("without_ptrace.c", "-DREFUSED_CALL=SYS_perf_event_open")]
         hits = self.hits("r2", "--watch", "level", "--allow-traps", wrapper=wrapper)
         self.assertEqual(rows(hits), [("10", "13"), ("13", "16")])
+        self.assertTrue(hits[0]["values"][0]["live"], "a system call may have changed it")
         self.assertIn("--allow-traps",
                       self.run_program(*wrapper, self.machine.dwstub, "probe", "-p",
                                        self.target.pid, "--watch", "level", status=1).stderr)

@@ -1,5 +1,6 @@
 """Probes in processes whose system calls are filtered."""
 
+import itertools
 import re
 
 from audited import AuditedTest
@@ -49,6 +50,26 @@ class Filtered(AuditedTest):
         self.target.close_stdin()
         self.assertEqual(self.target.wait(), 0)
         self.assertEqual(re.findall(r"id = (\d)", probe.finish().stdout), list("0123456789"))
+
+    def assert_survives_its_filter(self, program):
+        self.target = self.start(program)
+        probe = self.probe("--at", "mark", "--print", "*(long *)$arg1")
+        self.target.close_stdin()
+        self.assertEqual(self.target.wait(), 0)
+        self.assertEqual(re.findall(r"arg1 = (\d)", probe.finish().stdout), list("0123456789"))
+
+    def test_one_that_c_installs_without_its_library(self):
+        for call, way in itertools.product(("SECCOMP", "PRCTL"), ("call_kernel", "wrapper")):
+            with self.subTest(call=call, way=way):
+                self.assert_survives_its_filter(
+                    self.build("sandboxed.c", "-O2", f"-DBY_{call}={way}"))
+
+    def test_one_that_a_c_library_without_names_installs(self):
+        for flags in [], ["-DBY_SECCOMP=syscall"]:
+            with self.subTest(flags):
+                self.run_program("strip", "--keep-symbol=mark", "-o", self.tmp / "stripped",
+                                 self.build("sandboxed.c", "-O2", "-static", *flags))
+                self.assert_survives_its_filter(self.tmp / "stripped")
 
     @needs("root")
     def test_a_container_seen_from_outside(self):

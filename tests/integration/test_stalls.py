@@ -1,6 +1,7 @@
 """The target does not wait for dwstub's slow work, and that work can be cancelled. Here it is a
 download from a server that answers only when the test says so."""
 
+import contextlib
 import http.server
 import json
 import os
@@ -31,7 +32,8 @@ class SlowServer(http.server.ThreadingHTTPServer):
             self.send_response(200)
             self.send_header("Content-Length", str(len(content)))
             self.end_headers()
-            self.wfile.write(content)
+            with contextlib.suppress(ConnectionError):  # The download may have been cancelled.
+                self.wfile.write(content)
 
         def log_message(self, *_):
             pass
@@ -228,7 +230,7 @@ class Libraries(Case):
         target.send("exit\n")
         result = probe.finish()
         self.assertTrue(len(result.stdout.splitlines()) == 2 or
-                        re.search(r"hits in \S*libm.so.6 (are seen only|were not)", result.stderr),
+                        re.search(r"cbrt: .*(seen only|not seen|cannot be probed)", result.stderr),
                         result)
 
     def test_a_launched_program_waits_for_every_search(self):
