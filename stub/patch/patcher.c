@@ -8,6 +8,11 @@
 #define RETRY_PERIOD_NS NS_PER_MS
 #define PATIENCE_NS (2 * NS_PER_S)
 
+enum {
+    STEPS_AT_A_TIME =
+        128, /* Of the workshop: a few milliseconds, in a pause or in a turn of the loop. */
+};
+
 static struct outcome check(struct patcher *patcher, struct process *process)
 {
     const struct space *space = process->space;
@@ -44,15 +49,23 @@ static struct outcome attempt(struct patcher *patcher, struct process *process)
 {
     if (!patcher->patches)
         return check(patcher, process);
-    if (patcher->review)
+    if (patcher->review) {
+        workshop_free(TAKE(patcher->workshop));
         patcher->review(patcher, process);
+    }
     if (!patcher->channel)
         TRY_OUTCOME(add_channel(patcher, process));
-    AUTO_ARRAY UT_array trampolines = ARRAY_OF(const struct trampoline *);
+    if (!patcher->workshop)
+        patcher->workshop = workshop_new(process, patcher->channel_address, patcher->patches);
     TRY_OUTCOME(
-        workshop_provide(process, patcher->channel_address, patcher->patches, &trampolines));
+        workshop_work_in_pause(patcher->workshop, patcher->review ? SIZE_MAX : STEPS_AT_A_TIME));
+    const UT_array *trampolines = workshop_result(patcher->workshop);
+    if (!trampolines) { /* The rest is written while the process runs. */
+        patcher->began_ns = clock_ns(CLOCK_MONOTONIC);
+        return (struct outcome){ .state = REWIRING_BLOCKED };
+    }
     patcher->prepare(patcher, process);
-    enum rewiring state = process_rewire(process, &trampolines);
+    enum rewiring state = process_rewire(process, trampolines);
     if (state != REWIRING_DONE && patcher->take_back)
         patcher->take_back(patcher, process);
     return (struct outcome){ .state = state };
@@ -99,10 +112,15 @@ static void on_retry(struct loop_timer *timer)
     struct patcher *patcher = CONTAINER_OF(timer, struct patcher, retry);
     struct process *process = control_find_process(patcher->control, patcher->pid);
     patcher->pause.process = NULL;
-    if (process)
-        process_pause(process, &patcher->pause);
-    else
+    if (!process || process->image_id != patcher->image_id) {
         on_paused(&patcher->pause);
+    } else if (patcher->workshop && !patcher->review &&
+               workshop_work_ahead(patcher->workshop, STEPS_AT_A_TIME)) {
+        patcher->began_ns = clock_ns(CLOCK_MONOTONIC);
+        loop_start_timer(patcher->control->loop, timer, 0);
+    } else {
+        process_pause(process, &patcher->pause);
+    }
 }
 
 void patcher_apply(struct patcher *patcher, struct process *process, const UT_array *patches)
@@ -121,6 +139,7 @@ void patcher_rest(struct patcher *patcher)
 {
     if (!patcher->control)
         return;
+    workshop_free(TAKE(patcher->workshop));
     loop_stop_timer(patcher->control->loop, &patcher->retry);
     pause_end(&patcher->pause);
 }

@@ -29,6 +29,7 @@ struct patcher {
 
     uint64_t channel_address;
     const UT_array *patches;
+    struct workshop *workshop;
     struct control *control;
     pid_t pid;
     uint64_t image_id, began_ns;

@@ -22,6 +22,12 @@ struct workshop {
     struct ir routines[ROUTINE_COUNT];
     uint64_t routines_key;
     UT_array benches; /* struct bench */
+    const UT_array *patches;
+    UT_array
+        trampolines; /* const struct trampoline *: the old one of each patch so far, or NULL. */
+    size_t missing;  /* How many of those are NULL. */
+    size_t next;     /* None before this one is. */
+    unsigned listed_area_count; /* What finders were designed for. */
 };
 
 /* A patch, compiled. */
@@ -157,23 +163,24 @@ static const struct trampoline *find_old(const struct areas *areas, const struct
     return NULL;
 }
 
-/* `left` is how many more may need room. */
-static struct outcome make(struct workshop *workshop, const struct patch *patch, size_t left,
-                           const struct trampoline **made)
+static const struct trampoline **slot_of(const struct workshop *workshop, size_t index)
 {
-    CLEANUP(design_free) struct design design = design_of(workshop, patch);
-    struct area *area = workshop->process->space->areas.first;
-    for (; area && !*made; area = area->later)
-        *made = make_in(workshop, area, &design);
-    if (*made)
-        return outcome_of(NULL);
-    TRY_OUTCOME(mappings_add_area(workshop->process, patch->window.address,
-                                  left * USUAL_TRAMPOLINE_SIZE, &area));
-    *made = make_in(workshop, area, &design);
-    return outcome_of(*made ? NULL
-                            : error_new(ERROR_LIMIT,
-                                        "the code for 0x%jx is too long, or out of reach",
-                                        (uintmax_t)patch->window.address));
+    return ARRAY_AT(const struct trampoline *, &workshop->trampolines, index);
+}
+
+static const struct patch *patch_at(const struct workshop *workshop, size_t index)
+{
+    return ARRAY_AT(struct patch, workshop->patches, index);
+}
+
+static void look_for_old(struct workshop *workshop)
+{
+    CLEANUP(design_free)
+    struct design design =
+        design_of(workshop, patch_at(workshop, utarray_len(&workshop->trampolines)));
+    const struct trampoline *old = find_old(&workshop->process->space->areas, &design);
+    utarray_push_back(&workshop->trampolines, (const void *)&old);
+    workshop->missing += !old;
 }
 
 static unsigned count_areas(const struct workshop *workshop)
@@ -193,54 +200,113 @@ static bool lists_areas(const struct patch *patch)
     return false;
 }
 
-/* Finders must list every area, and there were only `known` when they were designed. */
-static struct outcome update_finders(struct workshop *workshop, unsigned known,
-                                     const UT_array *patches, UT_array *trampolines)
+/* Finders must list every area. */
+static void drop_outdated_finders(struct workshop *workshop)
 {
-    while (known != count_areas(workshop)) {
-        known = count_areas(workshop);
-        for (size_t i = 0; i < utarray_len(patches); i++) {
-            const struct patch *patch = ARRAY_AT(struct patch, patches, i);
-            const struct trampoline **made = ARRAY_AT(const struct trampoline *, trampolines, i);
-            if (!lists_areas(patch))
-                continue;
-            *made = NULL;
-            TRY_OUTCOME(make(workshop, patch, 1, made));
+    if (workshop->listed_area_count == count_areas(workshop))
+        return;
+    workshop->listed_area_count = count_areas(workshop);
+    for (size_t i = 0; i < utarray_len(workshop->patches); i++) {
+        if (lists_areas(patch_at(workshop, i))) {
+            *slot_of(workshop, i) = NULL;
+            workshop->missing++;
+            workshop->next = MIN(workshop->next, i);
         }
     }
-    return outcome_of(NULL);
 }
 
-static void workshop_close(struct workshop *workshop)
+/* False if no area has room for it. */
+static bool make_next(struct workshop *workshop)
 {
+    while (*slot_of(workshop, workshop->next))
+        workshop->next++;
+    const struct trampoline **made = slot_of(workshop, workshop->next);
+    CLEANUP(design_free)
+    struct design design = design_of(workshop, patch_at(workshop, workshop->next));
+    for (struct area *area = workshop->process->space->areas.first; area && !*made;
+         area = area->later)
+        *made = make_in(workshop, area, &design);
+    if (!*made)
+        return false;
+    if (--workshop->missing == 0)
+        drop_outdated_finders(workshop);
+    return true;
+}
+
+static struct outcome make_next_in_new_area(struct workshop *workshop)
+{
+    uint64_t address = patch_at(workshop, workshop->next)->window.address;
+    TRY_OUTCOME(mappings_add_area(workshop->process, address,
+                                  workshop->missing * USUAL_TRAMPOLINE_SIZE,
+                                  &(struct area *){ NULL }));
+    return outcome_of(make_next(workshop)
+                          ? NULL
+                          : error_new(ERROR_LIMIT,
+                                      "the code for 0x%jx is too long, or out of reach",
+                                      (uintmax_t)address));
+}
+
+static bool has_sought_all(const struct workshop *workshop)
+{
+    return utarray_len(&workshop->trampolines) == utarray_len(workshop->patches);
+}
+
+const UT_array *workshop_result(const struct workshop *workshop)
+{
+    return has_sought_all(workshop) && !workshop->missing ? &workshop->trampolines : NULL;
+}
+
+/* All old ones are found first, as new ones leave the areas' index out of order. False if it takes
+ * a new area. */
+static bool take_step(struct workshop *workshop)
+{
+    if (has_sought_all(workshop))
+        return make_next(workshop);
+    look_for_old(workshop);
+    return true;
+}
+
+struct outcome workshop_work_in_pause(struct workshop *workshop, size_t steps)
+{
+    struct outcome outcome = outcome_of(NULL);
+    for (; steps && !outcome.error && outcome.state == REWIRING_DONE && !workshop_result(workshop);
+         steps--) {
+        if (!take_step(workshop))
+            outcome = make_next_in_new_area(workshop);
+    }
     areas_sort(&workshop->process->space->areas);
+    return outcome;
+}
+
+bool workshop_work_ahead(struct workshop *workshop, size_t steps)
+{
+    while (steps && !workshop_result(workshop) && take_step(workshop))
+        steps--;
+    areas_sort(&workshop->process->space->areas);
+    return !steps;
+}
+
+struct workshop *workshop_new(struct process *process, uint64_t channel, const UT_array *patches)
+{
+    struct workshop *workshop = NEW(struct workshop);
+    *workshop =
+        (struct workshop){ process, channel, .benches = ARRAY_OF(struct bench), .patches = patches,
+                           .trampolines = ARRAY_OF(const struct trampoline *) };
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+        workshop->routines[routine] = routine_make(routine, channel);
+        workshop->routines_key = mix_program(workshop->routines_key, &workshop->routines[routine]);
+    }
+    workshop->listed_area_count = count_areas(workshop);
+    return workshop;
+}
+
+void workshop_free(struct workshop *workshop)
+{
+    if (!workshop)
+        return;
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++)
         ir_free(&workshop->routines[routine]);
     array_free(&workshop->benches);
-}
-
-/* All old ones are found first, as new ones leave the areas' index out of order. */
-struct outcome workshop_provide(struct process *process, uint64_t channel, const UT_array *patches,
-                                UT_array *trampolines)
-{
-    CLEANUP(workshop_close)
-    struct workshop workshop = { process, channel, .benches = ARRAY_OF(struct bench) };
-    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
-        workshop.routines[routine] = routine_make(routine, channel);
-        workshop.routines_key = mix_program(workshop.routines_key, &workshop.routines[routine]);
-    }
-    size_t left = 0;
-    unsigned area_count = count_areas(&workshop);
-    ARRAY_EACH(const struct patch, patch, patches) {
-        CLEANUP(design_free) struct design design = design_of(&workshop, patch);
-        const struct trampoline *old = find_old(&process->space->areas, &design);
-        utarray_push_back(trampolines, (const void *)&old);
-        left += !old;
-    }
-    for (size_t i = 0; i < utarray_len(patches); i++) {
-        const struct trampoline **made = ARRAY_AT(const struct trampoline *, trampolines, i);
-        if (!*made)
-            TRY_OUTCOME(make(&workshop, ARRAY_AT(struct patch, patches, i), left--, made));
-    }
-    return update_finders(&workshop, area_count, patches, trampolines);
+    array_free(&workshop->trampolines);
+    free(workshop);
 }

@@ -125,6 +125,14 @@ class Go(Subject):
         return self.process.expect(r"(?m)^[^?\n].*\n[^?\n].*\n")[0]
 
 
+class Pipeline(Subject):
+    """A shell, and short-lived programs that wait for each other at full pipes."""
+
+    def command(self):
+        return ["bash", "-c", 'while read -r n; do echo "answer $(seq "$n" 60000 | '
+                'sort -r --parallel=2 | xz -0 -T2 | xz -d | md5sum)"; done']
+
+
 class Java(Subject):
     def command(self):
         (self.folder / "Answering.java").write_text((PROGRAMS / "Answering.java").read_text())

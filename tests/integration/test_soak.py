@@ -22,7 +22,8 @@ from harness.gdb import gdb_argv
 
 MINUTES = float(os.environ.get("DWSTUB_SOAK_MINUTES", 0))
 SEED = os.environ.get("DWSTUB_SOAK_SEED", "1")
-SUBJECTS = ["Redis", "Nginx", "Python", "Gdb", "Ripgrep", "Go"] + ["Java"] * bool(MINUTES)
+SUBJECTS = ["Redis", "Nginx", "Python", "Gdb", "Ripgrep", "Go", "Pipeline"]
+SUBJECTS += ["Java"] * bool(MINUTES)
 SETTINGS = "root", "unprivileged", "container"
 QUESTIONS = 8
 SHORT_TURNS = 3
@@ -52,7 +53,8 @@ class Soak(TestCase):
                             "--at", place, *self.random.choice(more)), None
 
     def look_profile(self, pid):
-        return self.inspect("profile", "-p", pid, "--children", "--folded"), None
+        return self.inspect("profile", "-p", pid, "--children", "--folded",
+                            "--rate", self.random.choice([99, 10000])), None
 
     def look_catch(self, pid):
         return self.inspect("catch", "-p", pid), None
