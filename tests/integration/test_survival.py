@@ -163,10 +163,11 @@ class Endurance(RemoteTest):
             client.ok(f"Z0,{site}{NEVER}")
             client.request("qfThreadInfo")
             client.ok(f"D;{target.pid:x}")
-            if cycle in (199, 999):
+            if cycle % 800 in range(180, 200):
                 usage.append((len(tracer.list("fd")), int(tracer.status()["RssAnon"].split()[0])))
         self.assert_healthy(target)
-        (early_fds, early_kib), (late_fds, late_kib) = usage
+        # The least of each, since a detach may still be closing things.
+        (early_fds, early_kib), (late_fds, late_kib) = min(usage[:20]), min(usage[20:])
         self.assertEqual(late_fds, early_fds)
         self.assertLess(late_kib, 1.1 * early_kib + 64)
 

@@ -8,6 +8,7 @@ import struct
 from collections import Counter, namedtuple
 
 from harness import BUILD, PROGRAMS, TestCase, needs, time_limit
+from harness.signals import stopped
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
 PYTHON = "/usr/bin/python3.11"
@@ -220,7 +221,10 @@ class Foresight(TestCase):
                 "--at", "perhaps", "--if", "request->user->id == 7")
             probe.stderr.expect("^Probing")
             target.send("\n")
-            self.assertIn("faults 1\nreads 0\nthen 1\n", target.finish().stdout)
+            target.expect("^faults 1\n")
+            with stopped(probe):  # Or it might notice the filter that counts the reads.
+                target.send("\n")
+                target.expect("^reads 0\nthen 1\n")
             result = probe.finish()
             self.assertEqual(re.findall(r"] (\w+)", result.stdout), ["at_once"])
             for name in "at_once", "at_the_edge", "perhaps":

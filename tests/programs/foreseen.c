@@ -51,7 +51,7 @@ static void on_signal(int number)
     siglongjmp(way_out, 1);
 }
 
-/* Not through the C library, where dwstub would see it and give up that call. */
+/* By a number that is hidden, and not through the C library, or dwstub would give up that call. */
 static void count_reads(void)
 {
     struct sock_filter code[] = {
@@ -60,7 +60,8 @@ static void count_reads(void)
         BPF_STMT(BPF_RET, SECCOMP_RET_TRAP),
         BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
     };
-    long number = SYS_seccomp;
+    static volatile long hidden = SYS_seccomp;
+    long number = hidden;
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(SECCOMP_SET_MODE_FILTER), "S"(0), "d"(&(struct sock_fprog){ 4, code })
@@ -85,6 +86,8 @@ int main(void)
         total += at_once(&(struct request){ .user = NULL });
     }
     printf("faults %d\n", faults);
+    fflush(stdout);
+    getchar();
 
     count_reads();
     struct request *request = (struct request *)pages;
