@@ -85,8 +85,11 @@ struct type type_make_base(const struct type_source *source)
              encoding != DW_ATE_address)
         type.kind = TYPE_UNSUPPORTED;
     /* Its spare bits may hold anything, and neither compiler says how many there are. */
-    if (strstr(type.name, "_BitInt") ||
-        die_number(source->die, DW_AT_endianity, DW_END_default) == DW_END_big)
+    if (strstr(type.name, "_BitInt"))
         type.kind = TYPE_UNSUPPORTED;
+    if (die_number(source->die, DW_AT_endianity, DW_END_default) == DW_END_big) {
+        type.kind = TYPE_UNSUPPORTED;
+        type_name_add_qualifier(source->arena, &type, "big-endian");
+    }
     return type_defined_here(source, type);
 }
