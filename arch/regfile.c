@@ -69,9 +69,23 @@ bool regfile_write(struct regfile *file, const struct reg *reg, const void *valu
     return true;
 }
 
+/* Where a register that is kept as a plain 64-bit number is; else NULL. Each hit has dozens. */
+static uint8_t *plain_word(struct regfile *file, const struct reg *reg)
+{
+    bool is_plain = !reg->codec && !reg->stored_size && reg->size == sizeof(uint64_t);
+    return is_plain && file->loaded & 1U << reg->regset && !file->withheld
+               ? file->images[reg->regset] + reg->regset_offset
+               : NULL;
+}
+
 bool regfile_get(struct regfile *file, const struct reg *reg, uint64_t *value)
 {
     uint8_t bytes[REG_MAX_SIZE];
+    const uint8_t *word = plain_word(file, reg);
+    if (word) {
+        memcpy(value, word, sizeof *value);
+        return true;
+    }
     if (!regfile_read(file, reg, bytes))
         return false;
     *value = load_le(bytes, reg->size);
@@ -81,6 +95,12 @@ bool regfile_get(struct regfile *file, const struct reg *reg, uint64_t *value)
 bool regfile_set(struct regfile *file, const struct reg *reg, uint64_t value)
 {
     uint8_t bytes[REG_MAX_SIZE];
+    uint8_t *word = plain_word(file, reg);
+    if (word) {
+        memcpy(word, &value, sizeof value);
+        file->dirty |= 1U << reg->regset;
+        return true;
+    }
     if (!regfile_read(file, reg, bytes))
         return false;
     store_le(bytes, MIN(reg->size, sizeof value), value);

@@ -21,7 +21,15 @@ enum {
     MORE_SELECTORS, /* 16 bits each. */
 };
 
-static const char *const selector_names[] = { "es", "cs", "ss", "ds", "fs", "gs" };
+/* DWARF numbers. The selectors have the order in which instructions number them. */
+enum {
+    DWARF_FLAGS = 49,
+    DWARF_FIRST_SELECTOR,
+    SELECTOR_COUNT = 6,
+    DWARF_FS_BASE = 58,
+    DWARF_GS_BASE,
+};
+
 static const enum x86_register syscall_arguments[] = { RDI, RSI, RDX, R10, R8, R9 };
 
 static void move_stack(struct emitter *out, int distance)
@@ -60,7 +68,7 @@ static void restore(struct emitter *out)
 
 static void load_flags(struct regfile *registers, uint64_t slot)
 {
-    const struct reg *reg = reg_by_name(registers->layout, "eflags");
+    const struct reg *reg = reg_by_dwarf(registers->layout, DWARF_FLAGS);
     uint64_t flags;
     if (!regfile_get(registers, reg, &flags))
         return;
@@ -202,9 +210,8 @@ static void save_all(struct emitter *out, const struct ir_op *op)
     if (has_bases)
         X86_BYTES(out, "\xf3\x48\x0f\xae\xc8"); /* rdgsbase rax */
     keep(out, SAVED(more[MORE_GS_BASE]));
-    for (size_t i = 0; i < COUNT_OF(selector_names); i++)
-        x86_access(out, X86_STORE_SELECTOR, (unsigned)i, RCX,
-                   (int64_t)(SAVED(more[MORE_SELECTORS]) + 2 * i));
+    for (unsigned i = 0; i < SELECTOR_COUNT; i++)
+        x86_access(out, X86_STORE_SELECTOR, i, RCX, (int64_t)(SAVED(more[MORE_SELECTORS]) + 2 * i));
 
     /* pushf would move the stack pointer. */
     X86_BYTES(out, "\x48\x89\xe6\xac\x48\x29\xe6"); /* mov rsi, rsp; lodsb; sub rsi, rsp */
@@ -215,14 +222,14 @@ static void save_all(struct emitter *out, const struct ir_op *op)
 static void load_more(struct regfile *registers, const struct saved_registers *saved)
 {
     const struct reg_layout *layout = registers->layout;
-    const struct reg *fs_base = reg_by_name(layout, "fs_base");
-    const struct reg *gs_base = reg_by_name(layout, "gs_base");
+    const struct reg *fs_base = reg_by_dwarf(layout, DWARF_FS_BASE);
+    const struct reg *gs_base = reg_by_dwarf(layout, DWARF_GS_BASE);
     const uint8_t *selectors = (const uint8_t *)saved + SAVED(more[MORE_SELECTORS]);
 
-    regfile_set(registers, reg_by_name(layout, "eflags"),
+    regfile_set(registers, reg_by_dwarf(layout, DWARF_FLAGS),
                 FIXED_FLAGS | (saved->more[MORE_DIRECTION] == 1 ? 0 : DIRECTION_FLAG));
-    for (size_t i = 0; i < COUNT_OF(selector_names); i++)
-        regfile_set(registers, reg_by_name(layout, selector_names[i]),
+    for (unsigned i = 0; i < SELECTOR_COUNT; i++)
+        regfile_set(registers, reg_by_dwarf(layout, DWARF_FIRST_SELECTOR + i),
                     load_le(selectors + 2 * i, 2));
     regfile_set(registers, fs_base, saved->thread_pointer);
     regfile_set(registers, gs_base, saved->more[MORE_GS_BASE]);

@@ -115,7 +115,7 @@ static void find_loads(const struct code *code, uint16_t value, UT_array *loads)
     const uint8_t *end = code->bytes + code->size;
     for (const uint8_t *at = code->bytes + MIN(code->size, 2);
          (at = memmem(at, (size_t)(end - at), &operand, sizeof operand)); at++) {
-        int number = at[-1] & 7, rest = at[-1] - number;
+        unsigned number = at[-1] & 7U, rest = at[-1] - number;
         struct constant_load load = { (size_t)(at - code->bytes),
                                       x86_dwarf_number(ZYDIS_REGISTER_RAX + number, true) };
         if (rest == MOV_CONSTANT || (rest == DIRECT_OPERAND && at[-2] == MOV_CONSTANT_LONG))

@@ -4,6 +4,7 @@
 #include "dwarf/machine/loclist.h"
 #include "dwarf/module/binding.h"
 #include "dwarf/module/descriptor.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/activation.h"
@@ -119,9 +120,13 @@ static bool has_just_entered(const struct frame *frame, const struct variable *v
         return false;
     if (frame->kind == FRAME_INLINE && variable->role != ROLE_ARGUMENT)
         return false;
+    static const struct memo_kind kind = { sizeof(uint64_t) };
     Dwarf_Die function = frame->scopes[frame->scope_count - 1];
-    uint64_t entry;
-    return die_entry_address(frame->module, &function, &entry) && entry == frame->lookup_pc;
+    bool is_new;
+    uint64_t *entry = memo_record(frame->module, &kind, (uintptr_t)function.addr, &is_new);
+    if (is_new)
+        die_entry_address(frame->module, &function, entry);
+    return *entry == frame->lookup_pc;
 }
 
 /* NULL unless the frame has stopped for a statement, and the compiler tells those apart. */

@@ -1,6 +1,5 @@
 /* When a function need not leave its result where the C ABI says. */
 #include "dwarf/machine/loclist.h"
-#include "dwarf/module/memo.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/language.h"
@@ -176,45 +175,54 @@ static bool uses_integer_in_place_of(struct frame *caller, const struct return_p
     return is_used_after_return(caller, integer);
 }
 
-static bool has_unrecorded_convention(struct frame *caller, struct module *module,
-                                      Dwarf_Die *function, const struct type *type,
-                                      const struct return_place *place)
-{
-    struct traces {
-        bool misplaces, reads_unpassed;
-    };
-    static const struct memo_kind kind = { sizeof(struct traces) };
-    const struct arch *arch = caller->stack->view->arch;
-    uint64_t entry;
-    if (!arch->abi->unrecorded_count || place->kind != RETURN_IN_REGISTERS || is_word(arch, type) ||
-        !die_producer_has(function, "GNU ") || !die_entry_address(module, function, &entry))
-        return false;
-    bool is_new;
-    struct traces *traces = memo_record(module, &kind, (uintptr_t)function->addr, &is_new);
-    if (is_new)
-        *traces = (struct traces){ misplaces_first_argument(arch, module, function, entry),
-                                   reads_unpassed_register(arch, module, function, entry) };
-    return traces->misplaces ||
-           ((traces->reads_unpassed || uses_integer_in_place_of(caller, place)) &&
-            !caller_uses(caller, type, place));
-}
+static const char OTHER_CONVENTION[] = "the function does not follow the usual calling convention";
 
-const char *return_place_doubt(struct frame *caller, struct module *module, Dwarf_Die *function,
-                               const struct type *type, const struct return_place *place)
+static const char *doubt_about_function(struct module *module, Dwarf_Die *function,
+                                        const struct symbol *symbol, const struct type *type)
 {
-    uint64_t entry;
-    const struct symbol *symbol =
-        die_entry_address(module, function, &entry) ? symbol_at(module, entry) : NULL;
     if (symbol_is_clone(symbol))
         return "the compiler changed this clone's calling convention";
     if (symbol && strstr(symbol->name, ".part."))
         return "this is only a part that the compiler split off the function";
-    if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal ||
-        has_unrecorded_convention(caller, module, function, type, place))
-        return "the function does not follow the usual calling convention";
-    if (!language_follows_c(caller->stack->view->arch, function, type))
+    if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
+        return OTHER_CONVENTION;
+    if (!language_follows_c(module_arch(module), function, type))
         return "the language does not say how such a value is returned";
-    if (may_have_dropped_result(function, symbol) && !caller_uses(caller, type, place))
+    return NULL;
+}
+
+struct return_doubts return_doubts_of(struct module *module, Dwarf_Die *function,
+                                      const struct type *type, const struct return_place *place)
+{
+    const struct arch *arch = module_arch(module);
+    uint64_t entry;
+    bool has_entry = die_entry_address(module, function, &entry);
+    const struct symbol *symbol = has_entry ? symbol_at(module, entry) : NULL;
+    struct return_doubts doubts = {
+        doubt_about_function(module, function, symbol, type),
+        may_have_dropped_result(function, symbol),
+        .may_be_unrecorded = has_entry && arch->abi->unrecorded_count &&
+                             place->kind == RETURN_IN_REGISTERS && !is_word(arch, type) &&
+                             die_producer_has(function, "GNU "),
+    };
+    if (!doubts.may_be_unrecorded || doubts.always)
+        return doubts;
+    if (misplaces_first_argument(arch, module, function, entry))
+        doubts.always = OTHER_CONVENTION;
+    doubts.reads_unpassed = reads_unpassed_register(arch, module, function, entry);
+    return doubts;
+}
+
+const char *return_doubt_at(struct frame *caller, const struct return_doubts *doubts,
+                            const struct type *type, const struct return_place *place)
+{
+    if (doubts->always)
+        return doubts->always;
+    if (doubts->may_be_unrecorded &&
+        (doubts->reads_unpassed || uses_integer_in_place_of(caller, place)) &&
+        !caller_uses(caller, type, place))
+        return OTHER_CONVENTION;
+    if (doubts->may_be_dropped && !caller_uses(caller, type, place))
         return "the compiler may have dropped a result that this caller is not seen to use";
     return NULL;
 }

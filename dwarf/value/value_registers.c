@@ -1,4 +1,6 @@
 /* Values that are in registers by the ABI or by the user's word, not by a DWARF location. */
+#include "base/slow.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/value/entry.h"
 #include "dwarf/value/return_place.h"
@@ -91,21 +93,46 @@ static struct location locate_returned(struct evaluator *evaluator, struct frame
     return (struct location){ .pieces = pieces, .count = 1 };
 }
 
+/* What is the same at each return of a function. */
+struct result {
+    const struct type *declared; /* NULL if it is not known. */
+    struct return_place place;
+    struct return_doubts doubts;
+};
+
+/* A place that is not found may be once a library has brought a type's definition. */
+static const struct result *result_of(struct evaluator *evaluator, struct module *module,
+                                      Dwarf_Die *function)
+{
+    static const struct memo_kind kind = { sizeof(struct result) };
+    bool is_new;
+    struct result *result = memo_record(module, &kind, (uintptr_t)function->addr, &is_new);
+    const struct type *type = is_new || result->place.kind == RETURN_LOST
+                                  ? type_returned(evaluator, module, function)
+                                  : NULL;
+    if (!type || slow_work_cancelled())
+        return result;
+    result->declared = type_of_die(module, function);
+    result->place = return_place_of(evaluator, function, type);
+    result->doubts = return_doubts_of(module, function, type, &result->place);
+    return result;
+}
+
 const struct value *value_returned(struct evaluator *evaluator, struct frame *frame,
                                    struct module *module, Dwarf_Die *function)
 {
-    const struct type *type = type_returned(evaluator, module, function);
-    if (!type)
+    const struct result *result = function ? result_of(evaluator, module, function) : NULL;
+    if (!result || !result->declared)
         return value_unknown(evaluator, &type_unknown, VALUE_OPTIMIZED_OUT,
                              "the debug information does not say what the function returns; "
                              "print a register instead");
+    const struct type *type = type_complete(evaluator, result->declared);
     if (type->kind == TYPE_VOID)
         return value_from_bytes(evaluator, type, "");
-
-    struct return_place place = return_place_of(evaluator, function, type);
-    const char *doubt = return_place_doubt(frame, module, function, type, &place);
+    const char *doubt = return_doubt_at(frame, &result->doubts, type, &result->place);
     if (doubt)
         return value_unknown(evaluator, type, VALUE_OPTIMIZED_OUT, doubt);
     uint64_t live_reads = evaluator->view->live_reads;
-    return load(evaluator, frame, type, locate_returned(evaluator, frame, &place), live_reads);
+    return load(evaluator, frame, type, locate_returned(evaluator, frame, &result->place),
+                live_reads);
 }

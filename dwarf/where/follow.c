@@ -1,4 +1,5 @@
 /* What a branch is about to do in a running program. */
+#include "dwarf/module/memo.h"
 #include "dwarf/module/plt.h"
 #include "dwarf/module/relocated.h"
 #include "dwarf/process/image.h"
@@ -34,13 +35,23 @@ static uint64_t value_of(struct regfile *registers, const struct reg *reg)
     return value;
 }
 
+static struct instruction_shape shape_at(const struct where_place *place)
+{
+    static const struct memo_kind kind = { sizeof(struct instruction_shape) };
+    bool is_new;
+    struct instruction_shape *shape =
+        memo_record(place->module, &kind, place->address << 1 | place->is_thumb, &is_new);
+    if (is_new)
+        *shape = code_shape_at(place->module, place->address, place->is_thumb);
+    return *shape;
+}
+
 /* The file's bytes cost no system call, and will do unless the loader has written to them. */
 static struct jump make_jump(struct modules *modules, const struct where_place *place,
                              struct regfile *registers)
 {
     const struct arch *arch = registers->layout->arch;
-    struct jump jump = { modules_view(modules),
-                         .shape = code_shape_at(place->module, place->address, place->is_thumb) };
+    struct jump jump = { modules_view(modules), .shape = shape_at(place) };
     uint8_t loaded[INSTRUCTION_MAX_SIZE];
     struct code code = { place->address, loaded, .trap = arch_trap_for(arch, place->is_thumb) };
     if (relocated_holds(place->module, place->address + jump.shape.size - 1))
@@ -105,7 +116,7 @@ struct branch_taken where_follow_branch(struct modules *modules, const struct wh
     struct jump jump = make_jump(modules, place, registers);
     struct where_place *target = &jump.target;
     if (jump.outcome == JUMP_MADE && jump.shape.jump_target && target->module &&
-        code_shape_at(target->module, target->address, target->is_thumb).thunk_size)
+        shape_at(target).thunk_size)
         jump = make_jump(modules, target, registers);
     if (jump.outcome != JUMP_MADE)
         return (struct branch_taken){ .kind = jump.outcome == JUMP_SKIPPED ? BRANCH_NOT_TAKEN

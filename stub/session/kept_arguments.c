@@ -84,8 +84,7 @@ const struct value *arguments_recall(struct evaluator *evaluator, const void *ke
         bytes += sizeof head;
     } while (head.variable && head.variable != variable);
 
-    Dwarf_Die die = variable->die;
-    const struct type *type = type_of_die(variable->module, &die);
+    const struct type *type = variable->type;
     if (doubt || !head.variable) {
         head.state = VALUE_NO_ENTRY_VALUE;
         bytes = doubt ?: "it was not kept at the entry";

@@ -116,6 +116,7 @@ struct program {
 
     /* records.c */
     const struct taken_record *record; /* Of the hit in hand, or NULL. */
+    uint64_t record_sp;
     struct known_thread *known_threads;
     pid_t inner_pid;          /* In its own namespace. */
     uint64_t clock_offset_ns; /* Of its time namespace. */

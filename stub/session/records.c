@@ -7,6 +7,7 @@
 
 enum {
     THREAD_RECORD_MAX_DISTANCE = 4096, /* From the thread pointer. */
+    NEAR_FRAMES_SIZE = 4096,
 };
 
 /* A thread, by its id in its own namespace, or by its thread pointer. */
@@ -158,6 +159,7 @@ static void judge(struct hook *hook, struct recorded_hit *recorded)
         hurry(program, recorded);
     else
         program->record = recorded->taken;
+    program->record_sp = hit->sp;
     hook->ops->hit(hook, hit);
     program->record = NULL;
 }
@@ -250,6 +252,7 @@ static size_t read_later(struct program *program, uint64_t address, void *bytes,
 }
 
 /* Strings are read in chunks, and what lies past the end of one that was collected is not needed.
+ * Nor are the callers' frames, which the unwinder looks ahead to: the thread has since left them.
  */
 size_t records_read(struct program *program, uint64_t address, void *bytes, size_t size,
                     bool *is_live)
@@ -261,7 +264,8 @@ size_t records_read(struct program *program, uint64_t address, void *bytes, size
         part = size - done;
         if (record_read(&program->record->record, program->view->arch, address + done, into, &part))
             has_met_piece = true;
-        else if (has_met_piece && !program->record->record.waits)
+        else if (!program->record->record.waits &&
+                 (has_met_piece || address + done - program->record_sp < NEAR_FRAMES_SIZE))
             part = 0;
         else
             part = read_later(program, address + done, into, part, is_live);

@@ -1,5 +1,5 @@
 /* Blocks in a write that has moved nothing yet, until a line of input comes. Then checks it. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Maps a function's page again, and spins in it there. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <stdint.h>
 #include <sys/mman.h>
