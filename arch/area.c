@@ -38,6 +38,7 @@ bool area_is_known(const struct area_head *head)
 bool area_item_is_sound(const struct trampoline_head *item)
 {
     return item->window.size <= WINDOW_MAX_SIZE && item->mark_count <= MAX_MARK_COUNT &&
+           item->semaphore_count <= item->size / sizeof(uint64_t) &&
            item->room >= (uint64_t)AREA_CODE_OFFSET + item->size +
                              item->mark_count * sizeof(struct trampoline_mark);
 }

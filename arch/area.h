@@ -24,8 +24,10 @@ struct area_head {
 struct trampoline_head {
     uint64_t key; /* A digest of what it was made from. */
     uint32_t size, mark_count;
+    uint64_t semaphore_count; /* The code ends with the addresses of so many, of static probes. */
     struct window window;
     uint64_t room; /* The size of the whole item. */
+    uint64_t unused;
 };
 
 /* A jump that lies in the padding of the program's own code. */

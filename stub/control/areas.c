@@ -4,6 +4,10 @@
 
 #include "base/alloc.h"
 
+enum {
+    SEMAPHORE_BIT = 0x40, /* In the count's high byte. To the kernel's uprobes, 0x80 is a sign. */
+};
+
 struct area *areas_add(struct areas *areas, const struct arch *arch, uint64_t start, uint64_t end)
 {
     struct area *area = NEW(struct area);
@@ -232,6 +236,21 @@ uint64_t trampoline_entrance(const struct trampoline *trampoline, uint64_t addre
             return trampoline->address + mark->offset;
     }
     return 0;
+}
+
+void trampoline_set_semaphores(const struct trampoline *trampoline, struct memory *memory,
+                               bool is_raised)
+{
+    uint64_t end = trampoline->address + trampoline->head.size, address;
+    for (uint64_t i = 1; i <= trampoline->head.semaphore_count; i++) {
+        uint8_t high;
+        if (memory_read(memory->fd, end - i * sizeof address, &address, sizeof address) !=
+                sizeof address ||
+            !memory_read(memory->fd, address + 1, &high, 1))
+            continue;
+        high = (uint8_t)(is_raised ? high | SEMAPHORE_BIT : high & ~SEMAPHORE_BIT);
+        write_whole(memory, address + 1, &high, 1);
+    }
 }
 
 static const struct overwrite *first_from(const struct areas *areas, uint64_t address)

@@ -93,6 +93,11 @@ const struct trampoline_mark *trampoline_mark_at(const struct trampoline *trampo
  */
 uint64_t trampoline_entrance(const struct trampoline *trampoline, uint64_t address);
 
+/* A static probe's semaphore is a count, which other tools raise by one. A jump has a high bit of
+ * it instead, so that any dwstub can take that back, in any process that has inherited it. */
+void trampoline_set_semaphores(const struct trampoline *trampoline, struct memory *memory,
+                               bool is_raised);
+
 /* The overwrites that begin from `start` on, and before `end`. */
 struct overwrite_range {
     const struct overwrite *first, *end;

@@ -49,13 +49,22 @@ static bool restore(struct space *space, const struct overwrite *overwrite)
                           overwrite->original, overwrite->jump.size);
 }
 
+/* Only a jump that is still there shows that its file, and so its semaphores, still are. */
+static bool take_jump_out(struct space *space, const struct overwrite *overwrite)
+{
+    const struct trampoline *trampoline = overwrite->trampoline;
+    if (trampoline->head.semaphore_count && overwrite_is_in(overwrite, space->memory.fd))
+        trampoline_set_semaphores(trampoline, &space->memory, false);
+    return restore(space, overwrite);
+}
+
 /* A hop goes after the short jump to it, and only where it is known that no thread is on it. */
 static bool close_unwanted(struct space *space, const UT_array *wanted, struct resumptions *all)
 {
     bool is_done = true;
     ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
         if (!overwrite_is_hop(overwrite) && !is_wanted(wanted, overwrite->trampoline))
-            is_done &= restore(space, overwrite);
+            is_done &= take_jump_out(space, overwrite);
     }
     ARRAY_EACH(const struct overwrite, overwrite, &space->areas.overwrites) {
         if (!is_done || !all->is_complete || !overwrite_is_hop(overwrite) ||
@@ -135,6 +144,7 @@ static enum rewiring open_windows(struct process *process, const UT_array *wante
     ARRAY_EACH(const struct trampoline *, trampoline, wanted) {
         if (!open_window(process, *trampoline))
             return REWIRING_FAILED;
+        trampoline_set_semaphores(*trampoline, &process->space->memory, true);
         uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
         if (start_ns < look_due_ns)
             continue;

@@ -33,6 +33,7 @@ struct order {
     bool is_metered;                 /* Or nothing but for a meter. */
     struct buffer collection;
     struct sure_memory sure;
+    uint64_t semaphore; /* It is raised while the window is open. 0 for none. */
 };
 
 /* The order, for the channel at this address. What cannot be done in the target is left to dwstub:

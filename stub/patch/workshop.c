@@ -67,6 +67,7 @@ static struct design design_of(const struct workshop *workshop, const struct pat
             (struct trampoline_stop){ MAX(patch->orders[i]->address, patch->window.address),
                                       &design.programs[i] };
         design.key = mix_program(mix(design.key, design.stops[i].address), &design.programs[i]);
+        design.key = mix(design.key, patch->orders[i]->semaphore);
     }
     return design;
 }
@@ -132,6 +133,18 @@ static const struct bench *bench_in(struct workshop *workshop, struct area *area
     return utarray_back(&workshop->benches);
 }
 
+/* Returns how many. */
+static uint64_t add_semaphores(const struct patch *patch, struct buffer *code)
+{
+    size_t before = code->size;
+    for (size_t i = 0; i < patch->order_count; i++) {
+        const uint64_t *semaphore = &patch->orders[i]->semaphore;
+        if (*semaphore)
+            buffer_add(code, semaphore, sizeof *semaphore);
+    }
+    return (code->size - before) / sizeof(uint64_t);
+}
+
 static const struct trampoline *make_in(struct workshop *workshop, struct area *area,
                                         const struct design *design)
 {
@@ -147,8 +160,9 @@ static const struct trampoline *make_in(struct workshop *workshop, struct area *
     AUTO_ARRAY UT_array marks = ARRAY_OF(struct trampoline_mark);
     if (!trampoline_make(&plan, window, design->stops, design->patch->order_count, &code, &marks))
         return NULL;
-    return append(workshop, bench, (struct trampoline_head){ design->key, .window = *window },
-                  &code, &marks);
+    struct trampoline_head head = { design->key, .window = *window,
+                                    .semaphore_count = add_semaphores(design->patch, &code) };
+    return append(workshop, bench, head, &code, &marks);
 }
 
 static const struct trampoline *find_old(const struct areas *areas, const struct design *design)

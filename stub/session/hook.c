@@ -5,6 +5,7 @@
 #include "stub/session/jumps.h"
 #include "stub/session/presence.h"
 #include "stub/session/records.h"
+#include "stub/session/semaphore.h"
 #include "stub/snapshot/take.h"
 
 enum {
@@ -162,6 +163,7 @@ void hook_remove(struct hook *hook)
     struct loop_hook *on_loop = TAKE(hook->on_loop);
     hook->shared = NULL;
     jump_remove(TAKE(hook->jump));
+    semaphore_lower(TAKE(hook->semaphore));
     if (!on_loop)
         return;
     hook->program->trap_count--;
@@ -240,7 +242,8 @@ static struct error *insert_trap(struct hook *hook, const struct where_place *pl
                                    { BREAKPOINT_SOFTWARE, place->address, trap->kind },
                                    .conditions = conditions };
     insertion.code_size = view->read(view, place->address, insertion.code, CHECKED_SIZE);
-    return insert(&insertion, insert_breakpoint);
+    TRY(insert(&insertion, insert_breakpoint));
+    return semaphore_raise(hook->program, place, &hook->semaphore);
 }
 
 /* Takes over the reason why no jump will do. NULL if a trap may. */
@@ -272,6 +275,7 @@ struct error *hook_insert_with(struct hook *hook, const struct where_place *plac
     struct program *program = hook->program;
     const struct trap *trap;
     TRY(where_admit(program->modules, place, &trap));
+    TRY(semaphore_check(place));
     hook_remove(hook);
     if (program->jumps)
         TRY(refuse_trap(program, jump_add(program->jumps, hook, place, code)));

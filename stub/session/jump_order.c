@@ -67,6 +67,7 @@ struct order jump_order(struct program *program, const struct where_place *place
         .layout = reg_layout_baseline(program->view->arch),
         .is_metered = code->is_metered && code->conditions.size,
         .sure = { ARRAY_OF(struct fixed_read), extent.base, .frame_end = extent.cfa_offset },
+        .semaphore = place->semaphore,
     };
     if (code->conditions.size)
         order.sure.foresight = foresight_at(place);

@@ -221,7 +221,8 @@ static bool buffers_equal(const struct buffer *a, const struct buffer *b)
 
 static bool orders_equal(const struct order *a, const struct order *b)
 {
-    return a->kind == b->kind && buffers_equal(&a->conditions, &b->conditions) &&
+    return a->kind == b->kind && a->semaphore == b->semaphore &&
+           buffers_equal(&a->conditions, &b->conditions) &&
            buffers_equal(&a->collection, &b->collection);
 }
 
@@ -298,6 +299,7 @@ struct error *jump_add(struct jumps *jumps, struct hook *hook, const struct wher
     struct jump *jump = find_dormant(group, hook, place->address);
     if (!jump)
         TRY(make_jump(group, hook, place, &jump));
+    jump->place.semaphore = place->semaphore;
     jump->hook = hook;
     hook->jump = jump;
     hook->shared = jump->shared;

@@ -69,6 +69,7 @@ struct hook {
     void *shared;
     struct loop_hook *on_loop; /* One of these two serves it. */
     struct jump *jump;
+    struct semaphore *semaphore; /* Of a trap at a static probe. */
 };
 
 enum program_state {

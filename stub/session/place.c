@@ -8,7 +8,6 @@
 #include "stub/session/loop_turns.h"
 #include "stub/session/overhead.h"
 #include "stub/session/plan_code.h"
-#include "stub/session/semaphore.h"
 #include "stub/session/watcher.h"
 
 static bool is_return(const struct probe_place *place)
@@ -195,7 +194,6 @@ struct probe_place *place_new(struct probe *probe, struct program *program,
 
 static void take_out(struct probe_place *place)
 {
-    semaphore_lower(TAKE(place->semaphore));
     watcher_free(TAKE(place->watcher));
     hook_remove(&place->hook);
     entries_release(TAKE(place->entries));
@@ -273,8 +271,7 @@ static struct error *insert(struct probe_place *place)
     if ((probe->where.kind == WHERE_FUNCTION || is_return(place)) && !place->where.is_inlined)
         TRY(loop_turns_watch(program, &place->where, &place->turns));
     AUTO_HOOK_CODE struct hook_code code = code_of(place);
-    TRY(hook_insert_with(&place->hook, &place->where, &code));
-    return semaphore_raise(program, &place->where, &place->semaphore);
+    return hook_insert_with(&place->hook, &place->where, &code);
 }
 
 void place_insert(struct probe_place *place)

@@ -20,7 +20,6 @@ struct probe_place {
     struct entry_hook *entries;
     struct loop_turns *turns;
     struct return_watcher returns;
-    struct semaphore *semaphore;
     struct watcher *watcher;
     struct probe_place *prev, *next;
 };

@@ -24,17 +24,25 @@ static bool add(struct semaphore *semaphore, int step)
 }
 
 /* The note is only the file's word, so it must name a count in the section for those. */
+struct error *semaphore_check(const struct where_place *place)
+{
+    if (!place->semaphore)
+        return NULL;
+    struct span section = module_section_span(place->module, ".probes");
+    return span_holds(section, place->semaphore) && span_holds(section, place->semaphore + 1)
+               ? NULL
+               : error_new(ERROR_INVALID, "its semaphore lies outside the section .probes");
+}
+
 struct error *semaphore_raise(struct program *program, const struct where_place *place,
                               struct semaphore **semaphore)
 {
     if (!place->semaphore)
         return NULL;
-    struct span section = module_section_span(place->module, ".probes");
     const struct procfs_mapping *code =
         procfs_find_mapping(&program->snapshot.maps, place->address);
-    if (!code || !span_holds(section, place->semaphore) ||
-        !span_holds(section, place->semaphore + 1))
-        return error_new(ERROR_INVALID, "its semaphore lies outside the section .probes");
+    if (!code)
+        return error_new(ERROR_NOT_FOUND, "its code has just been unloaded");
     TRY(control_check_writable(program->session->bridge->control, "raise a semaphore"));
     pid_t tid = program->snapshot.live_tid;
     struct semaphore made = { { memory_open(tid), tid },

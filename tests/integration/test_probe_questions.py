@@ -1,6 +1,7 @@
 """How often, how long and who: counts, patterns, static probes, $arg1 and --watch."""
 
 import json
+import os
 import signal
 
 from harness import Stub, TestCase, needs, wait_until
@@ -119,13 +120,39 @@ class Places(QuestionCase):
     def test_a_static_probe(self):
         self.begin("--at", "usdt:shop:item-sold", "--at", "usdt:*:item*", "--if", "$arg1 == -3",
                    "--print", "(char *)$arg2")
-        self.assertEqual(self.do("mark"), 2)
+        self.assertNotEqual(self.do("mark"), 0)
         plain, printed = rows(self.end())
         self.assertEqual((plain[0], plain[2:], printed), ("-3", ("-2", "-5"), ("pear",)))
         self.assertEqual(self.do("mark"), 0)
         self.assertIn("did you mean 'usdt:shop:item__sold'",
                       self.dwstub("probe", "-p", self.target.pid, "--at", "usdt:shop:item_sold",
                                   status=1).stderr)
+
+    @needs("local")
+    def test_a_child_does_not_keep_the_semaphore(self):
+        for options, count in ([], 0), (["--children"], 1):
+            self.begin("--at", "usdt:shop:item-sold", *options)
+            self.do("fork")
+            self.assertNotEqual(self.do("mark"), 0)
+            self.assertEqual(len(self.end()), count)
+            self.assertEqual(self.do("mark"), 0)
+
+    @needs("local")
+    def test_a_later_run_lowers_the_semaphore_of_one_that_was_killed(self):
+        self.begin("--at", "usdt:shop:item-sold")
+        for pid in [*self.probe.proc.children(), self.probe.pid]:
+            os.kill(pid, signal.SIGKILL)
+        self.probe.finish()
+        self.assertNotEqual(self.do("mark"), 0)
+        self.dwstub("stack", "-p", self.target.pid)
+        self.assertEqual(self.do("mark"), 0)
+
+    @needs("x86")
+    def test_a_trap_raises_the_semaphore_too(self):
+        self.begin("--at", "usdt:shop:item-sold", "--allow-traps", flags=["-O2", "-m32"])
+        self.assertEqual(self.do("mark"), 1)
+        self.assertEqual(len(self.end()), 1)
+        self.assertEqual(self.do("mark"), 0)
 
     @needs("local")
     def test_one_of_python_s(self):

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "ready.h"
@@ -14,7 +15,7 @@ __attribute__((section(".probes"))) volatile unsigned short shop_sold_semaphore;
 #define MARK_SOLD(count, item, place)                                                     \
     __asm__ volatile("990: nop\n.pushsection .note.stapsdt, \"?\", \"note\"\n.balign 4\n" \
                      ".4byte 992f-991f, 994f-993f, 3\n991: .asciz \"stapsdt\"\n"          \
-                     "992: .balign 4\n993: .8byte 990b, 0, shop_sold_semaphore\n"         \
+                     "992: .balign 4\n993: .dc.a 990b, 0, shop_sold_semaphore\n"          \
                      ".asciz \"shop\", \"item__sold\", \"-4@%0 8@%1 -2@%2 -4@%3\"\n"      \
                      "994: .balign 4\n.popsection"                                        \
                      :                                                                    \
@@ -76,6 +77,8 @@ int main(void)
             sell(-3, "pear", (short[]){ 1, -2 });
         if (line[0] == 'r' && !pthread_create(&thread, NULL, raise_level, (void *)atol(line + 1)))
             pthread_join(thread, NULL);
+        if (line[0] == 'f' && fork() > 0) /* The child takes over. */
+            return wait(NULL) < 0;
         if (line[0] == 'h')
             ratio /= 2;
         if (line[0] == 'k' && getrandom((void *)&level, 1, 0) == 1)
