@@ -71,7 +71,7 @@ SOAK_MINUTES = 60
 soak: dwstub$(EXEEXT)
 	@$(srcdir)/tests/build-aside build-static dwstub --enable-static-binary
 	@DWSTUB_SOAK_MINUTES=$(SOAK_MINUTES) DWSTUB_STATIC=$(abs_builddir)/build-static/dwstub \
-	    DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . -v test_soak
+	    DWSTUB_TEST_TOOLS='$(TEST_TOOLS)' $(srcdir)/tests/run-tests --build . -j2 -v test_soak
 
 # GDB's own suite, beside gdbserver: make check-gdb CHECK_FLAGS='--only foll-fork.exp'
 EXTRA_DIST += tests/gdb-suite
