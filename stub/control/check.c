@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "stub/control/early.h"
 #include "stub/control/process.h"
 #include "stub/control/schedule.h"
 #include "stub/control/thread.h"
@@ -68,5 +69,8 @@ void control_check(const struct control *control)
     for (const struct process *process = control->processes; process; process = process->next)
         threads += check_process(process);
     assert(HASH_COUNT(control->threads) == threads);
+    /* No new thread begins with one, so it would be that of a thread which was forgotten. */
+    for (const struct early_stop *early = control->early_stops; early; early = early->next)
+        assert(early->stop.kind != STOP_SIGNAL);
     assert(!control->changed && !control->collecting);
 }

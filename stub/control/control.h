@@ -37,7 +37,8 @@ bool control_is_escorting(const struct control *control);
 void control_review_escorts(struct control *control);
 
 /* If all that is left are threads which the kernel would release at the exit of the loop's thread,
- * forgets them and is true. That thread must then exit, and another may go on with the control. */
+ * forgets them and is true. That thread must then exit before run control has another turn, and
+ * another thread may go on with the control. */
 bool control_abandon_sleepers(struct control *control);
 
 /* Ends every process first. Any escorting that is left becomes the guard's afterwork. */

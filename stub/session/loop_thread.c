@@ -24,7 +24,8 @@ static struct {
     enum {
         COURSE_STAYS,
         COURSE_LEAVES,
-        COURSE_HANDS_OVER, /* The next thread takes over its control. */
+        COURSE_MAY_HAND_OVER, /* The worker waits to hear. */
+        COURSE_HANDS_OVER,    /* The next thread takes over its control. */
     } course;
 } own;
 
@@ -79,6 +80,23 @@ static void close_control(void)
         guard_unwatch_termination();
 }
 
+struct renewal {
+    bool hands_over, traces_nothing;
+};
+
+/* Only between turns. The rest of a turn could collect a forgotten sleeper's stop, and its signal
+ * would be lost with that. */
+static void hand_over_if_needed(struct bridge *bridge)
+{
+    struct renewal *renewal = bridge->argument;
+    renewal->hands_over = control_abandon_sleepers(bridge->control);
+    renewal->traces_nothing = !bridge->control->processes;
+    bridge->control->is_pressed &= !renewal->traces_nothing;
+    guard_show_escorting(!renewal->traces_nothing);
+    own.course = renewal->hands_over ? COURSE_HANDS_OVER : COURSE_STAYS;
+    bridge_finish(bridge, NULL);
+}
+
 static void *run(void *argument UNUSED)
 {
     static char crash_stack[CRASH_STACK_SIZE];
@@ -87,8 +105,11 @@ static void *run(void *argument UNUSED)
     journal_get()->tracer = own.tid = gettid();
     if (own.course != COURSE_HANDS_OVER)
         open_control();
-    for (own.course = COURSE_STAYS; own.course == COURSE_STAYS;)
+    for (own.course = COURSE_STAYS; own.course == COURSE_STAYS;) {
         turn();
+        if (own.course == COURSE_MAY_HAND_OVER)
+            hand_over_if_needed(&own.bridge);
+    }
     if (own.course == COURSE_LEAVES)
         close_control();
     return NULL;
@@ -139,25 +160,23 @@ void loop_thread_rest(void)
         continue;
 }
 
-struct renewal {
-    bool hands_over, traces_nothing;
-};
-
-static struct error *hand_over_if_needed(struct bridge *bridge, void *argument)
+static void stay(struct bridge *bridge UNUSED)
 {
-    struct renewal *renewal = argument;
-    renewal->hands_over = control_abandon_sleepers(bridge->control);
-    renewal->traces_nothing = !bridge->control->processes;
-    bridge->control->is_pressed &= !renewal->traces_nothing;
-    guard_show_escorting(!renewal->traces_nothing);
-    own.course = renewal->hands_over ? COURSE_HANDS_OVER : COURSE_STAYS;
+    own.course = COURSE_STAYS;
+}
+
+static struct error *propose_handing_over(struct bridge *bridge, void *renewal UNUSED)
+{
+    bridge_defer(bridge, NULL);
+    bridge->abandon = stay;
+    own.course = COURSE_MAY_HAND_OVER;
     return NULL;
 }
 
 bool loop_thread_release_sleepers(void)
 {
     struct renewal renewal = { 0 };
-    error_free(bridge_call(&own.bridge, hand_over_if_needed, &renewal));
+    error_free(bridge_call(&own.bridge, propose_handing_over, &renewal));
     while (renewal.hands_over && !join(NULL, NS_PER_S))
         continue;
     return !error_discard(start()) && renewal.traces_nothing;
