@@ -55,9 +55,11 @@ class LldbDap(TestCase):
         self.assertIn("two", value["result"])
         self.request("next", threadId=thread)
         self.assertEqual(self.take(event="stopped")["reason"], "step")
+        self.unread.clear()
 
         self.request("continue", threadId=thread)
         target.expect("2 two")
+        self.take(event="continued")  # Before that, lldb-dap finds nothing to pause.
         self.request("pause", threadId=thread)
         self.take(event="stopped")
         self.request("disconnect", terminateDebuggee=False)

@@ -42,7 +42,13 @@ class Profile(TestCase):
             total += count()
             if enough(total):
                 return total
-        self.fail(f"too few samples: {total}")
+        self.fail(f"the samples never sufficed: {total}")
+
+    def gather_heavy_share(self, count, heavy, whole):
+        """A thread that waits for a processor is seen at one place many times, so under load it
+        takes more samples for the share to show."""
+        return self.gather(count, lambda total: total[whole] > 300 and
+                           abs(total[heavy] / total[whole] - 0.75) < 0.1)
 
     def totals(self, target, *options):
         totals = Counter()
@@ -53,8 +59,7 @@ class Profile(TestCase):
     def test_wall_clock(self):
         target = self.busy()
         switches = target.proc.status(target.proc.threads()[-1])["voluntary_ctxt_switches"]
-        totals = self.gather(lambda: self.totals(target), lambda totals: totals["churn"] > 300)
-        self.assertAlmostEqual(totals["heavy"] / totals["churn"], 0.75, delta=0.15)
+        totals = self.gather_heavy_share(lambda: self.totals(target), "heavy", "churn")
         self.assertEqual(totals["idle"], 3 * totals["main"])
         self.assertAlmostEqual(totals["work"] / totals["main"], 2, delta=0.3)
         self.assertEqual(target.proc.status(target.proc.threads()[-1])["voluntary_ctxt_switches"],
@@ -68,13 +73,12 @@ class Profile(TestCase):
     def test_count_by(self):
         def count():
             profile = self.profile(target, "--count-by", "request->path", "--frame", "serve")
-            counts = profile["counts"]
-            return Counter({row["keys"][0].get("string"): row["count"] for row in counts})
+            counts = Counter({row["keys"][0].get("string"): row["count"]
+                              for row in profile["counts"]})
+            return counts + Counter(both=counts["/heavy"] + counts["/light"])
 
         target = self.busy()
-        counts = self.gather(count, lambda counts: counts["/heavy"] + counts["/light"] > 300)
-        self.assertAlmostEqual(counts["/heavy"] / (counts["/heavy"] + counts["/light"]), 0.75,
-                               delta=0.15)
+        self.gather_heavy_share(count, "/heavy", "both")
 
     def test_a_mistyped_key_ends_it(self):
         result = self.dwstub("profile", "-p", self.busy().pid, "--count-by", "phaze", status=1)

@@ -1,5 +1,6 @@
 """The first promise: however dwstub or its client ends, in whatever state, the target runs on."""
 
+import contextlib
 import signal
 
 from harness import Proc, needs, time_limit, wait_until
@@ -196,6 +197,8 @@ class Races(RemoteTest):
         if "Listening" in stub.stderr.expect("Listening|try again|has exited")[0]:
             stub.signal(signal.SIGTERM)
         stub.wait()
+        with contextlib.suppress(BrokenPipeError):
+            target.send("\n")
         target.expect("replaced")
 
     def test_snapshots_of_a_process_whose_threads_come_and_go(self):

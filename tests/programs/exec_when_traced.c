@@ -1,4 +1,6 @@
-/* Its last thread execs as soon as the first has a tracer, and so in the middle of an attach. */
+/* Its last thread execs as soon as the first has a tracer, and so in the middle of an attach. If it
+ * gets no turn until the tracer has gone, a line of input has it exec. */
+#include <poll.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,7 +31,7 @@ static int leader_is_traced(void)
 static void *exec_when_traced(void *program)
 {
     announce_ready();
-    while (!leader_is_traced())
+    while (!leader_is_traced() && poll(&(struct pollfd){ .events = POLLIN }, 1, 0) == 0)
         continue;
     execl(program, program, "replaced", NULL);
     return NULL;
