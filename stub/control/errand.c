@@ -59,7 +59,8 @@ static bool can_be_borrowed(struct thread *thread)
 {
     siginfo_t info;
     if (thread->state != THREAD_STOPPED || thread->signals || thread->pending.kind ||
-        thread->withheld_mask || !ptrace_get_siginfo(thread->tid, &info))
+        thread->withheld_mask || !ptrace_get_siginfo(thread->tid, &info) ||
+        ptrace_fault_is_queued(thread->tid))
         return false;
     if (host_thread_mode(thread->tid) == MODE_STREAMING) /* A system call would end that. */
         return false;

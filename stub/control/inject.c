@@ -64,7 +64,7 @@ static bool can_be_borrowed(struct thread *thread, siginfo_t *stop)
     struct procfs_status status;
     return thread->resume.intent == INTENT_STOP && thread->pass.way == PASS_NONE &&
            !thread->withheld_mask && !thread->pending.kind && thread_registers(thread) &&
-           ptrace_get_siginfo(thread->tid, stop) &&
+           ptrace_get_siginfo(thread->tid, stop) && !ptrace_fault_is_queued(thread->tid) &&
            (thread->stop_place == IN_SIGNAL_STOP || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
            regfile_image(&thread->registers, REGSET_GENERAL) &&
            procfs_read_status(thread->tid, &status) && status.seccomp == 0;

@@ -146,21 +146,36 @@ bool ptrace_is_syscall_entry(pid_t tid)
     return operation == PTRACE_SYSCALL_INFO_ENTRY;
 }
 
-bool ptrace_trap_is_queued(pid_t tid)
+/* A real one is unblocked by the kernel; one that the program forged may not be. */
+static bool is_queued(pid_t tid, bool (*is_wanted)(const siginfo_t *))
 {
     siginfo_t queued[8];
     struct __ptrace_peeksiginfo_args range = { .nr = COUNT_OF(queued) };
     for (long count = range.nr; count == range.nr; range.off += COUNT_OF(queued)) {
         count = ptrace(PTRACE_PEEKSIGINFO, tid, &range, queued);
         for (long i = 0; i < count; i++) {
-            if (queued[i].si_signo != SIGTRAP || host_trap_cause(&queued[i]) == TRAP_CAUSE_SENT)
-                continue;
-            /* A real trap unblocks it; one that the program forged may not. */
             uint64_t blocked = 0;
-            return ptrace_get_signal_mask(tid, &blocked) && !(blocked >> (SIGTRAP - 1) & 1);
+            if (is_wanted(&queued[i]) && ptrace_get_signal_mask(tid, &blocked) &&
+                !(blocked & SIGNAL_BIT(queued[i].si_signo)))
+                return true;
         }
     }
     return false;
+}
+
+static bool is_trap(const siginfo_t *info)
+{
+    return info->si_signo == SIGTRAP && host_trap_cause(info) != TRAP_CAUSE_SENT;
+}
+
+bool ptrace_trap_is_queued(pid_t tid)
+{
+    return is_queued(tid, is_trap);
+}
+
+bool ptrace_fault_is_queued(pid_t tid)
+{
+    return is_queued(tid, signal_is_fault);
 }
 
 uint64_t ptrace_rseq_area(pid_t tid)

@@ -76,6 +76,10 @@ bool ptrace_syscall_failed(pid_t tid);
  * overtake that signal, and leave the thread stopped in the middle of a hit. */
 bool ptrace_trap_is_queued(pid_t tid);
 
+/* The same for any fault. Its handler will see whatever registers and mask the thread goes on with.
+ */
+bool ptrace_fault_is_queued(pid_t tid);
+
 /* The thread's struct rseq, or 0 if it has none or the kernel is older than 5.13. */
 uint64_t ptrace_rseq_area(pid_t tid);
 

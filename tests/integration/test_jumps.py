@@ -118,6 +118,16 @@ class WithoutATracer(JumpCase):
         self.assertEqual(len(hits) + last["lost"], 6000)
         self.assertIn(f"{last['lost']} hits were lost", result.stderr)
 
+    @needs("x86")
+    def test_a_thread_that_has_just_faulted_is_not_made_to_map_memory(self):
+        program = self.build("faulting.c", "-O2")
+        for _ in range(12):
+            target = self.start(program)
+            self.dwstub("probe", "-p", target.pid, "--at", "answer", "--duration", "1ms")
+            target.send("alive\n")
+            target.expect("alive")
+            target.kill()
+
     @needs("m32")
     def test_what_takes_no_jump_is_refused_unless_traps_are_allowed(self):
         self.target = self.start(self.build("busy.c", "-O2", "-m32"))
