@@ -18,7 +18,6 @@
 
 enum {
     ORDERLY_END_US = 1400 * 1000, /* After this, the rescue takes over from a stuck loop. */
-    AWAKENING_PERIOD_MS = 200,
     AFTERWORK_GRACE_MS = 100,
     INHERITED_FD_LIMIT = 1024,
 };
@@ -180,25 +179,36 @@ void guard_unwatch_termination(void)
         guard_die_of(received_signal);
 }
 
-static void on_continued(int number UNUSED)
+/* A SIGSTOP discards a SIGCONT that is pending, and its timer then never repeats. So slower timers
+ * stand behind the first, and each SIGCONT that arrives starts them all anew. */
+static const unsigned awakening_delays_ms[] = { 200, 1000, 5000 };
+static timer_t awakenings[COUNT_OF(awakening_delays_ms)];
+static size_t awakening_count;
+static volatile sig_atomic_t stays_awake;
+
+static void set_awakenings(int number UNUSED)
 {
+    int saved_errno = errno;
+    for (size_t i = 0; i < MIN(awakening_count, COUNT_OF(awakenings)); i++) {
+        long ms = stays_awake ? awakening_delays_ms[i] : 0;
+        struct itimerspec once = { .it_value = { ms / 1000, ms % 1000 * (long)NS_PER_MS } };
+        timer_settime(awakenings[i], 0, &once, NULL);
+    }
+    errno = saved_errno;
 }
 
-/* The kernel does not repeat a timer whose signal is ignored, as SIGCONT is without a handler. */
 void guard_stay_awake(bool is_on)
 {
-    static timer_t timer;
-    static bool has_timer, was_on;
-    struct timespec period = { .tv_nsec = is_on ? AWAKENING_PERIOD_MS * NS_PER_MS : 0 };
-    if (is_on && !has_timer) {
-        struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
-        sigaction(SIGCONT,
-                  &(struct sigaction){ .sa_handler = on_continued, .sa_flags = SA_RESTART }, NULL);
-        has_timer = timer_create(CLOCK_MONOTONIC, &event, &timer) == 0;
-    }
-    if (has_timer && is_on != was_on)
-        timer_settime(timer, 0, &(struct itimerspec){ period, period }, NULL);
-    was_on = is_on;
+    struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGCONT };
+    if (is_on == stays_awake)
+        return;
+    stays_awake = is_on;
+    while (awakening_count < COUNT_OF(awakenings) &&
+           timer_create(CLOCK_MONOTONIC, &event, &awakenings[awakening_count]) == 0)
+        awakening_count++;
+    sigaction(SIGCONT, &(struct sigaction){ .sa_handler = set_awakenings, .sa_flags = SA_RESTART },
+              NULL);
+    set_awakenings(0);
 }
 
 static bool would_kill(int number)

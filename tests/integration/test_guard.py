@@ -1,7 +1,9 @@
 """Awkward moments for dwstub to die, and other ways than the usual. test_survival has the usual."""
 
 import contextlib
+import os
 import signal
+import time
 
 from harness import Proc, Stub, needs, wait_until
 from obedient import ObedientTest
@@ -68,6 +70,19 @@ class Deaths(ObedientTest):
         self.machine.kill(probe.tracer.pid, signal.SIGSTOP)
         self.obey("work")
         probe.expect("work")
+
+    @needs("local")
+    def test_a_timer_continues_it_though_a_stop_has_swallowed_one_wake_up(self):
+        probe = self.probe_work()
+        tracer = probe.tracer.pid
+        probe.signal(signal.SIGSTOP)
+        end = time.monotonic() + 0.5
+        while time.monotonic() < end:
+            os.kill(tracer, signal.SIGSTOP)
+        os.kill(tracer, signal.SIGTERM)
+        self.target.proc.wait_until_released()
+        probe.signal(signal.SIGCONT)
+        self.obey("work")
 
 
 class InterruptedWait(ObedientTest):
