@@ -1,5 +1,7 @@
 #include "dwarf/where/run.h"
 
+#include <fnmatch.h>
+
 #include "dwarf/module/relocated.h"
 #include "dwarf/module/symbols.h"
 #include "dwarf/where/rseq.h"
@@ -27,12 +29,31 @@ static bool may_lack_go_stack(const struct entrances *entrances, const struct co
     return !symbol;
 }
 
+/* OCaml 5 runs on small stacks in the heap, and OCaml 4 turns an overflow into an exception only if
+ * the PC is in its own code. That is its modules, generated helpers, and the runtime's assembly. */
+static bool runs_on_ocaml_stack(struct module *module, uint64_t address)
+{
+    static const char *const patterns[] = { "caml[A-Z]*",    "caml_curry*",     "caml_apply[0-9]*",
+                                            "caml_tuplify*", "caml_send[0-9]*", "caml_program" };
+    const struct symbol *symbol = symbol_at(module, address);
+    if (!symbol || strncmp(symbol->name, "caml", strlen("caml")) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], symbol->name, 0) == 0)
+            return true;
+    const struct symbol *start = symbol_named(module, "caml_system__code_begin"),
+                        *end = symbol_named(module, "caml_system__code_end");
+    return start && end && span_holds((struct span){ start->address, end->address }, address);
+}
+
 static enum obstacle obstacle_in_function(const struct ground *ground)
 {
     const struct entrances *entrances = ground->entrances;
     struct code code = code_in(entrances->module, ground->function);
     if (entrances->arch->fears_syscalls && entrances->arch->fears_syscalls(&code))
         return OBSTACLE_VECTORS;
+    if (runs_on_ocaml_stack(entrances->module, ground->function.start))
+        return OBSTACLE_OCAML_STACK;
     return ground->is_go && may_lack_go_stack(entrances, &code) ? OBSTACLE_GO_STACK : OBSTACLE_NONE;
 }
 
