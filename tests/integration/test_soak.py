@@ -171,8 +171,7 @@ class Soak(TestCase):
             self.asker.result()
 
     def take_turn(self, look):
-        workers = self.main.children() if isinstance(self.subject, subjects.Nginx) else []
-        target = Proc(self.machine, self.random.choice([self.main.pid, *workers]))
+        target = Proc(self.machine, self.random.choice([self.main.pid, *self.workers]))
         self.history.append(look)
         stub, client = getattr(self, f"look_{look}")(int(target.status()["NSpid"].split()[-1]))
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -180,8 +179,8 @@ class Soak(TestCase):
         self.end(look, stub, client)
         self.await_answers()
         target.wait_until_released()
-        if workers:
-            self.assertEqual(self.main.children(), workers, self.history[-6:])
+        # An init also adopts a tracer whose guard was killed.
+        self.assertLessEqual(set(self.workers), set(self.main.children()), self.history[-6:])
 
     def turns(self, index):
         """The short form spreads the ways of looking over the tests."""
@@ -199,6 +198,7 @@ class Soak(TestCase):
         self.start_subject(name, setting)
         expected = [self.subject.ask(number) for number in range(QUESTIONS)]
         self.assertEqual(len(set(expected)), QUESTIONS, expected)
+        self.workers = self.main.children() if name == "Nginx" else []
         with ThreadPoolExecutor(1) as pool:
             self.asker = pool.submit(self.keep_asking, expected)
             try:
