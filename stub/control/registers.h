@@ -19,6 +19,9 @@ MUST_USE struct error *thread_write_siginfo(struct thread *thread, const siginfo
 /* Gives a stopped thread the register sets that `saved` has loaded. */
 void thread_restore_registers(struct thread *thread, const struct regfile *saved);
 
+/* For dwstub's own moves. A client's go through edit.h, which may undo them. */
+void thread_set_pc(struct thread *thread, uint64_t pc);
+
 /* The rest is for run control alone. */
 
 MUST_USE struct error *thread_check_stopped(const struct thread *thread);
@@ -31,7 +34,6 @@ struct code thread_code(struct thread *thread, uint64_t address, uint8_t *bytes,
 MUST_USE struct error *thread_set_registers(struct thread *thread, unsigned first, unsigned count,
                                             const void *values);
 
-void thread_set_pc(struct thread *thread, uint64_t pc);
 void thread_flush_registers(struct thread *thread);
 
 /* The general registers as the processor has them, for the caller to free. */

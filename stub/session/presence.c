@@ -94,7 +94,7 @@ static void move_thread(struct pause *pause)
         return;
     }
     if (thread && thread_pc(thread) == presence->from)
-        error_free(thread_write_registers(thread, process->layout->pc->number, 1, &presence->to));
+        thread_set_pc(thread, presence->to);
     pause_end(pause);
     end_work(presence->program, process, NULL);
 }

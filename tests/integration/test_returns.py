@@ -1,5 +1,7 @@
 """FUNCTION%return, against what programs print of their own calls."""
 
+import signal
+
 from harness import PROGRAMS, needs
 from test_probe import BUILDS, ProbeCase, scalars
 
@@ -43,6 +45,31 @@ class Pairing(ReturnsCase):
         for compiler, level in BUILDS:
             if self.machine.compiler(compiler) and (compiler, level) != ("gcc", "-O2"):
                 self.assert_scenarios(self.program(level, compiler=compiler))
+
+    @needs("x86")
+    def test_threads_that_were_sent_to_the_resolver_stay_as_they_are_at_the_end(self):
+        target = self.start(self.build("lazy_tails.c", "-O2", "-Wl,-z,lazy"))
+        places = "-p", target.pid, "--at", "first%return", "--at", "second%return"
+        traced = *places, "--at", "camlShop__count_42"
+        self.assertRegex(self.dwstub("probe", *traced, status=1).stderr, "OCaml.*--allow-traps")
+        probe = self.spawn_dwstub("probe", *traced, "--allow-traps")
+        probe.stderr.expect("^Probing")
+        target.send("\n")
+        target.expect("1 ok")
+        probe.signal(signal.SIGINT)
+        self.assertEqual(probe.wait(), 0)
+        target.send("\n")
+        target.close_stdin()
+        self.assertEqual((target.stdout.readline(), target.stdout.readline()), ("", "2 ok"))
+        self.assertEqual(target.wait(), 0)
+
+    @needs("local")
+    def test_the_last_statement_of_a_future(self):
+        program = self.build("awaiting.rs", "--edition=2021", compiler="rustc")
+        line = self.line_of("awaiting.rs", "println")
+        hits = self.probe("--at", f"awaiting.rs:{line}", "--print", "size", "--", program,
+                          status=0)
+        self.assertIn(("4",), scalars(hits))
 
     def test_coroutines_that_share_a_stack(self):
         self.assert_true_returns("yield", self.program(), "copied")
