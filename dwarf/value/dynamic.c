@@ -194,9 +194,9 @@ struct dynamic value_dynamic(const struct value *value)
         return (struct dynamic){ 0 };
     const char *name = owner->class ? owner->class->name : owner->name;
     if (points)
-        return (struct dynamic){ evaluator_printf(evaluator, "%s *", name), NULL };
+        return (struct dynamic){ evaluator_printf(evaluator, "%s *", name), NULL, top };
     return (struct dynamic){
         name,
-        owner->class ? value_load(value_derive_at(value, owner->class, top), live_reads) : NULL
+        owner->class ? value_load(value_derive_at(value, owner->class, top), live_reads) : NULL, top
     };
 }

@@ -7,10 +7,11 @@
 struct dynamic {
     const char *name;           /* NULL unless it is known to differ from the static type. */
     const struct value *object; /* The whole of it; NULL where its class is not described. */
+    uint64_t address;           /* Of the whole of a C++ object. */
 };
 
-/* For a C++ or Fortran object; or for a pointer to a C++ one, which gets only a name such as
- * "Circle *". */
+/* For a C++ or Fortran object; or for a pointer to a C++ one, which gets only the address, and a
+ * name such as "Circle *". */
 struct dynamic value_dynamic(const struct value *value);
 
 /* Whether its objects have such a table, or too little of it is described to rule that out. */

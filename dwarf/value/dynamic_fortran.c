@@ -75,5 +75,5 @@ struct dynamic value_fortran_class(const struct value *class)
         data->type->kind == TYPE_ARRAY
             ? value_reinterpret(data, with_element(evaluator, data->type, owner))
             : value_dereference(value_reinterpret(data, type_pointer_to(evaluator, owner)));
-    return (struct dynamic){ type_own_name(owner), object };
+    return (struct dynamic){ type_own_name(owner), .object = object };
 }

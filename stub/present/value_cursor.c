@@ -74,8 +74,13 @@ struct value_cursor value_cursor_open(const struct value *value)
     cursor.opened = value;
     cursor.object = object;
     cursor.dynamic_type = dynamic.name ?: printed ? printed->dynamic_type : NULL;
-    if (!cursor.dynamic_type && printed && cursor.value->type->kind == TYPE_POINTER)
-        cursor.dynamic_type = value_dynamic(cursor.value).name;
+    if (!cursor.dynamic_type && printed && cursor.value->type->kind == TYPE_POINTER) {
+        dynamic = value_dynamic(cursor.value);
+        cursor.dynamic_type = dynamic.name;
+        cursor.whole_address = dynamic.address;
+    } else if (kind == TYPE_POINTER) {
+        cursor.whole_address = dynamic.address;
+    }
     return cursor;
 }
 

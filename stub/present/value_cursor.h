@@ -22,6 +22,7 @@ struct value_cursor {
     bool is_pointee; /* The members were reached through a pointer. */
 
     const char *dynamic_type;   /* NULL unless it is known to differ. */
+    uint64_t whole_address;     /* Of the C++ object that `value` points into, if it has that. */
     const struct value *object; /* `opened` with its dynamic type. */
     struct printed *printed;    /* May be NULL. */
     bool printer_has_children;  /* They are not those of `value`. */

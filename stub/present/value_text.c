@@ -81,13 +81,20 @@ static bool reads_as_empty(const struct value *value)
     return false;
 }
 
+/* A pointer or reference of the same type; itself for the address 0. */
+static const struct value *moved(const struct value *pointer, uint64_t address)
+{
+    return address ? value_from_integer(pointer->evaluator, pointer->type, address) : pointer;
+}
+
 /* An optional that holds an empty one is "{nullopt}". */
 static void add_target(struct buffer *out, const struct value_cursor *cursor,
                        const struct value *target, struct value_budget budget)
 {
     if (!cursor->printer_has_children) {
+        bool is_plain = !target || cursor->value->is_synthetic || value_is_shown_raw(target);
         buffer_add_char(out, '@');
-        render_scalar(out, cursor->value);
+        render_scalar(out, moved(cursor->value, is_plain ? 0 : value_dynamic(target).address));
         buffer_add_text(out, ": ");
     }
     if (!target) {
@@ -101,12 +108,22 @@ static void add_target(struct buffer *out, const struct value_cursor *cursor,
     buffer_add_text(out, has_braces ? "}" : "");
 }
 
+/* It reads as a cast, so the address after it must be that of the whole object. A smart pointer's
+ * summary says that itself where it shows the pointer. */
+static void add_dynamic_type(struct buffer *out, struct value_cursor *cursor)
+{
+    if (!cursor->dynamic_type || cursor->opened->type->is_rust ||
+        (cursor->whole_address && cursor->printed && cursor->printed->summary))
+        return;
+    buffer_printf(out, "(%s) ", cursor->dynamic_type);
+    cursor->value = moved(cursor->value, cursor->whole_address);
+}
+
 void text_add_value(struct buffer *out, const struct value *value, struct value_budget budget)
 {
     budget.depth++;
     struct value_cursor cursor = value_cursor_open(value);
-    if (cursor.dynamic_type && !value->type->is_rust)
-        buffer_printf(out, "(%s) ", cursor.dynamic_type);
+    add_dynamic_type(out, &cursor);
     if (text_add_summary(out, &cursor, budget)) {
         if (has_more_than_summary(&cursor)) {
             buffer_add_char(out, ' ');

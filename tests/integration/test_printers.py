@@ -150,10 +150,12 @@ class Dynamic(PrinterCase):
         self.run_target("dynamic.cc", *build)
         self.assert_texts({
             "same": "0xN <exact>", "shape": "(Circle *) 0xN <circle>",
-            "second_base": "(Circle *) 0xN <circle+16>", "mistaken": "0xN <exact>",
+            "second_base": "(Circle *) 0xN <circle>", "mistaken": "0xN <exact>",
             "through_virtual": "(Both *) 0xN", "shapes": "{(Circle *) 0xN}",
             "hidden": "((anonymous namespace)::Hidden *) 0xN", "local": "(main::Local *) 0xN",
             "error": "(std::out_of_range *) 0xN", "failure": "(Failure *) 0xN",
+            "owned": "(Circle *) 0xN <circle>",
+            "shared": "(Circle *) 0xN <circle> (use count 1, weak count 0)",
             "field": "&Circle::radius", "inherited": "&Named::tag", "no_field": "nullptr",
             "method": "&Shape::plain", "no_method": "nullptr", "virtual_method": "&Shape::area",
             "in_second": "&Named::name"}, "--frame", "main")
@@ -167,6 +169,9 @@ class Dynamic(PrinterCase):
                           for value in self.values("*other", "shape")],
                          ["geometry::Polygon<short int, 5>" if build[0] == "g++" else
                           "geometry::Polygon<short, 5>", "Circle *"])
+        whole, part, pointer = self.values("&circle", "(Named *)&circle", "second_base")
+        self.assertEqual(pointer["value"], part["value"])
+        self.assertIn(f"@{whole['value']}: (Circle)", self.evaluate("second_reference").stdout)
         for value in self.values("(Shape)circle", "holder", "/r *shape"):
             self.assertNotIn("dynamic_type", value)
 

@@ -67,6 +67,12 @@ Shape exact, *same = &exact, *shape = &circle, *through_virtual = new Both, *hid
 Shape *polygon = new geometry::Polygon<unsigned long, 5>, *other = new geometry::Polygon<short, 5>;
 Named *second_base = &circle, *mistaken = reinterpret_cast<Named *>(&exact);
 Shape &reference = circle;
+Named &second_reference = circle;
+void keep(Named *)
+{
+}
+std::unique_ptr<Named, void (*)(Named *)> owned{ &circle, keep };
+std::shared_ptr<Named> shared{ second_base, keep };
 std::vector<std::unique_ptr<Shape>> shapes;
 std::exception *error = new std::out_of_range("no"), *failure = new Failure("own");
 
