@@ -26,26 +26,43 @@ struct compilation compilation_new(const struct printer *printer, struct expr *h
     return compilation;
 }
 
-/* Appends what the word stands for, if it is $T1 or the like. The debug information's own type is
- * better than its name, which may not be found; but within another name, only text will do. */
-static void add_word(const struct compilation *compilation, const char *word, bool wants_text,
-                     struct buffer *out)
+/* Where a word such as $T1 stands. */
+enum surroundings {
+    IN_CODE,
+    IN_NAME, /* Among a template's arguments. */
+    IN_LITERAL,
+    IN_DISPLAY,
+};
+
+/* The debug information's own type is better than its name, which may not be found; but within
+ * another name, only text will do. A sign must not join the operator before it. */
+static void add_argument(const struct natvis_argument *argument, unsigned long number,
+                         enum surroundings where, struct buffer *out)
+{
+    if (where == IN_CODE && argument->type) {
+        buffer_printf(out, "T$%lu", number);
+    } else if (where == IN_CODE && *argument->text == '-') {
+        buffer_printf(out, "(%s)", argument->text);
+    } else {
+        for (const char *at = argument->text; *at; at++)
+            buffer_printf(out, where == IN_LITERAL && strchr("\"\\", *at) ? "\\%c" : "%c", *at);
+    }
+}
+
+/* Appends what the word stands for, if it is $T1 or the like. */
+static void add_word(const struct compilation *compilation, const char *word,
+                     enum surroundings where, struct buffer *out)
 {
     const UT_array *arguments = &compilation->printer->arguments;
     unsigned long number = !strcmp(word, "$Tk")      ? compilation->each + 1
                            : !strncmp(word, "$T", 2) ? strtoul(word + 2, NULL, 10)
                                                      : 0;
     if (number >= 1 && number <= utarray_len(arguments)) {
-        const struct natvis_argument *argument =
-            ARRAY_AT(struct natvis_argument, arguments, number - 1);
-        if (argument->type && !wants_text)
-            buffer_printf(out, "T$%lu", number);
-        else
-            buffer_add_text(out, argument->text);
+        add_argument(ARRAY_AT(struct natvis_argument, arguments, number - 1), number, where, out);
     } else if (!strcmp(word, "$k") || !strcmp(word, "$N")) {
         buffer_add_decimal(out, word[1] == 'k' ? compilation->each : utarray_len(arguments), 0);
     } else {
-        buffer_add_text(out, strcmp(word, "$i") ? word : "i$");
+        buffer_add_text(out, where >= IN_LITERAL || strcmp(word, "$i") != 0 ? word : "i$");
     }
 }
 
@@ -57,20 +74,41 @@ static bool opens_arguments(const char *at)
            at[1] != '<';
 }
 
+/* With its quotes; 0 unless a string or character begins at `text`, and ends. */
+static size_t literal_length(const char *text)
+{
+    if (*text != '"' && *text != '\'')
+        return 0;
+    size_t length = 1;
+    while (text[length] && text[length] != *text)
+        length += text[length] == '\\' && text[length + 1] ? 2 : 1;
+    return text[length] ? length + 1 : 0;
+}
+
 static const char *substitute(const struct compilation *compilation, const char *text, size_t size,
-                              bool wants_text)
+                              bool is_display)
 {
     AUTO_BUFFER struct buffer out = { 0 };
     int depth = 0;
+    size_t literal_end = 0;
     for (size_t i = 0; i < size;) {
         size_t length = 1;
         while (text[i] == '$' && i + length < size && ISIDNUM(text[i + length]))
             length++;
-        depth += text[i] == '<' && i > 0 && size <= EXPR_MAX_LENGTH && opens_arguments(text + i);
-        depth -= text[i] == '>' && depth > 0;
+        if (i >= literal_end) {
+            literal_end = i + literal_length(text + i);
+            depth +=
+                text[i] == '<' && i > 0 && size <= EXPR_MAX_LENGTH && opens_arguments(text + i);
+            depth -= text[i] == '>' && depth > 0;
+        }
         if (length > 1) {
             AUTO_FREE char *word = xstrndup(text + i, length);
-            add_word(compilation, word, wants_text || depth > 0, &out);
+            add_word(compilation, word,
+                     is_display        ? IN_DISPLAY
+                     : i < literal_end ? IN_LITERAL
+                     : depth           ? IN_NAME
+                                       : IN_CODE,
+                     &out);
         } else {
             buffer_add_char(&out, text[i]);
         }
@@ -100,7 +138,8 @@ static size_t length_until(const char *text, const char *ends)
 {
     const char *at = text;
     for (int depth = 0; *at && (depth > 0 || !strchr(ends, *at)); at++) {
-        const char *closing = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+        size_t quoted = literal_length(at);
+        const char *closing = quoted ? at + quoted - 1 : NULL;
         depth += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
         if (*at == '<' && at - text >= 5 && !strncmp(at - 5, "_cast", 5))
             closing = at + strcspn(at, "(") - 1;
