@@ -44,12 +44,21 @@ static void add_entry(struct natvis_set *set, const struct natvis_element *type,
     utarray_push_back(&set->entries, (void *)&entry);
 }
 
-/* Of two patterns that match one name, the longer says more. */
+static size_t count_spelled_out(const char *pattern)
+{
+    size_t count = 0;
+    for (; *pattern; pattern++)
+        count += *pattern != '*' && *pattern != ',';
+    return count;
+}
+
+/* Of two patterns that match one name, that which leaves less to wildcards says more. */
 static int compare_entries(const void *first, const void *second)
 {
     const struct natvis_entry *a = *(const struct natvis_entry *const *)first;
     const struct natvis_entry *b = *(const struct natvis_entry *const *)second;
     return COMPARE(b->priority, a->priority)
+               ?: COMPARE(count_spelled_out(b->pattern), count_spelled_out(a->pattern))
                ?: COMPARE(strlen(b->pattern), strlen(a->pattern)) ?: COMPARE(a->order, b->order);
 }
 
