@@ -63,8 +63,10 @@ MUST_USE struct error *check_unwrap(struct check *check);
 MUST_USE struct error *check_unwrap_to_container(struct check *check);
 /* The first operand's printer; a zeroed one if it has none. */
 const struct printer *check_left_printer(const struct check *check);
-/* Fails if its class declares that method itself. */
-MUST_USE struct error *check_not_overridden(const struct check *check, const char *name);
+/* Fails if it derives from a class with a printer, but has another such method or operator. */
+MUST_USE struct error *check_not_overridden(const struct check *check);
+/* Fails if its printer is the user's, and its class has the method that the node calls. */
+MUST_USE struct error *check_not_declared(const struct check *check);
 /* Fails unless the second operand can be compared with keys of this type. */
 MUST_USE struct error *check_key(struct check *check, const struct type *key);
 /* Makes the node the negation of what it is. */

@@ -106,8 +106,7 @@ struct error *check_call(struct check *check)
         TRY(check_complete(check, &check->left));
     const struct printer *printer = printer_for(check->arena, check->left);
     bool is_for_target = printer && node->has_arrow && (printer->pointer || printer->held);
-    if (!is_for_target)
-        TRY(check_not_overridden(check, node->name));
+    TRY(check_not_overridden(check));
     if (printer && !is_for_target)
         TRY(printer_bind_intrinsic(printer, CONTAINER_OF(check->arena, struct expr, arena), node));
     if (node->kind == NODE_APPLY)
@@ -115,13 +114,13 @@ struct error *check_call(struct check *check)
 
     const struct method *method = find_method(node);
     if (method && !is_for_target && !(printer && !printer->entry))
-        return apply_method(check, method);
+        return check_not_declared(check) ?: apply_method(check, method);
     if (is_own || !check_can_unwrap(check))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "an expression cannot call the program's functions, and dwstub knows "
                              "no %s() of '%s'",
                              node->name, check->left->name);
-    node->has_arrow &= !is_for_target;
     TRY(check_unwrap(check));
+    node->has_arrow &= !is_for_target;
     return check_call(check);
 }

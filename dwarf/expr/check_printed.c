@@ -1,7 +1,7 @@
 /* The typing rules of containers, and of all else that has a printer. */
 #include "dwarf/expr/check.h"
+#include "dwarf/expr/classes.h"
 #include "dwarf/expr/printer.h"
-#include "dwarf/source/die.h"
 
 enum {
     UNWRAP_MAX_DEPTH = 16,
@@ -34,22 +34,68 @@ bool check_can_unwrap(const struct check *check)
            count_unwrapped(check->node->operands[0]) < UNWRAP_MAX_COUNT;
 }
 
+/* The class that declares what the name means in `class`; "" if none does, and NULL if several. */
+static const char *declarer(struct evaluator *arena, const struct type *class, const char *name)
+{
+    struct expr_scope scope = { arena->view, .modules = arena->modules };
+    struct lookup lookup = { arena, &scope, LANGUAGE_CXX, .name = name };
+    struct class_member found = { 0 };
+    if (error_discard(class_lookup(&lookup, class, &found)))
+        return NULL;
+    return found.kind == MEMBER_OTHER ? type_own_name(found.owner) : "";
+}
+
+static struct error *has_own(const struct check *check, const char *name, const char *advice)
+{
+    return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
+                         "'%s' has its own %s, and an expression cannot call the program's "
+                         "functions; %s",
+                         check->left->name, name, advice);
+}
+
+/* `printer` is one that passes on to a base class's. */
+static struct error *require_inherited(const struct check *check, const struct printer *printer,
+                                       const char *name)
+{
+    const struct printer *base = printer;
+    for (int depth = 0; depth < TYPE_MAX_DEPTH && !base->entry && base->delegate; depth++)
+        base = printer_of(check->arena, base->delegate->type);
+    const char *own = declarer(check->arena, printer->type, name);
+    if (own && base->type && !strcmp(own, declarer(check->arena, base->type, name) ?: "?"))
+        return NULL;
+    return has_own(check, name, "cast it to its base class");
+}
+
 /* A class that derives from a container may give a method another meaning, as in a vector that
- * counts from 1. */
-struct error *check_not_overridden(const struct check *check, const char *name)
+ * counts from 1; and so may any class between the two. Where a user's printer shows the derived
+ * class, its operators name what is shown. */
+struct error *check_not_overridden(const struct check *check)
+{
+    static const char *const operators[NODE_KIND_COUNT] = {
+        [NODE_DEREFERENCE] = "operator*",
+        [NODE_INDEX] = "operator[]",
+        [NODE_EQUAL... NODE_NOT_EQUAL] = "operator==",
+    };
+    const struct node *node = check->node;
+    const struct printer *printer = check_left_printer(check);
+    if (!printer->root || printer->entry)
+        return NULL;
+    if (node->kind == NODE_CALL)
+        TRY(require_inherited(check, printer, node->name));
+    const char *name = node->has_arrow ? "operator->" : operators[node->kind];
+    return name && printer->is_for_expressions ? require_inherited(check, printer, name) : NULL;
+}
+
+/* A user's printer says what to show, which need not be what the class's methods count: a matrix
+ * has more elements than rows. */
+struct error *check_not_declared(const struct check *check)
 {
     const struct printer *printer = check_left_printer(check);
-    if (!printer->is_for_expressions)
+    const char *name = check->node->name;
+    if (check->node->kind != NODE_CALL || !printer->entry || !printer->entry->path)
         return NULL;
-    Dwarf_Die class = printer->type->die;
-    DIE_EACH_CHILD(child, &class) {
-        if (dwarf_tag(&child) == DW_TAG_subprogram && !strcmp(dwarf_diename(&child) ?: "", name))
-            return expr_error_at(check->node->token.position, ERROR_UNSUPPORTED,
-                                 "'%s' has its own %s, and an expression cannot call the program's "
-                                 "functions; cast it to its base class",
-                                 check->left->name, name);
-    }
-    return NULL;
+    const char *own = declarer(check->arena, printer->type, name);
+    return own && !*own ? NULL : has_own(check, name, "an <Intrinsic> can say what it gives");
 }
 
 struct error *check_contents(struct check *check)
@@ -65,6 +111,7 @@ struct error *check_contents(struct check *check)
 
 struct error *check_unwrap(struct check *check)
 {
+    TRY(check_not_overridden(check));
     TRY(check_insert(check, NODE_CONTENTS));
     return check_follow_references(check);
 }
@@ -85,7 +132,7 @@ struct error *check_as_scalar(struct check *check)
 {
     while (check_left_printer(check)->delegate && !check_left_printer(check)->has_elements &&
            check_can_unwrap(check))
-        TRY(check_insert(check, NODE_CONTENTS));
+        TRY(check_not_overridden(check) ?: check_insert(check, NODE_CONTENTS));
     const struct printer *printer = check_left_printer(check);
     enum node_kind use = check->node->kind;
     bool is_ordered = use >= NODE_LESS && use <= NODE_GREATER_EQUAL;
@@ -95,17 +142,31 @@ struct error *check_as_scalar(struct check *check)
     return printer->is_optional && is_truth ? check_insert(check, NODE_HAS_VALUE) : NULL;
 }
 
-/* Whether it is a library's string, or in Rust a reference to one. */
-static bool is_printed_text(struct evaluator *arena, const struct type *type)
+/* What is behind boxes, Rust's references and one optional. */
+static const struct type *innermost(struct evaluator *arena, const struct type *type)
 {
+    bool may_be_empty = false;
     for (int depth = 0; depth < UNWRAP_MAX_DEPTH; depth++) {
         const struct printer *printer = printer_for(arena, type_complete(arena, referent(type)));
-        if (!printer || !printer->held || printer->is_optional)
-            return printer ? printer->has_text
-                           : depth && type->kind == TYPE_ARRAY && type->target->is_character;
+        if (!printer || !printer->held || (printer->is_optional && may_be_empty))
+            break;
+        may_be_empty |= printer->is_optional;
         type = printer->held;
     }
-    return false;
+    return type;
+}
+
+/* Whether it is a library's string, or holds one. */
+static bool is_printed_text(struct evaluator *arena, const struct type *type)
+{
+    const struct type *inner = innermost(arena, type);
+    return printer_of(arena, referent(inner))->has_text ||
+           (inner != type && inner->kind == TYPE_ARRAY && inner->target->is_character);
+}
+
+static bool has_own_traits(struct evaluator *arena, const struct type *type)
+{
+    return printer_of(arena, referent(innermost(arena, type)))->has_own_comparison;
 }
 
 static bool is_text(struct evaluator *arena, const struct type *type)
@@ -139,6 +200,12 @@ struct error *check_text_equality(struct check *check)
     if (!is_printed_text(check->arena, node->operands[0]->type) &&
         !is_printed_text(check->arena, node->operands[1]->type))
         return NULL;
+    if (has_own_traits(check->arena, node->operands[0]->type) ||
+        has_own_traits(check->arena, node->operands[1]->type))
+        return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
+                             "these strings have their own traits, and an expression cannot call "
+                             "the program's functions; to compare text, use $_streq(a, b)");
+    TRY(check_not_overridden(check));
     bool is_negated = node->kind == NODE_NOT_EQUAL;
     node->kind = NODE_STREQ;
     TRY(check_strings(check));
@@ -153,9 +220,10 @@ struct error *check_printed_dereference(struct check *check)
     struct node *node = check->node;
     while (check_left_printer(check)->delegate && !check_left_printer(check)->element &&
            check_can_unwrap(check)) {
-        TRY(check_not_overridden(check, "operator*"));
+        TRY(check_not_overridden(check));
         TRY(check_insert(check, NODE_CONTENTS));
     }
+    TRY(check_not_overridden(check));
     const struct printer *printer = check_left_printer(check);
     if (printer->pointer)
         return check_insert(check, NODE_CONTENTS);
@@ -181,7 +249,7 @@ struct error *check_unwrap_to_container(struct check *check)
     while (!is_container(check_left_printer(check)) && !check_left_printer(check)->pointer &&
            check_can_unwrap(check))
         TRY(check_unwrap(check));
-    return NULL;
+    return check_not_overridden(check) ?: check_not_declared(check);
 }
 
 /* $_entry(container, position) */
@@ -201,6 +269,8 @@ struct error *check_key(struct check *check, const struct type *key)
     struct check stored = { check->arena, check->language, &holder,
                             .left = expr_decayed(check->arena, key) };
     TRY(check_follow_references(&stored));
+    check->node->has_own_comparison =
+        check_left_printer(check)->has_own_comparison || has_own_traits(check->arena, key);
     if ((is_text(check->arena, key) && is_text(check->arena, given)) ||
         (type_is_scalar(stored.left) && type_is_scalar(check->right) &&
          !is_text(check->arena, key) && given->kind != TYPE_ARRAY))
@@ -235,7 +305,7 @@ static bool bind_item(const struct check *check)
 
 struct error *check_printed_index(struct check *check)
 {
-    TRY(check_not_overridden(check, "operator[]"));
+    TRY(check_not_overridden(check));
     if (bind_item(check))
         return NULL;
     TRY(check_unwrap_to_container(check));

@@ -80,6 +80,16 @@ static const struct value *find_matches(const struct node *node, struct printed 
     return NULL;
 }
 
+/* Whatever compares them, equal keys match. So only a key that has been found settles the answer,
+ * where one is all that is asked for or all that there can be. */
+static bool may_match_others(const struct node *node, struct printed *printed, uint64_t matches)
+{
+    bool is_whole, has_repeats = printed->kind != PRINTER_SET && printed->kind != PRINTER_MAP;
+    if (!node->has_own_comparison || !printed_count(printed, CHILDREN_ELEMENTS, 1, &is_whole))
+        return false;
+    return !matches || (has_repeats && (node->kind != NODE_COUNT || node->type->kind != TYPE_BOOL));
+}
+
 static const struct value *search(const struct expr_context *context, const struct node *node,
                                   uint64_t enough, uint64_t *matches, const struct value **last)
 {
@@ -93,6 +103,10 @@ static const struct value *search(const struct expr_context *context, const stru
                                        &sought.text) != STRING_COMPLETE)
         unknown = result_failed(context, node, "the key cannot be read to its end");
     unknown = unknown ?: find_matches(node, printed, &sought, enough, matches, last);
+    if (!unknown && may_match_others(node, printed, *matches))
+        unknown = result_failed(context, node,
+                                "its own comparison, which dwstub cannot call, may take another "
+                                "key for this one");
     buffer_free(&sought.text);
     buffer_free(&sought.other);
     return unknown;
@@ -115,15 +129,33 @@ const struct value *evaluate_count(const struct expr_context *context, const str
                ?: value_from_integer(context->evaluator, node->type, matches);
 }
 
-/* Reads at most `limit` bytes of an operand's text. Gives NULL, or the unknown result. */
+static const struct value *explain_no_text(const struct expr_context *context,
+                                           const struct node *node, const struct value *value,
+                                           bool *is_absent)
+{
+    value = value_unwrapped(value);
+    const struct printed *printed = printed_open(value);
+    if (value->state != VALUE_OK || (printed && printed->problem))
+        return result_unknown_like(node, printed ? printed->problem : value);
+    if (!printed || !printed->is_optional || printed->held)
+        return result_failed(context, node, "this is not a string");
+    if (!is_absent)
+        return result_failed(context, node, "it holds no value");
+    *is_absent = true;
+    return NULL;
+}
+
+/* Reads at most `limit` bytes of an operand's text. Gives NULL, or the unknown result. An empty
+ * optional sets *is_absent, if that is given. */
 static const struct value *read_text(const struct expr_context *context, const struct node *node,
-                                     size_t index, size_t limit, struct buffer *text)
+                                     size_t index, size_t limit, struct buffer *text,
+                                     bool *is_absent)
 {
     const struct value *value = operand_object(context, node, index);
     if (value->state != VALUE_OK)
         return result_unknown_like(node, value);
     if (!value_has_text(value))
-        return result_failed(context, node, "this is not a string");
+        return explain_no_text(context, node, value, is_absent);
     enum string_end end = operand_text(node->operands[index], value, limit, text);
     if (end == STRING_UNKNOWN)
         return value_unknown(context->evaluator, node->type, VALUE_UNREADABLE,
@@ -136,7 +168,7 @@ static const struct value *read_text(const struct expr_context *context, const s
 const struct value *evaluate_strlen(const struct expr_context *context, const struct node *node)
 {
     AUTO_BUFFER struct buffer text = { 0 };
-    const struct value *unknown = read_text(context, node, 0, EXPR_MAX_STRING, &text);
+    const struct value *unknown = read_text(context, node, 0, EXPR_MAX_STRING, &text, NULL);
     return unknown ? unknown : value_from_integer(context->evaluator, node->type, text.size);
 }
 
@@ -146,12 +178,13 @@ const struct value *evaluate_streq(const struct expr_context *context, const str
     size_t first = node->operands[1]->kind == NODE_LITERAL;
     AUTO_BUFFER struct buffer a = { 0 };
     AUTO_BUFFER struct buffer b = { 0 };
-    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a);
+    bool lacks_a = false, lacks_b = false;
+    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a, &lacks_a);
     if (!unknown)
-        unknown = read_text(context, node, !first, a.size + 1, &b);
+        unknown = read_text(context, node, !first, a.size + 1, &b, &lacks_b);
     if (unknown)
         return unknown;
     return value_from_integer(context->evaluator, node->type,
-                              a.size == b.size &&
+                              lacks_a == lacks_b && a.size == b.size &&
                                   !memcmp(buffer_text(&a), buffer_text(&b), a.size));
 }

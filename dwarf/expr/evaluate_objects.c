@@ -28,6 +28,26 @@ static const struct value *element_at(const struct expr_context *context, const 
     return value_element(base, (int64_t)index);
 }
 
+static const char leads_nowhere[] = "it points to nothing: it is empty, expired or at the end";
+
+/* It keeps its place, for `&*p`. */
+static const struct value *explained(const struct value *target)
+{
+    if (target->state != VALUE_UNREADABLE)
+        return target;
+    struct value *copy = value_copy(target);
+    copy->reason = leads_nowhere;
+    return copy;
+}
+
+/* A printer gives a null pointer in each of those cases, so the address would mislead. */
+static const struct value *behind(const struct node *node, const struct value *pointer,
+                                  const struct value *target)
+{
+    bool is_null = value_is_number(pointer) && !value_integer(pointer);
+    return is_null && node->operands[0]->kind == NODE_CONTENTS ? explained(target) : target;
+}
+
 /* What `*&x` or `*(T *)&x` is about, which then needs no address; or NULL. */
 static const struct node *addressed(const struct node *pointer)
 {
@@ -44,7 +64,9 @@ const struct value *evaluate_dereference(const struct expr_context *context,
     if (address)
         return value_reinterpret(operand,
                                  address == node->operands[0] ? operand->type : node->type);
-    return operand->type->kind == TYPE_FUNCTION ? operand : element_at(context, node, operand, 0);
+    return operand->type->kind == TYPE_FUNCTION
+               ? operand
+               : behind(node, operand, element_at(context, node, operand, 0));
 }
 
 const struct value *evaluate_address(const struct expr_context *context, const struct node *node)
@@ -74,7 +96,7 @@ static const struct value *whole(const struct expr_context *context, const struc
         return operand_object(context, node->operands[0], 0);
     const struct value *value = operand_object(context, node, 0);
     bool points = value->type->kind == TYPE_POINTER || value->type->kind == TYPE_ARRAY;
-    return points ? value_dereference(value) : value;
+    return points ? behind(node, value, value_dereference(value)) : value;
 }
 
 /* The members on the way to one inside them need not be read. */
@@ -87,7 +109,8 @@ const struct value *evaluate_member(const struct expr_context *context, const st
          (outer->type->kind == TYPE_STRUCT || outer->type->kind == TYPE_UNION);
          node = outer)
         path.bit_offset += outer->member->bit_offset;
-    return value_select(whole(context, node), &path);
+    const struct value *object = whole(context, node), *part = value_select(object, &path);
+    return object->reason == leads_nowhere ? explained(part) : part;
 }
 
 static const struct value *held_variant(const struct expr_context *context, const struct node *node)
@@ -121,7 +144,8 @@ const struct value *evaluate_index(const struct expr_context *context, const str
                        *index = operand_scalar(context, node, 1);
     if (!value_is_number(index))
         return result_unknown_like(node, index);
-    return element_at(context, node, base, value_integer(index) - base->type->first_index);
+    return behind(node, base,
+                  element_at(context, node, base, value_integer(index) - base->type->first_index));
 }
 
 const struct value *evaluate_repeat(const struct expr_context *context, const struct node *node)

@@ -191,7 +191,7 @@ static const struct value *open_expansion(struct printed *printed, struct settin
         UNLESS_PROBLEM(add_children(printed, setting, clause));
     const struct segment *only =
         printed->segments && !printed->segments->next ? printed->segments : NULL;
-    if (only && only->kind == SEGMENT_PARTS && only->holds_elements && printed->kind <= PRINTER_SET)
+    if (only && only->kind == SEGMENT_PARTS && only->holds_elements && printed->kind < PRINTER_KEYS)
         printed->stands_for = only->value;
     return NULL;
 }

@@ -12,6 +12,7 @@ enum printer_kind {
     PRINTER_PLAIN,
     PRINTER_TEXT,
     PRINTER_SET,
+    PRINTER_MULTISET,
     PRINTER_KEYS, /* A set of the keys of the map that it expands. */
     PRINTER_MAP,
     PRINTER_MULTIMAP,

@@ -101,8 +101,11 @@ static struct printed_child child_of_segment(struct segment *segment, uint64_t i
                                             : segment->breakage ?: setting_damaged(segment->setting);
     }
     if (problem || !clause)
-        return (struct printed_child){ problem ?: setting_damaged(segment->setting),
-                                       .is_break = segment->kind == SEGMENT_WALKED };
+        return (struct printed_child){
+            problem
+                ?: setting_failed(segment->setting, "none of its printer's <ValueNode>s applies"),
+            .is_break = segment->kind == SEGMENT_WALKED
+        };
     return child_of_clause(segment->setting, clause);
 }
 

@@ -33,14 +33,36 @@ static struct printer *new_printer(struct evaluator *evaluator, const struct typ
 static enum printer_kind kind_of(const struct natvis_entry *entry)
 {
     static const char *const names[] = {
-        [PRINTER_PLAIN] = "",    [PRINTER_TEXT] = "text", [PRINTER_SET] = "set",
-        [PRINTER_KEYS] = "keys", [PRINTER_MAP] = "map",   [PRINTER_MULTIMAP] = "multimap",
+        [PRINTER_PLAIN] = "",
+        [PRINTER_TEXT] = "text",
+        [PRINTER_SET] = "set",
+        [PRINTER_MULTISET] = "multiset",
+        [PRINTER_KEYS] = "keys",
+        [PRINTER_MAP] = "map",
+        [PRINTER_MULTIMAP] = "multimap",
     };
     const char *name = natvis_attribute(entry->naming, "Kind") ?: "";
     for (enum printer_kind kind = 0; kind < COUNT_OF(names); kind++)
         if (!strcmp(name, names[kind]))
             return kind;
     return PRINTER_PLAIN;
+}
+
+static bool has_own_comparison(const struct natvis_entry *entry, const UT_array *arguments)
+{
+    static const char *const usual[] = { "std::less<",           "std::greater<",
+                                         "std::equal_to<",       "std::char_traits<",
+                                         "std::ranges::less",    "std::ranges::greater",
+                                         "std::ranges::equal_to" };
+    const char *name = natvis_attribute(entry->naming, "Compare");
+    unsigned long number = name && !strncmp(name, "$T", 2) ? strtoul(name + 2, NULL, 10) : 0;
+    if (number < 1 || number > utarray_len(arguments))
+        return name;
+    const char *text = ARRAY_AT(struct natvis_argument, arguments, number - 1)->text;
+    for (size_t i = 0; i < COUNT_OF(usual); i++)
+        if (!strncmp(text, usual[i], strlen(usual[i])))
+            return false;
+    return true;
 }
 
 static struct error *try_entry(struct evaluator *evaluator, const struct type *type,
@@ -50,6 +72,7 @@ static struct error *try_entry(struct evaluator *evaluator, const struct type *t
     struct printer *printer = new_printer(evaluator, type);
     printer->entry = entry;
     printer->kind = kind_of(entry);
+    printer->has_own_comparison = has_own_comparison(entry, arguments);
     ARRAY_EACH(struct natvis_argument, argument, arguments) {
         struct natvis_argument kept = {
             evaluator_printf(&printer->holder->arena, "%s", argument->text), argument->type

@@ -56,8 +56,9 @@ struct printer {
     const struct type *held;
     const struct node *delegate; /* The member that it stands for in every way. */
     bool has_elements, has_text;
-    bool is_optional;  /* It may hold nothing. */
-    bool is_indexable; /* Its pointer is into an array. */
+    bool is_optional;        /* It may hold nothing. */
+    bool is_indexable;       /* Its pointer is into an array. */
+    bool has_own_comparison; /* The program may take different keys or characters as equal. */
 };
 
 /* NULL if the type has none, or none that fits its members. */

@@ -62,6 +62,7 @@ static void add_expanded(struct printer *printer, const struct clause *item)
         merge(&printer->element, referent(item->formula.type)->target);
     } else if (inner) {
         printer->has_elements |= inner->has_elements;
+        printer->has_own_comparison |= inner->has_own_comparison;
         merge(&printer->element, printer->kind == PRINTER_KEYS ? inner->key : inner->element);
         merge(&printer->key, printer->kind == PRINTER_KEYS ? NULL : inner->key);
         merge(&printer->mapped, inner->mapped);

@@ -91,12 +91,13 @@ struct node {
     struct token token; /* The operator, name or literal. */
     struct node *operands[3];
     unsigned height;
-    bool is_grouped; /* It stands in parentheses. */
-    bool has_arrow;  /* A member or base that follows "->". */
-    bool is_plain;   /* A cast that does not move a pointer, as reinterpret_cast. */
-    bool is_untyped; /* It is made of numbers without a suffix. */
-    bool holds_nuls; /* A string literal that does not end at its first NUL, as Rust's. */
-    bool is_strict;  /* Overflow is an error, and so is an index past the end. */
+    bool is_grouped;         /* It stands in parentheses. */
+    bool has_arrow;          /* A member or base that follows "->". */
+    bool is_plain;           /* A cast that does not move a pointer, as reinterpret_cast. */
+    bool is_untyped;         /* It is made of numbers without a suffix. */
+    bool holds_nuls;         /* A string literal that does not end at its first NUL, as Rust's. */
+    bool has_own_comparison; /* Of a search: the program may take different keys as equal. */
+    bool is_strict;          /* Overflow is an error, and so is an index past the end. */
 
     const struct type *type;
     const struct type *operand_type; /* What an arithmetic operator converts its operands to. */

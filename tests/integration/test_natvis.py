@@ -24,6 +24,8 @@ class Files(PrinterCase):
             "tree": "{1, 2, 3}", "table": "{[ann] = 1, [bob] = 2}", "handle": "handle of Ann",
             "grid": "{{1, 3, 5}, {2, 4, 6}}", "renamed": "{now = 9}", "/r ring.count": "3",
             "buffer[1]": "8", "ring.size()": "3", 'table["bob"]': "2", "grid[1][0]": "2",
+            "matrix": "unsigned char 4 1 $i",
+            "column": "{0, <error: none of its printer's <ValueNode>s applies>}",
             "handle->state": "OPEN", "order.is_open()": "1",
             'buffer["[room]"]': "4", 'order.customer == "Ann"': "true"}, "--natvis", NATVIS)
         order, table = self.values("--natvis", NATVIS, "order", "table")
@@ -33,6 +35,10 @@ class Files(PrinterCase):
         self.assertEqual(table["contents"]["members"][1]["key"]["string"], "bob")
         self.assertEqual(self.texts(["order.total"], "--raw", "--natvis", NATVIS),
                          {"order.total": "{cents = 1250}"})
+
+    def test_a_method_of_the_class_is_not_guessed(self):
+        self.assertIn("has its own size",
+                      self.evaluate("--natvis", NATVIS, "grid.size()", status=1).stderr)
 
     def test_what_is_skipped_is_named(self):
         warnings = self.evaluate("--natvis", NATVIS, "renamed", "ring").stderr.splitlines()

@@ -120,6 +120,36 @@ class Cxx(PrinterCase):
                         self.check(*build, level, *linker)
 
 
+class Meanings(PrinterCase):
+    def check(self, *build):
+        self.run_target("meanings.cc", *build, "-O0", "-std=c++17")
+        doubt = ("<error: its own comparison, which dwstub cannot call, may take another key for "
+                 "this one>")
+        nothing = "<error: it points to nothing: it is empty, expired or at the end>"
+        self.assert_texts({
+            "heir.at(0)": "1", "heir.size()": "3", "maybe_heir->back()": "3",
+            'headers["Host"]': "1", 'headers["host"]': doubt, 'headers.count("host")': doubt,
+            'no_headers.count("host")': "0", 'words.count("A")': "1", 'repeats.count("A")': doubt,
+            'repeats.contains("A")': "true", "falling.count(3)": "0",
+            'of_caseless.count("ab")': doubt, '$_streq(caseless, "ab")': "0",
+            "text": '"long enough to be on the heap"', "text.c_str()[1]": "111 'o'",
+            'greeting == "hi"': "true", 'silence == ""': "false", "blank != silence": "true",
+            "silence == silence": "true", "pooled": "{[1] = 2}", "pooled_hashed": "{[3] = 4}",
+            "*first": "1", "past": "end", "past_nothing": "end", "past_map": "end",
+            "before": "end", "before_nothing": "end", "*past": nothing, "*before": nothing,
+            "past_map->second": nothing, "(*expired).y": nothing, "&*expired": "0x0"}, status=1)
+        for text in ("heir[0]", "heir.front()", "maybe_heir[0]", "maybe_heir.front()",
+                     'caseless == "ab"'):
+            self.assertRegex(self.evaluate(text, status=1).stderr, "(its|their) own")
+
+    def test_libstdcxx(self):
+        """Before C++20, clang defines std::string here, but not the class inside it."""
+        self.check("clang++-19")
+
+    def test_libcxx(self):
+        self.check(*LIBCXX)
+
+
 class Damaged(PrinterCase):
     def check(self, *build):
         self.run_target("damaged.cc", *build, "-O0", "-std=c++17")

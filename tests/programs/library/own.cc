@@ -65,9 +65,17 @@ struct Table {
     } slots[4];
 };
 
-struct Grid {
+template <typename Derived> struct Sized {
+    int size() const;
+};
+
+struct Grid : Sized<Grid> {
     short cells[6];
     int rows, columns;
+};
+
+template <typename T, int Rows, int Columns> struct Matrix {
+    T first;
 };
 
 template <typename T> struct Handle {
@@ -96,7 +104,9 @@ Node<long> leaves[] = { { nullptr, nullptr, 1 }, { nullptr, nullptr, 3 } },
 List<long> list{ &top };
 Tree<long> tree{ &top, 3 };
 Table table{ { { "ann", 1 }, {}, {}, { "bob", 2 } } };
-Grid grid{ { 1, 2, 3, 4, 5, 6 }, 2, 3 };
+Matrix<unsigned char, -3, 2> matrix;
+Matrix<int, 3, 1> column;
+Grid grid{ {}, { 1, 2, 3, 4, 5, 6 }, 2, 3 };
 Handle<Order> handle{ &order };
 Endless endless;
 Renamed renamed{ 9 };
