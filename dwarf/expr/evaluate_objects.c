@@ -77,13 +77,15 @@ const struct value *evaluate_address(const struct expr_context *context, const s
 const struct value *evaluate_sizeof(const struct expr_context *context, const struct node *node)
 {
     const struct type *type = node->operand_type;
-    if (type->is_dynamic) {
+    if (type->is_dynamic || type_is_unsized(type)) {
         if (node->operands[0]->kind == NODE_TYPE)
             return result_failed(context, node, "this type's size varies; ask for a variable's");
         const struct value *operand = operand_object(context, node, 0);
         type = operand->type;
-        if (operand->state != VALUE_OK && !type->size)
+        if (operand->state != VALUE_OK && (!type->size || type_is_unsized(type)))
             return result_unknown_like(node, operand);
+        if (type_is_unsized(type))
+            return result_failed(context, node, "its size is known only through a wide pointer");
     }
     bool is_sizeless = type->kind == TYPE_VOID || type->kind == TYPE_FUNCTION;
     return value_from_integer(context->evaluator, node->type, is_sizeless ? 1 : type->size);
@@ -105,7 +107,7 @@ const struct value *evaluate_member(const struct expr_context *context, const st
     struct member path = *node->member;
     for (const struct node *outer;
          !path.is_computed && (outer = node->operands[0])->kind == NODE_MEMBER &&
-         !outer->member->is_computed &&
+         !outer->member->is_computed && !type_is_unsized(outer->type) &&
          (outer->type->kind == TYPE_STRUCT || outer->type->kind == TYPE_UNION);
          node = outer)
         path.bit_offset += outer->member->bit_offset;

@@ -27,7 +27,9 @@ const struct value *result_conformed(const struct expr_context *context, const s
         return value;
     if (value->state != VALUE_OK)
         return result_unknown_like(node, value);
-    return is_opaque ? value : result_failed(context, node, "its printer has been changed");
+    return is_opaque || type_is_unsized(type)
+               ? value
+               : result_failed(context, node, "its printer has been changed");
 }
 
 const struct value *evaluate_contents(const struct expr_context *context, const struct node *node)

@@ -18,7 +18,8 @@ struct dynamic value_dynamic(const struct value *value);
 bool type_may_be_polymorphic(struct evaluator *evaluator, const struct type *type);
 
 /* Where a Rust pointer has a `pointer` to a `dyn Trait`, or to a struct that ends with one, and a
- * `vtable`: the type of that `dyn Trait`, or else NULL; and the object, with its real type. */
+ * `vtable`: the type that it points to, or else NULL; and the whole object, in which the
+ * `dyn Trait` has its real type and place. */
 const struct type *type_trait_object(const struct type *wide_pointer);
 const struct value *value_trait_object(const struct value *wide_pointer);
 

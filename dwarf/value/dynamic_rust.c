@@ -64,47 +64,67 @@ static const struct type *owner_of_vtable(struct evaluator *evaluator, uint64_t 
     return vtable->owner.addr && !vtable->is_merged ? type_from_die(module, &vtable->owner) : NULL;
 }
 
-static bool is_dyn(const struct type *type)
-{
-    return !strncmp(type->name + (*type->name == '('), "dyn ", strlen("dyn "));
-}
-
-/* Where in its target the `dyn Trait` would be without alignment. Its type is NULL if nowhere. */
-static struct member find_tail(const struct type *wide_pointer)
+const struct type *type_trait_object(const struct type *wide_pointer)
 {
     size_t count;
     const struct member *halves = type_members(wide_pointer, &count);
     if (count != 2 || halves[0].type->kind != TYPE_POINTER ||
         halves[1].type->kind != TYPE_POINTER || strcmp(halves[1].name ?: "", "vtable") != 0)
-        return (struct member){ 0 };
-    if (is_dyn(halves->type->target))
-        return (struct member){ .type = halves->type->target };
-    const struct member *members = type_members(halves->type->target, &count);
-    return count && is_dyn(members[count - 1].type) ? members[count - 1] : (struct member){ 0 };
+        return NULL;
+    return type_is_unsized(halves->type->target) ? halves->type->target : NULL;
 }
 
-const struct type *type_trait_object(const struct type *wide_pointer)
+/* What a vtable says of the `dyn Trait`. */
+struct tail {
+    const struct type *type; /* NULL if it is not known. */
+    uint64_t size, alignment;
+};
+
+/* rustc describes an unsized struct as if its tail had no size and needed no alignment. Sets *size,
+ * which is known even where the tail's type is not. */
+static const struct type *fit(struct evaluator *evaluator, const struct type *type,
+                              const struct tail *tail, uint64_t *size)
 {
-    return find_tail(wide_pointer).type;
+    size_t count;
+    const struct member *declared = type_members(type, &count);
+    *size = tail->size;
+    if (!count)
+        return tail->type ?: type;
+    struct member *members = arena_copy(&evaluator->arena, declared, count * sizeof *members);
+    struct member *last = &members[count - 1];
+    uint64_t offset = roundup(last->bit_offset / 8, tail->alignment);
+    uint64_t alignment = MAX(type_alignment(evaluator, type), tail->alignment);
+    last->bit_offset = 8 * offset;
+    last->type = fit(evaluator, last->type, tail, size);
+
+    struct type *fitted = arena_copy(&evaluator->arena, type, sizeof *fitted);
+    fitted->size = *size = roundup(offset + *size, alignment);
+    fitted->members = members;
+    fitted->member_count = count;
+    fitted->is_fitted = true;
+    return fitted;
 }
 
 const struct value *value_trait_object(const struct value *wide_pointer)
 {
     struct evaluator *evaluator = wide_pointer->evaluator;
-    struct member tail = find_tail(wide_pointer->type);
-    uint64_t live_reads = evaluator->view->live_reads, words[VTABLE_WORDS];
+    const struct type *declared = type_trait_object(wide_pointer->type);
+    uint64_t live_reads = evaluator->view->live_reads, words[VTABLE_WORDS], size;
     const struct value *pointer = value_part(wide_pointer, 0),
                        *vtable = value_part(wide_pointer, 1);
     const struct value *unknown = value_is_number(pointer) ? vtable : pointer;
     if (!value_is_number(unknown))
-        return value_unknown_like(unknown, tail.type);
+        return value_unknown_like(unknown, declared);
     uint64_t table = (uint64_t)value_integer(vtable);
-    const struct type *type = owner_of_vtable(evaluator, table);
-    if (!type || !view_read_words(evaluator->view, table, words, VTABLE_WORDS) ||
-        words[VTABLE_SIZE] != type->size || !words[VTABLE_ALIGNMENT])
-        return value_derive_unknown(pointer, tail.type, VALUE_OPTIMIZED_OUT,
-                                    "the debug information gives its vtable no type, or several");
-    uint64_t offset = roundup(tail.bit_offset / 8, words[VTABLE_ALIGNMENT]);
-    return value_load(value_derive_at(pointer, type, (uint64_t)value_integer(pointer) + offset),
-                      live_reads);
+    if (!view_read_words(evaluator->view, table, words, VTABLE_WORDS) ||
+        __builtin_popcountll(words[VTABLE_ALIGNMENT]) != 1 ||
+        words[VTABLE_ALIGNMENT] > UINT32_MAX || words[VTABLE_SIZE] > TYPE_MAX_SIZE / 2)
+        return value_derive_untold(pointer, declared);
+    const struct type *owner = owner_of_vtable(evaluator, table);
+    struct tail tail = { owner && owner->size == words[VTABLE_SIZE] ? owner : NULL,
+                         words[VTABLE_SIZE], words[VTABLE_ALIGNMENT] };
+    const struct type *type = fit(evaluator, declared, &tail, &size);
+    if (type == declared)
+        return value_derive_untold(pointer, declared);
+    return value_load(value_derive_at(pointer, type, (uint64_t)value_integer(pointer)), live_reads);
 }

@@ -107,6 +107,20 @@ const struct member *type_members(const struct type *type, size_t *count)
     return listing->items;
 }
 
+bool type_is_unsized(const struct type *type)
+{
+    for (int depth = 0;
+         depth < TYPE_MAX_DEPTH && type->is_rust && type->kind == TYPE_STRUCT && !type->is_fitted;
+         depth++) {
+        size_t count;
+        const struct member *members = type_members(type, &count);
+        if (!count)
+            return !strncmp(type->name + (*type->name == '('), "dyn ", strlen("dyn "));
+        type = members[count - 1].type;
+    }
+    return false;
+}
+
 /* The first member of a variant, or of the part that holds the variants. */
 static const struct member *first_member(struct module *module, Dwarf_Die parent)
 {

@@ -54,6 +54,7 @@ struct type {
     bool is_rust, is_fortran;
     bool is_incomplete; /* Only declared here, or an array without a bound. */
     bool is_dynamic;    /* An array whose bounds depend on a frame. A value's type never is. */
+    bool is_fitted;     /* A struct that ends with a `dyn Trait`, laid out for one object. */
 
     /* What defines it, behind any typedefs; for an array, its dimension. NULL and zero for a type
      * without debug information. */
@@ -159,6 +160,10 @@ struct member {
 
 /* The base classes and non-static data members of a struct or union. */
 const struct member *type_members(const struct type *type, size_t *count);
+
+/* Whether it is Rust's `dyn Trait`, or a struct that ends with one and is not fitted. Its size, and
+ * the place of its last member, then depend on a vtable. */
+bool type_is_unsized(const struct type *type);
 
 /* What its address in a struct is a multiple of. DWARF gives it only where the source does. */
 uint64_t type_alignment(struct evaluator *evaluator, const struct type *type);

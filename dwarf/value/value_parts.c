@@ -42,8 +42,23 @@ static struct value *derive_computed_member(const struct value *value, const str
     return part;
 }
 
+static struct value *unsized_member(const struct value *value, const struct member *member)
+{
+    struct value *part =
+        value->state != VALUE_OK
+            ? value_derive_unknown(value, member->type, value->state, value->reason)
+        : value->type->is_fitted
+            ? value_derive_untold(value, member->type)
+            : value_derive_unknown(value, member->type, VALUE_ERROR,
+                                   "its place and type are known only through a wide pointer");
+    part->name = member->name;
+    return part;
+}
+
 static struct value *load_member(const struct value *value, const struct member *member)
 {
+    if (type_is_unsized(member->type))
+        return unsized_member(value, member);
     uint64_t before = live_reads(value);
     struct value *part;
     if (member->is_computed) {
@@ -125,6 +140,8 @@ static const struct value *completed(const struct value *value)
 
 const struct value *value_select(const struct value *value, const struct member *member)
 {
+    if (value->type->is_fitted && type_is_unsized(member->type))
+        member = &value->type->members[value->type->member_count - 1];
     return completed(load_member(completed(value), member));
 }
 

@@ -27,6 +27,13 @@ struct value *value_derive_unknown(const struct value *source, const struct type
 /* The same for `value` itself, which it returns. */
 struct value *value_make_unknown(struct value *value, enum value_state state, const char *reason);
 
+/* For a `dyn Trait` whose vtable tells nothing. */
+static inline struct value *value_derive_untold(const struct value *source, const struct type *type)
+{
+    return value_derive_unknown(source, type, VALUE_OPTIMIZED_OUT,
+                                "the debug information gives its vtable no type, or several");
+}
+
 static inline uint64_t value_bits(const struct value *value)
 {
     return value->bit_size > 0 ? value->bit_size : 8 * value->type->size;

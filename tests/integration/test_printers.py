@@ -283,6 +283,11 @@ class Rust(PrinterCase):
             "--frame", "hold", "*all.some", "*all.none", "*all.boxed_object", "all.small.tree_map")
         self.assertEqual((some["contents"]["value"], "contents" in none), ("5", False))
         self.assertEqual(trait["dynamic_type"], "standard::Point")
+        self.assert_texts({
+            "sizeof(**all.tailed)": "192", "(*all.tailed).pointer->id": "1",
+            "(*all.tailed).pointer->tail":
+                "<error: its place and type are known only through a wide pointer>"},
+            "--frame", "hold", status=1)
         self.assertEqual((table["size"], plain(table)[1]), (3, [5831, {"x": 2, "y": 5831}]))
 
     def test_O0(self):

@@ -1,6 +1,7 @@
 // Every type of the standard library that has a printer. Each fact is an expression and its text,
 // which is what Debug prints unless the fact says otherwise.
 #![allow(dead_code)]
+use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ffi::{CString, OsString};
@@ -26,6 +27,12 @@ struct Unit;
 #[derive(Debug)]
 #[repr(align(64))]
 struct Wide(u16);
+
+#[derive(Debug)]
+struct Tailed<T: ?Sized> {
+    id: u8,
+    tail: T,
+}
 
 #[derive(Debug)]
 enum Shape {
@@ -61,7 +68,7 @@ fn filled(count: i32) -> Collections {
 }
 
 macro_rules! facts {
-    ($($e:expr),*) => { $(println!("{}\t{:?}", stringify!($e), $e);)* };
+    ($($e:expr),*) => { $(println!("{}\t{:?}", stringify!($e), &($e));)* };
 }
 
 macro_rules! collections {
@@ -143,7 +150,18 @@ fn hold() {
         object = &shapes[1] as &dyn Debug;
         boxed_object = Box::new(Point { x: 7, y: 8 }) as Box<dyn Debug + Send>;
         shared_object = Rc::new(Wide(9)) as Rc<dyn Debug>;
+        tailed = Box::new(Tailed { id: 1, tail: Tailed { id: 2, tail: Wide(3) } })
+            as Box<Tailed<Tailed<dyn Debug>>>;
+        shared_cell = Rc::new(RefCell::new(Wide(4))) as Rc<RefCell<dyn Debug>>;
+        shared_mutex = Arc::new(Mutex::new(Point { x: 1, y: 2 })) as Arc<Mutex<dyn Debug>>;
+        object_guard = shared_mutex.lock().unwrap();
+        shared_path = Rc::<std::path::Path>::from(borrowed_path);
+        shared_c = Arc::<std::ffi::CStr>::from(borrowed_c);
+        cows = (Cow::from("a"), Cow::from(String::from("b")), Cow::from(slice), Cow::from(vec![1]),
+                Cow::from(borrowed_path), Cow::from(c_text.clone()));
         => {
+            facts!(tailed, tailed.tail, tailed.tail.id, tailed.tail.tail, object_guard, *shared_path,
+                   *shared_c, cows, cows.0 == "a", cows.1 == "a", cows.2[1]);
             collections!(empty, small, large);
             facts!(small.text, empty.text, text, os, path, borrowed_path, c_text, borrowed_c, slice,
                    boxed_slice, boxed_text, units, shapes, tuple, some, none, nested, boxed,
@@ -163,6 +181,8 @@ fn hold() {
                 ("shared_text", "\"shared\" (strong 1, weak 0)"), ("cell", "Cell(4)"),
                 ("ref_cell", "RefCell(\"in\")"), ("mutex", "Mutex(Point { x: 5, y: 6 })"),
                 ("mutex.y", "6"), ("lock", "RwLock(8)"), ("shared_object", "Wide(9) (strong 1, weak 0)"),
+                ("shared_cell", "RefCell(Wide(4)) (strong 1, weak 0)"),
+                ("*shared_mutex", "Mutex(Point { x: 1, y: 2 }) (locked)"),
             ] {
                 println!("{}\t{}", text, shown);
             }
