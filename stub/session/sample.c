@@ -71,9 +71,15 @@ size_t sample_depth(const struct program *program, struct stack *stack, size_t l
 {
     size_t depth = 0;
     const struct frame *frame;
+    uint64_t live_reads = program->view->live_reads; /* Before the latest step. */
     while ((frame = stack_frame(stack, depth)) && depth < limit &&
-           (!frame->live || snapshot_has_copied(&program->snapshot, frame->stack_floor - 1)))
+           (!frame->live || snapshot_has_copied(&program->snapshot, frame->stack_floor - 1))) {
+        live_reads = program->view->live_reads;
         depth++;
-    *is_cut = frame;
+    }
+    /* Goroutines and coroutines begin where the tables end, unless the return address was stale. */
+    *is_cut =
+        frame || (stack->end.reason == END_NO_UNWIND_INFO ? program->view->live_reads != live_reads
+                                                          : stack->end.reason != END_OUTERMOST);
     return depth;
 }

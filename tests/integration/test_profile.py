@@ -80,6 +80,17 @@ class Profile(TestCase):
         target = self.busy()
         self.gather_heavy_share(count, "/heavy", "both")
 
+    @needs("x86")
+    def test_a_stack_has_no_false_root(self):
+        def roots(target):
+            output = self.dwstub("profile", "-p", target.pid, "--duration", "50ms", "--folded",
+                                 *RATE).stdout
+            return Counter(line.split(";")[0] for line in output.splitlines())
+
+        smashed = self.start(self.build("stacks.c", "-O0"), "smashed")
+        smashed.proc.wait_for_state("S")
+        self.assertEqual(set(self.gather(lambda: roots(smashed), bool)), {"[truncated]"})
+
     def test_a_mistyped_key_ends_it(self):
         result = self.dwstub("profile", "-p", self.busy().pid, "--count-by", "phaze", status=1)
         self.assertIn("did you mean 'phase'", result.stderr)
