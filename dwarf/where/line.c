@@ -113,40 +113,27 @@ struct visit {
     const void *function;
     unsigned column;
     uint64_t last_address;
-    unsigned index; /* Among the places. */
     UT_hash_handle hh;
 };
 
-/* Rust lays out a future's ways in and out before its statements, whatever order they run in. */
-static bool is_further_left_in_future(const struct visit *visit, const struct where_place *place)
-{
-    Dwarf_Die function = place->scopes[place->scope_count - 1];
-    const char *name = dwarf_diename(&function);
-    return name && strncmp(name, "{async_", strlen("{async_")) == 0 && place->position.column &&
-           place->position.column < visit->column;
-}
-
-/* A line runs once from its first address, unless that very statement has copies. Returns the index
- * that the place is to have, of which `count` is a new one; or -1. */
-static long index_of_start(struct arena *arena, struct visit **visits, unsigned count,
-                           const struct where_place *place, const struct line_start *start)
+/* A line runs once from its first address, unless that very statement has copies. */
+static bool is_new_start(struct arena *arena, struct visit **visits,
+                         const struct where_place *place, const struct line_start *start)
 {
     const void *function = place->scope_count ? place->scopes[place->scope_count - 1].addr : NULL;
     struct visit *visit;
     HASH_FIND_PTR(*visits, (const void *)&function, visit);
     if (!visit) {
         visit = arena_alloc(arena, sizeof *visit);
-        *visit = (struct visit){ function, place->position.column, .index = count };
-        HASH_ADD_PTR(*visits, function, visit);
-    } else if (function && is_further_left_in_future(visit, place)) {
+        visit->function = function;
         visit->column = place->position.column;
-        return visit->index;
+        HASH_ADD_PTR(*visits, function, visit);
     } else if (!start->is_marked || visit->column != place->position.column ||
                visit->last_address == place->address) {
-        return -1;
+        return false;
     }
     visit->last_address = place->address;
-    return count;
+    return true;
 }
 
 static void search_module(struct line_search *search)
@@ -208,17 +195,13 @@ void where_resolve_line(const struct resolver *resolver)
     struct visit *visits = NULL;
     ARRAY_EACH(struct line_start, start, &search.starts) {
         struct where_place place = place_of(resolver->module, start);
-        unsigned count = utarray_len(resolver->places);
-        long index = index_of_start(&arena, &visits, count, &place, start);
-        if (index < 0)
+        if (!is_new_start(&arena, &visits, &place, start))
             continue;
         if (place.address == place.entry && !place.is_inlined)
             place.address = where_function_place(resolver, place.entry).address;
         if (place.address != start->row.address)
             place.statement = 0;
-        if (index == count)
-            utarray_extend_back(resolver->places);
-        *ARRAY_AT(struct where_place, resolver->places, (unsigned)index) = place;
+        utarray_push_back(resolver->places, &place);
     }
     HASH_CLEAR(hh, visits);
     array_free(&search.starts);

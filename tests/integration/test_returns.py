@@ -63,14 +63,6 @@ class Pairing(ReturnsCase):
         self.assertEqual((target.stdout.readline(), target.stdout.readline()), ("", "2 ok"))
         self.assertEqual(target.wait(), 0)
 
-    @needs("local")
-    def test_the_last_statement_of_a_future(self):
-        program = self.build("awaiting.rs", "--edition=2021", compiler="rustc")
-        line = self.line_of("awaiting.rs", "println")
-        hits = self.probe("--at", f"awaiting.rs:{line}", "--print", "size", "--", program,
-                          status=0)
-        self.assertIn(("4",), scalars(hits))
-
     def test_coroutines_that_share_a_stack(self):
         self.assert_true_returns("yield", self.program(), "copied")
 
