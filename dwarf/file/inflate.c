@@ -57,6 +57,7 @@ struct inflation_plan {
     struct elf_file copy;
     uint64_t size;
     bool has_compressed, has_joined;
+    bool has_skeleton; /* Left out of the copy of a .dwo file. */
     size_t count;
     struct part parts[];
 };
@@ -116,7 +117,7 @@ static bool is_wanted(const char *name)
 }
 
 /* NULL if the file is damaged. */
-static struct inflation_plan *make_plan(const struct elf_file *file)
+static struct inflation_plan *make_plan(const struct elf_file *file, bool is_dwo)
 {
     size_t names, count;
     if (elf_getshdrstrndx(file->elf, &names) != 0 || elf_getshdrnum(file->elf, &count) != 0)
@@ -127,7 +128,13 @@ static struct inflation_plan *make_plan(const struct elf_file *file)
     for (Elf_Scn *section = NULL;
          gelf_getshdr(section = elf_nextscn(file->elf, section), &header);) {
         const char *name = elf_strptr(file->elf, names, header.sh_name);
-        if (is_wanted(name) && !add_part(plan, section, &header, name))
+        if (!is_wanted(name))
+            continue;
+        /* With -gsplit-dwarf=single, the object is the .dwo file. libdw would see only the skeleton
+         * in it. */
+        if (is_dwo && !strstr(name, ".dwo"))
+            plan->has_skeleton = true;
+        else if (!add_part(plan, section, &header, name))
             return NULL;
     }
     return TAKE(plan);
@@ -235,7 +242,7 @@ static bool finish(struct inflation_plan *plan, struct elf_file *copy)
 static struct error *start_inflating(struct inflation *inflation, const struct elf_file *file,
                                      const char *name)
 {
-    AUTO_PLAN struct inflation_plan *plan = make_plan(file);
+    AUTO_PLAN struct inflation_plan *plan = make_plan(file, false);
     if (!plan)
         return damaged(name);
     if (!plan->has_compressed)
@@ -295,8 +302,9 @@ void inflation_free(struct inflation *inflation)
 
 bool inflate_dwo_sections(const struct elf_file *file, struct elf_file *copy)
 {
-    AUTO_PLAN struct inflation_plan *plan = make_plan(file);
-    if (!plan || !(plan->has_joined || plan->has_compressed) || !place_parts(plan))
+    AUTO_PLAN struct inflation_plan *plan = make_plan(file, true);
+    if (!plan || !plan->count ||
+        !(plan->has_joined || plan->has_compressed || plan->has_skeleton) || !place_parts(plan))
         return false;
     fill_parts(plan);
     return finish(plan, copy);

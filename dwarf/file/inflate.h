@@ -25,6 +25,6 @@ MUST_USE struct error *inflate_debug_sections(struct inflation *inflation,
 void inflation_free(struct inflation *inflation);
 
 /* The same at once, for a .dwo file. gcc gives each type unit there a section of its own, and libdw
- * reads only the first of each name, so those are joined too. False if the file needs neither, or
- * is damaged. */
+ * reads only the first of each name, so those are joined too. Of an object file, only the .dwo
+ * sections are kept. False if the file needs none of that, or is damaged. */
 bool inflate_dwo_sections(const struct elf_file *file, struct elf_file *copy);

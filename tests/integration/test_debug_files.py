@@ -192,6 +192,30 @@ class SplitDwarf(DebugFileCase):
                 self.compile(*flags)
                 self.assert_found()
 
+    def test_sections_that_stay_in_the_object(self):
+        for version in "-gdwarf-4", "-gdwarf-5":
+            with self.subTest(version):
+                self.compile("clang-19", version, "-gsplit-dwarf=single")
+                self.assert_found()
+
+    def test_statics_of_files_that_are_optimised_together(self):
+        for flags in ("-flto", "-gsplit-dwarf"), ("-flto=thin", "-gsplit-dwarf"), ("-flto=thin",):
+            with self.subTest(flags):
+                self.sh('clang-19 -g -O2 -fuse-ld=lld -B/usr/lib/llvm-19/bin "$@" -o app', *flags,
+                        PROGRAMS / "merged.c", PROGRAMS / "merged_other.c")
+                target = self.start_asleep(self.app)
+                for frame, level in ("wait_there", "2.5"), ("main", "1"):
+                    values = self.dwstub_json(
+                        "eval", "-p", target.pid, "--frame", frame, "level", "rival",
+                        "'merged.c'::level", "'merged_other.c'::level")["values"]
+                    self.assertEqual([value["value"] for value in values], [level, "5", "1", "2.5"])
+                # One unit with both copies of a header's static does not tell whose each is.
+                result = self.dwstub("eval", "-p", target.pid, "--frame", "wait_there", "per_file",
+                                     status=None)
+                self.assertRegex(result.stdout + result.stderr,
+                                 "several meanings" if "-flto" in flags else "per_file = 20")
+                target.kill()
+
     def test_type_units(self):
         for flags in ("g++", "-gdwarf-4"), ("g++", "-gdwarf-5"), ("g++", "-gz"), ("clang++-19",):
             with self.subTest(flags):

@@ -1,0 +1,3 @@
+static volatile int per_file;
+
+int wait_there(int count);
