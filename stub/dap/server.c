@@ -19,6 +19,7 @@ struct error *dap_server_await_children(struct dap_server *server)
         AUTO_FREE char *comm = xasprintf("unix:%s", server->side_path);
         TRY(listener_open(server->loop, comm, &(struct access_policy){ 0 },
                           &server->side_listener));
+        listener_silence(server->side_listener);
     }
     TRY(listener_accept(server->side_listener ?: server->listener, on_client, server));
     server->awaits_children = true;
@@ -124,6 +125,8 @@ static struct error *serve(struct dap_server *server)
     slow_work_forbid();
     guard_watch_termination(server->loop, &termination);
     TRY(listener_open(server->loop, options->comm, &options->access, &server->listener));
+    if (listener_is_stdio(server->listener)) /* Editors show an adapter's stderr as a fault. */
+        listener_silence(server->listener);
     struct control *control = control_new(server->loop);
     control->read_only = options->read_only;
     control->detach_on_kill = options->detach_on_kill;

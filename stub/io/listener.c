@@ -37,7 +37,7 @@ struct listener {
     struct access_policy policy;
     listener_callback *accepted; /* NULL unless a client is wanted. */
     void *owner;
-    bool announced;
+    bool announced, is_silent;
 
     struct sockets sockets;
     struct door doors[SOCKETS_MAX_COUNT];
@@ -84,7 +84,8 @@ static size_t judge_opening(void *owner, const char *bytes, size_t size)
                     candidate->name);
         drop_candidate(listener, candidate);
     } else if (opening == OPENING_OTHER && listener->accepted) {
-        log_line("Remote debugging from %s", candidate->name);
+        if (!listener->is_silent)
+            log_line("Remote debugging from %s", candidate->name);
         struct connection *connection = TAKE(candidate->connection);
         drop_candidate(listener, candidate);
         hand_over(listener, connection);
@@ -245,6 +246,18 @@ static void announce_port(const struct listener *listener)
                     port);
 }
 
+static void announce(struct listener *listener)
+{
+    const struct comm *comm = &listener->comm;
+    if (comm->kind == COMM_TCP)
+        announce_port(listener);
+    else if (comm->kind == COMM_UNIX)
+        log_line("Listening on socket %s", comm->name);
+    else
+        log_line("Remote debugging using %s", comm->kind == COMM_TTY ? comm->name : "stdio");
+    listener->announced = true;
+}
+
 struct error *listener_accept(struct listener *listener, listener_callback *accepted, void *owner)
 {
     const struct comm *comm = &listener->comm;
@@ -253,13 +266,8 @@ struct error *listener_accept(struct listener *listener, listener_callback *acce
     if (comm->kind == COMM_TTY && !listener->line)
         TRY(error_wrap(open_terminal(listener), "cannot listen on '%s'", comm->name));
 
-    if (comm->kind == COMM_TCP)
-        announce_port(listener);
-    else if (comm->kind == COMM_UNIX)
-        log_line("Listening on socket %s", comm->name);
-    else
-        log_line("Remote debugging using %s", comm->kind == COMM_TTY ? comm->name : "stdio");
-    listener->announced = true;
+    if (!listener->is_silent)
+        announce(listener);
     listener->accepted = accepted;
     listener->owner = owner;
 
@@ -270,6 +278,11 @@ struct error *listener_accept(struct listener *listener, listener_callback *acce
     DL_FOREACH(listener->candidates, candidate)
         connection_resume(candidate->connection);
     return NULL;
+}
+
+void listener_silence(struct listener *listener)
+{
+    listener->is_silent = true;
 }
 
 bool listener_is_stdio(const struct listener *listener)

@@ -23,6 +23,9 @@ typedef void listener_callback(void *owner, struct connection *connection);
 MUST_USE struct error *listener_accept(struct listener *listener, listener_callback *accepted,
                                        void *owner);
 
+/* Leaves out the lines that tell where it listens and who has come. */
+void listener_silence(struct listener *listener);
+
 /* Whether COMM is stdio, which has only one client. */
 bool listener_is_stdio(const struct listener *listener);
 
