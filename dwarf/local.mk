@@ -203,6 +203,7 @@ libdwarf_a_SOURCES += dwarf/value/variable.c dwarf/value/variable.h
 
 libdwarf_a_SOURCES += dwarf/where/admit.c
 libdwarf_a_SOURCES += dwarf/where/body.c dwarf/where/body.h
+libdwarf_a_SOURCES += dwarf/where/cleanup.c
 libdwarf_a_SOURCES += dwarf/where/code.c
 libdwarf_a_SOURCES += dwarf/where/code_map.c dwarf/where/code_map.h
 libdwarf_a_SOURCES += dwarf/where/entrances.c dwarf/where/entrances.h

@@ -15,6 +15,7 @@ struct line_start {
     struct line_row row;
     unsigned statement;
     bool is_marked; /* See die_is_optimized_by_gcc. */
+    bool is_rust;
 };
 
 struct line_search {
@@ -103,7 +104,8 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         search->line = at.line;
         /* A run may cross into another function, so only repeats are weeded out by it. */
         struct line_start start = { row, where_statement_of_row(&table, i),
-                                    row.is_stmt && !continues && die_is_optimized_by_gcc(unit) };
+                                    row.is_stmt && !continues && die_is_optimized_by_gcc(unit),
+                                    die_language(unit) == DW_LANG_Rust };
         utarray_push_back(&search->starts, &start);
     }
 }
@@ -179,6 +181,23 @@ static void stay_in_function(struct line_search *search)
     }
 }
 
+/* rustc lays out what a panic runs before the usual code of the same line, a closing brace's above
+ * all. Moved to the end, it is a function's place only if that has no other. */
+static void put_cleanups_last(struct line_search *search)
+{
+    AUTO_ARRAY UT_array cleanups = ARRAY_OF(struct line_start);
+    UT_array usual = ARRAY_OF(struct line_start);
+    ARRAY_EACH(struct line_start, start, &search->starts) {
+        bool is_cleanup =
+            start->is_rust && where_only_unwinds(search->resolver->module, start->row.address);
+        UT_array *group = is_cleanup ? &cleanups : &usual;
+        utarray_push_back(group, start);
+    }
+    utarray_concat(&usual, &cleanups);
+    array_free(&search->starts);
+    search->starts = usual;
+}
+
 void where_resolve_line(const struct resolver *resolver)
 {
     struct line_search search = { resolver, false, UINT_MAX, ARRAY_OF(struct line_start) };
@@ -190,6 +209,7 @@ void where_resolve_line(const struct resolver *resolver)
         stay_in_function(&search);
     if (search.line < elsewhere)
         utarray_clear(resolver->places);
+    put_cleanups_last(&search);
 
     AUTO_ARENA struct arena arena = { 0 };
     struct visit *visits = NULL;

@@ -37,6 +37,9 @@ uint64_t where_indirect_target(const struct resolver *resolver, const struct sym
 /* Gives a line's place the scopes of the function that has that line. */
 void where_choose_function(struct where_place *place);
 
+/* Whether every path from `address` ends by handing an exception back to the unwinder. */
+bool where_only_unwinds(struct module *module, uint64_t address);
+
 /* A place's `statement` for row `index`. */
 unsigned where_statement_of_row(const struct line_table *table, size_t index);
 

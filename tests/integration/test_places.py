@@ -13,6 +13,16 @@ LLD_PATH = ["-B/usr/lib/llvm-19/bin"]  # The package lld-19 puts no ld.lld on th
 RESULTS = "91919191 8 4 1 0 "
 
 
+@needs("local")
+class Cleanups(TestCase):
+    def test_a_line_is_not_placed_in_what_only_a_panic_runs(self):
+        program = self.build("dropped.rs", compiler="rustc")
+        for text in "shares its line", "stands alone":
+            where = f"dropped.rs:{self.line_of('dropped.rs', text)}"
+            hits = self.dwstub("probe", "--json", "--at", where, "--", program).stdout
+            self.assertEqual(len(hits.splitlines()), 1, text)
+
+
 @needs("x86")
 class DiscardedCode(TestCase):
     def hits(self, program, *arguments):
