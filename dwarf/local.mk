@@ -130,6 +130,7 @@ libdwarf_a_SOURCES += dwarf/source/lines.c dwarf/source/lines.h
 libdwarf_a_SOURCES += dwarf/source/names.c dwarf/source/names.h
 libdwarf_a_SOURCES += dwarf/source/names_build.c dwarf/source/names_build.h
 libdwarf_a_SOURCES += dwarf/source/names_canonical.c
+libdwarf_a_SOURCES += dwarf/source/names_defaults.c
 libdwarf_a_SOURCES += dwarf/source/names_index.c dwarf/source/names_index.h
 libdwarf_a_SOURCES += dwarf/source/names_likeness.c dwarf/source/names_likeness.h
 libdwarf_a_SOURCES += dwarf/source/names_match.c

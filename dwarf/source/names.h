@@ -74,6 +74,13 @@ char *name_squeezed(const char *name);
  */
 char *name_canonical(const char *name);
 
+/* The same, shorter: "std::vector<std::string>", without the standard library's default arguments.
+ */
+char *name_without_defaults(const char *name);
+
+/* Whether it is worth comparing the two in that form. */
+bool name_may_omit_defaults(const char *typed, const char *whole);
+
 /* The length of a name without its template arguments. */
 unsigned name_plain_length(const char *name);
 

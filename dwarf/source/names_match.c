@@ -49,9 +49,10 @@ bool name_entry_is(const struct name_entry *entry, const char *name)
         return false;
     if (!name[length])
         return true;
-    AUTO_FREE char *arguments = name_canonical(entry->name + length);
-    AUTO_FREE char *typed_arguments = name_canonical(name + length);
-    return !strcmp(arguments, typed_arguments);
+    char *(*spell)(const char *) =
+        name_may_omit_defaults(name, entry->name) ? name_without_defaults : name_canonical;
+    AUTO_FREE char *own = spell(entry->name), *typed = spell(name);
+    return !strcmp(own, typed);
 }
 
 const char *name_last_part(const char *qualified)
@@ -88,8 +89,9 @@ static bool ends_with_part(const char *text, const char *tail, char separator)
 
 bool names_qualified_matches(const char *name, const char *qualified)
 {
-    AUTO_FREE char *compared = name_squeezed(name);
-    AUTO_FREE char *typed = name_squeezed(qualified);
+    bool is_short = strpbrk(qualified, "<(") && name_may_omit_defaults(qualified, name);
+    AUTO_FREE char *compared = (is_short ? name_without_defaults : name_squeezed)(name);
+    AUTO_FREE char *typed = (is_short ? name_without_defaults : name_squeezed)(qualified);
     if (!strchr(qualified, '<'))
         drop_template_arguments(compared);
     return ends_with_part(compared, typed, ':');

@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 #include "base/signals.h"
+#include "base/text.h"
+#include "dwarf/source/names.h"
 #include "stub/dap/breakpoints.h"
 #include "stub/dap/request.h"
 #include "stub/dap/run.h"
@@ -65,17 +67,32 @@ json_t *exception_filters_json(void)
     return array;
 }
 
+/* Up to the first comma outside a template's arguments. */
+static size_t glob_length(const char *types)
+{
+    size_t length = 0;
+    for (int depth = 0; types[length] && (depth > 0 || types[length] != ','); length++)
+        depth += (types[length] == '<') - (types[length] == '>');
+    return length;
+}
+
+/* However either is spelled. A star after a space is a pointer's. */
+static bool type_matches(const char *glob, const char *type)
+{
+    AUTO_FREE char *wanted = name_without_defaults(glob), *own = name_without_defaults(type);
+    return !strcmp(wanted, own) || fnmatch(glob, type, 0) == 0 ||
+           (!strstr(glob, " *") && fnmatch(wanted, own, 0) == 0);
+}
+
 /* `types` has globs between commas. A type that is unknown may be any of them. */
 static bool is_wanted_type(const char *types, const char *type)
 {
-    AUTO_FREE char *copy = xstrdup(types ?: "");
     bool has_any = false;
-    char *rest;
-    for (char *glob = strtok_r(copy, ",", &rest); type && glob; glob = strtok_r(NULL, ",", &rest)) {
-        glob += strspn(glob, " ");
-        for (size_t end = strlen(glob); end > 0 && glob[end - 1] == ' ';)
-            glob[--end] = '\0';
-        if (fnmatch(glob, type, 0) == 0)
+    for (const char *at = types ?: ""; type && *at; at += *at == ',') {
+        at = text_skip_spaces(at);
+        AUTO_FREE char *glob = xstrndup(at, glob_length(at));
+        at += strlen(glob);
+        if (*glob && type_matches(glob, type))
             return true;
         has_any |= *glob;
     }
