@@ -44,6 +44,24 @@ const struct value *expr_convert(const struct value *number, const struct type *
     return value_from_integer(number->evaluator, type, value_integer(number));
 }
 
+static bool is_unicode_scalar(int128_t number)
+{
+    return number <= 0x10ffff && (number < 0xd800 || number > 0xdfff);
+}
+
+const struct value *expr_convert_implicitly(const struct value *number, const struct type *type)
+{
+    const struct value *result = expr_convert(number, type);
+    if (!type->is_rust || (type->kind != TYPE_INTEGER && type->kind != TYPE_BOOL) ||
+        !value_is_number(result))
+        return result;
+    bool is_kept = value_integer(result) == value_integer(number) &&
+                   value_float(result) == value_float(number);
+    return is_kept && (!type->is_character || is_unicode_scalar(value_integer(result)))
+               ? result
+               : does_not_fit(result);
+}
+
 const struct value *expr_apply_unary(const struct node *node, const struct value *operand)
 {
     struct evaluator *evaluator = operand->evaluator;

@@ -7,6 +7,10 @@
  * does not fit. */
 const struct value *expr_convert(const struct value *number, const struct type *type);
 
+/* The same without a cast, as for an argument or an assignment. Rust has no such conversions, so to
+ * one of its types it is VALUE_ERROR unless the number stays what it is. */
+const struct value *expr_convert_implicitly(const struct value *number, const struct type *type);
+
 /* NODE_PLUS, NODE_NEGATE or NODE_COMPLEMENT. */
 const struct value *expr_apply_unary(const struct node *node, const struct value *operand);
 

@@ -35,6 +35,25 @@ static const struct type *int_type(const struct check *check)
     return type_builtin(check->arena, BUILTIN_INT);
 }
 
+/* What a comparison or a logical operator gives. C++ itself prints that as a number, so only
+ * what goes on to use it sees a bool. */
+static const struct type *truth_type(const struct check *check)
+{
+    return check->language == LANGUAGE_CXX && check->is_operand ? bool_type(check)
+                                                                : int_type(check);
+}
+
+static bool is_long_long(const struct type *type)
+{
+    return type_is_builtin(type, BUILTIN_LONG_LONG) ||
+           type_is_builtin(type, BUILTIN_UNSIGNED_LONG_LONG);
+}
+
+static const struct type *long_long_type(struct evaluator *arena, bool is_signed)
+{
+    return type_builtin(arena, is_signed ? BUILTIN_LONG_LONG : BUILTIN_UNSIGNED_LONG_LONG);
+}
+
 static bool enumerators_fit_int(const struct type *type)
 {
     size_t count;
@@ -54,7 +73,8 @@ static const struct type *promoted(struct evaluator *arena, const struct node *o
     uint64_t bits = operand->bit_size ? operand->bit_size : type->size * 8;
     if (bits < 32 || (type->kind == TYPE_ENUM && enumerators_fit_int(type)))
         return type_builtin(arena, BUILTIN_INT);
-    return type_integer(arena, type->size, type->is_signed);
+    return is_long_long(type) ? long_long_type(arena, type->is_signed)
+                              : type_integer(arena, type->size, type->is_signed);
 }
 
 /* The usual arithmetic conversions. */
@@ -66,6 +86,8 @@ static const struct type *common_type(struct evaluator *arena, const struct node
         return left->kind == TYPE_FLOAT ? left : right;
     if (left->size != right->size)
         return left->size > right->size ? left : right;
+    if (is_long_long(left) || is_long_long(right))
+        return long_long_type(arena, left->is_signed && right->is_signed);
     return left->kind == TYPE_FLOAT || !left->is_signed ? left : right;
 }
 
@@ -95,7 +117,7 @@ static struct error *check_logic(struct check *check)
     TRY(check_each_operand(check, check_as_scalar));
     return check_result_if(
         check, type_is_scalar(check->left) && (!check->right || type_is_scalar(check->right)),
-        int_type(check));
+        truth_type(check));
 }
 
 static struct error *check_arithmetic(struct check *check)
@@ -136,11 +158,6 @@ static struct error *check_additive(struct check *check)
     return check_result_if(check, is_integer(right), pointer);
 }
 
-static bool is_string_literal(const struct node *node)
-{
-    return node->kind == NODE_LITERAL && node->token.kind == TOKEN_STRING;
-}
-
 static struct error *check_comparison(struct check *check)
 {
     TRY(check_each_operand(check, check_as_scalar));
@@ -152,12 +169,35 @@ static struct error *check_comparison(struct check *check)
                              node->token.text);
     if (!is_pointer(left) && !is_pointer(right)) {
         TRY(check_arithmetic(check));
-        return check_result_if(check, true, int_type(check));
+        return check_result_if(check, true, truth_type(check));
     }
     TRY(check_common_base(check, node->operands));
     node->operand_type = type_builtin(check->arena, BUILTIN_UNSIGNED_LONG);
     const struct type *other = is_pointer(left) ? right : left;
-    return check_result_if(check, is_pointer(other) || is_integer(other), int_type(check));
+    return check_result_if(check, is_pointer(other) || is_integer(other), truth_type(check));
+}
+
+/* What the two results of ?: are converted to; NULL if each stays as it is. */
+static const struct type *common_result(const struct check *check, const struct type *first,
+                                        const struct type *second)
+{
+    const struct node *one = check->node->operands[1], *other = check->node->operands[2];
+    if (is_arithmetic(first) && is_arithmetic(second)) {
+        if (first->kind == TYPE_ENUM && type_is_same(first, second))
+            return NULL;
+        if (check->language == LANGUAGE_CXX && type_is_same(first, second))
+            return node_is_lvalue(one) && node_is_lvalue(other) ? NULL : first;
+        return common_type(check->arena, one, other);
+    }
+    if (is_pointer(first) != is_pointer(second))
+        return is_integer(first) ? second : is_integer(second) ? first : NULL;
+    if (!is_pointer(first) || is_string_literal(one) || is_string_literal(other))
+        return NULL;
+    if (node_is_null(one) || node_is_null(other))
+        return node_is_null(one) ? second : first;
+    if (first->target->kind == TYPE_VOID || second->target->kind == TYPE_VOID)
+        return first->target->kind == TYPE_VOID ? first : second;
+    return second->target->is_const && type_is_same(first, second) ? second : NULL;
 }
 
 static struct error *check_conditional(struct check *check)
@@ -170,16 +210,12 @@ static struct error *check_conditional(struct check *check)
     if (!type_is_scalar(check->left))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "'%s' is neither true nor false", check->left->name);
-    bool are_alike = !strcmp(first->name, second->name);
-    if (is_arithmetic(first) && is_arithmetic(second) && !(are_alike && first->kind == TYPE_ENUM))
-        node->operand_type = common_type(check->arena, node->operands[1], node->operands[2]);
-    else if (is_pointer(first) ? is_integer(second) : is_pointer(second) && is_integer(first))
-        node->operand_type = is_pointer(first) ? first : second;
-    else if (first->kind != second->kind || first->size != second->size)
+    node->operand_type = common_result(check, first, second);
+    if (!node->operand_type && (first->kind != second->kind || first->size != second->size))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "the two results have unlike types, '%s' and '%s'", first->name,
                              second->name);
-    return check_result_if(check, true, node->operand_type ? node->operand_type : first);
+    return check_result_if(check, true, node->operand_type ?: first);
 }
 
 static check_rule *const rules[NODE_KIND_COUNT] = {
@@ -250,7 +286,7 @@ static const struct value *constant_of(struct evaluator *arena, const struct nod
     if (leaf->kind == NODE_INTEGER)
         return value_from_integer(arena, leaf->type, leaf->number);
     if (token->kind == TOKEN_STRING)
-        return value_from_bytes(arena, leaf->type, token->text);
+        return value_from_bytes(arena, leaf->type, token->units);
     if (token->kind == TOKEN_FLOAT)
         return value_from_float(arena, leaf->type, token->real);
     return value_from_integer(arena, leaf->type, token->integer);
@@ -297,11 +333,13 @@ static struct error *check_node(struct expr *expr, const struct node *parent, st
         TRY(check_node(expr, node, node->operands[i]));
 
     struct check check = { arena, expr->language, node,
-                           .left = expr_decayed(arena, node->operands[0]->type) };
+                           .left = expr_decayed(arena, node->operands[0]->type),
+                           .is_operand = parent };
     if (node->operands[1])
         check.right = expr_decayed(arena, node->operands[1]->type);
     if (node->kind == NODE_EQUAL || node->kind == NODE_NOT_EQUAL) {
-        TRY(check_text_equality(&check));
+        TRY(check_has_fortran_text(&check) ? check_fortran_equality(&check)
+                                           : check_text_equality(&check));
         if (node->type)
             return NULL;
     }

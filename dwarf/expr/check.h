@@ -30,12 +30,22 @@ static inline bool has_members(const struct type *type)
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
 }
 
+static inline bool is_string_literal(const struct node *node)
+{
+    return node->kind == NODE_LITERAL && node->token.kind == TOKEN_STRING;
+}
+
+/* Of a checked node, as in struct expr_category. */
+bool node_is_lvalue(const struct node *node);
+bool node_is_null(const struct node *node);
+
 /* A node being checked, with what its operands act as. */
 struct check {
     struct evaluator *arena;
     enum language language;
     struct node *node;
     const struct type *left, *right;
+    bool is_operand; /* Of another node. */
 };
 
 static inline const struct type *bool_type(const struct check *check)
@@ -88,6 +98,10 @@ MUST_USE struct error *check_each_operand(struct check *check, check_rule *rule)
 
 /* For a node of any kind. */
 check_rule check_as_in_c, check_strictly;
+
+/* Whether an operand of == or != is a Fortran string, and the rule for that. */
+bool check_has_fortran_text(const struct check *check);
+check_rule check_fortran_equality;
 
 check_rule check_dereference, check_index, check_address, check_repeat, check_sizeof, check_member,
     check_cast, check_contents, check_has_value, check_strings, check_call, check_argument,

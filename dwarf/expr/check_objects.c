@@ -254,10 +254,13 @@ struct error *check_common_base(const struct check *check, struct node **pair)
         const struct type *from = expr_decayed(check->arena, pair[i]->type);
         const struct type *to = expr_decayed(check->arena, pair[!i]->type);
         struct node cast = { NODE_CAST, check->node->token, { pair[i] }, .type = to };
-        if (is_pointer(from) && is_pointer(to))
+        const struct member_path *base = NULL;
+        if (is_pointer(from) && is_pointer(to)) {
             TRY(add_base_offset(&(struct check){ check->arena, .node = &cast }, from->target,
                                 to->target, 1));
-        if (cast.number)
+            TRY(class_base(check->arena, from->target, to->target, &base));
+        }
+        if (base)
             pair[i] = arena_copy(&check->arena->arena, &cast, sizeof cast);
     }
     return NULL;

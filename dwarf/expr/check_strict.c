@@ -100,6 +100,36 @@ static struct error *check_infix(struct check *check)
     return NULL;
 }
 
+static bool is_fortran_text(const struct type *type)
+{
+    Dwarf_Die die = type->die;
+    return type->kind == TYPE_ARRAY && type->is_fortran && type->target->is_character &&
+           type->module && dwarf_tag(&die) != DW_TAG_array_type;
+}
+
+bool check_has_fortran_text(const struct check *check)
+{
+    return is_fortran_text(referent(check->node->operands[0]->type)) ||
+           is_fortran_text(referent(check->node->operands[1]->type));
+}
+
+struct error *check_fortran_equality(struct check *check)
+{
+    struct node *node = check->node;
+    for (size_t i = 0; i < 2; i++) {
+        const struct type *type = referent(node->operands[i]->type);
+        if (!is_fortran_text(type) && !is_string_literal(node->operands[i]) && !type->is_character)
+            return check_wrong_operands(check);
+    }
+    bool is_negated = node->kind == NODE_NOT_EQUAL;
+    node->kind = NODE_STREQ;
+    node->pads_with_blanks = true;
+    node->type = bool_type(check);
+    if (is_negated)
+        check_negate(check);
+    return NULL;
+}
+
 static struct error *check_prefix(struct check *check)
 {
     struct node *node = check->node;

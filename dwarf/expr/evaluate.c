@@ -99,12 +99,6 @@ static const struct value *unary(const struct expr_context *context, const struc
                                     : result_unknown_like(node, operand);
 }
 
-bool expr_gives_truth(const struct expr *expr)
-{
-    enum node_kind kind = expr->root->kind;
-    return kind == NODE_NOT || (kind >= NODE_LESS && kind <= NODE_OR);
-}
-
 bool expr_is_true(const struct value *value)
 {
     value = value_referent(value);

@@ -172,6 +172,24 @@ const struct value *evaluate_strlen(const struct expr_context *context, const st
     return unknown ? unknown : value_from_integer(context->evaluator, node->type, text.size);
 }
 
+/* All of a Fortran string or a character, without the blanks that end it. */
+static const struct value *read_trimmed(const struct expr_context *context, const struct node *node,
+                                        size_t index, struct buffer *text)
+{
+    const struct value *value = operand_object(context, node, index);
+    if (value->state != VALUE_OK)
+        return result_unknown_like(node, value);
+    if (value->type->is_character)
+        value = value_reinterpret(value, type_array_of(context->evaluator, value->type, 1));
+    if (node->operands[index]->kind == NODE_LITERAL)
+        buffer_add(text, node->operands[index]->token.text, node->operands[index]->token.size);
+    else if (value_characters(value, EXPR_MAX_STRING, text) != STRING_COMPLETE)
+        return result_failed(context, node, "the string cannot be read to its end");
+    while (text->size && text->data[text->size - 1] == ' ')
+        buffer_truncate(text, text->size - 1);
+    return NULL;
+}
+
 const struct value *evaluate_streq(const struct expr_context *context, const struct node *node)
 {
     /* A literal goes first, so that no more of the other string is read than can matter. */
@@ -179,9 +197,11 @@ const struct value *evaluate_streq(const struct expr_context *context, const str
     AUTO_BUFFER struct buffer a = { 0 };
     AUTO_BUFFER struct buffer b = { 0 };
     bool lacks_a = false, lacks_b = false;
-    const struct value *unknown = read_text(context, node, first, EXPR_MAX_STRING, &a, &lacks_a);
-    if (!unknown)
-        unknown = read_text(context, node, !first, a.size + 1, &b, &lacks_b);
+    const struct value *unknown =
+        node->pads_with_blanks
+            ? read_trimmed(context, node, 0, &a) ?: read_trimmed(context, node, 1, &b)
+            : read_text(context, node, first, EXPR_MAX_STRING, &a, &lacks_a)
+                  ?: read_text(context, node, !first, a.size + 1, &b, &lacks_b);
     if (unknown)
         return unknown;
     return value_from_integer(context->evaluator, node->type,

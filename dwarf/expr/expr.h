@@ -111,8 +111,18 @@ const struct value *expr_evaluate(const struct expr *expr, const struct expr_con
 MUST_USE struct error *expr_compile_condition(const char *text, const struct expr_scope *scope,
                                               struct expr **expr);
 
-/* Whether it is a comparison or a logical operation, whose int is a bool to C++. */
-bool expr_gives_truth(const struct expr *expr);
+/* What C++ knows of an expression without evaluating it, and chooses among overloads by. */
+struct expr_category {
+    const struct type *type; /* A reference's target. */
+    bool is_lvalue;
+    bool is_const;
+    bool points_to_const; /* As a pointer, or as an array that becomes one. */
+    bool is_null;         /* It is written as 0, NULL or nullptr. */
+    bool is_truth;     /* A comparison or a logical operation: a bool, though C makes it an int. */
+    uint64_t bit_size; /* Of a bit field. */
+};
+
+struct expr_category expr_category(const struct expr *expr);
 
 /* Whether a condition's result, which must be VALUE_OK, is true. */
 bool expr_is_true(const struct value *value);

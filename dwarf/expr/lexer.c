@@ -132,59 +132,195 @@ static struct error *read_number(struct lexer *lexer)
     return (is_float ? read_float : read_integer)(lexer, buffer_text(&digits));
 }
 
+/* What may stand before a quote. */
+static const struct prefix {
+    const char *text;
+    unsigned width; /* Of a unit, in bytes. */
+    bool is_raw;    /* It has no escapes. */
+} prefixes[] = {
+    { "", 1, false },   { "L", 4, false }, { "U", 4, false }, { "u", 2, false },
+    { "u8", 1, false }, { "b", 1, false }, { "r", 1, true },  { "br", 1, true },
+};
+
+/* NULL unless a quoted literal begins here. */
+static const struct prefix *prefix_at(const char *text)
+{
+    size_t length = strspn(text, "LUu8br");
+    for (size_t i = 0; i < COUNT_OF(prefixes) && (text[length] == '"' || text[length] == '\''); i++)
+        if (strlen(prefixes[i].text) == length && !strncmp(text, prefixes[i].text, length))
+            return &prefixes[i];
+    return NULL;
+}
+
+/* What stands between quotes, as it is read. */
+struct quoted {
+    const struct prefix *prefix;
+    struct buffer text, units;
+};
+
+static void end_quoted(struct quoted *quoted)
+{
+    buffer_free(&quoted->text);
+    buffer_free(&quoted->units);
+}
+
+static void add_unit(struct quoted *quoted, uint32_t unit)
+{
+    buffer_add(&quoted->units, &unit, quoted->prefix->width);
+}
+
+static void add_character(struct quoted *quoted, uint32_t code)
+{
+    size_t start = quoted->text.size;
+    text_add_character(&quoted->text, code);
+    if (quoted->prefix->width == 1) {
+        buffer_add(&quoted->units, quoted->text.data + start, quoted->text.size - start);
+    } else if (quoted->prefix->width == 2 && code > UINT16_MAX) { /* UTF-16's two surrogates. */
+        add_unit(quoted, 0xd800 + ((code - 0x10000) >> 10));
+        add_unit(quoted, 0xdc00 + (code & 0x3ff));
+    } else {
+        add_unit(quoted, code);
+    }
+}
+
+/* One unit of any value, which in a narrow string need be no character. */
+static void add_number(struct quoted *quoted, uint32_t number)
+{
+    if (quoted->prefix->width == 1)
+        buffer_add_char(&quoted->text, (char)number);
+    else
+        text_add_character(&quoted->text, number);
+    add_unit(quoted, number);
+}
+
+/* Reads at most `most` digits, and returns how many there were. */
+static size_t read_digits(struct lexer *lexer, int base, size_t most, uint32_t *number)
+{
+    size_t count = MIN(most, strspn(lexer->at, base == 8 ? "01234567" : "0123456789abcdefABCDEF"));
+    AUTO_FREE char *digits = xstrndup(lexer->at, count);
+    *number = (uint32_t)strtoul(digits, NULL, base);
+    lexer->at += count;
+    return count;
+}
+
+/* \u00e9, \U000000e9 or \u{e9}, from the letter on. */
+static struct error *read_code_point(struct lexer *lexer, struct quoted *quoted)
+{
+    size_t wanted = *lexer->at++ == 'u' ? 4 : 8;
+    bool has_braces = *lexer->at == '{';
+    lexer->at += has_braces;
+    uint32_t code;
+    size_t count = read_digits(lexer, 16, has_braces ? 8 : wanted, &code);
+    if (!(has_braces ? count && *lexer->at == '}' : count == wanted) || code > 0x10ffff ||
+        (code >= 0xd800 && code <= 0xdfff))
+        return expr_error_at(lexer->token.position, ERROR_INVALID,
+                             "\\u needs the number of a character, as in \\u00e9 or \\u{e9}");
+    lexer->at += has_braces;
+    add_character(quoted, code);
+    return NULL;
+}
+
 /* Reads what follows a backslash. */
-static char read_escape(struct lexer *lexer)
+static struct error *read_escape(struct lexer *lexer, struct quoted *quoted)
 {
     static const char letters[] = "abefnrtv", meanings[] = "\a\b\033\f\n\r\t\v";
-    bool is_hex = lexer->at[0] == 'x' && ISXDIGIT(lexer->at[1]);
-    if (is_hex || (*lexer->at >= '0' && *lexer->at <= '7')) {
-        size_t most = is_hex ? 2 : lexer->language == LANGUAGE_RUST ? 1 : 3;
-        AUTO_FREE char *digits = xstrndup(lexer->at + is_hex, most);
-        char *end;
-        long byte = strtol(digits, &end, is_hex ? 16 : 8);
-        lexer->at += is_hex + (end - digits);
-        return (char)byte;
+    if (TOLOWER(*lexer->at) == 'u')
+        return read_code_point(lexer, quoted);
+    uint32_t number;
+    if (lexer->at[0] == 'x' && ISXDIGIT(lexer->at[1])) {
+        lexer->at++;
+        read_digits(lexer, 16, (size_t)2 * quoted->prefix->width, &number);
+    } else if (!read_digits(lexer, 8, lexer->language == LANGUAGE_RUST ? 1 : 3, &number)) {
+        const char *letter = strchr(letters, *lexer->at++);
+        number = (uint8_t)*(letter ? &meanings[letter - letters] : lexer->at - 1);
     }
-    const char *letter = strchr(letters, *lexer->at++);
-    return *(letter ? &meanings[letter - letters] : lexer->at - 1);
+    add_number(quoted, number);
+    return NULL;
 }
 
-/* The code point, if the text is one character of several bytes; else 0. */
-static uint32_t sole_wide_character(const char *text, size_t size)
+static void read_plain_character(struct lexer *lexer, struct quoted *quoted)
 {
     uint32_t code;
-    return size > 1 && text_decode_character(text, size, &code) == size ? code : 0;
+    size_t size = text_decode_character(lexer->at, strnlen(lexer->at, sizeof code), &code);
+    if (size)
+        add_character(quoted, code);
+    else
+        add_number(quoted, (uint8_t)*lexer->at);
+    lexer->at += size ?: 1;
 }
 
-static struct error *read_quoted(struct lexer *lexer)
+/* Fortran has no escapes but a quote written twice. Syntax is checked before the language is known,
+ * and in no other can '' mean anything else. */
+static struct error *read_to_quote(struct lexer *lexer, char quote, struct quoted *quoted)
 {
-    struct token *token = &lexer->token;
-    AUTO_BUFFER struct buffer bytes = { 0 };
-    char quote = *lexer->at++;
-    while (*lexer->at != quote) {
-        char byte = *lexer->at++;
-        if (!byte || (byte == '\\' && !*lexer->at))
-            return expr_error_at(token->position, ERROR_INVALID, "this %c is never closed", quote);
-        if (byte == '\\' && TOLOWER(*lexer->at) == 'u')
-            return expr_error_at(token->position, ERROR_INVALID,
-                                 "\\u is not understood; write the character itself");
-        if (byte == '\\')
-            byte = read_escape(lexer);
-        buffer_add_char(&bytes, byte);
+    bool is_fortran = lexer->language == LANGUAGE_FORTRAN;
+    while (*lexer->at != quote || ((is_fortran || quote == '\'') && lexer->at[1] == quote)) {
+        bool is_escape = *lexer->at == '\\' && !is_fortran && !quoted->prefix->is_raw;
+        lexer->at += is_escape || *lexer->at == quote;
+        if (!*lexer->at)
+            return expr_error_at(lexer->token.position, ERROR_INVALID, "this %c is never closed",
+                                 quote);
+        if (is_escape)
+            TRY(read_escape(lexer, quoted));
+        else
+            read_plain_character(lexer, quoted);
     }
     lexer->at++;
-    keep_text(lexer, buffer_text(&bytes), bytes.size);
+    return NULL;
+}
 
-    token->kind = quote == '"' ? TOKEN_STRING : TOKEN_QUOTED;
-    if (quote == '\'' && bytes.size == 1) {
-        token->kind = TOKEN_INTEGER;
-        token->type = type_builtin(lexer->arena, BUILTIN_CHAR);
-        token->integer = (unsigned char)bytes.data[0];
-    } else if (quote == '\'' && lexer->language == LANGUAGE_RUST &&
-               (token->integer = sole_wide_character(token->text, token->size))) {
-        token->kind = TOKEN_INTEGER;
-        token->type = type_named(lexer->arena, "u32");
+static const struct type *unit_type(const struct lexer *lexer, const struct prefix *prefix)
+{
+    return prefix->width == 1 ? type_builtin(lexer->arena, BUILTIN_CHAR)
+                              : type_of_prefix(lexer->arena, *prefix->text);
+}
+
+static void make_string(struct lexer *lexer, struct quoted *quoted)
+{
+    struct token *token = &lexer->token;
+    add_unit(quoted, 0);
+    token->kind = TOKEN_STRING;
+    token->units = arena_copy(&lexer->arena->arena, quoted->units.data, quoted->units.size);
+    token->type = type_array_of(lexer->arena, unit_type(lexer, quoted->prefix),
+                                quoted->units.size / quoted->prefix->width);
+}
+
+/* False unless it is one character. One that no char can hold is its code point. */
+static bool make_character(struct lexer *lexer, struct quoted *quoted)
+{
+    struct token *token = &lexer->token;
+    const struct prefix *prefix = quoted->prefix;
+    uint32_t code = 0;
+    if (quoted->units.size == prefix->width) {
+        memcpy(&code, buffer_text(&quoted->units), prefix->width);
+        token->type =
+            *prefix->text == 'b' ? type_named(lexer->arena, "u8") : unit_type(lexer, prefix);
+    } else if (!*prefix->text && token->size &&
+               text_decode_character(token->text, token->size, &code) == token->size) {
+        token->type = lexer->language == LANGUAGE_RUST ? type_named(lexer->arena, "char")
+                                                       : type_of_prefix(lexer->arena, 'U');
     }
+    token->integer = code;
+    token->kind = token->type ? TOKEN_INTEGER : TOKEN_QUOTED;
+    return token->type;
+}
+
+static struct error *read_quoted(struct lexer *lexer, const struct prefix *prefix)
+{
+    CLEANUP(end_quoted) struct quoted quoted = { .prefix = prefix };
+    lexer->at += strlen(prefix->text);
+    char quote = *lexer->at++;
+    TRY(read_to_quote(lexer, quote, &quoted));
+    keep_text(lexer, buffer_text(&quoted.text), quoted.text.size);
+    if (quote == '\'' && make_character(lexer, &quoted))
+        return NULL;
+    if (quote == '\'' && *prefix->text)
+        return expr_error_at(lexer->token.position, ERROR_INVALID,
+                             "%s'' holds one character, of a size that fits", prefix->text);
+    /* Fortran's strings take either quote, which leaves 'file.f90':: as the only quoted name. */
+    if (quote == '"' ||
+        (lexer->language == LANGUAGE_FORTRAN && strncmp(text_skip_spaces(lexer->at), "::", 2) != 0))
+        make_string(lexer, &quoted);
     return NULL;
 }
 
@@ -231,10 +367,12 @@ static struct error *read_token(struct lexer *lexer)
     }
     if (ISDIGIT(text[0]) || (text[0] == '.' && ISDIGIT(text[1])))
         return read_number(lexer);
-    if (*text == '"' || *text == '\'')
-        return read_quoted(lexer);
+    if (prefix_at(text))
+        return read_quoted(lexer, prefix_at(text));
     if (*text && !is_name_byte(*text))
         return read_punctuator(lexer);
+    if (!strncmp(text, "r#", 2) && ISIDST(text[2])) /* A Rust keyword as a name. */
+        text = lexer->at += 2;
 
     size_t size = 0;
     while (is_name_byte(text[size]))

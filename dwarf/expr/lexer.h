@@ -1,4 +1,4 @@
-/* The tokens of an expression: C's, and Rust's numbers. */
+/* The tokens of an expression: C's, and the literals of Rust and Fortran. */
 #pragma once
 
 #include "base/containers.h"
@@ -23,8 +23,10 @@ struct token {
     const char *text; /* As typed; for a string or a quoted name, the bytes that it stands for. */
     size_t size;
 
-    /* Numbers and characters. */
+    /* Literals. */
     const struct type *type;
+    const void
+        *units; /* Of a string, as the program would hold them. A wide one's `text` is UTF-8. */
     bool is_untyped; /* It has no suffix, so only C would hold it to `type`. */
     int128_t integer;
     wide_float real;

@@ -74,6 +74,19 @@ static void skip_qualifiers(struct parser *parser)
         parser->next++;
 }
 
+/* Makes it const if that word is among those just read, from `first` on, outside any template's
+ * arguments. It matters only where overloads are chosen. */
+static void apply_const(struct parser *parser, const struct token *first, const struct type **type)
+{
+    int depth = 0;
+    for (const struct token *at = first; at < parser->next; at++) {
+        depth += token_is(at, "<") + token_is(at, "(") - token_is(at, ")") - token_is(at, ">") -
+                 2 * token_is(at, ">>");
+        if (depth == 0 && token_is(at, "const") && !parser->scope->subject)
+            *type = type_as_const(&parser->expr->arena, *type);
+    }
+}
+
 /* Whether what follows an unknown name makes sense only if that is a type: "*)", or ") x". */
 static bool continues_as_cast(const struct token *token)
 {
@@ -200,7 +213,9 @@ static struct error *parse_declarator(struct parser *parser, const struct type *
 struct error *parse_type(struct parser *parser, const struct type **type)
 {
     unsigned depth = parser->depth;
+    const struct token *first = parser->next;
     TRY(parse_base_type(parser, type));
+    apply_const(parser, first, type);
     TRY(parse_declarator(parser, type));
     parser->depth = depth;
     return NULL;

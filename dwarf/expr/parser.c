@@ -65,12 +65,9 @@ static struct error *parse_unary(struct parser *parser, struct node **tree);
 
 static struct node *parse_literal(struct parser *parser)
 {
-    struct evaluator *arena = &parser->expr->arena;
     const struct token *token = parser->next++;
     struct node *node = parser_new_node(parser, NODE_LITERAL, token);
-    node->type = token->kind == TOKEN_STRING
-                     ? type_array_of(arena, type_builtin(arena, BUILTIN_CHAR), token->size + 1)
-                     : token->type;
+    node->type = token->type;
     node->is_untyped = token->is_untyped;
     node->holds_nuls = token->kind == TOKEN_STRING && parser->expr->language == LANGUAGE_RUST;
     return node;

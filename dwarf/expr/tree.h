@@ -98,6 +98,7 @@ struct node {
     bool holds_nuls;         /* A string literal that does not end at its first NUL, as Rust's. */
     bool has_own_comparison; /* Of a search: the program may take different keys as equal. */
     bool is_strict;          /* Overflow is an error, and so is an index past the end. */
+    bool pads_with_blanks;   /* Of a NODE_STREQ: the shorter string, as in Fortran. */
 
     const struct type *type;
     const struct type *operand_type; /* What an arithmetic operator converts its operands to. */

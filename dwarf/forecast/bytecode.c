@@ -225,7 +225,7 @@ static struct prospect strings_equal(struct forecast *forecast, const struct nod
 {
     const struct prospect strings[] = { text(forecast, node, 0), text(forecast, node, 1) };
     size_t fixed = node->operands[1]->constant != NULL;
-    const struct value *literal = node->operands[fixed]->constant;
+    const struct value *literal = node->pads_with_blanks ? NULL : node->operands[fixed]->constant;
     return prospect_of_number(forecast, node->type,
                               literal ? foresee_text_equal(forecast, strings[!fixed], literal)
                                       : NULL);

@@ -1,6 +1,9 @@
 /* Types that need no debug information. */
 #include "dwarf/value/type.h"
 
+#include "base/alloc.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/names.h"
 #include "dwarf/value/type_derive.h"
 
 enum {
@@ -66,6 +69,56 @@ const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool
     while (which < BUILTIN_INT128 && type_builtin(evaluator, which)->size < size)
         which += 2;
     return type_builtin(evaluator, which + !is_signed);
+}
+
+bool type_is_builtin(const struct type *type, enum builtin_type which)
+{
+    return type->kind == builtins[which].kind && !strcmp(type_own_name(type), builtins[which].name);
+}
+
+static bool have_same_name(const struct type *first, const struct type *second)
+{
+    AUTO_FREE char *one = name_canonical(type_own_name(first));
+    AUTO_FREE char *other = name_canonical(type_own_name(second));
+    if (strcmp(one, other) != 0)
+        return false;
+    /* Only its place tells one without a name from another. */
+    Dwarf_Die a = first->die, b = second->die;
+    return *one != '{' || die_number(&a, DW_AT_decl_line, 0) == die_number(&b, DW_AT_decl_line, 0);
+}
+
+bool type_is_same(const struct type *first, const struct type *second)
+{
+    if (first->kind != second->kind)
+        return false;
+    switch (first->kind) {
+    case TYPE_VOID:
+    case TYPE_BOOL:
+        return true;
+    case TYPE_POINTER:
+    case TYPE_REFERENCE:
+    case TYPE_ARRAY:
+        return first->count == second->count && type_is_same(first->target, second->target);
+    default:
+        return have_same_name(first, second);
+    }
+}
+
+const struct type *type_as_const(struct evaluator *evaluator, const struct type *type)
+{
+    struct type *copy = keep(evaluator, *type);
+    copy->is_const = true;
+    return copy;
+}
+
+const struct type *type_of_prefix(struct evaluator *evaluator, char prefix)
+{
+    struct type *type = keep(evaluator, *type_character(evaluator, prefix == 'u' ? 2 : 4));
+    /* Each of the ABIs gives wchar_t the sign of its char. */
+    type->is_signed = prefix == 'L' && evaluator->view->arch->abi->char_is_signed;
+    if (prefix == 'U')
+        type_name_set(type, "char32_t");
+    return type;
 }
 
 const struct type *type_character(struct evaluator *evaluator, uint64_t size)

@@ -50,6 +50,7 @@ struct type {
 
     bool is_signed;
     bool is_character;
+    bool is_const; /* An array's elements have it for the array. */
     bool is_vector;
     bool is_rust, is_fortran;
     bool is_incomplete; /* Only declared here, or an array without a bound. */
@@ -105,8 +106,20 @@ const struct type *type_builtin(struct evaluator *evaluator, enum builtin_type w
 /* The first of them that has at least `size` bytes, or else the widest. */
 const struct type *type_integer(struct evaluator *evaluator, uint64_t size, bool is_signed);
 
+/* Whether it is that one of C's types, behind any typedefs and qualifiers. */
+bool type_is_builtin(const struct type *type, enum builtin_type which);
+
+/* Whether C++ takes them for one type, but for qualifiers. Each unit has DIEs of its own. */
+bool type_is_same(const struct type *first, const struct type *second);
+
+/* The same with `is_const`, under the same name. */
+const struct type *type_as_const(struct evaluator *evaluator, const struct type *type);
+
 /* char, char16_t or wchar_t, by its size. */
 const struct type *type_character(struct evaluator *evaluator, uint64_t size);
+
+/* wchar_t, char16_t or char32_t, for a literal's prefix: 'L', 'u' or 'U'. */
+const struct type *type_of_prefix(struct evaluator *evaluator, char prefix);
 
 /* One of <stdint.h> or of Rust's primitives, which a program may not describe; or NULL. */
 const struct type *type_named(struct evaluator *evaluator, const char *name);

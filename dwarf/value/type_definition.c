@@ -158,6 +158,7 @@ static const struct type *complete(struct evaluator *evaluator, const struct typ
         return type;
     struct type *named = arena_copy(&evaluator->arena, record->definition, sizeof *named);
     type_name_set(named, type->name);
+    named->is_const = type->is_const;
     return named;
 }
 

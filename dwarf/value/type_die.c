@@ -154,6 +154,7 @@ static struct type qualified_type(const struct type_source *source, const char *
 {
     struct type type = *type_source_inner(source, source->die);
     type_name_add_qualifier(source->arena, &type, qualifier);
+    type.is_const |= !strcmp(qualifier, "const");
     return type;
 }
 

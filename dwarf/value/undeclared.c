@@ -164,6 +164,12 @@ bool variable_is_undeclared(const struct variable *variable, const struct frame 
     if (!variable->locations || variable->locations->is_list)
         return false;
 
+    /* Fortran declares before its first statement, and gives the code that frees an automatic array
+     * the line of the declaration too. */
+    if (language_of(&die) == LANGUAGE_FORTRAN && now->line > declared.line &&
+        !count_declared(frame, now->line))
+        return false;
+
     static const struct memo_kind kind = { sizeof(struct first_store) };
     bool is_new;
     struct first_store *store =

@@ -1,7 +1,6 @@
 #include "stub/dap/console.h"
 
 #include "base/alloc.h"
-#include "dwarf/expr/arithmetic.h"
 #include "dwarf/expr/lexer.h"
 #include "stub/dap/run.h"
 #include "stub/dap/stack.h"
@@ -59,6 +58,8 @@ static const struct token *chain_start(const struct scan *scan, const struct tok
             at = open - 1;
         else if (open)
             return open;
+        else if (is(at - 1, "::") && (at - 1 == first || at[-2].kind == TOKEN_PUNCTUATOR))
+            return at - 1;
         else if (at - 1 > first && (is(at - 1, ".") || is(at - 1, "->") || is(at - 1, "::")))
             at -= 2;
         else
@@ -73,24 +74,26 @@ static const char *text_between(struct scan *scan, const struct token *from, con
                             scan->text + from->position);
 }
 
-static struct error *evaluate(struct scan *scan, const char *text, const struct value **value)
+static struct error *evaluate(struct scan *scan, const char *text, struct call_argument *result)
 {
+    struct evaluator *evaluator = &scan->branch.evaluator;
     struct expr *expr;
     TRY(branch_compile(&scan->branch, text, &expr));
     utarray_push_back(&scan->expressions, (void *)&expr);
-    *value = expr_evaluate(
-        expr, &(struct expr_context){ &scan->branch.evaluator, .frame = scan->branch.frame });
-    if (expr_gives_truth(expr) && value_is_number(*value))
-        *value = expr_convert(*value, type_builtin(&scan->branch.evaluator, BUILTIN_BOOL));
+    result->value =
+        expr_evaluate(expr, &(struct expr_context){ evaluator, .frame = scan->branch.frame });
+    result->category = expr_category(expr);
+    if (result->category.is_truth) /* A frame of C can call C++. */
+        result->category.type = type_builtin(evaluator, BUILTIN_BOOL);
     return NULL;
 }
 
 /* NULL if it is no expression. */
 static const struct value *try_evaluate(struct scan *scan, const char *text)
 {
-    const struct value *value = NULL;
-    error_free(evaluate(scan, text, &value));
-    return value;
+    struct call_argument result = { 0 };
+    error_free(evaluate(scan, text, &result));
+    return result.value;
 }
 
 static struct error *read_arguments(struct scan *scan, const struct token *open,
@@ -99,14 +102,40 @@ static struct error *read_arguments(struct scan *scan, const struct token *open,
     int depth = 0;
     for (const struct token *start = open + 1, *at = start; close > open + 1 && at <= close; at++) {
         if (at == close || (depth == 0 && is(at, ","))) {
-            const struct value *value;
-            TRY(evaluate(scan, text_between(scan, start, at), &value));
-            utarray_push_back(arguments, (const void *)&value);
+            struct call_argument argument;
+            TRY(evaluate(scan, text_between(scan, start, at), &argument));
+            utarray_push_back(arguments, &argument);
             start = at + 1;
         }
         depth += depth_change(at);
     }
     return NULL;
+}
+
+/* From the tokens of "object." or "pointer->". */
+static struct error *read_object(struct scan *scan, const struct token *start,
+                                 const struct token *selector, struct call_wish *wish)
+{
+    const char *text = text_between(scan, start, selector);
+    if (is(selector, "->"))
+        text = evaluator_printf(wish->evaluator, "*(%s)", text);
+    struct call_argument object;
+    TRY(evaluate(scan, text, &object));
+    wish->object = value_referent(object.value);
+    wish->is_object_const = object.category.is_const;
+    if (wish->object->type->kind == TYPE_POINTER) {
+        wish->object = value_dereference(wish->object);
+        wish->is_object_const = object.category.points_to_const;
+    }
+    return NULL;
+}
+
+static const char *joined(struct scan *scan, const struct token *first, const struct token *last)
+{
+    const char *text = "";
+    for (const struct token *at = first; at <= last; at++)
+        text = evaluator_printf(&scan->branch.evaluator, "%s%s", text, at->text);
+    return text;
 }
 
 static struct error *read_callee(struct scan *scan, const struct token *start,
@@ -117,17 +146,13 @@ static struct error *read_callee(struct scan *scan, const struct token *start,
     if (pointer && value_is_number(pointer) && pointer->type->kind == TYPE_POINTER &&
         pointer->type->target->kind == TYPE_FUNCTION) {
         wish->pointer = pointer;
-    } else if (name > start && !is(name - 1, "::")) {
-        const char *object = text_between(scan, start, name - 1);
-        if (is(name - 1, "->"))
-            object = evaluator_printf(wish->evaluator, "*(%s)", object);
-        TRY(evaluate(scan, object, &wish->object));
-        enum type_kind kind = wish->object->type->kind;
-        if (kind == TYPE_POINTER || kind == TYPE_REFERENCE)
-            wish->object = value_dereference(wish->object);
-        wish->name = name->text;
+        return NULL;
     }
-    return NULL;
+    const struct token *first = name;
+    while (first > start && (is(first - 1, "::") || is(first, "::")))
+        first--;
+    wish->name = joined(scan, first, name);
+    return first > start ? read_object(scan, start, first - 1, wish) : NULL;
 }
 
 /* The type in a cast just before `start`, or NULL. */
@@ -169,7 +194,7 @@ static struct error *make_call(struct scan *scan, const struct token *start,
         return error_new(ERROR_UNSUPPORTED, "a call needs a frame of a process that is stopped "
                                             "and may be changed");
     TRY(worker_end_piece(editor->session->bridge->worker)); /* It no longer only looks. */
-    AUTO_ARRAY UT_array arguments = ARRAY_OF(const struct value *);
+    AUTO_ARRAY UT_array arguments = ARRAY_OF(struct call_argument);
     TRY(read_arguments(scan, open, close, &arguments));
     struct call_wish wish = { &scan->branch.evaluator, scan->branch.frame, .arguments = arguments };
     TRY(read_callee(scan, start, open - 1, &wish));
@@ -214,6 +239,10 @@ static struct error *make_first_call(struct editor *editor, uint64_t frame_id, c
         if (!open || open == utarray_front(&scan.tokens) || !is_called(open - 1))
             continue;
         const struct token *start = chain_start(&scan, open - 1);
+        if (is(start, "::") && start > ARRAY_AT(struct token, &scan.tokens, 0) &&
+            start[-1].text[0] == '>')
+            return error_new(ERROR_UNSUPPORTED, "a call cannot name a template's arguments; after "
+                                                "a comparison, put it in parentheses");
         if (try_evaluate(&scan, text_between(&scan, start, close + 1)))
             continue;
         TRY(make_call(&scan, start, open, close));

@@ -1,6 +1,7 @@
 /* Requests that show and set variables and expressions. */
 #include "base/alloc.h"
 #include "stub/dap/console.h"
+#include "stub/dap/entered.h"
 #include "stub/dap/memory.h"
 #include "stub/dap/request.h"
 #include "stub/dap/stack.h"
@@ -175,19 +176,6 @@ static const struct value *child_object(struct branch *branch, uint64_t index)
     return value->type->kind == TYPE_REFERENCE ? value_dereference(value) : value;
 }
 
-/* An enum is set by the name that it is shown by, whatever that means in the frame. Else NULL. */
-static const struct value *own_enumerator(const struct value *object, const char *name)
-{
-    size_t count = 0;
-    const struct enumerator *all =
-        object->type->kind == TYPE_ENUM ? type_enumerators(object->type, &count) : NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!strcmp(all[i].name, name))
-            return value_from_integer(object->evaluator, object->type, all[i].number);
-    }
-    return NULL;
-}
-
 static struct error *assign(struct branch *branch, uint64_t index, const json_t *arguments,
                             json_t *body)
 {
@@ -196,12 +184,8 @@ static struct error *assign(struct branch *branch, uint64_t index, const json_t 
     AUTO_EXPR struct expr *expr = NULL;
     TRY(DAP_READ(arguments, REQUIRED("value", &text)));
     const struct value *object = child_object(branch, index);
-    const struct value *source = own_enumerator(object, text);
-    if (!source) {
-        TRY(branch_compile(branch, text, &expr));
-        source = expr_evaluate(
-            expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
-    }
+    const struct value *source;
+    TRY(entered_value(branch, object, text, &expr, &source));
     pid_t tid = branch->frame ? branch->frame->stack->thread.tid : 0;
     TRY(value_assign(editor->program, tid, object, source));
 

@@ -3,43 +3,34 @@
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/source/die.h"
 
-enum {
-    /* In the order of C++'s ranks. 1 is for a method that is const where its object is not. */
-    COST_OF_PROMOTION = 2,
-    COST_OF_SAME_KIND = 4,
-    COST_OF_OTHER_KIND = 6,
-    MAX_BASE_DEPTH = 32,
-};
-
 static bool is_class(const struct type *type)
 {
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
 }
 
-/* Each unit has DIEs of its own for a class. */
-static bool is_same_type(const struct type *first, const struct type *second)
+bool call_is_laid_out_alike(const struct type *first, const struct type *second)
 {
-    Dwarf_Die one = first->die, other = second->die;
     if (first->kind != second->kind)
         return false;
     if (is_class(first) || first->kind == TYPE_ENUM)
-        return one.addr && other.addr &&
-               strcmp(dwarf_diename(&one) ?: "", dwarf_diename(&other) ?: "") == 0;
-    return first->size == second->size && first->is_signed == second->is_signed &&
-           (first->kind != TYPE_POINTER || is_same_type(first->target, second->target));
+        return type_is_same(first, second);
+    return first->size == second->size &&
+           (first->is_signed == second->is_signed ||
+            (first->is_character && second->is_character)) &&
+           (first->kind != TYPE_POINTER || call_is_laid_out_alike(first->target, second->target));
 }
 
 /* The object itself, or its base class of that type; or NULL. */
 static const struct value *as_type(const struct value *object, const struct type *type,
                                    unsigned depth)
 {
-    if (is_same_type(object->type, type))
+    if (call_is_laid_out_alike(object->type, type))
         return object;
     const struct type *class = type_complete(object->evaluator, object->type);
     size_t count = 0;
     const struct member *members = is_class(class) ? type_members(class, &count) : NULL;
     const struct value *base = NULL;
-    for (size_t i = 0; i < count && !base && depth < MAX_BASE_DEPTH; i++)
+    for (size_t i = 0; i < count && !base && depth < CALL_MAX_BASE_DEPTH; i++)
         base =
             members[i].is_base ? as_type(value_select(object, &members[i]), type, depth + 1) : NULL;
     return base;
@@ -63,8 +54,8 @@ const struct value *call_fit_pointer(const struct value *value, const struct typ
     if (value->type->kind != TYPE_POINTER && value->type->kind != TYPE_ARRAY)
         return NULL;
     const struct type *given = value->type->target, *wanted = type->target;
-    if (given->kind == TYPE_VOID || wanted->kind == TYPE_VOID || is_same_type(given, wanted) ||
-        (given->is_character && wanted->is_character && given->size == wanted->size))
+    if (given->kind == TYPE_VOID || wanted->kind == TYPE_VOID ||
+        call_is_laid_out_alike(given, wanted))
         return value;
     const struct value *base =
         is_class(given) ? as_type(value_dereference(value), wanted, 0) : NULL;
@@ -78,29 +69,20 @@ static const struct value *fit_scalar(const struct value *value, const struct ty
     value = decayed(value);
     if (type->kind == TYPE_POINTER)
         return call_fit_pointer(value, type);
+    if (value->type->kind == TYPE_ARRAY && type->kind == TYPE_BOOL)
+        return value_from_integer(value->evaluator, type, true);
     bool fits = type_is_scalar(value->type) && type_is_scalar(type) &&
                 (value->type->kind != TYPE_POINTER || type->kind == TYPE_BOOL);
     if (!fits)
         return NULL;
-    return value_is_number(value) ? expr_convert(value, type) : value;
-}
-
-bool call_refers_to_const(Dwarf_Die reference)
-{
-    Dwarf_Die type = reference;
-    for (unsigned depth = 0; depth < TYPE_MAX_DEPTH && die_follow(&type, DW_AT_type, &type);
-         depth++) {
-        if (dwarf_tag(&type) != DW_TAG_typedef && dwarf_tag(&type) != DW_TAG_volatile_type)
-            return dwarf_tag(&type) == DW_TAG_const_type;
-    }
-    return false;
+    return value_is_number(value) ? expr_convert_implicitly(value, type) : value;
 }
 
 /* What a function wrote to a converted copy would be lost. */
 static bool binds_to_copy(const struct type *reference)
 {
     Dwarf_Die die = reference->die;
-    return dwarf_tag(&die) == DW_TAG_rvalue_reference_type || call_refers_to_const(die);
+    return dwarf_tag(&die) == DW_TAG_rvalue_reference_type || reference->target->is_const;
 }
 
 static const struct value *fit_reference(const struct value *value, const struct type *type)
@@ -127,31 +109,9 @@ static const struct value *promoted(const struct value *value)
     return type_is_scalar(value->type) || value->type->kind == TYPE_ARRAY ? value : NULL;
 }
 
-static bool is_promotion(const struct type *given, const struct type *wanted)
-{
-    if (given->kind == TYPE_FLOAT || wanted->kind == TYPE_FLOAT)
-        return given->kind == wanted->kind && given->size < wanted->size &&
-               wanted->size == sizeof(double);
-    bool is_int =
-        wanted->kind == TYPE_INTEGER && wanted->is_signed && wanted->size == sizeof(int32_t);
-    return is_int && (given->size < wanted->size ||
-                      (given->kind == TYPE_ENUM && given->size == wanted->size));
-}
-
-static unsigned conversion_cost(const struct type *given, const struct type *wanted)
-{
-    if (is_same_type(given, wanted))
-        return 0;
-    bool is_to_base =
-        given->kind == TYPE_POINTER && wanted->kind == TYPE_POINTER && is_class(wanted->target);
-    if (is_to_base || is_promotion(given, wanted))
-        return COST_OF_PROMOTION;
-    return given->kind == wanted->kind ? COST_OF_SAME_KIND : COST_OF_OTHER_KIND;
-}
-
 /* `type` is the parameter's, or NULL. */
 static struct error *add_argument(const struct value *value, const struct type *type,
-                                  UT_array *arguments, unsigned *cost)
+                                  UT_array *arguments)
 {
     if (value->type->kind == TYPE_REFERENCE)
         value = value_dereference(value);
@@ -159,7 +119,7 @@ static struct error *add_argument(const struct value *value, const struct type *
     const struct value *fitted = !type            ? promoted(value)
                                  : wanted != type ? fit_reference(value, type)
                                                   : fit_scalar(value, type);
-    if (!fitted && (!type || (!type_is_scalar(type) && is_same_type(value->type, type))))
+    if (!fitted && (!type || (!type_is_scalar(type) && call_is_laid_out_alike(value->type, type))))
         return error_new(ERROR_UNSUPPORTED,
                          "'%s' is passed by value, and dwstub passes only "
                          "numbers, pointers and references",
@@ -171,53 +131,53 @@ static struct error *add_argument(const struct value *value, const struct type *
                          fitted->reason ?: "it is optimized out");
     if (type_is_scalar(fitted->type) && fitted->type->size > sizeof(uint64_t))
         return error_new(ERROR_UNSUPPORTED, "dwstub cannot pass '%s'", fitted->type->name);
-    const struct type *given = decayed(value)->type;
-    if (given->kind == TYPE_ARRAY)
-        given = type_pointer_to(value->evaluator, given->target);
-    if (wanted)
-        *cost += conversion_cost(given, wanted);
     utarray_push_back(arguments, (const void *)&fitted);
     return NULL;
 }
 
-/* Appends their types (const struct type *), and returns whether more arguments may follow. */
-static bool list_parameters(struct callee *callee, UT_array *types, bool *takes_self)
+/* gcc gathers the parameters of a pack in a DIE of their own. */
+static bool list_children(struct module *module, Dwarf_Die *parent, UT_array *types,
+                          bool *takes_self)
 {
-    if (!callee->die.addr)
-        return true;
     bool is_open = false;
-    Dwarf_Die function = die_origin(&callee->die);
-    DIE_EACH_CHILD(child, &function) {
-        is_open |= dwarf_tag(&child) == DW_TAG_unspecified_parameters;
-        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
+    DIE_EACH_CHILD(child, parent) {
+        int tag = dwarf_tag(&child);
+        is_open |= tag == DW_TAG_unspecified_parameters;
+        if (tag == DW_TAG_GNU_formal_parameter_pack && dwarf_tag(parent) != tag)
+            list_children(module, &child, types, takes_self);
+        if (tag != DW_TAG_formal_parameter)
             continue;
         *takes_self |= die_flag(&child, DW_AT_artificial);
-        const struct type *type = type_of_die(callee->module, &child);
+        const struct type *type = type_of_die(module, &child);
         utarray_push_back(types, (const void *)&type);
     }
-    /* Rust has no other methods that are called through an object. */
-    *takes_self |= die_language(&function) == DW_LANG_Rust;
     return is_open;
 }
 
+bool call_list_parameters(struct callee *callee, UT_array *types, bool *takes_self)
+{
+    /* Rust has no other methods that are called through an object. */
+    *takes_self = !callee->die.addr || die_language(&callee->die) == DW_LANG_Rust;
+    if (!callee->die.addr)
+        return true;
+    Dwarf_Die function = die_origin(&callee->die);
+    return list_children(callee->module, &function, types, takes_self);
+}
+
 struct error *call_fit_arguments(const struct call_wish *wish, struct callee *callee,
-                                 const struct value *self, UT_array *arguments, unsigned *cost)
+                                 const struct value *self)
 {
     AUTO_ARRAY UT_array types = ARRAY_OF(const struct type *);
-    bool takes_self = !callee->die.addr;
-    bool is_open = list_parameters(callee, &types, &takes_self);
+    bool takes_self;
+    call_list_parameters(callee, &types, &takes_self);
     size_t first = self && takes_self, wanted = utarray_len(&types);
-    size_t given = first + utarray_len(&wish->arguments);
-    if (given < wanted || (given > wanted && !is_open) || given > CALL_MAX_ARGUMENTS)
-        return error_new(ERROR_INVALID, "it takes %zu argument%s", wanted - MIN(wanted, first),
-                         wanted - first == 1 ? "" : "s");
-    for (size_t i = 0; i < given; i++) {
+    for (size_t i = 0; i < first + utarray_len(&wish->arguments); i++) {
         const struct type *type = i < wanted ? *ARRAY_AT(const struct type *, &types, i) : NULL;
         const struct value *value =
-            i < first ? self : *ARRAY_AT(const struct value *, &wish->arguments, i - first);
+            i < first ? self : ARRAY_AT(struct call_argument, &wish->arguments, i - first)->value;
         if (i < first && (!type || type->kind == TYPE_POINTER))
             value = value_address_of(self);
-        TRY(add_argument(value, type, arguments, cost));
+        TRY(add_argument(value, type, &callee->arguments));
     }
     return NULL;
 }

@@ -1,227 +1,143 @@
+/* C++'s choice among overloads. Where the debug information leaves it open, there is none. */
 #include "stub/session/callee.h"
 
-#include "base/alloc.h"
-#include "dwarf/module/symbols.h"
-#include "dwarf/source/die.h"
-#include "dwarf/source/names.h"
-#include "dwarf/value/variable.h"
-#include "dwarf/where/where.h"
-#include "stub/session/call_arguments.h"
+#include "dwarf/module/module.h"
+#include "stub/session/call_candidates.h"
 
-enum {
-    MAX_BASE_DEPTH = 32
-};
-
-struct search {
-    const struct call_wish *wish;
-    struct callee *best;
-    unsigned best_cost;
-    bool is_ambiguous;
-    bool is_object_const;
-    struct error *failure; /* Why the last one that had the name would not do. */
-
-    /* Of the best that fits and cannot be called, or 0; one more than its cost. */
-    unsigned lost_rank;
-};
-
-static void reject(struct search *search, struct error *why)
+static bool is_viable(const struct candidate *candidate)
 {
-    error_free(search->failure);
-    search->failure = why;
+    return candidate->ranking.viability >= VIABLE_LOOSELY;
 }
 
-/* `self` is the object of a method, or NULL. A method and its const twin are no ambiguity. */
-static void consider(struct search *search, struct callee candidate, const struct value *self,
-                     unsigned cost)
+static void doubt(struct candidate *candidate, const char *reason)
 {
-    AUTO_ARRAY UT_array arguments = ARRAY_OF(const struct value *);
-    struct error *error = call_fit_arguments(search->wish, &candidate, self, &arguments, &cost);
-    bool fits = !error;
-    if (!error && !candidate.address)
-        error = error_new(ERROR_NOT_FOUND, "it has no code: it is always inlined, or never used");
-    if (!error && candidate.die.addr &&
-        die_number(&candidate.die, DW_AT_calling_convention, 0) == DW_CC_nocall)
-        error = error_new(ERROR_UNSUPPORTED, "the optimiser has changed how it is called");
-    if (error) {
-        if (fits && (!search->lost_rank || cost < search->lost_rank))
-            search->lost_rank = cost + 1;
-        reject(search, error);
-    } else if (!search->best->address || cost < search->best_cost) {
-        array_free(&search->best->arguments);
-        candidate.arguments = arguments;
-        arguments = ARRAY_OF(const struct value *);
-        *search->best = candidate;
-        search->best_cost = cost;
-        search->is_ambiguous = false;
-    } else {
-        search->is_ambiguous |= !self && cost == search->best_cost &&
-                                candidate.module == search->best->module &&
-                                candidate.address != search->best->address;
+    candidate->ranking.viability = VIABLE_PERHAPS;
+    candidate->ranking.reason = reason;
+}
+
+/* Of a function without debug information nothing is known, so it may suit as well as any can. */
+static void rank_all(const struct call_wish *wish, UT_array *candidates)
+{
+    bool has_described = false;
+    ARRAY_EACH(struct candidate, candidate, candidates) {
+        call_rank(wish, &candidate->callee, candidate->self, candidate->is_self_const,
+                  &candidate->ranking);
+        if (candidate->may_be_hidden && is_viable(candidate))
+            doubt(candidate, "it is a base class's, and clang records no using-declaration");
+        has_described |=
+            candidate->callee.die.addr && candidate->callee.address && is_viable(candidate);
     }
+    ARRAY_EACH(struct candidate, candidate, candidates)
+        if (has_described && !candidate->callee.die.addr)
+            doubt(candidate, "it has no debug information");
 }
 
-static uint64_t address_of_symbol(struct modules *modules, const char *name)
+static bool is_better(const struct candidate *a, const struct candidate *b)
 {
-    for (size_t i = 0; name && i < modules_count(modules); i++) {
-        struct module *module = modules_at(modules, i);
-        const struct symbol *symbol = (i == 0 ? symbol_named : symbol_exported)(module, name);
-        if (symbol && symbol->type == STT_FUNC)
-            return symbol->address;
-    }
-    return 0;
+    const struct ranking *one = &a->ranking, *other = &b->ranking;
+    int order = COMPARE(a->nearness, b->nearness) ?: COMPARE(one->viability, other->viability);
+    if (order != 0)
+        return order > 0;
+    if (ranking_is_better(one, other) || ranking_is_better(other, one) || !rankings_tie(one, other))
+        return ranking_is_better(one, other);
+    if (one->is_template != other->is_template)
+        return other->is_template;
+    /* A method hides one of the same parameters that a using-declaration brings in. */
+    return a->depth == 0 && b->depth > 0;
 }
 
-/* By the object's own vtable; 0 if that cannot be read. */
-static uint64_t address_of_virtual(const struct value *self, Dwarf_Die *method)
+/* Whether the compiler, which knows more, might take it in place of the best. */
+static bool casts_doubt(const struct candidate *other, const struct candidate *best)
 {
-    struct view *view = self->evaluator->view;
-    size_t count, word = view->arch->address_size;
-    Dwarf_Attribute attribute;
-    Dwarf_Op *slot;
-    uint64_t table = 0, address = 0;
-    if (dwarf_attr(method, DW_AT_vtable_elem_location, &attribute) &&
-        dwarf_getlocation(&attribute, &slot, &count) == 0 && count == 1 &&
-        slot->atom == DW_OP_constu && value_read(self, 0, &table, word) == word)
-        view_read(view, table + slot->number * word, &address, word);
-    return address;
-}
-
-/* How many scopes lie between the frame's function and a function called `whole` that it would know
- * as `typed`. Any other function that the name fits is further than those. */
-static unsigned distance(const struct frame *frame, const char *whole, const char *typed)
-{
-    const char *own = frame->function ?: "";
-    size_t depth = strlen(whole) - MIN(strlen(whole), strlen(typed));
-    bool is_visible = strncmp(own, whole, depth) == 0;
-    return is_visible ? (unsigned)(strlen(own) - depth) : UINT16_MAX;
-}
-
-static void consider_functions(struct search *search, const char *name, const struct value *self)
-{
-    const struct call_wish *wish = search->wish;
-    struct modules *modules = wish->evaluator->modules;
-    AUTO_WHERE struct where where = { WHERE_OFFSET, xstrdup(name), .function = xstrdup(name) };
-    for (size_t i = 0; i < modules_count(modules) && !search->best->address && !search->failure;
-         i++) {
-        AUTO_ARRAY UT_array places = ARRAY_OF(struct where_place);
-        struct module *module = modules_at(modules, i);
-        error_free(where_resolve_in(&where, modules, module, &places));
-        ARRAY_EACH(const struct where_place, place, &places) {
-            struct callee candidate = { place->address, .module = module };
-            if (!scopes_subprogram_at(module, place->address, &candidate.die) ||
-                die_language(&candidate.die) == DW_LANG_Mips_Assembler)
-                candidate.die = (Dwarf_Die){ 0 };
-            AUTO_FREE char *whole =
-                candidate.die.addr ? die_qualified_name(module, &candidate.die) : NULL;
-            unsigned far = distance(wish->frame, whole ?: name, name);
-            if (symbol_is_clone(symbol_at(module, place->address)))
-                reject(search,
-                       error_new(ERROR_UNSUPPORTED, "only an optimised copy of it is left"));
-            else
-                consider(search, candidate, self, far * CALL_MAX_COST);
-        }
-    }
-}
-
-static bool is_const_method(struct module *module, Dwarf_Die *method)
-{
-    DIE_EACH_CHILD(child, method) {
-        if (dwarf_tag(&child) != DW_TAG_formal_parameter)
-            continue;
-        const struct type *type = type_of_die(module, &child);
-        return die_flag(&child, DW_AT_artificial) && type->module &&
-               call_refers_to_const(type->die);
-    }
-    return false;
-}
-
-/* False if the class and its bases have no method of that name. */
-static bool consider_methods(struct search *search, const struct value *self, unsigned depth)
-{
-    const struct type *type = type_complete(self->evaluator, self->type);
-    if ((type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) || !type->module ||
-        depth > MAX_BASE_DEPTH)
+    if (other->ranking.viability != VIABLE_PERHAPS || other->nearness < best->nearness)
         return false;
-    bool has_any = false;
-    Dwarf_Die class = type->die;
-    DIE_EACH_CHILD(method, &class) {
-        if (dwarf_tag(&method) != DW_TAG_subprogram ||
-            strcmp(dwarf_diename(&method) ?: "", search->wish->name) != 0)
-            continue;
-        has_any = true;
-        uint64_t address =
-            die_number(&method, DW_AT_virtuality, 0)
-                ? address_of_virtual(self, &method)
-                : address_of_symbol(self->evaluator->modules, die_symbol_name(&method));
-        consider(search, (struct callee){ address, type->module, .die = method }, self,
-                 is_const_method(type->module, &method) != search->is_object_const);
-    }
-    size_t count;
-    const struct member *members = type_members(type, &count);
-    for (size_t i = 0; i < count && !has_any; i++)
-        has_any = members[i].is_base &&
-                  consider_methods(search, value_select(self, &members[i]), depth + 1);
-    return has_any;
+    return other->nearness > best->nearness || ranking_is_better(&other->ranking, &best->ranking);
 }
 
-/* Debug information may list a method apart from its class, or without its symbol. */
-static void consider_object(struct search *search, const struct value *self)
+static struct error *check_best(const struct call_wish *wish, const UT_array *candidates,
+                                const struct candidate *best)
 {
-    consider_methods(search, self, 0);
-    Dwarf_Die class = self->type->die;
-    AUTO_FREE char *scope = class.addr ? die_qualified_name(self->type->module, &class) : NULL;
-    if (search->best->address || !scope)
-        return;
-    AUTO_FREE char *name = xasprintf("%s::%s", scope, search->wish->name);
-    struct error *earlier = TAKE(search->failure);
-    search->lost_rank = 0;
-    consider_functions(search, name, self);
-    if (earlier)
-        reject(search, earlier);
+    ARRAY_EACH(const struct candidate, other, candidates) {
+        if (other != best && is_viable(other) && !is_better(best, other))
+            return error_new(ERROR_INVALID,
+                             "several functions called '%s' fit; cast the arguments, or "
+                             "give its whole name",
+                             wish->name);
+        if (casts_doubt(other, best))
+            return error_new(ERROR_INVALID,
+                             "another '%s' may fit better, but %s; cast the arguments, or give its "
+                             "whole name",
+                             wish->name, other->ranking.reason);
+    }
+    return NULL;
 }
 
-static const struct value *own_object(const struct call_wish *wish)
+/* A method's const twin will do in its place, as programs seldom have the code of both. */
+static struct candidate *twin_with_code(const UT_array *candidates, const struct candidate *best)
 {
-    AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
-    frame_variables(wish->frame, &variables);
-    ARRAY_EACH(const struct variable *, variable, &variables) {
-        if (strcmp((*variable)->name ?: "", "this") == 0)
-            return value_dereference(variable_value(wish->evaluator, *variable, wish->frame));
-    }
+    ARRAY_EACH(struct candidate, other, candidates)
+        if (other->callee.address && other->ranking.has_object && best->ranking.has_object &&
+            other->self == best->self && is_viable(other) &&
+            rankings_tie(&other->ranking, &best->ranking))
+            return other;
+    return NULL;
+}
+
+/* Gives the reason of the one that comes nearest to fitting. */
+static struct error *none_fits(const struct call_wish *wish, const UT_array *candidates)
+{
+    const struct candidate *nearest = NULL;
+    ARRAY_EACH(const struct candidate, candidate, candidates)
+        nearest = nearest && is_better(nearest, candidate) ? nearest : candidate;
+    return nearest ? error_new(ERROR_INVALID, "cannot call '%s': %s", wish->name,
+                               nearest->ranking.reason)
+                   : error_new(ERROR_NOT_FOUND, "no %s '%s' has code",
+                               wish->object ? "method" : "function", wish->name);
+}
+
+static struct error *has_no_code(const struct call_wish *wish, const UT_array *candidates,
+                                 const struct candidate *best)
+{
+    const char *reason = best->obstacle ?: "it has no code: it is always inlined, or never used";
+    return utarray_len(candidates) > 1
+               ? error_new(ERROR_NOT_FOUND, "cannot call the '%s' that fits best: %s", wish->name,
+                           reason)
+               : error_new(ERROR_NOT_FOUND, "cannot call '%s': %s", wish->name, reason);
+}
+
+static struct error *add_pointed_to(const struct call_wish *wish, UT_array *candidates)
+{
+    const struct type *type = wish->pointer->type->target;
+    struct candidate only = { .callee = { (uint64_t)value_integer(wish->pointer), type->module,
+                                          .die = type->die } };
+    if (!modules_is_code(wish->evaluator->modules, only.callee.address))
+        return error_new(ERROR_INVALID, "'%s' points to no code", wish->name);
+    utarray_push_back(candidates, &only);
     return NULL;
 }
 
 struct error *callee_choose(const struct call_wish *wish, struct callee *callee)
 {
     *callee = (struct callee){ .arguments = ARRAY_OF(const struct value *) };
-    struct search search = { wish, .best = callee };
-    const struct value *self = own_object(wish);
-    const struct value *object = wish->object ?: self;
-    search.is_object_const = object && !strncmp(object->type->name, "const ", strlen("const "));
-    if (wish->pointer) {
-        const struct type *type = wish->pointer->type->target;
-        uint64_t address = (uint64_t)value_integer(wish->pointer);
-        if (!modules_is_code(wish->evaluator->modules, address))
-            return error_new(ERROR_INVALID, "'%s' points to no code", wish->name);
-        consider(&search, (struct callee){ address, type->module, .die = type->die }, NULL, 0);
-    } else if (wish->object) {
-        consider_object(&search, wish->object);
-    } else if (!self || !consider_methods(&search, self, 0)) {
-        consider_functions(&search, wish->name, NULL);
-    }
-    AUTO_ERROR struct error *failure = search.failure;
-    if (search.is_ambiguous)
-        return error_new(ERROR_INVALID,
-                         "several functions called '%s' fit; cast the arguments, or "
-                         "give its whole name",
-                         wish->name);
-    /* A method's const twin will do in its place. */
-    if (callee->address && search.lost_rank && search.lost_rank < search.best_cost)
-        return error_new(ERROR_NOT_FOUND, "the '%s' that fits best has no code that can be called",
-                         wish->name);
-    if (callee->address)
-        return NULL;
-    return failure ? error_wrap(TAKE(failure), "cannot call '%s'", wish->name)
-                   : error_new(ERROR_NOT_FOUND, "no %s '%s' has code",
-                               wish->object ? "method" : "function", wish->name);
+    if (utarray_len(&wish->arguments) > CALL_MAX_ARGUMENTS)
+        return error_new(ERROR_LIMIT, "a call can have at most %d arguments", CALL_MAX_ARGUMENTS);
+    AUTO_ARRAY UT_array candidates = ARRAY_OF(struct candidate);
+    TRY((wish->pointer ? add_pointed_to : call_list_candidates)(wish, &candidates));
+    rank_all(wish, &candidates);
+
+    struct candidate *best = NULL;
+    ARRAY_EACH(struct candidate, candidate, &candidates)
+        if (is_viable(candidate) && (!best || is_better(candidate, best)))
+            best = candidate;
+    if (!best)
+        return none_fits(wish, &candidates);
+    TRY(check_best(wish, &candidates, best));
+    struct candidate *called = best->callee.address ? best : twin_with_code(&candidates, best);
+    if (!called)
+        return has_no_code(wish, &candidates, best);
+    callee->address = called->callee.address;
+    callee->module = called->callee.module;
+    callee->die = called->callee.die;
+    return error_wrap(call_fit_arguments(wish, callee, called->self), "cannot call '%s'",
+                      wish->name);
 }

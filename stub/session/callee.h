@@ -1,7 +1,12 @@
 /* Which function a call in the console means, and what it is to be given. */
 #pragma once
 
-#include "dwarf/value/value.h"
+#include "dwarf/expr/expr.h"
+
+struct call_argument {
+    const struct value *value;
+    struct expr_category category;
+};
 
 /* As the user has written it. Its values belong to one evaluator. */
 struct call_wish {
@@ -10,7 +15,8 @@ struct call_wish {
     const char *name;            /* May be qualified. */
     const struct value *object;  /* What precedes "." or "->", or NULL. */
     const struct value *pointer; /* If the name is a variable that points to a function. */
-    UT_array arguments;          /* const struct value * */
+    bool is_object_const;
+    UT_array arguments; /* struct call_argument */
 };
 
 struct callee {

@@ -61,6 +61,49 @@ class Calls(EditorCase):
                              ("std::logic_error", "again"))
             self.assertEqual(editor.finish(), 0)
 
+    def test_overloads_are_chosen_as_the_compiler_does_or_not_at_all(self):
+        for compiler in "g++", "clang++-19":
+            flags = "-O0", "-std=c++17", "-w"
+            program = self.build("choices.cc", *flags, compiler=compiler)
+            facts = dict(line.split("\t")
+                         for line in subprocess.check_output([program], text=True).splitlines())
+            editor = self.run_to("choices.cc", "// has them all", flags=flags, compiler=compiler)
+            for text, result in facts.items():
+                with self.subTest(compiler=compiler, text=text):
+                    self.assertEqual(editor.console(text), result)
+            for text, reason in (
+                    ("deduced(brief)", "no instance"), ("half(3)", "no instance"),
+                    ("packed(1)", "no instance"), ("bottom.member(brief)", "no instance"),
+                    ("forwarded(bottom)", "no instance"), ("defaulted(1)", "defaults are not"),
+                    ("inlined(1)", "no code"), ('open("x")', "takes 'Text'"),
+                    ("copied(other)", "by value"), ("wide(1.0L)", "cannot pass"),
+                    ("pair(1, 1)", "several"), ("number(plain)", "several"),
+                    ("other.Top::which()", "no base class")):
+                with self.subTest(compiler=compiler, text=text):
+                    self.assertIn(reason, editor.console_error(text))
+            if compiler == "g++":
+                self.assertEqual(editor.console("bottom.side(1)"), "1")
+            else:
+                self.assertIn("using-declaration", editor.console_error("bottom.side(1)"))
+            editor.break_at("choices.cc", self.line_of("choices.cc", "// in a method"))
+            editor.go()
+            self.assertEqual([editor.console(text) for text in ("own()", "Other::own()", "twin()")],
+                             ["6", "5", "1"])
+
+    def test_types_are_named_as_people_write_them(self):
+        for compiler, *flags in ["g++"], ["clang++-19", "-stdlib=libc++"]:
+            editor = self.run_to("thrown.cc", "// begins", flags=["-O0", *flags], compiler=compiler)
+            editor.request("setExceptionBreakpoints", filters=[], filterOptions=[{
+                "filterId": "cpp_throw",
+                "condition": "const char *, int *, std::string ,std::pair<int, long>, std::sys*"}])
+            editor.break_in("std::vector<std::string>::at")
+            stops = []
+            for _ in range(4):
+                editor.go()
+                stops.append(editor.place()[1] - self.line_of("thrown.cc", "// begins"))
+            self.assertEqual(stops, [1, 3, 4, 5])
+            self.assertEqual(editor.go()["reason"], "function breakpoint")
+
     def test_what_is_refused_is_not_run(self):
         editor = self.stop()
         for text, reason in (("twice(1, 2)", "takes 1 argument"), ("initial(3)", "not 'int'"),
@@ -107,6 +150,9 @@ class Calls(EditorCase):
     def test_rust(self):
         editor = self.run_to("panics.rs", "// pushes", compiler="rustc")
         self.assertEqual(editor.console("counter.plus(check(3))"), "7")
+        self.assertIn("does not fit", editor.console_error("check(5000000000)"))
+        self.assertIn("does not fit", editor.refusal("setExpression", expression="counter.count",
+                                                     value="0.5", frameId=editor.top()["id"]))
         self.assertIn("panicked", editor.console_error("check(10)"))
         editor.request("setExceptionBreakpoints", filters=[])
         self.assertEqual(editor.finish(), 2)
@@ -201,6 +247,25 @@ class Views(EditorCase):
         rest = editor.children(first["[20000...]"], start=29999)
         self.assertEqual((len(first), first["[20000...]"]["value"], list(rest)),
                          (20001, "30000 more", ["[49999]"]))
+
+    def test_a_value_is_set_in_the_form_that_it_is_shown_in(self):
+        editor = self.stop()
+        where = {"frameId": editor.top()["id"]}
+        for name, text, shown in (
+                ("text[0]", "120 'x'", "120 'x'"), ("text[0]", "65 'A'", "65 'A'"),
+                ("text[0]", "66 'A'", "66 'B'"), ("text[0]", "66 'C'", "67 'C'"),
+                ("*(char32_t *)&limit", "'é'", "233 'é'"), ("limit", "<not declared yet> 4", "4"),
+                ("doubler", editor.value("doubler"), editor.value("doubler")),
+                ("square.label", editor.value("square.label"), editor.value("square.label"))):
+            body = editor.request("setExpression", expression=name, value=text, **where)
+            self.assertEqual(body["value"], shown)
+        other_text = editor.value("square.label").replace("shape", "other")
+        for name, text in ("text[0]", "70 'A'"), ("square.label", other_text):
+            self.assertIn("give only the new",
+                          editor.refusal("setExpression", expression=name, value=text, **where))
+
+    def test_an_adapter_on_stdio_has_nothing_to_announce(self):
+        self.assertEqual(self.dwstub("dap", status=None).stderr, "")
 
     def test_a_write_makes_other_views_stale(self):
         editor = self.stop()

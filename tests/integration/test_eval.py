@@ -301,7 +301,9 @@ class Containers(EvalCase):
                     "points.size()": "2", "(&who)->length()": "36", "none.size()": "0",
                     '$_streq(names[1], "bob")': "1", '$_streq(with_nul, "a")': "0",
                     "$_streq(brief, brief)": "1", "$_strlen(lengthy)": "5000",
-                    "owned && !unshared": "1", "nullptr != shared": "1", "unshared ? 1 : 2": "2",
+                    "owned && !unshared": "1", "nullptr != shared": "1", "sizeof(!shared)": "1",
+                    "unshared ? 1 : 2": "2", "sizeof(std::vector<int>) / sizeof(int *)": "3",
+                    "((std::vector<std::string> *)&names)->size()": "2",
                     "((Point *)shared)->x": "3", "brief._M_string_length": "2"})
 
     def test_what_is_not_there_is_not_made_up(self):
@@ -350,8 +352,9 @@ class OtherLanguages(EvalCase):
             "slice[0] - 11": no_fit("u32"), "-slice[0]": no_fit("u32"),
             "pair.0 < slice[0]": no_fit("unsigned int"), "*slice": "[10, 20]",
             "shapes[2]": "<error: there is no such element: the length is 2>",
-            '!$_streq(name, "né")': "false"}, status=1)
-        for text in "*shapes", "shapes + 1", "300u8", r'$_streq(name, "n\u{e9}")':
+            '!$_streq(name, "né")': "false", r'name == "n\u{e9}"': "true", "b'a' + 1": "98",
+            r"'\u{301}' as u32": "769", "r#slice[0]": "10", r'$_strlen(r"\n")': "2"}, status=1)
+        for text in "*shapes", "shapes + 1", "300u8", r'"\u{d800}"', "b'é'":
             self.refusal("--frame", "hold", text)
 
     def test_a_static_keeps_its_language_in_a_frame_of_c(self):
@@ -370,6 +373,13 @@ class OtherLanguages(EvalCase):
 
 
 class GdbForms(EvalCase):
+    def test_wide_literals(self):
+        self.start_program()
+        self.assert_texts("main", {
+            'L"é"': '"é"', 'sizeof(u"a😀")': "8", 'u"😀"[1] + 0': "56832", 'sizeof(u8"é")': "3",
+            "'é'": "233 'é'", r"L'\x1234' + 0": "4660", r'$_streq(U"\u00e9", "é")': "1"})
+        self.assertIn("one character", self.refusal("u'😀'"))
+
     def test_arrays_and_strings(self):
         self.start_program()
         some, label = self.values("cursor[0]@first.id + 2", "list->label")

@@ -247,6 +247,10 @@ class Fortran(PrinterCase):
             "plain": "{id = 7}", "no_figure": "<error: it is not allocated>",
             "anything": "<error: the debug information does not give its dynamic type>"},
             "--frame", "hold", status=1)
+        self.assert_texts({
+            "automatic": "{5, 5, 5}", 'name == "assumed"': "true", "name == 'assumed  '": "true",
+            "title != name": "true", "words(2) == 't'": "false", "'two' == words(2)": "true",
+            "records(2)%label == 'second'": "true", "'it''s'": '"it\'s"'}, "--frame", "hold")
         self.assertIn("section", self.evaluate("--frame", "hold", "points%x", status=1).stderr)
         [grid] = self.values("state::grid")
         self.assertEqual((grid["type"], [column["name"] for column in grid["members"]]),

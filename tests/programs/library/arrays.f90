@@ -36,7 +36,9 @@ contains
     character(len=*), parameter :: numbers = '(a, a, *(i0, :, " "))'
     character, parameter :: tab = achar(9)
     integer :: status, c1, c2
+    integer :: automatic(n)
     common /shared/ c1, c2
+    automatic = 5
     c1 = 11
     c2 = 12
     print numbers, 'c2', tab, c2
@@ -69,7 +71,7 @@ contains
     print '(a)', 'ready'
     flush (6)
     read (*, *, iostat=status)
-    print *, section, explicit, name, c1, assumed(1, 1)
+    print *, section, explicit, name, c1, assumed(1, 1), automatic
   end subroutine
 end module
 
