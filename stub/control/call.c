@@ -10,7 +10,6 @@
 #include "stub/control/thread.h"
 #include "stub/control/vote.h"
 #include "stub/guard/loan.h"
-#include "stub/linux/procfs.h"
 
 struct call {
     struct journal_loan *loan;
@@ -18,17 +17,31 @@ struct call {
     bool has_frame;          /* The client has lowered the stack pointer for it. */
     struct restart *restart; /* Of the system call that the thread was taken out of. */
     siginfo_t signal;        /* That it had reported, and is yet to take; else its number is 0. */
+    uint64_t unblocked;      /* Signals that the thread is to block again. */
     bool is_orphaned;        /* Its client is gone. */
     struct deadlock_watch watch;
     struct breakpoint end; /* At the return address. */
     struct call *next;     /* The call that this one interrupts. */
 };
 
+/* A call ends at a trap, or at a fault where gdb has put that on the stack. The kernel would reset
+ * the program's handler if the thread had that signal blocked. Returns those that it had. */
+static uint64_t unblock_endings(const struct thread *thread)
+{
+    uint64_t mask = 0;
+    ptrace_get_signal_mask(thread->tid, &mask);
+    uint64_t blocked = mask & (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV));
+    return blocked && ptrace_set_signal_mask(thread->tid, mask & ~blocked) ? blocked : 0;
+}
+
 /* Returns its loan. */
 static struct journal_loan *pop(struct thread *thread)
 {
     AUTO_FREE struct call *call = thread->calls;
+    uint64_t mask;
     thread->calls = call->next;
+    if (call->unblocked && ptrace_get_signal_mask(thread->tid, &mask))
+        ptrace_set_signal_mask(thread->tid, mask | call->unblocked);
     breakpoint_remove(&call->end);
     restart_forget(thread);
     thread->restart = call->restart;
@@ -137,6 +150,7 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
         return false;
     if (signals_owed(thread))
         call->signal = signals_describe(thread, thread->last_event.signal);
+    call->unblocked = unblock_endings(thread);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;
@@ -184,11 +198,9 @@ void calls_take_over(struct thread *thread)
 
 bool calls_claim_crash(struct thread *thread, const siginfo_t *info)
 {
-    struct procfs_status status;
     if (!thread->calls || !thread->calls->is_orphaned || !signal_is_crash(info))
         return false;
-    if (!has_returned(thread) && procfs_read_status(thread->tid, &status) &&
-        status.caught_signals & SIGNAL_BIT(info->si_signo))
+    if (!has_returned(thread) && signals_is_caught(thread, info->si_signo))
         return false; /* Some runtimes fault on purpose. */
     undo(thread);
     return true;

@@ -6,8 +6,10 @@
 #include "stub/control/completion.h"
 #include "stub/control/edit.h"
 #include "stub/control/process.h"
+#include "stub/control/registers.h"
 #include "stub/control/signals.h"
 #include "stub/control/sleep.h"
+#include "stub/control/space.h"
 #include "stub/control/thread.h"
 
 bool process_shares_with_staying(const struct process *process)
@@ -20,12 +22,27 @@ bool process_shares_with_staying(const struct process *process)
     return false;
 }
 
+/* gdb moves a thread past a trap of the program's own, whose handler would then never run. */
+static void repeat_own_trap(struct thread *thread)
+{
+    const struct arch *arch = thread->process->arch;
+    const struct event *last = &thread->last_event;
+    uint8_t code[TRAP_MAX_SIZE];
+    if (last->kind == EVENT_BREAKPOINT && arch->trap_advance &&
+        thread_pc(thread) == last->breakpoint_address + arch->trap_advance &&
+        space_read(thread->process->space, last->breakpoint_address, code, arch->traps->size) &&
+        memcmp(code, arch->traps->bytes, arch->traps->size) == 0 &&
+        signals_is_caught(thread, SIGTRAP))
+        thread_set_pc(thread, last->breakpoint_address);
+}
+
 void thread_lose_client(struct thread *thread)
 {
     thread->owed_stop = EVENT_NONE;
     thread->extra_events = 0;
     edit_take_over(thread);
     calls_take_over(thread);
+    repeat_own_trap(thread);
 }
 
 void thread_drop_event(struct thread *thread)

@@ -121,8 +121,6 @@ void control_forget_interrupt(struct control *control)
 
 void control_reset_client(struct control *control)
 {
-    uint64_t dropped = control->policy.dropped_signals;
-    control->policy = POLICY_UNATTENDED;
     FOR_EACH_PROCESS(process, control) {
         process_catch_syscalls(process, false, NULL, 0);
         FOR_EACH_THREAD(thread, process)
@@ -131,12 +129,13 @@ void control_reset_client(struct control *control)
                 thread_set_intent(thread, INTENT_CONTINUE);
             thread_lose_client(thread);
             const struct event *last = &thread->last_event;
-            if (last->kind && (last->kind != EVENT_SIGNAL || dropped & SIGNAL_BIT(last->signal)))
+            if (last->kind && !signals_owed(thread))
                 thread->last_event =
                     (struct event){ EVENT_STOPPED, process->pid, .tid = thread->tid };
             thread_drop_event(thread);
         }
     }
+    control->policy = POLICY_UNATTENDED;
     control->interrupt_requested = control->client_waits = control->thread_left = false;
     control_wake(control);
 }

@@ -127,9 +127,18 @@ void signals_free(struct thread *thread)
         forget(thread, thread->signals);
 }
 
+bool signals_is_caught(const struct thread *thread, int number)
+{
+    struct procfs_status status;
+    return procfs_read_status(thread->tid, &status) && status.caught_signals & SIGNAL_BIT(number);
+}
+
+/* Clients take any SIGTRAP for a debugger's, but some runtimes work by their own. */
 int signals_owed(const struct thread *thread)
 {
     int signal = event_signal(&thread->last_event);
     uint64_t dropped = thread->process->control->policy.dropped_signals;
-    return signal && !(dropped & SIGNAL_BIT(signal)) ? signal : 0;
+    if (!signal || !(dropped & SIGNAL_BIT(signal)))
+        return signal;
+    return signal == SIGTRAP && signals_is_caught(thread, signal) ? signal : 0;
 }

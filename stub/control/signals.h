@@ -30,5 +30,8 @@ bool signals_take_effect(const struct thread *thread);
  * one that dwstub sent. */
 siginfo_t signals_describe(const struct thread *thread, int number);
 
-/* The signal that the thread has reported, if the client would pass it on; else 0. */
+/* Whether the program has a handler for it. */
+bool signals_is_caught(const struct thread *thread, int number);
+
+/* The signal that the thread has reported, if that is to be passed on; else 0. */
 int signals_owed(const struct thread *thread);

@@ -1,6 +1,7 @@
 #include "stub/session/run.h"
 
 #include "base/alloc.h"
+#include "stub/control/signals.h"
 #include "stub/session/presence.h"
 #include "stub/session/records.h"
 #include "stub/snapshot/take.h"
@@ -165,14 +166,12 @@ void session_reset_client(struct session *session)
 
 static struct error *resume(struct process *process, void *argument UNUSED)
 {
-    uint64_t dropped = process->control->policy.dropped_signals;
     FOR_EACH_THREAD(thread, process)
     {
         /* A breakpoint that has been set where a step ended is behind the thread. */
         if (thread->last_event.kind == EVENT_STEPPED)
             thread_skip_hit(thread);
-        if (thread->last_event.kind == EVENT_SIGNAL &&
-            dropped & SIGNAL_BIT(thread->last_event.signal))
+        if (thread->last_event.kind == EVENT_SIGNAL && !signals_owed(thread))
             error_free(thread_resume(thread, (struct resume){ .intent = INTENT_CONTINUE }));
     }
     process_continue(process);

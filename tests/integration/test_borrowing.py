@@ -4,7 +4,8 @@ give the thread back. Whenever it or dwstub is lost meanwhile, the program goes 
 import signal
 import subprocess
 
-from harness import TestCase, time_limit
+from editor import RawEditor
+from harness import TestCase, needs, time_limit
 from recording import Recorder, replay
 from test_lldb import LLDB, sysroot_options
 
@@ -228,3 +229,36 @@ for _client in "gdb", "lldb":
         add_case(AroundCall, _client, _ending)
 for _label in "plain", "relative", "call", "branch", "leave", "system_call":
     add_case(DisplacedStep, _label)
+
+
+@needs("x86", "local")
+class OwnHandlers(TestCase):
+    def setUp(self):
+        self.exe = self.build("trapping.c")
+        self.target = self.start(self.exe)
+        self.target.proc.wait_for_state("S")
+
+    def test_a_call_with_their_signals_blocked(self):
+        output = self.gdb_batch(self.exe, self.serve(attach=self.target.pid), "print twice(4)",
+                                "detach")
+        self.assertIn("$1 = 8", output)
+        self.target.send("\n")
+        self.target.expect("handled 2, blocked 1")
+
+    def test_gdb_leaves_at_the_programs_trap(self):
+        for ending, handled in ("detach", 2), ("disconnect", 4):
+            stub = self.serve(attach=self.target.pid, options=["--once"])
+            self.target.send("\n")
+            self.assertIn("SIGTRAP", self.gdb_batch(self.exe, stub, "continue", ending))
+            self.target.expect(f"handled {handled},")
+            stub.wait()
+
+    def test_an_editor_goes_on_or_leaves_there(self):
+        editor = RawEditor(self.spawn_dwstub("dap")).begin("attach", pid=self.target.pid)
+        self.target.send("\n\n")
+        self.assertEqual(editor.run()["text"], "SIGTRAP")
+        for text in "SIGSEGV", "SIGTRAP":
+            editor.request("continue", threadId=editor.thread)
+            self.assertEqual(editor.stopped()["text"], text)
+        editor.request("disconnect")
+        self.target.expect("handled 4,")
