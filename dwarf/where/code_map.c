@@ -7,6 +7,7 @@
 #include "base/slow.h"
 #include "dwarf/module/mapping.h"
 #include "dwarf/module/memo.h"
+#include "dwarf/module/symbols.h"
 #include "dwarf/source/lines.h"
 #include "dwarf/source/units.h"
 #include "dwarf/unwind/cfientry.h"
@@ -305,6 +306,11 @@ bool code_is_go(struct module *module, uint64_t address)
         return dwarf_srclang(&unit) == DW_LANG_Go;
     return module_section_span(module, ".go.buildinfo").end &&
            !(cfi_find_entry(module, address, &entry) && entry.in_eh_frame);
+}
+
+bool code_faults_on_purpose(struct module *module, uint64_t address)
+{
+    return code_is_go(module, address) || symbol_named(module, "mono_aot_file_info");
 }
 
 struct code_marks code_marks_of(struct module *module, struct span function)

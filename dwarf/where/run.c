@@ -65,6 +65,7 @@ void ground_turn_to(struct ground *ground, uint64_t place)
         ground->function = code_function_around(entrances->module, place);
         ground->marks = code_marks_of(entrances->module, ground->function);
         ground->is_go = code_is_go(entrances->module, place);
+        ground->faults_on_purpose = code_faults_on_purpose(entrances->module, place);
         ground->obstacle = obstacle_in_function(ground);
     }
     entrances_survey(entrances, (struct span){ place - MIN(place, margin), place + margin });
@@ -110,8 +111,8 @@ static enum obstacle obstacle_of(const struct ground *ground, const struct run_s
         return OBSTACLE_IMMOVABLE;
     if (step->traits.is_call && !ground->rules.moves_calls)
         return OBSTACLE_CALL;
-    if (step->traits.may_fault && ground->is_go)
-        return OBSTACLE_GO_FAULT;
+    if (step->traits.may_fault && ground->faults_on_purpose)
+        return OBSTACLE_FAULT;
     return obstacle_in_bytes(ground,
                              (struct span){ step->address, step->address + step->traits.size });
 }

@@ -15,7 +15,7 @@ enum obstacle {
     OBSTACLE_NONE,
     OBSTACLE_IMMOVABLE,
     OBSTACLE_CALL,
-    OBSTACLE_GO_FAULT,
+    OBSTACLE_FAULT,
     OBSTACLE_GO_STACK,
     OBSTACLE_OCAML_STACK,
     OBSTACLE_LANDING_PAD,
@@ -35,7 +35,7 @@ struct ground {
 
     struct span function; /* The one in hand; empty if none is known. */
     struct code_marks marks;
-    bool is_go;
+    bool is_go, faults_on_purpose;
     enum obstacle obstacle; /* To all of its instructions. */
 };
 

@@ -266,7 +266,7 @@ static const char *reason_at(const struct ground *ground, uint64_t place)
         [OBSTACLE_NONE] = "it is too close to where other code branches in, with no padding nearby",
         [OBSTACLE_IMMOVABLE] = "its instruction cannot run at another address",
         [OBSTACLE_CALL] = "it is a call, and moving that would upset the shadow stack",
-        [OBSTACLE_GO_FAULT] = "Go could not turn a fault of its instruction into a panic",
+        [OBSTACLE_FAULT] = "its runtime could not turn a fault there into a panic or an exception",
         [OBSTACLE_GO_STACK] = "this part of Go's runtime may have no stack to spare",
         [OBSTACLE_OCAML_STACK] = "OCaml code may have no stack to spare",
         [OBSTACLE_LANDING_PAD] = "it is a landing pad, and other code branches in right after it",

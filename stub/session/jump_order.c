@@ -48,10 +48,9 @@ static bool is_always_there(struct program *program, struct module *own, struct 
            mapping->readable && read.address + read.size <= mapping->end;
 }
 
-/* Go tests for nil by faulting, and must know the PC then. */
 static struct foresight foresight_at(const struct where_place *place)
 {
-    if (code_is_go(place->module, place->address))
+    if (code_faults_on_purpose(place->module, place->address))
         return (struct foresight){ .count = 0 };
     struct span ahead = { place->address, place->address + FORESIGHT_CODE_SIZE };
     return foresee(module_arch(place->module), code_in(place->module, ahead));

@@ -128,6 +128,12 @@ class WithoutATracer(JumpCase):
             target.expect("alive")
             target.kill()
 
+    @needs("x86")
+    def test_monos_tests_for_null_stay_where_they_are(self):
+        target = self.start(self.build("faulting.c", "-O2", "-Wl,--defsym=mono_aot_file_info=main"))
+        result = self.dwstub("probe", "-p", target.pid, "--at", "fault", status=1)
+        self.assertIn("could not turn a fault", result.stderr)
+
     @needs("m32")
     def test_what_takes_no_jump_is_refused_unless_traps_are_allowed(self):
         self.target = self.start(self.build("busy.c", "-O2", "-m32"))
