@@ -52,9 +52,9 @@ class Survival(RemoteTest):
 
     def assert_unharmed(self, detours_may_stay=False):
         """After a crash, the copies of instructions in the unused end of the code stay."""
-        used = self.symbol(self.exe, "_fini") - self.target.proc.maps()[0].start
-        first = next(m for m in self.target.proc.maps() if "x" in m.permissions)
-        end = used - (first.start - self.target.proc.maps()[0].start) if detours_may_stay else None
+        last = self.symbol(self.exe, "_fini")
+        [start] = [m.start for m in self.target.proc.maps() if m.start <= last < m.end]
+        end = last - start if detours_may_stay else None
         wait_until(lambda: self.target.proc.code(self.exe)[:end] == self.code[:end], "clean code")
         self.assert_healthy(self.target)
 
