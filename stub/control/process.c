@@ -23,6 +23,8 @@ struct process *process_new(struct control *control, pid_t pid, enum phase phase
         .spawned = { .report_fd = -1 },
         .caught_syscalls = ARRAY_OF(uint64_t),
     };
+    if (!control->processes)
+        guard_note_first_process();
     DL_APPEND(control->processes, process);
     guard_stay_awake(control->is_unattended);
     return process;

@@ -141,13 +141,23 @@ static void on_overdue(int number UNUSED)
         rescue_and_die(SIGABRT);
 }
 
+static void begin_orderly_end(void)
+{
+    struct timeval delay = { ORDERLY_END_US / 1000000, ORDERLY_END_US % 1000000 };
+    setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = delay }, NULL);
+}
+
+void guard_note_first_process(void)
+{
+    if (received_signal)
+        begin_orderly_end();
+}
+
 static void on_termination(int number)
 {
     int saved_errno = errno;
-    if (!received_signal) {
-        struct timeval delay = { ORDERLY_END_US / 1000000, ORDERLY_END_US % 1000000 };
-        setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = delay }, NULL);
-    }
+    if (!received_signal)
+        begin_orderly_end();
     received_signal = number;
     outlets_hurry();
     kill(getpid(), GUARD_WAKE_SIGNAL);

@@ -38,6 +38,10 @@ void guard_watch_termination(struct loop *loop, struct termination *termination)
  * that has been received ends dwstub now. */
 void guard_unwatch_termination(void);
 
+/* For when dwstub comes to trace anything again. If it is ending, as a probe that takes its jumps
+ * out is, the time that it has for that begins anew. */
+void guard_note_first_process(void);
+
 /* While this is on, a timer continues dwstub if it is stopped, even together with its guard: a
  * traced thread would wait for it at its next signal. */
 void guard_stay_awake(bool is_on);
