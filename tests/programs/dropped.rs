@@ -1,13 +1,14 @@
 // rustc puts the code that drops a value in a panic before the code that drops it otherwise.
-use std::hint::black_box;
+
+fn consume(_size: usize) {}
 
 #[rustfmt::skip]
 fn crowded(text: String) {
-    black_box(text.len());
-    black_box(text.len()); } // shares its line
+    consume(text.len());
+    consume(text.len()); } // shares its line
 
 fn tidy(text: String) {
-    black_box(text.len());
+    consume(text.len());
 } // stands alone
 
 fn main() {
