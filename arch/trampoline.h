@@ -37,6 +37,7 @@ struct trampoline_plan {
     uint64_t address;          /* Of the code to be made. */
     const uint64_t *routines;  /* Their addresses, for IR_CALL. */
     bool reads_thread_pointer; /* The processor lets IR_SAVE_REGISTERS do that. */
+    bool mutes_syscalls;       /* Each gives 0 instead, by one instruction of the same size. */
 };
 
 /* Whether IR_REGISTER can name it. */

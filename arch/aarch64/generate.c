@@ -198,6 +198,8 @@ static void call_kernel(struct emitter *out, const struct ir_op *op)
     for (unsigned i = 0; i < SYSCALL_ARGUMENT_COUNT; i += 2)
         access_pair(out, LDP, i, AARCH64_SP, emitter_cell(out, i));
     enter_kernel(out, op->number);
+    if (out->plan->mutes_syscalls) /* mov x0, 0 */
+        store_le(out->code->data + out->code->size - WORD_SIZE, WORD_SIZE, MOVZ);
     put_result(out, op);
     reload_pair(out, 4);
     reload(out, SYSCALL_NUMBER);

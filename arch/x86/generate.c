@@ -242,7 +242,10 @@ static void call_kernel(struct emitter *out, const struct ir_op *op)
     for (unsigned i = 0; i < COUNT_OF(syscall_arguments); i++)
         get(out, syscall_arguments[i], ir_cell(i));
     x86_set(out, RAX, op->number);
-    X86_BYTES(out, "\x0f\x05");
+    if (out->plan->mutes_syscalls)
+        X86_BYTES(out, "\x31\xc0"); /* xor eax, eax */
+    else
+        X86_BYTES(out, "\x0f\x05");
     put_result(out, op);
     for (enum x86_register reg = RSI; reg <= R11; reg++)
         reload(out, reg);

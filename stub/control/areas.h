@@ -1,6 +1,6 @@
 /* What dwstubs have mapped into an address space for their jumps: one channel, and areas of code.
  *
- * An area only grows, and what is in it never changes, so no thread can be in code that has gone.
+ * An area only grows, and its instructions never move, so no thread can be in code that has gone.
  * It describes itself to any later dwstub. Whether a window is open is not recorded, but seen from
  * the program's code, so no death can leave the description wrong. */
 #pragma once

@@ -64,6 +64,9 @@ static struct outcome attempt(struct patcher *patcher, struct process *process)
         patcher->began_ns = clock_ns(CLOCK_MONOTONIC);
         return (struct outcome){ .state = REWIRING_BLOCKED };
     }
+    if (patcher->mutes || !patcher->has_routines) /* An earlier dwstub may have muted them. */
+        workshop_mute_routines(patcher->workshop, patcher->mutes);
+    patcher->has_routines = true;
     patcher->prepare(patcher, process);
     enum rewiring state = process_rewire(process, trampolines);
     if (state != REWIRING_DONE && patcher->take_back)

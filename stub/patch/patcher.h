@@ -23,11 +23,14 @@ struct patcher {
     void (*prepare)(struct patcher *patcher, struct process *process);
     void (*take_back)(struct patcher *patcher, struct process *process);
 
+    bool mutes; /* The routines are to lose their system calls. */
+
     /* For anyone to read. */
     struct channel *channel; /* NULL until there has been a patch. */
     struct permissions permissions;
 
     uint64_t channel_address;
+    bool has_routines;
     const UT_array *patches;
     struct workshop *workshop;
     struct control *control;

@@ -179,6 +179,7 @@ static void identify(const struct writer *out)
     jump_if_set(out, FIELD(is_quiet), is_quiet);
     call_kernel(out, CELL_PID, SYS_getpid, NULL, 0);
     call_kernel(out, CELL_TID, SYS_gettid, NULL, 0);
+    ir_jump_if_zero(out->ir, CELL_PID, is_quiet); /* The call has been muted meanwhile. */
     jump_if(out, ir_cell(CELL_RESULT), IR_EQUAL, ir_cell(CELL_PID), done);
     jump_if_set(out, FIELD(sign.follows_forks), waits);
     ir_jump(out->ir, out->end);

@@ -83,9 +83,10 @@ static void design_free(struct design *design)
 static struct trampoline_plan plan_in(const struct workshop *workshop, const struct bench *bench)
 {
     const struct arch *arch = workshop->process->arch;
-    return (struct trampoline_plan){ arch, area_next_address(bench->area), bench->routines,
-                                     arch != &arch_x86_64 ||
-                                         getauxval(AT_HWCAP2) & HWCAP2_READS_FS_BASE };
+    return (struct trampoline_plan){
+        arch, area_next_address(bench->area), bench->routines,
+        .reads_thread_pointer = arch != &arch_x86_64 || getauxval(AT_HWCAP2) & HWCAP2_READS_FS_BASE
+    };
 }
 
 static const struct trampoline *append(const struct workshop *workshop, const struct bench *bench,
@@ -99,15 +100,41 @@ static const struct trampoline *append(const struct workshop *workshop, const st
                        utarray_front(marks));
 }
 
+/* 0 if the area lacks it. */
+static uint64_t find_routine(const struct workshop *workshop, const struct area *area,
+                             enum routine routine)
+{
+    uint64_t key = mix(workshop->routines_key, routine);
+    ARRAY_EACH(const struct trampoline *, old, &area->trampolines) {
+        if ((*old)->head.key == key)
+            return (*old)->address;
+    }
+    return 0;
+}
+
+void workshop_mute_routines(const struct workshop *workshop, bool mutes)
+{
+    struct space *space = workshop->process->space;
+    for (struct area *area = space->areas.first; area; area = area->later) {
+        for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+            struct trampoline_plan plan = plan_in(workshop, &(struct bench){ .area = area });
+            AUTO_BUFFER struct buffer code = { 0 };
+            plan.address = find_routine(workshop, area, routine);
+            plan.mutes_syscalls = mutes;
+            if (plan.address && trampoline_make_routine(&plan, &workshop->routines[routine], &code))
+                (void)!memory_write(&space->memory, plan.address, code.data, code.size);
+        }
+    }
+}
+
 /* 0 if there is no room for it. */
 static uint64_t provide_routine(const struct workshop *workshop, const struct bench *bench,
                                 enum routine routine)
 {
     uint64_t key = mix(workshop->routines_key, routine);
-    ARRAY_EACH(const struct trampoline *, old, &bench->area->trampolines) {
-        if ((*old)->head.key == key)
-            return (*old)->address;
-    }
+    uint64_t old = find_routine(workshop, bench->area, routine);
+    if (old)
+        return old;
     struct trampoline_plan plan = plan_in(workshop, bench);
     AUTO_BUFFER struct buffer code = { 0 };
     const struct trampoline *made =

@@ -18,5 +18,9 @@ void workshop_free(struct workshop *workshop);
 struct outcome workshop_work_in_pause(struct workshop *workshop, size_t steps);
 bool workshop_work_ahead(struct workshop *workshop, size_t steps);
 
+/* For a settled process: takes the system calls out of the routines, or puts them back. A thread
+ * that has already seen that it may make one is then stopped short of it too. */
+void workshop_mute_routines(const struct workshop *workshop, bool mutes);
+
 /* One (const struct trampoline *) for each patch; NULL until all the work has been done. */
 const UT_array *workshop_result(const struct workshop *workshop);

@@ -69,7 +69,18 @@ static enum hook_wait wait_anyway(struct hook *hook UNUSED, struct hit *hit UNUS
     return HOOK_WAITS;
 }
 
-/* That the thread has waited gives the others time to finish their last calls. */
+/* The thread has told the others to make no more calls, but one may be just short of its last. */
+static bool hit_filtering(struct hook *hook, struct hit *hit UNUSED)
+{
+    struct jumps *jumps = hook->program->jumps;
+    if (jumps->patcher.mutes)
+        return false;
+    jumps_silence(jumps);
+    jumps->patcher.mutes = jumps->has_changed = true;
+    error_free(hooks_commit(hook->program));
+    return false;
+}
+
 static enum hook_wait ignore(struct hook *hook UNUSED, struct hit *hit UNUSED)
 {
     return HOOK_IGNORES;
@@ -79,6 +90,7 @@ static const struct hook_ops at_execve = { hit_execve, .filter_record = wait_any
                                            .sees_vforks = true };
 static const struct hook_ops at_execveat = { hit_execveat, .filter_record = wait_anyway,
                                              .sees_vforks = true };
+static const struct hook_ops at_filtering = { hit_filtering, .filter_record = wait_anyway };
 static const struct hook_ops unheard = { .filter_record = ignore };
 
 static const struct {
@@ -89,9 +101,9 @@ static const struct {
 } functions[] = {
     { "execve", .ops = &at_execve },
     { "execveat", .ops = &at_execveat },
-    { "prctl", &unheard, { PR_SET_SECCOMP }, ORDER_SILENCES },
-    { "syscall", &unheard, { SYS_seccomp }, ORDER_SILENCES },
-    { "syscall", &unheard, { SYS_prctl, PR_SET_SECCOMP }, ORDER_SILENCES },
+    { "prctl", &at_filtering, { PR_SET_SECCOMP }, ORDER_SILENCES },
+    { "syscall", &at_filtering, { SYS_seccomp }, ORDER_SILENCES },
+    { "syscall", &at_filtering, { SYS_prctl, PR_SET_SECCOMP }, ORDER_SILENCES },
     { "_dl_find_object", &unheard, .kind = ORDER_FINDS_OBJECTS },
     { "_Unwind_Find_FDE", &unheard, .kind = ORDER_FINDS_FRAMES },
 };

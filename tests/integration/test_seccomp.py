@@ -41,6 +41,14 @@ class Filtered(AuditedTest):
                 self.obey("audit")
                 self.target.kill()
 
+    @needs("x86")
+    def test_one_that_comes_between_two_calls_of_a_hit(self):
+        for _ in range(4):  # The timer may also come after the second.
+            self.target = self.start(self.build("cornered.c", "-O2"))
+            self.probe("--at", "mark", "--count-by", "1")
+            self.target.close_stdin()
+            self.assertEqual(self.target.wait(), 0)
+
     def test_one_that_go_installs_without_the_c_library(self):
         program = self.tmp / "go"
         self.run_program("go", "build", "-o", program, PROGRAMS / "confined.go",

@@ -205,7 +205,8 @@ void rig_install_stops(const struct trampoline_stop *stops, size_t count, const 
     AUTO_BUFFER struct buffer code = { 0 };
     uint64_t routine_address = address_of(rig.arena->routine);
     struct trampoline_plan plan = { rig.arch, routine_address, &routine_address,
-                                    getauxval(AT_HWCAP2) & host.thread_pointer_capability };
+                                    .reads_thread_pointer =
+                                        getauxval(AT_HWCAP2) & host.thread_pointer_capability };
     if (routine) {
         assert(trampoline_make_routine(&plan, routine, &code));
         assert(code.size <= sizeof rig.arena->routine);
