@@ -24,9 +24,11 @@ class LldbCase(TestCase):
     def connect_command(self, stub):
         if "--multi" not in stub.argv:
             return f"gdb-remote {stub.address}"
-        # In a script, gdb-remote waits for a first stop, even where there is no process.
-        return ("script lldb.target.ConnectRemote(lldb.debugger.GetListener(), "
-                f"'connect://{stub.address}', 'gdb-remote', lldb.SBError())")
+        # In a script, gdb-remote waits for a first stop, even where there is no process. This
+        # returns before lldb has seen that it is connected, and a command then would hang up.
+        return ("script link = lldb.target.ConnectRemote(lldb.debugger.GetListener(), "
+                f"'connect://{stub.address}', 'gdb-remote', lldb.SBError()); "
+                "exec('while link.GetState() == lldb.eStateUnloaded: pass')")
 
     def lldb(self, stub, *commands, program=None):
         """All that lldb prints. It reads the commands as a user's, so no stop ends them early."""

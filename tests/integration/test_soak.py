@@ -103,6 +103,8 @@ class Soak(TestCase):
                 os.kill(pid, signal.SIGKILL)
             for pid in family[:1]:
                 os.kill(pid, signal.SIGINT if ending == "int" else signal.SIGTERM)
+        # nsenter stops itself when it sees its child stopped, which may be late.
+        wait_until(lambda: not stub.running or stub.signal(signal.SIGCONT), "dwstub's end")
         status = stub.wait()
         self.assertNotIn(-status, (signal.SIGSEGV, signal.SIGABRT, signal.SIGBUS), stub.output)
         if client:
@@ -117,7 +119,6 @@ class Soak(TestCase):
             for pid in family:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGCONT)
-            stub.signal(signal.SIGCONT)  # nsenter stops with its child.
 
     # A run
 
