@@ -26,6 +26,7 @@ struct presence {
     uint64_t exec_due_ns;
     bool has_sleepers;      /* It may have threads that are still traced, to spare them a stop. */
     unsigned seccomp_level; /* At the start. */
+    bool has_told_of_silence;
     unsigned failed_attaches;
     uint64_t upkeep_count;
 
@@ -297,6 +298,19 @@ static unsigned seccomp_level(const struct program *program)
                : 0;
 }
 
+/* A child makes itself known by its id, which takes a system call. */
+static void tell_if_children_go_unseen(struct presence *presence)
+{
+    struct program *program = presence->program;
+    struct channel *channel = program->jumps->patcher.channel;
+    if (presence->has_told_of_silence || !program->session->ops->forked || !channel ||
+        !channel_shared(channel)->is_quiet)
+        return;
+    presence->has_told_of_silence = true;
+    probes_tell_missed(program, "new children are not probed, since a seccomp filter could punish "
+                                "the system calls by which they are noticed");
+}
+
 static void keep_up(struct loop_timer *timer)
 {
     struct presence *presence = CONTAINER_OF(timer, struct presence, upkeep);
@@ -305,6 +319,7 @@ static void keep_up(struct loop_timer *timer)
     presence_relax(program);
     if (seccomp_level(program) > presence->seccomp_level)
         jumps_silence(program->jumps);
+    tell_if_children_go_unseen(presence);
     if (__builtin_popcountll(++presence->upkeep_count) ==
         1) /* They are mostly made at the start. */
         remappings_report(program);

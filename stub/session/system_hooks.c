@@ -165,9 +165,11 @@ void system_hooks_insert(struct program *program)
     for (size_t i = 0;
          program->jumps && !program->jumps->refusal && i < modules_count(program->modules); i++) {
         struct module *module = modules_at(program->modules, i);
-        if (module_may_sandbox_itself(module, i == 0))
+        bool is_runtime = i > 0 && module_is_runtime_library(module);
+        /* AArch64's loader has a prctl of its own, and EINVAL has PR_SET_SECCOMP's number. */
+        if (!is_runtime && module_may_sandbox_itself(module, i == 0))
             jumps_silence(program->jumps);
-        if (i == 0 || module_is_runtime_library(module))
+        if (i == 0 || is_runtime)
             insert_in(program, module);
     }
 }

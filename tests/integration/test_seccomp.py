@@ -41,6 +41,12 @@ class Filtered(AuditedTest):
                 self.obey("audit")
                 self.target.kill()
 
+    def test_children_that_it_hides_are_warned_of(self):
+        self.start_target()
+        probe = self.probe("--children", *MARK)
+        self.obey("confine")
+        probe.stderr.expect("new children are not probed")
+
     @needs("x86")
     def test_one_that_comes_between_two_calls_of_a_hit(self):
         for _ in range(4):  # The timer may also come after the second.
