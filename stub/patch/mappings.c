@@ -177,8 +177,7 @@ static struct room find_room(const struct procfs_maps *maps, uint64_t near, uint
     return below.size ? below : above;
 }
 
-struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted,
-                                 struct area **area)
+struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted)
 {
     AUTO_MAPS struct procfs_maps maps = { 0 };
     TRY_OUTCOME(outcome_of(procfs_read_maps(process_live_tid(process), &maps)));
@@ -193,7 +192,6 @@ struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_
                               ?: map(&errand, &room.start, room.size, AREA_PROTECTION, AREA_FLAGS);
     errand_end(&errand);
     if (!error)
-        *area =
-            areas_add(&process->space->areas, process->arch, room.start, room.start + room.size);
+        areas_add(&process->space->areas, process->arch, room.start, room.start + room.size);
     return outcome_of(error);
 }

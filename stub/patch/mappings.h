@@ -38,5 +38,4 @@ struct outcome mappings_add_channel(struct process *process, struct channel_read
                                     struct channel **channel);
 
 /* An area within reach of `near`, of up to `wanted` bytes. */
-struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted,
-                                 struct area **area);
+struct outcome mappings_add_area(struct process *process, uint64_t near, uint64_t wanted);

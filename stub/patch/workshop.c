@@ -277,9 +277,8 @@ static bool make_next(struct workshop *workshop)
 static struct outcome make_next_in_new_area(struct workshop *workshop)
 {
     uint64_t address = patch_at(workshop, workshop->next)->window.address;
-    TRY_OUTCOME(mappings_add_area(workshop->process, address,
-                                  workshop->missing * USUAL_TRAMPOLINE_SIZE,
-                                  &(struct area *){ NULL }));
+    TRY_OUTCOME(
+        mappings_add_area(workshop->process, address, workshop->missing * USUAL_TRAMPOLINE_SIZE));
     return outcome_of(make_next(workshop)
                           ? NULL
                           : error_new(ERROR_LIMIT,
