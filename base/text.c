@@ -28,6 +28,11 @@ bool text_needs_no_escapes(const char *bytes, size_t size)
     return true;
 }
 
+bool text_is_character_code(int64_t code)
+{
+    return code <= LAST_CODE_POINT && (code < 0xd800 || code > 0xdfff);
+}
+
 void text_add_character(struct buffer *out, uint64_t code)
 {
     if (code > LAST_CODE_POINT)
@@ -55,8 +60,7 @@ size_t text_decode_character(const char *text, size_t size, uint32_t *code)
             return 0;
         *code = *code << 6 | (bytes[i] & 0x3fU);
     }
-    bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code < smallest[length] || *code > LAST_CODE_POINT || surrogate ? 0 : length;
+    return *code >= smallest[length] && text_is_character_code(*code) ? length : 0;
 }
 
 static bool is_printable(uint32_t code)

@@ -17,6 +17,9 @@ bool text_is_blank(const char *text);
 /* Whether the bytes are printable ASCII, without a double quote or a backslash. */
 bool text_needs_no_escapes(const char *bytes, size_t size);
 
+/* Whether Unicode allows a character of that number: it is in range, and no surrogate. */
+bool text_is_character_code(int64_t code);
+
 /* The length of the UTF-8 character that `text` begins with, or 0. `size` is at least 1. */
 size_t text_decode_character(const char *text, size_t size, uint32_t *code);
 /* As UTF-8. A surrogate gives bytes that are no UTF-8, and so is later shown in escapes. */

@@ -1,5 +1,7 @@
 #include "dwarf/expr/arithmetic.h"
 
+#include "base/text.h"
+
 static const struct value *does_not_fit(const struct value *result)
 {
     return value_unknown(
@@ -44,11 +46,6 @@ const struct value *expr_convert(const struct value *number, const struct type *
     return value_from_integer(number->evaluator, type, value_integer(number));
 }
 
-static bool is_unicode_scalar(int128_t number)
-{
-    return number <= 0x10ffff && (number < 0xd800 || number > 0xdfff);
-}
-
 const struct value *expr_convert_implicitly(const struct value *number, const struct type *type)
 {
     const struct value *result = expr_convert(number, type);
@@ -57,7 +54,8 @@ const struct value *expr_convert_implicitly(const struct value *number, const st
         return result;
     bool is_kept = value_integer(result) == value_integer(number) &&
                    value_float(result) == value_float(number);
-    return is_kept && (!type->is_character || is_unicode_scalar(value_integer(result)))
+    return is_kept &&
+                   (!type->is_character || text_is_character_code((int64_t)value_integer(result)))
                ? result
                : does_not_fit(result);
 }

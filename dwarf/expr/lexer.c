@@ -211,8 +211,8 @@ static struct error *read_code_point(struct lexer *lexer, struct quoted *quoted)
     lexer->at += has_braces;
     uint32_t code;
     size_t count = read_digits(lexer, 16, has_braces ? 8 : wanted, &code);
-    if (!(has_braces ? count && *lexer->at == '}' : count == wanted) || code > 0x10ffff ||
-        (code >= 0xd800 && code <= 0xdfff))
+    if (!(has_braces ? count && *lexer->at == '}' : count == wanted) ||
+        !text_is_character_code(code))
         return expr_error_at(lexer->token.position, ERROR_INVALID,
                              "\\u needs the number of a character, as in \\u00e9 or \\u{e9}");
     lexer->at += has_braces;
