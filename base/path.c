@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -32,4 +33,15 @@ struct error *path_require_directory(const char *what, const char *path)
     if (stat(path, &status) != 0)
         return error_system(errno, "%s %s", what, path);
     return S_ISDIR(status.st_mode) ? NULL : error_system(ENOTDIR, "%s %s", what, path);
+}
+
+bool path_is_c_library(const char *path)
+{
+    static const char *const patterns[] = { "lib[cm].so*", "lib[cm]-[0-9]*", "libpthread[.-]*",
+                                            "libc.musl-*", "ld-musl-*" };
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        if (fnmatch(patterns[i], lbasename(path), 0) == 0)
+            return true;
+    }
+    return false;
 }

@@ -9,3 +9,6 @@ char *path_without_dots(const char *path);
 
 /* An error that reads "WHAT PATH: CAUSE", unless `path` is a directory or NULL. */
 MUST_USE struct error *path_require_directory(const char *what, const char *path);
+
+/* Whether this is a file of glibc's or musl's C library, as its name tells. */
+bool path_is_c_library(const char *path);

@@ -1,7 +1,7 @@
 /* What can be proved about tail calls, which leave no trace on the stack. */
-#include <fnmatch.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/unwind/callsite.h"
@@ -28,8 +28,7 @@ static size_t node_index(const struct graph *graph, const struct function *funct
 
 static bool is_c_library(const struct module *module)
 {
-    const char *name = module ? lbasename(module_path(module)) : "";
-    return !fnmatch("lib[cm][.-]*", name, 0) || !fnmatch("ld-musl*", name, 0);
+    return module && path_is_c_library(module_path(module));
 }
 
 /* Parts of the C library whose jumps cannot be followed, but are known to stay inside it: its

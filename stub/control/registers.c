@@ -110,6 +110,15 @@ void thread_set_pc(struct thread *thread, uint64_t pc)
         thread_flush_registers(thread);
 }
 
+bool thread_write_named_register(struct thread *thread, const char *name, uint64_t value)
+{
+    struct regfile *registers = thread_registers(thread);
+    if (!registers || !regfile_set(registers, reg_by_name(registers->layout, name), value))
+        return false;
+    thread_flush_registers(thread);
+    return true;
+}
+
 struct regfile thread_true_registers(const struct thread *thread)
 {
     struct regfile registers = { .layout = thread->process->layout };

@@ -26,6 +26,7 @@ void thread_set_pc(struct thread *thread, uint64_t pc);
 
 MUST_USE struct error *thread_check_stopped(const struct thread *thread);
 bool thread_read_named_register(struct thread *thread, const char *name, uint64_t *value);
+bool thread_write_named_register(struct thread *thread, const char *name, uint64_t value);
 
 /* Reads code at `address` into `bytes`, as of the instruction set that the stopped thread is in. */
 struct code thread_code(struct thread *thread, uint64_t address, uint8_t *bytes, size_t size);

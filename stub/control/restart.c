@@ -12,6 +12,7 @@
 #include "stub/control/thread.h"
 #include "stub/linux/interruption.h"
 #include "stub/linux/procfs.h"
+#include "stub/linux/seccomp.h"
 #include "stub/linux/sleeper.h"
 
 /* A wait that would end no later than this for being begun again is not worth staying for. */
@@ -89,9 +90,8 @@ static bool is_short(const struct thread *thread, const struct blocked_call *blo
 static bool may_lack_helper(const struct thread *thread, const struct syscall_return *found,
                             const struct blocking_call *row)
 {
-    struct procfs_status status;
     return found->result == -ERESTART_RESTARTBLOCK && row->effect == STOP_NEEDS_HELPER &&
-           procfs_read_status(thread->tid, &status) && status.seccomp;
+           !seccomp_allows_restart(thread->tid, found->arch);
 }
 
 /* A stop can write the time that is left over the timeout, as it does for sleep(). */
@@ -230,6 +230,27 @@ static bool begin_part(struct thread *thread)
     return restart->part;
 }
 
+/* Gives the call only the time that is left, so that it ends on time without dwstub. The kernel
+ * preserves the timeout's register and nobody will put it back, so this is only for the C library's
+ * wrappers, which do not use it again. */
+static void shorten_wait(struct thread *thread)
+{
+    struct restart *restart = thread->restart;
+    struct blocked_call *blocked = &restart->blocked;
+    if (!restart->has_deadline || blocked->row->timeout != TIMEOUT_MILLISECONDS ||
+        !space_is_in_c_library(thread->process->space, thread->tid, blocked->call.pc))
+        return;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), deadline = MAX(deadline_ns(restart), now);
+    uint64_t left_ms = (deadline - now + NS_PER_MS - 1) / NS_PER_MS;
+    size_t index = blocked->row->timeout_argument;
+    if (!thread_write_named_register(
+            thread, syscall_abi_of(thread->process->arch)->arguments[index], left_ms))
+        return;
+    blocked->arguments[index] = blocked->call.arguments[index] = left_ms;
+    blocked->timeout_ns = deadline - now;
+    restart->began_ns = now;
+}
+
 void restart_prepare(struct thread *thread)
 {
     const struct restart *restart = thread->restart;
@@ -239,7 +260,9 @@ void restart_prepare(struct thread *thread)
         restart_forget(thread);
     else if (signals_take_effect(thread))
         give_up(thread, EINTR);
-    else if (restart->done != NOTHING_DONE && !restart->part && !begin_part(thread))
+    else if (restart->done == NOTHING_DONE)
+        shorten_wait(thread);
+    else if (!restart->part && !begin_part(thread))
         restart_forget(thread);
 }
 
@@ -284,18 +307,31 @@ void restarts_check_deadlines(struct loop_timer *timer)
     control_wake(control);
 }
 
-/* A debugger's user expects it to be gone after a detach, so there a wait begins anew. On ARM only
- * dwstub can turn the restart back into EINTR, should a signal be waiting. */
+/* What a wait needs if it would end late by itself. A debugger's user expects it to be gone after a
+ * detach, so that stays only for a wait whose time is up. */
+static enum restart_need need_of_wait(const struct thread *thread)
+{
+    const struct restart *restart = thread->restart;
+    const struct control *control = thread->process->control;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (!restart->has_deadline ||
+        (restart->entered_ns ?: now) - restart->began_ns <= HARMLESS_DELAY_NS)
+        return RESTART_NEEDS_NOTHING;
+    if (control->spares_sleepers && !control->is_pressed)
+        return RESTART_NEEDS_END;
+    return now >= deadline_ns(restart) ? RESTART_NEEDS_MOMENT : RESTART_NEEDS_NOTHING;
+}
+
+/* On ARM only dwstub can turn the restart back into EINTR, should a signal be waiting. */
 enum restart_need restart_need(const struct thread *thread)
 {
     const struct restart *restart = thread->restart;
     if (!restart)
         return RESTART_NEEDS_NOTHING;
-    uint64_t delay_ns = (restart->entered_ns ?: clock_ns(CLOCK_MONOTONIC)) - restart->began_ns;
-    if (restart->done != NOTHING_DONE ||
-        (restart->has_deadline && thread->process->control->spares_sleepers &&
-         !thread->process->control->is_pressed && delay_ns > HARMLESS_DELAY_NS))
-        return RESTART_NEEDS_END;
+    enum restart_need need =
+        restart->done == NOTHING_DONE ? need_of_wait(thread) : RESTART_NEEDS_END;
+    if (need != RESTART_NEEDS_NOTHING)
+        return need;
     if (restart->must_see_entry)
         return RESTART_NEEDS_MOMENT;
     if (restart->entered_ns || !thread->process->arch->rewinds_syscalls_early)

@@ -1,6 +1,6 @@
 /* System calls that a stop has cut short, resumed so that the program cannot tell.
  *
- * A wait that failed with EINTR is made again, and ended by dwstub at its first deadline. A
+ * A wait that failed with EINTR is made again, and ends at its first deadline. A
  * transfer that came out short is finished by further calls, whose counts are added up. Meanwhile
  * the thread stops at system calls. Whenever it is stopped, its registers are harmless without
  * dwstub. A signal that has any effect on the program ends the call, as it would have. */

@@ -14,14 +14,14 @@ void sleep_look(struct thread *thread, bool may_spare)
     struct caller caller = thread_as_caller(thread);
     struct sleeper sleeper;
     free(TAKE(thread->sleeper));
-    if (!process->arch || !process->control->spares_sleepers || !sleeper_look(&caller, &sleeper))
+    if (!process->arch || !sleeper_look(&caller, &sleeper))
         return;
     uint64_t judged = sleeper.call.number;
     if (!sleeper.is_fragile || !sleeper_watch(thread->tid, &sleeper) ||
         judged != sleeper.call.number)
         return;
     thread->sleeper = xmemdup(&sleeper, sizeof sleeper, sizeof sleeper);
-    if (!may_spare)
+    if (!may_spare || !process->control->spares_sleepers)
         return;
     thread_set_state(thread, THREAD_ASLEEP);
     pass_leave_behind(thread);

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "stub/guard/journal.h"
+#include "stub/linux/procfs.h"
 
 enum {
     PRUNE_ABOVE = 1024
@@ -25,6 +27,27 @@ bool space_reopen(struct space *space, pid_t tid)
         space->memory = (struct memory){ fd, tid };
     }
     return space->memory.fd >= 0;
+}
+
+static void find_c_library(struct space *space, pid_t tid)
+{
+    AUTO_MAPS struct procfs_maps maps;
+    error_free(procfs_read_maps(tid, &maps));
+    space->c_library_start = UINT64_MAX;
+    ARRAY_EACH(const struct procfs_mapping, mapping, &maps.mappings) {
+        if (mapping->executable && path_is_c_library(mapping->path) &&
+            mapping->end - mapping->start > space->c_library_size) { /* libc is largest. */
+            space->c_library_start = mapping->start;
+            space->c_library_size = mapping->end - mapping->start;
+        }
+    }
+}
+
+bool space_is_in_c_library(struct space *space, pid_t tid, uint64_t address)
+{
+    if (!space->c_library_start)
+        find_c_library(space, tid);
+    return address - space->c_library_start < space->c_library_size;
 }
 
 static void free_site(struct site *site)

@@ -56,6 +56,8 @@ struct space {
     struct space_tenant *tenant; /* If there is one, the open windows stand in for traps. */
     uint64_t lifts;              /* How many times a trap has been taken out. */
 
+    uint64_t c_library_start, c_library_size; /* The start is UINT64_MAX if it has no such code. */
+
     struct thread *stepper; /* It is stepping over a site, and the other threads are held. */
     struct site *lifted;    /* That site, once they have stopped. */
 };
@@ -72,6 +74,9 @@ void space_free(struct space *space);
 /* Both do nothing where it has no tenant. */
 void space_catch_up(const struct space *space);
 void space_end_tenancy(struct space *space);
+
+/* Whether this is the shared C library's code. That is looked for once, through thread `tid`. */
+bool space_is_in_c_library(struct space *space, pid_t tid, uint64_t address);
 
 struct site *space_find_site(const struct space *space, uint64_t address);
 

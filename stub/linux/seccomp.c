@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/capability.h>
 #include <linux/seccomp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -73,6 +74,14 @@ bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count)
     if (reading != READ_NOTHING)
         return reading == READ_ALLOWED;
     return has_our_filters(tid, &status) && seccomp_trial_passes(calls, count);
+}
+
+bool seccomp_allows_restart(pid_t tid, const struct arch *arch)
+{
+    struct procfs_status status;
+    if (syscall_abi_of(arch)->restart_syscall == SYS_restart_syscall) /* It is the host's kind. */
+        return seccomp_allows(tid, &(struct intended_call){ .number = SYS_restart_syscall }, 1);
+    return procfs_read_status(tid, &status) && status.seccomp == SECCOMP_MODE_DISABLED;
 }
 
 bool seccomp_can_read(void)

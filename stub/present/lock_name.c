@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "dwarf/expr/expr.h"
 #include "dwarf/module/symbols.h"
 
@@ -84,21 +85,12 @@ char *symbol_name_of(struct modules *modules, uint64_t address)
     return xasprintf("%s+%" PRIu64, name, address - symbol->address);
 }
 
-static bool is_c_library(const struct module *module)
-{
-    static const char *const beginnings[] = { "libc.", "libc-", "libpthread", "ld-musl" };
-    bool matches = false;
-    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
-        matches |= !strncmp(lbasename(module_path(module)), beginnings[i], strlen(beginnings[i]));
-    return matches;
-}
-
 /* The first that has debug information, outside the C library; NULL if there is none near. */
 static struct frame *first_own_frame(struct stack *stack)
 {
     struct frame *frame;
     for (size_t level = 0; level < MAX_FRAMES && (frame = stack_frame(stack, level)); level++) {
-        if (frame->scope_count && !is_c_library(frame->module))
+        if (frame->scope_count && !path_is_c_library(module_path(frame->module)))
             return frame;
     }
     return NULL;

@@ -222,7 +222,7 @@ class Timeouts(BlockedCase):
         self.end()
 
     def test_hold(self):
-        """Once only: a wait begins anew when dwstub leaves a thread that it had to stop."""
+        """Once only: most waits begin anew when dwstub leaves a thread that it had to stop."""
         self.hold()
         self.end()
 
@@ -238,6 +238,34 @@ class Timeouts(BlockedCase):
     def test_stops_in_a_debugger(self):
         with self.debugging() as pause:
             self.repeat(pause)
+        self.end()
+
+
+class TimeLeft(BlockedCase):
+    """A debugger that has gone leaves an event loop's hour of waiting no longer than it was."""
+
+    source = "waits.c"
+    TIMEOUT_ARGUMENT = 3
+    HOUR_MS = 3_600_000
+
+    def epoll_timeout_ms(self):
+        tid = self.target.proc.threads()[1]
+        self.target.proc.wait_for_state("S", tid)
+        call = self.target.proc.read(f"task/{tid}/syscall").split()
+        return int(call[1 + self.TIMEOUT_ARGUMENT], 16)
+
+    def test_each_detach_leaves_less(self):
+        left = [self.epoll_timeout_ms()]
+        self.assertEqual(left, [self.HOUR_MS])
+        for _ in range(ROUNDS):
+            self.stack()  # Time passes in which nothing stops the thread.
+            with self.debugging():
+                pass
+            self.target.proc.wait_until_released()
+            left.append(self.epoll_timeout_ms())
+        self.assertEqual(left, sorted(set(left), reverse=True))
+        self.assertGreater(left[-1], self.HOUR_MS - 600_000)
+        self.tell("f")
         self.end()
 
 
