@@ -213,6 +213,7 @@ libdwarf_a_SOURCES += dwarf/where/entrances.c dwarf/where/entrances.h
 libdwarf_a_SOURCES += dwarf/where/exits.c dwarf/where/exits.h
 libdwarf_a_SOURCES += dwarf/where/follow.c
 libdwarf_a_SOURCES += dwarf/where/function.c
+libdwarf_a_SOURCES += dwarf/where/habits.c dwarf/where/habits.h
 libdwarf_a_SOURCES += dwarf/where/indirect.c
 libdwarf_a_SOURCES += dwarf/where/line.c
 libdwarf_a_SOURCES += dwarf/where/marker.c

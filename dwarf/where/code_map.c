@@ -308,9 +308,11 @@ bool code_is_go(struct module *module, uint64_t address)
            !(cfi_find_entry(module, address, &entry) && entry.in_eh_frame);
 }
 
-bool code_faults_on_purpose(struct module *module, uint64_t address)
+bool code_has_function(struct module *module, const char *name)
 {
-    return code_is_go(module, address) || symbol_named(module, "mono_aot_file_info");
+    struct code imports = code_in(module, module_section_span(module, ".dynstr"));
+    return (imports.size && memmem(imports.bytes, imports.size, name, strlen(name) + 1)) ||
+           symbol_named(module, name);
 }
 
 struct code_marks code_marks_of(struct module *module, struct span function)

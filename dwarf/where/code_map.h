@@ -45,8 +45,8 @@ struct code code_in(struct module *module, struct span span);
 
 bool code_is_go(struct module *module, uint64_t address);
 
-/* Whether it tests for null by faulting, and its runtime must find the very PC then. */
-bool code_faults_on_purpose(struct module *module, uint64_t address);
+/* Whether the module imports or defines a function of this name. */
+bool code_has_function(struct module *module, const char *name);
 
 /* A place to suggest, as a user would type it, for the caller to free. For 0, "a caller". */
 char *code_place_name(struct module *module, uint64_t address);

@@ -1,6 +1,7 @@
 /* The pass over the whole file. */
 #include "dwarf/where/entrances.h"
 
+#include "base/path.h"
 #include "base/slow.h"
 #include "dwarf/file/elffile.h"
 #include "dwarf/module/symbols.h"
@@ -19,6 +20,8 @@ static void add_reference(void *context, uint64_t address, enum reference_kind k
 {
     struct entrances *entrances = context;
     bitset_add(&entrances->pointed, address);
+    if (kind != REFERENCE_BRANCH)
+        bitset_add(&entrances->named, address);
     if (kind == REFERENCE_RELATIVE)
         bitset_add(&entrances->taken, address);
 }
@@ -30,7 +33,7 @@ static void add_words(struct entrances *entrances, const struct code *piece)
     for (size_t at = -piece->address % sizeof word; at + sizeof word <= piece->size;
          at += sizeof word) {
         memcpy(&word, piece->bytes + at, sizeof word);
-        bitset_add(&entrances->pointed, bias + word);
+        add_reference(entrances, bias + word, REFERENCE_CONSTANT);
     }
 }
 
@@ -85,7 +88,7 @@ static void add_symbols(struct entrances *entrances)
     uint64_t bias = module_bias(entrances->module);
     for (size_t i = 0; i < count; i++)
         if (symbols[i].type != STT_TLS)
-            bitset_add(&entrances->pointed, bias + symbols[i].address);
+            add_reference(entrances, bias + symbols[i].address, REFERENCE_CONSTANT);
 }
 
 static void add_landing_pads(struct entrances *entrances)
@@ -137,12 +140,21 @@ static void release(void *cache)
 {
     struct entrances *entrances = &((struct cache *)cache)->entrances;
     bitset_free(&entrances->taken);
+    bitset_free(&entrances->named);
+    bitset_free(&entrances->watched);
     bitset_free(&entrances->branched);
     bitset_free(&entrances->pointed);
     bitset_free(&entrances->opaque);
     bitset_free(&entrances->filler);
     bitset_free(&entrances->surveyed);
     *entrances = (struct entrances){ 0 };
+}
+
+/* A stripped static program does not tell. */
+static bool may_handle_faults(struct module *module)
+{
+    return !module_section_span(module, ".dynstr").end ||
+           (code_has_function(module, "sigaction") && !path_is_c_library(module_path(module)));
 }
 
 static bool scan_file(struct module *module, struct entrances *entrances)
@@ -162,6 +174,8 @@ static bool scan_file(struct module *module, struct entrances *entrances)
         .has_rseq = utarray_len(rseq_sections(module)),
         .code = code,
         .taken = bitset_of(image.start, image.end - image.start),
+        .named = bitset_of(code.start, may_handle_faults(module) ? size : 0),
+        .watched = bitset_of(code.start, size),
         .branched = bitset_of(code.start, size),
         .pointed = bitset_of(code.start, size),
         .opaque = bitset_of(code.start, size),

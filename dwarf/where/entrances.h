@@ -19,11 +19,15 @@ struct entrances {
 
     struct bitset taken; /* Code or data whose address is computed from the PC. */
 
+    /* Code that has a symbol, or whose address is data. Empty if the module handles no faults. */
+    struct bitset named;
+
     /* Complete near what has been surveyed. */
     struct bitset branched; /* A decoded branch leads here, perhaps into an instruction. */
     struct bitset pointed;  /* Something may, if an instruction begins here. */
     struct bitset opaque;   /* A jump whose targets are unknown may lead here. */
     struct bitset filler;   /* No-ops and traps that follow a jump or a return. */
+    struct bitset watched;  /* It can fault, and a handler may know it by its address. */
     struct bitset surveyed;
 };
 

@@ -1,50 +1,7 @@
 #include "dwarf/where/run.h"
 
-#include <fnmatch.h>
-
 #include "dwarf/module/relocated.h"
-#include "dwarf/module/symbols.h"
 #include "dwarf/where/rseq.h"
-
-enum {
-    GO_CHECK_MAX_OFFSET = 24
-};
-
-/* Go leaves a fixed reserve below a function that has checked its stack. Chains of its runtime's
- * functions that do not check may use that up, and leave no room for a trampoline's frame. */
-static bool may_lack_go_stack(const struct entrances *entrances, const struct code *function)
-{
-    static const char *const packages[] = { "runtime", "syscall.", "internal/", "sync" };
-    for (size_t at = 0, size = 1; size && at < MIN(function->size, GO_CHECK_MAX_OFFSET);
-         at += size) {
-        struct window_traits traits = entrances->arch->traits(function, at);
-        if (traits.checks_go_stack)
-            return false;
-        size = traits.size;
-    }
-    const struct symbol *symbol = symbol_at(entrances->module, function->address);
-    for (size_t i = 0; symbol && i < COUNT_OF(packages); i++)
-        if (strncmp(symbol->name, packages[i], strlen(packages[i])) == 0)
-            return true;
-    return !symbol;
-}
-
-/* OCaml 5 runs on small stacks in the heap, and OCaml 4 turns an overflow into an exception only if
- * the PC is in its own code. That is its modules, generated helpers, and the runtime's assembly. */
-static bool runs_on_ocaml_stack(struct module *module, uint64_t address)
-{
-    static const char *const patterns[] = { "caml[A-Z]*",    "caml_curry*",     "caml_apply[0-9]*",
-                                            "caml_tuplify*", "caml_send[0-9]*", "caml_program" };
-    const struct symbol *symbol = symbol_at(module, address);
-    if (!symbol || strncmp(symbol->name, "caml", strlen("caml")) != 0)
-        return false;
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], symbol->name, 0) == 0)
-            return true;
-    const struct symbol *start = symbol_named(module, "caml_system__code_begin"),
-                        *end = symbol_named(module, "caml_system__code_end");
-    return start && end && span_holds((struct span){ start->address, end->address }, address);
-}
 
 static enum obstacle obstacle_in_function(const struct ground *ground)
 {
@@ -52,9 +9,9 @@ static enum obstacle obstacle_in_function(const struct ground *ground)
     struct code code = code_in(entrances->module, ground->function);
     if (entrances->arch->fears_syscalls && entrances->arch->fears_syscalls(&code))
         return OBSTACLE_VECTORS;
-    if (runs_on_ocaml_stack(entrances->module, ground->function.start))
-        return OBSTACLE_OCAML_STACK;
-    return ground->is_go && may_lack_go_stack(entrances, &code) ? OBSTACLE_GO_STACK : OBSTACLE_NONE;
+    if (ground->habits->may_lack_stack && ground->habits->may_lack_stack(entrances->module, &code))
+        return OBSTACLE_STACK;
+    return OBSTACLE_NONE;
 }
 
 void ground_turn_to(struct ground *ground, uint64_t place)
@@ -64,8 +21,7 @@ void ground_turn_to(struct ground *ground, uint64_t place)
     if (!span_holds(ground->function, place)) {
         ground->function = code_function_around(entrances->module, place);
         ground->marks = code_marks_of(entrances->module, ground->function);
-        ground->is_go = code_is_go(entrances->module, place);
-        ground->faults_on_purpose = code_faults_on_purpose(entrances->module, place);
+        ground->habits = habits_at(entrances->module, place);
         ground->obstacle = obstacle_in_function(ground);
     }
     entrances_survey(entrances, (struct span){ place - MIN(place, margin), place + margin });
@@ -100,7 +56,6 @@ static enum obstacle obstacle_in_bytes(const struct ground *ground, struct span 
     return OBSTACLE_NONE;
 }
 
-/* Go turns a fault into a panic only if it knows the PC. */
 static enum obstacle obstacle_of(const struct ground *ground, const struct run_step *step)
 {
     if (ground->obstacle)
@@ -111,8 +66,10 @@ static enum obstacle obstacle_of(const struct ground *ground, const struct run_s
         return OBSTACLE_IMMOVABLE;
     if (step->traits.is_call && !ground->rules.moves_calls)
         return OBSTACLE_CALL;
-    if (step->traits.may_fault && ground->faults_on_purpose)
+    if (step->traits.may_fault && ground->habits->faults_on_purpose)
         return OBSTACLE_FAULT;
+    if (bitset_has(&ground->entrances->watched, step->address))
+        return OBSTACLE_WATCHED;
     return obstacle_in_bytes(ground,
                              (struct span){ step->address, step->address + step->traits.size });
 }
@@ -135,13 +92,12 @@ bool ground_is_entered(const struct ground *ground, uint64_t address)
     return entrances_has(ground->entrances, address);
 }
 
-/* A goroutine may have been preempted at any instruction, and no thread shows where. Only the check
- * of its stack is exempt. */
+/* A goroutine is not preempted while it checks its stack. */
 static bool runs_into(const struct ground *ground, const struct run_step *step,
                       const struct run_step *next)
 {
     return !step->obstacle && !next->obstacle && !step->traits.ends_path && !step->traits.is_call &&
-           (!ground->is_go || step->traits.checks_go_stack) &&
+           (!ground->habits->preempts_anywhere || step->traits.checks_go_stack) &&
            !bitset_has(&ground->entrances->opaque, next->address) &&
            !ground_is_entered(ground, next->address) &&
            marks_at(ground, step->address) & marks_at(ground, next->address) & MARK_START &&

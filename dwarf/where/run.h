@@ -4,6 +4,7 @@
 
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/entrances.h"
+#include "dwarf/where/habits.h"
 #include "dwarf/where/windows.h"
 
 enum {
@@ -16,8 +17,8 @@ enum obstacle {
     OBSTACLE_IMMOVABLE,
     OBSTACLE_CALL,
     OBSTACLE_FAULT,
-    OBSTACLE_GO_STACK,
-    OBSTACLE_OCAML_STACK,
+    OBSTACLE_WATCHED,
+    OBSTACLE_STACK,
     OBSTACLE_LANDING_PAD,
     OBSTACLE_OVERLAP,
     OBSTACLE_RELOCATED,
@@ -35,7 +36,7 @@ struct ground {
 
     struct span function; /* The one in hand; empty if none is known. */
     struct code_marks marks;
-    bool is_go, faults_on_purpose;
+    const struct habits *habits;
     enum obstacle obstacle; /* To all of its instructions. */
 };
 

@@ -70,13 +70,6 @@ static bool leads_to_system_call(const struct search *search, const struct const
     return false;
 }
 
-static bool has_syscall_function(struct module *module)
-{
-    struct code imports = code_in(module, module_section_span(module, ".dynstr"));
-    return (imports.size && memmem(imports.bytes, imports.size, "syscall", sizeof "syscall")) ||
-           symbol_named(module, "syscall");
-}
-
 /* By itself, or through a function that is like `syscall`. */
 static bool calls_seccomp(const struct search *search)
 {
@@ -84,7 +77,7 @@ static bool calls_seccomp(const struct search *search)
     ARRAY_EACH(const struct constant_load, load, &loads) {
         if (leads_to_system_call(search, load) ||
             (load->dwarf == search->first_argument && search->is_executable &&
-             !has_syscall_function(search->module)))
+             !code_has_function(search->module, "syscall")))
             return true;
     }
     return false;

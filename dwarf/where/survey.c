@@ -207,6 +207,32 @@ static void add_computed_jumps(struct survey *survey)
     }
 }
 
+/* Every function's entry has a name, so there it takes more: a label on the next instruction, at
+ * which to go on, or that the code is written by hand and its address taken. */
+static bool entry_has_label(const struct survey *survey, size_t size)
+{
+    const struct entrances *entrances = survey->entrances;
+    uint64_t entry = survey->function.start;
+    return (entry + size < survey->function.end && bitset_has(&entrances->named, entry + size)) ||
+           (bitset_has(&entrances->taken, entry) && !cfi_row_at(survey->module, entry));
+}
+
+/* A handler that is to know a fault by its PC needs a label on the instruction. In a function that
+ * has a computed jump, labels are taken for its targets. */
+static void add_watched(struct survey *survey)
+{
+    struct entrances *entrances = survey->entrances;
+    struct code code = code_in(survey->module, survey->function);
+    for (size_t at = 0; at < code.size && !utarray_len(&survey->jumps); at++) {
+        uint64_t address = code.address + at;
+        if (!bitset_has(&entrances->named, address) || !(marks_at(survey, address) & MARK_START))
+            continue;
+        struct window_traits traits = entrances->arch->traits(&code, at);
+        if (traits.may_fault && (at > 0 || entry_has_label(survey, traits.size)))
+            bitset_add(&entrances->watched, address);
+    }
+}
+
 static void survey_function(struct entrances *entrances, struct span function)
 {
     struct survey survey = { entrances, entrances->module, function, .jumps = ARRAY_OF(uint64_t),
@@ -218,6 +244,7 @@ static void survey_function(struct entrances *entrances, struct span function)
         survey.marks = code_marks_of(survey.module, function);
         add_instructions(&survey);
         add_computed_jumps(&survey);
+        add_watched(&survey);
     }
     if (!slow_work_cancelled())
         bitset_add_run(&entrances->surveyed, function.start, function.end - function.start);

@@ -154,7 +154,7 @@ static bool can_unwind_from(const struct ground *ground, uint64_t hop, uint64_t 
 {
     struct module *module = ground->entrances->module;
     const struct cfi_row *there = cfi_row_at(module, hop), *here = cfi_row_at(module, address);
-    if (code_is_go(module, hop))
+    if (habits_at(module, hop)->preempts_anywhere)
         return false;
     return !there || (here && rules_agree(&there->cfa, &here->cfa));
 }
@@ -232,7 +232,7 @@ static struct ground ground_of(struct entrances *entrances, struct window_rules 
     uint64_t margin = entrances->arch->short_jump_reach + WINDOW_MAX_SIZE;
     uint64_t first = first_place - margin, count = last_place + margin - first;
     return (struct ground){ entrances, rules, bitset_of(first, count), bitset_of(first, count),
-                            .is_go = false };
+                            .habits = NULL };
 }
 
 void where_plan_windows(const UT_array *places, struct window_rules rules, UT_array *windows)
@@ -267,8 +267,7 @@ static const char *reason_at(const struct ground *ground, uint64_t place)
         [OBSTACLE_IMMOVABLE] = "its instruction cannot run at another address",
         [OBSTACLE_CALL] = "it is a call, and moving that would upset the shadow stack",
         [OBSTACLE_FAULT] = "its runtime could not turn a fault there into a panic or an exception",
-        [OBSTACLE_GO_STACK] = "this part of Go's runtime may have no stack to spare",
-        [OBSTACLE_OCAML_STACK] = "OCaml code may have no stack to spare",
+        [OBSTACLE_WATCHED] = "the program's handler of faults may look for that very instruction",
         [OBSTACLE_LANDING_PAD] = "it is a landing pad, and other code branches in right after it",
         [OBSTACLE_OVERLAP] = "other code may branch into its instruction, or read it",
         [OBSTACLE_RELOCATED] = "the loader rewrites its instruction",
@@ -276,7 +275,10 @@ static const char *reason_at(const struct ground *ground, uint64_t place)
         [OBSTACLE_RSEQ] = "it belongs to a restartable sequence",
     };
     enum obstacle obstacle = step_for(ground, place).obstacle;
-    if (!obstacle && (ground->is_go || bitset_has(&ground->entrances->opaque, place)))
+    if (obstacle == OBSTACLE_STACK)
+        return ground->habits->stack_reason;
+    if (!obstacle &&
+        (ground->habits->preempts_anywhere || bitset_has(&ground->entrances->opaque, place)))
         return "its instruction is too short, and its function may be entered at the next one";
     return reasons[obstacle];
 }

@@ -3,6 +3,7 @@
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/extent.h"
 #include "dwarf/where/code_map.h"
+#include "dwarf/where/habits.h"
 #include "protocol/agent/opcodes.h"
 
 enum {

@@ -134,6 +134,25 @@ class WithoutATracer(JumpCase):
         result = self.dwstub("probe", "-p", target.pid, "--at", "fault", status=1)
         self.assertIn("could not turn a fault", result.stderr)
 
+    @needs("x86")
+    def test_a_fault_that_a_handler_knows_by_its_address_is_not_moved(self):
+        for flags in [], ["-no-pie"], ["-static"], ["-fcf-protection"]:
+            with self.subTest(flags):
+                target = self.start(self.build("faulting.c", "-O2", *flags))
+                result = self.dwstub("probe", "-p", target.pid, "--at", "fault", status=1)
+                self.assertIn("handler of faults", result.stderr)
+                target.send("alive\n")
+                target.expect("alive")
+                target.kill()
+
+    @needs("x86")
+    def test_a_launched_program_has_such_a_fault_at_its_own_address(self):
+        probe = self.spawn_dwstub("probe", "--at", "fault", "--", self.build("faulting.c", "-O2"))
+        for _ in range(3):
+            probe.expect(r"\] fault")
+        probe.close_stdin()
+        self.assertEqual(probe.wait(), 0)
+
     @needs("m32")
     def test_what_takes_no_jump_is_refused_unless_traps_are_allowed(self):
         self.target = self.start(self.build("busy.c", "-O2", "-m32"))

@@ -4,6 +4,7 @@ import bisect
 import json
 import os
 import re
+import sys
 import struct
 from collections import Counter, namedtuple
 
@@ -146,7 +147,8 @@ class RealCode(WindowsCase):
                         self.assert_sound(window)
                 count = sum(len(plan.places) for plan in plans)
                 percent = 100 * sum(len(plan.served) for plan in plans) / count
-                print(f"{file}: {percent:.2f}% of {count} {kind}, {how}")
+                print(f"{file}: {percent:.2f}% of {count} {kind}, {how}",
+                      file=sys.stderr if IS_THOROUGH else sys.stdout)
                 self.assertGreater(count, 500)
                 self.assertGreaterEqual(percent, least_percents[kind], (kind, how))
 

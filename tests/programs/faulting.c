@@ -41,7 +41,10 @@ int main(void)
     for (char line[16];;) {
         for (int i = 0; i < 1000; i++)
             fault();
-        if (poll(&(struct pollfd){ .events = POLLIN }, 1, 0) > 0)
-            answer(fgets(line, sizeof line, stdin) ?: "");
+        if (poll(&(struct pollfd){ .events = POLLIN }, 1, 0) <= 0)
+            continue;
+        if (!fgets(line, sizeof line, stdin))
+            return 0;
+        answer(line);
     }
 }
