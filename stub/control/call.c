@@ -17,31 +17,46 @@ struct call {
     bool has_frame;          /* The client has lowered the stack pointer for it. */
     struct restart *restart; /* Of the system call that the thread was taken out of. */
     siginfo_t signal;        /* That it had reported, and is yet to take; else its number is 0. */
-    uint64_t unblocked;      /* Signals that the thread is to block again. */
-    bool is_orphaned;        /* Its client is gone. */
+    uint64_t flipped;        /* Bits of the signal mask that differ for the call's sake. */
+    struct journal_withheld *own_mask; /* If any do. */
+    bool is_orphaned;                  /* Its client is gone. */
     struct deadlock_watch watch;
     struct breakpoint end; /* At the return address. */
     struct call *next;     /* The call that this one interrupts. */
 };
 
 /* A call ends at a trap, or at a fault where gdb has put that on the stack. The kernel would reset
- * the program's handler if the thread had that signal blocked. Returns those that it had. */
-static uint64_t unblock_endings(const struct thread *thread)
+ * the program's handler if the thread had that signal blocked. And real-time signals are promised
+ * to come in order, so the next must wait for one that the thread is yet to take. */
+static void set_mask(const struct thread *thread, struct call *call)
 {
-    uint64_t mask = 0;
-    ptrace_get_signal_mask(thread->tid, &mask);
-    uint64_t blocked = mask & (SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV));
-    return blocked && ptrace_set_signal_mask(thread->tid, mask & ~blocked) ? blocked : 0;
+    struct journal_withheld own = { .tid = (uint64_t)thread->tid, .is_for_call = true };
+    if (!ptrace_get_signal_mask(thread->tid, &own.mask))
+        return;
+    uint64_t mask = own.mask & ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV));
+    if (call->signal.si_signo >= FIRST_QUEUED_SIGNAL)
+        mask |= SIGNAL_BIT(call->signal.si_signo);
+    if (mask != own.mask && (call->own_mask = journal_add_withheld(&own)) &&
+        ptrace_set_signal_mask(thread->tid, mask))
+        call->flipped = mask ^ own.mask;
+}
+
+/* What the function itself has done to other signals stays. */
+static void restore_mask(const struct thread *thread, struct call *call)
+{
+    uint64_t mask;
+    if (call->flipped && ptrace_get_signal_mask(thread->tid, &mask))
+        ptrace_set_signal_mask(thread->tid,
+                               (mask & ~call->flipped) | (call->own_mask->mask & call->flipped));
+    journal_drop_withheld(call->own_mask);
 }
 
 /* Returns its loan. */
 static struct journal_loan *pop(struct thread *thread)
 {
     AUTO_FREE struct call *call = thread->calls;
-    uint64_t mask;
     thread->calls = call->next;
-    if (call->unblocked && ptrace_get_signal_mask(thread->tid, &mask))
-        ptrace_set_signal_mask(thread->tid, mask | call->unblocked);
+    restore_mask(thread, call);
     breakpoint_remove(&call->end);
     restart_forget(thread);
     thread->restart = call->restart;
@@ -150,7 +165,7 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
         return false;
     if (signals_owed(thread))
         call->signal = signals_describe(thread, thread->last_event.signal);
-    call->unblocked = unblock_endings(thread);
+    set_mask(thread, call);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;

@@ -10,10 +10,6 @@ struct queued_signal {
     struct queued_signal *next;
 };
 
-enum {
-    FIRST_QUEUED_SIGNAL = 32
-};
-
 siginfo_t signals_describe(const struct thread *thread, int number)
 {
     siginfo_t info;

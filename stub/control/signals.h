@@ -6,6 +6,10 @@
 
 #include "stub/control/model.h"
 
+enum {
+    FIRST_QUEUED_SIGNAL = 32 /* The real-time signals, which do not merge while they wait. */
+};
+
 /* Queues a signal to deliver at the thread's next resume. */
 void signals_add(struct thread *thread, int number);
 

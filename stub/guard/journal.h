@@ -52,6 +52,7 @@ struct journal_withheld {
     uint64_t tid;
     siginfo_t signal;
     uint64_t mask;
+    bool is_for_call; /* The mask was changed for a function call, and is due once that is over. */
 };
 
 /* A thread that is doing the rest of a system call which a stop cut short, with other arguments. */

@@ -195,7 +195,8 @@ static int give_back_signal(const struct stopped_thread *thread, const siginfo_t
 static int give_back_withheld(const struct stopped_thread *thread, int signal)
 {
     JOURNAL_EACH(withheld, withheld_pool, withhelds) {
-        if (withheld->tid != (uint64_t)thread->memory.tid)
+        if (withheld->tid != (uint64_t)thread->memory.tid ||
+            (withheld->is_for_call && loan_find(thread->memory.tid)))
             continue;
         if (withheld->signal.si_signo)
             signal = give_back_signal(thread, &withheld->signal, signal);

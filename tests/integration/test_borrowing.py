@@ -231,6 +231,18 @@ for _label in "plain", "relative", "call", "branch", "leave", "system_call":
     add_case(DisplacedStep, _label)
 
 
+@needs("local")
+class QueuedSignals(TestCase):
+    def test_a_call_at_one_does_not_let_the_next_overtake_it(self):
+        exe = self.build("queued.c")
+        for ending in ["detach"], ["handle SIG34 nostop", "break printf", "continue", "detach"]:
+            target = self.start(exe)
+            stub = self.serve(attach=target.pid, options=["--once"])
+            target.send("\n")
+            self.assertIn("$1 = 8", self.gdb_batch(exe, stub, "continue", "print twice(4)", *ending))
+            self.assertEqual(target.expect(r"order (\d+)\n")[1], "123")
+
+
 @needs("x86", "local")
 class OwnHandlers(TestCase):
     def setUp(self):
