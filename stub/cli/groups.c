@@ -20,6 +20,12 @@ void stack_key_of_places(struct buffer *key, struct stack *stack,
     buffer_printf(key, "%d %s", end.reason, end.detail ? end.detail : "");
 }
 
+/* Coroutines begin where the tables end, and a limit on frames is the user's own. */
+static bool lacks_outer_frames(enum end_reason reason)
+{
+    return reason != END_OUTERMOST && reason != END_NO_UNWIND_INFO && reason != END_MAX_FRAMES;
+}
+
 void stack_key_folded(struct buffer *key, struct stack *stack, const struct backtrace_style *style)
 {
     size_t count = 0;
@@ -27,6 +33,8 @@ void stack_key_folded(struct buffer *key, struct stack *stack, const struct back
         count++;
     if (count == 0)
         buffer_add_text(key, "[not stopped]");
+    else if (lacks_outer_frames(backtrace_end(stack, style).reason))
+        buffer_add_text(key, "[truncated];");
     for (size_t level = count; level-- > 0;) {
         backtrace_add_folded_name(key, stack_frame(stack, level));
         buffer_add_text(key, level ? ";" : "");

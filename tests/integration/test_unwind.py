@@ -122,6 +122,11 @@ class Ends(StackCase):
         self.assertEqual(self.check_end("smashed", "run_smashed", "unmapped-pc")["address"],
                          "0x4140")
 
+    def test_a_folded_stack_shows_that_it_ends_early(self):
+        target = self.start_asleep(self.build("stacks.c", "-O0"), "smashed")
+        self.assertRegex(self.dwstub("stack", "-p", target.pid, "--folded").stdout,
+                         r"\A\[truncated\];run_smashed;")
+
     def test_eval_does_not_deny_a_frame_beyond_the_damage(self):
         for stack, function, message in (("smashed", "main", "its stack ends early"),
                                          ("inline", "descend", "is not in a function")):
