@@ -25,11 +25,6 @@ static inline bool is_pointer(const struct type *type)
     return type->kind == TYPE_POINTER;
 }
 
-static inline bool has_members(const struct type *type)
-{
-    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
-}
-
 static inline bool is_string_literal(const struct node *node)
 {
     return node->kind == NODE_LITERAL && node->token.kind == TOKEN_STRING;

@@ -98,11 +98,11 @@ struct error *check_call(struct check *check)
     bool is_own = node->operands[0]->kind == NODE_SLOT && node->operands[0]->number == SLOT_OWNER;
     TRY(check_follow_references(check));
     if (!is_own && is_pointer(referent(node->operands[0]->type)) &&
-        has_members(check->left->target)) {
+        type_has_members(check->left->target)) {
         TRY(check_insert(check, NODE_DEREFERENCE));
         node->has_arrow = false;
     }
-    if (has_members(check->left))
+    if (type_has_members(check->left))
         TRY(check_complete(check, &check->left));
     const struct printer *printer = printer_for(check->arena, check->left);
     bool is_for_target = printer && node->has_arrow && (printer->pointer || printer->held);

@@ -110,7 +110,7 @@ static void suggest_members(const struct type *type, struct suggestions *near, i
     for (size_t i = 0; i < count; i++) {
         if (members[i].name && !members[i].is_base)
             suggestions_offer(near, members[i].name);
-        else if (has_members(members[i].type) && depth < 2)
+        else if (type_has_members(members[i].type) && depth < 2)
             suggest_members(members[i].type, near, depth + 1);
     }
 }
@@ -204,7 +204,7 @@ struct error *check_member(struct check *check)
         return expr_error_at(
             node->token.position, ERROR_UNSUPPORTED,
             "a member of each element is a section, which is not supported; give a subscript");
-    if (!has_members(type))
+    if (!type_has_members(type))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "'%s' is not a struct or union, so it has no member '%s'",
                              node->operands[0]->type->name, node->name);

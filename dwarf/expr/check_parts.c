@@ -40,7 +40,7 @@ static struct error *become(const struct check *check, const struct node *node)
 struct error *check_inner(struct check *check)
 {
     struct node *node = check->node->operands[0];
-    for (int depth = 0; node && has_members(referent(node->type)); depth++) {
+    for (int depth = 0; node && type_has_members(referent(node->type)); depth++) {
         size_t count;
         const struct member *members = members_of(check, node, &count);
         while (count > 0 && members[count - 1].type->size == 0)

@@ -11,7 +11,8 @@ enum {
 static const struct printer *printer_of(struct evaluator *arena, const struct type *type)
 {
     static const struct printer none;
-    return (has_members(type) ? printer_for(arena, type_complete(arena, type)) : NULL) ?: &none;
+    return (type_has_members(type) ? printer_for(arena, type_complete(arena, type)) : NULL)
+               ?: &none;
 }
 
 const struct printer *check_left_printer(const struct check *check)
@@ -180,7 +181,7 @@ static bool is_text(struct evaluator *arena, const struct type *type)
 struct error *check_strings(struct check *check)
 {
     struct node **operands = check->node->operands;
-    if (has_members(check->left))
+    if (type_has_members(check->left))
         TRY(check_complete(check, &check->left));
     return check_result_if(check,
                            is_text(check->arena, operands[0]->type) &&

@@ -108,7 +108,7 @@ const struct value *evaluate_member(const struct expr_context *context, const st
     for (const struct node *outer;
          !path.is_computed && (outer = node->operands[0])->kind == NODE_MEMBER &&
          !outer->member->is_computed && !type_is_unsized(outer->type) &&
-         (outer->type->kind == TYPE_STRUCT || outer->type->kind == TYPE_UNION);
+         type_has_members(outer->type);
          node = outer)
         path.bit_offset += outer->member->bit_offset;
     const struct value *object = whole(context, node), *part = value_select(object, &path);

@@ -171,8 +171,7 @@ const struct printer *printer_for(struct evaluator *evaluator, const struct type
 {
     static const struct memo_kind kind = { sizeof(struct choice) };
     static _Thread_local unsigned depth;
-    bool may_have = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION ||
-                    (type->kind == TYPE_POINTER && type->is_rust);
+    bool may_have = type_has_members(type) || (type->kind == TYPE_POINTER && type->is_rust);
     if (!may_have || !type->module || !evaluator->modules || depth > TYPE_MAX_DEPTH)
         return NULL;
     type = type_complete_cheaply(evaluator, type);

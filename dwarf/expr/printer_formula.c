@@ -235,8 +235,8 @@ static struct error *find_type(struct evaluator *arena, struct formula *formula)
 {
     const struct type *type = formula->type = formula->node->type,
                       *decayed = expr_decayed(arena, type);
-    formula->has_no_address &=
-        is_pointer(type) && !formula->length && !formula->character && has_members(type->target);
+    formula->has_no_address &= is_pointer(type) && !formula->length && !formula->character &&
+                               type_has_members(type->target);
     if (formula->length) {
         if (!is_pointer(decayed) || !is_integer(referent(formula->length->type)))
             return error_new(ERROR_UNSUPPORTED, "a size specifier needs a pointer and an integer");

@@ -117,7 +117,7 @@ static void associate(struct sight *sight, const struct type *type, bool is_base
     for (int depth = 0; type->target && depth < TYPE_MAX_DEPTH; depth++)
         type = type->target;
     if (!type->module || type->is_rust || utarray_len(&sight->associated) > ASSOCIATED_MAX_TYPES ||
-        (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION && type->kind != TYPE_ENUM))
+        (!type_has_members(type) && type->kind != TYPE_ENUM))
         return;
     struct evaluator *arena = sight->lookup.arena;
     type = type_complete_cheaply(arena, type);

@@ -21,7 +21,7 @@ static void bind_part_of(const struct lookup *lookup, enum node_kind kind, enum 
 static struct error *lookup_in_object(const struct lookup *lookup, enum slot slot,
                                       const struct type *type, struct node *node)
 {
-    if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
+    if (!type_has_members(type))
         return NULL;
     struct class_member member;
     TRY(class_lookup(lookup, type, &member));

@@ -221,7 +221,9 @@ const char *generated_name_at(struct modules *modules, uint64_t address)
         modules_view(modules)->live_reads = live_reads;
         code->is_current = !slow_work_cancelled();
     }
-    struct named_code *found = find(&code->from_map, address) ?: find(&code->from_files, address) ?: find_remapped(code, modules, address);
+    struct named_code *found = find(&code->from_map, address) ?: find(&code->from_files, address);
+    if (!found)
+        found = find_remapped(code, modules, address);
     if (found)
         found->is_used = true;
     return found ? found->name : NULL;

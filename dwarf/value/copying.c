@@ -136,7 +136,7 @@ static struct abilities abilities_of(struct evaluator *evaluator, const struct t
     Dwarf_Die die = type->die;
     if (type->kind == TYPE_ARRAY)
         return abilities_of(evaluator, type->target, budget);
-    if (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION)
+    if (!type_has_members(type))
         return (struct abilities){ dwarf_peel_type(&die, &die) != 0 ||
                                        dwarf_tag(&die) != DW_TAG_rvalue_reference_type,
                                    true };

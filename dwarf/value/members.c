@@ -100,7 +100,7 @@ static const struct listing *members_of(struct module *module, Dwarf_Die parent)
 const struct member *type_members(const struct type *type, size_t *count)
 {
     *count = type->member_count;
-    if (*count || !type->module || (type->kind != TYPE_STRUCT && type->kind != TYPE_UNION))
+    if (*count || !type->module || !type_has_members(type))
         return type->members;
     const struct listing *listing = members_of(type->module, type->die);
     *count = listing->count;

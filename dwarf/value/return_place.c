@@ -94,7 +94,7 @@ struct return_place return_place_of(struct evaluator *evaluator, Dwarf_Die *func
     struct flattening flat = {
         .evaluator = evaluator,
         .shape = { .size = type->size,
-                   .is_aggregate = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION,
+                   .is_aggregate = type_has_members(type),
                    .is_complex = type->kind == TYPE_COMPLEX,
                    .is_variadic = function->addr && is_variadic(function) },
     };

@@ -161,6 +161,11 @@ static inline bool type_is_scalar(const struct type *type)
     return type->kind >= TYPE_BOOL && type->kind <= TYPE_REFERENCE;
 }
 
+static inline bool type_has_members(const struct type *type)
+{
+    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+}
+
 struct member {
     const char *name; /* NULL for an anonymous one. A base class has its type's name. */
     const struct type *type;

@@ -41,7 +41,7 @@ static uint64_t alignment_of(struct evaluator *evaluator, const struct type *typ
     uint64_t stated = type->module ? die_number(&die, DW_AT_alignment, 0) : 0;
     if (stated)
         return stated;
-    if (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION)
+    if (type_has_members(type))
         return alignment_of_members(evaluator, type, depth, visits);
     if ((type->kind == TYPE_ARRAY && !type->is_vector) || type->kind == TYPE_COMPLEX)
         return alignment_of(evaluator, type->target, depth, visits);

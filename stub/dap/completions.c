@@ -37,8 +37,7 @@ static void offer_members(struct completions *completions, struct evaluator *eva
     if (type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE)
         type = type->target;
     type = type_complete(evaluator, type);
-    if ((type->kind != TYPE_STRUCT && type->kind != TYPE_UNION) || !type->module ||
-        ++completions->class_count > MAX_CLASSES)
+    if (!type_has_members(type) || !type->module || ++completions->class_count > MAX_CLASSES)
         return;
     size_t count;
     const struct member *members = type_members(type, &count);

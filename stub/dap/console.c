@@ -78,10 +78,8 @@ static struct error *evaluate(struct scan *scan, const char *text, struct call_a
 {
     struct evaluator *evaluator = &scan->branch.evaluator;
     struct expr *expr;
-    TRY(branch_compile(&scan->branch, text, &expr));
+    TRY(branch_evaluate(&scan->branch, text, &expr, &result->value));
     utarray_push_back(&scan->expressions, (void *)&expr);
-    result->value =
-        expr_evaluate(expr, &(struct expr_context){ evaluator, .frame = scan->branch.frame });
     result->category = expr_category(expr);
     if (result->category.is_truth) /* A frame of C can call C++. */
         result->category.type = type_builtin(evaluator, BUILTIN_BOOL);

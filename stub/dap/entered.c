@@ -70,15 +70,6 @@ static const char *without_marks(const char *text)
     return *text == '@' && strchr(text, ':') ? text_skip_spaces(strchr(text, ':') + 1) : text;
 }
 
-static struct error *evaluate(struct branch *branch, const char *text, struct expr **expr,
-                              const struct value **value)
-{
-    TRY(branch_compile(branch, text, expr));
-    *value =
-        expr_evaluate(*expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
-    return NULL;
-}
-
 static const char *text_of(const struct value *value)
 {
     AUTO_BUFFER struct buffer text = { 0 };
@@ -122,7 +113,7 @@ struct error *entered_value(struct branch *branch, const struct value *object, c
     bool has_notes = object->type->is_character || object->type->kind == TYPE_POINTER;
     if (has_notes && split(&branch->evaluator, text, &typed))
         TRY(choose_form(object, typed, &text));
-    TRY(evaluate(branch, text, expr, value));
+    TRY(branch_evaluate(branch, text, expr, value));
     *value = value_referent(*value);
     if (value_is_number(*value) && object->type->kind != TYPE_POINTER &&
         type_is_scalar(object->type))

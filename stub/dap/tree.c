@@ -248,6 +248,15 @@ struct error *branch_compile(const struct branch *branch, const char *text, stru
     return expr_compile(text, &scope, expr);
 }
 
+struct error *branch_evaluate(struct branch *branch, const char *text, struct expr **expr,
+                              const struct value **value)
+{
+    TRY(branch_compile(branch, text, expr));
+    *value =
+        expr_evaluate(*expr, &(struct expr_context){ &branch->evaluator, .frame = branch->frame });
+    return NULL;
+}
+
 const struct value *branch_child(struct branch *branch, uint64_t index)
 {
     return child_of(branch, branch->node, index);

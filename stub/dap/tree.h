@@ -76,4 +76,8 @@ MUST_USE struct error *branch_find_child(struct branch *branch, const char *name
 MUST_USE struct error *branch_compile(const struct branch *branch, const char *text,
                                       struct expr **expr);
 
+/* Evaluates it there too. The value lasts no longer than *expr, which the caller frees. */
+MUST_USE struct error *branch_evaluate(struct branch *branch, const char *text, struct expr **expr,
+                                       const struct value **value);
+
 void node_free(void *object);

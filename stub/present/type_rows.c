@@ -96,7 +96,7 @@ UT_array layout_rows(const struct layout *layout, struct row whole)
 
 bool layout_is_composite(const struct type *type)
 {
-    return (type->kind == TYPE_STRUCT || type->kind == TYPE_UNION) && !type->is_incomplete;
+    return type_has_members(type) && !type->is_incomplete;
 }
 
 /* A library's containers stay closed. */

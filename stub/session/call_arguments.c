@@ -3,16 +3,11 @@
 #include "dwarf/expr/arithmetic.h"
 #include "dwarf/source/die.h"
 
-static bool is_class(const struct type *type)
-{
-    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
-}
-
 bool call_is_laid_out_alike(const struct type *first, const struct type *second)
 {
     if (first->kind != second->kind)
         return false;
-    if (is_class(first) || first->kind == TYPE_ENUM)
+    if (type_has_members(first) || first->kind == TYPE_ENUM)
         return type_is_same(first, second);
     return first->size == second->size &&
            (first->is_signed == second->is_signed ||
@@ -28,7 +23,7 @@ static const struct value *as_type(const struct value *object, const struct type
         return object;
     const struct type *class = type_complete(object->evaluator, object->type);
     size_t count = 0;
-    const struct member *members = is_class(class) ? type_members(class, &count) : NULL;
+    const struct member *members = type_has_members(class) ? type_members(class, &count) : NULL;
     const struct value *base = NULL;
     for (size_t i = 0; i < count && !base && depth < CALL_MAX_BASE_DEPTH; i++)
         base =
@@ -58,7 +53,7 @@ const struct value *call_fit_pointer(const struct value *value, const struct typ
         call_is_laid_out_alike(given, wanted))
         return value;
     const struct value *base =
-        is_class(given) ? as_type(value_dereference(value), wanted, 0) : NULL;
+        type_has_members(given) ? as_type(value_dereference(value), wanted, 0) : NULL;
     if (base && value_is_number(value) && value_integer(value) == 0)
         return value;
     return base ? value_address_of(base) : NULL;

@@ -301,7 +301,7 @@ static void add_definitions(struct search search, const struct type *class)
 static void add_methods(struct search search)
 {
     const struct type *type = type_complete(search.self->evaluator, search.self->type);
-    if (!has_members(type) || !type->module || search.depth > CALL_MAX_BASE_DEPTH)
+    if (!type_has_members(type) || !type->module || search.depth > CALL_MAX_BASE_DEPTH)
         return;
     bool has_own = false, has_using = false;
     Dwarf_Die class = type->die, target;
@@ -338,7 +338,7 @@ static struct error *find_part(const struct value *object, const char *qualifier
 {
     const struct type *class = type_complete(object->evaluator, object->type);
     const struct member_path *path = NULL;
-    if (*qualifier && has_members(class))
+    if (*qualifier && type_has_members(class))
         TRY(class_base_named(object->evaluator, class, qualifier, &path));
     bool is_named = !*qualifier || path || names_qualified_matches(type_own_name(class), qualifier);
     for (; path; path = path->rest)

@@ -20,7 +20,7 @@ static int count_steps(struct evaluator *evaluator, const struct type *from, con
     if (type_is_same(from, to))
         return depth;
     size_t count = 0;
-    const struct member *members = has_members(from) && has_members(to)
+    const struct member *members = type_has_members(from) && type_has_members(to)
                                        ? type_members(type_complete(evaluator, from), &count)
                                        : NULL;
     int steps = -1;
@@ -119,7 +119,7 @@ static struct match match_value(const struct call_argument *argument, const stru
 {
     struct evaluator *evaluator = argument->value->evaluator;
     const struct type *given = expr_decayed(evaluator, argument->category.type);
-    if (has_members(given) || has_members(wanted))
+    if (type_has_members(given) || type_has_members(wanted))
         return match_steps(count_steps(evaluator, given, wanted, 0), MATCH_BY_CLASS);
     if (is_pointer(wanted))
         return match_pointer(argument, given, wanted);
@@ -146,7 +146,8 @@ static struct match match_reference(const struct call_argument *argument, const 
     struct match match = steps < 0 || is_pointer(target) ? match_value(argument, target)
                                                          : match_steps(steps, MATCH_NONE);
     if (!takes_rvalue && !category->is_lvalue)
-        match.rank = MAX(match.rank, steps >= 0 && has_members(target) ? MATCH_LOOSE : MATCH_NONE);
+        match.rank =
+            MAX(match.rank, steps >= 0 && type_has_members(target) ? MATCH_LOOSE : MATCH_NONE);
     else if (!takes_rvalue && steps < 0)
         match.rank =
             call_is_laid_out_alike(argument->category.type, target) ? MATCH_LOOSE : MATCH_NONE;
@@ -186,7 +187,8 @@ static bool are_of_one_template(const struct type *first, const struct type *sec
 {
     const char *name = type_own_name(first);
     size_t length = name_plain_length(name);
-    return has_members(first) && name[length] && !strncmp(name, type_own_name(second), length + 1);
+    return type_has_members(first) && name[length] &&
+           !strncmp(name, type_own_name(second), length + 1);
 }
 
 /* Whether another instance's parameter could be `given` where this one's is `wanted`. */
