@@ -63,6 +63,7 @@ static const struct blocking_call calls[] = {
     { "io_uring_enter",   { 426, 426, 426, 426 }, WAIT(OF_RING, 4), .timeout_error = ETIME,
                                                   .payload = PAYLOAD_RING },
     { "getrandom",        { 318, 355, 278, 384 }, WAIT(NONE, 0), .payload = PAYLOAD_RANDOM },
+    { "copy_file_range",  { 326, 377, 285, 391 }, WAIT(NONE, 0), .payload = PAYLOAD_COPY },
 
     { "read",             {   0,   3,  63,   3 }, RECEIVE(BUFFER) },
     { "readv",            {  19, 145,  65, 145 }, RECEIVE(VECTOR) },

@@ -28,6 +28,7 @@ enum payload {
     PAYLOAD_VECTOR,  /* descriptor, iovecs, their count */
     PAYLOAD_MESSAGE, /* descriptor, msghdr */
     PAYLOAD_FILE,    /* descriptor, source, offset, size */
+    PAYLOAD_COPY,    /* source, its offset, destination, its offset, size */
     PAYLOAD_RANDOM,  /* address, size */
     PAYLOAD_EVENTS,  /* context, least, most, address */
     PAYLOAD_RING,    /* descriptor, submissions, completions to wait for, flags */

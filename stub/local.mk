@@ -130,6 +130,7 @@ libstub_a_SOURCES += stub/io/outlet.c stub/io/outlet.h
 libstub_a_SOURCES += stub/io/sockets.c stub/io/sockets.h
 libstub_a_SOURCES += stub/io/worker.c stub/io/worker.h
 
+libstub_a_SOURCES += stub/linux/allowance.c stub/linux/allowance.h
 libstub_a_SOURCES += stub/linux/blocked.c stub/linux/blocked.h
 libstub_a_SOURCES += stub/linux/departure.c stub/linux/departure.h
 libstub_a_SOURCES += stub/linux/descriptor.c stub/linux/descriptor.h

@@ -1,4 +1,5 @@
 /* The proof that a trap does no harm at a place. */
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/alloc.h"
@@ -151,10 +152,21 @@ static struct error *prove_outside_rseq(const struct proof *proof)
                      place->address, nearby);
 }
 
+/* Valgrind runs translated copies of the code, and ends a program that leaves what it knows. */
+static struct error *prove_run_natively(struct modules *modules)
+{
+    if (!modules_count(modules) ||
+        fnmatch("*/valgrind/*-linux", module_path(modules_at(modules, 0)), 0) != 0)
+        return NULL;
+    return error_new(ERROR_UNSUPPORTED, "the program runs under Valgrind, where a change to its "
+                                        "code would end it; run it by itself, or use vgdb");
+}
+
 struct error *where_admit(struct modules *modules, const struct where_place *place,
                           const struct trap **trap)
 {
     struct proof proof = { .modules = modules, .place = place };
+    TRY(prove_run_natively(modules));
     TRY(prove_instruction(&proof));
     TRY(prove_outside_rseq(&proof));
     TRY(slow_work_check()); /* A proof that was cut short may have missed something. */

@@ -67,7 +67,8 @@ static bool can_be_borrowed(struct thread *thread, siginfo_t *stop)
            ptrace_get_siginfo(thread->tid, stop) && !ptrace_fault_is_queued(thread->tid) &&
            (thread->stop_place == IN_SIGNAL_STOP || stop->si_code >> 8 == PTRACE_EVENT_STOP) &&
            regfile_image(&thread->registers, REGSET_GENERAL) &&
-           procfs_read_status(thread->tid, &status) && status.seccomp == 0;
+           !ptrace_dispatches_syscalls(thread->tid) && procfs_read_status(thread->tid, &status) &&
+           status.seccomp == 0;
 }
 
 /* Whatever holds the thread: it runs no instruction of the program's. */

@@ -212,6 +212,13 @@ static bool advance_buffer(uint64_t span[2], uint64_t done)
     return done < size;
 }
 
+/* The kernel has moved the offsets on. */
+static bool advance_copy(uint64_t *size, uint64_t done)
+{
+    *size = MIN(*size, TRANSFER_MAX_SIZE) - done;
+    return (int64_t)*size > 0;
+}
+
 /* `vector` is an address and a count. An element that is partly done makes a call of its own. */
 static bool advance_vector(struct rest *rest, uint64_t vector[2], uint64_t done)
 {
@@ -260,9 +267,10 @@ static bool advance(struct rest *rest, const struct blocking_call *row, uint64_t
         return advance_vector(rest, &arguments[1], done);
     case PAYLOAD_MESSAGE:
         return advance_message(rest, row->effect, done);
-    case PAYLOAD_FILE: /* The kernel has moved the offset on. */
-        arguments[3] = MIN(arguments[3], TRANSFER_MAX_SIZE) - done;
-        return (int64_t)arguments[3] > 0;
+    case PAYLOAD_FILE:
+        return advance_copy(&arguments[3], done);
+    case PAYLOAD_COPY:
+        return advance_copy(&arguments[4], done);
     case PAYLOAD_EVENTS:
         arguments[1] -= done;
         arguments[2] -= done;

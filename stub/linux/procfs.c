@@ -180,6 +180,8 @@ bool procfs_read_status(pid_t tid, struct procfs_status *status)
         .ignored_signals = HEX("SigIgn"),
         .caught_signals = HEX("SigCgt"),
         .deliverable_signals = (HEX("SigPnd") | HEX("ShdPnd")) & ~HEX("SigBlk"),
+        .mapped_size = DECIMAL("VmSize") << 10,
+        .locked_size = DECIMAL("VmLck") << 10,
         .switches = DECIMAL("voluntary_ctxt_switches"),
     };
     return true;

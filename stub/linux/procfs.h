@@ -53,7 +53,8 @@ struct procfs_status {
     uint64_t effective_capabilities;
     uint64_t ignored_signals, caught_signals;
     uint64_t deliverable_signals; /* Pending, for it or for its process, and not blocked. */
-    uint64_t switches;            /* How often it has gone to sleep or stopped. */
+    uint64_t mapped_size, locked_size;
+    uint64_t switches; /* How often it has gone to sleep or stopped. */
 };
 
 /* False if the thread is gone. Safe in a signal handler. */

@@ -4,6 +4,7 @@
 #include <linux/kcmp.h>
 #include <sched.h>
 #include <setjmp.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -189,6 +190,18 @@ size_t ptrace_get_seccomp_filter(pid_t tid, unsigned index, void *program)
 {
     long length = ptrace(PTRACE_SECCOMP_GET_FILTER, tid, (long)index, program);
     return length > 0 ? (size_t)length : 0;
+}
+
+bool ptrace_dispatches_syscalls(pid_t tid)
+{
+    enum {
+        GET_DISPATCH_CONFIG = 0x4211 /* Older headers lack it. */
+    };
+    struct {
+        uint64_t mode, selector, offset, size;
+    } config = { 0 };
+    ptrace((enum __ptrace_request)GET_DISPATCH_CONFIG, tid, sizeof config, &config);
+    return config.mode != PR_SYS_DISPATCH_OFF;
 }
 
 bool ptrace_is_dying(pid_t tid)

@@ -87,6 +87,10 @@ uint64_t ptrace_rseq_area(pid_t tid);
  * how many instructions it has, or 0; past the last filter, errno is ENOENT. */
 size_t ptrace_get_seccomp_filter(pid_t tid, unsigned index, void *program);
 
+/* Whether the stopped thread has asked for a SIGSYS at system calls from foreign code, as Wine's
+ * do. Only Linux 6.4 and later tell. */
+bool ptrace_dispatches_syscalls(pid_t tid);
+
 /* Whether a thread that was stopped has been woken to die. */
 bool ptrace_is_dying(pid_t tid);
 

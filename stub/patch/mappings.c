@@ -1,15 +1,20 @@
 #include "stub/patch/mappings.h"
 
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
 #include "stub/control/control.h"
+#include "stub/linux/allowance.h"
 #include "stub/patch/routines.h"
 
 enum {
     AREA_MIN_SIZE = 1 << 20,
     LOWEST_ADDRESS = 1 << 20, /* A null pointer plus an offset must still fault. */
+
+    USUAL_AREA_COUNT = 2,  /* For the program, and for its libraries. */
+    ALLOWANCE_SHARES = 10, /* dwstub may take one of them. */
 
     AREA_PROTECTION = PROT_READ | PROT_EXEC,
     AREA_FLAGS = MAP_PRIVATE | MAP_FIXED_NOREPLACE,
@@ -59,6 +64,10 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
     AUTO_ARRAY UT_array counts = ARRAY_OF(unsigned);
     FOR_EACH_THREAD(thread, process)
     {
+        if (thread->state == THREAD_STOPPED && ptrace_dispatches_syscalls(thread->tid))
+            return outcome_of(error_new(ERROR_UNSUPPORTED,
+                                        "the process intercepts system calls by Syscall User "
+                                        "Dispatch, and would take a jump's for its own"));
         if (thread->state == THREAD_STOPPED && has_new_filters(thread, &counts))
             narrow(permissions, thread->tid);
     }
@@ -73,6 +82,19 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
         }
     }
     return outcome_of(NULL);
+}
+
+struct error *mappings_check_allowance(const struct process *process, bool may_lock_all)
+{
+    const uint64_t wanted = CHANNEL_SIZE + (uint64_t)USUAL_AREA_COUNT * AREA_MIN_SIZE;
+    struct allowance allowance = allowance_of(process_live_tid(process), may_lock_all);
+    if (process->space->areas.channel || allowance.size / ALLOWANCE_SHARES >= wanted)
+        return NULL;
+    return error_new(ERROR_UNSUPPORTED,
+                     "jumps need %" PRIu64
+                     " KiB in the process, which may want that itself: its %s "
+                     "leaves it only %" PRIu64 " KiB; raise that with prlimit",
+                     wanted >> 10, allowance.limit, allowance.size >> 10);
 }
 
 static struct outcome begin_errand(struct process *process, const char *file_name,

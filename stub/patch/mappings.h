@@ -32,6 +32,9 @@ struct permissions {
 /* This may have to wake a sleeper, whose filters cannot be read otherwise. */
 struct outcome mappings_find_permissions(struct process *process, struct permissions *permissions);
 
+/* An error if the mappings would take much of what the process's limits leave for its own. */
+MUST_USE struct error *mappings_check_allowance(const struct process *process, bool may_lock_all);
+
 /* In the place of one that was left, if no thread can still be writing there. It becomes the
  * space's. */
 struct outcome mappings_add_channel(struct process *process, struct channel_reader *reader,

@@ -23,7 +23,8 @@ struct patcher {
     void (*prepare)(struct patcher *patcher, struct process *process);
     void (*take_back)(struct patcher *patcher, struct process *process);
 
-    bool mutes; /* The routines are to lose their system calls. */
+    bool mutes;        /* The routines are to lose their system calls. */
+    bool may_lock_all; /* The program has a use of mlockall. */
 
     /* For anyone to read. */
     struct channel *channel; /* NULL until there has been a patch. */

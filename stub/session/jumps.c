@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/alloc.h"
+#include "dwarf/where/code_map.h"
 #include "stub/session/jump_order.h"
 #include "stub/session/presence.h"
 
@@ -121,6 +122,16 @@ struct error *jumps_open(struct program *program, void (*has_records)(struct cha
         !host_may_have_shadow_stack(program->snapshot.live_tid, program->is_new);
     return jumps->refusal && jumps->refusal->kind == ERROR_DENIED ? error_copy(jumps->refusal)
                                                                   : NULL;
+}
+
+void jumps_mind_locking(struct jumps *jumps)
+{
+    struct modules *modules = jumps->program->modules;
+    if (jumps->refusal || jumps->patcher.may_lock_all || !modules_count(modules) ||
+        !code_has_function(modules_at(modules, 0), "mlockall"))
+        return;
+    jumps->patcher.may_lock_all = true;
+    jumps->refusal = presence_apply(jumps->program, &jumps->patcher, NULL);
 }
 
 void jumps_free(struct jumps *jumps)

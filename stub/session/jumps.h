@@ -37,6 +37,9 @@ struct jumps {
 MUST_USE struct error *jumps_open(struct program *program,
                                   void (*has_records)(struct channel_reader *));
 
+/* Once the modules are known: refuses jumps that would leave too little for the program to lock. */
+void jumps_mind_locking(struct jumps *jumps);
+
 /* Accepts NULL. It leaves the code as it is. */
 void jumps_free(struct jumps *jumps);
 

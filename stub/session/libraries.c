@@ -2,6 +2,7 @@
 
 #include "dwarf/process/loader.h"
 #include "stub/session/background.h"
+#include "stub/session/jumps.h"
 #include "stub/session/presence.h"
 #include "stub/session/process_view.h"
 
@@ -58,6 +59,8 @@ struct error *program_load(struct program *program)
 {
     TRY(presence_begin(program));
     TRY(program_update(program));
+    if (program->jumps)
+        jumps_mind_locking(program->jumps);
     program->is_loading = loader_breakpoint(program->view) && !has_libraries(program->view);
     program->has_just_launched &= program->is_loading;
     return NULL;

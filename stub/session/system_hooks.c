@@ -102,6 +102,8 @@ static const struct {
     { "execve", .ops = &at_execve },
     { "execveat", .ops = &at_execveat },
     { "prctl", &at_filtering, { PR_SET_SECCOMP }, ORDER_SILENCES },
+    { "prctl", &at_filtering, { PR_SET_SYSCALL_USER_DISPATCH }, ORDER_SILENCES },
+    { "syscall", &at_filtering, { SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH }, ORDER_SILENCES },
     { "syscall", &at_filtering, { SYS_seccomp }, ORDER_SILENCES },
     { "syscall", &at_filtering, { SYS_prctl, PR_SET_SECCOMP }, ORDER_SILENCES },
     { "_dl_find_object", &unheard, .kind = ORDER_FINDS_OBJECTS },

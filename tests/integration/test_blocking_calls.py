@@ -197,6 +197,12 @@ class Transfers32(Transfers):
     flags = ("-m32",)
 
 
+@needs("local")
+class Copies(StackCase):
+    def test_none_is_cut_short_by_a_sample(self):
+        self.dwstub("profile", "--", self.build("copying.c"))
+
+
 class Timeouts(BlockedCase):
     """The looks go on until every wait has timed out, which one that starts again never does."""
 

@@ -1,7 +1,9 @@
 """Jumps in place of traps: a probe needs no tracer, and a debugger's busy conditions no stop."""
 
 import json
+import os
 import re
+import resource
 import signal
 
 from harness import needs, wait_until
@@ -161,6 +163,72 @@ class WithoutATracer(JumpCase):
         probe = self.probe("--allow-traps")
         self.tell("rare")
         self.assertEqual(self.next_hit(probe), (self.target.pid, -1))
+
+
+@needs("local")
+class TightLimits(StackCase):
+    """What a probe maps must not be missing when the program wants it."""
+
+    def check(self, option, name, *arguments):
+        program = self.build("thrifty.c", "-O2")
+        limited = ["prlimit", option, *["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)]
+        target = self.start(*limited, program, *arguments)
+        result = self.dwstub("probe", "-p", target.pid, "--at", "work", status=1)
+        self.assertRegex(result.stderr, f"{name} leaves it only .*--allow-traps")
+        self.assertNotIn("dwstub", target.proc.read("maps"))
+        target.close_stdin()
+        self.assertEqual(target.wait(), 0)
+
+        probe = self.spawn_dwstub("probe", "--at", "work", "--pending", "--", *limited, program,
+                                  *arguments)
+        probe.send("\n")
+        probe.expect(r"\] work")
+        probe.close_stdin()
+        self.assertEqual(probe.wait(), 0)
+
+    def test_of_addresses(self):
+        self.check(f"--as={10 << 20}", "RLIMIT_AS")
+
+    def test_of_locked_memory(self):
+        if os.geteuid() and 0 <= resource.getrlimit(resource.RLIMIT_MEMLOCK)[1] < 8 << 20:
+            self.skipTest("this user may not lock 8 MiB")
+        self.check(f"--memlock={8 << 20}", "RLIMIT_MEMLOCK", "lock")
+
+
+@needs("local")
+class Valgrind(StackCase):
+    def test_its_programs_code_is_left_alone(self):
+        target = self.start("valgrind", "-q", "--vgdb=no", "--tool=none",
+                            self.build("thrifty.c", "-O2"))
+        for options in [], ["--allow-traps"]:
+            result = self.dwstub("probe", "-p", target.pid, "--at", "work", *options, status=1)
+            self.assertIn("runs under Valgrind", result.stderr)
+        target.send("\n")
+        target.close_stdin()
+        self.assertEqual(target.wait(), 0)
+
+
+@needs("x86", "local", "linux-6.4")
+class SyscallUserDispatch(StackCase):
+    def setUp(self):
+        self.program = self.build("dispatching.c", "-O2")
+
+    def test_a_process_that_has_it_is_made_to_make_no_call(self):
+        target = self.start(self.program, "early")
+        result = self.dwstub("probe", "-p", target.pid, "--at", "work", status=1)
+        self.assertIn("Syscall User Dispatch", result.stderr)
+        target.close_stdin()
+        self.assertEqual(target.wait(), 0)
+
+    def test_hits_make_no_call_once_it_is_turned_on(self):
+        target = self.start(self.program)
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--at", "work", "--print", "line[0]")
+        probe.stderr.expect("^Probing")
+        for letter in "ab":
+            target.send(letter + "\n")
+            probe.expect(f"'{letter}'")
+        target.close_stdin()
+        self.assertEqual((target.wait(), probe.wait()), (0, 0))
 
 
 class Children(JumpCase):

@@ -6,6 +6,7 @@ same paths on both sides."""
 import ctypes
 import os
 import platform
+import re
 import shlex
 import signal
 import subprocess
@@ -49,6 +50,8 @@ class LocalMachine:
         features = {"local", self.arch} | build_features()
         if self.arch == "x86_64":
             features |= {"x86", "m32"}
+        if tuple(map(int, re.findall(r"\d+", platform.release())[:2])) >= (6, 4):
+            features.add("linux-6.4")
         if os.geteuid() == 0:
             features.add("root")
         return features
