@@ -12,6 +12,7 @@ void probe_count(struct at_option *at, const struct collected *collected)
     size_t key_count = utarray_len(&at->keys);
     const struct value *const *values =
         collected->values + collected->value_count - utarray_len(&at->probe.texts.prints);
+    at->tally.marks_live = true;
     if (key_count)
         tally_row(&at->tally, values, key_count)->count++;
     if (at->histogram_text)

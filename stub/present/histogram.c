@@ -25,11 +25,13 @@ static unsigned histogram_bucket(int128_t number)
 
 void histogram_add(struct histogram *histogram, const struct value *value)
 {
-    bool is_declared = !value->undeclared;
+    bool is_sure = !value->undeclared && !value->live;
     value = value_unwrapped(value);
-    bool is_number = is_declared && value_is_number(value) &&
+    bool is_number = is_sure && value_is_number(value) &&
                      (value->type->kind != TYPE_FLOAT || !isnan((double)value_float(value)));
     int128_t number = is_number ? value_integer(value) : 0;
+    if (is_number && value->type->kind == TYPE_FLOAT && number >= INT64_MIN)
+        number -= value_float(value) < (wide_float)number; /* Downwards, not towards 0. */
     if (is_number && number >= (value->type->is_signed ? INT64_MIN : 0) && number <= UINT64_MAX)
         histogram->counts[histogram_bucket(number)]++;
     else

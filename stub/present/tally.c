@@ -35,6 +35,7 @@ struct tally_row *tally_row(struct tally *tally, const struct value *const *keys
     for (size_t i = 0; i < key_count; i++) {
         buffer_add_text(&text, i ? ", " : "");
         render_value_key(&text, keys[i]);
+        buffer_add_text(&text, tally->marks_live && keys[i]->live ? " [live]" : "");
     }
     struct tally_row *row;
     HASH_FIND_STR(tally->rows, buffer_text(&text), row);

@@ -17,6 +17,7 @@ struct tally_row {
 
 /* Start with a zeroed one. */
 struct tally {
+    bool marks_live; /* Values that were read after their moment count apart, and say so. */
     struct tally_row *rows;
 };
 

@@ -17,6 +17,8 @@ enum {
 
 struct contents {
     bool is_known;
+    bool
+        is_unsure; /* Worked out from earlier contents, which an unlogged write may have changed. */
     uint64_t bits;
 };
 
@@ -34,6 +36,12 @@ struct watcher {
     bool is_stopped;  /* The log is, so memory may have changed unseen. */
     UT_array pending; /* struct logged_write, oldest first */
     uint64_t lost_since_ns, lost_until_ns;
+
+    /* In one round of telling. */
+    unsigned told;           /* Of the pending writes. */
+    struct contents settled; /* What the last of them has left. */
+    struct watcher *next;
+
     struct loop_timer poll;
     struct hook trap;
 };
@@ -56,6 +64,7 @@ static struct value *value_of(const struct watcher *watcher, const char *name,
                           : value_unknown(evaluator, watcher->type, VALUE_NOT_SAVED,
                                           "it was written again before it could be read"));
     value->name = name;
+    value->live = contents.is_unsure;
     return value;
 }
 
@@ -155,9 +164,13 @@ static struct contents replay(const struct watcher *watcher, struct logged_write
     if (!start)
         return stored;
     struct code code = code_in(module, (struct span){ start, pc });
-    stored.is_known =
-        arch->replay_store(&code, &write->registers, watcher->address, watcher->type->size,
-                           watcher->last.is_known ? &watcher->last.bits : NULL, &stored.bits);
+    stored.is_known = arch->replay_store(&code, &write->registers, watcher->address,
+                                         watcher->type->size, NULL, &stored.bits);
+    if (stored.is_known || !watcher->last.is_known)
+        return stored;
+    stored.is_known = arch->replay_store(&code, &write->registers, watcher->address,
+                                         watcher->type->size, &watcher->last.bits, &stored.bits);
+    stored.is_unsure = stored.is_known && !write_log_sees_kernel(watcher->log);
     return stored;
 }
 
@@ -209,61 +222,103 @@ static void tell_of_next(struct watcher *watcher, struct logged_write *write,
     tell_of_logged(watcher, write, now);
 }
 
-/* The newest writes wait for the next round, as another processor may yet log an older one. */
-static void drain(struct watcher *watcher, bool is_last)
+/* The program's watchers that have a log, linked anew. */
+static struct watcher *list_watchers(const struct program *program)
 {
-    uint64_t complete_ns = clock_ns(CLOCK_MONOTONIC) - LOGGING_NS;
+    struct watcher *first = NULL;
+    for (const struct probe *probe = program->session->probes; probe; probe = probe->next) {
+        for (struct probe_place *place = probe->places; place; place = place->next) {
+            if (place->watcher && place->watcher->log && place->watcher->program == program)
+                LL_APPEND(first, place->watcher);
+        }
+    }
+    return first;
+}
+
+static void begin_round(struct watcher *watcher)
+{
     take_writes(watcher);
-    unsigned count = utarray_len(&watcher->pending), done = 0;
-    if (count == 0) {
+    watcher->told = 0;
+    if (utarray_len(&watcher->pending)) {
+        watcher->seen_at_rest.is_known = false;
+        watcher->settled = read_if_settled(watcher);
+    } else {
         watcher->last = watcher->seen_at_rest.is_known ? watcher->seen_at_rest : watcher->last;
         watcher->seen_at_rest = read_contents(watcher);
-        return;
     }
-    watcher->seen_at_rest.is_known = false;
-    struct contents settled = read_if_settled(watcher);
-    session_begin_work(watcher->program->session, true);
+}
+
+static struct logged_write *next_write(const struct watcher *watcher)
+{
+    return utarray_eltptr(&watcher->pending, watcher->told);
+}
+
+/* The one whose next write is the oldest; NULL if none has any. */
+static struct watcher *find_oldest(struct watcher *watchers)
+{
+    struct watcher *oldest = NULL;
+    for (struct watcher *watcher = watchers; watcher; watcher = watcher->next) {
+        const struct logged_write *write = next_write(watcher);
+        if (write && (!oldest || write->time_ns < next_write(oldest)->time_ns))
+            oldest = watcher;
+    }
+    return oldest;
+}
+
+/* In the order of their times. Those after `complete_ns` wait for the next round, as another
+ * processor or another log may yet bring an older one. */
+static void tell_of_pending(struct watcher *watchers, uint64_t complete_ns)
+{
+    struct session *session = watchers->program->session;
+    session_begin_work(session, true);
     /* A request to end waits for the write in hand, which would otherwise be lost. */
-    struct slow_work sure = { .local_only = true },
-                     *usual = &watcher->program->session->bridge->worker->work;
+    struct slow_work sure = { .local_only = true }, *usual = &session->bridge->worker->work;
     slow_work_switch(&sure);
-    for (; done < count && !usual->cancelled; done++) {
-        struct logged_write *write = ARRAY_AT(struct logged_write, &watcher->pending, done);
-        if (write->time_ns > complete_ns && !settled.is_known && !is_last)
+    for (struct watcher *watcher; !usual->cancelled && (watcher = find_oldest(watchers));) {
+        struct logged_write *write = next_write(watcher);
+        bool is_alone_and_settled = !watchers->next && watcher->settled.is_known;
+        if (write->time_ns > complete_ns && !is_alone_and_settled)
             break;
-        tell_of_next(watcher, write, done == count - 1 ? settled : (struct contents){ 0 });
+        bool is_newest = ++watcher->told == utarray_len(&watcher->pending);
+        tell_of_next(watcher, write, is_newest ? watcher->settled : (struct contents){ 0 });
     }
     slow_work_switch(usual);
-    utarray_erase(&watcher->pending, 0, done);
+}
+
+static void drain(struct watcher *watchers, uint64_t complete_ns)
+{
+    struct watcher *watcher;
+    LL_FOREACH(watchers, watcher)
+        begin_round(watcher);
+    if (find_oldest(watchers))
+        tell_of_pending(watchers, complete_ns);
+    LL_FOREACH(watchers, watcher)
+        utarray_erase(&watcher->pending, 0, watcher->told);
 }
 
 static void on_poll(struct loop_timer *timer)
 {
     struct watcher *watcher = CONTAINER_OF(timer, struct watcher, poll);
-    drain(watcher, false);
+    struct watcher *watchers = list_watchers(watcher->program);
+    if (watcher == watchers)
+        drain(watchers, clock_ns(CLOCK_MONOTONIC) - LOGGING_NS);
     loop_start_timer(watcher->program->session->bridge->worker->loop, timer, POLL_NS);
 }
 
-/* The log is stopped only after the last look at memory, which it must vouch for. */
-static void finish(struct watcher *watcher)
-{
-    loop_stop_timer(watcher->program->session->bridge->worker->loop, &watcher->poll);
-    drain(watcher, true);
-    write_log_stop(watcher->log);
-    watcher->is_stopped = true;
-    drain(watcher, true);
-    watcher->program->lost_late +=
-        write_log_take_untold(watcher->log) + utarray_len(&watcher->pending);
-    write_log_close(TAKE(watcher->log));
-}
-
+/* The logs are stopped only after the last look at memory, which they must vouch for. */
 void watchers_drain(struct program *program)
 {
-    for (const struct probe *probe = program->session->probes; probe; probe = probe->next) {
-        for (struct probe_place *place = probe->places; place; place = place->next) {
-            if (place->watcher && place->watcher->log && place->watcher->program == program)
-                finish(place->watcher);
-        }
+    struct watcher *watchers = list_watchers(program), *watcher;
+    drain(watchers, UINT64_MAX);
+    LL_FOREACH(watchers, watcher) {
+        loop_stop_timer(program->session->bridge->worker->loop, &watcher->poll);
+        write_log_stop(watcher->log);
+        watcher->is_stopped = true;
+    }
+    drain(watchers, UINT64_MAX);
+    LL_FOREACH(watchers, watcher) {
+        program->lost_late += write_log_take_untold(watcher->log) + utarray_len(&watcher->pending);
+        write_log_close(TAKE(watcher->log));
     }
 }
 

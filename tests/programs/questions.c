@@ -81,6 +81,10 @@ int main(void)
             return wait(NULL) < 0;
         if (line[0] == 'h')
             ratio /= 2;
+        for (int i = 0; line[0] == 't' && i < 3; i++) { /* By turns. */
+            level++;
+            ratio++;
+        }
         if (line[0] == 'k' && getrandom((void *)&level, 1, 0) == 1)
             level = -1;
         for (long i = 0; line[0] == 'b' && i < 3000000; i++)
