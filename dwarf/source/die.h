@@ -92,8 +92,6 @@ unsigned die_address_size(Dwarf_Die *die);
 /* Whether the name of its unit's compiler contains `text`. */
 bool die_producer_has(Dwarf_Die *die, const char *text);
 
-/* If so, each statement row of its line table marks where one copy of a statement, or of an inlined
- * function, begins. */
 bool die_is_optimized_by_gcc(Dwarf_Die *die);
 
 /* The DIE at an offset from the start of `unit`, or else of the .debug_info that holds it. */

@@ -234,8 +234,8 @@ static void add_repeated_entries(const struct resolver *resolver, const UT_array
     const struct copy *first = utarray_front(copies);
     Dwarf_Die unit;
     struct line_table table;
-    if (!first || !unit_at(module, first->entry, &unit) || !die_is_optimized_by_gcc(&unit) ||
-        !line_table_open(module, &unit, &table))
+    if (!first || !unit_at(module, first->entry, &unit) ||
+        !line_table_open(module, &unit, &table) || !where_marks_statements(&unit, &table))
         return;
     struct source_position name = die_declared_position(module, first->die);
     for (size_t i = 0; i < table.count && name.column; i++) {

@@ -14,7 +14,7 @@
 struct line_start {
     struct line_row row;
     unsigned statement;
-    bool is_marked; /* See die_is_optimized_by_gcc. */
+    bool is_marked; /* See where_marks_statements. */
     bool is_rust;
 };
 
@@ -87,6 +87,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
 
     struct file_filter filter = { .where = where };
     struct source_position previous = { 0 };
+    bool has_marks = where_marks_statements(unit, &table);
     for (size_t i = 0; i < table.count; i++) {
         struct line_row row = line_table_row(&table, i);
         if (row.end_sequence)
@@ -104,7 +105,7 @@ static void search_unit(struct line_search *search, Dwarf_Die *unit)
         search->line = at.line;
         /* A run may cross into another function, so only repeats are weeded out by it. */
         struct line_start start = { row, where_statement_of_row(&table, i),
-                                    row.is_stmt && !continues && die_is_optimized_by_gcc(unit),
+                                    row.is_stmt && !continues && has_marks,
                                     die_language(unit) == DW_LANG_Rust };
         utarray_push_back(&search->starts, &start);
     }

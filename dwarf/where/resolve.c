@@ -5,6 +5,7 @@
 #include "dwarf/source/die.h"
 #include "dwarf/source/names.h"
 #include "dwarf/source/units.h"
+#include "dwarf/value/language.h"
 #include "dwarf/where/resolver.h"
 
 struct where_place where_place_at(struct module *module, uint64_t address)
@@ -36,6 +37,19 @@ unsigned where_statement_of_row(const struct line_table *table, size_t index)
     for (; row > table->rows && row[-1].address == row->address && !row[-1].end_sequence; row--)
         statement++;
     return statement;
+}
+
+/* A mark has no code of its own, so the row of an instruction follows at the same address. */
+bool where_marks_statements(Dwarf_Die *unit, const struct line_table *table)
+{
+    if (!die_is_optimized_by_gcc(unit) || !language_is_like_c(language_of(unit)))
+        return false;
+    for (const struct line_row *row = table->rows; row + 1 < table->rows + table->count; row++) {
+        if (row->is_stmt && !row->end_sequence && !row[1].is_stmt && !row[1].end_sequence &&
+            row[1].address == row->address)
+            return true;
+    }
+    return false;
 }
 
 uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address)

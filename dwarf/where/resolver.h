@@ -43,6 +43,10 @@ bool where_only_unwinds(struct module *module, uint64_t address);
 /* A place's `statement` for row `index`. */
 unsigned where_statement_of_row(const struct line_table *table, size_t index);
 
+/* Whether each statement row of the unit's table marks where one copy of a statement, or of an
+ * inlined function, begins. Only gcc does that, in optimised C and C++, and not with -g1. */
+bool where_marks_statements(Dwarf_Die *unit, const struct line_table *table);
+
 /* How far `address` is from the code of an inlined copy or a block; 0 if it is inside. */
 uint64_t where_distance(struct module *module, Dwarf_Die *die, uint64_t address);
 

@@ -161,6 +161,24 @@ class Places(QuestionCase):
         self.assertIn("usdt:python:gc__start: $arg1 = 2\n", output.stdout)
 
 
+@needs("local")
+class CountedLines(TestCase):
+    def counted(self, program, *options):
+        output = self.tmp / "counts"
+        self.dwstub("probe", "--json", "--output", output, *options, "--", program)
+        return json.loads(output.read_text())
+
+    def test_a_line_in_pieces_counts_once(self):
+        for place, compiler, *flags in ("counted.c:12", "gcc", "-g1"), ("counted.f90:4", "gfortran"):
+            program = self.build(place.split(":")[0], "-O2", *flags, compiler=compiler)
+            counted = self.counted(program, "--at", place, "--count-by", "1")
+            self.assertEqual(counted["counts"][0]["count"], 10, place)
+
+    def test_a_negative_fraction_is_below_zero(self):
+        counted = self.counted(self.build("counted.c"), "--at", "main", "--histogram", "0 - 0.5")
+        self.assertEqual(counted["histogram"], [{"low": "-1", "high": "0", "count": 1}])
+
+
 class Watch(QuestionCase):
     def test_old_new_and_the_writer(self):
         self.begin("--watch", "level", "--watch", "ratio")
@@ -177,6 +195,22 @@ class Watch(QuestionCase):
     def test_each_write_of_a_burst(self):
         hits = self.hits("r50", "--watch", "level", "--if", "level % 2")
         self.assertEqual(rows(hits), [(str(new - 3), str(new)) for new in range(13, 161, 6)])
+
+    @needs("local")
+    def test_several_variables_are_reported_in_order(self):
+        self.begin("--watch", "level", "--watch", "ratio")
+        with stopped(self.probe):
+            self.do("turns")
+        self.assertEqual([hit["at"] for hit in self.end()], ["level", "ratio"] * 3)
+
+    @needs("local")
+    def test_counts_do_not_pass_later_values_for_those_of_a_write(self):
+        self.begin("--watch", "level", "--count-by", "ratio", "--histogram", "ratio")
+        with stopped(self.probe):
+            self.do("turns")
+        counted, = self.end()
+        self.assertTrue(all(row["keys"][0]["live"] for row in counted["counts"]))
+        self.assertEqual((counted["histogram"], counted["unknown"]), ([], 3))
 
     @needs("local", "root")
     def test_a_write_by_the_kernel(self):
