@@ -204,6 +204,10 @@ struct error *check_member(struct check *check)
         return expr_error_at(
             node->token.position, ERROR_UNSUPPORTED,
             "a member of each element is a section, which is not supported; give a subscript");
+    if (type->kind == TYPE_FUNCTION && node->operands[0]->name)
+        return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
+                             "'%s' is a function; quote a name that has a dot, as in '%s.%s'",
+                             node->operands[0]->name, node->operands[0]->name, node->name);
     if (!type_has_members(type))
         return expr_error_at(node->token.position, ERROR_UNSUPPORTED,
                              "'%s' is not a struct or union, so it has no member '%s'",

@@ -121,11 +121,12 @@ bool type_is_unsized(const struct type *type)
     return false;
 }
 
-/* The first member of a variant, or of the part that holds the variants. */
-static const struct member *first_member(struct module *module, Dwarf_Die parent)
+/* The one member of a variant, or of the part that holds the variants. Ada's variants may have
+ * more, or variants of their own, and are then not read. */
+static const struct member *only_member(struct module *module, Dwarf_Die parent)
 {
     const struct listing *listing = members_of(module, parent);
-    return listing->count > 0 ? listing->items : NULL;
+    return listing->count == 1 && !listing->variant_part.addr ? listing->items : NULL;
 }
 
 bool type_has_variants(const struct type *type, const struct member **discriminant)
@@ -134,7 +135,7 @@ bool type_has_variants(const struct type *type, const struct member **discrimina
         return false;
     Dwarf_Die part = members_of(type->module, type->die)->variant_part;
     if (part.addr)
-        *discriminant = first_member(type->module, part);
+        *discriminant = only_member(type->module, part);
     return part.addr;
 }
 
@@ -163,7 +164,7 @@ static bool has_inhabited_variant(const struct type *type, Dwarf_Die part, unsig
 {
     DIE_EACH_CHILD(variant, &part) {
         const struct member *held =
-            dwarf_tag(&variant) == DW_TAG_variant ? first_member(type->module, variant) : NULL;
+            dwarf_tag(&variant) == DW_TAG_variant ? only_member(type->module, variant) : NULL;
         if (held && is_inhabited(held->type, depth + 1))
             return true;
     }
@@ -216,7 +217,7 @@ static int128_t discriminant_of(Dwarf_Attribute *attribute, const struct type *t
 const struct member *type_variant(const struct type *type, int128_t discriminant)
 {
     Dwarf_Die part = members_of(type->module, type->die)->variant_part;
-    const struct member *selector = first_member(type->module, part);
+    const struct member *selector = only_member(type->module, part);
     bool is_rust = die_language(&part) == DW_LANG_Rust;
     const struct member *otherwise = NULL;
     size_t default_count = 0;
@@ -226,7 +227,7 @@ const struct member *type_variant(const struct type *type, int128_t discriminant
         if (dwarf_hasattr(&variant, DW_AT_discr_list)) /* Ada's ranges, which are not read. */
             return NULL;
         /* rustc lists variants that cannot exist, with no discriminant or with another's. */
-        const struct member *held = first_member(type->module, variant);
+        const struct member *held = only_member(type->module, variant);
         if (is_rust && held && !is_inhabited(held->type, 0))
             continue;
         Dwarf_Attribute attribute;
@@ -246,7 +247,7 @@ const struct member *type_variant_at(const struct type *type, size_t index)
     Dwarf_Die part = members_of(type->module, type->die)->variant_part;
     DIE_EACH_CHILD(variant, &part)
         if (dwarf_tag(&variant) == DW_TAG_variant && index-- == 0)
-            return first_member(type->module, variant);
+            return only_member(type->module, variant);
     return NULL;
 }
 

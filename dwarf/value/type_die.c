@@ -191,8 +191,9 @@ static struct type make_type(const struct type_source *source)
     case DW_TAG_subroutine_type:
     case DW_TAG_subprogram:
         return function_type(source);
+    case DW_TAG_subrange_type: /* Ada may store a number less its lower bound. */
+        return dwarf_hasattr(source->die, DW_AT_GNU_bias) ? type_unknown : typedef_type(source);
     case DW_TAG_typedef:
-    case DW_TAG_subrange_type:
         return typedef_type(source);
     case DW_TAG_const_type:
         return qualified_type(source, "const");

@@ -83,7 +83,9 @@ static const struct value *load_variant(const struct value *value,
     const struct member *variant = type_variant(
         value->type, selector && value_is_number(selector) ? value_integer(selector) : 0);
     return variant ? load_member(value, variant)
-                   : misuse(value, nothing, "holds none of its variants");
+                   : misuse(value, nothing,
+                            value->type->is_rust ? "holds none of its variants"
+                                                 : "has a variant that dwstub cannot read");
 }
 
 static struct value *load_element(const struct value *array, uint64_t index)
