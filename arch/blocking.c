@@ -67,6 +67,8 @@ static const struct blocking_call calls[] = {
 
     { "read",             {   0,   3,  63,   3 }, RECEIVE(BUFFER) },
     { "readv",            {  19, 145,  65, 145 }, RECEIVE(VECTOR) },
+    { "pread64",          {  17, 180,  67, 180 }, RECEIVE(BUFFER) },
+    { "preadv",           { 295, 333,  69, 361 }, RECEIVE(VECTOR) },
     { "preadv2",          { 327, 378, 286, 392 }, RECEIVE(VECTOR) },
     { "recv",             {  -1,  -1,  -1, 291 }, RECEIVE(BUFFER), .flags_argument = 3, 10 },
     { "recvfrom",         {  45, 371, 207, 292 }, RECEIVE(BUFFER), .flags_argument = 3, 12 },

@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 
 #include "dwarf/module/symbols.h"
+#include "dwarf/source/die.h"
+#include "dwarf/source/units.h"
 #include "dwarf/where/code_map.h"
 #include "dwarf/where/entrances.h"
 
@@ -56,6 +58,15 @@ static bool is_compiled_by_mono(struct module *module, uint64_t address UNUSED)
     return symbol_named(module, "mono_aot_file_info");
 }
 
+/* Unlike libgcc, libunwind cannot be told of a trampoline's frame. */
+static bool throws_at_faults_by_libunwind(struct module *module, uint64_t address)
+{
+    Dwarf_Die unit;
+    struct code names = code_in(module, module_section_span(module, ".dynstr"));
+    return names.size && memmem(names.bytes, names.size, "libunwind.so", strlen("libunwind.so")) &&
+           unit_at(module, address, &unit) && die_producer_has(&unit, "-fnon-call-exceptions");
+}
+
 const struct habits *habits_at(struct module *module, uint64_t address)
 {
     static const struct habits all[] = {
@@ -63,6 +74,7 @@ const struct habits *habits_at(struct module *module, uint64_t address)
           "this part of Go's runtime may have no stack to spare" },
         { runs_on_ocaml_stack, .may_lack_stack = always, "OCaml code may have no stack to spare" },
         { is_compiled_by_mono, .faults_on_purpose = true },
+        { throws_at_faults_by_libunwind, .faults_on_purpose = true },
         { .holds = NULL },
     };
     const struct habits *habits = all;

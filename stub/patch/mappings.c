@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "stub/control/control.h"
 #include "stub/linux/allowance.h"
+#include "stub/linux/sleeper.h"
 #include "stub/patch/routines.h"
 
 enum {
@@ -15,6 +16,9 @@ enum {
 
     USUAL_AREA_COUNT = 2,  /* For the program, and for its libraries. */
     ALLOWANCE_SHARES = 10, /* dwstub may take one of them. */
+
+    /* A signal's frame takes most of a smaller one. glibc allows none, but musl does. */
+    STACK_MIN_SIZE = 12 << 10,
 
     AREA_PROTECTION = PROT_READ | PROT_EXEC,
     AREA_FLAGS = MAP_PRIVATE | MAP_FIXED_NOREPLACE,
@@ -95,6 +99,27 @@ struct error *mappings_check_allowance(const struct process *process, bool may_l
                      " KiB in the process, which may want that itself: its %s "
                      "leaves it only %" PRIu64 " KiB; raise that with prlimit",
                      wanted >> 10, allowance.limit, allowance.size >> 10);
+}
+
+static uint64_t stack_pointer_of(struct thread *thread)
+{
+    return thread->state == THREAD_ASLEEP ? thread->sleeper->call.sp : thread_sp(thread);
+}
+
+struct error *mappings_check_stacks(struct process *process)
+{
+    AUTO_MAPS struct procfs_maps maps = { 0 };
+    TRY(procfs_read_maps(process_live_tid(process), &maps));
+    FOR_EACH_THREAD(thread, process)
+    {
+        const struct procfs_mapping *stack = procfs_find_mapping(&maps, stack_pointer_of(thread));
+        if (stack && stack->end - stack->start < STACK_MIN_SIZE)
+            return error_new(ERROR_UNSUPPORTED,
+                             "thread %d has a stack of only %" PRIu64 " KiB, which a jump's frame "
+                             "could overflow",
+                             thread->tid, (stack->end - stack->start) >> 10);
+    }
+    return NULL;
 }
 
 static struct outcome begin_errand(struct process *process, const char *file_name,

@@ -35,6 +35,9 @@ struct outcome mappings_find_permissions(struct process *process, struct permiss
 /* An error if the mappings would take much of what the process's limits leave for its own. */
 MUST_USE struct error *mappings_check_allowance(const struct process *process, bool may_lock_all);
 
+/* An error if a thread's stack is too small to lend any of it. */
+MUST_USE struct error *mappings_check_stacks(struct process *process);
+
 /* In the place of one that was left, if no thread can still be writing there. It becomes the
  * space's. */
 struct outcome mappings_add_channel(struct process *process, struct channel_reader *reader,

@@ -24,6 +24,7 @@ static struct outcome check(struct patcher *patcher, struct process *process)
                                     "another dwstub is probing process %d; end that one first",
                                     process->pid));
     TRY_OUTCOME(outcome_of(mappings_check_allowance(process, patcher->may_lock_all)));
+    TRY_OUTCOME(outcome_of(mappings_check_stacks(process)));
     TRY_OUTCOME(mappings_find_permissions(process, &patcher->permissions));
     if (patcher->permissions.may_map)
         return outcome_of(NULL);

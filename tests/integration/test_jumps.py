@@ -196,6 +196,20 @@ class TightLimits(StackCase):
 
 
 @needs("local")
+class TinyStacks(StackCase):
+    def probe(self, status, **options):
+        target = self.start_asleep(self.build("tiny_stack.c", "-O2", **options))
+        return self.dwstub("probe", "-p", target.pid, "--at", "idle", "--duration", "1ms",
+                           status=status).stderr
+
+    def test_musls_smallest_takes_no_jumps(self):
+        self.assertIn("has a stack of only", self.probe(1, compiler="musl-gcc"))
+
+    def test_glibcs_does(self):
+        self.assertIn("Probing", self.probe(0))
+
+
+@needs("local")
 class Valgrind(StackCase):
     def test_its_programs_code_is_left_alone(self):
         target = self.start("valgrind", "-q", "--vgdb=no", "--tool=none",
