@@ -153,6 +153,7 @@ struct thread {
     struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
     uint64_t settings_generation;    /* The process's, when the thread was last resumed. */
     uint64_t lifts_at_resume;        /* Its space's count, likewise. */
+    uint64_t resumed_ns;             /* 0 if it has not been. */
 
     /* What the client has yet to hear. */
     enum announcement announcement;

@@ -15,9 +15,6 @@
 #include "stub/linux/seccomp.h"
 #include "stub/linux/sleeper.h"
 
-/* A wait that would end no later than this for being begun again is not worth staying for. */
-#define HARMLESS_DELAY_NS (20 * NS_PER_MS)
-
 enum {
     NOTHING_DONE = -1
 };

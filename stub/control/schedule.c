@@ -1,5 +1,6 @@
 #include "stub/control/schedule.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "stub/control/agenda.h"
 #include "stub/control/atomic.h"
@@ -53,6 +54,7 @@ static void let_go(struct thread *thread, enum resume_mode mode, int signal)
         ptrace_interrupt(thread->tid);
     thread->owes_group_stop = false;
     thread->lifts_at_resume = thread->process->space->lifts;
+    thread->resumed_ns = clock_ns(CLOCK_MONOTONIC);
     ptrace_resume(thread->tid, mode, signal);
     thread->resumed_with = mode;
     thread_set_state(thread, THREAD_RUNNING);

@@ -3,8 +3,16 @@
 #include "base/alloc.h"
 #include "stub/control/agenda.h"
 #include "stub/control/pass.h"
+#include "stub/control/restart.h"
 #include "stub/control/thread.h"
 #include "stub/linux/sleeper.h"
+
+/* A debugger stops its threads often, and asks only when a wait began. */
+static bool is_worth_a_look(const struct thread *thread)
+{
+    return thread->process->control->spares_sleepers ||
+           clock_ns(CLOCK_MONOTONIC) - thread->resumed_ns > HARMLESS_DELAY_NS;
+}
 
 /* What is learnt here also tells a restart how long the thread has slept, if it is stopped after
  * all. */
@@ -14,7 +22,7 @@ void sleep_look(struct thread *thread, bool may_spare)
     struct caller caller = thread_as_caller(thread);
     struct sleeper sleeper;
     free(TAKE(thread->sleeper));
-    if (!process->arch || !sleeper_look(&caller, &sleeper))
+    if (!process->arch || !is_worth_a_look(thread) || !sleeper_look(&caller, &sleeper))
         return;
     uint64_t judged = sleeper.call.number;
     if (!sleeper.is_fragile || !sleeper_watch(thread->tid, &sleeper) ||
