@@ -219,6 +219,8 @@ const struct member *type_variant(const struct type *type, int128_t discriminant
     Dwarf_Die part = members_of(type->module, type->die)->variant_part;
     const struct member *selector = only_member(type->module, part);
     bool is_rust = die_language(&part) == DW_LANG_Rust;
+    if (!selector && !is_rust) /* Ada's is a member of the record itself, and is not read. */
+        return NULL;
     const struct member *otherwise = NULL;
     size_t default_count = 0;
     DIE_EACH_CHILD(variant, &part) {

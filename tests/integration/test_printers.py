@@ -219,6 +219,18 @@ def flat(value):
 
 
 @needs("local")
+class Ada(PrinterCase):
+    def test_what_is_not_understood_is_not_guessed(self):
+        self.run_target("records.adb", "gnatmake")
+        self.target.proc.wait_for_state("S")
+        output = self.evaluate("--frame", "records", "small", "round", "square").stdout
+        small, circle, square = output.splitlines()
+        self.assertRegex(small, r"{number = <error: .*>, flag = true}")
+        self.assertRegex(circle, r"{of_kind = circle, <error: .*variant")
+        self.assertRegex(square, r"{of_kind = box, <error: .*variant")
+
+
+@needs("local")
 class Fortran(PrinterCase):
     def check(self, level):
         facts = self.run_target("arrays.f90", "gfortran", level)

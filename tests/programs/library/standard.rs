@@ -110,6 +110,7 @@ fn hold() {
         borrowed_path = path.as_path();
         c_text = CString::new("see").unwrap();
         borrowed_c = c_text.as_c_str();
+        boxed_c = Box::<std::ffi::CStr>::from(borrowed_c);
         slice = &small.vec[1..];
         boxed_slice = vec![1u8, 2].into_boxed_slice();
         boxed_text = Box::<str>::from("boxed");
@@ -164,6 +165,7 @@ fn hold() {
                    *shared_c, cows, cows.0 == "a", cows.1 == "a", cows.2[1]);
             collections!(empty, small, large);
             facts!(small.text, empty.text, text, os, path, borrowed_path, c_text, borrowed_c, slice,
+                   boxed_c,
                    boxed_slice, boxed_text, units, shapes, tuple, some, none, nested, boxed,
                    reference, atomic, flag, times, object, boxed_object, *rc, *arc);
             facts!(borrowed, borrowed_text, borrowed_slice, borrowed_point, borrowed_point.y, guards,
