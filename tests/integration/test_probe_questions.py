@@ -169,13 +169,15 @@ class CountedLines(TestCase):
         return json.loads(output.read_text())
 
     def test_a_line_in_pieces_counts_once(self):
-        for place, compiler, *flags in ("counted.c:12", "gcc", "-g1"), ("counted.f90:4", "gfortran"):
+        for place, compiler, *flags in (("mixed_lines.c:12", "gcc", "-g1"),
+                                        ("mixed_lines.f90:4", "gfortran")):
             program = self.build(place.split(":")[0], "-O2", *flags, compiler=compiler)
             counted = self.counted(program, "--at", place, "--count-by", "1")
             self.assertEqual(counted["counts"][0]["count"], 10, place)
 
     def test_a_negative_fraction_is_below_zero(self):
-        counted = self.counted(self.build("counted.c"), "--at", "main", "--histogram", "0 - 0.5")
+        program = self.build("mixed_lines.c")
+        counted = self.counted(program, "--at", "main", "--histogram", "0 - 0.5")
         self.assertEqual(counted["histogram"], [{"low": "-1", "high": "0", "count": 1}])
 
 
