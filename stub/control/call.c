@@ -1,6 +1,7 @@
 #include "stub/control/call.h"
 
 #include "base/alloc.h"
+#include "base/bytes.h"
 #include "stub/control/agenda.h"
 #include "stub/control/breakpoint.h"
 #include "stub/control/registers.h"
@@ -10,6 +11,7 @@
 #include "stub/control/thread.h"
 #include "stub/control/vote.h"
 #include "stub/guard/loan.h"
+#include "stub/linux/procfs.h"
 
 struct call {
     struct journal_loan *loan;
@@ -25,18 +27,31 @@ struct call {
     struct call *next;     /* The call that this one interrupts. */
 };
 
+/* The signals that must not be taken during the call. One that came during a wait is to end that
+ * wait, and real-time signals are promised to come in order. */
+static uint64_t signals_to_put_off(const struct thread *thread, const struct call *call,
+                                   bool was_waiting)
+{
+    struct procfs_status status;
+    uint64_t signals = 0;
+    if (was_waiting && procfs_read_status(thread->tid, &status))
+        signals = (status.deliverable_signals | signals_in_hand(thread)) & status.caught_signals &
+                  ~FAULT_SIGNALS;
+    if (call->signal.si_signo >= FIRST_QUEUED_SIGNAL)
+        signals |= SIGNAL_BIT(call->signal.si_signo);
+    return signals;
+}
+
 /* A call ends at a trap, or at a fault where gdb has put that on the stack. The kernel would reset
- * the program's handler if the thread had that signal blocked. And real-time signals are promised
- * to come in order, so the next must wait for one that the thread is yet to take. */
-static void set_mask(const struct thread *thread, struct call *call)
+ * the program's handler if the thread had that signal blocked. Setting even the same mask ends the
+ * temporary one of a call such as sigsuspend. */
+static void set_mask(const struct thread *thread, struct call *call, uint64_t put_off)
 {
     struct journal_withheld own = { .tid = (uint64_t)thread->tid, .is_for_call = true };
     if (!ptrace_get_signal_mask(thread->tid, &own.mask))
         return;
-    uint64_t mask = own.mask & ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV));
-    if (call->signal.si_signo >= FIRST_QUEUED_SIGNAL)
-        mask |= SIGNAL_BIT(call->signal.si_signo);
-    if (mask != own.mask && (call->own_mask = journal_add_withheld(&own)) &&
+    uint64_t mask = (own.mask | put_off) & ~(SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSEGV));
+    if ((mask != own.mask || put_off) && (call->own_mask = journal_add_withheld(&own)) &&
         ptrace_set_signal_mask(thread->tid, mask))
         call->flipped = mask ^ own.mask;
 }
@@ -165,7 +180,11 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
         return false;
     if (signals_owed(thread))
         call->signal = signals_describe(thread, thread->last_event.signal);
-    set_mask(thread, call);
+    int64_t result = sign_extend(loan_own_word(loan, loan->general.result_offset),
+                                 8U * thread->process->arch->address_size);
+    set_mask(thread, call,
+             signals_to_put_off(thread, call, thread->restart || result_is_restart(result)));
+    restart_before_call(thread, result);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;

@@ -28,8 +28,12 @@ bool restart_note_entry(struct thread *thread);
 /* Before a stopped thread is resumed or released, with its signals queued. */
 void restart_prepare(struct thread *thread);
 
-/* For a thread that has its registers back from a function call. The kernel's note of how to resume
- * a sleep is lost if the function slept too, so the sleep begins anew. */
+/* For a thread that begins a function call, with what its register for results held before. The
+ * kernel keeps one note of how to resume a sleep, which is lost if the function sleeps too. To know
+ * that, the thread has to stop at system calls for as long as it `keeps_sleep_note`. */
+void restart_before_call(struct thread *thread, int64_t result);
+
+/* Once it has its registers back. Without the note, the sleep begins anew. */
 void restart_after_call(struct thread *thread);
 
 /* Whether the thread is at a system call instruction only because its call is being resumed. */

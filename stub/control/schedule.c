@@ -53,6 +53,7 @@ static void let_go(struct thread *thread, enum resume_mode mode, int signal)
     if (thread->owes_group_stop)
         ptrace_interrupt(thread->tid);
     thread->owes_group_stop = false;
+    thread->keeps_sleep_note &= mode == RESUME_TO_SYSCALL;
     thread->lifts_at_resume = thread->process->space->lifts;
     thread->resumed_ns = clock_ns(CLOCK_MONOTONIC);
     ptrace_resume(thread->tid, mode, signal);
@@ -65,7 +66,10 @@ static enum resume_mode wanted_mode(const struct thread *thread)
     if (thread->resume.intent == INTENT_STEP || thread->observer)
         return RESUME_STEP;
     bool needs_exit_stop = thread->restart || thread->stop_place == IN_INTERRUPTED_ENTRY_STOP;
-    return thread_catches_syscalls(thread) || needs_exit_stop ? RESUME_TO_SYSCALL : RESUME_CONTINUE;
+    bool needs_entry_stop = thread->calls && thread->keeps_sleep_note;
+    return thread_catches_syscalls(thread) || needs_exit_stop || needs_entry_stop
+               ? RESUME_TO_SYSCALL
+               : RESUME_CONTINUE;
 }
 
 static void resume(struct thread *thread)

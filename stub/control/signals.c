@@ -77,13 +77,19 @@ int signals_deliver(struct thread *thread)
     return injected;
 }
 
+uint64_t signals_in_hand(const struct thread *thread)
+{
+    uint64_t queued = 0;
+    for (const struct queued_signal *signal = thread->signals; signal; signal = signal->next)
+        queued |= signal->sent ? 0 : SIGNAL_BIT(signal->info.si_signo);
+    return queued;
+}
+
 bool signals_take_effect(const struct thread *thread)
 {
     const uint64_t ignored_by_default =
         SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
-    uint64_t queued = 0;
-    for (const struct queued_signal *signal = thread->signals; signal; signal = signal->next)
-        queued |= signal->sent ? 0 : SIGNAL_BIT(signal->info.si_signo);
+    uint64_t queued = signals_in_hand(thread);
     struct procfs_status status;
     return queued && procfs_read_status(thread->tid, &status) &&
            queued & (status.caught_signals | ~(status.ignored_signals | ignored_by_default));

@@ -39,3 +39,6 @@ bool signals_is_caught(const struct thread *thread, int number);
 
 /* The signal that the thread has reported, if that is to be passed on; else 0. */
 int signals_owed(const struct thread *thread);
+
+/* A bit for each signal that dwstub holds for the thread, and the kernel does not. */
+uint64_t signals_in_hand(const struct thread *thread);

@@ -76,12 +76,14 @@ bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count)
     return has_our_filters(tid, &status) && seccomp_trial_passes(calls, count);
 }
 
-bool seccomp_allows_restart(pid_t tid, const struct arch *arch)
+bool seccomp_allows_in(pid_t tid, const struct arch *arch, struct intended_call call)
 {
     struct procfs_status status;
     if (syscall_abi_of(arch)->restart_syscall == SYS_restart_syscall) /* It is the host's kind. */
-        return seccomp_allows(tid, &(struct intended_call){ .number = SYS_restart_syscall }, 1);
-    return procfs_read_status(tid, &status) && status.seccomp == SECCOMP_MODE_DISABLED;
+        return seccomp_allows(tid, &call, 1);
+    return procfs_read_status(tid, &status) &&
+           (status.seccomp == SECCOMP_MODE_DISABLED ||
+            (has_our_filters(tid, &status) && seccomp_trial_passes(&call, 1)));
 }
 
 bool seccomp_can_read(void)

@@ -18,8 +18,9 @@ struct intended_call {
  * dwstub runs under itself, as in a container, are tried in a child of dwstub's instead. */
 bool seccomp_allows(pid_t tid, const struct intended_call *calls, size_t count);
 
-/* The same for restart_syscall, by which the kernel resumes a sleep of a program for `arch`. */
-bool seccomp_allows_restart(pid_t tid, const struct arch *arch);
+/* The same for one call's counterpart in a program for `arch`. Of a 32-bit program's filters, only
+ * a container's are trusted to treat the two alike. */
+bool seccomp_allows_in(pid_t tid, const struct arch *arch, struct intended_call call);
 
 /* Whether dwstub could read the filters of a stopped thread. */
 bool seccomp_can_read(void);

@@ -1,8 +1,11 @@
 /* What lldb needs to run an expression in the program: registers put aside, and memory. */
 #include <inttypes.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/log.h"
+#include "stub/linux/seccomp.h"
 #include "stub/rsp/packet.h"
 
 enum {
@@ -26,6 +29,7 @@ struct lldb_calls {
     struct saved_set sets[SAVED_SETS_MAX];
     UT_array allocations;      /* struct allocation */
     struct allocation in_hand; /* The one being made. */
+    bool has_warned;           /* That lldb may not map memory. */
 };
 
 static struct lldb_calls *calls_of(struct client *client)
@@ -83,6 +87,20 @@ static void on_allocated(struct operation *operation, struct process *process, s
     client_finish(client, error);
 }
 
+/* lldb does not show the text, and blames a full address space. */
+static struct error *refuse_mmap(struct lldb_calls *calls)
+{
+    struct error *error = error_new(
+        ERROR_DENIED,
+        "the process's seccomp filter may punish the mmap that lldb's expressions need%s; "
+        "use 'frame variable' or 'target variable'",
+        seccomp_can_read() ? "" : ", and only root can read it");
+    if (!calls->has_warned)
+        log_warning("%s", error->message);
+    calls->has_warned = true;
+    return error;
+}
+
 static struct error *allocate(struct client *client, struct cursor *args)
 {
     uint64_t size = cursor_hex_before(args, ",");
@@ -102,6 +120,11 @@ static struct error *allocate(struct client *client, struct cursor *args)
         return error;
     /* After the empty reply, lldb calls the program's own mmap. */
     error_free(error);
+    const struct intended_call own = { SYS_mmap,
+                                       { [2] = (uint64_t)protection, MAP_PRIVATE | MAP_ANONYMOUS },
+                                       .known = 1 << 2 | 1 << 3 };
+    if (!seccomp_allows_in(client_thread(client)->tid, process->arch, own))
+        return refuse_mmap(calls);
     client->request = REQUEST_HANDLING;
     return NULL;
 }

@@ -197,6 +197,45 @@ class Transfers32(Transfers):
     flags = ("-m32",)
 
 
+@needs("local", "x86")
+class CallsDuringAWait(StackCase):
+    RESTART_SYSCALL = "219"
+
+    def begin(self, wait):
+        self.program = self.build("one_wait.c")
+        self.target = self.start_asleep(self.program, wait)
+
+    def debug(self, *commands):
+        stub = self.serve(attach=self.target.pid, options=["--once"])
+        self.assertIn("$1 = ", self.gdb_batch(self.program, stub, *commands, "detach"))
+        self.assertEqual(stub.wait(), 0)
+
+    def call_number(self):
+        self.target.proc.wait_for_state("S")
+        return self.target.proc.read("syscall").split()[0]
+
+    def test_a_signal_that_came_during_the_stop_still_ends_it(self):
+        for wait in "read", "poll", "epoll_wait", "sigsuspend":
+            with self.subTest(wait):
+                self.begin(wait)
+                self.debug(f"shell kill -ALRM {self.target.pid}", "print twice(4)")
+                self.target.expect("ended with -1 EINTR")
+
+    def test_a_sleep_is_resumed_and_not_begun_anew(self):
+        for wait in "poll", "usleep":
+            self.begin(wait)
+            self.debug("print twice(4)", "print (int)getpid()")
+            self.assertEqual(self.call_number(), self.RESTART_SYSCALL)
+
+    def test_a_function_that_sleeps_does_not_end_one_that_was_resumed_before(self):
+        for wait in "poll", "usleep":
+            self.begin(wait)
+            own_number = self.call_number()
+            self.threads_of(self.target, "--hold")
+            self.debug("print nap()")
+            self.assertEqual(self.call_number(), own_number)
+
+
 @needs("local")
 class Copies(StackCase):
     def test_none_is_cut_short_by_a_sample(self):

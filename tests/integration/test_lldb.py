@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from harness import TestCase, needs
+from harness import Stub, TestCase, needs
 from harness.rsp import stop_fields, unescape
 
 LLDB = os.environ.get("DWSTUB_TEST_LLDB", "lldb-19")
@@ -128,10 +128,25 @@ class Lldb(LldbCase):
         target.send("after\n")
         target.expect("1 after")
 
-    def test_under_seccomp_lldb_maps_memory_itself(self):
-        output = self.debug("confined", "b visit", "continue", "p square(6)", "continue")
-        self.assert_in_order(output, r"round=0", r"\) 36$", "exited with status = 0")
+    @needs("local")
+    def test_under_a_containers_filter_lldb_maps_memory_itself(self):
+        confine = self.build("without_ptrace.c", "-DREFUSED_CALL=SYS_perf_event_open")
+        stub = self.spawn(confine, self.machine.dwstub, "127.0.0.1:0", self.tour, kind=Stub)
+        output = self.lldb(stub, "b visit", "continue", "p square(6)", "br del", "continue")
+        self.assert_in_order(output, r"round=1", r"\) 36$", "exited with status")
         self.assertRegex(self.packets(), r"\$_M.*\n.*read packet: \$#00")
+
+    @needs("local")
+    def test_lldb_is_kept_from_an_mmap_that_a_filter_punishes(self):
+        program = self.build("one_wait.c")
+        target = self.start(program, "read", "filtered")
+        target.proc.wait_for_state("S")
+        stub = self.serve(attach=target.pid)
+        output = self.lldb(stub, "target variable answer", "p twice(1)", program=program)
+        self.assertIn("answer = 42", output)
+        stub.stderr.expect("may punish the mmap")
+        target.send("\n")
+        self.assertEqual(target.wait(), 0)
 
     def test_errors_have_their_text(self):
         self.assertIn("no such process", self.lldb(self.serve(), "attach 99999999").lower())

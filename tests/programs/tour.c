@@ -1,12 +1,9 @@
 /* A little of everything that a debugger must follow; the first argument chooses. */
 #include <dlfcn.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,13 +63,6 @@ static void run_library(void)
     visit((int)cube_root(64));
 }
 
-static void run_confined(void)
-{
-    struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    visit(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 1, &allow }));
-}
-
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "count";
@@ -93,8 +83,6 @@ int main(int argc, char **argv)
         raise(SIGUSR1);
     if (strcmp(mode, "crash") == 0)
         total = *(volatile int *)(long)(argc * 8);
-    if (strcmp(mode, "confined") == 0)
-        run_confined();
     if (strcmp(mode, "show") == 0)
         printf("%s|%s|%c\n", argv[2], getenv("TOUR"), getchar());
     return total;
