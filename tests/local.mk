@@ -23,6 +23,7 @@ tests_unit_run_SOURCES += tests/unit/io_test.c
 tests_unit_run_SOURCES += tests/unit/jump_test.c
 tests_unit_run_SOURCES += tests/unit/loader_test.c
 tests_unit_run_SOURCES += tests/unit/machine_test.c
+tests_unit_run_SOURCES += tests/unit/memory_test.c
 tests_unit_run_SOURCES += tests/unit/names_test.c
 tests_unit_run_SOURCES += tests/unit/registers_test.c
 tests_unit_run_SOURCES += tests/unit/rootpath_test.c

@@ -10,6 +10,7 @@
 #include "stub/control/agenda.h"
 #include "stub/control/registers.h"
 #include "stub/control/signals.h"
+#include "stub/control/sleep.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/linux/interruption.h"

@@ -6,11 +6,7 @@
  * dwstub. A signal that has any effect on the program ends the call, as it would have. */
 #pragma once
 
-#include "base/clock.h"
 #include "stub/control/model.h"
-
-/* A wait that would end no later than this for being begun again is not worth any trouble. */
-#define HARMLESS_DELAY_NS (20 * NS_PER_MS)
 
 enum restart_stop {
     RESTART_AT_INTERRUPT, /* Or at any stop that dwstub's interrupt was still on its way to. */

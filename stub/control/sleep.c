@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 #include "stub/control/agenda.h"
 #include "stub/control/pass.h"
-#include "stub/control/restart.h"
 #include "stub/control/thread.h"
 #include "stub/linux/sleeper.h"
 

@@ -3,7 +3,11 @@
  * one that sleeps in such a call is left alone. */
 #pragma once
 
+#include "base/clock.h"
 #include "stub/control/model.h"
+
+/* A wait that would end no later than this for being begun again is not worth any trouble. */
+#define HARMLESS_DELAY_NS (20 * NS_PER_MS)
 
 /* Stops a THREAD_ASLEEP after all, and does nothing to any other. */
 void thread_stop_sleeper(struct thread *thread);

@@ -79,6 +79,8 @@ size_t memory_write(struct memory *memory, uint64_t address, const void *bytes, 
 bool memory_restore(struct memory *memory, uint64_t address, const uint8_t *ours,
                     const uint8_t *original, size_t size)
 {
+    if (memcmp(ours, original, size) == 0)
+        return true;
     return memory->fd >= 0 && (!memory_holds(memory->fd, address, ours, size) ||
                                memory_write(memory, address, original, size) == size);
 }

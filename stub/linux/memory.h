@@ -33,7 +33,8 @@ MUST_USE size_t memory_write(struct memory *memory, uint64_t address, const void
                              size_t size);
 
 /* Writes `original` back if `ours` is still there; the program may have mapped something else.
- * False if `ours` may be left. */
+ * False if `ours` may be left. Where the two are equal it writes nothing: gdb puts such a trap on
+ * the stack, which a running thread may change between the look and the write. */
 MUST_USE bool memory_restore(struct memory *memory, uint64_t address, const uint8_t *ours,
                              const uint8_t *original, size_t size);
 

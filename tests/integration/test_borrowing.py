@@ -239,7 +239,8 @@ class QueuedSignals(TestCase):
             target = self.start(exe)
             stub = self.serve(attach=target.pid, options=["--once"])
             target.send("\n")
-            self.assertIn("$1 = 8", self.gdb_batch(exe, stub, "continue", "print twice(4)", *ending))
+            output = self.gdb_batch(exe, stub, "continue", "print twice(4)", *ending)
+            self.assertIn("$1 = 8", output)
             self.assertEqual(target.expect(r"order (\d+)\n")[1], "123")
 
 

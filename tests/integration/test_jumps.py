@@ -171,7 +171,7 @@ class TightLimits(StackCase):
 
     def check(self, option, name, *arguments):
         program = self.build("thrifty.c", "-O2")
-        limited = ["prlimit", option, *["setpriv", "--bounding-set=-ipc_lock"] * (os.geteuid() == 0)]
+        limited = ["prlimit", option] + ["setpriv", "--bounding-set=-ipc_lock"] * (not os.geteuid())
         target = self.start(*limited, program, *arguments)
         result = self.dwstub("probe", "-p", target.pid, "--at", "work", status=1)
         self.assertRegex(result.stderr, f"{name} leaves it only .*--allow-traps")
