@@ -18,7 +18,7 @@ TEST(memory, restoring_replaces_only_our_bytes)
 
 TEST(memory, restoring_equal_bytes_needs_no_write)
 {
-    struct memory unwritable = { open("/proc/self/mem", O_RDONLY), getpid() };
+    struct memory unwritable = { open("/proc/self/mem", O_RDONLY), .tid = 0 };
     ck_assert(!memory_restore(&unwritable, (uintptr_t)&trap, &trap, &code, 1));
     ck_assert(memory_restore(&unwritable, (uintptr_t)&trap, &trap, &trap, 1));
     close(unwritable.fd);
