@@ -74,6 +74,7 @@ libstub_a_SOURCES += stub/control/rseq.c stub/control/rseq.h
 libstub_a_SOURCES += stub/control/schedule.c stub/control/schedule.h
 libstub_a_SOURCES += stub/control/signals.c stub/control/signals.h
 libstub_a_SOURCES += stub/control/sleep.c stub/control/sleep.h
+libstub_a_SOURCES += stub/control/sleep_note.c stub/control/sleep_note.h
 libstub_a_SOURCES += stub/control/space.c stub/control/space.h
 libstub_a_SOURCES += stub/control/thread.c stub/control/thread.h
 libstub_a_SOURCES += stub/control/trap.c stub/control/trap.h

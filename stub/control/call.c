@@ -7,6 +7,7 @@
 #include "stub/control/registers.h"
 #include "stub/control/restart.h"
 #include "stub/control/signals.h"
+#include "stub/control/sleep_note.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/control/vote.h"
@@ -104,7 +105,7 @@ static void undo(struct thread *thread)
     thread->last_event = (struct event){ 0 };
     thread->registers.loaded = 0;
     thread_forget_hit(thread);
-    restart_after_call(thread);
+    sleep_note_after_call(thread);
 }
 
 static bool has_returned(struct thread *thread)
@@ -129,7 +130,7 @@ bool thread_undo_call(struct thread *thread)
         return false;
     loan_repay(go_back(thread));
     thread->registers.loaded = 0;
-    restart_after_call(thread);
+    sleep_note_after_call(thread);
     return true;
 }
 
@@ -184,7 +185,7 @@ bool call_begin(struct thread *thread, struct journal_loan *loan)
                                  8U * thread->process->arch->address_size);
     set_mask(thread, call,
              signals_to_put_off(thread, call, thread->restart || result_is_restart(result)));
-    restart_before_call(thread, result);
+    sleep_note_before_call(thread, result);
     call->restart = TAKE(thread->restart);
     loan->return_address = site->address;
     loan->use = LOAN_CALL;

@@ -6,7 +6,7 @@
 #include "stub/control/call.h"
 #include "stub/control/process.h"
 #include "stub/control/registers.h"
-#include "stub/control/restart.h"
+#include "stub/control/sleep_note.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/guard/loan.h"
@@ -236,7 +236,7 @@ static struct error *after_write(struct thread *thread)
         if (!still_has(thread, &own, true))
             return NULL;
         if (edit->loan->return_address)
-            restart_after_call(thread);
+            sleep_note_after_call(thread);
         edit_forget(thread);
         return NULL;
     }

@@ -149,7 +149,7 @@ struct thread {
     pid_t vfork_child;     /* Which it would wait for in the kernel, deaf to interrupts. */
     int64_t syscall;       /* Seen at entry, or -1. */
     struct syscall helped; /* The last call that was seen to go on by restart_syscall. */
-    bool keeps_sleep_note; /* Through a function call: see restart_before_call. */
+    bool keeps_sleep_note; /* Through a function call: see sleep_note.h. */
     struct regfile registers;
     struct debug_slots *debug_slots; /* As its debug registers hold them; NULL for none. */
     uint64_t settings_generation;    /* The process's, when the thread was last resumed. */

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "arch/window.h"
 #include "base/alloc.h"
 #include "base/bytes.h"
 #include "base/clock.h"
@@ -11,6 +10,7 @@
 #include "stub/control/registers.h"
 #include "stub/control/signals.h"
 #include "stub/control/sleep.h"
+#include "stub/control/sleep_note.h"
 #include "stub/control/space.h"
 #include "stub/control/thread.h"
 #include "stub/linux/interruption.h"
@@ -19,9 +19,7 @@
 #include "stub/linux/sleeper.h"
 
 enum {
-    NOTHING_DONE = -1,
-    LOAD_AND_CALL_SIZE = 8, /* Of two such instructions, at most. */
-    SLEEP_MAX_NUMBER = 256, /* Of a 64-bit program's calls that restart_syscall resumes. */
+    NOTHING_DONE = -1
 };
 
 struct restart {
@@ -193,20 +191,10 @@ static void watch_deadline(struct control *control, const struct restart *restar
         loop_start_timer(control->loop, timer, due - now);
 }
 
-static bool may_replace_sleep_note(struct thread *thread)
-{
-    const struct arch *arch = thread->process->arch;
-    struct syscall call = { 0 };
-    thread_read_named_register(thread, arch->syscall_number_name, &call.number);
-    const struct blocking_call *row = blocking_call_of(arch, &call);
-    return row && row->effect == STOP_NEEDS_HELPER;
-}
-
 bool restart_note_entry(struct thread *thread)
 {
     struct restart *restart = thread->restart;
-    if (thread->keeps_sleep_note && may_replace_sleep_note(thread))
-        thread->keeps_sleep_note = false;
+    sleep_note_see_entry(thread);
     if (!restart || !is_at_call(thread)) {
         restart_forget(thread);
         return true;
@@ -278,53 +266,6 @@ void restart_prepare(struct thread *thread)
         shorten_wait(thread);
     else if (!restart->part && !begin_part(thread))
         restart_forget(thread);
-}
-
-void restart_before_call(struct thread *thread, int64_t result)
-{
-    if (!thread->calls)
-        thread->keeps_sleep_note =
-            result == -ERESTART_RESTARTBLOCK && !thread->process->arch->rewinds_syscalls_early;
-}
-
-/* The call that a restart_syscall stands for. If an earlier stop has hidden it, the instruction
- * before may still tell: the C library loads the number last. */
-static uint64_t number_before_restart(struct thread *thread, const struct syscall *call)
-{
-    if (call->pc == thread->helped.pc && call->sp == thread->helped.sp)
-        return thread->helped.number;
-    const struct arch *arch = thread->process->arch;
-    uint8_t bytes[LOAD_AND_CALL_SIZE];
-    struct code code = thread_code(thread, call->pc - sizeof bytes, bytes, sizeof bytes);
-    int target = reg_by_name(thread->process->layout, syscall_abi_of(arch)->number)->dwarf;
-    for (uint16_t number = 0; arch->windows && number < SLEEP_MAX_NUMBER; number++) {
-        const struct blocking_call *row =
-            blocking_call_of(arch, &(struct syscall){ .number = number });
-        AUTO_ARRAY UT_array loads = ARRAY_OF(struct constant_load);
-        if (row && row->effect == STOP_NEEDS_HELPER)
-            arch->windows->find_loads(&code, number, &loads);
-        const struct constant_load *load = utarray_front(&loads);
-        if (load && load->dwarf == target)
-            return number;
-    }
-    return call->number;
-}
-
-void restart_after_call(struct thread *thread)
-{
-    struct syscall_return found;
-    if (!host_read_syscall(thread->tid, thread->process->space->memory.fd, &found) ||
-        (found.result == -ERESTART_RESTARTBLOCK && thread->keeps_sleep_note))
-        return;
-    if (found.call.number == syscall_abi_of(found.arch)->restart_syscall) {
-        found.call.number = number_before_restart(thread, &found.call);
-        host_replace_syscall(thread->tid, found.call.number);
-    }
-    if (found.result == -ERESTART_RESTARTBLOCK)
-        host_restart_syscall(thread->tid, &found.call);
-    else if (found.result == -ENOSYS) /* It was at the entry; or else it fails so again. */
-        host_begin_syscall(thread->tid, &found.call);
-    thread->registers.loaded = 0;
 }
 
 bool restart_is_repeating(struct thread *thread)

@@ -1,9 +1,9 @@
 /* System calls that a stop has cut short, resumed so that the program cannot tell.
  *
- * A wait that failed with EINTR is made again, and ends at its first deadline. A
- * transfer that came out short is finished by further calls, whose counts are added up. Meanwhile
- * the thread stops at system calls. Whenever it is stopped, its registers are harmless without
- * dwstub. A signal that has any effect on the program ends the call, as it would have. */
+ * A wait that failed with EINTR is made again, and ends at its first deadline. A transfer that
+ * came out short is finished by further calls, whose counts are added up. Meanwhile the thread
+ * stops at system calls. Whenever it is stopped, its registers are harmless without dwstub. A
+ * signal that has any effect on the program ends the call, as it would have. */
 #pragma once
 
 #include "stub/control/model.h"
@@ -23,14 +23,6 @@ bool restart_note_entry(struct thread *thread);
 
 /* Before a stopped thread is resumed or released, with its signals queued. */
 void restart_prepare(struct thread *thread);
-
-/* For a thread that begins a function call, with what its register for results held before. The
- * kernel keeps one note of how to resume a sleep, which is lost if the function sleeps too. To know
- * that, the thread has to stop at system calls for as long as it `keeps_sleep_note`. */
-void restart_before_call(struct thread *thread, int64_t result);
-
-/* Once it has its registers back. Without the note, the sleep begins anew. */
-void restart_after_call(struct thread *thread);
 
 /* Whether the thread is at a system call instruction only because its call is being resumed. */
 bool restart_is_repeating(struct thread *thread);

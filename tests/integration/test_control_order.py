@@ -7,9 +7,9 @@ from harness import TOP, TestCase, needs
 FOLDER = TOP / "stub/control"
 # Each file may use only those before it.
 ORDER = """event model areas space detour process agenda completion thread registers vote signals
-           watch rseq pass sleep resumptions windows breakpoint atomic restart call edit memory
-           agent busy errand inject privileges disown remove fork trap detach attach early birth
-           exit collect schedule report check turn requests control""".split()
+           watch rseq pass sleep resumptions windows breakpoint atomic sleep_note restart call edit
+           memory agent busy errand inject privileges disown remove fork trap detach attach early
+           birth exit collect schedule report check turn requests control""".split()
 PRIVATE = "/* The rest is for run control alone. */"
 
 
