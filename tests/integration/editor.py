@@ -15,8 +15,9 @@ NODE_MODULES = TOOLS / "editors/node_modules"
 def protocol_definitions():
     """./bootstrap check generates them from Microsoft's declarations, which have one type for all
     numbers. They allow no member that the protocol lacks."""
-    text = (TOOLS / "editors/protocol.json").read_text()
-    return json.loads(text.replace('"number"', '"integer"'))["definitions"]
+    path = TOOLS / "editors/protocol.json"
+    assert path.exists(), f"{path} is missing: ./bootstrap install check makes it"
+    return json.loads(path.read_text().replace('"number"', '"integer"'))["definitions"]
 
 
 @functools.cache
