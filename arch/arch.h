@@ -145,6 +145,13 @@ enum register_use {
     REGISTER_IS_USED, /* The result depends on it. */
 };
 
+/* The memory that an instruction names, to access it or to take its address. */
+struct memory_operand {
+    uint8_t instruction_size; /* 0 if it is not known. */
+    int base;                 /* NO_DWARF_NUMBER without a register, or without any operand. */
+    int64_t offset;
+};
+
 struct arch {
     const char *name;     /* As the JSON output spells it. */
     const char *gdb_name; /* The <architecture> of a target description. */
@@ -199,6 +206,9 @@ struct arch {
 
     /* For a register that results are returned in, and any instruction but a call. May be NULL. */
     enum register_use (*register_use)(const struct code *code, unsigned dwarf);
+
+    /* NULL where one instruction need not hold all of an offset. */
+    struct memory_operand (*memory_operand)(const struct code *code);
 
     /* If `code` is a PLT stub, the address of the pointer that it jumps through; else 0. May be
      * NULL. */

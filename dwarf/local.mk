@@ -182,6 +182,7 @@ libdwarf_a_SOURCES += dwarf/value/language.c dwarf/value/language.h
 libdwarf_a_SOURCES += dwarf/value/member_pointer.c
 libdwarf_a_SOURCES += dwarf/value/members.c
 libdwarf_a_SOURCES += dwarf/value/misplaced.c dwarf/value/misplaced.h
+libdwarf_a_SOURCES += dwarf/value/misplaced_fields.c dwarf/value/misplaced_passed.c
 libdwarf_a_SOURCES += dwarf/value/return_doubt.c
 libdwarf_a_SOURCES += dwarf/value/return_place.c dwarf/value/return_place.h
 libdwarf_a_SOURCES += dwarf/value/scope_variables.c

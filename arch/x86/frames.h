@@ -14,5 +14,7 @@ struct frame_effect x86_64_frame_effect(const struct code *code);
 struct frame_effect i386_frame_effect(const struct code *code);
 enum register_use x86_64_register_use(const struct code *code, unsigned dwarf);
 enum register_use i386_register_use(const struct code *code, unsigned dwarf);
+struct memory_operand x86_64_memory_operand(const struct code *code);
+struct memory_operand i386_memory_operand(const struct code *code);
 uint64_t x86_64_stub_slot(const struct code *code);
 bool x86_64_may_refer_to(const struct code *code, uint64_t address);

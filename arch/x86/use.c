@@ -1,4 +1,5 @@
-/* What an instruction does with the value in a register, with Zydis to decode it. */
+/* What an instruction does with the value in a register, and which memory it names, with Zydis to
+ * decode it. */
 #include "arch/x86/decode.h"
 #include "arch/x86/frames.h"
 
@@ -92,4 +93,29 @@ enum register_use x86_64_register_use(const struct code *code, unsigned dwarf)
 enum register_use i386_register_use(const struct code *code, unsigned dwarf)
 {
     return use_of(code, dwarf, false);
+}
+
+static struct memory_operand memory_operand_of(const struct code *code, bool is_64_bit)
+{
+    struct decoded decoded;
+    if (!x86_decode(code, is_64_bit, &decoded))
+        return (struct memory_operand){ .base = NO_DWARF_NUMBER };
+    for (size_t i = 0; i < decoded.in.operand_count_visible; i++) {
+        const ZydisDecodedOperand *operand = &decoded.operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            return (struct memory_operand){ decoded.in.length,
+                                            x86_dwarf_number(operand->mem.base, is_64_bit),
+                                            operand->mem.disp.value };
+    }
+    return (struct memory_operand){ decoded.in.length, .base = NO_DWARF_NUMBER };
+}
+
+struct memory_operand x86_64_memory_operand(const struct code *code)
+{
+    return memory_operand_of(code, true);
+}
+
+struct memory_operand i386_memory_operand(const struct code *code)
+{
+    return memory_operand_of(code, false);
 }

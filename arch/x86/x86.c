@@ -44,6 +44,7 @@ const struct arch arch_x86_64 = {
     .ends_in_call = x86_ends_in_call,
     .frame_effect = x86_64_frame_effect,
     .register_use = x86_64_register_use,
+    .memory_operand = x86_64_memory_operand,
     .stub_slot = x86_64_stub_slot,
     .may_refer_to = x86_64_may_refer_to,
 
@@ -86,6 +87,7 @@ const struct arch arch_i386 = {
     .ends_in_call = x86_ends_in_call,
     .frame_effect = i386_frame_effect,
     .register_use = i386_register_use,
+    .memory_operand = i386_memory_operand,
 
     .cpu_from_note = x86_cpu_from_note,
     .thread_pointer_from_note = i386_thread_pointer_from_note,

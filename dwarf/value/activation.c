@@ -140,10 +140,26 @@ static bool has_piece_below(const struct location *location, uint64_t cfa)
     return false;
 }
 
+/* No store of the prologue is moved behind a call. */
+static bool is_before_moved_store(struct frame *frame)
+{
+    const struct function *function = function_at(frame->stack->modules, frame->lookup_pc);
+    Dwarf_Die die = frame->scopes[frame->scope_count - 1];
+    if (!function || frame->pc < function->entry || !die_is_optimized_by_gcc(&die))
+        return false;
+    struct span rest = { frame->pc, UINT64_MAX };
+    for (size_t i = 0; i < function->site_count; i++) {
+        const struct call_site *site = &function->sites[i];
+        if (!site->is_tail_call && site->return_pc > function->entry)
+            rest.end = MIN(rest.end, site->return_pc - 1);
+    }
+    return rest.start < rest.end && prologue_goes_on_in(frame->module, &die, function->entry, rest);
+}
+
 bool activation_awaits_prologue(struct context *context, const struct location *location)
 {
     struct frame *frame = context->frame;
     return frame && frame->interrupted && frame->kind == FRAME_NORMAL && frame->scope_count > 0 &&
            frame->has_cfa && has_piece_below(location, frame->cfa) &&
-           is_before(frame, prologue_arguments_stored);
+           (is_before(frame, prologue_arguments_stored) || is_before_moved_store(frame));
 }

@@ -81,36 +81,43 @@ static struct location optimized_out(struct evaluation *evaluation, const char *
 
 /* For a variable without locations. */
 static struct location locate_constant(struct context *context, struct evaluation *evaluation,
-                                       Dwarf_Die die)
+                                       const struct variable *variable)
 {
+    Dwarf_Die die = variable->die;
     Dwarf_Attribute attribute;
     if (!die_location_attribute(&die, &attribute))
         return optimized_out(evaluation, "the compiler gives it no location");
+    const char *doubt = misplaced_constant_because(variable);
+    if (doubt)
+        return optimized_out(evaluation, doubt);
     return location_of_piece(evaluation->arena,
                              constant_piece(context, evaluation->arena, &attribute));
 }
 
 static struct location locate_by(struct context *context, struct evaluation *evaluation,
-                                 const struct location_list *list,
+                                 const struct variable *variable,
                                  const struct expression *expression)
 {
+    const struct location_list *list = variable->locations;
     if (!check_present(evaluation, list, expression))
         return location_of_piece(evaluation->arena,
                                  piece_unknown(evaluation->state, evaluation->reason));
-    const char *doubt = misplaced_because(context->frame, expression, list);
+    const char *doubt = misplaced_because(context->frame, variable, expression);
     if (doubt)
         return optimized_out(evaluation, doubt);
     if (activation_has_moved_stack(context, expression, list->is_list))
         return optimized_out(evaluation, "its stack frame is being set up or taken down");
-    return machine_locate(&context->host, evaluation, expression, NULL);
+    struct location location = machine_locate(&context->host, evaluation, expression, NULL);
+    doubt = misplaced_there_because(context->frame, variable, expression, &location);
+    return doubt ? optimized_out(evaluation, doubt) : location;
 }
 
 struct location context_locate_at_entry(struct context *context, struct evaluation *evaluation,
                                         const struct variable *variable, uint64_t entry)
 {
     const struct location_list *list = variable->locations;
-    return list ? locate_by(context, evaluation, list, location_list_at(list, entry, true))
-                : locate_constant(context, evaluation, variable->die);
+    return list ? locate_by(context, evaluation, variable, location_list_at(list, entry, true))
+                : locate_constant(context, evaluation, variable);
 }
 
 /* gcc gives an argument that changes at once, without an instruction, an empty range there. */
@@ -153,11 +160,11 @@ struct location context_locate(struct context *context, struct evaluation *evalu
                                const struct variable *variable)
 {
     if (!variable->locations)
-        return locate_constant(context, evaluation, variable->die);
+        return locate_constant(context, evaluation, variable);
     const struct expression *expression = context_expression(context, variable);
     if (expression->size == 0 && expression_in_view(context, variable))
         return optimized_out(evaluation, "the compiler gives it no location at this statement");
-    return locate_by(context, evaluation, variable->locations, expression);
+    return locate_by(context, evaluation, variable, expression);
 }
 
 /* Finds the one variable in the machine frame that stands for an abstract one. */

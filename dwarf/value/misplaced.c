@@ -4,6 +4,7 @@
 
 #include "dwarf/module/symbols.h"
 #include "dwarf/unwind/cfi.h"
+#include "dwarf/value/language.h"
 
 enum {
     EPILOGUE_SIZE = 4 /* At most, from where the stack pointer takes over the CFA again. */
@@ -64,18 +65,48 @@ static bool llvm_misorders_halves(const struct expression *expression,
            is_lone_half(expression) && is_ever_whole_in_memory(list);
 }
 
-const char *misplaced_because(const struct frame *frame, const struct expression *expression,
-                              const struct location_list *list)
+static bool is_in_own_frame(const struct expression *expression)
 {
+    struct operation only;
+    return expression_only_operation(expression, &only) && only.meaning == DW_OP_fbreg &&
+           (int64_t)only.operands[0] < 0;
+}
+
+/* A function without a prototype gets a float as a double. gcc describes that as if it were the
+ * float, unless it has stored the converted one in the function's own frame. */
+static bool gcc_describes_promoted_float(const struct frame *frame, const struct variable *variable,
+                                         const struct expression *expression)
+{
+    if (variable->role != ROLE_ARGUMENT || frame->kind == FRAME_INLINE || !frame->scope_count ||
+        !type_is_builtin(variable->type, BUILTIN_FLOAT))
+        return false;
+    Dwarf_Die function = frame->scopes[frame->scope_count - 1];
+    return !die_flag(&function, DW_AT_prototyped) && language_of(&function) == LANGUAGE_C &&
+           die_producer_has(&function, "GNU ") && !is_in_own_frame(expression);
+}
+
+const char *misplaced_because(struct frame *frame, const struct variable *variable,
+                              const struct expression *expression)
+{
+    const struct location_list *list = variable->locations;
     if (!frame || !frame->module)
         return NULL;
+    if (go_shifts_pieces(variable, expression))
+        return "Go does not say which of its fields is where";
+    if (gcc_describes_promoted_float(frame, variable, expression))
+        return "gcc confuses it with the double that a function without a prototype is passed";
     if (llvm_misorders_halves(expression, list))
         return "clang may give an outdated register for half of it";
     const struct arch *arch = frame->stack->view->arch;
     unsigned zero = expression->from_llvm ? arch->llvm_zero_register : 0;
     unsigned pointer = list->is_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
     struct operation operation;
-    for (size_t at = 0; (zero || pointer) && expression_next(expression, &at, &operation);) {
+    for (size_t at = 0; expression_next(expression, &at, &operation);) {
+        bool names_register =
+            operation.meaning == DW_OP_regx || operation.meaning == DW_OP_regval_type;
+        if (names_register && !expression->from_llvm &&
+            abi_is_x87_register(arch->abi, (unsigned)operation.operands[0]))
+            return "gcc does not follow values as they move on the x87's stack";
         if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)
             return "clang does not say whether it is zero or the stack pointer";
         if (pointer && operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0 &&

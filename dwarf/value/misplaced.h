@@ -1,11 +1,21 @@
-/* Locations that compilers are known to get wrong on some architecture, and that can be told from
- * right ones. */
+/* Locations that compilers are known to get wrong, and that can be told from right ones. Each
+ * function says why one cannot be trusted, or gives NULL. `frame` may be NULL. */
 #pragma once
 
 #include "dwarf/machine/loclist.h"
-#include "dwarf/unwind/frame.h"
+#include "dwarf/value/variable.h"
 
-/* Why this one of a variable's locations in `list` cannot be trusted, or NULL. `frame` may be NULL.
- */
-const char *misplaced_because(const struct frame *frame, const struct expression *expression,
-                              const struct location_list *list);
+/* For one of the variable's expressions. */
+const char *misplaced_because(struct frame *frame, const struct variable *variable,
+                              const struct expression *expression);
+
+/* For the location that it has led to. */
+const char *misplaced_there_because(struct frame *frame, const struct variable *variable,
+                                    const struct expression *expression,
+                                    const struct location *location);
+
+/* For its DW_AT_const_value. */
+const char *misplaced_constant_because(const struct variable *variable);
+
+/* One of the reasons of misplaced_because. */
+bool go_shifts_pieces(const struct variable *variable, const struct expression *expression);

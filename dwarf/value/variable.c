@@ -110,24 +110,11 @@ static struct location locate(struct context *context, const struct variable *va
     return location;
 }
 
-/* Go can list a piece twice, which shifts those after it. */
-static bool has_surplus_piece(const struct location *location, const struct type *type)
-{
-    uint64_t offset = 8 * type->size;
-    const struct piece *beyond =
-        offset && location->count > 1 ? location_piece_at(location, &offset) : NULL;
-    return beyond && offset == 0 && beyond->kind != PIECE_UNKNOWN;
-}
-
 static struct value *load(struct context *context, const struct variable *variable,
                           struct location location, uint64_t live_reads)
 {
     struct evaluator *evaluator = context->evaluator;
     const struct type *type = variable->type;
-    if (has_surplus_piece(&location, type))
-        location = location_of_piece(
-            &evaluator->arena,
-            piece_unknown(VALUE_ERROR, "its location has more pieces than its type"));
     struct value *value =
         value_new(evaluator, type, location_fit(&evaluator->arena, location, type->size));
     value->name = variable->name;

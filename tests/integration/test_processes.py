@@ -6,8 +6,6 @@ import signal
 from pathlib import Path
 
 from harness import TestCase, needs
-from harness.build import CACHE
-from harness.paths import PROGRAMS
 from harness.procfs import Proc
 from harness.stacks import StackCase, functions
 from harness.waiting import wait_until
@@ -169,9 +167,7 @@ class NamesWithoutDwarf(StackCase):
             self.assert_functions(self.threads_of(target)[0], "wait_here", None, "main")
 
     def check_go(self, *flags):
-        program = self.tmp / "stripped"
-        self.run_program("go", "build", "-ldflags=-s -w", *flags, "-o", program,
-                         PROGRAMS / "stripped.go", env={"GOCACHE": str(CACHE / "go")}, timeout=300)
+        program = self.build_go("stripped.go", "-ldflags=-s -w", *flags)
         target = self.start(program)
         wait_until(lambda: "main.awaitInput" in functions(self.threads_of(target)[0]), "Go's names")
 

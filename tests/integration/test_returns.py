@@ -2,7 +2,7 @@
 
 import signal
 
-from harness import PROGRAMS, needs
+from harness import needs
 from test_probe import BUILDS, ProbeCase, scalars
 
 SCENARIOS = {"coroutines": "yield", "abandoned": "forward", "chain": "ping", "imports": "import",
@@ -151,27 +151,21 @@ class Exits(ReturnsCase):
         result = self.dwstub("probe", "--at", "obscure%return", "--", self.program(), status=1)
         self.assertIn("may be data or a way out", result.stderr)
 
-    def go_program(self, *flags):
-        program = self.tmp / "go"
-        self.run_program("go", "build", *flags, "-o", program, PROGRAMS / "returns.go",
-                         env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
-        return program
-
     def test_go_is_refused_by_name(self):
         for flags in [], ["-ldflags=-w"]:
             result = self.dwstub("probe", "--at", "main.fetch%return", "--",
-                                 self.go_program(*flags), status=1)
+                                 self.build_go("returns.go", *flags), status=1)
             self.assertIn("Go moves its stacks", result.stderr)
 
     def test_a_go_string_counts_by_its_text(self):
         result = self.dwstub("probe", "--at", "main.serve", "--count-by", "name", "--",
-                             self.go_program())
+                             self.build_go("returns.go"))
         self.assertRegex(result.stdout, r' 2 +66\.7%  "/a"')
 
     def test_a_go_slice_with_a_doubled_piece_has_no_wrong_length(self):
-        hits = self.probe("--at", "main.sum", "--print", "xs.len", "--", self.go_program(),
-                          status=0)
-        self.assertIn(scalars(hits), ([("3",)], [("error",)]))
+        hits = self.probe("--at", "main.sum", "--print", "xs.len", "--",
+                          self.build_go("returns.go"), status=0)
+        self.assertIn(scalars(hits), ([("3",)], [("optimized-out",)]))
 
 
 class Stripped(ReturnsCase):

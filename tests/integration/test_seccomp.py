@@ -4,7 +4,7 @@ import itertools
 import re
 
 from audited import AuditedTest
-from harness import PROGRAMS, needs
+from harness import needs
 
 MARK = "--at", "mark", "--if", "account->steps == 7 && number % 2", "--print", "account->owner"
 REPORT = re.compile(r'mark: .*"marker"')
@@ -56,9 +56,7 @@ class Filtered(AuditedTest):
             self.assertEqual(self.target.wait(), 0)
 
     def test_one_that_go_installs_without_the_c_library(self):
-        program = self.tmp / "go"
-        self.run_program("go", "build", "-o", program, PROGRAMS / "confined.go",
-                         env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
+        program = self.build_go("confined.go")
         self.target = self.start(program)
         probe = self.probe("--at", "main.mark", "--print", "it->id")
         self.target.close_stdin()

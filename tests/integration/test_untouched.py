@@ -1,7 +1,6 @@
 """A program cannot tell from its registers or its stack that it has passed a jump."""
 
 from harness import needs
-from harness.paths import PROGRAMS
 from test_probe import ProbeCase
 
 TURNS = 300
@@ -29,9 +28,7 @@ class Registers(ProbeCase):
 @needs("local")
 class Goroutines(ProbeCase):
     def test_small_stacks_that_move(self):
-        program = self.tmp / "go"
-        self.run_program("go", "build", "-o", program, PROGRAMS / "goroutines.go",
-                         env={"GOCACHE": str(self.tmp / "cache"), "GOPATH": str(self.tmp)})
+        program = self.build_go("goroutines.go")
         target = self.start(program)
         probe = self.spawn_dwstub("probe", "-p", target.pid, "--at", "main.leaf", "--if", "n == 59")
         probe.stderr.expect("^Probing")

@@ -8,7 +8,7 @@ import sys
 import struct
 from collections import Counter, namedtuple
 
-from harness import BUILD, PROGRAMS, TestCase, needs, time_limit
+from harness import BUILD, TestCase, needs, time_limit
 from harness.signals import stopped
 
 LIBC = "/lib/x86_64-linux-gnu/libc.so.6"
@@ -95,9 +95,7 @@ class Entrances(WindowsCase):
         self.check("-fPIC", "-shared", "-Wl,-z,notext,-Bsymbolic")
 
     def test_go_takes_single_instructions_where_it_has_stack(self):
-        program = self.tmp / "returns"
-        self.run_program("go", "build", "-o", program, PROGRAMS / "returns.go", timeout=200,
-                         env={"GOCACHE": str(self.tmp / "cache")})
+        program = self.build_go("returns.go")
         plan = self.plans(program, "entries", stride=1 << 30)[0]
         self.assertEqual([window for window in plan.windows if window.hop], [])
         self.assertIn(self.symbol(program, "main.main"), plan.served)

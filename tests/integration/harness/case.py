@@ -12,7 +12,7 @@ import unittest
 from functools import cached_property
 from pathlib import Path
 
-from .build import build
+from .build import CACHE, build
 from .gdb import Gdb, gdb_argv
 from .machine import LOCAL
 from .paths import PROGRAMS
@@ -68,6 +68,13 @@ class TestCase(unittest.TestCase):
             self.skipTest(f"{compiler} does not build for {self.machine.arch}")
         defaults = ("-g",) if compiler.endswith("rustc") else self.machine.default_flags
         return build(command, paths, (*defaults, *flags), name or paths[0].stem)
+
+    def build_go(self, source, *flags):
+        """Likewise with Go, whose own cache makes a second build quick."""
+        program = self.tmp / Path(source).stem
+        self.run_program("go", "build", *flags, "-o", program, PROGRAMS / source, timeout=300,
+                         env={"GOCACHE": str(CACHE / "go"), "GOPATH": str(self.tmp)})
+        return program
 
     def symbol(self, program, name):
         """A symbol's address in the file: its address in memory too, given -no-pie."""

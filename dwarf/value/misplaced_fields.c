@@ -1,0 +1,92 @@
+/* Descriptions of a whole variable that may be those of only some of its fields. */
+#include <dwarf.h>
+
+#include "dwarf/source/die.h"
+#include "dwarf/value/misplaced.h"
+
+enum {
+    GO_SPLIT_WORDS = 4 /* Go keeps any larger variable whole. */
+};
+
+struct field {
+    uint64_t start, end;
+};
+
+/* The last field to begin at or before `offset`, however deep it is nested. */
+static struct field field_at(const struct type *type, uint64_t offset)
+{
+    uint64_t start = 0;
+    for (unsigned depth = 0; depth < TYPE_MAX_DEPTH; depth++) {
+        size_t count = 0;
+        const struct member *members = type_has_members(type) ? type_members(type, &count) : NULL;
+        while (count > 0 && start + members[count - 1].bit_offset / 8 > offset)
+            count--;
+        if (count > 0) {
+            start += members[count - 1].bit_offset / 8;
+            type = members[count - 1].type;
+        } else if (type->kind == TYPE_COMPLEX || (type->kind == TYPE_ARRAY && type->count == 1)) {
+            bool is_imaginary = type->kind == TYPE_COMPLEX && offset >= start + type->size / 2;
+            start += is_imaginary ? type->size / 2 : 0;
+            type = type->target;
+        } else {
+            break;
+        }
+    }
+    return (struct field){ start, start + type->size };
+}
+
+/* Whether the pieces end with the last field, and each that has a place is one field. */
+static bool pieces_match_fields(const struct expression *expression, const struct type *type)
+{
+    uint64_t offset = 0;
+    bool has_place = false;
+    struct operation operation;
+    for (size_t at = 0; expression_next(expression, &at, &operation);) {
+        bool is_piece = operation.meaning == DW_OP_piece;
+        if (is_piece && has_place) {
+            struct field field = field_at(type, offset);
+            if (field.start != offset || field.end != offset + operation.operands[0])
+                return false;
+        }
+        offset += is_piece ? operation.operands[0] : 0;
+        has_place = !is_piece;
+    }
+    return offset <= type->size &&
+           (offset ?: field_at(type, 0).end) >= field_at(type, type->size).end;
+}
+
+/* Go splits a variable into its fields, and lists only those that the code uses, with no gaps for
+ * the others, and none or wrong ones for padding. It can list a field twice, and does not call a
+ * lone one a piece. */
+bool go_shifts_pieces(const struct variable *variable, const struct expression *expression)
+{
+    Dwarf_Die die = variable->die;
+    const struct type *type = variable->type;
+    if (!variable->locations->is_list || type_is_scalar(type) || die_language(&die) != DW_LANG_Go)
+        return false;
+    bool is_kept_whole = type->size > (uint64_t)GO_SPLIT_WORDS * expression->address_size ||
+                         die_producer_has(&die, " -N");
+    if (is_kept_whole && expression_only_operation(expression, &(struct operation){ 0 }))
+        return false;
+    return !pieces_match_fields(expression, type);
+}
+
+static bool is_one_field(const struct type *type)
+{
+    const struct member *discriminant = NULL;
+    if (type_has_variants(type, &discriminant))
+        return discriminant && discriminant->type->size == type->size;
+    return field_at(type, 0).end == type->size;
+}
+
+/* Where all that is left of a variable is one field, which holds a constant float or 128-bit
+ * number, LLVM gives that as the variable's value. */
+const char *misplaced_constant_because(const struct variable *variable)
+{
+    Dwarf_Die die = variable->die;
+    const struct type *type = variable->type;
+    if (type_is_scalar(type) || type->size <= sizeof(float) || is_one_field(type) ||
+        !die_producer_has(&die, "clang"))
+        return NULL;
+    return "LLVM does not say which of its fields the constant is";
+}
