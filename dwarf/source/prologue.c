@@ -23,8 +23,6 @@ static struct line_table rows_from(struct module *module, uint64_t entry)
         else
             high = middle;
     }
-    while (low < table.count && line_table_row(&table, low).end_sequence)
-        low++;
     return (struct line_table){ table.rows + low, table.count - low, table.bias };
 }
 
@@ -46,21 +44,17 @@ uint64_t prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry
     return second;
 }
 
-static bool is_at_opening(const struct line_row *row, const struct line_row *opening)
-{
-    return row->position.line == opening->position.line &&
-           row->position.column == opening->position.column;
-}
-
 /* In optimised code gcc begins the first statement at the entry. The prologue's instructions are
  * then mixed with the body's, and are known by their position: that of the opening brace. */
 static uint64_t scheduled_prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry)
 {
     struct line_table table = rows_from(module, entry);
     uint64_t end = entry, last_statement = entry;
-    size_t statements = 0;
-    for (size_t i = 0; i + 1 < table.count && statements <= PROLOGUE_MAX_STATEMENTS; i++) {
-        struct line_row opening = line_table_row(&table, 0), row = line_table_row(&table, i);
+    size_t first = 0, statements = 0;
+    while (first < table.count && line_table_row(&table, first).end_sequence)
+        first++;
+    for (size_t i = first; i + 1 < table.count && statements <= PROLOGUE_MAX_STATEMENTS; i++) {
+        struct line_row opening = line_table_row(&table, first), row = line_table_row(&table, i);
         uint64_t next = line_table_row(&table, i + 1).address;
         if (!die_holds_address(module, function, next))
             break;
@@ -68,7 +62,8 @@ static uint64_t scheduled_prologue_end(struct module *module, Dwarf_Die *functio
             last_statement = row.address;
             statements++;
         }
-        if (!row.is_stmt && is_at_opening(&row, &opening))
+        if (!row.is_stmt && row.position.line == opening.position.line &&
+            row.position.column == opening.position.column)
             end = next;
     }
     return end;
@@ -78,19 +73,4 @@ uint64_t prologue_arguments_stored(struct module *module, Dwarf_Die *function, u
 {
     uint64_t body = prologue_end(module, function, entry);
     return body == entry ? scheduled_prologue_end(module, function, entry) : body;
-}
-
-bool prologue_goes_on_in(struct module *module, Dwarf_Die *function, uint64_t entry,
-                         struct span rest)
-{
-    struct line_table table = rows_from(module, entry);
-    for (size_t i = 0; i + 1 < table.count; i++) {
-        struct line_row opening = line_table_row(&table, 0), row = line_table_row(&table, i);
-        uint64_t next = line_table_row(&table, i + 1).address;
-        if (row.address >= rest.end || !die_holds_address(module, function, row.address))
-            break;
-        if (next > MAX(row.address, rest.start) && is_at_opening(&row, &opening))
-            return true;
-    }
-    return false;
 }

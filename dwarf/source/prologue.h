@@ -6,10 +6,5 @@
 /* Where the body of `function`, a subprogram entered at `entry`, begins; `entry` if unknown. */
 uint64_t prologue_end(struct module *module, Dwarf_Die *function, uint64_t entry);
 
-/* From where on the arguments that the function keeps in its own frame are there, as a rule. */
+/* From where on the arguments that the function keeps in its own frame are there. */
 uint64_t prologue_arguments_stored(struct module *module, Dwarf_Die *function, uint64_t entry);
-
-/* Whether any of `rest` has the position of the opening brace. In optimised code, gcc may have
- * moved an argument's store there, behind any number of the body's instructions. */
-bool prologue_goes_on_in(struct module *module, Dwarf_Die *function, uint64_t entry,
-                         struct span rest);

@@ -29,7 +29,7 @@ static void repeat_own_trap(struct thread *thread)
     const struct event *last = &thread->last_event;
     uint8_t code[TRAP_MAX_SIZE];
     if (last->kind == EVENT_BREAKPOINT && arch->trap_advance &&
-        thread_pc(thread) == last->breakpoint_address + arch->trap_advance &&
+        thread_true_pc(thread) == last->breakpoint_address + arch->trap_advance &&
         space_read(thread->process->space, last->breakpoint_address, code, arch->traps->size) &&
         memcmp(code, arch->traps->bytes, arch->traps->size) == 0 &&
         signals_is_caught(thread, SIGTRAP))

@@ -160,10 +160,18 @@ static void hit_site(struct site *site, struct thread *thread, struct event *eve
     }
 }
 
+/* Not from thread_pc: a hop may begin just behind the trap, and a thread there is taken to be at
+ * the hop's window. */
+static uint64_t address_of_trap(struct thread *thread)
+{
+    uint64_t pc = thread->process->space->areas.first ? thread_true_pc(thread) : thread_pc(thread);
+    return pc - thread->process->arch->trap_advance;
+}
+
 static void handle_trap_instruction(struct thread *thread, const siginfo_t *info)
 {
     uint64_t tested = busy_take_trap(thread);
-    uint64_t address = tested ?: thread_pc(thread) - thread->process->arch->trap_advance;
+    uint64_t address = tested ?: address_of_trap(thread);
     struct site *site = space_find_site(thread->process->space, address);
     bool ours = tested || is_our_trap(site);
     bool ends_step = atomic_step_finish(thread, address);

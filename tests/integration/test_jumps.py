@@ -326,6 +326,29 @@ class Children(JumpCase):
         self.assertEqual(len(re.findall("Process .* (exited|ended)", probe.finish().stderr)), 2)
 
 
+@needs("x86_64")
+class Hops(StackCase):
+    def test_a_trap_just_before_a_hop_is_not_taken_for_it(self):
+        program = self.build("hop_behind.c", "-O2", "-no-pie")
+        target = self.start(program)
+        last = self.symbol(program, "last")
+        probe = self.spawn_dwstub("probe", "-p", target.pid, "--at",
+                                  f"*{self.symbol(program, 'tight'):#x}", "--print", "$eax")
+        probe.stderr.expect("^Probing")
+        self.assertEqual(target.proc.memory(last, 2), b"\xc3\xe9")
+        gdb = self.gdb(program, self.serve(attach=target.pid, options=["--once"]))
+        gdb.command(f"break *{last:#x}")
+        for lines in 1, 2:
+            gdb.begin("continue")
+            target.send("\n")
+            self.assertIn("Breakpoint 1, ", gdb.wait_for_prompt())
+            probe.stdout.expect(f"= {lines - 1}$")
+        gdb.command("detach")
+        target.expect("2 lines")
+        target.close_stdin()
+        self.assertEqual(target.wait(), 0)
+
+
 class Debuggers(JumpCase):
     aarch64_flags = ["-mbranch-protection=none"]  # A breakpoint on a landing pad stays a trap.
 
