@@ -150,6 +150,7 @@ struct memory_operand {
     uint8_t instruction_size; /* 0 if it is not known. */
     int base;                 /* NO_DWARF_NUMBER without a register, or without any operand. */
     int64_t offset;
+    unsigned stored; /* How many bytes it writes there. */
 };
 
 struct arch {
@@ -207,7 +208,7 @@ struct arch {
     /* For a register that results are returned in, and any instruction but a call. May be NULL. */
     enum register_use (*register_use)(const struct code *code, unsigned dwarf);
 
-    /* NULL where one instruction need not hold all of an offset. */
+    /* Only a register plus a constant need be known. May be NULL. */
     struct memory_operand (*memory_operand)(const struct code *code);
 
     /* If `code` is a PLT stub, the address of the pointer that it jumps through; else 0. May be

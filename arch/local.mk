@@ -27,7 +27,7 @@ libarch_a_SOURCES += arch/aarch64/instructions.c
 libarch_a_SOURCES += arch/aarch64/pointers.c
 libarch_a_SOURCES += arch/aarch64/registers.c
 libarch_a_SOURCES += arch/aarch64/sve.c
-libarch_a_SOURCES += arch/aarch64/use.c
+libarch_a_SOURCES += arch/aarch64/operand.c arch/aarch64/use.c
 libarch_a_SOURCES += arch/aarch64/vectors.c
 libarch_a_SOURCES += arch/aarch64/window.c
 

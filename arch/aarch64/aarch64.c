@@ -65,6 +65,7 @@ const struct arch arch_aarch64 = {
     .ends_in_call = aarch64_ends_in_call,
     .frame_effect = aarch64_frame_effect,
     .register_use = aarch64_register_use,
+    .memory_operand = aarch64_memory_operand,
     .stub_slot = aarch64_stub_slot,
     .may_refer_to = aarch64_may_refer_to,
     .measure = aarch64_measure,

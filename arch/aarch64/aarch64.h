@@ -46,9 +46,10 @@ size_t sve_regset_size(unsigned vector_size);
 struct pointer_flow aarch64_pointer_flow(const struct code *code);
 extern const struct window_arch aarch64_windows;
 
-/* effect.c */
+/* effect.c, use.c and operand.c */
 struct frame_effect aarch64_frame_effect(const struct code *code);
 enum register_use aarch64_register_use(const struct code *code, unsigned dwarf);
+struct memory_operand aarch64_memory_operand(const struct code *code);
 
 /* instructions.c. The first tells only where the instruction leads. */
 struct frame_effect aarch64_control_effect(const struct code *code);

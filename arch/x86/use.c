@@ -103,9 +103,11 @@ static struct memory_operand memory_operand_of(const struct code *code, bool is_
     for (size_t i = 0; i < decoded.in.operand_count_visible; i++) {
         const ZydisDecodedOperand *operand = &decoded.operands[i];
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-            return (struct memory_operand){ decoded.in.length,
-                                            x86_dwarf_number(operand->mem.base, is_64_bit),
-                                            operand->mem.disp.value };
+            return (struct memory_operand){
+                decoded.in.length, x86_dwarf_number(operand->mem.base, is_64_bit),
+                operand->mem.disp.value,
+                operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? operand->size / 8U : 0
+            };
     }
     return (struct memory_operand){ decoded.in.length, .base = NO_DWARF_NUMBER };
 }

@@ -163,6 +163,14 @@ bool die_is_optimized_by_gcc(Dwarf_Die *die)
     return optimized;
 }
 
+/* gcc may say that it describes all calls where it has not optimised. */
+bool die_is_optimized(Dwarf_Die *function)
+{
+    if (die_producer_has(function, "GNU "))
+        return die_is_optimized_by_gcc(function);
+    return die_flag(function, DW_AT_call_all_calls) || die_flag(function, DW_AT_GNU_all_call_sites);
+}
+
 bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die)
 {
     Dwarf_Die top;

@@ -94,5 +94,8 @@ bool die_producer_has(Dwarf_Die *die, const char *text);
 
 bool die_is_optimized_by_gcc(Dwarf_Die *die);
 
+/* The same for a subprogram of gcc's or LLVM's. */
+bool die_is_optimized(Dwarf_Die *function);
+
 /* The DIE at an offset from the start of `unit`, or else of the .debug_info that holds it. */
 bool die_at_offset(Dwarf_CU *unit, uint64_t offset, bool in_unit, Dwarf_Die *die);

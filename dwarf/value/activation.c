@@ -6,6 +6,7 @@
 #include "dwarf/source/prologue.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/entry.h"
+#include "dwarf/value/slot.h"
 
 /* gcc ends a location in a register one byte before the end of a call that destroys it, so one that
  * goes on is in a register that the callee is known to leave alone. clang makes no such promise. */
@@ -131,35 +132,42 @@ bool activation_frame_base(struct context *context, struct evaluation *evaluatio
     return true;
 }
 
-static bool has_piece_below(const struct location *location, uint64_t cfa)
+static bool has_memory_below(const struct location *location, uint64_t limit)
 {
     for (size_t i = 0; i < location->count; i++) {
-        if (location->pieces[i].kind == PIECE_MEMORY && location->pieces[i].address < cfa)
+        if (location->pieces[i].kind == PIECE_MEMORY && location->pieces[i].address < limit)
             return true;
     }
     return false;
 }
 
-/* No store of the prologue is moved behind a call. */
-static bool is_before_moved_store(struct frame *frame)
+/* A sanitizer keeps variables in a frame of its own, and its address in a slot. */
+static bool is_in_second_frame(const struct expression *expression)
 {
-    const struct function *function = function_at(frame->stack->modules, frame->lookup_pc);
-    Dwarf_Die die = frame->scopes[frame->scope_count - 1];
-    if (!function || frame->pc < function->entry || !die_is_optimized_by_gcc(&die))
-        return false;
-    struct span rest = { frame->pc, UINT64_MAX };
-    for (size_t i = 0; i < function->site_count; i++) {
-        const struct call_site *site = &function->sites[i];
-        if (!site->is_tail_call && site->return_pc > function->entry)
-            rest.end = MIN(rest.end, site->return_pc - 1);
-    }
-    return rest.start < rest.end && prologue_goes_on_in(frame->module, &die, function->entry, rest);
+    struct operation slot, load, offset;
+    size_t at = 0;
+    return expression->from_llvm && expression_next(expression, &at, &slot) &&
+           slot.meaning == DW_OP_bregx && expression_next(expression, &at, &load) &&
+           load.meaning == DW_OP_deref && expression_next(expression, &at, &offset) &&
+           (offset.meaning == DW_OP_plus_uconst || offset.meaning == DW_OP_constu);
 }
 
-bool activation_awaits_prologue(struct context *context, const struct location *location)
+bool activation_awaits_prologue(struct context *context, const struct variable *argument,
+                                const struct location *location)
 {
     struct frame *frame = context->frame;
-    return frame && frame->interrupted && frame->kind == FRAME_NORMAL && frame->scope_count > 0 &&
-           frame->has_cfa && has_piece_below(location, frame->cfa) &&
-           (is_before(frame, prologue_arguments_stored) || is_before_moved_store(frame));
+    if (!frame || !frame->interrupted || frame->kind != FRAME_NORMAL || !frame->scope_count ||
+        !frame->has_cfa)
+        return false;
+    const struct location_list *list = argument->locations;
+    Dwarf_Die function = frame->scopes[frame->scope_count - 1];
+    if (!list->is_list && is_in_second_frame(&list->otherwise))
+        return die_is_optimized(&function) || is_before(frame, prologue_arguments_stored);
+    if (!has_memory_below(location, frame->cfa))
+        return has_memory_below(location, UINT64_MAX) &&
+               prologue_may_store_above_frame(frame->module, &function) &&
+               is_before(frame, prologue_arguments_stored);
+    return is_before(frame, prologue_arguments_stored) ||
+           (!list->is_list && location->count == 1 &&
+            slot_awaits_store(frame, argument, location->pieces[0].address));
 }

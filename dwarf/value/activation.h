@@ -18,7 +18,8 @@ bool activation_has_moved_stack(struct context *context, const struct expression
                                 bool from_list);
 
 /* Whether `location`, an argument's, has a slot that the prologue has yet to fill. */
-bool activation_awaits_prologue(struct context *context, const struct location *location);
+bool activation_awaits_prologue(struct context *context, const struct variable *argument,
+                                const struct location *location);
 
 /* The DW_AT_frame_base of a machine frame's function, or NULL. */
 const struct location_list *frame_base_of(struct frame *frame);

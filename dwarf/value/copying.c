@@ -27,6 +27,8 @@ enum declaration {
 struct declarations {
     enum declaration of[SPECIAL_MEMBER_COUNT];
     bool is_virtual;
+    bool
+        has_rivals; /* Both a defaulted and a provided one, of which constraints may pick either. */
 };
 
 /* From what it can be constructed. */
@@ -86,8 +88,12 @@ static struct declarations declarations_in(Dwarf_Die class)
     DIE_EACH_CHILD(child, &class) {
         enum special_member kind = kind_of(&class, &child);
         all.is_virtual |= die_number(&child, DW_AT_virtuality, 0) != 0;
-        if (kind != NOT_SPECIAL)
-            all.of[kind] = MAX(all.of[kind], declaration_of(&child));
+        if (kind == NOT_SPECIAL)
+            continue;
+        enum declaration one = declaration_of(&child), other = all.of[kind];
+        all.has_rivals |= kind != COPY_ASSIGNMENT && kind != MOVE_ASSIGNMENT &&
+                          MIN(one, other) == DEFAULTED && MAX(one, other) == USER_PROVIDED;
+        all.of[kind] = MAX(one, other);
     }
     return all;
 }
@@ -144,17 +150,30 @@ static struct abilities abilities_of(struct evaluator *evaluator, const struct t
     return abilities_by(&own, abilities_of_members(evaluator, type, budget));
 }
 
+/* Strict DWARF before version 5 cannot say that a member is defaulted. */
+static bool hides_defaults(Dwarf_Die *class)
+{
+    Dwarf_Half version = 0;
+    dwarf_cu_info(class->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    return version < 5 && die_producer_has(class, "-gstrict-dwarf");
+}
+
 /* Only clang says so outright. */
 enum class_passing class_passing_of(struct evaluator *evaluator, const struct type *type)
 {
     Dwarf_Die die = type->die;
+    if (type_is_member_pointer(type))
+        return PASSED_AS_IN_C;
     uint64_t convention = die_number(&die, DW_AT_calling_convention, 0);
     if (convention != 0)
         return convention == DW_CC_pass_by_reference ? PASSED_IN_MEMORY : PASSED_AS_IN_C;
     struct declarations own = declarations_in(die);
-    if (own.is_virtual || own.of[COPY_CONSTRUCTOR] == USER_PROVIDED ||
-        own.of[MOVE_CONSTRUCTOR] == USER_PROVIDED || own.of[DESTRUCTOR] == USER_PROVIDED ||
-        !has_any(abilities_by(&own, (struct abilities){ true, true })))
+    if (own.is_virtual)
+        return PASSED_IN_MEMORY;
+    if (own.of[COPY_CONSTRUCTOR] == USER_PROVIDED || own.of[MOVE_CONSTRUCTOR] == USER_PROVIDED ||
+        own.of[DESTRUCTOR] == USER_PROVIDED)
+        return own.has_rivals || hides_defaults(&die) ? PASSING_UNKNOWN : PASSED_IN_MEMORY;
+    if (!has_any(abilities_by(&own, (struct abilities){ true, true })))
         return PASSED_IN_MEMORY;
     return has_any(abilities_of(evaluator, type, &(unsigned){ MAX_CLASSES })) ? PASSED_AS_IN_C
                                                                               : PASSING_UNKNOWN;

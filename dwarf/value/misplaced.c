@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #include "dwarf/module/symbols.h"
+#include "dwarf/source/prologue.h"
+#include "dwarf/source/units.h"
 #include "dwarf/unwind/cfi.h"
 #include "dwarf/value/language.h"
 
@@ -85,6 +87,38 @@ static bool gcc_describes_promoted_float(const struct frame *frame, const struct
            die_producer_has(&function, "GNU ") && !is_in_own_frame(expression);
 }
 
+/* A list ends where a call destroys the register, but one location for all of a scope cannot. */
+static bool gcc_overlooks_call(const struct frame *frame, const struct variable *variable,
+                               const struct expression *expression)
+{
+    unsigned dwarf;
+    if (frame->interrupted || variable->locations->is_list || expression->from_llvm ||
+        !expression_names_register(expression, &dwarf))
+        return false;
+    const struct reg *reg = reg_by_dwarf(frame->stack->thread.registers->layout, dwarf);
+    return reg && !reg->callee_saved;
+}
+
+/* Go goes on describing an argument x after it has copied that to where its local &x points. */
+static bool go_has_moved_to_heap(struct frame *frame, const struct variable *variable)
+{
+    Dwarf_Die die = variable->die;
+    if (variable->role != ROLE_ARGUMENT || !variable->name || !frame->scope_count ||
+        die_language(&die) != DW_LANG_Go)
+        return false;
+    Dwarf_Die function = frame->scopes[frame->scope_count - 1];
+    uint64_t entry;
+    if (die_entry_address(frame->module, &function, &entry) &&
+        frame->lookup_pc <= prologue_end(frame->module, &function, entry))
+        return false;
+    DIE_EACH_CHILD(child, &function) {
+        const char *name = dwarf_diename(&child);
+        if (name && name[0] == '&' && strcmp(name + 1, variable->name) == 0)
+            return true;
+    }
+    return false;
+}
+
 const char *misplaced_because(struct frame *frame, const struct variable *variable,
                               const struct expression *expression)
 {
@@ -95,6 +129,12 @@ const char *misplaced_because(struct frame *frame, const struct variable *variab
         return "Go does not say which of its fields is where";
     if (gcc_describes_promoted_float(frame, variable, expression))
         return "gcc confuses it with the double that a function without a prototype is passed";
+    if (gcc_may_have_narrowed(frame, variable, expression))
+        return "its register has changed, and may now hold only one of its fields";
+    if (go_has_moved_to_heap(frame, variable))
+        return "it has moved to the heap; its name with & before it points there";
+    if (gcc_overlooks_call(frame, variable, expression))
+        return "the compiler gives only a register that the call may have destroyed";
     if (llvm_misorders_halves(expression, list))
         return "clang may give an outdated register for half of it";
     const struct arch *arch = frame->stack->view->arch;

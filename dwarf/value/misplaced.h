@@ -17,5 +17,7 @@ const char *misplaced_there_because(struct frame *frame, const struct variable *
 /* For its DW_AT_const_value. */
 const char *misplaced_constant_because(const struct variable *variable);
 
-/* One of the reasons of misplaced_because. */
+/* Two of the reasons of misplaced_because. */
+bool gcc_may_have_narrowed(const struct frame *frame, const struct variable *variable,
+                           const struct expression *expression);
 bool go_shifts_pieces(const struct variable *variable, const struct expression *expression);

@@ -1,6 +1,8 @@
 /* Descriptions of a whole variable that may be those of only some of its fields. */
 #include <dwarf.h>
 
+#include "dwarf/module/effect.h"
+#include "dwarf/module/memo.h"
 #include "dwarf/source/die.h"
 #include "dwarf/value/misplaced.h"
 
@@ -89,4 +91,36 @@ const char *misplaced_constant_because(const struct variable *variable)
         !die_producer_has(&die, "clang"))
         return NULL;
     return "LLVM does not say which of its fields the constant is";
+}
+
+/* Just behind the first instruction of the entry's range that changes the register. */
+static uint64_t first_change(const struct frame *frame, const struct location_entry *entry,
+                             unsigned dwarf)
+{
+    struct frame_effect effect = { .size = 1 };
+    for (uint64_t at = entry->start; at < entry->end && effect.size; at += effect.size) {
+        effect = module_effect_at(frame->module, at);
+        if (effect.kind != EFFECT_CALL && effect.written >> dwarf & 1)
+            return at + effect.size;
+    }
+    return UINT64_MAX;
+}
+
+/* gcc goes on giving a struct's register after it has cut that down to the field that is needed. */
+bool gcc_may_have_narrowed(const struct frame *frame, const struct variable *variable,
+                           const struct expression *expression)
+{
+    static const struct memo_kind kind = { sizeof(uint64_t) };
+    unsigned dwarf;
+    if (expression->from_llvm || !type_has_members(variable->type) ||
+        expression == &variable->locations->otherwise ||
+        !expression_names_register(expression, &dwarf) || dwarf >= 64 ||
+        is_one_field(variable->type))
+        return false;
+    bool is_new;
+    uint64_t *change = memo_record(frame->module, &kind, (uintptr_t)expression, &is_new);
+    if (is_new)
+        *change =
+            first_change(frame, CONTAINER_OF(expression, struct location_entry, expression), dwarf);
+    return frame->lookup_pc >= *change;
 }

@@ -186,6 +186,8 @@ static const char *doubt_about_function(struct module *module, Dwarf_Die *functi
         return "this is only a part that the compiler split off the function";
     if (die_number(function, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
         return OTHER_CONVENTION;
+    if (type_has_members(type) && die_producer_has(function, "-struct-return"))
+        return OTHER_CONVENTION; /* -fpcc-struct-return, -freg-struct-return */
     if (!language_follows_c(module_arch(module), function, type))
         return "the language does not say how such a value is returned";
     return NULL;

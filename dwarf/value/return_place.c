@@ -5,7 +5,8 @@
 #include "dwarf/value/copying.h"
 
 enum {
-    SHAPE_MAX_STEPS = 1000
+    SHAPE_MAX_STEPS = 1000,
+    SHAPE_MAX_SIZE = 64, /* Nothing larger is returned in registers. */
 };
 
 /* A return type on its way to being flattened. */
@@ -14,7 +15,8 @@ struct flattening {
     struct return_shape shape;
     unsigned steps;
     bool is_unknown;
-    bool may_be_in_memory; /* Though the shape says otherwise. */
+    bool may_be_elsewhere; /* Than in the registers that the shape leads to. */
+    bool has_hole;         /* It may be a bit field without a name, which counts as an integer. */
 };
 
 static void add_field(struct return_shape *shape, struct abi_field field, uint64_t alignment)
@@ -31,6 +33,41 @@ static bool is_odd_vector(const struct type *type)
     return type->is_vector && (type->size < sizeof(uint64_t) || type->count == 1);
 }
 
+static bool is_atomic(Dwarf_Die member)
+{
+    for (unsigned depth = 0; depth < TYPE_MAX_DEPTH && die_follow(&member, DW_AT_type, &member);
+         depth++) {
+        int tag = dwarf_tag(&member);
+        if (tag == DW_TAG_atomic_type || tag == DW_TAG_pointer_type)
+            return tag == DW_TAG_atomic_type;
+    }
+    return false;
+}
+
+/* Compilers differ on these too. */
+static bool is_odd_member(const struct member *member)
+{
+    Dwarf_Die die = member->die;
+    if (member->type->kind == TYPE_ARRAY && member->type->size == 0)
+        return true;
+    return die.addr && is_atomic(die) && die_producer_has(&die, "clang");
+}
+
+/* Whether there is more room around its members than their alignment calls for. */
+static bool has_hole(struct evaluator *evaluator, const struct type *type)
+{
+    size_t count;
+    const struct member *members = type_members(type, &count);
+    uint64_t end = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t start = members[i].bit_offset / 8;
+        if (start >= end + type_alignment(evaluator, members[i].type))
+            return true;
+        end = MAX(end, start + members[i].type->size);
+    }
+    return count > 0 && type->size >= end + type_alignment(evaluator, type);
+}
+
 static void flatten(struct flattening *flat, const struct type *type, uint64_t offset);
 
 static void flatten_members(struct flattening *flat, const struct type *type, uint64_t offset)
@@ -39,8 +76,10 @@ static void flatten_members(struct flattening *flat, const struct type *type, ui
     const struct member *members = type_members(type, &count);
     enum class_passing passing = class_passing_of(flat->evaluator, type);
     flat->shape.in_memory |= passing == PASSED_IN_MEMORY;
-    flat->may_be_in_memory |= passing == PASSING_UNKNOWN;
+    flat->may_be_elsewhere |= passing == PASSING_UNKNOWN;
+    flat->has_hole |= type->size <= SHAPE_MAX_SIZE && has_hole(flat->evaluator, type);
     for (size_t i = 0; i < count && !flat->shape.in_memory; i++) {
+        flat->may_be_elsewhere |= is_odd_member(&members[i]);
         uint64_t start = offset + members[i].bit_offset / 8;
         uint64_t size = (members[i].bit_offset % 8 + members[i].bit_size + 7) / 8;
         if (members[i].bit_size == 0) {
@@ -99,8 +138,10 @@ struct return_place return_place_of(struct evaluator *evaluator, Dwarf_Die *func
                    .is_variadic = function->addr && is_variadic(function) },
     };
     flatten(&flat, type, 0);
+    for (size_t i = 0; i < flat.shape.field_count; i++)
+        flat.may_be_elsewhere |= flat.has_hole && flat.shape.fields[i].class != ABI_INTEGER;
     const struct return_place lost = { .kind = RETURN_LOST };
     struct return_place place =
         flat.is_unknown ? lost : evaluator->view->arch->abi->place_return(&flat.shape);
-    return flat.may_be_in_memory && place.kind == RETURN_IN_REGISTERS ? lost : place;
+    return flat.may_be_elsewhere && place.kind == RETURN_IN_REGISTERS ? lost : place;
 }

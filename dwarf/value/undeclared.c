@@ -3,8 +3,8 @@
 #include <limits.h>
 
 #include "dwarf/machine/loclist.h"
+#include "dwarf/module/effect.h"
 #include "dwarf/module/memo.h"
-#include "dwarf/module/symbols.h"
 #include "dwarf/source/units.h"
 #include "dwarf/value/language.h"
 #include "dwarf/value/variable.h"
@@ -51,8 +51,7 @@ struct first_store {
 static unsigned count_declared(const struct frame *frame, unsigned line)
 {
     Dwarf_Die function = frame->scopes[frame->scope_count - 1];
-    if (die_is_optimized_by_gcc(&function) ||
-        (die_producer_has(&function, "clang") && die_flag(&function, DW_AT_call_all_calls)))
+    if (die_is_optimized(&function))
         return 0;
     unsigned count = 0;
     AUTO_ARRAY UT_array variables = ARRAY_OF(const struct variable *);
@@ -86,18 +85,12 @@ static unsigned list_rows(const struct frame *frame, const struct source_positio
 
 static bool jumps_back(const struct frame *frame, const struct line_row *row)
 {
-    const struct arch *arch = frame->stack->view->arch;
-    const struct symbol *symbol = symbol_at(frame->module, row->address);
-    struct code code = { row->address, .trap = arch_trap_for(arch, symbol && symbol->is_thumb) };
-    while (code.address < row->end &&
-           (code.bytes = module_file_bytes(frame->module, code.address, &code.size))) {
-        struct frame_effect effect = arch->frame_effect(&code);
-        if (!effect.size)
-            break;
+    struct frame_effect effect = { .size = 1 };
+    for (uint64_t at = row->address; at < row->end && effect.size; at += effect.size) {
+        effect = module_effect_at(frame->module, at);
         if ((effect.kind == EFFECT_JUMP || effect.kind == EFFECT_BRANCH) &&
             effect.target < row->address)
             return true;
-        code.address += effect.size;
     }
     return false;
 }
@@ -148,10 +141,23 @@ static struct first_store find_first_store(const struct frame *frame, const stru
     return store;
 }
 
+/* Go lists results among the parameters. A named one is cleared just after the prologue, and any
+ * other is set as the function returns. */
+static bool is_unset_go_result(const struct variable *variable, const struct frame *frame)
+{
+    Dwarf_Die die = variable->die;
+    if (!die_flag(&die, DW_AT_variable_parameter) || die_language(&die) != DW_LANG_Go)
+        return false;
+    return !variable->name || variable->name[0] == '~' ||
+           frame->position.line == die_number(&die, DW_AT_decl_line, 0);
+}
+
 bool variable_is_undeclared(const struct variable *variable, const struct frame *frame)
 {
-    if (variable->role != ROLE_LOCAL || !frame->scope_count || frame->module != variable->module)
+    if (!frame->scope_count || frame->module != variable->module)
         return false;
+    if (variable->role != ROLE_LOCAL)
+        return is_unset_go_result(variable, frame);
     struct source_position declared = declared_at(variable);
     const struct source_position *now = &frame->position;
     if (!positions_share_file(now, &declared) || variable_is_static(variable))

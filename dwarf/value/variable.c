@@ -104,7 +104,8 @@ static struct location locate(struct context *context, const struct variable *va
     if (variable->is_external)
         return follow_binding(context, location);
     if (variable->role == ROLE_ARGUMENT && variable->locations &&
-        may_precede_store(variable->locations) && activation_awaits_prologue(context, &location))
+        may_precede_store(variable->locations) &&
+        activation_awaits_prologue(context, variable, &location))
         return location_of_piece(
             arena, piece_unknown(VALUE_OPTIMIZED_OUT, "the prologue has not stored it yet"));
     return location;

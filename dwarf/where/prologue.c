@@ -27,6 +27,7 @@ static bool single_location_holds_at_entry(const struct variable *argument, Dwar
     if (code != DW_OP_fbreg)
         return code < DW_OP_breg0 || code > DW_OP_breg31;
     return (int64_t)operations[0].number >= 0 &&
+           !prologue_may_store_above_frame(argument->module, function) &&
            !dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &operations,
                               &count) &&
            count == 1 && operations[0].atom == DW_OP_call_frame_cfa;
