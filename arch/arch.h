@@ -133,6 +133,7 @@ struct frame_effect {
     int reg, source;
     uint64_t offset, target;
     uint64_t written;    /* A bit for each register that it may change. */
+    uint8_t moved_size;  /* On x86, how many bytes a move takes from its source; else 0. */
     bool is_tail_call;   /* An EFFECT_RETURN that leaves by a jump through a pointer. */
     bool is_conditional; /* It may do nothing. */
     uint8_t predicates;  /* How many of the next instructions it makes conditional. */

@@ -93,6 +93,10 @@ static struct frame_effect describe(const struct code *code, bool is_64_bit)
         .source = NO_DWARF_NUMBER,
         .written = x86_written_registers(&decoded),
     };
+    if (decoded.in.meta.category == ZYDIS_CATEGORY_DATAXFER &&
+        decoded.in.operand_count_visible == 2 &&
+        decoded.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        effect.moved_size = (uint8_t)(decoded.operands[1].size / 8);
     describe_by_mnemonic(&decoded, code->address, &effect);
     return effect;
 }

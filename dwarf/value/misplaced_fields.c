@@ -26,10 +26,11 @@ static struct field field_at(const struct type *type, uint64_t offset)
         if (count > 0) {
             start += members[count - 1].bit_offset / 8;
             type = members[count - 1].type;
-        } else if (type->kind == TYPE_COMPLEX || (type->kind == TYPE_ARRAY && type->count == 1)) {
-            bool is_imaginary = type->kind == TYPE_COMPLEX && offset >= start + type->size / 2;
-            start += is_imaginary ? type->size / 2 : 0;
+        } else if ((type->kind == TYPE_COMPLEX || type->kind == TYPE_ARRAY) && type->size &&
+                   type->target->size) {
+            uint64_t inside = MIN(offset - start, type->size - 1);
             type = type->target;
+            start += inside - inside % type->size;
         } else {
             break;
         }
@@ -93,34 +94,56 @@ const char *misplaced_constant_because(const struct variable *variable)
     return "LLVM does not say which of its fields the constant is";
 }
 
-/* Just behind the first instruction of the entry's range that changes the register. */
-static uint64_t first_change(const struct frame *frame, const struct location_entry *entry,
-                             unsigned dwarf)
+/* From where on a register that an entry gives for `size` bytes may hold fewer: behind a narrower
+ * move that begins the entry, or any change within it. */
+static uint64_t narrowed_at(struct module *module, const struct location_list *list,
+                            const struct location_entry *entry, unsigned dwarf, uint64_t size)
 {
+    bool follows = entry > list->entries && entry->start - entry[-1].end <= INSTRUCTION_MAX_SIZE;
     struct frame_effect effect = { .size = 1 };
-    for (uint64_t at = entry->start; at < entry->end && effect.size; at += effect.size) {
-        effect = module_effect_at(frame->module, at);
-        if (effect.kind != EFFECT_CALL && effect.written >> dwarf & 1)
-            return at + effect.size;
+    for (uint64_t at = follows ? entry[-1].start : entry->start; at < entry->end && effect.size;) {
+        effect = module_effect_at(module, at);
+        at += effect.size;
+        bool is_narrow = effect.moved_size && effect.moved_size < size;
+        if (effect.kind != EFFECT_CALL && effect.written >> dwarf & 1 &&
+            (at > entry->start || (at == entry->start && is_narrow)))
+            return at;
     }
     return UINT64_MAX;
 }
 
-/* gcc goes on giving a struct's register after it has cut that down to the field that is needed. */
+/* The earliest such place for any register that holds several fields. */
+static uint64_t first_narrowing(const struct variable *variable, const struct location_entry *entry)
+{
+    const struct type *type = variable->type;
+    uint64_t first = UINT64_MAX, start = 0, last_end = field_at(type, type->size).end;
+    struct operation place, next;
+    for (size_t at = 0; expression_next(&entry->expression, &at, &place);) {
+        start += place.meaning == DW_OP_piece ? place.operands[0] : 0;
+        if (place.meaning != DW_OP_regx || place.operands[0] >= 64)
+            continue;
+        bool is_piece = expression_next(&entry->expression, &(size_t){ at }, &next) &&
+                        next.meaning == DW_OP_piece;
+        uint64_t end = is_piece ? MIN(start + next.operands[0], last_end) : last_end;
+        if (field_at(type, end - 1).start > start)
+            first = MIN(first, narrowed_at(variable->module, variable->locations, entry,
+                                           (unsigned)place.operands[0], end - start));
+    }
+    return first;
+}
+
+/* gcc gives a register for several fields after it has cut that down to the one that is needed. */
 bool gcc_may_have_narrowed(const struct frame *frame, const struct variable *variable,
                            const struct expression *expression)
 {
     static const struct memo_kind kind = { sizeof(uint64_t) };
-    unsigned dwarf;
     if (expression->from_llvm || !type_has_members(variable->type) ||
-        expression == &variable->locations->otherwise ||
-        !expression_names_register(expression, &dwarf) || dwarf >= 64 ||
-        is_one_field(variable->type))
+        expression == &variable->locations->otherwise)
         return false;
     bool is_new;
-    uint64_t *change = memo_record(frame->module, &kind, (uintptr_t)expression, &is_new);
+    uint64_t *first = memo_record(variable->module, &kind, (uintptr_t)expression, &is_new);
     if (is_new)
-        *change =
-            first_change(frame, CONTAINER_OF(expression, struct location_entry, expression), dwarf);
-    return frame->lookup_pc >= *change;
+        *first =
+            first_narrowing(variable, CONTAINER_OF(expression, struct location_entry, expression));
+    return frame->lookup_pc >= *first;
 }

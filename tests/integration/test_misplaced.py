@@ -26,7 +26,8 @@ class Misplaced(TestCase):
         reports = self.tmp / "reports"
         reports.unlink(missing_ok=True)
         self.dwstub("probe", "--json", "--output", reports,
-                    *(word for place in places for word in ("--at", place)), "--", program)
+                    *(word for place in places for word in ("--at", place)), "--", program,
+                    env={"ASAN_OPTIONS": "detect_leaks=0"})
         return {hit["at"]: {path: text for value in hit["values"]
                             for path, text in known_scalars(value, value["name"]).items()}
                 for hit in map(json.loads, reports.read_text().splitlines())}
@@ -82,3 +83,41 @@ class Misplaced(TestCase):
             found = self.look(self.build("misplaced.c", *flags), ["take", "take_plainly"])
             self.assertIn(found["take"], [{"promoted": "1.5"}] + [{}] * ("-O0" not in flags))
             self.assertEqual(found["take_plainly"], {"plain": "2.5"})
+
+    def test_arguments_that_are_stored_late(self):
+        truths = {"area": {"corner.x": "6", "corner.y": "7", "corner.z": "8"},
+                  "foreign": {"left": "6", "right": "7"},
+                  "scheduled": {"first.flag": "true", "first.count": "6", "late": "6"},
+                  f"stored_late.c:{self.line_of('stored_late.c', 'narrowed')}":
+                      {"both.flag": "true", "both.count": "6"}}
+        for compiler, *flags in (("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-O2", "-flto"),
+                                 ("gcc", "-O0", "-fsanitize=address"), ("clang-19", "-O2"),
+                                 ("clang-19", "-O0", "-fsanitize=safe-stack")):
+            with self.subTest(compiler=compiler, flags=flags):
+                found = self.look(self.build("stored_late.c", *flags, compiler=compiler), truths)
+                for place, truth in truths.items():
+                    self.assertEqual(found[place], {path: truth[path] for path in found[place]})
+                if compiler == "gcc":
+                    self.assertEqual(found["area"], truths["area"])
+
+    def test_an_argument_that_go_has_moved_to_the_heap(self):
+        program = self.build_go("escaping.go", "-gcflags=-N -l")
+        line = f"escaping.go:{self.line_of('escaping.go', '// moved')}"
+        output = self.dwstub("probe", "--at", "main.increase", "--at", line, "--print", "n",
+                             "--print", "*'&n'", "--", program).stdout
+        self.assert_in_order(output, "n = 41, ~r0 = <", r"n = <optimized out>, \*'&n' = 42")
+
+    def test_results_that_compilers_place_differently(self):
+        truths = {"method": "{pointer = &Shape::side}", "flexible": "{first = 7,",
+                  "gap": "{first = 1.5, second = 7}", "constrained": "<table>}",
+                  "defaulted": "<table>}"}
+        for compiler, *flags in (("g++",), ("g++", "-gdwarf-4", "-gstrict-dwarf"), ("clang++-19",),
+                                 ("g++", "-fpcc-struct-return")):
+            program = self.build("odd_results.cc", "-O0", "-std=c++20", *flags, compiler=compiler)
+            lines = self.dwstub("probe", *(word for name in truths
+                                           for word in ("--at", f"::{name}%return")),
+                                "--", program).stdout.splitlines()
+            with self.subTest(compiler=compiler, flags=flags):
+                for (name, truth), line in zip(truths.items(), lines, strict=True):
+                    if "$retval = <" not in line or (name == "method" and not flags):
+                        self.assertIn(truth, line)

@@ -399,6 +399,34 @@ TEST(arm, a_signature_is_stripped_by_the_kernels_mask)
     regfile_free(&file);
 }
 
+TEST(arm, aarch64_loads_stores_and_sums_name_their_memory)
+{
+    static const struct {
+        uint32_t bits;
+        int base, offset;
+        unsigned stored;
+    } cases[] = {
+        { 0xb9000fe0, 31, 12, 4 },            /* str w0, [sp, #12] */
+        { 0x381ff3a1, 29, -1, 1 },            /* sturb w1, [x29, #-1] */
+        { 0x3d8007e0, 31, 16, 16 },           /* str q0, [sp, #16] */
+        { 0xf81f0fe0, 31, -16, 8 },           /* str x0, [sp, #-16]! */
+        { 0xf84107e0, 31, 0, 0 },             /* ldr x0, [sp], #16 */
+        { 0xb9800fe0, 31, 12, 0 },            /* ldrsw x0, [sp, #12] */
+        { 0xa9be7bfd, 31, -32, 16 },          /* stp x29, x30, [sp, #-32]! */
+        { 0x2d0107e0, 31, 8, 8 },             /* stp s0, s1, [sp, #8] */
+        { 0xa8c27bfd, 31, 0, 0 },             /* ldp x29, x30, [sp], #32 */
+        { 0xd10013a0, 29, -4, 0 },            /* sub x0, x29, #4 */
+        { 0xf8226820, NO_DWARF_NUMBER, 0, 0 } /* str x0, [x1, x2] */
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct code code = { .bytes = (const uint8_t *)&cases[i].bits, .size = sizeof(uint32_t) };
+        struct memory_operand operand = arch_aarch64.memory_operand(&code);
+        ck_assert_int_eq(operand.base, cases[i].base);
+        ck_assert_int_eq(operand.offset, cases[i].offset);
+        ck_assert_uint_eq(operand.stored, cases[i].stored);
+    }
+}
+
 TEST(arm, aarch64_code_does_not_run_on_after_a_return_or_a_computed_jump)
 {
     static const uint32_t returns[] = { 0xd65f03c0, 0xd65f0bff, 0x5500001f }, jump = 0xd61f0220;
