@@ -102,13 +102,14 @@ static struct location locate_by(struct context *context, struct evaluation *eva
     if (!check_present(evaluation, list, expression))
         return location_of_piece(evaluation->arena,
                                  piece_unknown(evaluation->state, evaluation->reason));
-    const char *doubt = misplaced_because(context->frame, variable, expression);
+    const struct claim claim = { context->frame, variable, expression };
+    const char *doubt = misplaced_because(&claim);
     if (doubt)
         return optimized_out(evaluation, doubt);
     if (activation_has_moved_stack(context, expression, list->is_list))
         return optimized_out(evaluation, "its stack frame is being set up or taken down");
     struct location location = machine_locate(&context->host, evaluation, expression, NULL);
-    doubt = misplaced_there_because(context->frame, variable, expression, &location);
+    doubt = misplaced_there_because(&claim, &location);
     return doubt ? optimized_out(evaluation, doubt) : location;
 }
 

@@ -60,11 +60,11 @@ static bool is_ever_whole_in_memory(const struct location_list *list)
 
 /* For 32 bits, LLVM 19 splits a 64-bit value that it stores in a variable, and describes each half
  * wherever that is computed. This can be after the next store, whose location it then replaces. */
-static bool llvm_misorders_halves(const struct expression *expression,
-                                  const struct location_list *list)
+static bool llvm_misorders_halves(const struct claim *claim)
 {
+    const struct expression *expression = claim->expression;
     return expression->from_llvm && expression->address_size == HALF_REGISTER_SIZE &&
-           is_lone_half(expression) && is_ever_whole_in_memory(list);
+           is_lone_half(expression) && is_ever_whole_in_memory(claim->variable->locations);
 }
 
 static bool is_in_own_frame(const struct expression *expression)
@@ -76,32 +76,33 @@ static bool is_in_own_frame(const struct expression *expression)
 
 /* A function without a prototype gets a float as a double. gcc describes that as if it were the
  * float, unless it has stored the converted one in the function's own frame. */
-static bool gcc_describes_promoted_float(const struct frame *frame, const struct variable *variable,
-                                         const struct expression *expression)
+static bool gcc_describes_promoted_float(const struct claim *claim)
 {
-    if (variable->role != ROLE_ARGUMENT || frame->kind == FRAME_INLINE || !frame->scope_count ||
-        !type_is_builtin(variable->type, BUILTIN_FLOAT))
+    const struct frame *frame = claim->frame;
+    if (claim->variable->role != ROLE_ARGUMENT || frame->kind == FRAME_INLINE ||
+        !frame->scope_count || !type_is_builtin(claim->variable->type, BUILTIN_FLOAT))
         return false;
     Dwarf_Die function = frame->scopes[frame->scope_count - 1];
     return !die_flag(&function, DW_AT_prototyped) && language_of(&function) == LANGUAGE_C &&
-           die_producer_has(&function, "GNU ") && !is_in_own_frame(expression);
+           die_producer_has(&function, "GNU ") && !is_in_own_frame(claim->expression);
 }
 
 /* A list ends where a call destroys the register, but one location for all of a scope cannot. */
-static bool gcc_overlooks_call(const struct frame *frame, const struct variable *variable,
-                               const struct expression *expression)
+static bool gcc_overlooks_call(const struct claim *claim)
 {
     unsigned dwarf;
-    if (frame->interrupted || variable->locations->is_list || expression->from_llvm ||
-        !expression_names_register(expression, &dwarf))
+    if (claim->frame->interrupted || claim->variable->locations->is_list ||
+        claim->expression->from_llvm || !expression_names_register(claim->expression, &dwarf))
         return false;
-    const struct reg *reg = reg_by_dwarf(frame->stack->thread.registers->layout, dwarf);
+    const struct reg *reg = reg_by_dwarf(claim->frame->stack->thread.registers->layout, dwarf);
     return reg && !reg->callee_saved;
 }
 
 /* Go goes on describing an argument x after it has copied that to where its local &x points. */
-static bool go_has_moved_to_heap(struct frame *frame, const struct variable *variable)
+static bool go_has_moved_to_heap(const struct claim *claim)
 {
+    const struct frame *frame = claim->frame;
+    const struct variable *variable = claim->variable;
     Dwarf_Die die = variable->die;
     if (variable->role != ROLE_ARGUMENT || !variable->name || !frame->scope_count ||
         die_language(&die) != DW_LANG_Go)
@@ -119,39 +120,65 @@ static bool go_has_moved_to_heap(struct frame *frame, const struct variable *var
     return false;
 }
 
-const char *misplaced_because(struct frame *frame, const struct variable *variable,
-                              const struct expression *expression)
+/* Whether the expression names one of `count` registers from `first` on. */
+static bool names_any(const struct expression *expression, unsigned first, unsigned count)
 {
-    const struct location_list *list = variable->locations;
-    if (!frame || !frame->module)
-        return NULL;
-    if (go_shifts_pieces(variable, expression))
-        return "Go does not say which of its fields is where";
-    if (gcc_describes_promoted_float(frame, variable, expression))
-        return "gcc confuses it with the double that a function without a prototype is passed";
-    if (gcc_may_have_narrowed(frame, variable, expression))
-        return "its register has changed, and may now hold only one of its fields";
-    if (go_has_moved_to_heap(frame, variable))
-        return "it has moved to the heap; its name with & before it points there";
-    if (gcc_overlooks_call(frame, variable, expression))
-        return "the compiler gives only a register that the call may have destroyed";
-    if (llvm_misorders_halves(expression, list))
-        return "clang may give an outdated register for half of it";
-    const struct arch *arch = frame->stack->view->arch;
-    unsigned zero = expression->from_llvm ? arch->llvm_zero_register : 0;
-    unsigned pointer = list->is_list && !expression->from_llvm ? arch->gcc_faulty_frame_pointer : 0;
     struct operation operation;
-    for (size_t at = 0; expression_next(expression, &at, &operation);) {
-        bool names_register =
-            operation.meaning == DW_OP_regx || operation.meaning == DW_OP_regval_type;
-        if (names_register && !expression->from_llvm &&
-            abi_is_x87_register(arch->abi, (unsigned)operation.operands[0]))
-            return "gcc does not follow values as they move on the x87's stack";
-        if (zero && operation.meaning == DW_OP_regx && operation.operands[0] == zero)
-            return "clang does not say whether it is zero or the stack pointer";
-        if (pointer && operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0 &&
-            gcc_misplaces_slots(frame, pointer))
-            return "gcc gives wrong stack slots for such optimised ARM code";
+    for (size_t at = 0; count && expression_next(expression, &at, &operation);) {
+        if ((operation.meaning == DW_OP_regx || operation.meaning == DW_OP_regval_type) &&
+            operation.operands[0] - first < count)
+            return true;
+    }
+    return false;
+}
+
+static bool gcc_names_x87_register(const struct claim *claim)
+{
+    const struct abi *abi = claim->frame->stack->view->arch->abi;
+    return !claim->expression->from_llvm &&
+           names_any(claim->expression, abi->first_x87_register, abi->x87_register_count);
+}
+
+static bool llvm_names_zero_register(const struct claim *claim)
+{
+    unsigned zero = claim->frame->stack->view->arch->llvm_zero_register;
+    return zero && claim->expression->from_llvm && names_any(claim->expression, zero, 1);
+}
+
+static bool gcc_names_misplaced_slot(const struct claim *claim)
+{
+    unsigned pointer = claim->frame->stack->view->arch->gcc_faulty_frame_pointer;
+    if (!pointer || !claim->variable->locations->is_list || claim->expression->from_llvm)
+        return false;
+    struct operation operation;
+    for (size_t at = 0; expression_next(claim->expression, &at, &operation);) {
+        if (operation.meaning == DW_OP_fbreg && (int64_t)operation.operands[0] < 0)
+            return gcc_misplaces_slots(claim->frame, pointer);
+    }
+    return false;
+}
+
+static const struct {
+    bool (*applies)(const struct claim *claim);
+    const char *reason;
+} faults[] = {
+    { gcc_describes_promoted_float,
+      "gcc confuses it with the double that a function without a prototype is passed" },
+    { gcc_may_have_narrowed, "its register has changed, and may now hold only one of its fields" },
+    { gcc_names_misplaced_slot, "gcc gives wrong stack slots for such optimised ARM code" },
+    { gcc_names_x87_register, "gcc does not follow values as they move on the x87's stack" },
+    { gcc_overlooks_call, "the compiler gives only a register that the call may have destroyed" },
+    { go_has_moved_to_heap, "it has moved to the heap; its name with & before it points there" },
+    { go_shifts_pieces, "Go does not say which of its fields is where" },
+    { llvm_misorders_halves, "clang may give an outdated register for half of it" },
+    { llvm_names_zero_register, "clang does not say whether it is zero or the stack pointer" },
+};
+
+const char *misplaced_because(const struct claim *claim)
+{
+    for (size_t i = 0; claim->frame && claim->frame->module && i < COUNT_OF(faults); i++) {
+        if (faults[i].applies(claim))
+            return faults[i].reason;
     }
     return NULL;
 }

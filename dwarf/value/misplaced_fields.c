@@ -61,8 +61,10 @@ static bool pieces_match_fields(const struct expression *expression, const struc
 /* Go splits a variable into its fields, and lists only those that the code uses, with no gaps for
  * the others, and none or wrong ones for padding. It can list a field twice, and does not call a
  * lone one a piece. */
-bool go_shifts_pieces(const struct variable *variable, const struct expression *expression)
+bool go_shifts_pieces(const struct claim *claim)
 {
+    const struct variable *variable = claim->variable;
+    const struct expression *expression = claim->expression;
     Dwarf_Die die = variable->die;
     const struct type *type = variable->type;
     if (!variable->locations->is_list || type_is_scalar(type) || die_language(&die) != DW_LANG_Go)
@@ -133,9 +135,10 @@ static uint64_t first_narrowing(const struct variable *variable, const struct lo
 }
 
 /* gcc gives a register for several fields after it has cut that down to the one that is needed. */
-bool gcc_may_have_narrowed(const struct frame *frame, const struct variable *variable,
-                           const struct expression *expression)
+bool gcc_may_have_narrowed(const struct claim *claim)
 {
+    const struct variable *variable = claim->variable;
+    const struct expression *expression = claim->expression;
     static const struct memo_kind kind = { sizeof(uint64_t) };
     if (expression->from_llvm || !type_has_members(variable->type) ||
         expression == &variable->locations->otherwise)
@@ -145,5 +148,5 @@ bool gcc_may_have_narrowed(const struct frame *frame, const struct variable *var
     if (is_new)
         *first =
             first_narrowing(variable, CONTAINER_OF(expression, struct location_entry, expression));
-    return frame->lookup_pc >= *first;
+    return claim->frame->lookup_pc >= *first;
 }

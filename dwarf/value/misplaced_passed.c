@@ -24,17 +24,17 @@ static bool rust_may_pass_on_stack(const struct frame *host, Dwarf_Die *function
     return words > arch->abi->arguments.integer_count;
 }
 
-const char *misplaced_there_because(struct frame *frame, const struct variable *variable,
-                                    const struct expression *expression,
-                                    const struct location *location)
+const char *misplaced_there_because(const struct claim *claim, const struct location *location)
 {
+    const struct variable *variable = claim->variable;
+    const struct expression *expression = claim->expression;
     const struct piece *piece = location->pieces;
     struct operation only;
-    if (!frame || !expression->from_llvm || variable->locations->is_list ||
+    if (!claim->frame || !expression->from_llvm || variable->locations->is_list ||
         type_is_scalar(variable->type) || piece->kind != PIECE_MEMORY ||
         !expression_only_operation(expression, &only) || only.meaning != DW_OP_fbreg)
         return NULL;
-    const struct frame *host = frame_host(frame);
+    const struct frame *host = frame_host(claim->frame);
     if (!host || !host->scope_count || !host->has_cfa || piece->address < host->cfa)
         return NULL;
 
