@@ -1,4 +1,5 @@
 /* The life of probed processes: attach or launch, follow forks and execs, and let go. */
+#include "base/log.h"
 #include "base/signals.h"
 #include "stub/cli/open.h"
 #include "stub/cli/probing.h"
@@ -68,6 +69,20 @@ static void note_exit(struct probing *probing, struct program *program, int stat
     probing_arm_if_ready(probing);
 }
 
+/* A launched program stays open, for its exit status. */
+static void make_way_for_leak_check(struct probing *probing, struct program *program)
+{
+    log_warning("process %d is not probed any more, as LeakSanitizer is about to trace it",
+                program->pid);
+    if (program->pid == probing->launched) {
+        probing->should_end = true;
+        return;
+    }
+    end_program(probing, program);
+    probing_fail(probing, session_detach(probing->session, program->pid));
+    session_close_program(program);
+}
+
 static void on_event(struct program *program, const struct event *event)
 {
     struct probing *probing = program->session->owner;
@@ -75,6 +90,8 @@ static void on_event(struct program *program, const struct event *event)
         note_exit(probing, program, event->status);
     else if (event->kind == EVENT_EXEC && !probing->should_end)
         follow_exec(probing, program);
+    else if (!probing->has_let_go && program_starts_leak_check(program, event))
+        make_way_for_leak_check(probing, program);
     else
         program_resume(program);
 }

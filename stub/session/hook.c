@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "stub/session/jumps.h"
+#include "stub/session/leak_checker.h"
 #include "stub/session/presence.h"
 #include "stub/session/records.h"
 #include "stub/session/semaphore.h"
@@ -186,6 +187,12 @@ struct insertion {
     size_t code_size;
 };
 
+static struct error *await_leak_check(struct process *process, void *argument UNUSED)
+{
+    process_await_leak_check(process);
+    return NULL;
+}
+
 static struct error *insert(struct insertion *insertion, process_function *function)
 {
     static const struct breakpoint_ops ops = { .hit = on_breakpoint,
@@ -214,6 +221,8 @@ static struct error *insert(struct insertion *insertion, process_function *funct
         presence_trace(hook->program) ?: program_call(hook->program, function, insertion);
     if (error)
         hook_remove(hook);
+    else if (hook->program->trap_count == 1 && hook->program->session->means == HOOKS_BY_EITHER)
+        error_free(program_call(hook->program, await_leak_check, NULL));
     return error;
 }
 

@@ -12,9 +12,9 @@ enum {
     NAMES_MAX_SIZE = 16 << 20
 };
 
-/* The names are there whether it defines them or takes them from a library that is not loaded yet.
- */
-bool process_has_leak_checker(struct process *process)
+/* Whether the executable was linked with it, alone or in AddressSanitizer. The names are there
+ * whether it defines them or takes them from a library that is not loaded yet. */
+static bool process_has_leak_checker(struct process *process)
 {
     static const char *const signs[] = { "__asan_init", "__lsan_init", "liblsan.so" };
     AUTO_PROCESS_VIEW struct process_view live = process_view_of(process);
@@ -31,12 +31,24 @@ bool process_has_leak_checker(struct process *process)
     return false;
 }
 
+static uint64_t clone_number(const struct process *process)
+{
+    uint64_t clone = UINT64_MAX;
+    syscall_number(process->arch, "clone", &clone);
+    return clone;
+}
+
+void process_await_leak_check(struct process *process)
+{
+    process_catch_syscalls(process, process_has_leak_checker(process),
+                           &(uint64_t){ clone_number(process) }, 1);
+}
+
 bool thread_starts_leak_check(struct thread *thread, uint64_t syscall)
 {
     const struct arch *arch = thread->process->arch;
-    uint64_t clone = UINT64_MAX, flags = 0;
-    syscall_number(arch, "clone", &clone);
-    return syscall == clone &&
+    uint64_t flags = 0;
+    return syscall == clone_number(thread->process) &&
            thread_read_named_register(thread, syscall_abi_of(arch)->arguments[0], &flags) &&
            flags & CLONE_UNTRACED;
 }

@@ -4,8 +4,8 @@
 
 #include "stub/control/control.h"
 
-/* Whether the executable was linked with it, alone or in AddressSanitizer. */
-bool process_has_leak_checker(struct process *process);
-
 /* For a thread at the entry of a system call: whether that starts the checker's tracer. */
 bool thread_starts_leak_check(struct thread *thread, uint64_t syscall);
+
+/* Has EVENT_SYSCALL_ENTRY tell of the calls that may, if the process has a checker. */
+void process_await_leak_check(struct process *process);

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "stub/control/signals.h"
+#include "stub/session/leak_checker.h"
 #include "stub/session/presence.h"
 #include "stub/session/records.h"
 #include "stub/snapshot/take.h"
@@ -186,6 +187,34 @@ void program_resume(struct program *program)
     }
     presence_relax(program);
     session_begin_work(program->session, program->session->probes);
+}
+
+struct leak_question {
+    const struct event *event;
+    bool starts;
+};
+
+static struct error *stop_for_leak_check(struct process *process, void *argument)
+{
+    struct leak_question *question = argument;
+    struct thread *starter = control_find_thread(process->control, question->event->tid);
+    question->starts = starter && thread_starts_leak_check(starter, question->event->syscall);
+    if (!question->starts)
+        return NULL;
+    FOR_EACH_THREAD(thread, process)
+    {
+        thread_request_stop(thread);
+        thread_stop_sleeper(thread);
+    }
+    return NULL;
+}
+
+bool program_starts_leak_check(struct program *program, const struct event *event)
+{
+    struct leak_question question = { .event = event };
+    if (event->kind == EVENT_SYSCALL_ENTRY)
+        error_free(program_call(program, stop_for_leak_check, &question));
+    return question.starts;
 }
 
 /* Every thread is asked, since any one of them may exit first. */

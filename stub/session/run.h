@@ -22,6 +22,10 @@ void session_reset_client(struct session *session);
 /* Lets every stopped thread run on, with any signal that it reported. */
 void program_resume(struct program *program);
 
+/* Whether the event is the start of LeakSanitizer's check, which a probe with traps is told of. If
+ * so, the program's sleeping threads are stopped, so that a detach leaves none of them traced. */
+bool program_starts_leak_check(struct program *program, const struct event *event);
+
 /* Asks for an EVENT_STOPPED. */
 void program_interrupt(struct program *program);
 

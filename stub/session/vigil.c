@@ -40,7 +40,7 @@ static void begin(struct vigil *vigil, struct process *process)
         let_go(vigil, process, "its new program would run without its privileges");
         return;
     }
-    process_catch_syscalls(process, process_has_leak_checker(process), NULL, 0);
+    process_await_leak_check(process);
     if (vigil->ops) {
         utarray_push_back(&vigil->pids, &process->pid);
         if (vigil->ops->began)

@@ -26,8 +26,7 @@ class Misplaced(TestCase):
         reports = self.tmp / "reports"
         reports.unlink(missing_ok=True)
         self.dwstub("probe", "--json", "--output", reports,
-                    *(word for place in places for word in ("--at", place)), "--", program,
-                    env={"ASAN_OPTIONS": "detect_leaks=0"})
+                    *(word for place in places for word in ("--at", place)), "--", program)
         return {hit["at"]: {path: text for value in hit["values"]
                             for path, text in known_scalars(value, value["name"]).items()}
                 for hit in map(json.loads, reports.read_text().splitlines())}

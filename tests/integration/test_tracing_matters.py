@@ -13,16 +13,18 @@ class LeakChecks(TestCase):
     def test_at_the_exit(self):
         # A shell keeps the wanted report from the harness, which would take it for dwstub's.
         quiet = "sh", "-c", 'exec env -i "$@" 2>"$0"', self.tmp / "report"
-        for command, compiler, kind in (("catch", "gcc", "address"), ("profile", "gcc", "leak"),
-                                        ("catch", "clang-19", "address")):
+        probe = "probe", "--at", "camlLeaky__leak_1", "--allow-traps"
+        for command, compiler, kind in ((["catch"], "gcc", "address"), (["profile"], "gcc", "leak"),
+                                        (["catch"], "clang-19", "address"),
+                                        ([*probe, "--pending"], "gcc", "address")):
             program = self.build("leaky.c", f"-fsanitize={kind}", compiler=compiler)
             alone = self.run_program(*quiet, program, status=None).status
             with self.subTest(command=command, compiler=compiler, attached=False):
-                self.dwstub(command, "--", *quiet, program, status=alone)
+                self.dwstub(*command, "--", *quiet, program, status=alone)
                 self.assertIn("byte(s) leaked", quiet[-1].read_text())
             with self.subTest(command=command, compiler=compiler, attached=True):
                 target = self.start(*quiet, program)
-                watcher = self.spawn_dwstub(command, "-p", target.pid)
+                watcher = self.spawn_dwstub(*command, "-p", target.pid)
                 watcher.stderr.expect(" process ")
                 target.close_stdin()
                 self.assertEqual(target.wait(), alone)

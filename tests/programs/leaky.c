@@ -15,11 +15,17 @@ static void *doze(void *unused)
     return unused;
 }
 
+/* Named as OCaml's compiler would, so a probe here is a trap. */
+__attribute__((noinline)) void camlLeaky__leak_1(void)
+{
+    kept = malloc(77);
+}
+
 int main(void)
 {
     pthread_create(&(pthread_t){ 0 }, NULL, doze, NULL);
     announce_ready();
     getchar();
     for (int i = 0; i < 10; i++)
-        kept = malloc(77);
+        camlLeaky__leak_1();
 }
