@@ -102,8 +102,8 @@ class Filtered(AuditedTest):
         contained = self.build("contained.c", *flags)
         self.start_target("unshare", "--pid", "--mount-proc", "--kill-child", contained)
         [init] = self.target.proc.children()
-        probe = self.spawn("nsenter", "--target", init, "--pid", "--mount", contained,
-                           self.machine.dwstub, "probe", "-p", 1, "--count", 10, *MARK)
+        probe = self.spawn("nsenter", "--target", init, "--pid", "--mount", "--root", "--wd",
+                           contained, self.machine.dwstub, "probe", "-p", 1, "--count", 10, *MARK)
         probe.stderr.expect("^Probing")
         self.obey("mark 20")
         self.assertEqual(len(REPORT.findall(probe.finish().stdout)), 10)

@@ -141,7 +141,8 @@ class Soak(TestCase):
         self.main = self.subject.process.proc
         if outside:
             self.main = Proc(self.machine, wait_until(self.main.children, "the container")[0])
-            self.wrapper = ["nsenter", "--target", self.main.pid, "--pid", "--mount", *self.wrapper]
+            self.wrapper = ["nsenter", "--target", self.main.pid, "--pid", "--mount", "--root",
+                            "--wd", *self.wrapper]
 
     def inspect(self, *arguments):
         return self.spawn(*self.wrapper, self.binary, *arguments, kind=Stub,
