@@ -1,5 +1,6 @@
 /* The memory that an instruction names as a register plus a constant. */
 #include "arch/aarch64/aarch64.h"
+#include "arch/arm/flow.h"
 #include "base/bytes.h"
 #include "base/macros.h"
 
@@ -8,39 +9,35 @@ enum {
     QUAD_SCALE = 4,
 };
 
-static unsigned field(uint32_t bits, unsigned lowest, unsigned count)
-{
-    return (unsigned)low_bits(bits >> lowest, count);
-}
-
 /* ldr and str, with a scaled offset or a small signed one. */
 static void describe_single(uint32_t bits, struct memory_operand *operand)
 {
-    bool is_vector = field(bits, 26, 1), is_scaled = field(bits, 24, 1);
-    unsigned size = 1U << (is_vector && field(bits, 23, 1) ? QUAD_SCALE : field(bits, 30, 2));
-    bool is_load = field(bits, 22, is_vector ? 1 : 2);
+    bool is_vector = bit_field(bits, 26, 1), is_scaled = bit_field(bits, 24, 1);
+    unsigned size =
+        1U << (is_vector && bit_field(bits, 23, 1) ? QUAD_SCALE : bit_field(bits, 30, 2));
+    bool is_load = bit_field(bits, 22, is_vector ? 1 : 2);
     operand->stored = is_load ? 0 : size;
     if (is_scaled)
-        operand->offset = (int64_t)field(bits, 10, 12) * size;
-    else if (field(bits, 10, 2) != INDEXED_AFTER)
-        operand->offset = sign_extend(field(bits, 12, 9), 9);
+        operand->offset = (int64_t)bit_field(bits, 10, 12) * size;
+    else if (bit_field(bits, 10, 2) != INDEXED_AFTER)
+        operand->offset = sign_extend(bit_field(bits, 12, 9), 9);
 }
 
 /* ldp and stp. */
 static void describe_pair(uint32_t bits, struct memory_operand *operand)
 {
-    bool is_vector = field(bits, 26, 1), is_load = field(bits, 22, 1);
-    unsigned size = 4U << (is_vector ? field(bits, 30, 2) : field(bits, 31, 1));
+    bool is_vector = bit_field(bits, 26, 1), is_load = bit_field(bits, 22, 1);
+    unsigned size = 4U << (is_vector ? bit_field(bits, 30, 2) : bit_field(bits, 31, 1));
     operand->stored = is_load ? 0 : 2 * size;
-    if (field(bits, 23, 2) != INDEXED_AFTER)
-        operand->offset = sign_extend(field(bits, 15, 7), 7) * size;
+    if (bit_field(bits, 23, 2) != INDEXED_AFTER)
+        operand->offset = sign_extend(bit_field(bits, 15, 7), 7) * size;
 }
 
 /* add and sub, which take an address. */
 static void describe_sum(uint32_t bits, struct memory_operand *operand)
 {
-    int64_t constant = (int64_t)field(bits, 10, 12) << (12 * field(bits, 22, 1));
-    operand->offset = field(bits, 30, 1) ? -constant : constant;
+    int64_t constant = (int64_t)bit_field(bits, 10, 12) << (12 * bit_field(bits, 22, 1));
+    operand->offset = bit_field(bits, 30, 1) ? -constant : constant;
 }
 
 static const struct {
@@ -62,7 +59,7 @@ struct memory_operand aarch64_memory_operand(const struct code *code)
     uint32_t bits = (uint32_t)load_le(code->bytes, AARCH64_INSTRUCTION_SIZE);
     for (size_t i = 0; i < COUNT_OF(encodings); i++) {
         if ((bits & encodings[i].mask) == encodings[i].bits) {
-            operand.base = (int)field(bits, 5, 5);
+            operand.base = (int)bit_field(bits, 5, 5);
             encodings[i].describe(bits, &operand);
         }
     }
